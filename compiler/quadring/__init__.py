@@ -1,0 +1,1 @@
+"""The Quadring compiler: ONNX in, the streams that the dies execute out."""

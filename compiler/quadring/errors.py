@@ -1,0 +1,5 @@
+"""The errors that users see."""
+
+
+class QuadringError(Exception):
+    """A problem with the user's input. The message names the cause and the remedy."""
