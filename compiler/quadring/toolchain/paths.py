@@ -1,0 +1,36 @@
+"""Folders that differ between a checkout and an installed wheel."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def checkout_root() -> Path | None:
+    """The repository that this package runs from, or None for an installed wheel."""
+    root = _PACKAGE.parents[1]
+    return root if (root / "pyproject.toml").is_file() and (root / "rtl").is_dir() else None
+
+
+def rtl_root() -> Path:
+    """The SystemVerilog tree. `QUADRING_RTL` names another, such as a copy with a planted bug."""
+    if override := os.environ.get("QUADRING_RTL"):
+        return Path(override).resolve()
+    return (checkout_root() or _PACKAGE) / "rtl"
+
+
+def cache_root() -> Path:
+    """Where builds, runs and reports go. `QUADRING_BUILD` overrides it."""
+    if override := os.environ.get("QUADRING_BUILD"):
+        return Path(override).resolve()
+    root = checkout_root()
+    return root / "build" if root else _user_cache() / "build"
+
+
+def pinned_tools_root() -> Path:
+    root = checkout_root()
+    return root / ".tools" if root else _user_cache() / "tools"
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quadring"

@@ -1,0 +1,1 @@
+"""The Quadring verification library."""
