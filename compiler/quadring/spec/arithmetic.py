@@ -1,0 +1,65 @@
+"""The output stage's arithmetic, bit for bit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadring.spec.compute import MEAN_FRACTION_BITS
+
+Integers = NDArray[np.int64]
+
+
+def round_shift(value: Integers, shift: Integers | int) -> Integers:
+    """`value / 2**shift` to the nearest integer, ties to even, as ONNX's QuantizeLinear rounds."""
+    floor = value >> shift
+    remainder = value - (floor << shift)
+    half = (np.int64(1) << (np.maximum(shift, 1) - 1)).astype(np.int64)
+    rounded: Integers = floor + ((remainder > half) | ((remainder == half) & (floor & 1 == 1)))
+    return rounded
+
+
+def interpolate(knots: Integers, position: Integers) -> Integers:
+    """Looks 16-bit positions up in 257 knots, of which knot `k` stands at `256 * k - 32768`."""
+    piece, fraction = (position >> 8) + 128, position & 255
+    left = knots[piece]
+    return left + (((knots[piece + 1] - left) * fraction + 128) >> 8)
+
+
+def mean_factor(taps: Integers) -> Integers:
+    """What `MEAN` multiplies a sum of `taps` values by; no taps give 0."""
+    return np.where(taps > 0, ((1 << MEAN_FRACTION_BITS) + taps // 2) // np.maximum(taps, 1), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Requantizer:
+    """Turns accumulators into stored values. Every array but `table` has one entry a channel.
+
+    The fields are those of `channel_parameters` and `layer_parameters`, and must fit them.
+    """
+
+    bias: Integers
+    multiplier: Integers
+    shift: Integers
+    post_multiplier: Integers
+    residual_multiplier: Integers
+    post_shift: Integers
+    zero_point: Integers
+    pre_offset: int = 0
+    pre_low: int = -32768
+    pre_high: int = 32767
+    low: int = -128
+    high: int = 127
+    table: Integers | None = None
+
+    def __call__(self, accumulator: Integers, residual: Integers | None = None) -> Integers:
+        """Channels are on the last axis. `residual` has had its zero point taken off."""
+        biased = (accumulator + self.bias).astype(np.int32).astype(np.int64)
+        value = round_shift(biased * self.multiplier, self.shift) + self.pre_offset
+        value = np.clip(value, self.pre_low, self.pre_high)
+        if self.table is not None:
+            value = interpolate(self.table, value)
+        value = value * self.post_multiplier
+        if residual is not None:
+            value = value + residual * self.residual_multiplier
+        return np.clip(round_shift(value, self.post_shift) + self.zero_point, self.low, self.high)

@@ -1,0 +1,47 @@
+"""The spec's contents in the order that every generated file follows."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from types import ModuleType
+
+from quadring.spec import compute, machine, memory, oasm, packet, registers, uop
+from quadring.spec.layout import Layout
+
+NOTICE = "Generated from quadring.spec by `python -m quadring.spec`. Do not edit."
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    constants: dict[str, tuple[int, str]]
+    enums: tuple[type[IntEnum], ...]
+    layouts: tuple[Layout, ...]
+
+
+def _section(title: str, module: ModuleType) -> Section:
+    return Section(
+        title,
+        getattr(module, "CONSTANTS", {}),
+        getattr(module, "ENUMS", ()),
+        getattr(module, "LAYOUTS", ()),
+    )
+
+
+SECTIONS = (
+    _section("Sizes", machine),
+    _section("Memory", memory),
+    _section("UOPs", uop),
+    _section("Compute", compute),
+    _section("Packets", packet),
+    _section("OASM", oasm),
+    _section("Host", registers),
+)
+
+
+def camel_case(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+def upper_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).upper()

@@ -1,0 +1,82 @@
+"""Bit layouts: what a packed struct is to the RTL, and a dictionary is to Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Field:
+    """A run of bits, or a nested layout."""
+
+    name: str
+    shape: int | Layout
+    doc: str
+    signed: bool = False
+
+    @property
+    def width(self) -> int:
+        return self.shape if isinstance(self.shape, int) else self.shape.width
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The lowest and highest value that fit."""
+        lowest = -(1 << (self.width - 1)) if self.signed else 0
+        return lowest, lowest + (1 << self.width) - 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Fields packed from bit 0 upwards. `name` + `_t` is the SystemVerilog type."""
+
+    name: str
+    doc: str
+    fields: tuple[Field, ...]
+
+    @cached_property
+    def width(self) -> int:
+        return sum(field.width for field in self.fields)
+
+    def __getitem__(self, name: str) -> Field:
+        return {field.name: field for field in self.fields}[name]
+
+    def placed(self) -> Iterator[tuple[int, Field]]:
+        """Each field with the position of its lowest bit."""
+        position = 0
+        for field in self.fields:
+            yield position, field
+            position += field.width
+
+    def pack(self, **values: Any) -> int:
+        """Fields left out are zero. A nested field takes a mapping or its packed value."""
+        word = 0
+        for position, field in self.placed():
+            value = values.pop(field.name, 0)
+            if isinstance(field.shape, Layout) and isinstance(value, Mapping):
+                value = field.shape.pack(**value)
+            lowest, highest = field.limits
+            if not lowest <= value <= highest:
+                raise ValueError(
+                    f"{self.name}.{field.name} is {value}, outside {lowest}..{highest}"
+                )
+            word |= (int(value) & ((1 << field.width) - 1)) << position
+        if values:
+            raise ValueError(f"{self.name} has no field {', '.join(values)}")
+        return word
+
+    def unpack(self, word: int) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for position, field in self.placed():
+            value = (word >> position) & ((1 << field.width) - 1)
+            if isinstance(field.shape, Layout):
+                values[field.name] = field.shape.unpack(value)
+            else:
+                values[field.name] = value - (value > field.limits[1]) * (1 << field.width)
+        return values
+
+
+def layout(name: str, doc: str, *fields: Field) -> Layout:
+    return Layout(name, doc, fields)

@@ -1,0 +1,9 @@
+"""The link's packets."""
+
+from enum import IntEnum
+
+from quadring.spec.layout import Layout
+
+CONSTANTS: dict[str, tuple[int, str]] = {}
+ENUMS: tuple[type[IntEnum], ...] = ()
+LAYOUTS: tuple[Layout, ...] = ()

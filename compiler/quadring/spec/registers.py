@@ -1,0 +1,160 @@
+"""The host's view of a die. Die `d` has these registers at `d * DIE_STRIDE`."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from quadring.spec.layout import Field, Layout, layout
+from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, MAX_DIES, WORD_BITS
+from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
+
+REGISTER_ADDRESS_BITS = 12
+DIE_STRIDE = 1 << REGISTER_ADDRESS_BITS
+HARDWARE_VERSION = 1
+
+
+class Access(StrEnum):
+    READ_ONLY = "RO"
+    READ_WRITE = "RW"
+    WRITE_ONLY = "WO"
+    WRITE_ONE_TO_CLEAR = "W1C"
+
+
+class LoadTarget(IntEnum):
+    """The memory that `LOAD_DATA` fills."""
+
+    SRAM = 0
+    UOP = 1
+    DESCRIPTOR = 2
+    OASM = 3
+
+
+LOAD_ENTRY_BITS = {
+    LoadTarget.SRAM: WORD_BITS,
+    LoadTarget.UOP: UOP_BITS,
+    LoadTarget.DESCRIPTOR: WORD_BITS,
+    LoadTarget.OASM: 32,
+}
+
+
+@dataclass(frozen=True)
+class Register:
+    """A 32-bit register. One that is `locked` refuses writes while the die runs."""
+
+    name: str
+    offset: int
+    access: Access
+    doc: str
+    fields: Layout | None = None
+    locked: bool = False
+
+    def address(self, die: int) -> int:
+        return die * DIE_STRIDE + self.offset
+
+
+IDENTITY = layout(
+    "die_identity",
+    "The `IDENTITY` register.",
+    Field("die", 8, "this die's id"),
+    Field("dies", 8, "dies in the ring"),
+    Field("version", 8, "version of the registers and encodings"),
+)
+
+CONTROL = layout(
+    "die_control",
+    "The `CONTROL` register.",
+    Field("run", 1, "0 holds the engines, the link and the counts in reset; memories are kept"),
+)
+
+STATUS = layout(
+    "die_status",
+    "The `STATUS` register.",
+    Field("ready", 1, "the die runs, and has cleared its counters and ring positions"),
+)
+
+INTERRUPTS = layout(
+    "die_interrupts",
+    "The `INTERRUPT_STATUS` and `INTERRUPT_ENABLE` registers.",
+    Field("frame_done", 1, "a frame's last result has left this die"),
+    Field("link_error", 1, "the link dropped a packet"),
+    Field("deadline_miss", 1, "a UOP was issued later than its OASM program allows"),
+    Field("sequencer_fault", 1, "the OASM sequencer stopped on a fault"),
+)
+
+LOAD_POINTER = layout(
+    "load_pointer",
+    "The `LOAD_POINTER` register.",
+    Field("entry", ADDRESS_BITS, "the next entry to fill"),
+    Field("target", 2, "see `LoadTarget`"),
+)
+
+HOST_REQUEST = layout(
+    "host_request",
+    "One register access, on its way from the AXI4-Lite port to a die.",
+    Field("write", 1, "a write, not a read"),
+    Field("offset", REGISTER_ADDRESS_BITS, "byte offset of the register"),
+    Field("data", 32, "the value to write"),
+)
+
+HOST_RESPONSE = layout(
+    "host_response",
+    "A die's answer to a `host_request`.",
+    Field("error", 1, "the access was refused, and changed nothing"),
+    Field("data", 32, "the value read; 0 for a write or an error"),
+)
+
+_RO, _RW = Access.READ_ONLY, Access.READ_WRITE
+
+REGISTERS = {
+    register.name: register
+    for register in (
+        Register("IDENTITY", 0x00, _RO, "which die this is", IDENTITY),
+        Register("SRAM_WORDS", 0x04, _RO, "words of tensor SRAM"),
+        Register("CONTROL", 0x08, _RW, "starts and stops the die", CONTROL),
+        Register("STATUS", 0x0C, _RO, "what the die is doing", STATUS),
+        Register("INTERRUPT_STATUS", 0x10, Access.WRITE_ONE_TO_CLEAR, "events seen", INTERRUPTS),
+        Register("INTERRUPT_ENABLE", 0x14, _RW, "events that raise the interrupt", INTERRUPTS),
+        Register(
+            "LOAD_POINTER",
+            0x20,
+            _RW,
+            "where `LOAD_DATA` goes; a write restarts `LOAD_CRC` and drops a partial entry",
+            LOAD_POINTER,
+            locked=True,
+        ),
+        Register(
+            "LOAD_DATA",
+            0x24,
+            Access.WRITE_ONLY,
+            "the next 32 bits of an entry, lowest first; refused beyond the memory's end",
+            locked=True,
+        ),
+        Register("LOAD_CRC", 0x28, _RO, "CRC-32C of the bytes loaded since `LOAD_POINTER` was set"),
+        *(
+            Register(
+                f"QUEUE_{queue.name}",
+                0x40 + 4 * queue,
+                _RW,
+                f"the UOPs of the {queue.name.lower()} queue",
+                QUEUE_RANGE,
+                locked=True,
+            )
+            for queue in Queue
+        ),
+        Register("FRAMES_DONE", 0x80, _RO, "frames whose last result has left this die"),
+        Register("DEADLINE_MISSES", 0x84, _RO, "deadlines missed"),
+        Register("LINK_ERRORS", 0x88, _RO, "packets dropped"),
+        Register("PROFILE_TAG", 0xA0, _RW, "the layer, 0 to 255, that the next two describe"),
+        Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
+        Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
+    )
+}
+
+assert MAX_DIES == 1 << DIE_BITS
+
+ENUMS = (LoadTarget,)
+CONSTANTS = {
+    "HardwareVersion": (HARDWARE_VERSION, "version of the registers and encodings"),
+    "RegisterAddressBits": (REGISTER_ADDRESS_BITS, "address bits within one die's registers"),
+    "HostAddressBits": (REGISTER_ADDRESS_BITS + DIE_BITS, "AXI4-Lite address bits"),
+}
+LAYOUTS = (IDENTITY, CONTROL, STATUS, INTERRUPTS, LOAD_POINTER, HOST_REQUEST, HOST_RESPONSE)

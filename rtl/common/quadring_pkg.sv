@@ -1,0 +1,347 @@
+// Generated from quadring.spec by `python -m quadring.spec`. Do not edit.
+// docs/encodings.md explains every constant and field.
+/* verilator lint_off UNUSEDPARAM */
+package quadring_pkg;
+
+  localparam int unsigned DefaultDies = 4;
+  localparam int unsigned DefaultBankDepth = 11264;
+  localparam int unsigned DefaultUopDepth = 2048;
+  localparam int unsigned DefaultDescriptors = 256;
+  localparam int unsigned DefaultOasmWords = 4096;
+  localparam int unsigned DefaultSyncCounters = 256;
+
+  // Sizes
+  localparam int unsigned Lanes = 16;
+  localparam int unsigned WordBits = 128;
+  localparam int unsigned Banks = 16;
+  localparam int unsigned MaxDies = 4;
+  localparam int unsigned MaxSegments = 8;
+  localparam int unsigned BlockPixels = 64;
+  localparam int unsigned LineWords = 512;
+  localparam int unsigned FoldPairs = 1024;
+  localparam int unsigned TableSegments = 256;
+  localparam int unsigned LayerTags = 256;
+  localparam int unsigned SramReadLatency = 3;
+  localparam int unsigned AddressBits = 18;
+  localparam int unsigned RowBits = 12;
+  localparam int unsigned RowWordsBits = 13;
+  localparam int unsigned GroupBits = 9;
+  localparam int unsigned FrameBits = 4;
+  localparam int unsigned DescriptorBits = 8;
+  localparam int unsigned CounterBits = 8;
+  localparam int unsigned DieBits = 2;
+  localparam int unsigned UopAddressBits = 12;
+
+  // Memory
+
+  typedef struct packed {
+    logic [1:0] owner;
+    logic signed [7:0] zero_point;
+    logic [3:0] upsample;
+    logic wide;
+    logic [8:0] groups;
+    logic [12:0] row_words;
+    logic [11:0] height;
+  } tensor_shape_t;
+
+  typedef struct packed {
+    tensor_shape_t shape;
+    logic [11:0] frame_step;
+    logic [11:0] ring_rows;
+    logic [17:0] base;
+    logic valid;
+  } descriptor_t;
+
+  typedef struct packed {
+    logic [8:0] group;
+    logic [11:0] row;
+    logic [3:0] frame;
+    logic [7:0] descriptor;
+  } lookup_t;
+
+  typedef struct packed {
+    tensor_shape_t shape;
+    logic [17:0] offset;
+    logic [17:0] plane_words;
+    logic [17:0] base;
+    logic valid;
+  } cursor_t;
+
+  typedef struct packed {
+    logic [8:0] planes;
+    logic [17:0] burst;
+    logic [17:0] words;
+    logic [17:0] offset;
+    logic [17:0] plane_words;
+    logic [17:0] base;
+  } dma_job_t;
+
+  // UOPs
+  localparam int unsigned Queues = 5;
+  localparam int unsigned ConvTileWords = 16;
+  localparam int unsigned TapTileWords = 2;
+  localparam int unsigned WindowTileWords = 10;
+
+  localparam logic [3:0] OpcodeJoin = 4'd0;
+  localparam logic [3:0] OpcodeConv = 4'd1;
+  localparam logic [3:0] OpcodeDepthwise = 4'd2;
+  localparam logic [3:0] OpcodeDepthwiseWindow = 4'd3;
+  localparam logic [3:0] OpcodeMax = 4'd4;
+  localparam logic [3:0] OpcodeSum = 4'd5;
+  localparam logic [3:0] OpcodeMean = 4'd6;
+  localparam logic [3:0] OpcodeProduct = 4'd7;
+  localparam logic [3:0] OpcodeInput = 4'd8;
+  localparam logic [3:0] OpcodeOutput = 4'd9;
+  localparam logic [3:0] OpcodeSend = 4'd10;
+  localparam logic [3:0] OpcodeGrant = 4'd11;
+
+  localparam logic [2:0] QueueCompute = 3'd0;
+  localparam logic [2:0] QueueInput = 3'd1;
+  localparam logic [2:0] QueueOutput = 3'd2;
+  localparam logic [2:0] QueueSend = 3'd3;
+  localparam logic [2:0] QueueGrant = 3'd4;
+
+  typedef struct packed {
+    logic [3:0] frame;
+    logic [11:0] step;
+  } stamp_t;
+
+  typedef struct packed {
+    stamp_t stamp;
+    logic [7:0] counter;
+  } sync_update_t;
+
+  typedef struct packed {
+    logic [2:0] frames_back;
+    logic [11:0] step;
+    logic [7:0] counter;
+    logic enable;
+  } sync_wait_t;
+
+  typedef struct packed {
+    logic [11:0] step;
+    logic [7:0] counter;
+    logic enable;
+  } sync_signal_t;
+
+  typedef struct packed {
+    logic [158:0] body;
+    logic [11:0] rows;
+    logic [11:0] row;
+    sync_signal_t signal;
+    sync_wait_t wait1;
+    sync_wait_t wait0;
+    logic [3:0] opcode;
+  } uop_t;
+
+  typedef struct packed {
+    logic [5:0] pad_left;
+    logic [5:0] pad_top;
+    logic [4:0] dilation_w;
+    logic [4:0] dilation_h;
+    logic [4:0] stride_w;
+    logic [4:0] stride_h;
+    logic [7:0] kernel_w;
+    logic [7:0] kernel_h;
+  } window_t;
+
+  typedef struct packed {
+    logic [7:0] tag;
+    logic [17:0] table_address;
+    logic use_table;
+    logic [17:0] parameters;
+    logic [15:0] tiles;
+    logic [17:0] weights;
+    window_t window;
+    logic [7:0] residual;
+    logic add_residual;
+    logic [7:0] destination;
+    logic [3:0] segments;
+    logic [7:0] source;
+  } compute_body_t;
+
+  typedef struct packed {
+    sync_signal_t remote_signal;
+    logic [7:0] remote_descriptor;
+    logic [3:0] dies;
+    logic last;
+    logic fold;
+    logic [7:0] descriptor;
+  } transfer_body_t;
+
+  typedef struct packed {
+    logic [12:0] count;
+    logic [11:0] first;
+  } queue_range_t;
+
+  typedef struct packed {
+    sync_signal_t signal;
+    logic [17:0] words;
+    logic [8:0] groups;
+    logic [11:0] row;
+    logic [3:0] frame;
+    logic [7:0] descriptor;
+    logic [3:0] dies;
+  } d2d_message_t;
+
+  // Compute
+  localparam int unsigned MeanFractionBits = 22;
+  localparam int unsigned TableWords = 64;
+
+  typedef struct packed {
+    logic signed [7:0] zero_point;
+    logic [5:0] post_shift;
+    logic [23:0] residual_multiplier;
+    logic [23:0] post_multiplier;
+    logic [5:0] shift;
+    logic [23:0] multiplier;
+    logic signed [31:0] bias;
+  } channel_parameters_t;
+
+  typedef struct packed {
+    logic signed [15:0] high;
+    logic signed [15:0] low;
+    logic signed [15:0] pre_high;
+    logic signed [15:0] pre_low;
+    logic signed [23:0] pre_offset;
+  } layer_parameters_t;
+
+  typedef struct packed {
+    logic signed [15:0] right;
+    logic signed [15:0] left;
+  } table_entry_t;
+
+  typedef struct packed {
+    logic signed [7:0] zero_point;
+    logic [3:0] upsample;
+    logic [8:0] groups;
+    logic [12:0] row_words;
+    logic [11:0] row;
+    logic [17:0] offset;
+    logic [17:0] plane_words;
+    logic [17:0] base;
+  } segment_t;
+
+  typedef struct packed {
+    logic [11:0] input_width;
+    logic [11:0] input_height;
+    logic [3:0] segments;
+    logic [8:0] groups;
+    logic [11:0] width;
+    logic [11:0] rows;
+    logic [11:0] row;
+    window_t window;
+    logic [3:0] opcode;
+  } read_job_t;
+
+  typedef struct packed {
+    logic job_end;
+    logic skip_columns;
+    logic skip_rows;
+    logic row_start;
+    logic last_tile;
+    logic first_tile;
+    logic tile_start;
+    logic signed [7:0] zero_point;
+    logic padding;
+    logic [3:0] opcode;
+  } beat_tag_t;
+
+  typedef struct packed {
+    logic [8:0] groups;
+    logic [17:0] blocks;
+    logic [15:0] tiles;
+    logic [3:0] tile_pairs;
+    logic [17:0] address;
+  } weight_job_t;
+
+  typedef struct packed {
+    logic [17:0] table_address;
+    logic use_table;
+    logic [8:0] groups;
+    logic [17:0] parameters;
+  } parameter_job_t;
+
+  typedef struct packed {
+    logic wide;
+    logic signed [7:0] residual_zero_point;
+    logic add_residual;
+    logic use_table;
+    logic [8:0] groups;
+    logic [17:0] pixels;
+  } output_job_t;
+
+  // Packets
+
+  // OASM
+
+  // Host
+  localparam int unsigned HardwareVersion = 1;
+  localparam int unsigned RegisterAddressBits = 12;
+  localparam int unsigned HostAddressBits = 14;
+
+  localparam logic [1:0] LoadTargetSram = 2'd0;
+  localparam logic [1:0] LoadTargetUop = 2'd1;
+  localparam logic [1:0] LoadTargetDescriptor = 2'd2;
+  localparam logic [1:0] LoadTargetOasm = 2'd3;
+
+  typedef struct packed {
+    logic [7:0] version;
+    logic [7:0] dies;
+    logic [7:0] die;
+  } die_identity_t;
+
+  typedef struct packed {
+    logic run;
+  } die_control_t;
+
+  typedef struct packed {
+    logic ready;
+  } die_status_t;
+
+  typedef struct packed {
+    logic sequencer_fault;
+    logic deadline_miss;
+    logic link_error;
+    logic frame_done;
+  } die_interrupts_t;
+
+  typedef struct packed {
+    logic [1:0] target;
+    logic [17:0] entry;
+  } load_pointer_t;
+
+  typedef struct packed {
+    logic [31:0] data;
+    logic [11:0] offset;
+    logic write;
+  } host_request_t;
+
+  typedef struct packed {
+    logic [31:0] data;
+    logic error;
+  } host_response_t;
+
+  localparam logic [11:0] RegIdentity = 12'h000;
+  localparam logic [11:0] RegSramWords = 12'h004;
+  localparam logic [11:0] RegControl = 12'h008;
+  localparam logic [11:0] RegStatus = 12'h00c;
+  localparam logic [11:0] RegInterruptStatus = 12'h010;
+  localparam logic [11:0] RegInterruptEnable = 12'h014;
+  localparam logic [11:0] RegLoadPointer = 12'h020;
+  localparam logic [11:0] RegLoadData = 12'h024;
+  localparam logic [11:0] RegLoadCrc = 12'h028;
+  localparam logic [11:0] RegQueueCompute = 12'h040;
+  localparam logic [11:0] RegQueueInput = 12'h044;
+  localparam logic [11:0] RegQueueOutput = 12'h048;
+  localparam logic [11:0] RegQueueSend = 12'h04c;
+  localparam logic [11:0] RegQueueGrant = 12'h050;
+  localparam logic [11:0] RegFramesDone = 12'h080;
+  localparam logic [11:0] RegDeadlineMisses = 12'h084;
+  localparam logic [11:0] RegLinkErrors = 12'h088;
+  localparam logic [11:0] RegProfileTag = 12'h0a0;
+  localparam logic [11:0] RegProfileCycles = 12'h0a4;
+  localparam logic [11:0] RegProfileBeats = 12'h0a8;
+
+endpackage
+/* verilator lint_on UNUSEDPARAM */
