@@ -1,0 +1,71 @@
+"""The integer graph's meaning, in numpy. The machine model and the RTL must equal it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from quadring.quantize import windows
+from quadring.quantize.graph import BROADCAST, IntegerGraph, Kind, Layer, Segment
+from quadring.spec.arithmetic import Integers, mean_factor
+
+Values = Mapping[str, Integers]
+
+_BELOW_EVERY_TAP = -256
+_FLOAT32_EXACT = 1 << 24
+
+
+def run_graph(graph: IntegerGraph, stored_input: np.ndarray) -> dict[str, Integers]:
+    """Every tensor's stored values, by name, for one `[height, width, channels]` input."""
+    values = {graph.input.name: np.asarray(stored_input, np.int64)}
+    for layer in graph.layers:
+        values[layer.output.name] = run_layer(layer, values)
+    return values
+
+
+def run_layer(layer: Layer, values: Values) -> Integers:
+    """The stored values of `layer.output`."""
+    residual = read_segment(layer.residual, values) if layer.residual else None
+    return layer.requantizer(accumulate(layer, values), residual)
+
+
+def read_segment(segment: Segment, values: Values) -> Integers:
+    """A segment less its zero points. One that broadcasts stays 1x1."""
+    channels = slice(segment.first, segment.first + segment.channels)
+    tensor = segment.tensor
+    centred = values[tensor.name][:, :, channels].astype(np.int64) - tensor.zero_point[channels]
+    return windows.repeat_pixels(centred, segment.upsample)
+
+
+def accumulate(layer: Layer, values: Values) -> Integers:
+    """The `[height, width, channels]` accumulators of a layer, before its bias."""
+    parts = [read_segment(segment, values) for segment in layer.inputs]
+    if layer.kind is Kind.PRODUCT:
+        return parts[0] * parts[1]
+    image = _concatenate(layer, parts)
+    window, size = layer.window, (layer.output.height, layer.output.width)
+    if layer.weights is not None:
+        convolve = windows.convolve if layer.kind is Kind.CONV else windows.convolve_depthwise
+        exact = image.astype(_exact_type(layer.weights))
+        return convolve(exact, layer.weights, window, size).astype(np.int64)
+    if layer.kind is Kind.MAX:
+        return windows.window_max(image, window, size, _BELOW_EVERY_TAP)
+    total = windows.window_sum(image, window, size)
+    if layer.kind is Kind.MEAN:
+        total *= mean_factor(windows.taps_inside(image, window, size))
+    return total
+
+
+def _concatenate(layer: Layer, parts: list[Integers]) -> Integers:
+    sizes = [
+        part.shape[:2]
+        for segment, part in zip(layer.inputs, parts, strict=True)
+        if segment.upsample != BROADCAST
+    ]
+    size = sizes[0] if sizes else (layer.output.height, layer.output.width)
+    return np.concatenate([np.broadcast_to(part, (*size, part.shape[2])) for part in parts], 2)
+
+
+def _exact_type(weights: np.ndarray) -> type[np.floating]:
+    """BLAS is fast, and exact while every partial sum fits the significand."""
+    worst_sum = 255 * np.abs(weights.astype(np.int64)).sum(axis=(1, 2, 3)).max()
+    return np.float32 if worst_sum <= _FLOAT32_EXACT else np.float64

@@ -1,0 +1,73 @@
+"""Sliding windows over `[height, width, channels]` arrays, of integers or of reals."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from quadring.quantize.graph import BROADCAST, Window
+
+Size = tuple[int, int]
+
+
+def taps(image: np.ndarray, window: Window, size: Size, padding: float = 0) -> Iterator[np.ndarray]:
+    """For each kernel position, row by row, the input pixel under every output pixel."""
+    spans = [(count - 1) * stride + 1 for count, stride in zip(size, window.stride, strict=True)]
+    pads = []
+    for axis in (0, 1):
+        reach = spans[axis] + (window.kernel[axis] - 1) * window.dilation[axis]
+        pads.append((window.pad[axis], max(0, reach - window.pad[axis] - image.shape[axis])))
+    if np.any(pads):
+        image = np.pad(image, (*pads, (0, 0)), constant_values=padding)
+    for row, column in np.ndindex(window.kernel):
+        top, left = row * window.dilation[0], column * window.dilation[1]
+        yield image[
+            top : top + spans[0] : window.stride[0], left : left + spans[1] : window.stride[1]
+        ]
+
+
+def convolve(image: np.ndarray, weights: np.ndarray, window: Window, size: Size) -> np.ndarray:
+    """Sums in the image's own type. `weights` is `[out, in, kh, kw]`."""
+    outputs, inputs = weights.shape[:2]
+    matrices = np.ascontiguousarray(weights.reshape(outputs, inputs, -1).T, image.dtype)
+    total = np.zeros((size[0] * size[1], outputs), image.dtype)
+    for tap, matrix in zip(taps(image, window, size), matrices, strict=True):
+        total += tap.reshape(-1, inputs) @ matrix
+    return total.reshape(*size, outputs)
+
+
+def convolve_depthwise(
+    image: np.ndarray, weights: np.ndarray, window: Window, size: Size
+) -> np.ndarray:
+    """Sums in the image's own type. `weights` is `[channels, 1, kh, kw]`."""
+    vectors = np.ascontiguousarray(weights.reshape(len(weights), -1).T, image.dtype)
+    total = np.zeros((*size, image.shape[2]), image.dtype)
+    for tap, vector in zip(taps(image, window, size), vectors, strict=True):
+        total += tap * vector
+    return total
+
+
+def window_sum(image: np.ndarray, window: Window, size: Size) -> np.ndarray:
+    total = np.zeros((*size, image.shape[2]), image.dtype)
+    for tap in taps(image, window, size):
+        total += tap
+    return total
+
+
+def window_max(image: np.ndarray, window: Window, size: Size, lowest: float) -> np.ndarray:
+    """`lowest` stands in the padding, and must lie below every value."""
+    best = np.full((*size, image.shape[2]), lowest, image.dtype)
+    for tap in taps(image, window, size, lowest):
+        np.maximum(best, tap, out=best)
+    return best
+
+
+def taps_inside(image: np.ndarray, window: Window, size: Size) -> np.ndarray:
+    """How many of each window's taps are not padding, as `[height, width, 1]`."""
+    return window_sum(np.ones((*image.shape[:2], 1), image.dtype), window, size)
+
+
+def repeat_pixels(image: np.ndarray, upsample: int) -> np.ndarray:
+    """Repeats each pixel `2**upsample` times both ways. `BROADCAST` is left to numpy."""
+    if upsample in (0, BROADCAST):
+        return image
+    return image.repeat(1 << upsample, 0).repeat(1 << upsample, 1)
