@@ -3,8 +3,16 @@
 PYTHON ?= python3
 BIN    := .venv/bin
 
+# $(call option,flag,VARIABLE) passes a variable on, quoted, if it is set.
+option = $(if $($(2)),--$(1)='$(subst ','\'',$($(2)))')
+
+SELECTION = $(call option,dut,DUT) $(call option,test,TEST) $(call option,benches,BENCHES)
+RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seeds,SEEDS) \
+  $(call option,params,PARAMS) $(call option,jobs,JOBS) $(call option,shard,SHARD) \
+  $(call option,coverage,COVERAGE) $(if $(filter-out 0,$(WAVES)),--waves)
+
 .DEFAULT_GOAL := help
-.PHONY: help venv setup
+.PHONY: help venv setup regression list
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s%s\n", $$1, $$2}' Makefile
@@ -14,3 +22,9 @@ venv:
 
 setup: venv ## Install the Python packages and the EDA tools
 	@$(BIN)/python -m quadring.toolchain
+
+regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE
+	@$(BIN)/quadring-dv regression $(SELECTION) $(RUN_OPTIONS)
+
+list: venv ## Print every bench and test
+	@$(BIN)/quadring-dv list $(SELECTION)

@@ -1,1 +1,40 @@
-"""The Quadring verification library."""
+"""The verification library. A bench imports everything it needs from here."""
+
+from quadring_dv.agents.axi_lite import AxiLiteMaster, AxiResponse
+from quadring_dv.agents.memory import Memory, ReadPort, WritePort
+from quadring_dv.agents.stream import StreamItem, StreamMonitor, StreamSink, StreamSource
+from quadring_dv.base import BenchTest, Env
+from quadring_dv.bench import Bench, Config, Fsm
+from quadring_dv.checks import CheckError
+from quadring_dv.clocking import ClockDomain
+from quadring_dv.covergroup import BOOL, Covergroup
+from quadring_dv.scoreboard import Scoreboard
+from quadring_dv.values import Beat, pack_lanes, random_word, random_words, to_signed, unpack_lanes
+
+__all__ = [
+    "BOOL",
+    "AxiLiteMaster",
+    "AxiResponse",
+    "Beat",
+    "Bench",
+    "BenchTest",
+    "CheckError",
+    "ClockDomain",
+    "Config",
+    "Covergroup",
+    "Env",
+    "Fsm",
+    "Memory",
+    "ReadPort",
+    "Scoreboard",
+    "StreamItem",
+    "StreamMonitor",
+    "StreamSink",
+    "StreamSource",
+    "WritePort",
+    "pack_lanes",
+    "random_word",
+    "random_words",
+    "to_signed",
+    "unpack_lanes",
+]

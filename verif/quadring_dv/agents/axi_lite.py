@@ -1,0 +1,152 @@
+"""An AXI4-Lite manager, made of five streams.
+
+cocotb-bus has one too, but it holds BREADY and RREADY high and ignores reset. This one paces
+every channel on its own, so W may lead AW and responses are stalled.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from cocotb.triggers import Event
+from pyuvm import uvm_agent, uvm_analysis_port, uvm_component
+
+from quadring_dv.agents.stream import StreamSink, StreamSource
+from quadring_dv.checks import CheckError
+from quadring_dv.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.values import Beat
+
+
+class AxiResponse(IntEnum):
+    OKAY = 0
+    EXOKAY = 1
+    SLVERR = 2
+    DECERR = 3
+
+
+@dataclass
+class _Access:
+    address: int
+    expected: AxiResponse | None
+    data: int = 0
+    response: AxiResponse | None = None
+    done: Event = field(default_factory=Event)
+
+
+class AxiLiteMaster(uvm_agent, Clocked):
+    """Drives `<name>_awvalid_i` and the rest. Calls from several coroutines overlap.
+
+    A response other than `expect` fails the test; None accepts any. An access that a reset cuts
+    short returns at once, and a read then gives zero.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        parent: uvm_component,
+        *,
+        clock: ClockDomain | None = None,
+        rate: float | None = None,
+    ) -> None:
+        super().__init__(name, parent)
+        self.clock = domain_of(self, clock)
+        self.b = StreamSink(f"{name}_b", self, rate=rate)
+        self.r = StreamSink(f"{name}_r", self, rate=rate)
+        self.aw = StreamSource(f"{name}_aw", self, rate=rate)
+        self.w = StreamSource(f"{name}_w", self, rate=rate)
+        self.ar = StreamSource(f"{name}_ar", self, rate=rate)
+        self.analysis_port = uvm_analysis_port("analysis_port", self)
+        """Gets a `Beat(write, address, data, response)` for each finished access."""
+        self._writes: deque[_Access] = deque()
+        self._reads: deque[_Access] = deque()
+        self._finished: list[_Access] = []
+        self.clock.attach(self)
+
+    async def write(
+        self,
+        address: int,
+        data: int,
+        *,
+        strobe: int | None = None,
+        expect: AxiResponse | None = AxiResponse.OKAY,
+    ) -> AxiResponse | None:
+        access = self._queue_write(address, data, strobe, expect)
+        await access.done.wait()
+        return access.response
+
+    async def write_all(self, writes: Iterable[tuple[int, int]]) -> None:
+        """Issues (address, data) pairs in order, without waiting for each response."""
+        accesses = [self._queue_write(a, data, None, AxiResponse.OKAY) for a, data in writes]
+        if accesses:
+            await accesses[-1].done.wait()
+
+    async def read(self, address: int, *, expect: AxiResponse | None = AxiResponse.OKAY) -> int:
+        self._reads.append(access := _Access(address, expect))
+        self.ar.queue([Beat(addr=address)])
+        await access.done.wait()
+        return access.data
+
+    def backlog(self) -> str | None:
+        for kind, accesses in (("write", self._writes), ("read", self._reads)):
+            if accesses:
+                return (
+                    f"{self.get_name()} has no response to its {kind} of {accesses[0].address:#x}"
+                )
+        return None
+
+    def sample(self) -> None:
+        self._collect(self.b, self._writes, (self.aw, self.w))
+        self._collect(self.r, self._reads, (self.ar,))
+
+    def drive(self) -> None:
+        while self._finished:
+            self._finished.pop(0).done.set()
+
+    def on_reset(self) -> None:
+        for accesses in (self._writes, self._reads):
+            self._finished += accesses
+            accesses.clear()
+        self.drive()
+
+    def _queue_write(
+        self, address: int, data: int, strobe: int | None, expect: AxiResponse | None
+    ) -> _Access:
+        beat = Beat(data=data)
+        if strobe is not None:
+            beat["strb"] = strobe
+        elif "strb" in self.w.bus.payload:
+            beat["strb"] = (1 << self.w.bus.payload["strb"].width) - 1
+        self._writes.append(access := _Access(address, expect, data))
+        self.aw.queue([Beat(addr=address)])
+        self.w.queue([beat])
+        return access
+
+    def _collect(
+        self, sink: StreamSink, accesses: deque[_Access], requests: Sequence[StreamSource]
+    ) -> None:
+        # AXI lets a response start only in a cycle after its request's handshakes.
+        if sink.bus.valid.read() and any(
+            len(accesses) - source.unsent - source.monitor.fired < 1 for source in requests
+        ):
+            raise CheckError(f"{sink.bus.valid.name} is high before its request was accepted")
+        if not sink.items:
+            return
+        item, access = sink.items.popleft(), accesses.popleft()
+        beat = item if isinstance(item, Beat) else Beat.fromkeys(sink.bus.payload, item)
+        access.data = beat.get("data", access.data)
+        access.response = AxiResponse(beat.get("resp") or 0)
+        if access.expected is not None and access.response != access.expected:
+            raise CheckError(
+                f"{sink.get_name()}resp for address {access.address:#x} differs\n"
+                f"  expected: {access.expected.name}\n  actual:   {access.response.name}"
+            )
+        self._finished.append(access)
+        self.analysis_port.write(
+            Beat(
+                write=sink is self.b,
+                address=access.address,
+                data=access.data,
+                response=access.response,
+            )
+        )

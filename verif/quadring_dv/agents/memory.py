@@ -1,0 +1,203 @@
+"""A word-addressed memory, and the request/grant ports through which the design reaches it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, SupportsInt, TypedDict, Unpack
+
+import cocotb
+from cocotb.triggers import Trigger
+from cocotb_bus.bus import Bus
+from pyuvm import uvm_analysis_port, uvm_component
+
+from quadring_dv.agents.pacing import Paced
+from quadring_dv.checks import CheckError, describe
+from quadring_dv.clocking import ClockDomain
+from quadring_dv.context import context
+from quadring_dv.signals import lane_of
+from quadring_dv.values import Beat
+
+
+class Memory(uvm_component):
+    """Sparse storage that outlasts reset. A word that was never written holds fixed junk."""
+
+    def __init__(
+        self, name: str, parent: uvm_component, *, width: int = 128, size: int | None = None
+    ) -> None:
+        super().__init__(name, parent)
+        self.width = width
+        self.size = size
+        """An access at or above this word address fails the test."""
+        self.words: dict[int, int] = {}
+        """Every word that has been written, by address."""
+
+    def __getitem__(self, address: int) -> int:
+        self._check_range(address)
+        if address in self.words:
+            return self.words[address]
+        return context.rng(f"{self.get_full_name()}[{address}]").getrandbits(self.width)
+
+    def __setitem__(self, address: int, word: int) -> None:
+        self._check_range(address)
+        self.words[address] = word
+
+    def load(self, address: int, words: Iterable[SupportsInt]) -> None:
+        for offset, word in enumerate(words):
+            self[address + offset] = int(word)
+
+    def dump(self, address: int, count: int) -> list[int]:
+        return [self[address + offset] for offset in range(count)]
+
+    def load_bytes(self, address: int, data: bytes) -> None:
+        """Byte 0 goes in the low bits of the first word. A last, partial word is zero-padded."""
+        step = self.width // 8
+        starts = range(0, len(data), step)
+        self.load(address, (int.from_bytes(data[at : at + step], "little") for at in starts))
+
+    def dump_bytes(self, address: int, count: int) -> bytes:
+        """The bytes of `count` words."""
+        return b"".join(w.to_bytes(self.width // 8, "little") for w in self.dump(address, count))
+
+    def _check_range(self, address: int) -> None:
+        if address < 0 or (self.size is not None and address >= self.size):
+            raise CheckError(f"word {address:#x} is outside {self.get_name()} ({self.size} words)")
+
+
+class PortOptions(TypedDict, total=False):
+    clock: ClockDomain | None
+    rate: float | None
+    lane: int | None
+    """Which port this is, when each signal is an array of them."""
+    may_retract: bool
+    """Allows a request to fall or change before it is granted."""
+
+
+class _Port(Paced):
+    """Grants a request in the same cycle, and never grants without one."""
+
+    def __init__(
+        self,
+        name: str,
+        parent: uvm_component,
+        memory: Memory,
+        ports: Sequence[str],
+        options: PortOptions,
+    ) -> None:
+        lane = options.get("lane")
+        instance = name if lane is None else f"{name}{lane}"
+        super().__init__(instance, parent, options.get("clock"), options.get("rate"))
+        self.memory = memory
+        self.may_retract = options.get("may_retract", False)
+        self.analysis_port = uvm_analysis_port("analysis_port", self)
+        self.count = 0
+        roles = {port[:-2]: port for port in ("req_o", "gnt_i", "addr_o", *ports)}
+        bus = Bus(cocotb.top, name, roles, case_insensitive=False)
+        self._signals = {role: lane_of(getattr(bus, role), lane, len(bus.req)) for role in roles}
+        self._request, self._grant = self._signals["req"], self._signals["gnt"]
+        self._payload = {r: s for r, s in self._signals.items() if r in ("addr", "wdata")}
+        self._observers: list[Callable[[Any], object]] = []
+        self._open = False
+        self._granted: Beat | None = None
+        self._waiting: Beat | None = None
+        self.clock.attach(self)
+
+    def observe(self, callback: Callable[[Beat], object]) -> None:
+        """Calls back with each granted request: `addr`, and `wdata` for a write."""
+        self._observers.append(callback)
+
+    async def run_phase(self) -> None:
+        while True:
+            await self._request.handle.value_change
+            self._follow_request()
+
+    def sample(self) -> None:
+        request = None
+        if self._request.read():
+            request = Beat({role: signal.read() for role, signal in self._payload.items()})
+        if self._waiting is not None and request != self._waiting and not self.may_retract:
+            raise CheckError(
+                f"{self.get_name()} did not hold its request until the grant\n"
+                f"  expected: {describe(self._waiting)}\n"
+                f"  actual:   {'no request' if request is None else describe(request)}"
+            )
+        self._granted, self._waiting = (request, None) if self._grant.read() else (None, request)
+        if self._granted is not None:
+            self.count += 1
+            for observer in self._observers:
+                observer(self._granted)
+            self.analysis_port.write(self._granted)
+
+    def drive(self) -> None:
+        self._open = self.willing()
+        self._follow_request()
+
+    def pace_changed(self) -> None:
+        super().pace_changed()
+        if self.clock.at_edge:
+            _Port.drive(self)
+
+    def on_reset(self) -> None:
+        self._open = False
+        self._granted = self._waiting = None
+        self._grant.update(0)
+
+    def quiet_until(self) -> Sequence[Trigger] | None:
+        return [self._request.handle.value_change] if self._request.bits() == "0" else None
+
+    def _follow_request(self) -> None:
+        self._grant.update(self._open and self._request.bits() == "1")
+
+
+class ReadPort(_Port):
+    """Answers `latency` cycles after the grant, with the word as it was in the grant's cycle."""
+
+    def __init__(
+        self,
+        name: str,
+        parent: uvm_component,
+        memory: Memory,
+        *,
+        latency: int = 1,
+        **options: Unpack[PortOptions],
+    ) -> None:
+        super().__init__(name, parent, memory, ("rvalid_i", "rdata_i"), options)
+        if latency < 1:
+            raise ValueError(f"{name}: the latency must be at least one cycle")
+        self.latency = latency
+        self._in_flight: deque[int | None] = deque()
+
+    def sample(self) -> None:
+        super().sample()
+        self._in_flight.append(None if self._granted is None else self.memory[self._granted.addr])
+
+    def drive(self) -> None:
+        super().drive()
+        valid, data = self._signals["rvalid"], self._signals["rdata"]
+        word = self._in_flight.popleft() if len(self._in_flight) >= self.latency else None
+        if word is not None:
+            data.update(word)
+        elif valid.driven:
+            data.update(self.rng.getrandbits(data.width))
+        valid.update(word is not None)
+
+    def on_reset(self) -> None:
+        super().on_reset()
+        self._in_flight.clear()
+        self._signals["rvalid"].update(0)
+
+    def quiet_until(self) -> Sequence[Trigger] | None:
+        busy = self._signals["rvalid"].driven or any(w is not None for w in self._in_flight)
+        return None if busy else super().quiet_until()
+
+
+class WritePort(_Port):
+    """Stores each granted word. A read granted in the same cycle still gets the old one."""
+
+    def __init__(
+        self, name: str, parent: uvm_component, memory: Memory, **options: Unpack[PortOptions]
+    ) -> None:
+        super().__init__(name, parent, memory, ("wdata_o",), options)
+
+    def drive(self) -> None:
+        if self._granted is not None:
+            self.memory[self._granted.addr] = self._granted.wdata
+        super().drive()

@@ -1,0 +1,166 @@
+"""The base classes of every environment and test."""
+
+import functools
+import typing
+from collections.abc import Coroutine
+from random import Random
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+
+import cocotb
+from cocotb.task import Task
+from cocotb.triggers import Timer, gather
+from pyuvm import uvm_component, uvm_env, uvm_test
+
+from quadring_dv import checks
+from quadring_dv.agents.pacing import Paced
+from quadring_dv.bench import SIMULATORS
+from quadring_dv.checks import CheckError, SkipTest
+from quadring_dv.clocking import RESET_CYCLES, ClockDomain
+from quadring_dv.context import context
+from quadring_dv.fsm import FsmMonitor
+from quadring_dv.scoreboard import Scoreboard
+from quadring_dv.signals import Pins, clear_inputs, find_handle
+
+ComponentT = TypeVar("ComponentT")
+
+
+class _BenchComponent(uvm_component):
+    """What environments and tests both need."""
+
+    pins = Pins()
+
+    @property
+    def dut(self) -> Any:
+        """cocotb's handle of the top."""
+        return cocotb.top
+
+    @functools.cached_property
+    def rng(self) -> Random:
+        return context.rng(self.get_full_name())
+
+    def parameter(self, name: str) -> int:
+        """The value of a parameter of the top, as it was built."""
+        return int(find_handle(name).value)
+
+    def check(self, actual: Any, expected: Any, what: str) -> None:
+        checks.check(actual, expected, what)
+
+    def components(self, kind: type[ComponentT]) -> list[ComponentT]:
+        return [component for component in self.hierarchy if isinstance(component, kind)]
+
+
+class Env(_BenchComponent, uvm_env):
+    """Holds a bench's clocks, agents, scoreboards and cover groups."""
+
+    @functools.cached_property
+    def clock(self) -> ClockDomain:
+        """The agents' default domain: the first one that was made, or else one for `clk_i`."""
+        domains = self.components(ClockDomain)
+        return domains[0] if domains else ClockDomain("clk_i", self)
+
+    def on_reset(self) -> None:
+        """Override this to put a model in its reset state. It also runs before the first cycle."""
+
+
+EnvT = TypeVar("EnvT", bound=Env)
+
+
+class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
+    """Resets the design, runs `stimulus`, and waits for everything that is still expected."""
+
+    timeout_cycles: ClassVar[int] = 200_000
+    """The watchdog, in cycles of the slowest clock."""
+    timeout_seconds: ClassVar[float] = 300
+    """The wall-clock limit, which also ends a loop that takes no simulated time."""
+    settle_cycles: ClassVar[int] = 20
+    """How long to watch for stray output after the last expected item."""
+    simulators: ClassVar[tuple[str, ...]] = SIMULATORS
+
+    env: EnvT
+
+    def configure(self) -> None:
+        """Override this to adjust the finished environment before the clocks start."""
+
+    async def stimulus(self) -> None:
+        raise NotImplementedError
+
+    @property
+    def clock(self) -> ClockDomain:
+        return self.env.clock
+
+    def start(self, coroutine: Coroutine[Any, Any, Any]) -> Task[Any]:
+        """Runs a coroutine in the background. An exception in it fails the test."""
+        return cocotb.start_soon(coroutine)
+
+    def skip(self, reason: str) -> NoReturn:
+        raise SkipTest(reason)
+
+    def full_speed(self) -> None:
+        """Stops every agent from idling or stalling."""
+        for agent in self.components(Paced):
+            agent.rate = 1.0
+
+    async def reset(self, cycles: int = RESET_CYCLES) -> None:
+        """Resets every domain, agent, scoreboard and model, at any point in the traffic."""
+        domains = self.components(ClockDomain)
+        for domain in domains:
+            domain.assert_reset()
+        for scoreboard in self.components(Scoreboard):
+            scoreboard.clear()
+        for env in self.components(Env):
+            env.on_reset()
+        await gather(*(domain.cycles(cycles) for domain in domains))
+        await gather(*(domain.release_reset() for domain in domains))
+
+    async def drain(self) -> None:
+        """Waits until the agents have sent everything and the scoreboards expect nothing."""
+        while self._backlogs():
+            await self.clock.cycles(64 if context.bench.system else 4)
+
+    def build_phase(self) -> None:
+        self.env = self._env_type().create("env", self)
+
+    def end_of_elaboration_phase(self) -> None:
+        domains = self.components(ClockDomain) or [self.clock]
+        for index, fsm in enumerate(context.bench.fsms):
+            FsmMonitor(f"fsm{index}", self, fsm, domains)
+        self.configure()
+
+    def start_of_simulation_phase(self) -> None:
+        clear_inputs()
+        cocotb.start_soon(self._watchdog())
+
+    async def run_phase(self) -> None:
+        with self.objection():
+            await self.reset()
+            await self.stimulus()
+            await self.drain()
+            await self._slowest_clock().cycles(self.settle_cycles)
+            await self.drain()
+
+    async def _watchdog(self) -> None:
+        # Two steps, because the period of a clock made in HDL is not known at the start.
+        await Timer(self._slowest_clock().period_ps * self.timeout_cycles // 2, "step")
+        await Timer(self._slowest_clock().period_ps * self.timeout_cycles // 2, "step")
+        heading = f"watchdog: the test is still running after {self.timeout_cycles} cycles"
+        raise CheckError("\n".join([heading, *self._backlogs()]))
+
+    def _slowest_clock(self) -> ClockDomain:
+        return max(self.components(ClockDomain), key=lambda domain: domain.period_ns)
+
+    @functools.cached_property
+    def _workers(self) -> list[Any]:
+        return [component for component in self.hierarchy if hasattr(component, "backlog")]
+
+    def _backlogs(self) -> list[str]:
+        return [backlog for worker in self._workers if (backlog := worker.backlog())]
+
+    @classmethod
+    def _env_type(cls) -> type[Env]:
+        """The `X` of the nearest `BenchTest[X]` among the base classes."""
+        for ancestor in cls.__mro__:
+            for base in vars(ancestor).get("__orig_bases__", ()):
+                for argument in typing.get_args(base):
+                    if isinstance(argument, type) and issubclass(argument, Env):
+                        return argument
+        return Env

@@ -1,0 +1,1 @@
+"""One folder per bench, named after its module, with a `bench.py` in it."""

@@ -1,0 +1,133 @@
+"""The `quadring-dv` command."""
+
+import argparse
+import os
+import random
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from quadring.errors import QuadringError
+from quadring_dv.bench import SIMULATORS
+from quadring_dv.runner.jobs import Parameters
+from quadring_dv.runner.plan import Selection, load_selected
+from quadring_dv.runner.regression import INTERRUPTED, run_regression
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return arguments.run(arguments)
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`; keep Python quiet when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (QuadringError, OSError) as error:
+        print(f"quadring-dv: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _regression(arguments: argparse.Namespace) -> int:
+    selection = Selection(
+        simulator=arguments.sim,
+        roots=arguments.benches,
+        duts=arguments.dut,
+        tests=arguments.test,
+        parameters=arguments.params,
+        seeds=range(arguments.seed, arguments.seed + arguments.seeds),
+        shard=arguments.shard,
+        coverage=arguments.coverage,
+        waves=arguments.waves,
+    )
+    return run_regression(selection, arguments.jobs)
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    selection = Selection(roots=arguments.benches, duts=arguments.dut, tests=arguments.test)
+    benches, broken = load_selected(selection)
+    width = max((len(bench.name) for bench in benches), default=0)
+    for bench in benches:
+        for test in bench.tests:
+            print(f"{bench.name:{width}}  {test}")
+    if broken:
+        raise QuadringError("\n".join(broken.values()))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    selecting = argparse.ArgumentParser(add_help=False)
+    add = selecting.add_argument
+    add("--dut", type=_patterns, action="extend", default=[], help="benches; commas and globs")
+    add("--test", type=_patterns, action="extend", default=[], help="tests; commas and globs")
+    add(
+        "--benches",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="take the benches from here instead of the built-in ones",
+    )
+
+    parser = argparse.ArgumentParser(prog="quadring-dv", description="Verifies RTL with pyuvm.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    regression = commands.add_parser(
+        "regression", parents=[selecting], help="run benches and write the reports"
+    )
+    regression.set_defaults(run=_regression)
+    add = regression.add_argument
+    add("--sim", choices=SIMULATORS, default="verilator")
+    add("--seed", type=_seed, default=1, help="the first seed, or `random` (default: 1)")
+    add("--seeds", type=_positive, default=1, help="how many seeds to run each test with")
+    add("--params", type=_parameters, metavar="NAME=VALUE,...", help="run only this configuration")
+    add("--waves", action="store_true", help="record an FST file for each test")
+    add("--jobs", type=_positive, default=len(os.sched_getaffinity(0)), help="parallel jobs")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
+    add(
+        "--coverage",
+        choices=("off", "basic", "full"),
+        default="basic",
+        help="basic is line and branch; full adds toggle and expression",
+    )
+    listing = commands.add_parser("list", parents=[selecting], help="print every bench and test")
+    listing.set_defaults(run=_list)
+    return parser
+
+
+def _patterns(text: str) -> list[str]:
+    if patterns := text.replace(",", " ").split():
+        return patterns
+    raise argparse.ArgumentTypeError("give at least one name")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above zero")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if text == "random":
+        return random.SystemRandom().randrange(1 << 31)
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is neither a whole number nor `random`")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not I/N with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])
+
+
+def _parameters(text: str) -> Parameters:
+    parameters = {}
+    for setting in [] if text == "default" else _patterns(text):
+        match = re.fullmatch(r"([A-Za-z_]\w*)=(0x[0-9a-fA-F]+|-?\d+)", setting)
+        if match is None:
+            raise argparse.ArgumentTypeError(f"'{setting}' is not NAME=INTEGER, such as Depth=8")
+        parameters[match[1]] = int(match[2], 16 if "x" in match[2] else 10)
+    return tuple(sorted(parameters.items()))

@@ -1,0 +1,22 @@
+"""The state of the one test that a simulator process runs."""
+
+from dataclasses import dataclass, field
+from random import Random
+
+from quadring_dv.bench import Bench
+
+
+@dataclass
+class Context:
+    name: str = ""
+    bench: Bench = field(default_factory=Bench)
+    seed: str = ""
+    checks: int = 0
+    """Comparisons that have passed. A test that ends with none fails."""
+
+    def rng(self, owner: str) -> Random:
+        """Each owner has its own stream, so a new agent does not change the others' stimulus."""
+        return Random(f"{self.seed}/{owner}")
+
+
+context = Context()

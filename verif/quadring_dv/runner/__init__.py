@@ -1,0 +1,1 @@
+"""The regression runner: it finds benches, builds them and runs their tests."""

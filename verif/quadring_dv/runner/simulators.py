@@ -1,0 +1,151 @@
+"""The commands that build and run a design under each simulator.
+
+cocotb's own runner is not used: it decides on rebuilds by time stamp, and gives no way to stop
+a process.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from cocotb_tools import config as cocotb_config
+
+from quadring.toolchain import find_tool, tool_prefix
+from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
+
+PRODUCT = "simulation"
+TOGGLE_MAX_BITS = 1024
+"""Wider signals, which are mostly memories, get no toggle coverage."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Commands that make `PRODUCT` in an empty folder, and the files to put there first."""
+
+    commands: list[list[str]]
+    files: dict[str, str]
+
+
+class Simulator(Protocol):
+    program: str
+    environment: dict[str, str]
+
+    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe: ...
+
+    def run_command(self, product: Path, job: Job) -> list[str]: ...
+
+
+class Verilator:
+    program = "verilator"
+
+    def __init__(self) -> None:
+        self.environment = {"COCOTB_TRUST_INERTIAL_WRITES": "1"}
+
+    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
+        libraries = cocotb_config.libs_dir
+        verilate = [
+            str(find_tool("verilator").path),
+            *("--cc", "--exe", "--vpi", "--assert", "--timing", "--quiet-stats"),
+            *("--Mdir", ".", "--prefix", "Vtop", "-o", PRODUCT, "--top-module", design.top),
+            *("--timescale", "1ns/1ps", "--timescale-override", "/1ps"),
+            *("--x-assign", "unique", "--x-initial", "unique"),
+            # `make lint` is the place for warnings, but a failed parameter check stops the build.
+            *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Werror-USERERROR", "-Werror-USERFATAL"),
+            *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
+            *(["-O3"] if design.system else ["--public-flat-rw"]),
+            *self._coverage_flags(design),
+            *self._wave_flags(design),
+            *(f"-G{name}={_literal(value)}" for name, value in design.parameters),
+            *_include_flags(sources),
+            "bench.vlt",
+            *map(str, sources),
+            str(cocotb_config.share_dir / "lib/verilator/verilator.cpp"),
+        ]
+        # Python sets the pace of a module bench, so its C++ is compiled for a quick build.
+        optimise = "-O2" if design.system else "-O0"
+        compile_ = ["make", "-s", "-f", "Vtop.mk", f"OPT_FAST={optimise}", "OPT_GLOBAL=-O1"]
+        return Recipe([verilate, compile_], {"bench.vlt": self._control_file(design)})
+
+    def run_command(self, product: Path, job: Job) -> list[str]:
+        return [
+            str(product),
+            *(["--trace"] if job.design.waves else []),
+            "+verilator+rand+reset+2",
+            f"+verilator+seed+{job.simulator_seed}",
+        ]
+
+    @staticmethod
+    def _control_file(design: Design) -> str:
+        lines = ["`verilator_config"]
+        if design.system:
+            lines.append(f'public_flat_rw -module "{design.top}" -var "*"')
+            for path in design.state_registers:
+                lines.append(f'public_flat_rd -module "*" -var "{path.rpartition(".")[2]}"')
+        if design.top != design.bench:
+            lines.append(f'coverage_off -file "{design.folder / design.top}.sv"')
+        return "\n".join(lines) + "\n"
+
+    @staticmethod
+    def _coverage_flags(design: Design) -> list[str]:
+        if design.coverage == "off":
+            return []
+        if design.coverage == "basic" or design.system:
+            return ["--coverage-line"]
+        return [
+            *("--coverage-line", "--coverage-expr", "--coverage-toggle"),
+            *("--coverage-max-width", str(TOGGLE_MAX_BITS)),
+        ]
+
+    @staticmethod
+    def _wave_flags(design: Design) -> list[str]:
+        if not design.waves:
+            return []
+        flags = ["--trace-fst", "--trace-structs"]
+        if prefix := tool_prefix():
+            flags += ["-CFLAGS", f"-I{prefix}/include"]
+            flags += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
+        return flags
+
+
+class Icarus:
+    program = "iverilog"
+
+    def __init__(self) -> None:
+        self.environment: dict[str, str] = {}
+
+    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
+        files = {"options.f": "+timescale+1ns/1ps\n"}
+        command = [
+            str(find_tool("iverilog").path),
+            *("-g2012", "-o", PRODUCT, "-s", design.top, "-f", "options.f"),
+            *(f"-P{design.top}.{name}={_literal(value)}" for name, value in design.parameters),
+            *_include_flags(sources),
+            *map(str, sources),
+        ]
+        if design.waves:
+            files["waves.sv"] = (
+                f'module quadring_waves;\n  initial begin\n    $dumpfile("{WAVES_FILE}");\n'
+                f"    $dumpvars(0, {design.top});\n  end\nendmodule\n"
+            )
+            command += ["-s", "quadring_waves", "waves.sv"]
+        return Recipe([command], files)
+
+    def run_command(self, product: Path, job: Job) -> list[str]:
+        return [
+            str(find_tool("vvp").path),
+            *("-n", "-m", cocotb_config.lib_entry("vpi", "icarus"), str(product)),
+            "-fst" if job.design.waves else "-none",
+        ]
+
+
+BACKENDS: dict[str, Simulator] = {"verilator": Verilator(), "icarus": Icarus()}
+
+
+def _literal(value: int) -> str:
+    """An unsized number stops at 32 bits."""
+    return str(value) if value < 1 << 31 else f"{max(32, value.bit_length())}'h{value:x}"
+
+
+def _include_flags(sources: Sequence[Path]) -> list[str]:
+    return [f"-I{folder}" for folder in sorted({source.parent for source in sources})]

@@ -1,0 +1,83 @@
+"""Matches what the design did against what a model expects."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from cocotb.simtime import get_sim_time
+from pyuvm import uvm_component, uvm_scoreboard
+
+from quadring_dv.checks import CheckError, check, describe
+
+
+class Scoreboard(uvm_scoreboard):
+    """Compares items in order. With `key`, order matters only among items with equal keys.
+
+    Either side may arrive first. Anything left on either side fails the test when it ends.
+    """
+
+    def __init__(
+        self, name: str, parent: uvm_component, *, key: Callable[[Any], Hashable] | None = None
+    ) -> None:
+        super().__init__(name, parent)
+        self.matched = 0
+        self.pending = 0
+        """Items that are expected and have not arrived."""
+        self._key = key or (lambda item: None)
+        self._expected: dict[Hashable, deque[Any]] = defaultdict(deque)
+        self._early: dict[Hashable, deque[tuple[Any, float]]] = defaultdict(deque)
+
+    def expect(self, item: Any) -> None:
+        key = self._key(item)
+        if self._early[key]:
+            self._compare(self._early[key].popleft()[0], item)
+        else:
+            self._expected[key].append(item)
+            self.pending += 1
+
+    def expect_all(self, items: Iterable[Any]) -> None:
+        for item in items:
+            self.expect(item)
+
+    def actual(self, item: Any) -> None:
+        key = self._key(item)
+        if self._expected[key]:
+            self.pending -= 1
+            self._compare(item, self._expected[key].popleft())
+        else:
+            self._early[key].append((item, get_sim_time("ns")))
+
+    def clear(self) -> None:
+        """Forgets what is still expected, as after a reset or an abort."""
+        self._refuse_unexpected()
+        self._expected.clear()
+        self.pending = 0
+
+    def backlog(self) -> str | None:
+        """What this scoreboard is waiting for, if anything."""
+        for queue in self._expected.values():
+            if queue:
+                return (
+                    f"{self.get_name()} item {self.matched} never arrived "
+                    f"({self.pending} outstanding)\n"
+                    f"  expected: {describe(queue[0])}\n  actual:   nothing"
+                )
+        return None
+
+    def check_phase(self) -> None:
+        self._refuse_unexpected()
+        if backlog := self.backlog():
+            raise CheckError(backlog)
+
+    def _compare(self, actual: Any, expected: Any) -> None:
+        check(actual, expected, f"{self.get_name()} item {self.matched}")
+        self.matched += 1
+
+    def _refuse_unexpected(self) -> None:
+        for queue in self._early.values():
+            if queue:
+                item, time = queue[0]
+                raise CheckError(
+                    f"{self.get_name()} got an unexpected item at {time:.0f} ns\n"
+                    f"  expected: nothing\n  actual:   {describe(item)}"
+                )

@@ -1,0 +1,49 @@
+"""Transactions, and helpers that make and reshape their values."""
+
+from collections.abc import Iterable
+from random import Random
+from typing import Any, SupportsInt
+
+
+class Beat(dict[str, Any]):
+    """The fields of one transfer. It is a dictionary whose keys also read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"no field {name} among {', '.join(self)}") from None
+
+
+def random_word(rng: Random, width: int) -> int:
+    """An unsigned value: usually uniform, and one time in five a corner case."""
+    if rng.random() < 0.8:
+        return rng.getrandbits(width)
+    ones = (1 << width) - 1
+    one_hot = 1 << rng.randrange(width)
+    return rng.choice((0, ones, ones >> 1, ones ^ (ones >> 1), one_hot, ones ^ one_hot))
+
+
+def random_words(rng: Random, count: int, width: int) -> list[int]:
+    return [random_word(rng, width) for _ in range(count)]
+
+
+def to_signed(value: int, width: int) -> int:
+    """Reads the low `width` bits as two's complement."""
+    sign = 1 << (width - 1)
+    return (value & (sign - 1)) - (value & sign)
+
+
+def pack_lanes(lanes: Iterable[SupportsInt], width: int) -> int:
+    """Joins signed or unsigned lanes into one vector, with lane 0 in the low bits."""
+    vector = 0
+    for index, lane in enumerate(map(int, lanes)):
+        if not -(1 << (width - 1)) <= lane < 1 << width:
+            raise ValueError(f"lane {index} is {lane}, which does not fit in {width} bits")
+        vector |= (lane & ((1 << width) - 1)) << (index * width)
+    return vector
+
+
+def unpack_lanes(vector: int, count: int, width: int, *, signed: bool = False) -> list[int]:
+    lanes = [(vector >> (index * width)) & ((1 << width) - 1) for index in range(count)]
+    return [to_signed(lane, width) for lane in lanes] if signed else lanes
