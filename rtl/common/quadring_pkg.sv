@@ -272,6 +272,61 @@ package quadring_pkg;
   } output_job_t;
 
   // Packets
+  localparam int unsigned PacketWords = 64;
+  localparam int unsigned Vcs = 2;
+  localparam int unsigned VcSlots = 4;
+  localparam int unsigned CreditBits = 4;
+  localparam int unsigned EpochBits = 4;
+  localparam int unsigned SequenceBits = 16;
+  localparam int unsigned LengthBits = 7;
+  localparam int unsigned SlotBits = 3;
+  localparam int unsigned Crc8Polynomial = 7;
+  localparam int unsigned Crc16Polynomial = 4129;
+  localparam int unsigned Crc32cPolynomial = 517762881;
+
+  localparam logic [1:0] FlitKindHeader = 2'd0;
+  localparam logic [1:0] FlitKindPayload = 2'd1;
+  localparam logic [1:0] FlitKindTrailer = 2'd2;
+
+  typedef struct packed {
+    logic vc;
+    logic [1:0] kind;
+    logic [127:0] data;
+  } d2d_flit_t;
+
+  typedef struct packed {
+    logic vc;
+    logic [1:0] hops;
+    logic [3:0] dies;
+    logic [1:0] source;
+  } d2d_route_t;
+
+  typedef struct packed {
+    logic [7:0] crc;
+    logic [11:0] reserved;
+    sync_signal_t signal;
+    logic [6:0] length;
+    logic [17:0] offset;
+    logic [8:0] group;
+    logic [11:0] row;
+    logic [3:0] frame;
+    logic [7:0] descriptor;
+    logic [15:0] sequence_number;
+    logic [3:0] epoch;
+    d2d_route_t route;
+  } d2d_header_t;
+
+  typedef struct packed {
+    logic [15:0] crc;
+    logic [79:0] reserved;
+    logic [31:0] payload_crc;
+  } d2d_trailer_t;
+
+  typedef struct packed {
+    logic [2:0] slot;
+    logic [31:0] payload_crc;
+    d2d_header_t header;
+  } d2d_packet_t;
 
   // OASM
 
@@ -279,6 +334,11 @@ package quadring_pkg;
   localparam int unsigned HardwareVersion = 1;
   localparam int unsigned RegisterAddressBits = 12;
   localparam int unsigned HostAddressBits = 14;
+  localparam int unsigned LoadBits = 256;
+  localparam int unsigned SramEntryWords = 4;
+  localparam int unsigned UopEntryWords = 8;
+  localparam int unsigned DescriptorEntryWords = 4;
+  localparam int unsigned OasmEntryWords = 1;
 
   localparam logic [1:0] LoadTargetSram = 2'd0;
   localparam logic [1:0] LoadTargetUop = 2'd1;

@@ -156,5 +156,10 @@ CONSTANTS = {
     "HardwareVersion": (HARDWARE_VERSION, "version of the registers and encodings"),
     "RegisterAddressBits": (REGISTER_ADDRESS_BITS, "address bits within one die's registers"),
     "HostAddressBits": (REGISTER_ADDRESS_BITS + DIE_BITS, "AXI4-Lite address bits"),
+    "LoadBits": (max(LOAD_ENTRY_BITS.values()), "bits in the widest entry that the host loads"),
+    **{
+        f"{target.name.title()}EntryWords": (bits // 32, f"words that load one {target.name} entry")
+        for target, bits in LOAD_ENTRY_BITS.items()
+    },
 }
 LAYOUTS = (IDENTITY, CONTROL, STATUS, INTERRUPTS, LOAD_POINTER, HOST_REQUEST, HOST_RESPONSE)

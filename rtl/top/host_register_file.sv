@@ -1,0 +1,191 @@
+// A die's host registers, as docs/encodings.md lists them.
+//
+// An access is answered in the next cycle, and a refused one changes nothing. Requests wait for
+// three cycles after a `LOAD_DATA` word, and after a new `PROFILE_TAG`, which gives the profile
+// that long to follow it. An event outranks a write that clears its interrupt in the same cycle.
+// Reset stops the die and clears every register.
+`default_nettype none
+
+module host_register_file import quadring_pkg::*; #(
+  parameter  int unsigned Dies        = DefaultDies,         // dies in the ring
+  parameter  int unsigned BankDepth   = DefaultBankDepth,    // words in an SRAM bank
+  parameter  int unsigned UopDepth    = DefaultUopDepth,     // entries of UOP RAM
+  parameter  int unsigned Descriptors = DefaultDescriptors,  // entries of the descriptor bank
+  parameter  int unsigned OasmWords   = DefaultOasmWords,    // entries of OASM RAM
+  localparam int unsigned TagBits     = $clog2(LayerTags)
+) (
+  input  wire                       clk_i,
+  input  wire                       rst_ni,
+  input  wire [DieBits-1:0]         die_id_i,
+  input  wire                       request_valid_i,
+  output logic                      request_ready_o,
+  input  wire host_request_t        request_i,
+  output logic                      response_valid_o,
+  input  wire                       response_ready_i,
+  output host_response_t            response_o,
+  output logic                      run_o,
+  input  wire                       ready_i,
+  output queue_range_t [Queues-1:0] queues_o,
+  output logic                      load_valid_o,
+  output logic [1:0]                load_target_o,
+  output logic [AddressBits-1:0]    load_entry_o,
+  output logic [LoadBits-1:0]       load_data_o,
+  input  wire                       frame_done_i,
+  input  wire                       link_error_i,
+  input  wire                       deadline_miss_i,
+  input  wire                       sequencer_fault_i,
+  output logic [TagBits-1:0]        profile_tag_o,
+  input  wire [31:0]                profile_cycles_i,
+  input  wire [31:0]                profile_beats_i,
+  output logic                      irq_o
+);
+
+  die_identity_t   identity;
+  die_interrupts_t events, interrupt_status_q, interrupt_enable_q, interrupt_data;
+  load_pointer_t   load_pointer;
+  logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
+  logic [1:0]      profile_wait_q;
+  logic            loader_busy, load_in_range, access, write;
+
+  logic [RegisterAddressBits-1:0] offset;
+
+  assign identity.die     = 8'(die_id_i);
+  assign identity.dies    = 8'(Dies);
+  assign identity.version = 8'(HardwareVersion);
+
+  assign events.frame_done      = frame_done_i;
+  assign events.link_error      = link_error_i;
+  assign events.deadline_miss   = deadline_miss_i;
+  assign events.sequencer_fault = sequencer_fault_i;
+
+  assign request_ready_o = (!response_valid_o || response_ready_i) && !loader_busy
+                        && profile_wait_q == '0;
+  assign access          = request_valid_i && request_ready_o;
+  assign write           = access && request_i.write;
+  assign offset          = request_i.offset;
+  assign data            = request_i.data;
+  assign interrupt_data  = data[$bits(interrupt_data)-1:0];
+
+  function automatic logic [RegisterAddressBits-1:0] queue_offset(int queue);
+    return RegQueueCompute + RegisterAddressBits'(4 * queue);
+  endfunction
+
+  function automatic host_response_t read_response();
+    host_response_t response;
+    response = '0;
+    case (offset)
+      RegIdentity:        response.data = 32'(identity);
+      RegSramWords:       response.data = Banks * BankDepth;
+      RegControl:         response.data = 32'(run_o);
+      RegStatus:          response.data = 32'(run_o & ready_i);
+      RegInterruptStatus: response.data = 32'(interrupt_status_q);
+      RegInterruptEnable: response.data = 32'(interrupt_enable_q);
+      RegLoadPointer:     response.data = 32'(load_pointer);
+      RegLoadCrc:         response.data = load_crc;
+      RegFramesDone:      response.data = frames_done_q;
+      RegDeadlineMisses:  response.data = deadline_misses_q;
+      RegLinkErrors:      response.data = link_errors_q;
+      RegProfileTag:      response.data = 32'(profile_tag_o);
+      RegProfileCycles:   response.data = profile_cycles_i;
+      RegProfileBeats:    response.data = profile_beats_i;
+      default:            response.error = 1'b1;
+    endcase
+    for (int queue = 0; queue < Queues; queue++) begin
+      if (offset == queue_offset(queue)) begin
+        response.data  = 32'(queues_o[queue]);
+        response.error = 1'b0;
+      end
+    end
+    return response;
+  endfunction
+
+  function automatic host_response_t write_response();
+    host_response_t response;
+    response = '0;
+    case (offset)
+      RegControl, RegInterruptStatus, RegInterruptEnable, RegProfileTag: response.error = 1'b0;
+      RegLoadPointer: response.error = run_o;
+      RegLoadData:    response.error = run_o || !load_in_range;
+      default:        response.error = 1'b1;
+    endcase
+    for (int queue = 0; queue < Queues; queue++) begin
+      if (offset == queue_offset(queue)) response.error = run_o;
+    end
+    return response;
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (write) response_o <= write_response();
+    else if (access) response_o <= read_response();
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      response_valid_o   <= 1'b0;
+      run_o              <= 1'b0;
+      queues_o           <= '0;
+      interrupt_status_q <= '0;
+      interrupt_enable_q <= '0;
+      profile_tag_o      <= '0;
+      profile_wait_q     <= '0;
+      irq_o              <= 1'b0;
+    end else begin
+      response_valid_o   <= access || (response_valid_o && !response_ready_i);
+      interrupt_status_q <= interrupt_status_q | events;
+      irq_o              <= |(interrupt_status_q & interrupt_enable_q);
+      if (profile_wait_q != '0) profile_wait_q <= profile_wait_q - 1'b1;
+      if (write) begin
+        case (offset)
+          RegControl:         run_o <= data[0];
+          RegInterruptStatus: interrupt_status_q <= (interrupt_status_q & ~interrupt_data) | events;
+          RegInterruptEnable: interrupt_enable_q <= interrupt_data;
+          RegProfileTag: begin
+            profile_tag_o  <= data[TagBits-1:0];
+            profile_wait_q <= 2'd3;
+          end
+          default: ;
+        endcase
+        for (int queue = 0; queue < Queues; queue++) begin
+          if (offset == queue_offset(queue) && !run_o) begin
+            queues_o[queue] <= data[$bits(queue_range_t)-1:0];
+          end
+        end
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      frames_done_q     <= '0;
+      deadline_misses_q <= '0;
+      link_errors_q     <= '0;
+    end else begin
+      frames_done_q     <= run_o ? frames_done_q + 32'(frame_done_i) : '0;
+      deadline_misses_q <= run_o ? deadline_misses_q + 32'(deadline_miss_i) : '0;
+      link_errors_q     <= run_o ? link_errors_q + 32'(link_error_i) : '0;
+    end
+  end
+
+  host_loader #(
+    .BankDepth  (BankDepth),
+    .UopDepth   (UopDepth),
+    .Descriptors(Descriptors),
+    .OasmWords  (OasmWords)
+  ) u_loader (
+    .clk_i,
+    .rst_ni,
+    .pointer_valid_i(write && !run_o && offset == RegLoadPointer),
+    .pointer_i      (data[$bits(load_pointer)-1:0]),
+    .word_valid_i   (write && !run_o && offset == RegLoadData && load_in_range),
+    .word_i         (data),
+    .busy_o         (loader_busy),
+    .in_range_o     (load_in_range),
+    .pointer_o      (load_pointer),
+    .crc_o          (load_crc),
+    .load_valid_o,
+    .load_target_o,
+    .load_entry_o,
+    .load_data_o
+  );
+
+endmodule
