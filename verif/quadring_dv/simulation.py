@@ -17,6 +17,7 @@ from quadring_dv.fsm import FsmMonitor
 from quadring_dv.runner.discovery import load_bench
 from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
 from quadring_dv.signals import find_handle
+from quadring_dv.wide_signals import wide_signals
 
 
 class Outcome:
@@ -24,6 +25,7 @@ class Outcome:
 
     def __init__(self) -> None:
         self.status: str | None = None
+        self.untoggled: list[list[str]] = []
         self._path = Path(OUTCOME_FILE).resolve()
 
     def record(self, status: str, message: str = "") -> None:
@@ -37,6 +39,7 @@ class Outcome:
             "message": message,
             "time_ns": get_sim_time("ns"),
             "checks": context.checks,
+            "untoggled": self.untoggled,
             "functional": {
                 point: bins
                 for group in components
@@ -109,4 +112,6 @@ async def run_job(dut: object) -> None:
         raise CheckError("the test raised no objection, so it ended before it began")
     if not context.checks:
         raise CheckError("the test checked nothing: no scoreboard match and no check()")
+    if job["wide_signal_cache"]:
+        outcome.untoggled = wide_signals(Path(job["wide_signal_cache"]))
     outcome.record("passed")

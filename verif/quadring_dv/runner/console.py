@@ -91,7 +91,7 @@ class Display:
             (f"  {result.seconds:.1f} s" if result.seconds else "", "dim"),
         )
         self._console.print(line)
-        details = _failure_details(result) if result.status == "failed" else []
+        details = failure_details(result) if result.status == "failed" else []
         if result.folder and (result.folder / WAVES_FILE).exists():
             details.append(f"waves:  {short_path(result.folder / WAVES_FILE)}")
         for detail in details:
@@ -99,10 +99,7 @@ class Display:
 
     def recap(self) -> None:
         """Lists the failures again, grouped by signature, where they cannot scroll away."""
-        buckets: dict[tuple[str, str], list[Result]] = {}
-        for result in self.results:
-            if result.signature is not None:
-                buckets.setdefault((result.job.design.bench, result.signature), []).append(result)
+        buckets = failure_buckets(self.results)
         if buckets:
             self._console.print(Text("\nFailures by signature", style="bold red"))
         for (bench, signature), results in buckets.items():
@@ -110,7 +107,16 @@ class Display:
             self._console.print(Text(f"      {replay_command(results[0].job)}", style="dim"))
 
 
-def _failure_details(result: Result) -> list[str]:
+def failure_buckets(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
+    """The failures, by bench and signature."""
+    buckets: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        if result.signature is not None:
+            buckets.setdefault((result.job.design.bench, result.signature), []).append(result)
+    return buckets
+
+
+def failure_details(result: Result) -> list[str]:
     when = "" if result.time_ns is None else f"at {result.time_ns:.10g} ns: "
     details = (when + result.message).splitlines()
     if result.log:

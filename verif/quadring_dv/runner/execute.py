@@ -32,6 +32,7 @@ def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Resu
         "test": job.test,
         "parameters": dict(job.design.parameters),
         "stimulus_seed": job.stimulus_seed,
+        "wide_signal_cache": f"{product}.wide.json" if job.design.has_toggle_coverage else None,
     }
     (folder / JOB_FILE).write_text(json.dumps(description))
     backend = BACKENDS[job.design.simulator]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 JOB_FILE = "job.json"
@@ -35,6 +35,10 @@ class Design:
     @property
     def bench(self) -> str:
         return self.folder.name
+
+    @property
+    def has_toggle_coverage(self) -> bool:
+        return self.simulator == "verilator" and self.coverage == "full" and not self.system
 
     @property
     def label(self) -> str:
@@ -80,7 +84,7 @@ class Result:
     time_ns: float | None = None
     checks: int = 0
     log: Path | None = None
-    folder: Path | None = field(default=None, compare=False)
+    folder: Path | None = None
     """Where the simulator ran, if it did."""
 
     @property

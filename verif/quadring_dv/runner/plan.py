@@ -30,7 +30,6 @@ class Plan:
     jobs: list[Job] = field(default_factory=list)
     settled: list[Result] = field(default_factory=list)
     """Tests that are skipped, and benches that do not load."""
-    folders: list[Path] = field(default_factory=list)
 
 
 def load_selected(selection: Selection) -> tuple[list[LoadedBench], dict[Path, str]]:
@@ -69,7 +68,6 @@ def make_plan(selection: Selection) -> Plan:
     return Plan(
         jobs=[entry for entry in entries if isinstance(entry, Job)],
         settled=[entry for entry in entries if isinstance(entry, Result)],
-        folders=[loaded.folder for loaded in benches],
     )
 
 

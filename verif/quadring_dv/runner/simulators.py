@@ -65,7 +65,7 @@ class Verilator:
         # Python sets the pace of a module bench, so its C++ is compiled for a quick build.
         optimise = "-O2" if design.system else "-O0"
         compile_ = ["make", "-s", "-f", "Vtop.mk", f"OPT_FAST={optimise}", "OPT_GLOBAL=-O1"]
-        return Recipe([verilate, compile_], {"bench.vlt": self._control_file(design)})
+        return Recipe([verilate, compile_], {"bench.vlt": self._control_file(design, sources)})
 
     def run_command(self, product: Path, job: Job) -> list[str]:
         return [
@@ -76,21 +76,20 @@ class Verilator:
         ]
 
     @staticmethod
-    def _control_file(design: Design) -> str:
+    def _control_file(design: Design, sources: Sequence[Path]) -> str:
         lines = ["`verilator_config"]
         if design.system:
             lines.append(f'public_flat_rw -module "{design.top}" -var "*"')
             for path in design.state_registers:
                 lines.append(f'public_flat_rd -module "*" -var "{path.rpartition(".")[2]}"')
-        if design.top != design.bench:
-            lines.append(f'coverage_off -file "{design.folder / design.top}.sv"')
+        lines += [f'coverage_off -file "{file}"' for file in _bench_files(design, sources)]
         return "\n".join(lines) + "\n"
 
     @staticmethod
     def _coverage_flags(design: Design) -> list[str]:
         if design.coverage == "off":
             return []
-        if design.coverage == "basic" or design.system:
+        if not design.has_toggle_coverage:
             return ["--coverage-line"]
         return [
             *("--coverage-line", "--coverage-expr", "--coverage-toggle"),
@@ -140,6 +139,14 @@ class Icarus:
 
 
 BACKENDS: dict[str, Simulator] = {"verilator": Verilator(), "icarus": Icarus()}
+
+
+def _bench_files(design: Design, sources: Sequence[Path]) -> list[Path]:
+    """The SystemVerilog that is part of the bench, and so has no coverage of its own."""
+    local = [source for source in sources if source.parent == design.folder]
+    if any(source.stem == design.bench for source in local):
+        return [source for source in local if source.stem == design.top != design.bench]
+    return local if len(local) < len(sources) else []
 
 
 def _literal(value: int) -> str:

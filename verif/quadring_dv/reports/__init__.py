@@ -1,0 +1,1 @@
+"""Merges coverage, applies waivers and writes the reports of a regression."""

@@ -1,0 +1,145 @@
+"""Merged coverage. A point is known by its place and label, never by hierarchy or position."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from quadring_dv.runner.execute import read_outcome
+from quadring_dv.runner.jobs import COVERAGE_FILE, Result
+
+METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
+_VERILATOR_METRICS = {"branch": "branch", "expr": "expression", "toggle": "toggle"}
+
+
+class Point(NamedTuple):
+    module: str
+    metric: str
+    line: int = 0
+    column: int = 0
+    group: str = ""
+    """The cover point, cross or state register of a bin. Points in the source have none."""
+    label: str = ""
+
+
+@dataclass
+class Score:
+    hit: int = 0
+    waived: int = 0
+    total: int = 0
+
+    @property
+    def missed(self) -> int:
+        return self.total - self.hit - self.waived
+
+    @property
+    def percent(self) -> float:
+        return _percent(self.hit, self.total - self.waived)
+
+    @property
+    def raw_percent(self) -> float:
+        return _percent(self.hit, self.total)
+
+
+@dataclass
+class Coverage:
+    hits: dict[Point, int] = field(default_factory=dict)
+    files: dict[str, Path] = field(default_factory=dict)
+    """The source of each module that has code coverage."""
+    untoggled: set[tuple[str, str]] = field(default_factory=set)
+    """The (module, signal) pairs that are too wide for toggle coverage."""
+    waived: dict[Point, str] = field(default_factory=dict)
+    """Missed points that a waiver excuses, with its reason."""
+
+    def by_module(self) -> dict[str, list[Point]]:
+        modules: dict[str, list[Point]] = {}
+        for point in self.hits:
+            modules.setdefault(point.module, []).append(point)
+        return dict(sorted(modules.items()))
+
+    def scores(self, points: Iterable[Point]) -> dict[str, Score]:
+        """A metric without points is left out."""
+        scores = {metric: Score() for metric in METRICS}
+        for point in points:
+            score = scores[point.metric]
+            score.total += 1
+            score.hit += self.hits[point] > 0
+            score.waived += point in self.waived
+        return {metric: score for metric, score in scores.items() if score.total}
+
+    def add(self, point: Point, hits: int) -> None:
+        self.hits[point] = self.hits.get(point, 0) + hits
+
+
+def collect(results: Iterable[Result]) -> Coverage:
+    """Only passing tests add hits. The others still add their points, so totals do not shrink."""
+    coverage = Coverage()
+    records: Counter[str] = Counter()
+    for result in sorted(results, key=lambda result: result.job.label):
+        if result.folder is None:
+            continue
+        weight = int(result.status == "passed")
+        _add_outcome(coverage, result.job.design.bench, read_outcome(result.folder), weight)
+        for key, hits in read_verilator_file(result.folder / COVERAGE_FILE):
+            records[key] += hits * weight
+    add_verilator_records(coverage, records)
+    return coverage
+
+
+def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
+    if not path.exists():
+        return
+    with path.open(errors="replace") as lines:
+        for line in lines:
+            key, _, hits = line.rpartition("' ")
+            # A simulator that was killed may leave half a line.
+            if key.startswith("C '") and hits.endswith("\n"):
+                yield key[3:], int(hits)
+
+
+def add_verilator_records(coverage: Coverage, records: Mapping[str, int]) -> None:
+    blocks: Counter[tuple[Point, str]] = Counter()
+    for key, hits in records.items():
+        fields = dict(item.split("\x02", 1) for item in key.split("\x01") if item)
+        file, kind, label = Path(fields["f"]), fields["t"], fields.get("o", "")
+        coverage.files.setdefault(file.stem, file)
+        metric = _VERILATOR_METRICS.get(kind, kind)
+        point = Point(file.stem, metric, int(fields["l"]), int(fields["n"]), label=label)
+        if kind in _VERILATOR_METRICS:
+            coverage.add(point, hits)
+        # The arms of an `if` are blocks of lines too, but those of a `?:` are not.
+        if kind in ("line", "branch") and "S" in fields and not label.startswith("cond_"):
+            blocks[point, fields["S"]] += hits
+    _add_lines(coverage, blocks)
+
+
+def _add_lines(coverage: Coverage, blocks: Mapping[tuple[Point, str], int]) -> None:
+    """A line has run only when every block on it has."""
+    per_block: Counter[tuple[Point, int]] = Counter()
+    for (block, spans), hits in blocks.items():
+        for span in spans.split(","):
+            first, _, last = span.partition("-")
+            for line in range(int(first), int(last or first) + 1):
+                per_block[block, line] += hits
+    for (block, line), hits in per_block.items():
+        point = Point(block.module, "line", line)
+        coverage.hits[point] = min(hits, coverage.hits.get(point, hits))
+
+
+def _add_outcome(coverage: Coverage, bench: str, outcome: Mapping[str, Any], weight: int) -> None:
+    for group, bins in outcome.get("functional", {}).items():
+        for label, hits in bins.items():
+            coverage.add(Point(bench, "functional", group=group, label=label), hits * weight)
+    for fsm in outcome.get("fsm", []):
+        # Another bench reaches the same register by a longer path.
+        register = fsm["signal"] if fsm["module"] == bench else fsm["signal"].rpartition(".")[2]
+        for label, hits in fsm["arcs"].items():
+            coverage.add(Point(fsm["module"], "fsm", group=register, label=label), hits * weight)
+    coverage.untoggled.update((module, name) for module, name in outcome.get("untoggled", []))
+
+
+def _percent(part: int, whole: int) -> float:
+    """Rounds down, so that 100 means all."""
+    return math.floor(10_000 * part / whole) / 100 if whole else 100.0

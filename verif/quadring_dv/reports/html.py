@@ -1,0 +1,111 @@
+"""The HTML report: a summary, and for each module its annotated source and its bins."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from quadring_dv.reports.coverage import METRICS, Coverage, Point
+from quadring_dv.reports.report import Report
+from quadring_dv.runner.console import failure_buckets, replay_command, short_path
+from quadring_dv.runner.jobs import format_parameters
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+@dataclass
+class SourceLine:
+    number: int
+    text: str
+    hits: int | None = None
+    measured: bool = False
+    missed: dict[str, list[str]] = field(default_factory=dict)
+    """The labels of the missed points, by metric."""
+    waivers: set[str] = field(default_factory=set)
+
+    @property
+    def state(self) -> str:
+        if self.missed:
+            return "missed" if "line" in self.missed else "partial"
+        if self.waivers:
+            return "waived"
+        return "covered" if self.measured else ""
+
+
+def write_html(report: Report, folder: Path) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(parameters=format_parameters, replay=replay_command)
+    templates.filters.update(short_path=short_path)
+    coverage = report.coverage
+    modules = coverage.by_module()
+    scores = {module: coverage.scores(points) for module, points in modules.items()}
+    overall = coverage.scores(coverage.hits)
+
+    shutil.copyfile(_TEMPLATES / "style.css", folder / "style.css")
+    index = templates.get_template("index.html").render(
+        report=report,
+        overall=overall,
+        scores=scores,
+        metrics=[metric for metric in METRICS if metric in overall],
+        buckets=failure_buckets(report.results),
+        logs=_copy_failure_logs(report, folder),
+    )
+    (folder / "index.html").write_text(index, encoding="utf-8")
+    (folder / "modules").mkdir()
+    for module, points in modules.items():
+        page = templates.get_template("module.html").render(
+            module=module,
+            coverage=coverage,
+            scores=scores[module],
+            source=_annotate(coverage, module, points),
+            groups=_group_bins(points),
+            untoggled=sorted(name for owner, name in coverage.untoggled if owner == module),
+        )
+        (folder / "modules" / f"{module}.html").write_text(page, encoding="utf-8")
+
+
+def _copy_failure_logs(report: Report, folder: Path) -> dict[Path, str]:
+    """The report then stands alone, as an artefact of CI must."""
+    links: dict[Path, str] = {}
+    for result in report.results:
+        if result.status == "failed" and result.log and result.log not in links:
+            links[result.log] = f"logs/{result.job.design.bench}.{len(links)}.txt"
+            (folder / "logs").mkdir(exist_ok=True)
+            shutil.copyfile(result.log, folder / links[result.log])
+    return links
+
+
+def _annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[SourceLine]:
+    file = coverage.files.get(module)
+    if file is None or not file.is_file():
+        return []
+    texts = file.read_text(errors="replace").splitlines()
+    lines = [SourceLine(number, text) for number, text in enumerate(texts, 1)]
+    for point in points:
+        if not 1 <= point.line <= len(lines):
+            continue
+        line = lines[point.line - 1]
+        line.measured = True
+        if point.metric == "line":
+            line.hits = coverage.hits[point]
+        if point in coverage.waived:
+            line.waivers.add(coverage.waived[point])
+        elif not coverage.hits[point]:
+            line.missed.setdefault(point.metric, []).append(point.label)
+    return lines
+
+
+def _group_bins(points: Sequence[Point]) -> dict[str, list[Point]]:
+    groups: dict[str, list[Point]] = {}
+    for point in points:
+        if point.group:
+            groups.setdefault(point.group, []).append(point)
+    return groups

@@ -1,0 +1,35 @@
+"""Writes every report of a regression, and puts them in place as one."""
+
+import shutil
+from pathlib import Path
+
+from quadring.toolchain import cache_root, file_lock
+from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
+from quadring_dv.reports.html import write_html
+from quadring_dv.reports.report import Report
+from quadring_dv.reports.result_formats import write_junit, write_summary
+
+
+def publish(report: Report, run_folder: Path) -> Path:
+    """Returns the shared report folder. The run keeps a copy that no later run replaces."""
+    own = run_folder / "report"
+    own.mkdir()
+    write_summary(report, own / "summary.json")
+    write_junit(report, own / "results.xml")
+    write_coverage_json(report.coverage, own / "coverage.json")
+    if report.simulator == "verilator":
+        write_lcov(report.coverage, own / "coverage.info")
+        write_cobertura(report.coverage, own / "coverage.xml")
+    write_html(report, own)
+
+    shared = cache_root() / "reports" / report.simulator
+    incoming, outgoing = (shared.with_name(f".{shared.name}.{end}") for end in ("new", "old"))
+    with file_lock(shared.with_name(".lock")):
+        for leftover in (incoming, outgoing):
+            shutil.rmtree(leftover, ignore_errors=True)
+        shutil.copytree(own, incoming)
+        if shared.exists():
+            shared.rename(outgoing)
+        incoming.rename(shared)
+        shutil.rmtree(outgoing, ignore_errors=True)
+    return shared

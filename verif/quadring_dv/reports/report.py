@@ -1,0 +1,67 @@
+"""Everything that is known about one regression."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from quadring.toolchain import checkout_root, find_tool
+from quadring_dv.reports.coverage import Coverage
+from quadring_dv.reports.waivers import AppliedWaiver
+from quadring_dv.runner.jobs import Result
+from quadring_dv.runner.simulators import BACKENDS
+
+
+@dataclass(frozen=True)
+class Report:
+    simulator: str
+    started: str
+    seconds: float
+    interrupted: bool
+    results: Sequence[Result]
+    coverage: Coverage
+    waivers: Sequence[AppliedWaiver]
+    revision: str | None
+    tools: dict[str, str]
+
+    def count(self, status: str) -> int:
+        return sum(result.status == status for result in self.results)
+
+    @property
+    def stale_waivers(self) -> list[AppliedWaiver]:
+        return [applied for applied in self.waivers if applied.stale]
+
+    @property
+    def passed(self) -> bool:
+        """A run in which every test was skipped has shown nothing, so it does not pass."""
+        clean = not (self.count("failed") or self.interrupted or self.stale_waivers)
+        return clean and self.count("passed") > 0
+
+    def by_bench(self) -> dict[str, list[Result]]:
+        benches: dict[str, list[Result]] = {}
+        for result in self.results:
+            benches.setdefault(result.job.design.bench, []).append(result)
+        return benches
+
+
+def tool_versions(simulator: str) -> dict[str, str]:
+    program = BACKENDS[simulator].program
+    libraries = {name: version(name) for name in ("cocotb", "pyuvm", "quadring")}
+    return {program: find_tool(program).version, **libraries}
+
+
+def git_revision(folder: Path | None) -> str | None:
+    """The revision of the repository around `folder`, or else of this checkout."""
+    folder = folder or checkout_root()
+    if folder is None or shutil.which("git") is None:
+        return None
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", *arguments]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        return done.stdout.strip() if done.returncode == 0 else ""
+
+    head = git("rev-parse", "HEAD")
+    return head + ("-dirty" if git("status", "--porcelain") else "") if head else None

@@ -1,0 +1,123 @@
+"""Excuses for missed coverage. Each names the source text that it is about, not a line number."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from quadring.errors import QuadringError
+from quadring_dv.reports.coverage import METRICS, Coverage, Point
+
+WAIVER_FILE = "waivers.toml"
+FORMAT_VERSION = 1
+CATEGORIES = ("unreachable", "defensive", "parameter", "constant", "tool")
+_BIN_METRICS = {"fsm", "functional"}
+_TEXT_KEYS = {"module", "source", "label", "category", "reason"}
+
+
+@dataclass(frozen=True)
+class Waiver:
+    origin: Path
+    module: str
+    metrics: tuple[str, ...]
+    category: str
+    reason: str
+    source: str = ""
+    label: str = "*"
+
+
+@dataclass(frozen=True)
+class AppliedWaiver:
+    waiver: Waiver
+    excused: int
+    stale: str = ""
+    """Why the waiver no longer fits the source, if it does not."""
+
+
+def load_waivers(folders: Iterable[Path]) -> list[Waiver]:
+    waivers = []
+    for path in (folder / WAIVER_FILE for folder in folders):
+        if not path.exists():
+            continue
+        try:
+            document = tomllib.loads(path.read_text())
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise QuadringError(f"{path} is not valid TOML: {error}") from error
+        if document.pop("version", None) != FORMAT_VERSION:
+            raise QuadringError(f"{path} must begin with `version = {FORMAT_VERSION}`.")
+        entries = document.pop("waiver", [])
+        if document or not isinstance(entries, list):
+            raise QuadringError(f"{path}: put each waiver under its own [[waiver]] heading.")
+        for number, entry in enumerate(entries, 1):
+            if problem := _problem_with(entry):
+                raise QuadringError(f"{path}: waiver {number} {problem}.")
+            entry = {"module": path.parent.name, **entry, "metrics": tuple(entry["metrics"])}
+            waivers.append(Waiver(path, **entry))
+    return waivers
+
+
+def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[AppliedWaiver]:
+    """Marks the excused points. A waiver for a module that this run did not cover is left out."""
+    modules = coverage.by_module()
+    applied = []
+    for waiver in waivers:
+        if waiver.module not in (coverage.files if waiver.source else modules):
+            continue
+        lines = range(1)
+        if waiver.source:
+            places = _find_lines(waiver.source, coverage.files[waiver.module])
+            if len(places) != 1:
+                stale = f"its source text occurs {len(places)} times in {waiver.module}, not once"
+                applied.append(AppliedWaiver(waiver, 0, stale))
+                continue
+            lines = places[0]
+        label = re.compile(".*".join(map(re.escape, waiver.label.split("*"))))
+        excused = [
+            point
+            for point in modules.get(waiver.module, [])
+            if point.metric in waiver.metrics
+            and point.line in lines
+            and not coverage.hits[point]
+            and label.fullmatch(_full_label(point))
+        ]
+        coverage.waived.update(dict.fromkeys(excused, f"{waiver.category}: {waiver.reason}"))
+        applied.append(AppliedWaiver(waiver, len(excused)))
+    return applied
+
+
+def _full_label(point: Point) -> str:
+    return f"{point.group}: {point.label}" if point.group else point.label
+
+
+def _find_lines(text: str, file: Path) -> list[range]:
+    """The lines of each occurrence, however it is indented or wrapped."""
+    source = file.read_text(errors="replace")
+    pattern = r"\s+".join(map(re.escape, text.split()))
+    return [
+        range(source.count("\n", 0, found.start()) + 1, source.count("\n", 0, found.end()) + 2)
+        for found in re.finditer(pattern, source)
+    ]
+
+
+def _problem_with(entry: Any) -> str | None:
+    if not isinstance(entry, dict):
+        return "is not a table"
+    for key, value in entry.items():
+        if key != "metrics" and key not in _TEXT_KEYS:
+            return f"has an unknown key `{key}`"
+        if key in _TEXT_KEYS and not (isinstance(value, str) and value.strip()):
+            return f"needs some text for `{key}`"
+    metrics = entry.get("metrics")
+    if not (isinstance(metrics, list) and metrics and all(name in METRICS for name in metrics)):
+        return f"needs `metrics`, a list from: {', '.join(METRICS)}"
+    if entry.get("category") not in CATEGORIES:
+        return f"needs a `category`, one of: {', '.join(CATEGORIES)}"
+    if "reason" not in entry:
+        return "needs a `reason`"
+    if _BIN_METRICS.isdisjoint(metrics):
+        return None if "source" in entry else "needs `source`, the text of the lines that it covers"
+    if not _BIN_METRICS.issuperset(metrics) or "source" in entry or "label" not in entry:
+        return "is about bins, so it needs a `label`, no `source` and no code metric"
+    return None
