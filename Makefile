@@ -12,7 +12,8 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seed
   $(call option,coverage,COVERAGE) $(if $(filter-out 0,$(WAVES)),--waves)
 
 .DEFAULT_GOAL := help
-.PHONY: help venv setup regression list
+.NOTPARALLEL:
+.PHONY: help venv setup regression list lint synth pytest test clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s%s\n", $$1, $$2}' Makefile
@@ -28,3 +29,22 @@ regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS S
 
 list: venv ## Print every bench and test
 	@$(BIN)/quadring-dv list $(SELECTION)
+
+lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -Wall
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --exclude '*.md' .
+	$(BIN)/mypy
+	$(BIN)/python ci/lint_rtl.py
+
+synth: venv ## Check with Yosys that the RTL has no latches or loops, and that RAMs are inferred
+	$(BIN)/python ci/synthesis_check.py
+
+pytest: venv ## Run the tests of the compiler, the library and the runner
+	$(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
+
+test: lint synth pytest ## Run everything that CI checks
+	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
+	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
+
+clean: ## Remove builds, runs and reports; keep .venv and .tools
+	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
