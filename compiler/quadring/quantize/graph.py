@@ -1,14 +1,14 @@
 """The integer graph: what the dies compute, before any question of where or when."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadring.onnx_import.graph import BROADCAST, Kind, Window
 from quadring.spec.arithmetic import Integers, Requantizer
 
-BROADCAST = 12
+__all__ = ["BROADCAST", "IntegerGraph", "Kind", "Layer", "Segment", "Tensor", "Window"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,27 +43,6 @@ class Segment:
     @classmethod
     def whole(cls, tensor: Tensor) -> "Segment":
         return cls(tensor, 0, tensor.channels)
-
-
-@dataclass(frozen=True)
-class Window:
-    """Pairs are (down, across). The output's size implies the padding below and to the right."""
-
-    kernel: tuple[int, int] = (1, 1)
-    stride: tuple[int, int] = (1, 1)
-    dilation: tuple[int, int] = (1, 1)
-    pad: tuple[int, int] = (0, 0)
-
-
-class Kind(StrEnum):
-    """How a layer makes accumulators from inputs that have had their zero points taken off."""
-
-    CONV = "conv"  # weights [out, in, kh, kw] over the segments, concatenated
-    DEPTHWISE = "depthwise"  # weights [channels, 1, kh, kw]
-    MAX = "max"  # ignores padding
-    SUM = "sum"  # padding is 0; with a 1x1 window, a copy, an Add or a lone activation
-    MEAN = "mean"  # the sum times `mean_factor` of the taps that are not padding
-    PRODUCT = "product"  # two segments, element by element; only the second may broadcast
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,14 @@
+"""Generated networks, for tests and for trying Quadring without a model of one's own."""
+
+from quadring.examples.builder import Builder, Network, Value
+from quadring.examples.example_network import example_network, write_example_network
+from quadring.examples.random_networks import random_network
+
+__all__ = [
+    "Builder",
+    "Network",
+    "Value",
+    "example_network",
+    "random_network",
+    "write_example_network",
+]

@@ -1,0 +1,78 @@
+"""The import passes, in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.boundary import Placement, place
+from quadring.onnx_import.fold_padding import fold_padding
+from quadring.onnx_import.fuse import fuse
+from quadring.onnx_import.graph import FloatGraph
+from quadring.onnx_import.host_model import HostModel, extract_host_model
+from quadring.onnx_import.legalize import legalize
+from quadring.onnx_import.load import load_model
+from quadring.onnx_import.provenance import Provenance, trace
+from quadring.onnx_import.simplify import simplify
+from quadring.onnx_import.source import NodeName, Shape, name_nodes
+
+
+@dataclass(frozen=True)
+class ImportedModel:
+    """The model as `after(graph(before(input)))`."""
+
+    path: Path
+    input_name: str
+    input_shape: Shape
+    output_names: tuple[str, ...]
+    before: HostModel | None
+    graph: FloatGraph
+    after: HostModel | None
+    nodes: tuple[NodeName, ...]  # every node in the file
+    provenance: Provenance
+    warnings: tuple[str, ...]
+
+
+def import_model(
+    path: Path | str,
+    *,
+    input_shape: Sequence[int] | None = None,
+    outputs: Sequence[str] | None = None,
+    host_ops: bool = True,
+) -> ImportedModel:
+    """Reads an ONNX file. `outputs` cuts it at those tensors; `input_shape` fixes its sizes."""
+    try:
+        return _import(Path(path), input_shape, outputs, host_ops)
+    except QuadringError as error:
+        raise QuadringError(f"{path}: {error}") from error
+
+
+def _import(
+    path: Path, input_shape: Sequence[int] | None, outputs: Sequence[str] | None, host_ops: bool
+) -> ImportedModel:
+    model = load_model(path)
+    names = name_nodes(model.graph)
+    source = simplify(model, names, input_shape, outputs)
+    placement = place(source, host_ops)
+    graph = fold_padding(placement.graph)
+    graph = legalize(graph, source)
+    graph = fuse(graph)
+
+    shape = source.shapes[source.input]
+    before = extract_host_model(source, placement.before, {source.input: shape}, [placement.entry])
+    results = {result.name: result.shape for result in graph.results}
+    after = extract_host_model(source, list(placement.after), results, source.outputs)
+    provenance = trace(model.graph, source, graph, (*placement.before, *placement.after))
+    warnings = _host_warnings(placement)
+    return ImportedModel(
+        path, source.input, shape, source.outputs, before, graph, after, names, provenance, warnings
+    )
+
+
+def _host_warnings(placement: Placement) -> tuple[str, ...]:
+    """Layers with weights are what users least expect to find on the host."""
+    return tuple(
+        f"{node} runs on the host: {obstacle.reason}."
+        for node, obstacle in placement.after.items()
+        if obstacle.node is node and node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")
+    )

@@ -1,0 +1,28 @@
+"""Folds a Pad into the convolutions that read it."""
+
+from dataclasses import replace
+
+from quadring.onnx_import.graph import FloatGraph, Operation, Part, Window
+from quadring.onnx_import.operators.window import window_misfit
+
+
+def fold_padding(graph: FloatGraph) -> FloatGraph:
+    """A Pad that nothing else reads disappears."""
+    pads: dict[tuple[Part, ...], Operation] = {}
+    operations = []
+    for operation in graph.operations:
+        pad = pads.get(operation.inputs)
+        if pad and operation.weights is not None and not operation.is_pointwise:
+            (top, left), (more_top, more_left) = pad.window.pad, operation.window.pad
+            window = replace(operation.window, pad=(top + more_top, left + more_left))
+            if not window_misfit(window):
+                operation = replace(operation, inputs=pad.inputs, window=window)
+        if _is_pad(operation):
+            pads[(Part.whole(operation.output),)] = operation
+        operations.append(operation)
+    return replace(graph, operations=tuple(operations)).without_dead_operations()
+
+
+def _is_pad(operation: Operation) -> bool:
+    grows = operation.window != Window() or operation.output.size != operation.inputs[0].size
+    return operation.only_copies and grows and operation.output.grid is None

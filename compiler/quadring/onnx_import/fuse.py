@@ -1,0 +1,66 @@
+"""Moves channel scalings, activations, Adds and rounding points into the layer before them."""
+
+from dataclasses import replace
+
+from quadring.onnx_import.curve import IDENTITY
+from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation, Part
+
+
+def fuse(graph: FloatGraph) -> FloatGraph:
+    """Removes only maps that have one reader and that the model does not itself round."""
+    readers = graph.count_readers()
+    entry = graph.input
+    producers: dict[FeatureMap, Operation] = {}  # in an order that computes
+    for operation in graph.operations:
+        sole_reader = readers[entry] == 1 and operation.output not in graph.outputs
+        if sole_reader and not entry.grid and _rounds_whole(operation, entry):
+            entry = operation.output  # the host rounds the input
+            continue
+        private = [
+            producers[part.map]
+            for part in operation.operands
+            if part.map in producers and part == Part.whole(part.map)
+            if readers[part.map] == 1 and not part.map.grid and operation.is_pointwise
+        ]
+        # The later operand of an Add takes it in, so that the residual is ready by then.
+        for producer in sorted(private, key=lambda each: -each.node.position):
+            if fused := _fused(producer, operation):
+                del producers[producer.output]
+                absorbed = producer.absorbed + operation.nodes
+                operation = replace(fused, output=operation.output, absorbed=absorbed)
+                break
+        producers[operation.output] = operation
+    return FloatGraph(entry, tuple(producers.values()), graph.results)
+
+
+def _rounds_whole(operation: Operation, feature_map: FeatureMap) -> bool:
+    whole = operation.inputs == (Part.whole(feature_map),)
+    return whole and operation.only_copies and operation.is_pointwise
+
+
+def _fused(producer: Operation, reader: Operation) -> Operation | None:
+    """`producer` doing the pointwise reader's work too, if its output stage can."""
+    if reader.kind is Kind.DEPTHWISE:
+        return _with_channel_scaling(producer, reader)
+    if reader.residual:
+        (other,) = (part for part in reader.operands if part.map is not producer.output)
+        return None if producer.residual or other.upsample else replace(producer, residual=(other,))
+    if not producer.residual:
+        return replace(producer, activation=producer.activation.then(reader.activation))
+    if reader.activation.clamp:
+        return replace(producer, final=producer.final.then(reader.activation))
+    return None
+
+
+def _with_channel_scaling(producer: Operation, scaling: Operation) -> Operation | None:
+    if producer.weights is None or producer.activation is not IDENTITY or producer.residual:
+        return None
+    assert scaling.weights is not None and scaling.bias is not None and producer.bias is not None
+    gain = scaling.weights.ravel()
+    return replace(
+        producer,
+        weights=producer.weights * scaling.weights,
+        weight_scale=None if producer.weight_scale is None else producer.weight_scale * abs(gain),
+        bias=producer.bias * gain + scaling.bias,
+        selects=False,
+    )

@@ -1,0 +1,87 @@
+"""Elementwise functions of one tensor. They only lengthen the view's curve."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from quadring.onnx_import.curve import Curve, clamp_curve
+from quadring.onnx_import.source import Node
+from quadring.onnx_import.translation import Translation, translates
+from quadring.onnx_import.views import View
+
+AS_TABLE = "a chain on one tensor is one table, in the layer before where possible"
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-x))
+
+
+def _erf(x: np.ndarray) -> np.ndarray:
+    """Abramowitz and Stegun's formula 7.1.26, within 1.5e-7; numpy has no erf."""
+    t = 1 / (1 + 0.3275911 * np.abs(x))
+    series = np.zeros_like(t)
+    for coefficient in (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592):
+        series = (series + coefficient) * t
+    return np.sign(x) * (1 - series * np.exp(-x * x))
+
+
+def _gelu(x: np.ndarray, approximate: str = "none") -> np.ndarray:
+    if approximate == "tanh":
+        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return x / 2 * (1 + _erf(x / math.sqrt(2)))
+
+
+def _elu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    return np.where(x < 0, alpha * np.expm1(x), x)
+
+
+# A function's keyword arguments are the operator's attributes, with ONNX's defaults.
+FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
+    "Abs": lambda x: np.abs(x),
+    "Celu": lambda x, alpha=1.0: np.maximum(x, 0) + np.minimum(alpha * np.expm1(x / alpha), 0),
+    "Elu": _elu,
+    "Erf": _erf,
+    "Exp": lambda x: np.exp(x),
+    "Gelu": _gelu,
+    "HardSigmoid": lambda x, alpha=0.2, beta=0.5: np.clip(alpha * x + beta, 0, 1),
+    "HardSwish": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    "LeakyRelu": lambda x, alpha=0.01: np.where(x < 0, alpha * x, x),
+    "Log": lambda x: np.log(x),
+    "Mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
+    "Neg": lambda x: -x,
+    "Reciprocal": lambda x: 1 / x,
+    "Selu": lambda x, alpha=1.67326319, gamma=1.05070102: gamma * _elu(x, alpha),
+    "Sigmoid": _sigmoid,
+    "Softplus": lambda x: np.logaddexp(x, 0),
+    "Softsign": lambda x: x / (1 + np.abs(x)),
+    "Sqrt": lambda x: np.sqrt(x),
+    "Swish": lambda x, alpha=1.0: x * _sigmoid(alpha * x),
+    "Tanh": lambda x: np.tanh(x),
+}
+
+
+def extended(view: View, curve: Curve) -> View:
+    """The view of `curve` applied to this one's values."""
+    return replace(view, curve=view.rounded_curve.then(curve), grid=None)
+
+
+def _function(translation: Translation, node: Node) -> View:
+    curve = Curve(partial(FUNCTIONS[node.op], **node.attributes))
+    return extended(translation.view(node.input(0)), curve)
+
+
+for _operator, _body in FUNCTIONS.items():
+    _attributes = " ".join(list(inspect.signature(_body).parameters)[1:])
+    translates(_operator, AS_TABLE, _attributes, elementwise=True)(_function)
+
+
+@translates("Relu Clip", "a clamp, with constant bounds", "min max", elementwise=True)
+def clamp(translation: Translation, node: Node) -> View:
+    low = translation.argument(node, 1, "min", 0.0 if node.op == "Relu" else -np.inf)
+    high = translation.argument(node, 2, "max", np.inf)
+    curve = clamp_curve(np.asarray(low, float).item(), np.asarray(high, float).item())
+    return extended(translation.view(node.input(0)), curve)

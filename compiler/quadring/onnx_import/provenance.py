@@ -1,0 +1,66 @@
+"""Gives every node of the ONNX file one owner: an operation, the host, or nobody if it is cut."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import onnx
+
+from quadring.onnx_import.graph import FloatGraph
+from quadring.onnx_import.source import Node, SourceGraph, values_read
+
+_HOST = -1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Positions in the file. Each is in exactly one of these."""
+
+    operations: tuple[tuple[int, ...], ...]  # in the graph's order
+    host: tuple[int, ...]
+    cut: tuple[int, ...]
+
+
+def trace(
+    original: onnx.GraphProto, source: SourceGraph, graph: FloatGraph, on_host: Iterable[Node]
+) -> Provenance:
+    """A folded node or a view goes to the operation that it feeds, or else to the one before."""
+    producer_of = {name: at for at, node in enumerate(original.node) for name in node.output}
+    feeders = [
+        [producer_of[name] for name in values_read(node) if name in producer_of]
+        for node in original.node
+    ]
+    readers: dict[int, list[int]] = {producer_of[name]: [] for name in source.outputs}
+    for at in reversed(range(len(feeders))):
+        for feeder in feeders[at] if at in readers else ():
+            readers.setdefault(feeder, []).append(at)
+
+    owners = {node.position: _HOST for node in on_host}
+    # A copy made for a node comes before the node's own operation, which has the better claim.
+    for index, operation in reversed(list(enumerate(graph.operations))):
+        for node in operation.nodes:
+            owners.setdefault(node.position, index)
+
+    def inherit(at: int, neighbours: Iterable[int], *, host: bool) -> None:
+        found = [owners[each] for each in neighbours if each in owners]
+        on_dies = [owner for owner in found if owner != _HOST]
+        if on_dies or (found and host):
+            owners.setdefault(at, min(on_dies, default=_HOST))
+
+    # Folded shape arithmetic that only the host reads goes there; a view never does.
+    views = {node.position for node in source.nodes}
+    for at in sorted(readers, reverse=True):
+        inherit(at, readers[at], host=at not in views)
+    for at in sorted(readers):
+        inherit(at, feeders[at], host=False)
+    for at in sorted(readers, reverse=True):
+        inherit(at, readers[at], host=False)
+        owners.setdefault(at, 0)
+
+    def owned_by(owner: int) -> tuple[int, ...]:
+        return tuple(at for at in sorted(readers) if owners[at] == owner)
+
+    return Provenance(
+        tuple(owned_by(index) for index in range(len(graph.operations))),
+        owned_by(_HOST),
+        tuple(at for at in range(len(feeders)) if at not in readers),
+    )

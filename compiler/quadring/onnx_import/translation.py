@@ -1,0 +1,173 @@
+"""The state that operator translators share, and their registry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from quadring.onnx_import.curve import IDENTITY, Curve
+from quadring.onnx_import.graph import FeatureMap, Grid, Kind, Operation, Part, Parts
+from quadring.onnx_import.source import Node, SourceGraph
+from quadring.onnx_import.views import View, covering_parts
+from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
+
+MAX_SIDE = (1 << ROW_BITS) - 1
+MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
+
+
+class Unsupported(Exception):
+    """The dies cannot run a node. The message says why, as a clause."""
+
+    def __init__(self, reason: str, culprit: Node | None = None) -> None:
+        super().__init__(reason)
+        self.culprit = culprit  # if an earlier node is the real cause
+
+
+Translate = Callable[["Translation", Node], View | Sequence[View]]
+
+
+@dataclass(frozen=True)
+class Translator:
+    """How one ONNX operator becomes operations and views."""
+
+    translate: Translate
+    attributes: frozenset[str]  # those that it honours; a node with any other is refused
+    summary: str  # for the table of operators
+    elementwise: bool
+
+
+TRANSLATORS: dict[str, Translator] = {}
+
+
+def translates(
+    operators: str, summary: str, attributes: str = "", *, elementwise: bool = False
+) -> Callable[[Translate], Translate]:
+    """Registers a translator. `operators` and `attributes` are names with spaces between."""
+
+    def register(translate: Translate) -> Translate:
+        translator = Translator(translate, frozenset(attributes.split()), summary, elementwise)
+        TRANSLATORS.update(dict.fromkeys(operators.split(), translator))
+        return translate
+
+    return register
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Unsupported(reason)
+
+
+def check_size(channels: int, size: tuple[int, int]) -> None:
+    require(min(channels, *size) > 0, "its output is empty")
+    require(max(size) <= MAX_SIDE, f"a feature map has at most {MAX_SIDE} rows and columns")
+    require(channels <= MAX_CHANNELS, f"a feature map has at most {MAX_CHANNELS} channels")
+
+
+class Translation:
+    """The views and operations made so far, starting from the view of the dies' input."""
+
+    def __init__(self, source: SourceGraph, entry: str, view: View) -> None:
+        self.source = source
+        self.views = {entry: view}
+        self.operations: list[Operation] = []
+        self._stored: dict[tuple[Part, Curve, Grid | None], FeatureMap] = {}
+
+    def add(self, node: Node) -> None:
+        """Gives the node's outputs their views, or raises `Unsupported`."""
+        translator = TRANSLATORS.get(node.op)
+        if translator is None:
+            raise Unsupported("the hardware has no such operator")
+        for attribute in node.attributes:
+            require(attribute in translator.attributes, f"attribute {attribute} is not supported")
+        made = translator.translate(self, node)
+        views = [made] if isinstance(made, View) else made
+        for name in node.proto.output[len(views) :]:
+            used = self.source.consumers.get(name) or name in self.source.outputs
+            require(not used, f"the dies do not compute its output {name}")
+        for view in views:
+            check_size(view.channels, view.size)
+        for name, view in zip(node.proto.output, views, strict=False):
+            self.views[name] = view
+            # Later curves start from a value that is stored anyway, so that its own can fuse.
+            if name and not self._stays_elementwise(name):
+                self.stored(name)
+
+    def _stays_elementwise(self, name: str) -> bool:
+        translators = [TRANSLATORS.get(node.op) for node in self.source.consumers[name]]
+        return name not in self.source.outputs and all(t and t.elementwise for t in translators)
+
+    def view(self, name: str) -> View:
+        require(name in self.views, f"it needs {name} to be a feature map, not a constant")
+        return self.views[name]
+
+    def stored(self, name: str) -> View:
+        """The value's view with no curve left to apply."""
+        view = self.view(name)
+        if view.curve is not IDENTITY or view.grid:
+            view = self.views[name] = self.store(self.source.producers[name], view)
+        return view
+
+    def store(self, node: Node, view: View) -> View:
+        """Applies the view's curve and grid map by map, so that each can fuse with its producer."""
+        covers = covering_parts(view.parts)
+        parts = []
+        for part in view.parts:
+            if view.curve is IDENTITY and view.grid in (None, part.map.grid):
+                parts.append(part)
+                continue
+            cover = covers[part.map]
+            key = cover, view.curve, view.grid
+            if key not in self._stored:
+                self._stored[key] = self.emit(
+                    node, Kind.SUM, (cover,), grid=view.grid, activation=view.curve
+                ).map
+            parts.append(replace(part, map=self._stored[key], first=part.first - cover.first))
+        return View(tuple(parts), view.shape, view.order)
+
+    def feature_map(self, name: str) -> View:
+        """The stored view of a value that must be `[1, channels, height, width]`."""
+        view = self.stored(name)
+        if view.is_feature_map:
+            return view
+        culprit = None
+        while not self.views[name].is_feature_map and self._made_on_dies(name):
+            culprit = self.source.producers[name]
+            name = self.source.variables(culprit)[0]
+        if culprit is None:
+            raise Unsupported(f"its input has shape {list(view.shape)}, not [1, C, H, W]")
+        raise Unsupported("the dies move whole channels only, and keep them NCHW", culprit)
+
+    def _made_on_dies(self, name: str) -> bool:
+        return name != next(iter(self.views))
+
+    def constant(self, name: str) -> np.ndarray:
+        require(name in self.source.constants, f"it needs {name} to be a constant")
+        return self.source.constants[name]
+
+    def argument(self, node: Node, index: int, attribute: str, default: Any = None) -> Any:
+        """A parameter that older opsets give as an attribute, and newer ones as an input."""
+        if node.input(index):
+            return self.constant(node.input(index)).tolist()
+        return node.attributes.get(attribute, default)
+
+    def emit(
+        self,
+        node: Node,
+        kind: Kind,
+        inputs: Parts,
+        *,
+        size: tuple[int, int] | None = None,
+        grid: Grid | None = None,
+        **fields: Any,
+    ) -> Part:
+        """Appends an operation, and returns its output. `fields` are those of `Operation`."""
+        dense = kind is Kind.CONV
+        channels = len(fields["weights"]) if dense else sum(part.channels for part in inputs)
+        size = size or inputs[0].size
+        check_size(channels, size)
+        output = FeatureMap(node.output, channels, *size, grid)
+        self.operations.append(Operation(node, kind, inputs, output, **fields))
+        return Part.whole(output)

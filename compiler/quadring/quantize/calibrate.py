@@ -1,0 +1,103 @@
+"""Runs the calibration inputs through the float graph, and judges ways to quantise it."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.graph import FeatureMap, FloatGraph
+from quadring.quantize.images import Preprocessing
+from quadring.quantize.inputs import Floats, ModelInput
+from quadring.quantize.samples import Samples
+from quadring.quantize.simulate import Tensors, simulate, simulate_outputs
+from quadring.quantize.statistics import Statistics
+
+ENOUGH_SAMPLES = 16
+JUDGING_SAMPLES = 8
+
+_Item = TypeVar("_Item")
+
+
+@dataclass
+class Calibration:
+    """What the calibration inputs showed."""
+
+    statistics: dict[FeatureMap, Statistics]
+    count: int = 0
+    takes_pixels: bool = True  # every value that entered the dies was a preprocessed pixel level
+    kept: list[tuple[Floats, list[Floats]]] = field(default_factory=list)  # inputs and outputs
+
+
+def calibrate(
+    graph: FloatGraph, samples: Samples, model_input: ModelInput, progress: bool
+) -> Calibration:
+    """One pass, which keeps only statistics and a few frames spread over the set."""
+    maps = [graph.input, *(operation.output for operation in graph.operations)]
+    calibration = Calibration({each: Statistics(each.channels) for each in maps})
+    for index, sample in enumerate(_tracked(samples, len(samples), "Calibrating", progress)):
+        if sample is None:
+            continue
+        image = model_input.entering_dies(sample)
+        outputs = _observe(graph, image, calibration)
+        calibration.count += 1
+        calibration.takes_pixels &= _are_pixel_levels(image, model_input.preprocessing)
+        if len(calibration.kept) * len(samples) <= index * JUDGING_SAMPLES:
+            calibration.kept.append((image, outputs))
+    if not calibration.count:
+        raise QuadringError(
+            f"{samples.path}: holds no calibration images. Give --calibrate a folder with "
+            f"{ENOUGH_SAMPLES} or more JPEG, PNG, BMP or WebP files, or a .npy stack."
+        )
+    return calibration
+
+
+def output_errors(
+    graph: FloatGraph, calibration: Calibration, choices: Mapping[str, Tensors], progress: bool
+) -> dict[str, float]:
+    """For each choice, the RMS error that rounding the activations adds, relative to the outputs.
+
+    Every output tensor counts the same, whatever its size.
+    """
+    energy = np.zeros(len(graph.outputs))
+    noise = {name: energy.copy() for name in choices}
+    kept = calibration.kept
+    for image, exact in _tracked(kept, len(kept), "Choosing ranges", progress):
+        energy += [np.square(output, dtype=np.float64).sum() for output in exact]
+        for name, tensors in choices.items():
+            pairs = zip(simulate_outputs(graph, image, tensors), exact, strict=True)
+            noise[name] += [np.square(got - want, dtype=np.float64).sum() for got, want in pairs]
+    energy[energy == 0] = 1
+    return {name: float(np.sqrt(np.mean(total / energy))) for name, total in noise.items()}
+
+
+def _observe(graph: FloatGraph, image: Floats, calibration: Calibration) -> list[Floats]:
+    outputs = dict.fromkeys(graph.outputs, image)
+    for feature_map, before, values in simulate(graph, image):
+        if not (np.isfinite(before).all() and np.isfinite(values).all()):
+            node = next(each.node for each in graph.operations if each.output is feature_map)
+            raise QuadringError(
+                f"{node} gives NaN or infinite values in {feature_map.name} on a calibration "
+                "input. Check --mean and --std."
+            )
+        calibration.statistics[feature_map].add(before, values)
+        if feature_map in outputs:
+            outputs[feature_map] = values
+    return list(outputs.values())
+
+
+def _are_pixel_levels(image: Floats, preprocessing: Preprocessing) -> bool:
+    if image.shape[2] != 3 and max(len(preprocessing.mean), len(preprocessing.std)) > 1:
+        return False
+    levels = image * np.array(preprocessing.std) + np.array(preprocessing.mean)
+    return bool(np.abs(levels - np.clip(np.rint(levels), 0, 255)).max() < 1e-3)
+
+
+def _tracked(items: Iterable[_Item], total: int, title: str, progress: bool) -> Iterable[_Item]:
+    if not (progress and sys.stderr.isatty()):
+        return items
+    return track(items, title, total=total, console=Console(stderr=True), transient=True)

@@ -1,0 +1,137 @@
+"""The quantisation passes, in order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from quadring.errors import QuadringError
+from quadring.onnx_import import ImportedModel, NodeName
+from quadring.onnx_import.graph import FloatGraph
+from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate, output_errors
+from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.images import Preprocessing
+from quadring.quantize.inputs import ModelInput
+from quadring.quantize.interface import Assembly, Coding, HostInterface
+from quadring.quantize.lower import lower
+from quadring.quantize.samples import Samples
+from quadring.quantize.scales import choose_tensors
+from quadring.quantize.statistics import RANGE_METHODS
+
+METHODS = ("auto", *RANGE_METHODS)
+WORRYING_ERROR = 0.3
+
+
+@dataclass(frozen=True)
+class QuantizedModel:
+    """Each position in `nodes` is in one layer's `nodes`, in `host_nodes` or in `cut_nodes`."""
+
+    graph: IntegerGraph
+    interface: HostInterface
+    nodes: tuple[NodeName, ...]
+    host_nodes: tuple[int, ...]
+    cut_nodes: tuple[int, ...]
+    warnings: tuple[str, ...]
+    method: str | None  # how ranges were chosen; None without calibration
+    output_errors: dict[str, float]  # relative RMS on calibration inputs, by method tried
+
+
+def quantize_model(
+    imported: ImportedModel,
+    *,
+    calibration: Path | str | None = None,
+    preprocessing: Preprocessing = Preprocessing(),  # noqa: B008 (frozen)
+    method: str = "auto",
+    progress: bool = False,
+) -> QuantizedModel:
+    """`calibration` is a folder of images or a .npy stack. A QDQ model needs none."""
+    if method not in METHODS:
+        raise QuadringError(f"There is no method {method}. Choose one of {', '.join(METHODS)}.")
+    graph, warnings = imported.graph, list(imported.warnings)
+    model_input = ModelInput(
+        imported.input_name, imported.input_shape, preprocessing, imported.before
+    )
+
+    observed = None
+    if calibration is not None:
+        samples = Samples(Path(calibration), model_input)
+        if _has_every_grid(graph):
+            warnings.append("The model brings its own scales, so --calibrate was not used.")
+        else:
+            observed = calibrate(graph, samples, model_input, progress)
+            warnings += _calibration_warnings(samples, observed)
+
+    try:
+        methods = list(RANGE_METHODS) if method == "auto" and observed else [method]
+        choices = {name: choose_tensors(graph, observed, name, preprocessing) for name in methods}
+        errors = output_errors(graph, observed, choices, progress) if observed else {}
+        best = min(methods, key=lambda name: errors.get(name, 0.0))
+        integer, rounded = lower(graph, choices[best], observed, imported.provenance.operations)
+    except QuadringError as error:
+        raise QuadringError(f"{imported.path}: {error}") from error
+    warnings += _accuracy_warnings(errors.get(best, 0.0), rounded)
+
+    return QuantizedModel(
+        integer,
+        _host_interface(imported, model_input, integer),
+        imported.nodes,
+        imported.provenance.host,
+        imported.provenance.cut,
+        tuple(warnings),
+        best if observed else None,
+        errors,
+    )
+
+
+def _has_every_grid(graph: FloatGraph) -> bool:
+    return bool(graph.input.grid) and all(each.output.grid for each in graph.operations)
+
+
+def _host_interface(
+    imported: ImportedModel, model_input: ModelInput, graph: IntegerGraph
+) -> HostInterface:
+    outputs = imported.graph.outputs
+    assemblies = tuple(
+        Assembly(
+            result.name,
+            result.shape,
+            tuple((outputs.index(part.map), part.first, part.channels) for part in result.parts),
+        )
+        for result in imported.graph.results
+    )
+    codings = tuple(Coding.of(output) for output in graph.outputs)
+    return HostInterface(
+        model_input,
+        Coding.of(graph.input),
+        codings,
+        assemblies,
+        imported.after,
+        imported.output_names,
+    )
+
+
+def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterator[str]:
+    if samples.skipped:
+        yield f"{samples.path}: skipped what is not a readable image: {_some(samples.skipped)}."
+    if calibration.count < ENOUGH_SAMPLES:
+        yield (
+            f"{samples.path}: too few calibration inputs to trust the ranges "
+            f"({calibration.count}). Use {ENOUGH_SAMPLES} or more."
+        )
+
+
+def _accuracy_warnings(error: float, rounded_again: Sequence[str]) -> Iterator[str]:
+    if rounded_again:
+        yield (
+            f"The integer weights of {_some(rounded_again)} were rounded again. They are kept "
+            "only if symmetric, scaled by output channel, and fed by inputs of one scale."
+        )
+    if error > WORRYING_ERROR:
+        yield (
+            f"Eight-bit activations change the outputs by {error:.0%} (RMS) on the calibration "
+            "inputs. Check --mean, --std and --bgr, and measure the model's accuracy."
+        )
+
+
+def _some(names: Sequence[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

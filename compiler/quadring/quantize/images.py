@@ -1,0 +1,103 @@
+"""From an image file to a model's input."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.source import Shape
+
+LETTERBOX_GREY = 114
+MAX_PIXELS = 1 << 26
+
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """An image becomes `(pixel - mean) / std`. Three values are in the model's channel order."""
+
+    mean: tuple[float, ...] = (0.0,)
+    std: tuple[float, ...] = (255.0,)
+    bgr: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("mean", "std"):
+            values = tuple(float(value) for value in getattr(self, name))
+            if len(values) not in (1, 3) or not np.isfinite(values).all():
+                raise QuadringError(f"--{name} is {values}. Give one finite number, or three.")
+            object.__setattr__(self, name, values)
+        if min(self.std) <= 0:
+            raise QuadringError(f"--std is {self.std}. Give positive numbers.")
+
+
+def channel_axis(shape: Shape) -> int | None:
+    """1 for an NCHW image, 3 for an NHWC one, and None for an input that is no image."""
+    if len(shape) != 4:
+        return None
+    return next((axis for count in (3, 1) for axis in (1, 3) if shape[axis] == count), None)
+
+
+def read_image(path: Path, shape: Shape, preprocessing: Preprocessing) -> NDArray[np.float32]:
+    """The image, letterboxed and normalised, as a model input of this shape."""
+    axis = channel_axis(shape)
+    if axis is None:
+        raise QuadringError(
+            f"{path}: the model's input {list(shape)} is not a grey or colour image. "
+            "Give a .npy file of that shape."
+        )
+    grey = shape[axis] == 1
+    if grey and max(len(set(preprocessing.mean)), len(set(preprocessing.std))) > 1:
+        raise QuadringError("The model takes grey images. Give --mean and --std one value each.")
+    height, width = shape[2:] if axis == 1 else shape[1:3]
+    image = letterbox(open_image(path), width, height)
+    pixels = np.asarray(image.convert("L") if grey else image, np.float32).reshape(
+        height, width, -1
+    )
+    if preprocessing.bgr:
+        pixels = pixels[:, :, ::-1]
+    mean = np.array(preprocessing.mean[: shape[axis]], np.float32)
+    real = (pixels - mean) / np.array(preprocessing.std[: shape[axis]], np.float32)
+    return np.ascontiguousarray(np.moveaxis(real[None], 3, axis))
+
+
+class UnreadableImage(QuadringError):
+    """The file is at fault, rather than the model or the options."""
+
+
+def open_image(path: Path) -> Image.Image:
+    """The picture upright, in 8-bit RGB. An alpha channel is dropped."""
+    too_large = f"{path}: has more than {MAX_PIXELS} pixels. Scale it down."
+    try:
+        # Pillow warns of odd metadata and of large images, for which the limit here is lower.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise UnreadableImage(too_large)
+            image = ImageOps.exif_transpose(file)
+            if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+                levels = np.clip(np.rint(np.asarray(image) / 257), 0, 255)
+                image = Image.fromarray(levels.astype(np.uint8))
+            return image.convert("RGB")
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage(too_large) from error
+    except UnidentifiedImageError as error:
+        raise UnreadableImage(
+            f"{path}: is not an image. Give a JPEG, PNG, BMP or WebP file, or a .npy."
+        ) from error
+    except (OSError, ValueError, SyntaxError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UnreadableImage(f"{path}: cannot be read ({reason}). Check the file.") from error
+
+
+def letterbox(image: Image.Image, width: int, height: int) -> Image.Image:
+    """Scales the image to fit, keeping its proportions, and centres it on grey."""
+    ratio = min(width / image.width, height / image.height)
+    size = max(1, round(image.width * ratio)), max(1, round(image.height * ratio))
+    canvas = Image.new("RGB", (width, height), (LETTERBOX_GREY,) * 3)
+    corner = (width - size[0]) // 2, (height - size[1]) // 2
+    canvas.paste(image.resize(size, Image.Resampling.BILINEAR), corner)
+    return canvas

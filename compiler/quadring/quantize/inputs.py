@@ -1,0 +1,78 @@
+"""Model inputs from files, and what the host does to them before the dies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.host_model import HostModel
+from quadring.onnx_import.source import Shape
+from quadring.quantize.images import Preprocessing, read_image
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """The ONNX model's input, and the host operators between it and the dies."""
+
+    name: str
+    shape: Shape
+    preprocessing: Preprocessing
+    before: HostModel | None
+
+    def read(self, path: Path) -> Floats:
+        """An image, preprocessed, or a .npy file that holds the input itself."""
+        if not is_array_file(path):
+            return read_image(path, self.shape, self.preprocessing)
+        return self.checked(open_array(path), str(path))
+
+    def checked(self, array: np.ndarray, origin: str) -> Floats:
+        """The array as an input. The batch axis may be left out."""
+        if array.shape not in (self.shape, self.shape[1:]):
+            raise QuadringError(
+                f"{origin}: has shape {list(array.shape)}. "
+                f"Give one input of the model's shape, {list(self.shape)}."
+            )
+        with np.errstate(over="ignore"):
+            real = np.array(array, np.float32).reshape(self.shape)
+        if not np.isfinite(real).all():
+            raise QuadringError(f"{origin}: holds NaN or infinite values. Give finite ones.")
+        return real
+
+    def entering_dies(self, model_input: Floats) -> Floats:
+        """The real `[height, width, channels]` values that the dies are to receive."""
+        real = model_input
+        if self.before:
+            (real,) = self.before.run({self.name: model_input}).values()
+            if not np.isfinite(real).all():
+                raise QuadringError(
+                    "The host operators turn this input into NaN or infinite values. "
+                    "Check --mean and --std."
+                )
+        planes = real.reshape((*real.shape[1:], 1, 1)[:3])
+        return np.ascontiguousarray(planes.transpose(1, 2, 0), np.float32)
+
+
+def is_array_file(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def open_array(path: Path) -> np.ndarray:
+    """Maps the file rather than reading it, so that its shape can be checked first."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise QuadringError(
+            f"{path}: cannot be read ({error.strerror}). Check the path."
+        ) from error
+    except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
+        raise QuadringError(
+            f"{path}: is not a whole .npy file of numbers. Write it with numpy.save."
+        ) from error
+    if array.dtype.kind not in "fiub":
+        raise QuadringError(f"{path}: holds {array.dtype} values. Save it as float32.")
+    return array

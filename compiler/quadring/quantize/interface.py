@@ -1,0 +1,131 @@
+"""Everything that the host does around the dies, in a form that a bundle can store."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.host_model import HostModel
+from quadring.onnx_import.source import Shape
+from quadring.quantize.graph import Tensor
+from quadring.quantize.images import Preprocessing
+from quadring.quantize.inputs import Floats, ModelInput
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "interface.json"
+BEFORE_FILE = "host_before.onnx"
+AFTER_FILE = "host_after.onnx"
+
+
+@dataclass(frozen=True)
+class Coding:
+    """`real = scale * (stored - zero_point)`, channel by channel."""
+
+    scale: tuple[float, ...]
+    zero_point: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> Coding:
+        return cls(tuple(tensor.scale.tolist()), tuple(tensor.zero_point.tolist()))
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """How an ONNX value is put together from the dies' outputs."""
+
+    name: str
+    shape: Shape
+    pieces: tuple[tuple[int, int, int], ...]  # output, first channel, channels
+
+
+@dataclass(frozen=True)
+class HostInterface:
+    """`decode(dies(encode(read_input(path))))` runs the model."""
+
+    input: ModelInput
+    input_coding: Coding
+    output_codings: tuple[Coding, ...]
+    assemblies: tuple[Assembly, ...]
+    after: HostModel | None
+    output_names: tuple[str, ...]
+
+    def read_input(self, path: Path | str) -> Floats:
+        """The model's own input, from an image or a .npy file."""
+        return self.input.read(Path(path))
+
+    def encode(self, model_input: np.ndarray) -> NDArray[np.int8]:
+        """The `[height, width, channels]` values of the integer graph's input."""
+        real = self.input.entering_dies(self.input.checked(np.asarray(model_input), "input"))
+        with np.errstate(over="ignore"):  # divides in float32, as QuantizeLinear does
+            steps = np.rint(real / np.array(self.input_coding.scale, np.float32))
+        return np.clip(steps + self.input_coding.zero_point, -128, 127).astype(np.int8)
+
+    def decode(self, outputs: Sequence[np.ndarray]) -> dict[str, Floats]:
+        """The model's outputs by name, from the graph's `[height, width, channels]` ones."""
+        planes = [
+            np.moveaxis((stored.astype(np.int64) - coding.zero_point) * coding.scale, 2, 0)
+            for stored, coding in zip(outputs, self.output_codings, strict=True)
+        ]
+        values = {}
+        for assembly in self.assemblies:
+            pieces = [planes[at][first : first + count] for at, first, count in assembly.pieces]
+            values[assembly.name] = np.concatenate(pieces).reshape(assembly.shape)
+        if self.after:
+            values |= self.after.run(values)
+        return {name: np.asarray(values[name], np.float32) for name in self.output_names}
+
+    def to_files(self) -> dict[str, bytes]:
+        """File names and contents; the same interface always gives the same bytes."""
+        models = {BEFORE_FILE: self.input.before, AFTER_FILE: self.after}
+        files = {name: model.content for name, model in models.items() if model}
+        description = {
+            "version": FORMAT_VERSION,
+            "input_name": self.input.name,
+            "input_shape": self.input.shape,
+            "preprocessing": asdict(self.input.preprocessing),
+            "input_coding": asdict(self.input_coding),
+            "output_codings": [asdict(coding) for coding in self.output_codings],
+            "assemblies": [asdict(assembly) for assembly in self.assemblies],
+            "output_names": self.output_names,
+            "host_models": list(files),
+        }
+        return {DESCRIPTION_FILE: (json.dumps(description, indent=1) + "\n").encode(), **files}
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> HostInterface:
+        """The reverse of `to_files`. Other files in the mapping are left alone."""
+        try:
+            stored = json.loads(files[DESCRIPTION_FILE], object_hook=_with_tuples)
+            if stored["version"] != FORMAT_VERSION:
+                raise QuadringError(
+                    f"{DESCRIPTION_FILE} has format {stored['version']}, and this Quadring reads "
+                    f"{FORMAT_VERSION}. Compile the model again."
+                )
+            models = {name: HostModel(files[name]) for name in stored["host_models"]}
+            preprocessing = Preprocessing(**stored["preprocessing"])
+            name, shape = stored["input_name"], stored["input_shape"]
+            return cls(
+                ModelInput(name, shape, preprocessing, models.get(BEFORE_FILE)),
+                Coding(**stored["input_coding"]),
+                tuple(Coding(**coding) for coding in stored["output_codings"]),
+                tuple(Assembly(**assembly) for assembly in stored["assemblies"]),
+                models.get(AFTER_FILE),
+                stored["output_names"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise QuadringError(
+                f"The host interface is damaged ({error!r}). Compile the model again."
+            ) from error
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(_with_tuples(item) for item in value) if isinstance(value, list) else value

@@ -1,0 +1,85 @@
+"""Turns each operation of the float graph into a layer of the integer graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.graph import FloatGraph, Operation, Parts
+from quadring.onnx_import.source import unique_name
+from quadring.quantize.calibrate import Calibration
+from quadring.quantize.graph import IntegerGraph, Kind, Layer, Segment
+from quadring.quantize.output_stage import program_output_stage
+from quadring.quantize.requantize import Reals
+from quadring.quantize.simulate import Tensors
+from quadring.quantize.weights import QuantizedWeights, quantize_weights
+from quadring.spec.compute import MEAN_FRACTION_BITS
+
+
+def lower(
+    graph: FloatGraph,
+    tensors: Tensors,
+    calibration: Calibration | None,
+    absorbed: Sequence[tuple[int, ...]],
+) -> tuple[IntegerGraph, list[str]]:
+    """The integer graph, and the layers whose own integer weights had to be rounded again."""
+    layers, rounded_again = [], []
+    names: set[str] = set()
+    for operation, nodes in zip(graph.operations, absorbed, strict=True):
+        name, output = unique_name(operation.node.name, names), tensors[operation.output]
+        seen = calibration.statistics[operation.output].before_activation if calibration else None
+        weights = _weights(operation, tensors, calibration)
+        if weights and weights.lost_own_scale:
+            rounded_again.append(name)
+        scale = weights.scale if weights else _accumulator_scale(operation, tensors)
+        bias = weights.bias if weights else np.zeros(output.channels, np.int64)
+        try:
+            requantizer = program_output_stage(operation, tensors, scale, bias, seen)
+        except QuadringError as error:
+            raise QuadringError(
+                f"{operation.node} cannot be quantised: {error}.\n"
+                "Check the model's scales and the calibration inputs, or cut it with --outputs."
+            ) from error
+        layers.append(
+            Layer(
+                name,
+                operation.kind,
+                _segments(operation.inputs + operation.other, tensors),
+                output,
+                requantizer,
+                operation.window,
+                weights.weights if weights else None,
+                next(iter(_segments(operation.residual, tensors)), None),
+                nodes,
+            )
+        )
+    outputs = tuple(tensors[output] for output in graph.outputs)
+    return IntegerGraph(tensors[graph.input], tuple(layers), outputs), rounded_again
+
+
+def _segments(parts: Parts, tensors: Tensors) -> tuple[Segment, ...]:
+    return tuple(Segment(tensors[p.map], p.first, p.channels, p.upsample) for p in parts)
+
+
+def _scales(parts: Parts, tensors: Tensors) -> Reals:
+    return np.concatenate([tensors[part.map].scale[part.span] for part in parts])
+
+
+def _weights(
+    operation: Operation, tensors: Tensors, calibration: Calibration | None
+) -> QuantizedWeights | None:
+    if operation.weights is None:
+        return None
+    means = None
+    if calibration:
+        statistics = calibration.statistics
+        means = np.concatenate([statistics[p.map].means[p.span] for p in operation.inputs])
+    output_scale = tensors[operation.output].scale
+    return quantize_weights(operation, _scales(operation.inputs, tensors), output_scale, means)
+
+
+def _accumulator_scale(operation: Operation, tensors: Tensors) -> Reals:
+    scale = _scales(operation.inputs, tensors) * operation.gain
+    if operation.kind is Kind.PRODUCT:
+        return scale * _scales(operation.other, tensors)
+    return scale / (1 << MEAN_FRACTION_BITS) if operation.kind is Kind.MEAN else scale

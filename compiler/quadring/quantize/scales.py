@@ -1,0 +1,149 @@
+"""Chooses each stored tensor's width, scale and zero point."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quadring.errors import QuadringError
+from quadring.onnx_import.curve import IDENTITY, UNBOUNDED, Interval
+from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation
+from quadring.onnx_import.source import unique_name
+from quadring.quantize.bounds import output_bounds
+from quadring.quantize.calibrate import Calibration
+from quadring.quantize.graph import Tensor
+from quadring.quantize.images import Preprocessing
+from quadring.quantize.requantize import Reals
+from quadring.quantize.simulate import Tensors
+from quadring.quantize.statistics import RANGE_METHODS, Statistics
+
+WIDE_HEADROOM = 2.0  # a 16-bit output can spare a bit for values that calibration never saw
+CHANNEL_HEADROOM = 1.25  # one channel's extremes are less certain than a whole tensor's
+NARROWEST_CHANNEL = 1 / 256  # of its tensor's range, so that one that calibration left idle works
+SILENT_RANGE = 1 / 4096  # of its bounds, for a tensor that was always zero
+
+Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
+
+
+def choose_tensors(
+    graph: FloatGraph, calibration: Calibration | None, method: str, preprocessing: Preprocessing
+) -> dict[FeatureMap, Tensor]:
+    """The model's own grids come first, then what calibration saw, then worst-case bounds."""
+    tensors: dict[FeatureMap, Tensor] = {}
+    names: set[str] = set()
+
+    def add(feature_map: FeatureMap, coding: Coding) -> None:
+        scale, zero_point, bits = coding
+        tensors[feature_map] = Tensor(
+            unique_name(feature_map.name, names),
+            feature_map.channels,
+            *feature_map.size,
+            np.full(feature_map.channels, scale, np.float64),
+            np.full(feature_map.channels, zero_point, np.int64),
+            bits,
+        )
+
+    add(graph.input, _input_coding(graph.input, calibration, preprocessing))
+    uses = _uses(graph)
+    for operation in graph.operations:
+        output = operation.output
+        statistics = calibration.statistics[output] if calibration else None
+        if output.grid:
+            add(output, (output.grid.scale, output.grid.zero_point, 8))
+        elif inherited := _inherited(operation, tensors, calibrated=bool(statistics)):
+            add(output, inherited)
+        elif uses[output] == {"result"}:
+            add(output, _wide(operation, tensors, statistics))
+        elif statistics is None:
+            add(output, _uncalibrated(operation, tensors))
+        elif statistics.extremes() == (0, 0):
+            add(output, _covering(*np.multiply(output_bounds(operation, tensors), SILENT_RANGE)))
+        elif uses[output] == {"depthwise"} and (clamp := _clamp_around_zero(operation)):
+            add(output, _covering(*_channel_ranges(statistics, clamp)))
+        else:
+            add(output, _covering(*RANGE_METHODS[method](statistics)))
+    return tensors
+
+
+def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
+    uses = {output: {"result"} for output in graph.outputs}
+    for operation in graph.operations:
+        depthwise = operation.kind is Kind.DEPTHWISE
+        for part in operation.inputs:
+            uses.setdefault(part.map, set()).add("depthwise" if depthwise else "other")
+        for part in operation.other + operation.residual:
+            uses.setdefault(part.map, set()).add("other")
+    return uses
+
+
+def _covering(low: ArrayLike, high: ArrayLike) -> Coding:
+    """Eight bits from `low` to `high`, between which lies zero."""
+    span = np.subtract(high, low)
+    scale = np.where(span > 0, span, 1.0) / 255
+    return scale, -128 - np.rint(low / scale), 8
+
+
+def _input_coding(
+    entry: FeatureMap, calibration: Calibration | None, preprocessing: Preprocessing
+) -> Coding:
+    if entry.grid:
+        return entry.grid.scale, entry.grid.zero_point, 8
+    if calibration is None:
+        raise _needs_calibration("is not quantised")
+    mean, std = np.array(preprocessing.mean), np.array(preprocessing.std)
+    if not calibration.takes_pixels:
+        return _covering(*calibration.statistics[entry].extremes())
+    if np.all(mean == np.clip(np.rint(mean[0]), 0, 255)):
+        return 1 / std, mean[0] - 128, 8  # one step a pixel level, so nothing is lost
+    return _covering(min(0, np.min(-mean / std)), max(0, np.max((255 - mean) / std)))
+
+
+def _inherited(operation: Operation, tensors: Tensors, calibrated: bool) -> Coding | None:
+    """An operation that only picks among its inputs' values loses nothing on their grid."""
+    picks = operation.kind is Kind.MAX or operation.selects or operation.is_one_tap_sum
+    keeps = operation.activation is IDENTITY or (operation.activation.clamp and not calibrated)
+    codings = {
+        (scale, zero_point)
+        for part in operation.inputs
+        for scale, zero_point in zip(
+            tensors[part.map].scale[part.span], tensors[part.map].zero_point[part.span], strict=True
+        )
+    }
+    if picks and keeps and not operation.residual and len(codings) == 1:
+        return (*codings.pop(), 8)
+    return None
+
+
+def _wide(operation: Operation, tensors: Tensors, statistics: Statistics | None) -> Coding:
+    """Symmetric, because a zero point has only eight bits."""
+    magnitude = np.abs(output_bounds(operation, tensors)).max()
+    if statistics:
+        seen = np.abs(statistics.extremes()).max()
+        magnitude = max(seen, min(magnitude, WIDE_HEADROOM * seen)) or magnitude
+    return (magnitude or 1.0) / 32767, 0, 16
+
+
+def _uncalibrated(operation: Operation, tensors: Tensors) -> Coding:
+    """Bounds are tight enough for everything but sums of weighted inputs."""
+    if operation.weights is not None and not operation.selects:
+        raise _needs_calibration(f"does not quantise the output of {operation.node}")
+    return _covering(*output_bounds(operation, tensors))
+
+
+def _clamp_around_zero(operation: Operation) -> Interval | None:
+    """Channels share one clamp, so on grids of their own it must lie at or beyond their ends."""
+    last = operation.final if operation.residual else operation.activation
+    low, high = last.clamp or UNBOUNDED
+    return (low, high) if low <= 0 <= high else None
+
+
+def _channel_ranges(statistics: Statistics, clamp: Interval) -> tuple[Reals, Reals]:
+    low, high = statistics.extremes()
+    lows = np.clip(statistics.lows * CHANNEL_HEADROOM, low, low * NARROWEST_CHANNEL)
+    highs = np.clip(statistics.highs * CHANNEL_HEADROOM, high * NARROWEST_CHANNEL, high)
+    return np.maximum(lows, clamp[0]), np.minimum(highs, clamp[1])
+
+
+def _needs_calibration(why: str) -> QuadringError:
+    return QuadringError(
+        f"the model {why}, so it needs calibration. "
+        "Give --calibrate a folder of typical images, or a .npy stack of inputs."
+    )

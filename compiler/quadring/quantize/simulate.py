@@ -1,0 +1,89 @@
+"""Runs the float graph in float32, as it is or with every stored tensor rounded."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from quadring.onnx_import.curve import IDENTITY
+from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation, Parts
+from quadring.quantize import windows
+from quadring.quantize.graph import Tensor
+from quadring.quantize.inputs import Floats
+
+Tensors = Mapping[FeatureMap, Tensor]
+
+
+def simulate(
+    graph: FloatGraph, image: Floats, tensors: Tensors | None = None
+) -> Iterator[tuple[FeatureMap, Floats, Floats]]:
+    """Yields each map with its values before the activation and as stored, the input first.
+
+    Values are `[height, width, channels]`, and are dropped after their last reader.
+    """
+
+    def stored(feature_map: FeatureMap, real: Floats) -> Floats:
+        if tensors:
+            return _round_to(tensors[feature_map], real)
+        return feature_map.grid.round(real) if feature_map.grid else real
+
+    values = {graph.input: stored(graph.input, image)}
+    yield graph.input, image, values[graph.input]
+    readers = graph.count_readers()
+    for operation in graph.operations:
+        with np.errstate(all="ignore"):
+            before = _accumulate(operation, values)
+            after = operation.activation(before)
+            if operation.residual:
+                after = after + _read(operation.residual, values)
+            if operation.final is not IDENTITY:
+                after = operation.final(after)
+            values[operation.output] = stored(operation.output, after)
+        yield operation.output, before, values[operation.output]
+        for part in operation.operands:
+            readers[part.map] -= 1
+            if not readers[part.map]:
+                del values[part.map]
+
+
+def simulate_outputs(
+    graph: FloatGraph, image: Floats, tensors: Tensors | None = None
+) -> list[Floats]:
+    """The values of `graph.outputs`."""
+    outputs = graph.outputs
+    found = {made: real for made, _, real in simulate(graph, image, tensors) if made in outputs}
+    return [found[output] for output in outputs]
+
+
+def _read(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
+    planes = [windows.repeat_pixels(values[p.map][:, :, p.span], p.upsample) for p in parts]
+    return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)
+
+
+def _accumulate(operation: Operation, values: Mapping[FeatureMap, Floats]) -> Floats:
+    image, window, size = _read(operation.inputs, values), operation.window, operation.output.size
+    if operation.kind is Kind.PRODUCT:
+        return image * _read(operation.other, values)
+    if operation.weights is not None:
+        dense = operation.kind is Kind.CONV
+        convolve = windows.convolve if dense else windows.convolve_depthwise
+        total = convolve(image, operation.weights, window, size)
+        total += np.asarray(operation.bias, np.float32)
+        return total
+    if operation.is_pointwise:
+        return np.broadcast_to(image, (*size, image.shape[2]))
+    if operation.kind is Kind.MAX:
+        return windows.window_max(image, window, size, -np.inf)
+    total = windows.window_sum(image, window, size)
+    if operation.kind is Kind.MEAN:
+        return total / windows.taps_inside(image, window, size)
+    return total * operation.gain
+
+
+def _round_to(tensor: Tensor, real: Floats) -> Floats:
+    half = 1 << (tensor.bits - 1)
+    scale, zero_point = tensor.scale.astype(np.float32), tensor.zero_point.astype(np.float32)
+    steps = np.rint(real / scale)
+    np.maximum(steps, -half - zero_point, out=steps)
+    np.minimum(steps, half - 1 - zero_point, out=steps)
+    steps *= scale
+    return steps
