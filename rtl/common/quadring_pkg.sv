@@ -229,7 +229,7 @@ package quadring_pkg;
     logic [8:0] groups;
     logic [11:0] width;
     logic [11:0] rows;
-    logic [11:0] row;
+    logic signed [13:0] top;
     window_t window;
     logic [3:0] opcode;
   } read_job_t;
@@ -329,6 +329,40 @@ package quadring_pkg;
   } d2d_packet_t;
 
   // OASM
+  localparam int unsigned PauseCycles = 7;
+  localparam int unsigned JumpCycles = 10;
+
+  localparam logic [3:0] OasmFormChi = 4'd8;
+  localparam logic [3:0] OasmFormClo = 4'd9;
+  localparam logic [3:0] OasmFormCloHold = 4'd10;
+  localparam logic [3:0] OasmFormCloPause = 4'd11;
+  localparam logic [3:0] OasmFormAmk = 4'd13;
+  localparam logic [3:0] OasmFormAmkHold = 4'd14;
+  localparam logic [3:0] OasmFormAmkPause = 4'd15;
+
+  localparam logic [5:0] CsrPtr = 6'd0;
+  localparam logic [5:0] CsrRsm = 6'd2;
+  localparam logic [5:0] CsrExc = 6'd3;
+  localparam logic [5:0] CsrTim = 6'd15;
+  localparam logic [5:0] CsrTtl = 6'd24;
+  localparam logic [5:0] CsrLoad = 6'd32;
+  localparam logic [5:0] CsrPlay = 6'd33;
+  localparam logic [5:0] CsrAwait = 6'd34;
+  localparam logic [5:0] CsrDue = 6'd35;
+
+  localparam logic [1:0] WakeTimer = 2'd2;
+  localparam logic [1:0] WakeIssued = 2'd3;
+
+  typedef struct packed {
+    logic [7:0] destination;
+    logic [3:0] form;
+    logic subfile;
+    logic value_kind_high;
+    logic mask_is_register;
+    logic value_kind_low;
+    logic [7:0] mask;
+    logic [7:0] value;
+  } oasm_instruction_t;
 
   // Host
   localparam int unsigned HardwareVersion = 1;
@@ -370,6 +404,10 @@ package quadring_pkg;
     logic [1:0] target;
     logic [17:0] entry;
   } load_pointer_t;
+
+  typedef struct packed {
+    logic [7:0] tag;
+  } profile_select_t;
 
   typedef struct packed {
     logic [31:0] data;

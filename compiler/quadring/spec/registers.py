@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
 from quadring.spec.layout import Field, Layout, layout
-from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, MAX_DIES, WORD_BITS
+from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
 from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
 
 REGISTER_ADDRESS_BITS = 12
@@ -87,6 +87,12 @@ LOAD_POINTER = layout(
     Field("target", 2, "see `LoadTarget`"),
 )
 
+PROFILE_SELECT = layout(
+    "profile_select",
+    "The `PROFILE_TAG` register.",
+    Field("tag", (LAYER_TAGS - 1).bit_length(), "the `tag` of a layer's UOPs"),
+)
+
 HOST_REQUEST = layout(
     "host_request",
     "One register access, on its way from the AXI4-Lite port to a die.",
@@ -143,7 +149,7 @@ REGISTERS = {
         Register("FRAMES_DONE", 0x80, _RO, "frames whose last result has left this die"),
         Register("DEADLINE_MISSES", 0x84, _RO, "deadlines missed"),
         Register("LINK_ERRORS", 0x88, _RO, "packets dropped"),
-        Register("PROFILE_TAG", 0xA0, _RW, "the layer, 0 to 255, that the next two describe"),
+        Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
     )
@@ -162,4 +168,13 @@ CONSTANTS = {
         for target, bits in LOAD_ENTRY_BITS.items()
     },
 }
-LAYOUTS = (IDENTITY, CONTROL, STATUS, INTERRUPTS, LOAD_POINTER, HOST_REQUEST, HOST_RESPONSE)
+LAYOUTS = (
+    IDENTITY,
+    CONTROL,
+    STATUS,
+    INTERRUPTS,
+    LOAD_POINTER,
+    PROFILE_SELECT,
+    HOST_REQUEST,
+    HOST_RESPONSE,
+)

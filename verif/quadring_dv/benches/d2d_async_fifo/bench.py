@@ -1,0 +1,137 @@
+"""Words cross in order at any clock ratio, and a reset of either side only ever drops them."""
+
+from collections import deque
+from typing import ClassVar
+
+from cocotb.simtime import get_sim_time
+
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    ClockDomain,
+    Config,
+    Covergroup,
+    Env,
+    StreamSink,
+    StreamSource,
+)
+
+BENCH = Bench(configs=[Config(Width=16, Depth=2), Config(Width=40, Depth=8)])
+
+NOTICE_CYCLES = 4
+"""How long one side may carry on before it sees that the other was reset."""
+FLUSH_CYCLES = 16
+
+
+class FifoEnv(Env):
+    def build_phase(self) -> None:
+        self.capacity = self.parameter("Depth") + 1
+        self.write_clock = ClockDomain("write_clk_i", self)
+        self.read_clock = ClockDomain("read_clk_i", self)
+        self.writer = StreamSource("write", self, clock=self.write_clock, fields=["data"])
+        self.reader = StreamSink(
+            "read", self, clock=self.read_clock, fields=["data"], may_retract=True
+        )
+        levels = {"empty": 0, "partial": range(1, self.capacity), "full": self.capacity}
+        self.cover = Covergroup(
+            "fifo", self, faster=["write", "read"], level=levels, reset=["write", "read"]
+        )
+        self.cover.cross("faster", "level")
+        self.cover.cross("faster", "reset")
+        self.cover.illegal("level", lambda level: level > self.capacity)
+
+    def connect_phase(self) -> None:
+        self.writer.observe(self.written)
+        self.reader.observe(self.read)
+
+    def on_reset(self) -> None:
+        self.owed: deque[int] = deque()
+        self.doomed: deque[int] = deque()
+        """Words that a one-sided reset has caught."""
+        self.reset_at = float("-inf")
+
+    @property
+    def faster(self) -> str:
+        return "write" if self.write_clock.period_ns < self.read_clock.period_ns else "read"
+
+    def note_reset(self, side: str) -> None:
+        self.cover.sample(faster=self.faster, reset=side)
+        self.doomed, self.owed, self.reset_at = self.owed, deque(), get_sim_time("ns")
+
+    def unaware(self, clock: ClockDomain) -> bool:
+        return get_sim_time("ns") - self.reset_at <= NOTICE_CYCLES * clock.period_ns
+
+    def written(self, word: int) -> None:
+        (self.doomed if self.unaware(self.write_clock) else self.owed).append(word)
+        self.cover.sample(faster=self.faster, level=len(self.owed))
+
+    def read(self, word: int) -> None:
+        words = self.doomed if self.unaware(self.read_clock) else self.owed
+        self.check(word, words.popleft() if words else None, "read_data_o")
+        self.cover.sample(faster=self.faster, level=len(self.owed))
+
+    def backlog(self) -> str | None:
+        return f"{len(self.owed)} words never arrived" if self.owed else None
+
+
+class FifoTest(BenchTest[FifoEnv]):
+    ratios: ClassVar[tuple[float, float]]
+    """The range of the read period, in write periods."""
+
+    def configure(self) -> None:
+        self.env.read_clock.period_ns = 10 * self.rng.uniform(*self.ratios)
+        self.slower = max(self.env.write_clock, self.env.read_clock, key=lambda c: c.period_ns)
+
+    def words(self, count: int) -> list[int]:
+        return [self.rng.getrandbits(self.parameter("Width")) for _ in range(count)]
+
+
+class _Traffic(FifoTest):
+    async def stimulus(self) -> None:
+        env = self.env
+        await env.writer.send(self.words(200))
+        await self.drain()
+        with env.reader.stalled():
+            await env.writer.send(self.words(env.capacity))
+            env.writer.queue(self.words(2))
+            await self.slower.cycles(10)
+            self.check(env.writer.unsent, 2, "words that a full FIFO refused")
+        for side, clock in 6 * [("write", env.write_clock), ("read", env.read_clock)]:
+            env.writer.queue(self.words(30))
+            await self.slower.cycles(self.rng.randint(1, 30))
+            env.note_reset(side)
+            await clock.reset(self.rng.choice((0, 0, 3, 30)))
+            env.writer.queue(self.words(5))
+            await self.slower.cycles(FLUSH_CYCLES)
+
+
+class FastWriter(_Traffic):
+    """Stalls, a full FIFO and one-sided resets, with a reader up to four times slower."""
+
+    ratios = (3, 4)
+
+
+class FastReader(_Traffic):
+    """The same with a reader up to four times faster."""
+
+    ratios = (0.25, 0.33)
+
+
+class DriftingClocks(_Traffic):
+    """The same with clocks so close that their edges slide through every phase."""
+
+    ratios = (0.97, 1.03)
+
+
+class BackToBack(FifoTest):
+    """Eight words of depth keep up with the slower clock."""
+
+    ratios = (0.9, 1.1)
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        await self.env.writer.send(self.words(20))
+        start = self.slower.cycle
+        await self.env.writer.send(self.words(200))
+        if self.parameter("Depth") >= 8:
+            self.check(self.slower.cycle - start <= 200 + self.env.capacity, True, "full rate")

@@ -1,0 +1,74 @@
+"""A packet that fits its tensor is written and then signalled; any other is only refused."""
+
+from dataclasses import replace
+
+from quadring.spec.link import Route
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.packet import PACKET_WORDS, SLOT_BITS
+from quadring_dv import (
+    BOOL,
+    Beat,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+)
+from quadring_dv.benches.link_destination import MISFITS, Destination, committer_fsms
+from quadring_dv.benches.link_traffic import LENGTHS, random_length, random_packet
+
+BENCH = Bench(top="committer_with_buffer", fsms=committer_fsms("u_committer."))
+
+
+class CommitterEnv(Env):
+    def build_phase(self) -> None:
+        self.packets = StreamSource("packet", self)
+        self.destination = Destination("destination", self, self.clock)
+        self.refused = StreamSink("refused", self)
+        self.refusals = Scoreboard("refusals", self)
+        self.slots = Scoreboard("slots", self)
+        self.cover = Covergroup("commit", self, length=LENGTHS, signal=BOOL, misfit=MISFITS)
+        self.cover.cross("length", "signal")
+
+    def connect_phase(self) -> None:
+        self.refused.observe(lambda _: self.refusals.actual("refused"))
+        self.clock.each_cycle(self.watch_slots)
+
+    def watch_slots(self) -> None:
+        if self.pins.done_o:
+            self.slots.actual(self.pins.done_slot_o)
+            self.check(self.pins.write_valid_o, 0, "write_valid_o as the slot is freed")
+
+    def offer(self, misfit: str | None = None) -> None:
+        rng = self.rng
+        slot, length = rng.getrandbits(SLOT_BITS), random_length(rng)
+        packet = random_packet(rng, Route(rng.randrange(MAX_DIES), 0, 0, 0), length)
+        packet = replace(packet, payload=tuple(slot * PACKET_WORDS + i for i in range(length)))
+        if self.destination.expect([packet], misfit):
+            self.refusals.expect("refused")
+            self.cover.sample(misfit=misfit)
+        else:
+            self.cover.sample(length=length, signal=packet.sync_update() is not None)
+        self.slots.expect(slot)
+        self.packets.queue([Beat(header=packet.header, slot=slot)])
+
+
+class FitsAndMisfits(BenchTest[CommitterEnv]):
+    """Tensors fit exactly, loosely, or fail one check by the smallest margin."""
+
+    async def stimulus(self) -> None:
+        for _ in range(200):
+            self.env.offer(self.rng.choice(MISFITS) if self.rng.random() < 0.4 else None)
+
+
+class ResetUnderTraffic(BenchTest[CommitterEnv]):
+    """A reset drops the packets in hand, in whatever state."""
+
+    async def stimulus(self) -> None:
+        for _ in range(10):
+            await self.reset()
+            for _ in range(5):
+                self.env.offer()
+            await self.clock.cycles(self.rng.randint(1, 100))

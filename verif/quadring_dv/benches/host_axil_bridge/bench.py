@@ -1,0 +1,159 @@
+"""Each well-formed access reaches its die once, and every access is answered in order."""
+
+from collections import deque
+from functools import partial
+
+from cocotb.triggers import gather
+
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.registers import DIE_STRIDE, HOST_REQUEST, HOST_RESPONSE
+from quadring_dv import (
+    BOOL,
+    AxiLiteMaster,
+    AxiResponse,
+    Beat,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+    random_word,
+)
+from quadring_dv.benches.struct_streams import carrying
+
+BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
+
+WHOLE_WORD = 0b1111
+OUTCOMES = {
+    "done": AxiResponse.OKAY,
+    "absent die": AxiResponse.DECERR,
+    "unaligned": AxiResponse.SLVERR,
+    "partial": AxiResponse.SLVERR,
+    "refused": AxiResponse.SLVERR,
+}
+
+
+class BridgeEnv(Env):
+    def build_phase(self) -> None:
+        self.dies = self.parameter("Dies")
+        self.bus = AxiLiteMaster("axil", self)
+        self.inboxes = [
+            carrying(StreamSink("request", self, lane=die, fields=[]), "request_o")
+            for die in range(self.dies)
+        ]
+        self.outboxes = [
+            carrying(StreamSource("response", self, lane=die, fields=[]), "response_i", die)
+            for die in range(self.dies)
+        ]
+        self.requests = Scoreboard("requests", self, key=lambda request: request.write)
+        self.cover = Covergroup(
+            "access",
+            self,
+            write=BOOL,
+            outcome=OUTCOMES.keys(),
+            die=range(self.dies),
+            leader=["address", "neither", "data"],
+        )
+        self.cover.cross("write", "outcome", ignore=lambda *bins: bins == ("no", "partial"))
+        self.cover.cross("write", "die")
+
+    def connect_phase(self) -> None:
+        for die, inbox in enumerate(self.inboxes):
+            inbox.observe(partial(self.serve, die))
+        self.bus.aw.observe(self.sample_leader)
+
+    def on_reset(self) -> None:
+        self.answers: list[deque[int]] = [deque(), deque()]
+        """What the dies will say to the coming reads, and to the coming writes."""
+
+    def sample_leader(self, _: int) -> None:
+        lead = self.bus.aw.monitor.count - self.bus.w.monitor.count - self.pins.axil_wvalid_i
+        self.cover.sample(leader="address" if lead > 0 else "data" if lead < 0 else "neither")
+
+    def serve(self, die: int, word: int) -> None:
+        request = Beat(HOST_REQUEST.unpack(word), die=die)
+        self.requests.actual(request)
+        self.outboxes[die].queue([self.answers[request.write].popleft()])
+
+    async def access(self, write: bool, outcome: str = "done") -> None:
+        rng = self.rng
+        absent = outcome == "absent die"
+        die = rng.randrange(self.dies, MAX_DIES) if absent else rng.randrange(self.dies)
+        offset = rng.randrange(0, DIE_STRIDE, 4) + (outcome == "unaligned") * rng.randint(1, 3)
+        data = random_word(rng, 32)
+        read_data = data if outcome == "done" and not write else 0
+        self.cover.sample(write=write, outcome=outcome, die=die)
+        if outcome in ("done", "refused"):
+            self.requests.expect(Beat(write=write, die=die, offset=offset, data=data * write))
+            self.answers[write].append(HOST_RESPONSE.pack(error=outcome != "done", data=read_data))
+        address, response = die * DIE_STRIDE + offset, OUTCOMES[outcome]
+        if write:
+            strobe = rng.randrange(WHOLE_WORD) if outcome == "partial" else WHOLE_WORD
+            await self.bus.write(address, data, strobe=strobe, expect=response)
+        else:
+            value = await self.bus.read(address, expect=response)
+            if not self.clock.in_reset:
+                self.check(value, read_data, f"the read of {address:#x}")
+
+
+class BridgeTest(BenchTest[BridgeEnv]):
+    async def random_accesses(self, count: int) -> None:
+        accesses = []
+        for _ in range(count):
+            write = self.rng.random() < 0.5
+            faults = ["unaligned", "refused"] + ["partial"] * write
+            faults += ["absent die"] * (self.env.dies < MAX_DIES)
+            outcome = self.rng.choice(faults) if self.rng.random() < 0.3 else "done"
+            accesses.append(self.env.access(write, outcome))
+        await gather(*accesses)
+
+
+class RandomAccesses(BridgeTest):
+    """Good and bad reads and writes overlap, while every channel and die stalls."""
+
+    async def stimulus(self) -> None:
+        await self.random_accesses(400)
+
+
+class BackToBack(BridgeTest):
+    """One access is issued in each cycle, and neither reads nor writes starve the others."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        start = self.clock.cycle
+        await gather(*(self.env.access(write=True) for _ in range(100)))
+        if self.parameter("Outstanding") >= 8:
+            self.check(self.clock.cycle - start <= 108, True, "100 writes at full rate")
+        order: list[int] = []
+        for inbox in self.env.inboxes:
+            inbox.observe(lambda word: order.append(HOST_REQUEST.unpack(word)["write"]))
+        await gather(*(self.env.access(write) for write in 20 * [True] + 20 * [False]))
+        self.check(order, 20 * [0, 1], "turns")
+
+
+class SilentDies(BridgeTest):
+    """Exactly `Outstanding` accesses are issued before the first answer."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for outbox in self.env.outboxes:
+            outbox.rate = 0
+        accesses = [self.start(self.env.access(write=number % 2 == 0)) for number in range(40)]
+        await self.clock.cycles(60)
+        self.check(self.env.requests.matched, self.parameter("Outstanding"), "accesses in flight")
+        self.full_speed()
+        await gather(*accesses)
+
+
+class ResetUnderTraffic(BridgeTest):
+    """A reset forgets the accesses in flight."""
+
+    async def stimulus(self) -> None:
+        for _ in range(6):
+            self.start(self.random_accesses(30))
+            await self.clock.cycles(self.rng.randint(2, 40))
+            await self.reset()
+        await self.random_accesses(30)

@@ -1,0 +1,210 @@
+"""Every register resets, reads, writes and refuses as the spec says, and has its side effects."""
+
+from collections import deque
+
+from pyuvm import uvm_status_e
+
+from quadring.spec.machine import BANKS, LAYER_TAGS
+from quadring.spec.registers import (
+    DIE_STRIDE,
+    HARDWARE_VERSION,
+    HOST_REQUEST,
+    HOST_RESPONSE,
+    IDENTITY,
+    INTERRUPTS,
+    REGISTERS,
+    Access,
+)
+from quadring.spec.uop import QUEUE_RANGE, Queue
+from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, pack_lanes, random_word
+from quadring_dv.benches.load_model import SMALL_MEMORIES, LoadModel
+
+from .register_model import DieRegisters, HostPort
+
+BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, **SMALL_MEMORIES)])
+
+EVENTS = [field.name for field in INTERRUPTS.fields]
+COUNTS = {
+    "frame_done": "FRAMES_DONE",
+    "deadline_miss": "DEADLINE_MISSES",
+    "link_error": "LINK_ERRORS",
+}
+READABLE = [name for name, spec in REGISTERS.items() if spec.access != Access.WRITE_ONLY]
+PROFILE_LATENCY = 3
+REFUSED = HOST_RESPONSE.pack(error=1)
+
+
+def request(name: str, data: int | None = None) -> int:
+    return HOST_REQUEST.pack(write=data is not None, offset=REGISTERS[name].offset, data=data or 0)
+
+
+class RegisterEnv(Env):
+    def build_phase(self) -> None:
+        dies = self.parameter("Dies")
+        self.die = self.rng.randrange(dies)
+        self.port = HostPort("port", self)
+        self.loads = LoadModel(self)
+        resets = {
+            "IDENTITY": IDENTITY.pack(die=self.die, dies=dies, version=HARDWARE_VERSION),
+            "SRAM_WORDS": BANKS * self.parameter("BankDepth"),
+        }
+        self.model = DieRegisters(self.port.sequencer, resets)
+        self.profile = [[self.rng.getrandbits(32) for _ in range(2)] for _ in range(LAYER_TAGS)]
+        self.cover = Covergroup(
+            "access", self, written=REGISTERS.keys(), running=BOOL, event=EVENTS, enabled=BOOL
+        )
+        self.cover.cross("written", "running")
+        self.cover.cross("event", "enabled")
+
+    def connect_phase(self) -> None:
+        self.clock.each_cycle(self.look_up_profile)
+
+    def on_reset(self) -> None:
+        self.pins.die_id_i = self.die
+        self.model.reset()
+        self.loads.point(0)
+        self.tags = deque([0] * (PROFILE_LATENCY - 1))
+
+    def look_up_profile(self) -> None:
+        self.tags.append(self.pins.profile_tag_o)
+        self.pins.profile_cycles_i, self.pins.profile_beats_i = self.profile[self.tags.popleft()]
+
+    def __getitem__(self, name: str) -> int:
+        return self.model.by_name[name].get_mirrored_value()
+
+    def __setitem__(self, name: str, value: int) -> None:
+        self.model.by_name[name].predict(value)
+
+
+class RegisterTest(BenchTest[RegisterEnv]):
+    async def write(self, name: str, value: int) -> None:
+        """Writes through the model, and adds the effects that access policies cannot describe."""
+        env, spec, running = self.env, REGISTERS[name], self.env["CONTROL"]
+        env.cover.sample(written=name, running=running)
+        refused = spec.access == Access.READ_ONLY or bool(spec.locked and running)
+        refused |= name == "LOAD_DATA" and not env.loads.in_range
+        if name == "LOAD_DATA" and not refused:
+            env.loads.load(value)
+        if name == "LOAD_POINTER" and not refused:
+            env.loads.point(value)
+        status = await env.model.by_name[name].write(value)
+        self.check(status == uvm_status_e.UVM_NOT_OK, refused, f"refusal of a write to {name}")
+        if not env["CONTROL"]:
+            for count in COUNTS.values():
+                env[count] = 0
+
+    async def mirror(self, *names: str) -> None:
+        """Compares the registers and the output pins with the model."""
+        env, pins = self.env, self.pins
+        env["LOAD_POINTER"], env["LOAD_CRC"] = env.loads.pointer, env.loads.crc
+        env["STATUS"] = env["CONTROL"] & pins.ready_i
+        env["PROFILE_CYCLES"], env["PROFILE_BEATS"] = env.profile[env["PROFILE_TAG"]]
+        for name in names:
+            expected = env[name]
+            # pyuvm's own `mirror` compares only the fields, and returns OK on a mismatch.
+            answer = await env.model.by_name[name].read()
+            self.check(answer, (uvm_status_e.UVM_IS_OK, expected), name)
+        queues = pack_lanes((env[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width)
+        self.check(pins.queues_o, queues, "queues_o")
+        self.check(pins.run_o, env["CONTROL"], "run_o")
+        self.check(pins.irq_o, env["INTERRUPT_STATUS"] & env["INTERRUPT_ENABLE"] != 0, "irq_o")
+
+    async def raise_events(self, cycles: int) -> None:
+        env = self.env
+        for last in [False] * cycles + [True]:
+            for bit, event in enumerate(EVENTS):
+                fires = not last and self.rng.random() < 0.2
+                setattr(self.pins, f"{event}_i", fires)
+                if fires:
+                    env.cover.sample(event=event, enabled=env["INTERRUPT_ENABLE"] >> bit & 1)
+                    env["INTERRUPT_STATUS"] |= 1 << bit
+                if fires and event in COUNTS:
+                    env[COUNTS[event]] += env["CONTROL"]
+            await self.clock.cycles(1)
+
+
+class AccessAndReset(RegisterTest):
+    """Each register is written, stopped and running, and nothing else changes; reset undoes it."""
+
+    async def stimulus(self) -> None:
+        await self.mirror(*READABLE)
+        for running in 0, 1:
+            for name in self.rng.sample(list(REGISTERS), len(REGISTERS)):
+                await self.write("CONTROL", running)
+                self.pins.ready_i = self.rng.getrandbits(1)
+                value = self.rng.getrandbits(32)
+                await self.write(name, value)
+                await self.mirror(*READABLE)
+                await self.write(name, value ^ 0xFFFFFFFF)
+                await self.mirror(name if name in READABLE else "LOAD_CRC")
+        await self.raise_events(20)
+        await self.reset()
+        await self.mirror(*READABLE)
+
+
+class UnknownOffsets(RegisterTest):
+    """Offsets one bit away from a register's are refused, and so is a read of `LOAD_DATA`."""
+
+    async def stimulus(self) -> None:
+        known = {spec.offset for spec in REGISTERS.values()}
+        near = {offset ^ 1 << bit for offset in known for bit in range(DIE_STRIDE.bit_length() - 1)}
+        requests = [request("LOAD_DATA")] + [
+            HOST_REQUEST.pack(write=write, offset=offset, data=0xFFFFFFFF)
+            for offset in sorted(near - known)
+            for write in (0, 1)
+        ]
+        self.check(await self.env.port.exchange(requests), [REFUSED] * len(requests), "responses")
+        await self.mirror(*READABLE)
+
+
+class EventsAndInterrupts(RegisterTest):
+    """Events are counted while the die runs, and interrupt until they are cleared."""
+
+    async def stimulus(self) -> None:
+        for _ in range(50):
+            await self.write("CONTROL", int(self.rng.random() < 0.8))
+            await self.write("INTERRUPT_ENABLE", self.rng.getrandbits(32))
+            await self.raise_events(self.rng.randint(0, 6))
+            await self.mirror("INTERRUPT_STATUS", *COUNTS.values())
+            await self.write("INTERRUPT_STATUS", self.rng.getrandbits(32))
+            await self.mirror("INTERRUPT_STATUS")
+
+
+class EventDuringClear(RegisterTest):
+    """An event in the very cycle of the write that clears it is not lost."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        await self.clock.cycles(2)
+        for bit, event in enumerate(EVENTS):
+            setattr(self.pins, f"{event}_i", 1)
+            await self.env.port.requests.send([request("INTERRUPT_STATUS", 0xFFFFFFFF)])
+            setattr(self.pins, f"{event}_i", 0)
+            await self.env.port.responses.receive()
+            self.env["INTERRUPT_STATUS"] = 1 << bit
+            await self.mirror("INTERRUPT_STATUS")
+
+
+class PipelinedLoads(RegisterTest):
+    """Requests follow each other without a gap, yet a read never sees a stale CRC or profile."""
+
+    async def stimulus(self) -> None:
+        rng, loads = self.rng, self.env.loads
+        for round_ in range(40):
+            if round_ == 20:
+                self.full_speed()
+            loads.point(pointer := loads.random_pointer(rng))
+            script = [(request("LOAD_POINTER", pointer), 0)]
+            for word in (random_word(rng, 32) for _ in range(rng.randint(0, 18))):
+                script.append((request("LOAD_DATA", word), 0 if loads.in_range else REFUSED))
+                if loads.in_range:
+                    loads.load(word)
+            tag = rng.randrange(LAYER_TAGS)
+            script += [
+                (request("LOAD_CRC"), HOST_RESPONSE.pack(data=loads.crc)),
+                (request("LOAD_POINTER"), HOST_RESPONSE.pack(data=loads.pointer)),
+                (request("PROFILE_TAG", tag), 0),
+                (request("PROFILE_CYCLES"), HOST_RESPONSE.pack(data=self.env.profile[tag][0])),
+            ]
+            responses = await self.env.port.exchange([sent for sent, _ in script])
+            self.check(responses, [answer for _, answer in script], "responses")
