@@ -1,6 +1,6 @@
 """Checks with Yosys that the RTL is fit for synthesis. It stops short of mapping, to stay quick.
 
-Each top must have no latch, no logic loop and no net with two drivers or none. Every `sync_ram`
+Each top must have no latch, no logic loop and no net with two drivers. Every `sync_ram`
 must infer a RAM with a clocked read, and no other array may be large.
 """
 
@@ -24,6 +24,7 @@ def script(top: str) -> str:
     return f"""
         read_slang --best-effort-hierarchy --ignore-assertions --top {top}{overrides} -F sources.f
         proc
+        check -assert
         opt_clean
         select -assert-none t:$dlatch t:$adlatch t:$dlatchsr t:$sr
         opt -fast {RAM_WRAPPER} {RAM_WRAPPER}$*

@@ -137,6 +137,9 @@ class ClockDomain(uvm_component):
         self.in_reset = False
 
     async def run_phase(self) -> None:
+        # A falling reset clears the random initial state before any clock edge can see it.
+        if self._reset_pin:
+            self._reset_pin.preset(1)
         self.assert_reset()
         await self._start_clock()
         rising = Timer(self.period_ps, "step") if self._pin is None else self._pin.rising_edge
@@ -163,6 +166,7 @@ class ClockDomain(uvm_component):
                 await self._pin.rising_edge
                 self.period_ns = (_now() - start) / PS_PER_NS
             else:
+                signal_of(self._pin).preset(0)
                 signal_of(self._pin).write(0)
                 await Timer(self.period_ps // 2, "step")
                 Clock(self._pin, self.period_ps, "step", impl="gpi").start()

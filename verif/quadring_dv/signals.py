@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 import cocotb
-from cocotb.handle import ArrayObject
+from cocotb.handle import ArrayObject, Immediate
 
 from quadring_dv.checks import CheckError
 
@@ -30,6 +30,11 @@ class Signal:
 
     def write(self, value: int) -> None:
         self.handle.value = self.driven = self._fitted(value)
+
+    def preset(self, value: int) -> None:
+        """Sets the value that Verilator's first evaluation sees, in place of a random one."""
+        if cocotb.SIM_NAME == "Verilator":
+            self.handle.value = Immediate(value)
 
     def update(self, value: int) -> None:
         """Writes only on a change, which is cheaper for a signal that one agent owns."""
@@ -115,6 +120,7 @@ def clear_inputs() -> None:
             for element in handle:
                 clear(element)
         elif signal_of(handle).driven is None:
+            signal_of(handle).preset(0)
             signal_of(handle).write(0)
 
     for name in top_names():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
+from cocotb.regression import SimFailure
 from cocotb.simtime import get_sim_time
 from pyuvm import ObjectionHandler, uvm_root
 
@@ -79,6 +80,8 @@ def _explain(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, CheckError | SkipTest):
         return str(error)
+    if isinstance(error, SimFailure):
+        return "the simulation ended before the test did: look for a $finish or a stopped clock"
     text = "".join(traceback.format_exception_only(error)).strip()
     frames = traceback.extract_tb(error.__traceback__)
     # The bench's own line says more than one inside a library.

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -25,11 +25,18 @@ class Selection:
     waves: bool = False
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
-    jobs: list[Job] = field(default_factory=list)
-    settled: list[Result] = field(default_factory=list)
-    """Tests that are skipped, and benches that do not load."""
+    entries: Sequence[Job | Result]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [entry for entry in self.entries if isinstance(entry, Job)]
+
+    @property
+    def settled(self) -> list[Result]:
+        """Tests that are skipped, and benches that do not load."""
+        return [entry for entry in self.entries if isinstance(entry, Result)]
 
 
 def load_selected(selection: Selection) -> tuple[list[LoadedBench], dict[Path, str]]:
@@ -65,10 +72,7 @@ def make_plan(selection: Selection) -> Plan:
     entries = entries[len(entries) * (index - 1) // count : len(entries) * index // count]
     if not entries:
         raise QuadringError(f"Shard {index}/{count} has no test. Use fewer shards.")
-    return Plan(
-        jobs=[entry for entry in entries if isinstance(entry, Job)],
-        settled=[entry for entry in entries if isinstance(entry, Result)],
-    )
+    return Plan(entries)
 
 
 def _entries(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result]:

@@ -56,7 +56,7 @@ def run_regression(selection: Selection, workers: int) -> int:
 
 def _run(plan: Plan, folder: Path, workers: int) -> tuple[list[Result], bool]:
     """One result for every planned test, in the plan's order, even after Ctrl-C."""
-    jobs = [*(result.job for result in plan.settled), *plan.jobs]
+    jobs = [entry.job if isinstance(entry, Result) else entry for entry in plan.entries]
     interrupted = False
     with Display(len(jobs)) as display, _termination_as_interrupt():
         try:

@@ -1,0 +1,94 @@
+"""Runs `quadring-dv` as a user would, with its builds and reports in a folder of the test's."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from quadring.toolchain import tool_environment
+
+ROOT = Path(__file__).resolve().parents[2]
+WORKING = Path(__file__).with_name("benches")
+FAULTY = Path(__file__).with_name("faulty")
+PROGRAM = Path(sys.executable).with_name("quadring-dv")
+
+both_simulators = pytest.mark.parametrize("sim", ["icarus", "verilator"])
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    reports: Path
+
+    @property
+    def summary(self):
+        return json.loads((self.reports / "summary.json").read_text())
+
+    @property
+    def only_test(self):
+        (test,) = self.summary["tests"]
+        return test
+
+    def assert_passed(self):
+        assert self.status == 0, self.output
+        assert {test["status"] for test in self.summary["tests"]} == {"passed"}
+
+    def assert_failed(self, *phrases):
+        assert self.status == 1, self.output
+        failures = [test for test in self.summary["tests"] if test["status"] == "failed"]
+        assert failures, self.output
+        for phrase in phrases:
+            assert phrase in failures[0]["message"]
+
+    def assert_refused(self, *phrases):
+        assert self.status == 2, self.output
+        assert "Traceback" not in self.output
+        for phrase in phrases:
+            assert phrase in self.output
+
+
+class Runner:
+    def __init__(self, build):
+        self.build = build
+        self.environment = os.environ | {"QUADRING_BUILD": str(build)}
+        # The checkout's ccache spares each test from compiling Verilator's runtime.
+        if ccache := tool_environment().get("CCACHE_DIR"):
+            self.environment["CCACHE_DIR"] = ccache
+        for name in ("MAKEFLAGS", "DUT", "TEST", "SEED", "SEEDS", "PARAMS", "SHARD", "WAVES"):
+            self.environment.pop(name, None)
+
+    def command(self, benches=FAULTY, sim="icarus", jobs=1, **options):
+        flags = [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items()]
+        folder = [f"--benches={benches}"] if benches else []
+        return [PROGRAM, "regression", f"--sim={sim}", f"--jobs={jobs}", *folder, *flags]
+
+    def __call__(self, benches=FAULTY, sim="icarus", env=None, **options):
+        return self.run(self.command(benches, sim, **options), sim, env)
+
+    def run(self, command, sim="icarus", env=None):
+        return self.finish(self.start(command, env), sim)
+
+    def start(self, command, env=None):
+        return subprocess.Popen(
+            command,
+            cwd=ROOT,
+            env=self.environment | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def finish(self, process, sim="icarus"):
+        output, _ = process.communicate()
+        return Run(process.returncode, output, self.build / "reports" / sim)
+
+
+def replace_once(path, old, new):
+    text = path.read_text()
+    assert text.count(old) == 1
+    path.write_text(text.replace(old, new))

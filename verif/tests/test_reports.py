@@ -1,0 +1,143 @@
+"""The reports of real runs, and the merging and waiving of coverage."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+from runner_harness import FAULTY
+
+from quadring.errors import QuadringError
+from quadring_dv.reports.coverage import Coverage, Point, Score, add_verilator_records
+from quadring_dv.reports.waivers import apply_waivers, load_waivers
+
+SOURCE = (FAULTY / "counter/counter.sv").read_text().splitlines()
+WAIVER = """version = 1
+[[waiver]]
+metrics = ["line", "branch"]
+source = "if (skip_state_i) begin   state_q <= 2'd2;"
+category = "defensive"
+reason = "No test skips a state."
+"""
+
+
+def line_of(text):
+    (number,) = (n for n, line in enumerate(SOURCE, 1) if text in line)
+    return number
+
+
+def test_every_format_shows_the_same_run(regress):
+    run = regress(sim="verilator", test="Counts,Mismatches,TakesAnUndeclaredArc,ReadsAnUnknown")
+    summary = run.summary
+    assert [test["status"] for test in summary["tests"]] == [
+        "passed",
+        "failed",
+        "failed",
+        "skipped",
+    ]
+    assert set(summary["coverage"]) == {"line", "branch", "fsm", "functional"}
+    # Only failing tests reach the bin `nine` and the line that skips a state.
+    assert (summary["coverage"]["functional"], summary["coverage"]["fsm"]) == (50, 50)
+    ran, did_not_run = line_of("count_o + 8"), line_of("2'd2")
+
+    lcov = (run.reports / "coverage.info").read_text()
+    assert "SF:verif/tests/faulty/counter/counter.sv\n" in lcov
+    assert f"DA:{ran},4\n" in lcov
+    assert f"DA:{did_not_run},0\n" in lcov
+
+    cobertura = ElementTree.parse(run.reports / "coverage.xml").getroot()
+    assert cobertura.find(f".//line[@number='{did_not_run}']").get("hits") == "0"
+    for metric, name in (("line", "lines"), ("branch", "branches")):
+        score = summary["modules"]["counter"][metric]
+        assert int(cobertura.get(f"{name}-valid")) == score["total"]
+        assert int(cobertura.get(f"{name}-covered")) == score["hit"]
+
+    junit = ElementTree.parse(run.reports / "results.xml").getroot()
+    assert [junit.get(key) for key in ("tests", "failures", "skipped")] == ["4", "2", "1"]
+    assert "replay: " in junit.find(".//failure").text
+
+    page = (run.reports / "modules/counter.html").read_text()
+    assert f'<tr id="L{did_not_run}" class="missed">' in page
+    assert '<li class="missed">nine' in page
+    assert "state_q &lt;= " in page
+    links = re.findall(r'href="([^":]+)"', (run.reports / "index.html").read_text())
+    assert {"modules/counter.html", "logs/counter.0.txt"} <= set(links)
+    assert all((run.reports / link).is_file() for link in links)
+
+
+def test_full_coverage_adds_toggles_and_names_what_is_too_wide(regress):
+    summary = regress(sim="verilator", test="Counts", coverage="full").summary
+    assert 0 < summary["coverage"]["toggle"] < 100
+    assert "expression" in summary["coverage"]
+    assert summary["toggle_skipped"] == ["counter.never_written"]
+
+
+def test_icarus_leaves_out_what_it_cannot_collect(regress):
+    run = regress(test="Counts")
+    assert run.summary["coverage"] == run.summary["coverage_raw"] == {"fsm": 50, "functional": 50}
+    assert not (run.reports / "coverage.info").exists()
+
+
+def test_a_waiver_raises_only_the_waived_figure_and_fails_when_stale(regress, counter):
+    (counter / "waivers.toml").write_text(WAIVER)
+    run = regress(counter, "verilator", test="Counts")
+    run.assert_passed()
+    assert run.summary["modules"]["counter"]["line"]["waived"] == 2
+    assert run.summary["coverage"]["line"] > run.summary["coverage_raw"]["line"]
+
+    (counter / "waivers.toml").write_text(WAIVER.replace("2'd2", "2'd3"))
+    run = regress(counter, "verilator", test="Counts")
+    assert run.status == 1
+    assert "Stale waiver" in run.output
+    assert run.summary["coverage"] == run.summary["coverage_raw"]
+
+
+def test_a_bin_is_waived_by_its_label(tmp_path):
+    (tmp_path / "waivers.toml").write_text(
+        'version = 1\n[[waiver]]\nmodule = "m"\nmetrics = ["functional"]\nlabel = "g.size: big*"\n'
+        'category = "parameter"\nreason = "Too large to simulate."'
+    )
+    hits = {"big": 0, "bigger": 1, "small": 0}
+    coverage = Coverage(
+        {Point("m", "functional", group="g.size", label=k): v for k, v in hits.items()}
+    )
+    apply_waivers(load_waivers([tmp_path]), coverage)
+    assert coverage.scores(coverage.hits) == {"functional": Score(hit=1, waived=1, total=3)}
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("version = 1", "version = 2", "must begin with"),
+        ("[[waiver]]", "[waiver]", "own .* heading"),
+        ("[[waiver]]", "[[waiver]", "not valid TOML"),
+        ("reason =", "raeson =", "unknown key `raeson`"),
+        ("No test skips a state.", " ", "some text for `reason`"),
+        ("defensive", "lazy", "needs a `category`"),
+        ('"branch"', '"lines"', "needs `metrics`"),
+        ("source =", "label =", "needs `source`"),
+    ],
+)
+def test_a_malformed_waiver_is_refused(tmp_path, right, wrong, message):
+    (tmp_path / "waivers.toml").write_text(WAIVER.replace(right, wrong))
+    with pytest.raises(QuadringError, match=message):
+        load_waivers([tmp_path])
+
+
+def test_instances_and_parameter_sets_merge_into_one_point():
+    def key(hierarchy, page, label):
+        fields = {"f": "/m.sv", "l": 3, "n": 5, "t": "branch", "o": label, "S": "3-4"}
+        return "".join(
+            f"\x01{k}\x02{v}" for k, v in (fields | {"h": hierarchy, "page": page}).items()
+        )
+
+    coverage = Coverage()
+    add_verilator_records(coverage, {key("a", "m", "if"): 2, key("top.b", "m__W8", "if"): 0})
+    assert coverage.hits == {
+        Point("m", "branch", 3, 5, label="if"): 2,
+        Point("m", "line", 3): 2,
+        Point("m", "line", 4): 2,
+    }
+
+
+def test_a_figure_is_never_rounded_up_to_100():
+    assert Score(hit=999_999, total=1_000_000).percent == 99.99
