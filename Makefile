@@ -32,7 +32,7 @@ list: venv ## Print every bench and test
 
 lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -Wall
 	$(BIN)/ruff check .
-	$(BIN)/ruff format --check --exclude '*.md' .
+	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python ci/lint_rtl.py
 

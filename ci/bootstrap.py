@@ -17,8 +17,9 @@ OLDEST_PYTHON = (3, 11)
 
 def fingerprint() -> str:
     """Changes with the pins, and when the checkout moves: a venv holds absolute paths."""
-    pins = (ROOT / "requirements.txt").read_bytes() + (ROOT / "pyproject.toml").read_bytes()
-    return hashlib.sha256(pins + bytes(ROOT)).hexdigest()
+    package = (ROOT / "pyproject.toml").read_bytes().partition(b"[tool.ruff]")[0]
+    pins = (ROOT / "requirements.txt").read_bytes()
+    return hashlib.sha256(pins + package + bytes(ROOT)).hexdigest()
 
 
 def install() -> None:

@@ -20,6 +20,7 @@ from quadring_dv.context import context
 from quadring_dv.fsm import FsmMonitor
 from quadring_dv.scoreboard import Scoreboard
 from quadring_dv.signals import Pins, clear_inputs, find_handle
+from quadring_dv.toggles import discard_start_up_toggles
 
 ComponentT = TypeVar("ComponentT")
 
@@ -77,6 +78,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     simulators: ClassVar[tuple[str, ...]] = SIMULATORS
 
     env: EnvT
+    _has_been_reset = False
 
     def configure(self) -> None:
         """Override this to adjust the finished environment before the clocks start."""
@@ -110,6 +112,9 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         for env in self.components(Env):
             env.on_reset()
         await gather(*(domain.cycles(cycles) for domain in domains))
+        if context.counts_toggles and not self._has_been_reset:
+            discard_start_up_toggles()
+        self._has_been_reset = True
         await gather(*(domain.release_reset() for domain in domains))
 
     async def drain(self) -> None:

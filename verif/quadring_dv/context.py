@@ -11,6 +11,7 @@ class Context:
     name: str = ""
     bench: Bench = field(default_factory=Bench)
     seed: str = ""
+    counts_toggles: bool = False
     checks: int = 0
     """Comparisons that have passed. A test that ends with none fails."""
 

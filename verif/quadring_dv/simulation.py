@@ -18,7 +18,7 @@ from quadring_dv.fsm import FsmMonitor
 from quadring_dv.runner.discovery import load_bench
 from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
 from quadring_dv.signals import find_handle
-from quadring_dv.wide_signals import wide_signals
+from quadring_dv.toggles import wide_signals
 
 
 class Outcome:
@@ -109,12 +109,13 @@ async def run_job(dut: object) -> None:
     outcome.watch_logging()
     loaded = load_bench(Path(job["folder"]))
     context.name, context.bench, context.seed = loaded.name, loaded.bench, job["stimulus_seed"]
+    context.counts_toggles = job["wide_signal_cache"] is not None
     _check_parameters(job["parameters"])
     await uvm_root().run_test(loaded.tests[job["test"]])
     if not ObjectionHandler().objection_raised:
         raise CheckError("the test raised no objection, so it ended before it began")
     if not context.checks:
         raise CheckError("the test checked nothing: no scoreboard match and no check()")
-    if job["wide_signal_cache"]:
+    if context.counts_toggles:
         outcome.untoggled = wide_signals(Path(job["wide_signal_cache"]))
     outcome.record("passed")

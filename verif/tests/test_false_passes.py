@@ -47,7 +47,9 @@ def test_a_test_without_an_objection_fails(regress):
 
 @both_simulators
 def test_a_failed_rtl_assertion_fails(regress, sim):
-    regress(sim=sim, test="TripsAnAssertion").assert_failed("RTL error", "planted assertion")
+    run = regress(sim=sim, test="TripsAnAssertion")
+    run.assert_failed("RTL error", "counter.sv:34", "planted assertion")
+    assert run.only_test["time_ns"] == 105
 
 
 def test_a_register_mirror_mismatch_fails_although_it_returns_ok(regress):

@@ -1,5 +1,6 @@
 """The reports of real runs, and the merging and waiving of coverage."""
 
+import json
 import re
 from xml.etree import ElementTree
 
@@ -69,6 +70,17 @@ def test_full_coverage_adds_toggles_and_names_what_is_too_wide(regress):
     assert 0 < summary["coverage"]["toggle"] < 100
     assert "expression" in summary["coverage"]
     assert summary["toggle_skipped"] == ["counter.never_written"]
+
+
+def test_the_random_initial_state_earns_no_toggle_coverage(regress):
+    run = regress(sim="verilator", test="Counts", coverage="full", seeds=3)
+    points = json.loads((run.reports / "coverage.json").read_text())["points"]
+    toggled = {label for *_, label, hits in points if label.startswith("count_o[") and hits}
+    rises, falls = (
+        {f"count_o[{bit}]:{edge}" for bit in range(n)} for n, edge in ((3, "0->1"), (2, "1->0"))
+    )
+    assert toggled == rises | falls  # of a count from 0 to 4
+    assert run.summary["modules"]["counter"]["line"]["hit"] == 7
 
 
 def test_icarus_leaves_out_what_it_cannot_collect(regress):

@@ -22,6 +22,7 @@ class StreamBus:
     """`<name>_valid`, an optional `<name>_ready`, and the payload fields that go with valid.
 
     The underscore after the name is optional, which suits `axil_awvalid_i` and `axis_tvalid_o`.
+    Without fields, a port with the stream's own name, such as `flit_i`, is the payload.
     An item is the value of the only field, or else a `Beat` of all of them.
     """
 
@@ -35,8 +36,10 @@ class StreamBus:
     ) -> None:
         names = top_names()
         prefix, suffix = _find_valid(name, suffixes)
-        fields = _find_fields(prefix, suffix) if fields is None else fields
-        ports = {field: f"{prefix}{field}{suffix}" for field in ("valid", *fields)}
+        wanted = _find_fields(prefix, suffix) if fields is None else fields
+        ports = {field: f"{prefix}{field}{suffix}" for field in ("valid", *wanted)}
+        if fields is None and not wanted and name + suffix in names:
+            ports[name] = name + suffix
         ready = f"{prefix}ready{_OPPOSITE[suffix]}"
         if ready in names:
             ports["ready"] = ready
@@ -83,6 +86,7 @@ class StreamBus:
             raise ValueError(f"{self._name} has no field {min(unknown)}, only {known}")
 
 
+_NOT_PAYLOAD = ("valid", "ready", "clk", "")
 _OPPOSITE = {"_i": "_o", "_o": "_i", "": ""}
 
 
@@ -96,7 +100,7 @@ def _find_valid(name: str, suffixes: Sequence[str]) -> tuple[str, str]:
 
 def _find_fields(prefix: str, suffix: str) -> list[str]:
     fields = [
-        name.removeprefix(prefix).removesuffix(suffix)
+        name[len(prefix) : len(name) - len(suffix)]
         for name in top_names()
         if name.startswith(prefix) and name.endswith(suffix)
     ]
@@ -107,4 +111,4 @@ def _find_fields(prefix: str, suffix: str) -> list[str]:
         if name.startswith(prefix) and name.endswith(("_valid_i", "_valid_o"))
     )
     others = tuple(other for other in others if other)
-    return [f for f in fields if f not in ("valid", "ready") and not f.startswith(others)]
+    return [f for f in fields if f not in _NOT_PAYLOAD and not f"{f}_".startswith(others)]

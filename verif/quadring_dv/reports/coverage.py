@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from quadring_dv.runner.execute import read_outcome
 from quadring_dv.runner.jobs import COVERAGE_FILE, Result
+from quadring_dv.toggles import START_UP_FILE
 
 METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
 _VERILATOR_METRICS = {"branch": "branch", "expr": "expression", "toggle": "toggle"}
@@ -84,6 +85,9 @@ def collect(results: Iterable[Result]) -> Coverage:
         _add_outcome(coverage, result.job.design.bench, read_outcome(result.folder), weight)
         for key, hits in read_verilator_file(result.folder / COVERAGE_FILE):
             records[key] += hits * weight
+        for key, hits in read_verilator_file(result.folder / START_UP_FILE):
+            if "\x01t\x02toggle" not in key:
+                records[key] += hits * weight
     add_verilator_records(coverage, records)
     return coverage
 

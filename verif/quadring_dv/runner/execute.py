@@ -15,12 +15,14 @@ from cocotb_tools import config as cocotb_config
 
 from quadring.errors import QuadringError
 from quadring.toolchain import tool_environment
+from quadring_dv.clocking import PS_PER_NS
 from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, Job, Result
 from quadring_dv.runner.processes import Processes
 from quadring_dv.runner.simulators import BACKENDS
 
 # Icarus prints a failed assertion and carries on.
-_HDL_ERROR = re.compile(r"^(?:ERROR|FATAL): |^(?:\[\d+\] )?%(?:Error|Fatal)")
+_HDL_ERROR = re.compile(r"(?:ERROR|FATAL|(?:\[\d+\] )?%(?:Error|Fatal)[-\w]*): *(.*)")
+_HDL_TIME = re.compile(r"(?:\[| +Time: )(\d+)")
 # Settings from the shell or from make that cocotb would act on.
 _COCOTB_SETTING = re.compile(r"COCOTB_(?!LOG_LEVEL)|PYGPI_|GPI_USERS|(COVERAGE|RANDOM_SEED)$")
 
@@ -50,6 +52,9 @@ def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Resu
     outcome = read_outcome(folder)
     status, message = _judge(job, exit_status, outcome, folder)
     time_ns = outcome.get("time_ns") if message == outcome.get("message") else None
+    # An RTL error explains whatever went wrong after it, and fails a test that seemed to pass.
+    if hdl_error := _first_hdl_error(log):
+        status, (message, time_ns) = "failed", hdl_error
     return Result(job, status, message, seconds, time_ns, outcome.get("checks", 0), log, folder)
 
 
@@ -85,8 +90,6 @@ def simulation_environment() -> dict[str, str]:
 def _judge(
     job: Job, exit_status: int | None, outcome: dict[str, Any], folder: Path
 ) -> tuple[str, str]:
-    if hdl_error := _first_hdl_error(folder / LOG_FILE):
-        return "failed", hdl_error
     if outcome.get("status") == "failed":
         return "failed", outcome["message"]
     if exit_status is None:
@@ -102,13 +105,13 @@ def _judge(
     return "passed", ""
 
 
-def _first_hdl_error(log: Path) -> str | None:
+def _first_hdl_error(log: Path) -> tuple[str, float | None] | None:
+    """The message, and its time in nanoseconds if the simulator gave one."""
     with log.open(errors="replace") as lines:
         for line in lines:
-            if _HDL_ERROR.match(line):
-                following = next(lines, "").strip()
-                time_and_scope = f"\n  {following}" if following.startswith("Time:") else ""
-                return f"RTL error: {line.strip()}{time_and_scope}"
+            if error := _HDL_ERROR.match(line):
+                when = _HDL_TIME.match(line) or _HDL_TIME.match(next(lines, ""))
+                return f"RTL error: {error[1]}", int(when[1]) / PS_PER_NS if when else None
     return None
 
 

@@ -13,7 +13,7 @@ from quadring_dv.reports.waivers import apply_waivers, load_waivers
 from quadring_dv.runner.console import Display, short_path, tally
 from quadring_dv.runner.discovery import find_benches
 from quadring_dv.runner.execute import simulation_environment
-from quadring_dv.runner.jobs import COVERAGE_FILE, Result
+from quadring_dv.runner.jobs import Result
 from quadring_dv.runner.plan import Plan, Selection, make_plan
 from quadring_dv.runner.schedule import run_jobs
 from quadring_dv.runner.workspace import run_folder
@@ -46,7 +46,7 @@ def run_regression(selection: Selection, workers: int) -> int:
             tools=tools,
         )
         published = publish(report, folder)
-        for merged in folder.rglob(COVERAGE_FILE):
+        for merged in folder.rglob("coverage*.dat"):
             merged.unlink()
     _print_summary(report, published)
     if interrupted:

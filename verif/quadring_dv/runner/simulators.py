@@ -12,11 +12,11 @@ from typing import Protocol
 from cocotb_tools import config as cocotb_config
 
 from quadring.toolchain import find_tool, tool_prefix
+from quadring_dv import toggles
 from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
 
 PRODUCT = "simulation"
-TOGGLE_MAX_BITS = 1024
-"""Wider signals, which are mostly memories, get no toggle coverage."""
+_HOOK_FILE = "restart_coverage.cpp"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ class Verilator:
         # Python sets the pace of a module bench, so its C++ is compiled for a quick build.
         optimise = "-O2" if design.system else "-O0"
         compile_ = ["make", "-s", "-f", "Vtop.mk", f"OPT_FAST={optimise}", "OPT_GLOBAL=-O1"]
-        return Recipe([verilate, compile_], {"bench.vlt": self._control_file(design, sources)})
+        files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
+        return Recipe([verilate, compile_], files)
 
     def run_command(self, product: Path, job: Job) -> list[str]:
         return [
@@ -93,7 +94,8 @@ class Verilator:
             return ["--coverage-line"]
         return [
             *("--coverage-line", "--coverage-expr", "--coverage-toggle"),
-            *("--coverage-max-width", str(TOGGLE_MAX_BITS)),
+            *("--coverage-max-width", str(toggles.MAX_BITS)),
+            *("-LDFLAGS", "-rdynamic", _HOOK_FILE),
         ]
 
     @staticmethod

@@ -9,7 +9,7 @@ module hdl_clock_fifo_tb (
   input  wire  [7:0] in_data_i,
   output logic       out_valid_o,
   input  wire        out_ready_i,
-  output logic [7:0] out_data_o,
+  output logic [7:0] out_o,
   input  wire        slow_clk_i,
   input  wire        slow_rst_ni,
   output logic [31:0] slow_count_o
@@ -23,6 +23,6 @@ module hdl_clock_fifo_tb (
     else slow_count_o <= slow_count_o + 1;
   end
 
-  stream_fifo #(.Width(8)) u_fifo (.clk_i(clk), .level_o(), .*);
+  stream_fifo #(.Width(8)) u_fifo (.clk_i(clk), .out_data_o(out_o), .level_o(), .*);
 
 endmodule
