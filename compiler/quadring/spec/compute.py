@@ -66,7 +66,7 @@ READ_JOB = layout(
     "One band for the window reader.",
     Field("opcode", 4, "see `Opcode`"),
     Field("window", WINDOW, "kernel geometry"),
-    Field("row", ROW_BITS, "the first output row"),
+    Field("top", ROW_BITS + 2, "the input row of the first window's first tap", signed=True),
     Field("rows", ROW_BITS, "output rows"),
     Field("width", ROW_BITS, "output columns"),
     Field("groups", GROUP_BITS, "output groups"),

@@ -1,0 +1,42 @@
+// A `sync_ram` that fills itself with zeros after reset, one word a cycle.
+//
+// Writes are ignored until `ready_o` rises, Depth cycles after reset.
+`default_nettype none
+
+module cleared_ram #(
+  parameter  int unsigned Width     = 32,  // bits in a word
+  parameter  int unsigned Depth     = 16,  // words, at least 2
+  localparam int unsigned AddrWidth = $clog2(Depth)
+) (
+  input  wire                  clk_i,
+  input  wire                  rst_ni,
+  output logic                 ready_o,
+  input  wire                  write_i,
+  input  wire  [AddrWidth-1:0] write_addr_i,
+  input  wire  [Width-1:0]     write_data_i,
+  input  wire                  read_i,
+  input  wire  [AddrWidth-1:0] read_addr_i,
+  output logic [Width-1:0]     read_data_o
+);
+
+  logic [AddrWidth-1:0] sweep_q;
+
+  sync_ram #(.Width(Width), .Depth(Depth)) ram (
+    .clk_i,
+    .write_i(write_i || !ready_o),
+    .write_addr_i(ready_o ? write_addr_i : sweep_q),
+    .write_data_i(ready_o ? write_data_i : {Width{1'b0}}),
+    .read_i, .read_addr_i, .read_data_o
+  );
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      sweep_q <= '0;
+      ready_o <= 1'b0;
+    end else if (!ready_o) begin
+      if (sweep_q == AddrWidth'(Depth - 1)) ready_o <= 1'b1;
+      else sweep_q <= sweep_q + 1'b1;
+    end
+  end
+
+endmodule

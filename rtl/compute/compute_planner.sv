@@ -1,0 +1,177 @@
+// Resolves the compute queue's head UOP into the jobs of the engine's parts.
+//
+// Work starts as soon as the UOP is at the head, while the one before it still runs: descriptor
+// lookups first, then the jobs that prefetch constants. `planned_o` then stays high, and the band's
+// jobs stay on the outputs, until `issue_i`. The UOP must not change before that.
+`default_nettype none
+
+module compute_planner
+  import quadring_pkg::*;
+#(
+  localparam int unsigned SegmentBits = $clog2(MaxSegments)
+) (
+  input  wire                    clk_i,
+  input  wire                    rst_ni,
+  input  wire                    head_valid_i,
+  input  wire uop_t              head_uop_i,
+  input  wire  [FrameBits-1:0]   head_frame_i,
+  output logic                   lookup_valid_o,
+  output lookup_t                lookup_request_o,
+  input  wire                    lookup_done_i,
+  input  wire cursor_t           lookup_cursor_i,
+  output logic                   segment_valid_o,
+  output logic [SegmentBits-1:0] segment_index_o,
+  output segment_t               segment_data_o,
+  output logic                   weight_valid_o,
+  input  wire                    weight_ready_i,
+  output weight_job_t            weight_job_o,
+  output logic                   parameter_valid_o,
+  input  wire                    parameter_ready_i,
+  output parameter_job_t         parameter_job_o,
+  output logic                   planned_o,
+  input  wire                    issue_i,
+  output read_job_t              read_job_o,
+  output output_job_t            output_job_o,
+  output dma_job_t               residual_job_o,
+  output dma_job_t               destination_job_o
+);
+
+  typedef enum logic [2:0] {
+    Idle, Destination, Residual, Upsampling, Source, Parameters, Weights, Planned
+  } state_e;
+
+  state_e state_q;
+  compute_body_t body;
+  cursor_t destination_q, residual_q;
+  logic [SegmentBits-1:0] segment_q;
+  logic [RowBits+1:0] top_q;
+  logic [RowBits-1:0] first_row, source_row_q, input_height_q, input_width_q, width;
+  logic [AddressBits-1:0] pixels_q, words;
+  logic located, last_segment;
+
+  assign body         = head_uop_i.body[$bits(compute_body_t)-1:0];
+  assign first_row    = top_q[RowBits+1] ? '0 : top_q[RowBits-1:0];
+  assign width        = RowBits'(destination_q.shape.row_words >> destination_q.shape.wide);
+  assign words        = pixels_q << destination_q.shape.wide;
+  assign last_segment = 4'(segment_q) + 1'b1 == body.segments;
+  // A source is first looked up as if it were not upsampled. If it is, it is looked up again.
+  assign located      = lookup_done_i && (state_q == Source ||
+                        (state_q == Upsampling && lookup_cursor_i.shape.upsample == 0));
+
+  assign lookup_valid_o = state_q == Destination || state_q == Residual ||
+                          state_q == Upsampling || state_q == Source;
+  assign lookup_request_o.descriptor =
+      state_q == Destination ? body.destination :
+      state_q == Residual    ? body.residual : body.source + DescriptorBits'(segment_q);
+  assign lookup_request_o.row =
+      state_q == Upsampling ? first_row : state_q == Source ? source_row_q : head_uop_i.row;
+  assign lookup_request_o.frame = head_frame_i;
+  assign lookup_request_o.group = '0;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      state_q <= Idle;
+    end else begin
+      case (state_q)
+        Idle:        if (head_valid_i) state_q <= Destination;
+        Destination: if (lookup_done_i) begin
+          if (body.add_residual) state_q <= Residual;
+          else state_q <= Upsampling;
+        end
+        Residual:    if (lookup_done_i) state_q <= Upsampling;
+        Upsampling, Source: if (lookup_done_i) begin
+          if (!located) state_q <= Source;
+          else if (last_segment) state_q <= Parameters;
+          else state_q <= Upsampling;
+        end
+        Parameters:  if (parameter_ready_i) state_q <= Weights;
+        Weights:     if (weight_ready_i || !weight_valid_o) state_q <= Planned;
+        default:     if (issue_i) state_q <= Idle;
+      endcase
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (state_q == Idle) begin
+      segment_q <= '0;
+      top_q     <= (RowBits + 2)'(head_uop_i.row) * (RowBits + 2)'(body.window.stride_h) -
+                   (RowBits + 2)'(body.window.pad_top);
+    end
+    if (lookup_done_i) begin
+      if (state_q == Destination) destination_q <= lookup_cursor_i;
+      if (state_q == Residual) residual_q <= lookup_cursor_i;
+      source_row_q <= first_row >> lookup_cursor_i.shape.upsample;
+      pixels_q     <= AddressBits'(head_uop_i.rows) * AddressBits'(width);
+    end
+    if (located) begin
+      segment_q <= segment_q + 1'b1;
+      if (segment_q == 0) begin
+        input_height_q <= lookup_cursor_i.shape.height << lookup_cursor_i.shape.upsample;
+        input_width_q  <= RowBits'(lookup_cursor_i.shape.row_words) <<
+                          lookup_cursor_i.shape.upsample;
+      end
+    end
+  end
+
+  assign segment_valid_o            = located;
+  assign segment_index_o            = segment_q;
+  assign segment_data_o.base        = lookup_cursor_i.base;
+  assign segment_data_o.plane_words = lookup_cursor_i.plane_words;
+  assign segment_data_o.offset      = lookup_cursor_i.offset;
+  assign segment_data_o.row         = lookup_request_o.row;
+  assign segment_data_o.row_words   = lookup_cursor_i.shape.row_words;
+  assign segment_data_o.groups      = lookup_cursor_i.shape.groups;
+  assign segment_data_o.upsample    = lookup_cursor_i.shape.upsample;
+  assign segment_data_o.zero_point  = lookup_cursor_i.shape.zero_point;
+
+  assign parameter_valid_o             = state_q == Parameters;
+  assign parameter_job_o.parameters    = body.parameters;
+  assign parameter_job_o.groups        = destination_q.shape.groups;
+  assign parameter_job_o.use_table     = body.use_table;
+  assign parameter_job_o.table_address = body.table_address;
+
+  assign weight_valid_o          = state_q == Weights && head_uop_i.opcode < OpcodeMax;
+  assign weight_job_o.address    = body.weights;
+  assign weight_job_o.tiles      = body.tiles;
+  assign weight_job_o.groups     = destination_q.shape.groups;
+  assign weight_job_o.tile_pairs =
+      head_uop_i.opcode == OpcodeConv      ? 4'(ConvTileWords / 2) :
+      head_uop_i.opcode == OpcodeDepthwise ? 4'(TapTileWords / 2) : 4'(WindowTileWords / 2);
+  assign weight_job_o.blocks     = head_uop_i.opcode == OpcodeDepthwiseWindow ?
+      AddressBits'(1) : ((pixels_q - 1'b1) >> $clog2(BlockPixels)) + 1'b1;
+
+  assign planned_o               = state_q == Planned;
+  assign read_job_o.opcode       = head_uop_i.opcode;
+  assign read_job_o.window       = body.window;
+  assign read_job_o.top          = top_q;
+  assign read_job_o.rows         = head_uop_i.rows;
+  assign read_job_o.width        = width;
+  assign read_job_o.groups       = destination_q.shape.groups;
+  assign read_job_o.segments     = body.segments;
+  assign read_job_o.input_height = input_height_q;
+  assign read_job_o.input_width  = input_width_q;
+
+  assign output_job_o.pixels              = pixels_q;
+  assign output_job_o.groups              = destination_q.shape.groups;
+  assign output_job_o.use_table           = body.use_table;
+  assign output_job_o.add_residual        = body.add_residual;
+  assign output_job_o.residual_zero_point = body.add_residual ? residual_q.shape.zero_point : '0;
+  assign output_job_o.wide                = destination_q.shape.wide;
+
+  assign residual_job_o.base        = residual_q.base;
+  assign residual_job_o.plane_words = residual_q.plane_words;
+  assign residual_job_o.offset      = residual_q.offset;
+  assign residual_job_o.words       = pixels_q;
+  assign residual_job_o.burst       = pixels_q;
+  assign residual_job_o.planes      = destination_q.shape.groups;
+
+  assign destination_job_o.base        = destination_q.base;
+  assign destination_job_o.plane_words = destination_q.plane_words;
+  assign destination_job_o.offset      = destination_q.offset;
+  assign destination_job_o.words       = words;
+  assign destination_job_o.burst       = words;
+  assign destination_job_o.planes      = destination_q.shape.groups;
+
+  wire unused_fields = ^{head_uop_i, body.tag, destination_q, residual_q};
+
+endmodule

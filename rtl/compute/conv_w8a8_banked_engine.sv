@@ -1,0 +1,135 @@
+// Convolution, dense and depthwise, on the 16x16 array: activation words and tiles in, sums out.
+//
+// The array is weight-stationary. A tile stays while a block of up to BlockPixels words passes, and
+// each pixel's sum waits in the accumulator RAM for the next tile. A beat that starts a tile waits
+// for that tile, which is released three cycles after; the next must not be offered until then.
+// Past its input the pipeline never stalls: a sum leaves 7 cycles after its last beat, so
+// `result_room_i` must promise room for that many. Reset drops everything in flight.
+`default_nettype none
+
+module conv_w8a8_banked_engine
+  import quadring_pkg::*;
+(
+  input  wire                            clk_i,
+  input  wire                            rst_ni,
+  input  wire                            beat_valid_i,
+  output logic                           beat_ready_o,
+  input  wire  [WordBits-1:0]            beat_data_i,
+  input  wire beat_tag_t                 beat_tag_i,
+  input  wire                            tile_valid_i,
+  output logic                           tile_ready_o,
+  input  wire  [Lanes-1:0][WordBits-1:0] tile_data_i,
+  input  wire                            result_room_i,
+  output logic                           result_valid_o,
+  output logic [32*Lanes-1:0]            result_data_o,
+  output logic                           busy_o
+);
+
+  localparam int unsigned SumBits   = 21;
+  localparam int unsigned PixelBits = $clog2(BlockPixels);
+
+  // Stage 1 holds the centred word, 2 and 3 wait for the nine-tap window, 4 feeds the array,
+  // 5 fetches the running sum, and 6 adds to it.
+  logic [6:1] valid_q, first_tile_q, last_tile_q;
+  logic [5:1] tile_start_q;
+  logic [3:0] opcode_q[1:4];
+  logic [9*Lanes-1:0] word_q[1:4];
+  beat_tag_t tag_q;
+  logic accept;
+
+  assign beat_ready_o = (!beat_tag_i.tile_start || (tile_valid_i && tile_start_q[3:1] == 0)) &&
+                        (!beat_tag_i.last_tile || result_room_i);
+  assign accept       = beat_valid_i && beat_ready_o;
+  assign tile_ready_o = tile_start_q[3];
+  assign busy_o       = |valid_q || result_valid_o;
+
+  // A depthwise tile's first word holds a zero point for each lane.
+  logic [WordBits-1:0] tile_zero_points_q;
+
+  function automatic logic [9*Lanes-1:0] centred(input logic [WordBits-1:0] zero_points);
+    for (int lane = 0; lane < Lanes; lane++) begin
+      centred[9*lane+:9] = 9'($signed(beat_data_i[8*lane+:8])) -
+                           9'($signed(zero_points[8*lane+:8]));
+    end
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (accept) begin
+      tag_q       <= beat_tag_i;
+      opcode_q[1] <= beat_tag_i.opcode;
+      if (beat_tag_i.tile_start) tile_zero_points_q <= tile_data_i[0];
+      if (beat_tag_i.padding) word_q[1] <= '0;
+      else word_q[1] <= centred(beat_tag_i.opcode == OpcodeConv ? {Lanes{beat_tag_i.zero_point}} :
+                                beat_tag_i.tile_start ? tile_data_i[0] : tile_zero_points_q);
+    end
+    for (int stage = 2; stage <= 4; stage++) begin
+      if (valid_q[stage-1]) begin
+        opcode_q[stage] <= opcode_q[stage-1];
+        word_q[stage]   <= word_q[stage-1];
+      end
+    end
+    first_tile_q <= {first_tile_q[5:1], beat_tag_i.first_tile};
+    last_tile_q  <= {last_tile_q[5:1], beat_tag_i.last_tile};
+  end
+
+  logic window_valid, sums_valid, spill_q;
+  logic [9*9*Lanes-1:0] taps;
+  logic [SumBits*Lanes-1:0] sums;
+
+  depthwise_conv_w8a8_pixel depthwise (
+    .clk_i, .rst_ni,
+    .in_valid_i(valid_q[1] && opcode_q[1] == OpcodeDepthwiseWindow),
+    .in_first_i(tag_q.tile_start), .in_row_start_i(tag_q.row_start),
+    .in_skip_rows_i(tag_q.skip_rows), .in_skip_columns_i(tag_q.skip_columns),
+    .in_data_i(word_q[1]),
+    .out_valid_o(window_valid), .out_taps_o(taps)
+  );
+
+  mac_array array (
+    .clk_i, .rst_ni,
+    .weights_valid_i(tile_ready_o), .weights_data_i(tile_data_i),
+    .in_valid_i(valid_q[4] && (window_valid || opcode_q[4] != OpcodeDepthwiseWindow)),
+    .in_opcode_i(opcode_q[4]), .in_word_i(word_q[4]), .in_taps_i(taps),
+    .out_valid_o(sums_valid), .out_sums_o(sums)
+  );
+
+  // Tiles start at least four cycles apart, so a slot is written before it is read again.
+  logic [PixelBits-1:0] fetch_slot, add_slot_q, spill_slot_q;
+  logic [32*Lanes-1:0] running;
+
+  assign fetch_slot = tile_start_q[5] ? '0 : add_slot_q + 1'b1;
+
+  sync_ram #(.Width(32 * Lanes), .Depth(BlockPixels)) accumulators (
+    .clk_i,
+    .write_i(spill_q), .write_addr_i(spill_slot_q), .write_data_i(result_data_o),
+    .read_i(valid_q[5]), .read_addr_i(fetch_slot), .read_data_o(running)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (valid_q[5]) add_slot_q <= fetch_slot;
+    if (sums_valid) begin
+      spill_slot_q <= add_slot_q;
+      for (int lane = 0; lane < Lanes; lane++) begin
+        result_data_o[32*lane+:32] <= 32'($signed(sums[SumBits*lane+:SumBits])) +
+                                      (first_tile_q[6] ? 32'd0 : running[32*lane+:32]);
+      end
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      valid_q        <= '0;
+      tile_start_q   <= '0;
+      spill_q        <= 1'b0;
+      result_valid_o <= 1'b0;
+    end else begin
+      valid_q        <= {valid_q[5:1], accept};
+      tile_start_q   <= {tile_start_q[4:1], accept && beat_tag_i.tile_start};
+      spill_q        <= sums_valid && !last_tile_q[6];
+      result_valid_o <= sums_valid && last_tile_q[6];
+    end
+  end
+
+  wire unused_fields = ^{tag_q};
+
+endmodule

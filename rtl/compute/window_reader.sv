@@ -1,0 +1,114 @@
+// Reads one band's activations from their rings, a word a cycle, in `window_walker`'s order.
+//
+// A job's segments are written before the job is offered, into a spare table that becomes the
+// active one when the job is taken; the next job's may follow at once. Padding uses no SRAM cycle.
+// Reset drops the job and the words in flight.
+`default_nettype none
+
+module window_reader
+  import quadring_pkg::*;
+#(
+  localparam int unsigned SegmentBits = $clog2(MaxSegments)
+) (
+  input  wire                    clk_i,
+  input  wire                    rst_ni,
+  input  wire                    segment_valid_i,
+  input  wire  [SegmentBits-1:0] segment_index_i,
+  input  wire segment_t          segment_data_i,
+  input  wire                    job_valid_i,
+  output logic                   job_ready_o,
+  input  wire read_job_t         job_i,
+  output logic                   sram_req_o,
+  output logic [AddressBits-1:0] sram_addr_o,
+  input  wire                    sram_gnt_i,
+  input  wire                    sram_rvalid_i,
+  input  wire  [WordBits-1:0]    sram_rdata_i,
+  output logic                   beat_valid_o,
+  input  wire                    beat_ready_i,
+  output logic [WordBits-1:0]    beat_data_o,
+  output beat_tag_t              beat_tag_o
+);
+
+  logic [$bits(segment_t)-1:0] segments_q[2*MaxSegments];
+  logic active_table_q;
+  segment_t segment;
+
+  logic tap_valid, advance, read_ready;
+  logic [SegmentBits-1:0] tap_segment;
+  logic [GroupBits-1:0] tap_group;
+  logic [RowBits-1:0] tap_y, tap_x;
+  beat_tag_t tap_tag;
+
+  assign segment = segments_q[{active_table_q, tap_segment}];
+
+  window_walker walker (
+    .clk_i, .rst_ni, .job_valid_i, .job_ready_o, .job_i,
+    .segment_groups_i(segment.groups),
+    .tap_valid_o(tap_valid), .tap_ready_i(advance),
+    .tap_segment_o(tap_segment), .tap_group_o(tap_group),
+    .tap_y_o(tap_y), .tap_x_o(tap_x), .tap_tag_o(tap_tag)
+  );
+
+  // Three stages that move together: place the tap in its ring, scale to words, add up.
+  logic placed_q, scaled_q, addressed_q;
+  beat_tag_t placed_tag_q, scaled_tag_q, addressed_tag_q;
+  logic [GroupBits-1:0] group_q;
+  logic [RowBits-1:0] row_q, column_q;
+  logic [RowWordsBits-1:0] row_words_q;
+  logic [AddressBits-1:0] base_q, offset_q, placed_plane_words_q, scaled_plane_words_q;
+  logic [AddressBits-1:0] plane_base_q, address_q;
+  logic [AddressBits:0] position_q;
+
+  assign advance = !addressed_q || read_ready;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      active_table_q <= 1'b0;
+      placed_q       <= 1'b0;
+      scaled_q       <= 1'b0;
+      addressed_q    <= 1'b0;
+    end else begin
+      if (job_valid_i && job_ready_o) active_table_q <= !active_table_q;
+      if (advance) {addressed_q, scaled_q, placed_q} <= {scaled_q, placed_q, tap_valid};
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (segment_valid_i) segments_q[{!active_table_q, segment_index_i}] <= segment_data_i;
+
+    if (advance && tap_valid) begin
+      placed_tag_q            <= tap_tag;
+      placed_tag_q.zero_point <= segment.zero_point;
+      group_q                 <= tap_group;
+      row_q                   <= (tap_y >> segment.upsample) - segment.row;
+      column_q                <= tap_x >> segment.upsample;
+      row_words_q             <= segment.row_words;
+      base_q                  <= segment.base;
+      offset_q                <= segment.offset;
+      placed_plane_words_q    <= segment.plane_words;
+    end
+    if (advance && placed_q) begin
+      scaled_tag_q         <= placed_tag_q;
+      scaled_plane_words_q <= placed_plane_words_q;
+      plane_base_q         <= base_q + AddressBits'(group_q) * placed_plane_words_q;
+      position_q           <= {1'b0, offset_q + AddressBits'(column_q)} +
+                              {1'b0, AddressBits'(row_q) * AddressBits'(row_words_q)};
+    end
+    // A band's rows fit in the ring, so the position wraps at most once.
+    if (advance && scaled_q) begin
+      addressed_tag_q <= scaled_tag_q;
+      address_q       <= plane_base_q + AddressBits'(position_q) -
+                         (position_q >= {1'b0, scaled_plane_words_q} ? scaled_plane_words_q : '0);
+    end
+  end
+
+  sram_read_stream #(.TagWidth($bits(beat_tag_t))) reads (
+    .clk_i, .rst_ni,
+    .in_valid_i(addressed_q), .in_ready_o(read_ready), .in_address_i(address_q),
+    .in_skip_i(addressed_tag_q.padding), .in_tag_i(addressed_tag_q),
+    .sram_req_o, .sram_addr_o, .sram_gnt_i, .sram_rvalid_i, .sram_rdata_i,
+    .out_valid_o(beat_valid_o), .out_ready_i(beat_ready_i),
+    .out_data_o(beat_data_o), .out_tag_o(beat_tag_o)
+  );
+
+endmodule

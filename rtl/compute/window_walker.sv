@@ -1,0 +1,163 @@
+// Lists the taps of one band, one a cycle, in the order in which the engines consume them.
+//
+// The loops are, from the outside: output group, block of pixels, tile (segment, input group,
+// kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the output's
+// own group. A block is BlockPixels for the array and one pixel for the vector unit.
+// DEPTHWISE_WINDOW visits each pixel of the padded input once, as a single block.
+`default_nettype none
+
+module window_walker
+  import quadring_pkg::*;
+#(
+  localparam int unsigned SegmentBits = $clog2(MaxSegments),
+  localparam int unsigned CoordBits   = RowBits + 2
+) (
+  input  wire                    clk_i,
+  input  wire                    rst_ni,
+  input  wire                    job_valid_i,
+  output logic                   job_ready_o,
+  input  wire read_job_t         job_i,
+  input  wire  [GroupBits-1:0]   segment_groups_i,  // of segment `tap_segment_o`
+  output logic                   tap_valid_o,
+  input  wire                    tap_ready_i,
+  output logic [SegmentBits-1:0] tap_segment_o,
+  output logic [GroupBits-1:0]   tap_group_o,
+  output logic [RowBits-1:0]     tap_y_o,           // these two mean nothing under padding
+  output logic [RowBits-1:0]     tap_x_o,
+  output beat_tag_t              tap_tag_o          // without its zero point
+);
+
+  // An output pixel, with the input coordinates of its first tap in two's complement.
+  typedef struct packed {
+    logic [RowBits-1:0]   rows_left;
+    logic [RowBits-1:0]   columns_left;
+    logic [CoordBits-1:0] y;
+    logic [CoordBits-1:0] x;
+  } pixel_t;
+
+  typedef struct packed {
+    logic [SegmentBits-1:0] segment;
+    logic [GroupBits-1:0]   group;
+    logic [7:0]             row;
+    logic [7:0]             column;
+    logic [CoordBits-1:0]   y;
+    logic [CoordBits-1:0]   x;
+  } tile_t;
+
+  function automatic pixel_t first_pixel(input read_job_t job);
+    logic unused_job;
+    unused_job  = ^job;
+    first_pixel = {job.rows, job.width, job.top, -CoordBits'(job.window.pad_left)};
+  endfunction
+
+  // Restates a nine-tap job as a walk over single pixels of its padded input.
+  function automatic read_job_t as_walked(input read_job_t job);
+    read_job_t walked;
+    walked = job;
+    if (job.opcode == OpcodeDepthwiseWindow) begin
+      walked.rows            = ((job.rows - 1'b1) << job.window.stride_h[1]) + RowBits'(3);
+      walked.width           = ((job.width - 1'b1) << job.window.stride_w[1]) + RowBits'(3);
+      walked.window.kernel_h = 8'd1;
+      walked.window.kernel_w = 8'd1;
+      walked.window.stride_h = 5'd1;
+      walked.window.stride_w = 5'd1;
+    end
+    as_walked = walked;
+  endfunction
+
+  read_job_t job_q;
+  pixel_t pixel_q, block_start_q, next_pixel;
+  tile_t tile_q;
+  logic [GroupBits-1:0] output_group_q;
+  logic [$clog2(BlockPixels)-1:0] block_count_q;
+  logic [CoordBits-1:0] y, x;
+  logic skip_rows_q, skip_columns_q, tile_start_q, first_tile_q;
+  logic dense, row_end, band_end, block_end;
+  logic last_column, last_row, last_group, last_tile, job_end;
+
+  assign job_ready_o = !tap_valid_o;
+  assign dense       = job_q.opcode == OpcodeConv;
+  assign row_end     = pixel_q.columns_left == 1;
+  assign band_end    = row_end && pixel_q.rows_left == 1;
+  assign block_end   = band_end || job_q.opcode >= OpcodeMax ||
+                       (job_q.opcode != OpcodeDepthwiseWindow && &block_count_q);
+  assign last_column = tile_q.column + 1'b1 == job_q.window.kernel_w;
+  assign last_row    = tile_q.row + 1'b1 == job_q.window.kernel_h;
+  assign last_group  = !dense || tile_q.group + 1'b1 == segment_groups_i;
+  assign last_tile   = last_column && last_row && last_group &&
+                       4'(tile_q.segment) + 1'b1 == job_q.segments;
+  assign job_end     = band_end && last_tile && output_group_q + 1'b1 == job_q.groups;
+
+  assign next_pixel.rows_left    = pixel_q.rows_left - RowBits'(row_end);
+  assign next_pixel.columns_left = row_end ? job_q.width : pixel_q.columns_left - 1'b1;
+  assign next_pixel.y = row_end ? pixel_q.y + CoordBits'(job_q.window.stride_h) : pixel_q.y;
+  assign next_pixel.x = row_end ? -CoordBits'(job_q.window.pad_left) :
+                                  pixel_q.x + CoordBits'(job_q.window.stride_w);
+
+  assign y             = pixel_q.y + tile_q.y;
+  assign x             = pixel_q.x + tile_q.x;
+  assign tap_y_o       = y[RowBits-1:0];
+  assign tap_x_o       = x[RowBits-1:0];
+  assign tap_segment_o = tile_q.segment;
+  assign tap_group_o   = dense ? tile_q.group : output_group_q;
+
+  assign tap_tag_o.opcode       = job_q.opcode;
+  // A negative coordinate reads as a large one.
+  assign tap_tag_o.padding      = y >= CoordBits'(job_q.input_height) ||
+                                  x >= CoordBits'(job_q.input_width);
+  assign tap_tag_o.zero_point   = '0;
+  assign tap_tag_o.tile_start   = tile_start_q;
+  assign tap_tag_o.first_tile   = first_tile_q;
+  assign tap_tag_o.last_tile    = last_tile;
+  assign tap_tag_o.row_start    = pixel_q.columns_left == job_q.width;
+  assign tap_tag_o.skip_rows    = skip_rows_q;
+  assign tap_tag_o.skip_columns = skip_columns_q;
+  assign tap_tag_o.job_end      = job_end;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) tap_valid_o <= 1'b0;
+    else if (!tap_valid_o) tap_valid_o <= job_valid_i;
+    else if (tap_ready_i && job_end) tap_valid_o <= 1'b0;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (job_valid_i && job_ready_o) begin
+      job_q          <= as_walked(job_i);
+      pixel_q        <= first_pixel(as_walked(job_i));
+      block_start_q  <= first_pixel(as_walked(job_i));
+      skip_rows_q    <= job_i.window.stride_h[1];
+      skip_columns_q <= job_i.window.stride_w[1];
+      tile_q         <= '0;
+      output_group_q <= '0;
+      block_count_q  <= '0;
+      tile_start_q   <= 1'b1;
+      first_tile_q   <= 1'b1;
+    end else if (tap_valid_o && tap_ready_i) begin
+      tile_start_q  <= block_end;
+      block_count_q <= block_end ? '0 : block_count_q + 1'b1;
+      if (!block_end) begin
+        pixel_q <= next_pixel;
+      end else if (!last_tile) begin
+        pixel_q       <= block_start_q;
+        first_tile_q  <= 1'b0;
+        tile_q.column <= last_column ? '0 : tile_q.column + 1'b1;
+        tile_q.x      <= last_column ? '0 : tile_q.x + CoordBits'(job_q.window.dilation_w);
+        if (last_column) begin
+          tile_q.row <= last_row ? '0 : tile_q.row + 1'b1;
+          tile_q.y   <= last_row ? '0 : tile_q.y + CoordBits'(job_q.window.dilation_h);
+        end
+        if (last_column && last_row) begin
+          tile_q.group <= last_group ? '0 : tile_q.group + 1'b1;
+          if (last_group) tile_q.segment <= tile_q.segment + 1'b1;
+        end
+      end else begin
+        pixel_q       <= band_end ? first_pixel(job_q) : next_pixel;
+        block_start_q <= band_end ? first_pixel(job_q) : next_pixel;
+        first_tile_q  <= 1'b1;
+        tile_q        <= '0;
+        if (band_end) output_group_q <= output_group_q + 1'b1;
+      end
+    end
+  end
+
+endmodule

@@ -1,0 +1,125 @@
+// A die's unified SRAM: 16 word-interleaved banks, each with one read and one write port.
+//
+// Of the ports that want one bank in a cycle, the lowest-numbered is granted, in that cycle; reads
+// and writes never conflict with each other. Read data follows its grant by SramReadLatency cycles,
+// and shows every write granted before it. Addresses must be below Banks * BankDepth. Reset drops
+// reads in flight and keeps the contents.
+`default_nettype none
+
+module banked_tensor_sram
+  import quadring_pkg::*;
+#(
+  parameter int unsigned BankDepth  = 64,  // words in a bank; any number from 2
+  parameter int unsigned ReadPorts  = 3,   // in falling priority
+  parameter int unsigned WritePorts = 2    // in falling priority
+) (
+  input  wire                                    clk_i,
+  input  wire                                    rst_ni,
+  input  wire  [ReadPorts-1:0]                   read_req_i,
+  input  wire  [ReadPorts-1:0][AddressBits-1:0]  read_addr_i,
+  output logic [ReadPorts-1:0]                   read_gnt_o,
+  output logic [ReadPorts-1:0]                   read_rvalid_o,
+  output logic [ReadPorts-1:0][WordBits-1:0]     read_rdata_o,
+  input  wire  [WritePorts-1:0]                  write_req_i,
+  input  wire  [WritePorts-1:0][AddressBits-1:0] write_addr_i,
+  input  wire  [WritePorts-1:0][WordBits-1:0]    write_wdata_i,
+  output logic [WritePorts-1:0]                  write_gnt_o
+);
+
+  localparam int unsigned BankBits  = $clog2(Banks);
+  localparam int unsigned IndexBits = $clog2(BankDepth);
+
+  if (BankDepth < 2 || BankBits + IndexBits > AddressBits) begin : gen_bad_depth
+    $error("banked_tensor_sram: BankDepth does not fit the address");
+  end
+
+  logic [ReadPorts-1:0][Banks-1:0]  read_wish;
+  logic [WritePorts-1:0][Banks-1:0] write_wish;
+  logic [Banks-1:0] read_banks, write_banks, bank_read_q, bank_write_q;
+  logic [IndexBits-1:0] bank_read_index_q[Banks], bank_write_index_q[Banks];
+  logic [WordBits-1:0] bank_write_data_q[Banks], bank_read_data[Banks];
+
+  for (genvar port = 0; port < ReadPorts; port++) begin : gen_read_wish
+    assign read_wish[port] = read_req_i[port] ? Banks'(1) << read_addr_i[port][BankBits-1:0] : '0;
+  end
+  for (genvar port = 0; port < WritePorts; port++) begin : gen_write_wish
+    assign write_wish[port] =
+        write_req_i[port] ? Banks'(1) << write_addr_i[port][BankBits-1:0] : '0;
+  end
+
+  always_comb begin
+    read_banks = '0;
+    for (int port = 0; port < ReadPorts; port++) begin
+      read_gnt_o[port] = |(read_wish[port] & ~read_banks);
+      read_banks |= read_wish[port];
+    end
+  end
+
+  always_comb begin
+    write_banks = '0;
+    for (int port = 0; port < WritePorts; port++) begin
+      write_gnt_o[port] = |(write_wish[port] & ~write_banks);
+      write_banks |= write_wish[port];
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    logic [AddressBits-1:0] address;
+    for (int port = 0; port < ReadPorts; port++) begin
+      if (read_gnt_o[port]) begin
+        address = read_addr_i[port];
+        bank_read_index_q[address[BankBits-1:0]] <= IndexBits'(address >> BankBits);
+      end
+    end
+    for (int port = 0; port < WritePorts; port++) begin
+      if (write_gnt_o[port]) begin
+        address = write_addr_i[port];
+        bank_write_index_q[address[BankBits-1:0]] <= IndexBits'(address >> BankBits);
+        bank_write_data_q[address[BankBits-1:0]]  <= write_wdata_i[port];
+      end
+    end
+  end
+
+  for (genvar bank = 0; bank < Banks; bank++) begin : gen_bank
+    sync_ram #(.Width(WordBits), .Depth(BankDepth)) ram (
+      .clk_i,
+      .write_i(bank_write_q[bank]),
+      .write_addr_i(bank_write_index_q[bank]),
+      .write_data_i(bank_write_data_q[bank]),
+      .read_i(bank_read_q[bank]),
+      .read_addr_i(bank_read_index_q[bank]),
+      .read_data_o(bank_read_data[bank])
+    );
+  end
+
+  logic [ReadPorts-1:0] addressed_q, fetched_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      bank_read_q   <= '0;
+      bank_write_q  <= '0;
+      addressed_q   <= '0;
+      fetched_q     <= '0;
+      read_rvalid_o <= '0;
+    end else begin
+      bank_read_q   <= read_banks;
+      bank_write_q  <= write_banks;
+      addressed_q   <= read_gnt_o;
+      fetched_q     <= addressed_q;
+      read_rvalid_o <= fetched_q;
+    end
+  end
+
+  for (genvar port = 0; port < ReadPorts; port++) begin : gen_read_return
+    logic [BankBits-1:0] addressed_bank_q, fetched_bank_q;
+    logic [WordBits-1:0] data_q;
+
+    always_ff @(posedge clk_i) begin
+      addressed_bank_q <= read_addr_i[port][BankBits-1:0];
+      fetched_bank_q   <= addressed_bank_q;
+      if (fetched_q[port]) data_q <= bank_read_data[fetched_bank_q];
+    end
+    assign read_rdata_o[port] = data_q;
+  end
+
+endmodule

@@ -1,0 +1,65 @@
+// Executes the input queue: writes a band of the host's HWC stream to its ring.
+//
+// The stream is stalled between bands. `done_o` pulses when a band is in SRAM.
+`default_nettype none
+
+module input_engine
+  import quadring_pkg::*;
+(
+  input  wire                    clk_i,
+  input  wire                    rst_ni,
+  input  wire                    head_valid_i,
+  input  wire uop_t              head_uop_i,
+  input  wire  [FrameBits-1:0]   head_frame_i,
+  input  wire                    issue_valid_i,
+  output logic                   issue_ready_o,
+  output logic                   done_o,
+  output logic                   lookup_valid_o,
+  output lookup_t                lookup_request_o,
+  input  wire                    lookup_done_i,
+  input  wire cursor_t           lookup_cursor_i,
+  input  wire                    in_valid_i,
+  output logic                   in_ready_o,
+  input  wire  [WordBits-1:0]    in_data_i,
+  output logic                   sram_req_o,
+  output logic [AddressBits-1:0] sram_addr_o,
+  output logic [WordBits-1:0]    sram_wdata_o,
+  input  wire                    sram_gnt_i
+);
+
+  transfer_body_t body;
+  dma_job_t job;
+  logic planned, issue, writer_idle, fold_q, packer_ready, word_valid, word_ready;
+  logic [RowWordsBits-1:0] row_words, pairs_q;
+  logic [WordBits-1:0] word;
+
+  assign body          = head_uop_i.body[$bits(transfer_body_t)-1:0];
+  assign issue_ready_o = planned && writer_idle;
+  assign issue         = issue_valid_i && issue_ready_o;
+  assign in_ready_o    = !writer_idle && packer_ready;
+
+  transfer_planner #(.PixelMajor(1'b1)) planner (
+    .clk_i, .rst_ni, .head_valid_i, .head_uop_i, .head_frame_i,
+    .lookup_valid_o, .lookup_request_o, .lookup_done_i, .lookup_cursor_i,
+    .planned_o(planned), .issue_i(issue), .job_o(job), .row_words_o(row_words)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (issue) {fold_q, pairs_q} <= {body.fold, row_words};
+  end
+
+  space_to_depth_packer packer (
+    .clk_i, .rst_ni, .fold_i(fold_q), .pairs_i(pairs_q),
+    .in_valid_i(in_valid_i && !writer_idle), .in_ready_o(packer_ready), .in_data_i,
+    .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word)
+  );
+
+  tensor_sram_dma_writer writer (
+    .clk_i, .rst_ni, .job_valid_i(issue), .job_ready_o(writer_idle), .job_i(job),
+    .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
+    .sram_req_o, .sram_addr_o, .sram_wdata_o, .sram_gnt_i, .done_o
+  );
+
+  wire unused_fields = ^{body};
+
+endmodule

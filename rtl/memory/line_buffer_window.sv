@@ -1,0 +1,47 @@
+// Slides a 3x3 window over words that arrive in raster order.
+//
+// Two cycles after a word enters, `taps_o[3 * y + x]` is the word y rows above it and x columns to
+// its left. Taps that would lie before the first row or column hold stale words. Rows must have
+// 2 to Depth words. Reset drops the word in flight.
+`default_nettype none
+
+module line_buffer_window #(
+  parameter int unsigned Width = 16,  // bits in a word
+  parameter int unsigned Depth = 32   // words in the longest row
+) (
+  input  wire                   clk_i,
+  input  wire                   rst_ni,
+  input  wire                   in_valid_i,
+  input  wire                   in_row_start_i,
+  input  wire  [Width-1:0]      in_data_i,
+  output logic [8:0][Width-1:0] taps_o
+);
+
+  logic [$clog2(Depth)-1:0] column, column_q;
+  logic [Width-1:0] newest_q, one_above, two_above;
+  logic fetched_q;
+
+  assign column = in_row_start_i ? '0 : column_q + 1'b1;
+
+  sync_ram #(.Width(2 * Width), .Depth(Depth)) lines (
+    .clk_i,
+    .write_i(fetched_q), .write_addr_i(column_q), .write_data_i({one_above, newest_q}),
+    .read_i(in_valid_i), .read_addr_i(column), .read_data_o({two_above, one_above})
+  );
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) fetched_q <= 1'b0;
+    else fetched_q <= in_valid_i;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (in_valid_i) begin
+      column_q <= column;
+      newest_q <= in_data_i;
+    end
+    if (fetched_q) begin
+      taps_o <= {taps_o[7:6], two_above, taps_o[4:3], one_above, taps_o[1:0], newest_q};
+    end
+  end
+
+endmodule

@@ -1,0 +1,128 @@
+// Holds the tensor descriptors, and tells its clients where a frame's row lies in a ring.
+//
+// A ring's position runs on from frame to frame. Each descriptor remembers the slot of row 0 in the
+// frame last asked for, and steps from there, so requests for it must be within seven frames of one
+// another. A client holds its request until its `lookup_done_o` pulses, 6 to 26 cycles after its
+// turn comes; `cursor_o` is valid in that cycle. Reset returns every ring to frame 0, slot 0, and
+// keeps the descriptors, which may be loaded during it.
+`default_nettype none
+
+module tensor_descriptor_bank
+  import quadring_pkg::*;
+#(
+  parameter  int unsigned Descriptors = 16,  // entries, 2 to 256
+  parameter  int unsigned Clients     = 2,   // served in turn
+  localparam int unsigned IndexBits   = $clog2(Descriptors)
+) (
+  input  wire                                     clk_i,
+  input  wire                                     rst_ni,
+  output logic                                    ready_o,
+  input  wire                                     load_valid_i,
+  input  wire  [IndexBits-1:0]                    load_index_i,
+  input  wire descriptor_t                        load_descriptor_i,
+  input  wire  [Clients-1:0]                      lookup_valid_i,
+  input  wire  [Clients-1:0][$bits(lookup_t)-1:0] lookup_request_i,
+  output logic [Clients-1:0]                      lookup_done_o,
+  output cursor_t                                 cursor_o
+);
+
+  typedef enum logic [2:0] {Idle, Read, Check, Step, Reduce, Locate, Answer} state_e;
+
+  typedef struct packed {
+    logic [FrameBits-1:0] frame;
+    logic [RowBits-1:0]   slot;
+  } origin_t;
+
+  state_e state_q;
+  logic [Clients-1:0] chosen, client_q;
+  lookup_t request_q;
+  descriptor_t descriptor;
+  origin_t stored_origin, origin_q;
+  logic [FrameBits-1:0] frames_ahead;
+  logic [RowBits:0] slot_q, stepped_slot;
+  logic [2*RowBits-1:0] multiple_q;
+  logic [AddressBits-1:0] plane_words_q;
+  logic start, exists;
+
+  assign start         = state_q == Idle && ready_o && |lookup_valid_i;
+  assign exists        = 32'(request_q.descriptor) < Descriptors && descriptor.valid;
+  assign frames_ahead  = request_q.frame - origin_q.frame;
+  assign lookup_done_o = state_q == Answer ? client_q : '0;
+  // A step back is a step forward by the rest of the ring.
+  assign stepped_slot  = {1'b0, origin_q.slot} + {1'b0, frames_ahead[FrameBits-1] ?
+      descriptor.ring_rows - descriptor.frame_step : descriptor.frame_step};
+
+  round_robin_arbiter #(.Requesters(Clients)) arbiter (
+    .clk_i, .rst_ni, .request_i(lookup_valid_i), .accept_i(start), .grant_o(chosen)
+  );
+
+  sync_ram #(.Width($bits(descriptor_t)), .Depth(Descriptors)) descriptors (
+    .clk_i,
+    .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_descriptor_i),
+    .read_i(state_q == Read), .read_addr_i(IndexBits'(request_q.descriptor)),
+    .read_data_o(descriptor)
+  );
+
+  cleared_ram #(.Width($bits(origin_t)), .Depth(Descriptors)) origins (
+    .clk_i, .rst_ni, .ready_o,
+    .write_i(state_q == Locate), .write_addr_i(IndexBits'(request_q.descriptor)),
+    .write_data_i(origin_q),
+    .read_i(state_q == Read), .read_addr_i(IndexBits'(request_q.descriptor)),
+    .read_data_o(stored_origin)
+  );
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      state_q <= Idle;
+    end else begin
+      case (state_q)
+        Idle:    if (start) state_q <= Read;
+        Read:    state_q <= Check;
+        Check:   if (exists) state_q <= Step; else state_q <= Answer;
+        Step:    if (frames_ahead == 0) state_q <= Reduce;
+        Reduce:  if (slot_q < {1'b0, descriptor.ring_rows}) state_q <= Locate;
+        Locate:  state_q <= Answer;
+        default: state_q <= Idle;
+      endcase
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    case (state_q)
+      Idle: if (start) begin
+        client_q <= chosen;
+        for (int client = 0; client < Clients; client++) begin
+          if (chosen[client]) request_q <= lookup_request_i[client];
+        end
+      end
+      Check: begin
+        origin_q      <= stored_origin;
+        plane_words_q <= AddressBits'(descriptor.ring_rows) *
+                         AddressBits'(descriptor.shape.row_words);
+        cursor_o      <= '0;
+      end
+      Step: if (frames_ahead == 0) begin
+        slot_q     <= {1'b0, origin_q.slot} + {1'b0, request_q.row};
+        multiple_q <= {descriptor.ring_rows, RowBits'(0)};
+      end else begin
+        origin_q.frame <= frames_ahead[FrameBits-1] ? origin_q.frame - 1'b1 : origin_q.frame + 1'b1;
+        origin_q.slot  <= stepped_slot >= {1'b0, descriptor.ring_rows} ?
+            RowBits'(stepped_slot) - descriptor.ring_rows : RowBits'(stepped_slot);
+      end
+      // The remainder by long division, a bit a cycle.
+      Reduce: begin
+        if ((2 * RowBits)'(slot_q) >= multiple_q) slot_q <= slot_q - multiple_q[RowBits:0];
+        multiple_q <= multiple_q >> 1;
+      end
+      Locate: begin
+        cursor_o.valid       <= 1'b1;
+        cursor_o.base        <= descriptor.base + AddressBits'(request_q.group) * plane_words_q;
+        cursor_o.plane_words <= plane_words_q;
+        cursor_o.offset      <= AddressBits'(slot_q) * AddressBits'(descriptor.shape.row_words);
+        cursor_o.shape       <= descriptor.shape;
+      end
+      default: ;
+    endcase
+  end
+
+endmodule

@@ -1,0 +1,112 @@
+// Decides when each UOP is safe to run: the UOP RAM, the sync counters, and a queue per engine.
+//
+// The queues take turns at the UOP RAM and the counters. A counter is raised by a completed UOP or
+// by a packet. Reset clears the counters and keeps the UOPs, which may be loaded during it; nothing
+// is fetched before `ready_o`.
+`default_nettype none
+
+module local_micro_op_scheduler
+  import quadring_pkg::*;
+#(
+  parameter  int unsigned UopDepth     = 64,  // UOPs, of all queues together
+  parameter  int unsigned SyncCounters = 16,  // 2 to 256
+  localparam int unsigned IndexBits    = $clog2(UopDepth)
+) (
+  input  wire                                         clk_i,
+  input  wire                                         rst_ni,
+  output logic                                        ready_o,
+  input  wire                                         load_valid_i,
+  input  wire  [IndexBits-1:0]                        load_index_i,
+  input  wire uop_t                                   load_uop_i,
+  input  wire  [Queues-1:0][$bits(queue_range_t)-1:0] ranges_i,
+  output logic [Queues-1:0]                           head_valid_o,
+  output logic [Queues-1:0][$bits(uop_t)-1:0]         head_uop_o,
+  output logic [Queues-1:0][FrameBits-1:0]            head_frame_o,
+  output logic [Queues-1:0]                           issue_valid_o,
+  input  wire  [Queues-1:0]                           issue_ready_i,
+  input  wire  [Queues-1:0]                           done_i,
+  input  wire                                         remote_valid_i,
+  output logic                                        remote_ready_o,
+  input  wire sync_update_t                           remote_update_i
+);
+
+  localparam int unsigned SelectBits = $clog2(SyncCounters);
+
+  logic [Queues-1:0] fetch_req, fetch_gnt, poll_req, poll_gnt;
+  logic [UopAddressBits-1:0] fetch_addrs[Queues], fetch_addr;
+  logic [CounterBits-1:0] poll_counters[Queues], poll_counter;
+  // The link is one more source of updates, after the queues.
+  logic [Queues:0] update_valid, update_ready;
+  logic [$bits(sync_update_t)-1:0] updates[Queues+1];
+  sync_update_t update_q;
+  logic write_q;
+  uop_t fetched;
+  stamp_t polled;
+
+  assign update_valid[Queues] = remote_valid_i && ready_o;
+  assign updates[Queues]      = remote_update_i;
+  assign remote_ready_o       = update_ready[Queues];
+
+  for (genvar queue = 0; queue < Queues; queue++) begin : gen_queue
+    uop_queue uops (
+      .clk_i, .rst_ni,
+      .range_i(ranges_i[queue]),
+      .fetch_req_o(fetch_req[queue]), .fetch_addr_o(fetch_addrs[queue]),
+      .fetch_gnt_i(fetch_gnt[queue]), .fetch_uop_i(fetched),
+      .poll_req_o(poll_req[queue]), .poll_counter_o(poll_counters[queue]),
+      .poll_gnt_i(poll_gnt[queue]), .poll_stamp_i(polled), .counters_changed_i(write_q),
+      .head_valid_o(head_valid_o[queue]), .head_uop_o(head_uop_o[queue]),
+      .head_frame_o(head_frame_o[queue]),
+      .issue_valid_o(issue_valid_o[queue]), .issue_ready_i(issue_ready_i[queue]),
+      .done_i(done_i[queue]),
+      .signal_valid_o(update_valid[queue]), .signal_ready_i(update_ready[queue]),
+      .signal_update_o(updates[queue])
+    );
+  end
+
+  round_robin_arbiter #(.Requesters(Queues)) fetch_arbiter (
+    .clk_i, .rst_ni, .request_i(fetch_req & {Queues{ready_o}}), .accept_i(1'b1), .grant_o(fetch_gnt)
+  );
+  round_robin_arbiter #(.Requesters(Queues)) poll_arbiter (
+    .clk_i, .rst_ni, .request_i(poll_req), .accept_i(1'b1), .grant_o(poll_gnt)
+  );
+  round_robin_arbiter #(.Requesters(Queues + 1)) update_arbiter (
+    .clk_i, .rst_ni, .request_i(update_valid), .accept_i(1'b1), .grant_o(update_ready)
+  );
+
+  always_comb begin
+    fetch_addr   = '0;
+    poll_counter = '0;
+    for (int queue = 0; queue < Queues; queue++) begin
+      if (fetch_gnt[queue]) fetch_addr = fetch_addrs[queue];
+      if (poll_gnt[queue]) poll_counter = poll_counters[queue];
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    for (int source = 0; source <= Queues; source++) begin
+      if (update_ready[source]) update_q <= updates[source];
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) write_q <= 1'b0;
+    else write_q <= |update_ready;
+  end
+
+  sync_ram #(.Width($bits(uop_t)), .Depth(UopDepth)) uop_ram (
+    .clk_i,
+    .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_uop_i),
+    .read_i(|fetch_gnt), .read_addr_i(IndexBits'(fetch_addr)), .read_data_o(fetched)
+  );
+
+  cleared_ram #(.Width($bits(stamp_t)), .Depth(SyncCounters)) counters (
+    .clk_i, .rst_ni, .ready_o,
+    .write_i(write_q), .write_addr_i(SelectBits'(update_q.counter)), .write_data_i(update_q.stamp),
+    .read_i(|poll_gnt), .read_addr_i(SelectBits'(poll_counter)), .read_data_o(polled)
+  );
+
+  // The encodings allow larger memories than the parameters may build.
+  wire unused_high_bits = ^{fetch_addr, poll_counter, update_q.counter};
+
+endmodule

@@ -1,0 +1,275 @@
+// One die: its registers, scheduler, sequencer, engines, SRAM and link, all on one clock.
+//
+// Every die is this module, told apart by `die_id_i`. While CONTROL.run is 0, all but the registers
+// and the memories' contents is held in reset. docs/architecture.md describes the whole.
+`default_nettype none
+
+module quadring_die
+  import quadring_pkg::*;
+#(
+  parameter int unsigned Dies         = DefaultDies,         // dies in the ring: 1, 2 or 4
+  parameter int unsigned BankDepth    = DefaultBankDepth,    // words in each SRAM bank
+  parameter int unsigned UopDepth     = DefaultUopDepth,     // UOPs
+  parameter int unsigned Descriptors  = DefaultDescriptors,  // tensor descriptors
+  parameter int unsigned OasmWords    = DefaultOasmWords,    // OASM instructions
+  parameter int unsigned SyncCounters = DefaultSyncCounters  // sync counters
+) (
+  input  wire                       clk_i,
+  input  wire                       rst_ni,
+  input  wire  [DieBits-1:0]        die_id_i,
+  // Register accesses.
+  input  wire                       request_valid_i,
+  output logic                      request_ready_o,
+  input  wire host_request_t        request_i,
+  output logic                      response_valid_o,
+  input  wire                       response_ready_i,
+  output host_response_t            response_o,
+  output logic                      irq_o,
+  output logic [31:0]               ttl_o,
+  // Tensors in and results out.
+  input  wire                       in_valid_i,
+  output logic                      in_ready_o,
+  input  wire  [WordBits-1:0]       in_data_i,
+  output logic                      out_valid_o,
+  input  wire                       out_ready_i,
+  output logic [WordBits-1:0]       out_data_o,
+  output logic                      out_last_o,
+  // The ring: see `d2d_link`.
+  output logic                      next_rst_no,
+  output logic                      next_valid_o,
+  input  wire                       next_ready_i,
+  output d2d_flit_t                 next_flit_o,
+  input  wire  [Vcs*CreditBits-1:0] next_credits_i,
+  input  wire                       previous_clk_i,
+  input  wire                       previous_rst_ni,
+  input  wire                       previous_valid_i,
+  output logic                      previous_ready_o,
+  input  wire d2d_flit_t            previous_flit_i,
+  output logic [Vcs*CreditBits-1:0] previous_credits_o
+);
+
+  // SRAM ports, in falling priority. The compute engine has read ports 0 to 4 and write port 0.
+  localparam int unsigned ReadSend = 5, ReadOutput = 6, ReadPorts = 7;
+  localparam int unsigned WriteLink = 1, WriteInput = 2, WriteHost = 3, WritePorts = 4;
+  // Descriptor clients are numbered as their queues are. Grants need none, so the link has theirs.
+  localparam logic [2:0] LookupLink = QueueGrant;
+
+  logic run, run_n, scheduler_ready, descriptors_ready, compute_ready, ready;
+  logic load_valid, link_error, deadline_miss, sequencer_fault;
+  logic [1:0] load_target;
+  logic [AddressBits-1:0] load_entry;
+  logic [$bits(uop_t)-1:0] load_data;
+  logic [Queues*$bits(queue_range_t)-1:0] queue_ranges;
+  logic [7:0] profile_tag;
+  logic [31:0] profile_cycles, profile_beats;
+
+  assign ready       = scheduler_ready && descriptors_ready && compute_ready;
+  assign next_rst_no = run_n;
+
+  // The engines' reset has a flip-flop of its own, apart from the register that logic reads.
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) run_n <= 1'b0;
+    else run_n <= run;
+  end
+
+  host_register_file #(
+    .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
+    .OasmWords(OasmWords)
+  ) registers (
+    .clk_i, .rst_ni, .die_id_i, .irq_o,
+    .request_valid_i, .request_ready_o, .request_i,
+    .response_valid_o, .response_ready_i, .response_o,
+    .run_o(run), .ready_i(ready), .queues_o(queue_ranges),
+    .load_valid_o(load_valid), .load_target_o(load_target),
+    .load_entry_o(load_entry), .load_data_o(load_data),
+    .frame_done_i(out_valid_o && out_ready_i && out_last_o), .link_error_i(link_error),
+    .deadline_miss_i(deadline_miss), .sequencer_fault_i(sequencer_fault),
+    .profile_tag_o(profile_tag), .profile_cycles_i(profile_cycles), .profile_beats_i(profile_beats)
+  );
+
+  // Memory.
+
+  logic [ReadPorts-1:0] read_req, read_gnt, read_rvalid;
+  logic [ReadPorts-1:0][AddressBits-1:0] read_addr;
+  logic [ReadPorts-1:0][WordBits-1:0] read_rdata;
+  logic [WritePorts-1:0] write_req, write_gnt;
+  logic [WritePorts-1:0][AddressBits-1:0] write_addr;
+  logic [WritePorts-1:0][WordBits-1:0] write_wdata;
+  logic [Queues-1:0] lookup_valid, lookup_done;
+  logic [Queues-1:0][$bits(lookup_t)-1:0] lookup_request;
+  cursor_t cursor;
+
+  // The host loads only while the engines are in reset, so it is always granted.
+  assign write_req[WriteHost]   = load_valid && load_target == LoadTargetSram;
+  assign write_addr[WriteHost]  = load_entry;
+  assign write_wdata[WriteHost] = load_data[WordBits-1:0];
+
+  banked_tensor_sram #(.BankDepth(BankDepth), .ReadPorts(ReadPorts), .WritePorts(WritePorts)) sram (
+    .clk_i, .rst_ni,
+    .read_req_i(read_req), .read_addr_i(read_addr), .read_gnt_o(read_gnt),
+    .read_rvalid_o(read_rvalid), .read_rdata_o(read_rdata),
+    .write_req_i(write_req), .write_addr_i(write_addr), .write_wdata_i(write_wdata),
+    .write_gnt_o(write_gnt)
+  );
+
+  tensor_descriptor_bank #(.Descriptors(Descriptors), .Clients(Queues)) descriptors (
+    .clk_i, .rst_ni(run_n), .ready_o(descriptors_ready),
+    .load_valid_i(load_valid && load_target == LoadTargetDescriptor),
+    .load_index_i(load_entry[$clog2(Descriptors)-1:0]),
+    .load_descriptor_i(load_data[$bits(descriptor_t)-1:0]),
+    .lookup_valid_i(lookup_valid), .lookup_request_i(lookup_request),
+    .lookup_done_o(lookup_done), .cursor_o(cursor)
+  );
+
+  // Scheduling: the sequencer says when a compute UOP may go, the scheduler whether it is safe.
+
+  logic [Queues-1:0] head_valid, issue_valid, issue_ready, done;
+  logic [Queues-1:0][$bits(uop_t)-1:0] head_uop;
+  logic [Queues-1:0][FrameBits-1:0] head_frame;
+  logic sync_valid, sync_ready, add_valid, loaded, played, awaited, engine_ready;
+  sync_update_t sync_update;
+  logic [1:0] add_index;
+  logic [15:0] add_amount;
+
+  assign issue_ready[QueueCompute] = played && engine_ready;
+
+  local_micro_op_scheduler #(.UopDepth(UopDepth), .SyncCounters(SyncCounters)) scheduler (
+    .clk_i, .rst_ni(run_n), .ready_o(scheduler_ready),
+    .load_valid_i(load_valid && load_target == LoadTargetUop),
+    .load_index_i(load_entry[$clog2(UopDepth)-1:0]), .load_uop_i(load_data),
+    .ranges_i(queue_ranges),
+    .head_valid_o(head_valid), .head_uop_o(head_uop), .head_frame_o(head_frame),
+    .issue_valid_o(issue_valid), .issue_ready_i(issue_ready), .done_i(done),
+    .remote_valid_i(sync_valid), .remote_ready_o(sync_ready), .remote_update_i(sync_update)
+  );
+
+  oasm_sequencer #(.OasmWords(OasmWords)) sequencer (
+    .clk_i, .rst_ni(run_n), .start_i(ready),
+    .load_valid_i(load_valid && load_target == LoadTargetOasm),
+    .load_index_i(load_entry[$clog2(OasmWords)-1:0]), .load_word_i(load_data[31:0]),
+    .add_valid_o(add_valid), .add_index_o(add_index), .add_amount_o(add_amount),
+    .awaited_i(awaited), .ttl_o, .fault_o(sequencer_fault)
+  );
+
+  uop_release_counter releases (
+    .clk_i, .rst_ni(run_n),
+    .add_valid_i(add_valid), .add_index_i(add_index), .add_amount_i(add_amount),
+    .issued_i(issue_valid[QueueCompute] && issue_ready[QueueCompute]),
+    .loaded_o(loaded), .played_o(played), .awaited_o(awaited), .deadline_miss_o(deadline_miss)
+  );
+
+  // Engines.
+
+  compute_engine compute (
+    .clk_i, .rst_ni(run_n), .ready_o(compute_ready),
+    .head_valid_i(head_valid[QueueCompute] && loaded), .head_uop_i(head_uop[QueueCompute]),
+    .head_frame_i(head_frame[QueueCompute]),
+    .issue_valid_i(issue_valid[QueueCompute] && played), .issue_ready_o(engine_ready),
+    .done_o(done[QueueCompute]),
+    .lookup_valid_o(lookup_valid[QueueCompute]), .lookup_request_o(lookup_request[QueueCompute]),
+    .lookup_done_i(lookup_done[QueueCompute]), .lookup_cursor_i(cursor),
+    .read_req_o(read_req[4:0]), .read_addr_o(read_addr[4:0]), .read_gnt_i(read_gnt[4:0]),
+    .read_rvalid_i(read_rvalid[4:0]), .read_rdata_i(read_rdata[4:0]),
+    .write_req_o(write_req[0]), .write_addr_o(write_addr[0]), .write_wdata_o(write_wdata[0]),
+    .write_gnt_i(write_gnt[0]),
+    .profile_tag_i(profile_tag), .profile_cycles_o(profile_cycles), .profile_beats_o(profile_beats)
+  );
+
+  input_engine inputs (
+    .clk_i, .rst_ni(run_n),
+    .head_valid_i(head_valid[QueueInput]), .head_uop_i(head_uop[QueueInput]),
+    .head_frame_i(head_frame[QueueInput]),
+    .issue_valid_i(issue_valid[QueueInput]), .issue_ready_o(issue_ready[QueueInput]),
+    .done_o(done[QueueInput]),
+    .lookup_valid_o(lookup_valid[QueueInput]), .lookup_request_o(lookup_request[QueueInput]),
+    .lookup_done_i(lookup_done[QueueInput]), .lookup_cursor_i(cursor),
+    .in_valid_i, .in_ready_o, .in_data_i,
+    .sram_req_o(write_req[WriteInput]), .sram_addr_o(write_addr[WriteInput]),
+    .sram_wdata_o(write_wdata[WriteInput]), .sram_gnt_i(write_gnt[WriteInput])
+  );
+
+  /* verilator lint_off PINCONNECTEMPTY */
+  export_engine #(.PixelMajor(1'b1)) outputs (
+    .clk_i, .rst_ni(run_n),
+    .head_valid_i(head_valid[QueueOutput]), .head_uop_i(head_uop[QueueOutput]),
+    .head_frame_i(head_frame[QueueOutput]),
+    .issue_valid_i(issue_valid[QueueOutput]), .issue_ready_o(issue_ready[QueueOutput]),
+    .done_o(done[QueueOutput]),
+    .lookup_valid_o(lookup_valid[QueueOutput]), .lookup_request_o(lookup_request[QueueOutput]),
+    .lookup_done_i(lookup_done[QueueOutput]), .lookup_cursor_i(cursor),
+    .sram_req_o(read_req[ReadOutput]), .sram_addr_o(read_addr[ReadOutput]),
+    .sram_gnt_i(read_gnt[ReadOutput]),
+    .sram_rvalid_i(read_rvalid[ReadOutput]), .sram_rdata_i(read_rdata[ReadOutput]),
+    .message_valid_o(), .message_ready_i(1'b1), .message_data_o(),
+    .out_valid_o, .out_ready_i, .out_data_o, .out_last_o
+  );
+
+  logic send_valid, send_ready, payload_valid, payload_ready;
+  d2d_message_t send_message, grant_message;
+  logic [WordBits-1:0] payload;
+
+  export_engine #(.PixelMajor(1'b0)) sends (
+    .clk_i, .rst_ni(run_n),
+    .head_valid_i(head_valid[QueueSend]), .head_uop_i(head_uop[QueueSend]),
+    .head_frame_i(head_frame[QueueSend]),
+    .issue_valid_i(issue_valid[QueueSend]), .issue_ready_o(issue_ready[QueueSend]),
+    .done_o(done[QueueSend]),
+    .lookup_valid_o(lookup_valid[QueueSend]), .lookup_request_o(lookup_request[QueueSend]),
+    .lookup_done_i(lookup_done[QueueSend]), .lookup_cursor_i(cursor),
+    .sram_req_o(read_req[ReadSend]), .sram_addr_o(read_addr[ReadSend]),
+    .sram_gnt_i(read_gnt[ReadSend]),
+    .sram_rvalid_i(read_rvalid[ReadSend]), .sram_rdata_i(read_rdata[ReadSend]),
+    .message_valid_o(send_valid), .message_ready_i(send_ready), .message_data_o(send_message),
+    .out_valid_o(payload_valid), .out_ready_i(payload_ready), .out_data_o(payload), .out_last_o()
+  );
+  /* verilator lint_on PINCONNECTEMPTY */
+
+  // A grant needs no engine: its UOP is the message.
+
+  uop_t grant_uop;
+  transfer_body_t grant_body;
+
+  assign grant_uop                = head_uop[QueueGrant];
+  assign grant_body               = grant_uop.body[$bits(transfer_body_t)-1:0];
+  assign grant_message.dies       = grant_body.dies;
+  assign grant_message.frame      = head_frame[QueueGrant];
+  assign grant_message.signal     = grant_body.remote_signal;
+  assign grant_message.descriptor = '0;
+  assign grant_message.row        = '0;
+  assign grant_message.groups     = '0;
+  assign grant_message.words      = '0;
+  assign done[QueueGrant]         = issue_valid[QueueGrant] && issue_ready[QueueGrant];
+
+  // The link. A lone die's is its own neighbour, and stays idle.
+
+  logic commit_valid, commit_ready, commit_done, word_valid, word_ready;
+  dma_job_t commit;
+  logic [WordBits-1:0] word;
+
+  d2d_link #(.Dies(Dies > 1 ? Dies : 2)) link (
+    .clk_i, .rst_ni(run_n), .die_id_i, .error_o(link_error),
+    .send_valid_i(send_valid), .send_ready_o(send_ready), .send_message_i(send_message),
+    .payload_valid_i(payload_valid), .payload_ready_o(payload_ready), .payload_data_i(payload),
+    .grant_valid_i(issue_valid[QueueGrant]), .grant_ready_o(issue_ready[QueueGrant]),
+    .grant_message_i(grant_message),
+    .lookup_valid_o(lookup_valid[LookupLink]), .lookup_request_o(lookup_request[LookupLink]),
+    .lookup_done_i(lookup_done[LookupLink]), .lookup_cursor_i(cursor),
+    .write_job_valid_o(commit_valid), .write_job_ready_i(commit_ready), .write_job_o(commit),
+    .write_valid_o(word_valid), .write_ready_i(word_ready), .write_data_o(word),
+    .write_done_i(commit_done),
+    .sync_valid_o(sync_valid), .sync_ready_i(sync_ready), .sync_update_o(sync_update),
+    .next_valid_o, .next_ready_i, .next_flit_o, .next_credits_i,
+    .previous_clk_i, .previous_rst_ni,
+    .previous_valid_i, .previous_ready_o, .previous_flit_i, .previous_credits_o
+  );
+
+  tensor_sram_dma_writer link_writer (
+    .clk_i, .rst_ni(run_n), .job_valid_i(commit_valid), .job_ready_o(commit_ready), .job_i(commit),
+    .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
+    .sram_req_o(write_req[WriteLink]), .sram_addr_o(write_addr[WriteLink]),
+    .sram_wdata_o(write_wdata[WriteLink]), .sram_gnt_i(write_gnt[WriteLink]), .done_o(commit_done)
+  );
+
+  wire unused_fields = ^{grant_uop, grant_body};
+
+endmodule

@@ -1,0 +1,154 @@
+// The accelerator: a one-way ring of dies, and the host's ports on a clock of their own.
+//
+// Tensors enter die 0, and results leave the last die with TLAST on each frame's final word. No
+// clock need be related to another. `rst_ni` may come at any time; each domain leaves it in step
+// with its own clock. `ttl_o[d]` is on die d's clock.
+`default_nettype none
+
+module quadring_ring
+  import quadring_pkg::*;
+#(
+  parameter int unsigned Dies         = DefaultDies,         // 1, 2 or 4
+  parameter int unsigned BankDepth    = DefaultBankDepth,    // words in each of a die's SRAM banks
+  parameter int unsigned UopDepth     = DefaultUopDepth,     // UOPs a die
+  parameter int unsigned Descriptors  = DefaultDescriptors,  // tensor descriptors a die
+  parameter int unsigned OasmWords    = DefaultOasmWords,    // OASM instructions a die
+  parameter int unsigned SyncCounters = DefaultSyncCounters  // sync counters a die
+) (
+  input  wire                        host_clk_i,
+  input  wire  [Dies-1:0]            die_clk_i,
+  input  wire                        rst_ni,
+  input  wire                        axil_awvalid_i,
+  output logic                       axil_awready_o,
+  input  wire  [HostAddressBits-1:0] axil_awaddr_i,
+  input  wire                        axil_wvalid_i,
+  output logic                       axil_wready_o,
+  input  wire  [31:0]                axil_wdata_i,
+  input  wire  [3:0]                 axil_wstrb_i,
+  output logic                       axil_bvalid_o,
+  input  wire                        axil_bready_i,
+  output logic [1:0]                 axil_bresp_o,
+  input  wire                        axil_arvalid_i,
+  output logic                       axil_arready_o,
+  input  wire  [HostAddressBits-1:0] axil_araddr_i,
+  output logic                       axil_rvalid_o,
+  input  wire                        axil_rready_i,
+  output logic [31:0]                axil_rdata_o,
+  output logic [1:0]                 axil_rresp_o,
+  input  wire                        tensor_tvalid_i,
+  output logic                       tensor_tready_o,
+  input  wire  [WordBits-1:0]        tensor_tdata_i,
+  output logic                       result_tvalid_o,
+  input  wire                        result_tready_i,
+  output logic [WordBits-1:0]        result_tdata_o,
+  output logic                       result_tlast_o,
+  output logic                       irq_o,
+  output logic [Dies-1:0][31:0]      ttl_o
+);
+
+  if (Dies != 1 && Dies != 2 && Dies != 4) begin : gen_bad_dies
+    $error("quadring_ring: Dies must be 1, 2 or 4");
+  end
+
+  logic host_rst_n;
+  logic [Dies-1:0] request_valid, request_ready, response_valid, response_ready, host_irq;
+  host_request_t request;
+  logic [Dies-1:0][$bits(host_response_t)-1:0] responses;
+
+  cdc_synchronizer host_reset (.clk_i(host_clk_i), .rst_ni, .async_i(1'b1), .sync_o(host_rst_n));
+
+  host_axil_bridge #(.Dies(Dies)) bridge (
+    .clk_i(host_clk_i), .rst_ni(host_rst_n),
+    .axil_awvalid_i, .axil_awready_o, .axil_awaddr_i,
+    .axil_wvalid_i, .axil_wready_o, .axil_wdata_i, .axil_wstrb_i,
+    .axil_bvalid_o, .axil_bready_i, .axil_bresp_o,
+    .axil_arvalid_i, .axil_arready_o, .axil_araddr_i,
+    .axil_rvalid_o, .axil_rready_i, .axil_rdata_o, .axil_rresp_o,
+    .request_valid_o(request_valid), .request_ready_i(request_ready), .request_o(request),
+    .response_valid_i(response_valid), .response_ready_o(response_ready), .response_i(responses)
+  );
+
+  assign irq_o = |host_irq;
+
+  for (genvar id = 0; id < Dies; id++) begin : gen_die
+    localparam int unsigned Previous = (id + Dies - 1) % Dies;
+    localparam int unsigned Next     = (id + 1) % Dies;
+
+    logic clk, rst_n, run_n, irq;
+    logic die_request_valid, die_request_ready, die_response_valid, die_response_ready;
+    host_request_t die_request;
+    host_response_t die_response;
+    logic in_valid, in_ready, out_valid, out_ready, out_last;
+    logic [WordBits-1:0] in_data, out_data;
+    logic flit_valid, flit_ready;
+    d2d_flit_t flit;
+    logic [Vcs*CreditBits-1:0] credits;
+
+    assign clk = die_clk_i[id];
+
+    cdc_synchronizer reset (.clk_i(clk), .rst_ni, .async_i(1'b1), .sync_o(rst_n));
+    cdc_synchronizer interrupt (
+      .clk_i(host_clk_i), .rst_ni(host_rst_n), .async_i(irq), .sync_o(host_irq[id])
+    );
+
+    d2d_async_fifo #(.Width($bits(host_request_t)), .Depth(8)) requests (
+      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_valid_i(request_valid[id]),
+      .write_ready_o(request_ready[id]), .write_data_i(request),
+      .read_clk_i(clk), .read_rst_ni(rst_n), .read_valid_o(die_request_valid),
+      .read_ready_i(die_request_ready), .read_data_o(die_request)
+    );
+
+    d2d_async_fifo #(.Width($bits(host_response_t)), .Depth(8)) answers (
+      .write_clk_i(clk), .write_rst_ni(rst_n), .write_valid_i(die_response_valid),
+      .write_ready_o(die_response_ready), .write_data_i(die_response),
+      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_valid_o(response_valid[id]),
+      .read_ready_i(response_ready[id]), .read_data_o(responses[id])
+    );
+
+    quadring_die #(
+      .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
+      .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+    ) die (
+      .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
+      .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
+      .request_i(die_request),
+      .response_valid_o(die_response_valid), .response_ready_i(die_response_ready),
+      .response_o(die_response),
+      .in_valid_i(in_valid), .in_ready_o(in_ready), .in_data_i(in_data),
+      .out_valid_o(out_valid), .out_ready_i(out_ready), .out_data_o(out_data),
+      .out_last_o(out_last),
+      .next_rst_no(run_n), .next_valid_o(flit_valid), .next_flit_o(flit),
+      .next_ready_i(gen_die[Next].flit_ready), .next_credits_i(gen_die[Next].credits),
+      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].run_n),
+      .previous_valid_i(gen_die[Previous].flit_valid), .previous_flit_i(gen_die[Previous].flit),
+      .previous_ready_o(flit_ready), .previous_credits_o(credits)
+    );
+
+    // Stopping a die also empties its stream FIFO, so that no part of a frame survives a restart.
+    if (id == 0) begin : gen_tensors
+      d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
+        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_valid_i(tensor_tvalid_i),
+        .write_ready_o(tensor_tready_o), .write_data_i(tensor_tdata_i),
+        .read_clk_i(clk), .read_rst_ni(run_n), .read_valid_o(in_valid),
+        .read_ready_i(in_ready), .read_data_o(in_data)
+      );
+    end else begin : gen_no_tensors
+      assign in_valid = 1'b0;
+      assign in_data  = '0;
+      wire unused_ready = in_ready;
+    end
+
+    if (id == Dies - 1) begin : gen_results
+      d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
+        .write_clk_i(clk), .write_rst_ni(run_n), .write_valid_i(out_valid),
+        .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
+        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_valid_o(result_tvalid_o),
+        .read_ready_i(result_tready_i), .read_data_o({result_tlast_o, result_tdata_o})
+      );
+    end else begin : gen_no_results
+      assign out_ready = 1'b0;
+      wire unused_results = ^{out_valid, out_last, out_data};
+    end
+  end
+
+endmodule
