@@ -111,8 +111,10 @@
 /* RO: packets dropped */
 #define QUADRING_LINK_ERRORS 0x88u
 
-/* RW: the layer, 0 to 255, that the next two describe */
+/* RW: the layer that the next two describe */
 #define QUADRING_PROFILE_TAG 0xa0u
+#define QUADRING_PROFILE_TAG_TAG_SHIFT 0x0u
+#define QUADRING_PROFILE_TAG_TAG_MASK 0xffu
 
 /* RO: cycles for which the layer held the compute engine */
 #define QUADRING_PROFILE_CYCLES 0xa4u

@@ -1,0 +1,80 @@
+"""A bundle in memory."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from quadring.spec.arithmetic import Integers
+from quadring.spec.machine import LANES, WORD_BYTES, Machine, groups_of
+from quadring.spec.registers import LOAD_ENTRY_BITS, LoadTarget
+from quadring.spec.uop import Queue
+
+
+@dataclass(frozen=True)
+class DieImage:
+    """The bytes that the host loads into each of a die's memories, from entry 0."""
+
+    memories: dict[LoadTarget, bytes]
+    queues: dict[Queue, range]
+
+    def entries(self, target: LoadTarget) -> list[int]:
+        data, size = self.memories[target], LOAD_ENTRY_BITS[target] // 8
+        return [int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size)]
+
+
+def memory_bytes(target: LoadTarget, entries: list[int]) -> bytes:
+    return b"".join(entry.to_bytes(LOAD_ENTRY_BITS[target] // 8, "little") for entry in entries)
+
+
+@dataclass(frozen=True)
+class StreamTensor:
+    """A tensor on a stream port: HWC, little-endian, with the channels padded to whole groups."""
+
+    name: str
+    height: int
+    width: int
+    channels: int
+    bits: int
+
+    @property
+    def _padded_shape(self) -> tuple[int, int, int]:
+        return self.height, self.width, groups_of(self.channels) * LANES
+
+    @property
+    def words(self) -> int:
+        return int(np.prod(self._padded_shape)) * self.bits // 8 // WORD_BYTES
+
+    def to_stream(self, values: np.ndarray) -> bytes:
+        padded = np.zeros(self._padded_shape, f"<i{self.bits // 8}")
+        padded[..., : self.channels] = values
+        return padded.tobytes()
+
+    def from_stream(self, data: bytes) -> Integers:
+        padded = np.frombuffer(data, f"<i{self.bits // 8}").reshape(self._padded_shape)
+        return padded[..., : self.channels].astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`report` is the part of the manifest that explains; running needs only the rest."""
+
+    machine: Machine
+    dies: tuple[DieImage, ...]
+    input: StreamTensor
+    outputs: tuple[StreamTensor, ...]
+    host_files: dict[str, bytes]
+    report: dict[str, Any]
+
+    @property
+    def result_words(self) -> int:
+        return sum(output.words for output in self.outputs)
+
+    def split_results(self, data: bytes) -> list[Integers]:
+        """One frame of the result stream, as `[height, width, channels]` arrays."""
+        arrays, start = [], 0
+        for output in self.outputs:
+            stop = start + output.words * WORD_BYTES
+            arrays.append(output.from_stream(data[start:stop]))
+            start = stop
+        return arrays

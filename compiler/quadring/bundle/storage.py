@@ -1,0 +1,157 @@
+"""A bundle on disk: a folder whose manifest has a format version and every file's checksum."""
+
+import hashlib
+import json
+import re
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from quadring.bundle.contents import Bundle, DieImage, StreamTensor
+from quadring.bundle.listing import oasm_listing, uop_listing
+from quadring.errors import QuadringError
+from quadring.spec.machine import Machine
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import Queue
+
+FORMAT = "quadring-bundle"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+_HOST_FOLDER = "host/"
+_DIE_FILE = re.compile(r"d\d\.(uop|oasm|\w+\.bin)")
+
+
+def _memory_file(die: int, target: LoadTarget) -> str:
+    return f"d{die}.{target.name.lower()}.bin"
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _manifest_checksum(manifest: dict[str, Any]) -> str:
+    """Of the contents, not the text, so that reformatting the file does no harm."""
+    return _checksum(json.dumps(manifest, sort_keys=True).encode())
+
+
+def _files(bundle: Bundle) -> dict[str, bytes]:
+    files = {_HOST_FOLDER + name: data for name, data in bundle.host_files.items()}
+    for index, die in enumerate(bundle.dies):
+        files |= {_memory_file(index, target): data for target, data in die.memories.items()}
+        files[f"d{index}.uop"] = uop_listing(die).encode()
+        files[f"d{index}.oasm"] = oasm_listing(die).encode()
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "machine": asdict(bundle.machine),
+        "input": asdict(bundle.input),
+        "outputs": [asdict(output) for output in bundle.outputs],
+        "queues": [
+            {queue.name.lower(): [uops.start, uops.stop] for queue, uops in die.queues.items()}
+            for die in bundle.dies
+        ],
+        **bundle.report,
+        "checksums": {name: _checksum(data) for name, data in sorted(files.items())},
+    }
+    manifest["manifest_checksum"] = _manifest_checksum(manifest)
+    return files | {MANIFEST: (json.dumps(manifest, indent=1) + "\n").encode()}
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise QuadringError(
+            f"{folder} is not a bundle: it has no {MANIFEST}. Make one with `quadring compile`."
+        ) from None
+    except ValueError:
+        raise _damaged(folder, MANIFEST) from None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise QuadringError(f"{folder} is not a Quadring bundle. Make one with `quadring compile`.")
+    return manifest
+
+
+def _damaged(folder: Path, name: str) -> QuadringError:
+    return QuadringError(f"{folder}: {name} is missing or damaged. Compile the model again.")
+
+
+def _is_bundle_file(name: str) -> bool:
+    return name == MANIFEST or name.startswith(_HOST_FOLDER) or bool(_DIE_FILE.fullmatch(name))
+
+
+def check_destination(folder: Path) -> None:
+    """Refuses a place where writing a bundle would destroy something else."""
+    if folder.exists() and not folder.is_dir():
+        raise QuadringError(f"{folder} is a file, and a bundle is a folder. Choose another -o.")
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()]
+    strays = [name for name in names if not _is_bundle_file(name)]
+    if names and not strays and not any(_DIE_FILE.fullmatch(name) for name in names):
+        strays = names
+    if strays:
+        raise QuadringError(
+            f"{folder} holds {min(strays)}, which is not part of a bundle and would be lost. "
+            "Move it away, or choose another -o."
+        )
+
+
+def write_bundle(bundle: Bundle, folder: Path) -> None:
+    """Replaces an earlier bundle only once the new one is complete."""
+    check_destination(folder)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+    new, old = scratch / "new", scratch / "old"
+    try:
+        for name, data in _files(bundle).items():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            (new / name).write_bytes(data)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(scratch)
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = _read_manifest(folder)
+    version = manifest.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise QuadringError(
+            f"{folder} has bundle format {version}, and this Quadring reads up to "
+            f"{FORMAT_VERSION}. Upgrade Quadring, or compile the model again."
+        )
+    if manifest.pop("manifest_checksum", None) != _manifest_checksum(manifest):
+        raise _damaged(folder, MANIFEST)
+
+    files = {}
+    for name, checksum in manifest.pop("checksums").items():
+        path = folder / name
+        inside = path.resolve().is_relative_to(folder.resolve())
+        if not (inside and path.is_file() and _checksum(data := path.read_bytes()) == checksum):
+            raise _damaged(folder, name)
+        files[name] = data
+
+    del manifest["format"], manifest["format_version"]
+    dies = tuple(
+        DieImage(
+            {target: files[_memory_file(index, target)] for target in LoadTarget},
+            {Queue[name.upper()]: range(*bounds) for name, bounds in queues.items()},
+        )
+        for index, queues in enumerate(manifest.pop("queues"))
+    )
+    return Bundle(
+        machine=Machine(**manifest.pop("machine")),
+        dies=dies,
+        input=StreamTensor(**manifest.pop("input")),
+        outputs=tuple(StreamTensor(**output) for output in manifest.pop("outputs")),
+        host_files={
+            name.removeprefix(_HOST_FOLDER): data
+            for name, data in files.items()
+            if name.startswith(_HOST_FOLDER)
+        },
+        report=manifest,
+    )

@@ -1,0 +1,1 @@
+"""Runs bundles, on the machine model or on the RTL."""

@@ -1,0 +1,140 @@
+"""Streams input files through a bundle, and stores the results with a report."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quadring.bundle import Bundle
+from quadring.errors import QuadringError
+from quadring.quantize import HostInterface
+from quadring.run.harness import harness_program
+from quadring.run.model import MachineModel
+from quadring.run.rtl import FrameResult, RtlError, RtlMachine
+from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.ram import ram_bytes
+
+TARGETS = ("model", "rtl")
+REPORT = "run.json"
+REPORT_VERSION = 1
+
+Status = Callable[[str], None]
+
+
+def _output_names(inputs: Sequence[Path]) -> list[str]:
+    """`<stem>.npz`; a stem that is taken gets the first free number."""
+    stems = {path.stem.casefold() for path in inputs}
+    used: set[str] = set()
+    names = []
+    for path in inputs:
+        name, number = path.stem, 1
+        while name.casefold() in used or (number > 1 and name.casefold() in stems):
+            number += 1
+            name = f"{path.stem}-{number}"
+        used.add(name.casefold())
+        names.append(f"{name}.npz")
+    return names
+
+
+def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
+    """Cycles a frame from the hardware's counters. Layers that share a counter are left out."""
+    layers = bundle.report["layers"]
+    keys = [(layer["die"], layer["tag"]) for layer in layers]
+    profiles = []
+    for layer, key in zip(layers, keys, strict=True):
+        if keys.count(key) == 1:
+            cycles, beats = (count / frames for count in rtl.profile(*key))
+            profiles.append(
+                {name: layer[name] for name in ("name", "die", "macs", "predicted_cycles")}
+                | {"cycles": cycles, "beats": beats}
+                | {"utilization": layer["macs"] / (cycles * LANES * LANES)}
+            )
+    return profiles
+
+
+def _on_rtl(
+    bundle: Bundle, frames: Iterator[bytes], report: dict[str, Any], status: Status
+) -> Iterator[FrameResult]:
+    program = harness_program(bundle.machine, lambda: status("Building the RTL (once)"))
+    with RtlMachine(program) as rtl:
+        status("Loading the dies")
+        rtl.start(bundle)
+        patience = 10 * bundle.report["predicted_latency"] + 1_000_000
+        count = 0
+        for result in rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}")):
+            count += 1
+            yield result
+        dies = bundle.machine.dies
+        if dropped := rtl.total("LINK_ERRORS", dies):
+            raise RtlError(f"The link dropped {dropped} packets, so the results are not exact.")
+        report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
+        report["layers"] = _layer_profiles(bundle, rtl, count)
+
+
+def _save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    """As `np.savez`, which cannot take an output that is named like one of its arguments."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
+
+
+def run_batch(
+    bundle: Bundle,
+    inputs: Sequence[Path],
+    folder: Path,
+    on: str = "model",
+    status: Status = lambda text: None,
+    on_frame: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
+    """Returns what it wrote to `run.json`. Nothing in `folder` changes unless every frame ran."""
+    if on not in TARGETS:
+        raise QuadringError(f"Cannot run on {on}. Choose {' or '.join(TARGETS)}.")
+    if folder.exists() and not folder.is_dir():
+        raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
+    interface = HostInterface.from_files(bundle.host_files)
+    # Every input is read first, so that a bad one is found before a long simulation.
+    encoded = [interface.encode(interface.read_input(path)) for path in inputs]
+    frames = map(bundle.input.to_stream, encoded)
+
+    report: dict[str, Any] = {
+        "format_version": REPORT_VERSION,
+        "on": on,
+        "frames": [],
+        "macs": bundle.report["macs"],
+        "multipliers": bundle.machine.multipliers,
+        "ram_bytes_per_die": ram_bytes(bundle.machine),
+        "predicted_interval": bundle.report["predicted_interval"],
+        "predicted_latency": bundle.report["predicted_latency"],
+        "deadline_misses": 0,
+    }
+    if on == "rtl":
+        results = _on_rtl(bundle, frames, report, status)
+    else:
+        results = (FrameResult(data) for data in MachineModel(bundle).run(frames))
+
+    names = _output_names(inputs)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".run.", dir=folder) as scratch:
+        for result, path, name in zip(results, inputs, names, strict=True):
+            if len(result.data) != bundle.result_words * WORD_BYTES:
+                raise QuadringError(f"The result for {path} has the wrong length.")
+            _save_arrays(Path(scratch, name), interface.decode(bundle.split_results(result.data)))
+            report["frames"].append(
+                {
+                    "input": path.name,
+                    "output": name,
+                    "status": "completed",
+                    "start_cycle": result.start_cycle,
+                    "end_cycle": result.end_cycle,
+                }
+            )
+            on_frame()
+        Path(scratch, REPORT).write_text(json.dumps(report, indent=1) + "\n")
+        for name in [*names, REPORT]:
+            Path(scratch, name).replace(folder / name)
+    return report

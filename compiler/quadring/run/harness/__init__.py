@@ -1,0 +1,63 @@
+"""Builds the C++ harness around the RTL, once for each machine and version of the sources."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from quadring.errors import QuadringError
+from quadring.spec.machine import Machine
+from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, tool_environment
+
+TOP = "quadring_ring"
+_FOLDER = Path(__file__).parent
+_FLAGS = (
+    *("--cc", "--exe", "--build", "-O3", "--top-module", TOP, "-o", "harness"),
+    *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
+    *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
+)
+
+
+def harness_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
+    """The program's path. `on_build` is called first if it has to be built."""
+    verilator = find_tool("verilator")
+    sources = [*rtl_sources(TOP), _FOLDER / "harness.cpp"]
+    flags = [*_FLAGS, "-CFLAGS", f"-DDIES={machine.dies}"]
+    flags += [f"-G{name}={value}" for name, value in machine.parameters.items()]
+
+    digest = hashlib.sha256(repr((verilator, flags)).encode())
+    for source in [*sources, _FOLDER / "quadring.h"]:
+        digest.update(source.read_bytes())
+    program = cache_root() / "harness" / digest.hexdigest()[:16]
+    program.parent.mkdir(parents=True, exist_ok=True)
+
+    with file_lock(program.with_suffix(".lock")):
+        if not program.exists():
+            on_build()
+            _build([str(verilator.path), *flags], sources, program)
+    return program
+
+
+def _build(command: list[str], sources: list[Path], program: Path) -> None:
+    objects, log = program.with_suffix(".objects"), program.with_suffix(".log")
+    shutil.rmtree(objects, ignore_errors=True)
+    objects.mkdir()
+    for source in [*sources, _FOLDER / "quadring.h"]:
+        shutil.copy(source, objects)
+    jobs = str(len(os.sched_getaffinity(0)))
+    with log.open("w") as output:
+        result = subprocess.run(
+            [*command, "-j", jobs, "--Mdir", ".", *(source.name for source in sources)],
+            cwd=objects,
+            env=tool_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+    if result.returncode:
+        raise QuadringError(f"Verilator could not build the RTL. Its messages are in {log}.")
+    (objects / "harness").rename(program)
+    shutil.rmtree(objects)

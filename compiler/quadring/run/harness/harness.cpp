@@ -1,0 +1,182 @@
+// Clocks `quadring_ring` and acts as its host, as commands on standard input tell it.
+//
+// It only moves bits between pipes and pins; quadring.run.rtl decides what they are. Every number
+// is a little-endian 32-bit word, and all clocks tick together.
+//
+//   Write n (address data)*n  ->  refused
+//   Read address              ->  response data
+//   Feed n word*4n            ->  (nothing) queues one frame for the tensor port
+//   Run limit                 ->  cycle(2) frames_queued ended; if ended: start(2) n word*4n
+//
+// Run stops early when a frame's result ends, or when the last queued frame has been taken.
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "Vquadring_ring.h"
+#include "quadring.h"
+#include "verilated.h"
+
+namespace {
+
+enum Command : uint32_t { Write, Read, Feed, Run };
+
+using Words = std::vector<uint32_t>;
+constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
+constexpr int kResetCycles = 8;
+constexpr uint64_t kBusTimeout = 10000;
+
+// Standard output is left to the simulator's own messages.
+FILE* replies;
+
+Words receive(size_t count) {
+  Words words(count);
+  if (std::fread(words.data(), sizeof(uint32_t), count, stdin) != count) std::exit(0);
+  return words;
+}
+
+uint32_t receive() { return receive(1)[0]; }
+
+void send(const Words& words) { std::fwrite(words.data(), sizeof(uint32_t), words.size(), replies); }
+
+void send_cycle(uint64_t cycle) { send({uint32_t(cycle), uint32_t(cycle >> 32)}); }
+
+class Host {
+ public:
+  explicit Host(VerilatedContext* context) : ring_(context) {
+    ring_.axil_awvalid_i = ring_.axil_wvalid_i = ring_.axil_arvalid_i = ring_.tensor_tvalid_i = 0;
+    ring_.axil_bready_i = ring_.axil_rready_i = ring_.result_tready_i = 1;
+    ring_.axil_wstrb_i = 0xf;
+    for (int level : {1, 0, 1}) {
+      ring_.rst_ni = level;
+      for (int cycle = 0; cycle < kResetCycles; ++cycle) tick([] {});
+    }
+  }
+
+  void write(const Words& pairs) {
+    const size_t count = pairs.size() / 2;
+    size_t addresses = 0, values = 0, responses = 0;
+    uint32_t refused = 0;
+    for (uint64_t deadline = cycle_ + kBusTimeout; responses < count;) {
+      if ((ring_.axil_awvalid_i = addresses < count)) ring_.axil_awaddr_i = pairs[2 * addresses];
+      if ((ring_.axil_wvalid_i = values < count)) ring_.axil_wdata_i = pairs[2 * values + 1];
+      tick([&] {
+        addresses += ring_.axil_awvalid_i && ring_.axil_awready_o;
+        values += ring_.axil_wvalid_i && ring_.axil_wready_o;
+        if (!ring_.axil_bvalid_o) return;
+        ++responses;
+        refused += ring_.axil_bresp_o != 0;
+        deadline = cycle_ + kBusTimeout;
+      });
+      check(deadline);
+    }
+    send({refused});
+  }
+
+  void read(uint32_t address) {
+    ring_.axil_araddr_i = address;
+    bool asked = false;
+    Words reply;
+    for (const uint64_t deadline = cycle_ + kBusTimeout; reply.empty(); check(deadline)) {
+      ring_.axil_arvalid_i = !asked;
+      tick([&] {
+        asked |= ring_.axil_arready_o;
+        if (ring_.axil_rvalid_o) reply = {ring_.axil_rresp_o, ring_.axil_rdata_o};
+      });
+    }
+    send(reply);
+  }
+
+  void feed(Words frame) { frames_.push_back(std::move(frame)); }
+
+  void run(uint32_t limit) {
+    bool ended = false, starved = false;
+    for (; limit > 0 && !ended && !starved; --limit) {
+      if ((ring_.tensor_tvalid_i = !frames_.empty())) {
+        std::memcpy(ring_.tensor_tdata_i.data(), &frames_.front()[fed_], QUADRING_WORD_BYTES);
+      }
+      tick([&] {
+        if (ring_.tensor_tvalid_i && ring_.tensor_tready_o) starved = take_beat();
+        if (!ring_.result_tvalid_o) return;
+        const uint32_t* beat = ring_.result_tdata_o.data();
+        result_.insert(result_.end(), beat, beat + kBeatWords);
+        ended = ring_.result_tlast_o;
+      });
+    }
+    ring_.tensor_tvalid_i = 0;
+    send_cycle(cycle_ - 1);
+    send({uint32_t(frames_.size()), ended});
+    if (!ended) return;
+    if (starts_.empty()) fail("a result came before its frame");
+    send_cycle(starts_.front());
+    send({uint32_t(result_.size() / kBeatWords)});
+    send(result_);
+    starts_.pop_front();
+    result_.clear();
+  }
+
+ private:
+  // `sample` sees the pins as the rising edge will.
+  template <typename Sample>
+  void tick(Sample sample) {
+    ring_.host_clk_i = ring_.die_clk_i = 0;
+    ring_.eval();
+    sample();
+    ring_.host_clk_i = 1;
+    ring_.die_clk_i = (1 << DIES) - 1;
+    ring_.eval();
+    ++cycle_;
+  }
+
+  // True if that was the last beat queued.
+  bool take_beat() {
+    if (fed_ == 0) starts_.push_back(cycle_);
+    fed_ += kBeatWords;
+    if (fed_ < frames_.front().size()) return false;
+    fed_ = 0;
+    frames_.pop_front();
+    return frames_.empty();
+  }
+
+  void check(uint64_t deadline) const {
+    if (cycle_ > deadline) fail("the AXI4-Lite port does not answer");
+  }
+
+  [[noreturn]] static void fail(const char* why) {
+    std::fprintf(stderr, "%s\n", why);
+    std::exit(1);
+  }
+
+  Vquadring_ring ring_;
+  uint64_t cycle_ = 0;
+  std::deque<Words> frames_;
+  size_t fed_ = 0;
+  std::deque<uint64_t> starts_;
+  Words result_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  replies = fdopen(dup(STDOUT_FILENO), "wb");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  VerilatedContext context;
+  context.commandArgs(argc, argv);
+  auto host = std::make_unique<Host>(&context);
+  for (;; std::fflush(replies)) {
+    const uint32_t command = receive(), argument = receive();
+    switch (command) {
+      case Write: host->write(receive(2 * size_t(argument))); break;
+      case Read: host->read(argument); break;
+      case Feed: host->feed(receive(kBeatWords * argument)); break;
+      case Run: host->run(argument); break;
+      default: return 1;
+    }
+  }
+}

@@ -1,0 +1,138 @@
+"""What the compute engine makes of one UOP."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from quadring.run.model.memory import DieMemory
+from quadring.spec.arithmetic import Integers, Requantizer, mean_factor
+from quadring.spec.compute import (
+    CHANNEL_PARAMETERS,
+    GROUP_PARAMETER_WORDS,
+    LAYER_PARAMETERS,
+    TABLE_WORDS,
+)
+from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.uop import TILE_WORDS, Opcode
+
+BELOW_EVERY_TAP = -256
+
+
+@lru_cache(maxsize=1024)
+def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
+    """From the SRAM words of a layer's groups, and of its table if it has one."""
+    words = [
+        int.from_bytes(parameters[start : start + WORD_BYTES], "little")
+        for start in range(0, len(parameters), WORD_BYTES)
+    ]
+    layer = LAYER_PARAMETERS.unpack(words[LANES])
+    del words[LANES::GROUP_PARAMETER_WORDS]
+    channels = [CHANNEL_PARAMETERS.unpack(word) for word in words]
+    columns = {name: np.array([channel[name] for channel in channels]) for name in channels[0]}
+    pieces = np.frombuffer(table, "<i2").astype(np.int64)
+    knots = np.append(pieces[::2], pieces[-1]) if table else None
+    return Requantizer(**columns, **layer, table=knots)
+
+
+class Band:
+    """The windows of one UOP's output rows."""
+
+    def __init__(self, memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> None:
+        self.memory, self.body, self.frame, self.rows = memory, body, frame, rows
+        self.window = window = body["window"]
+        self.output = memory.descriptors[body["destination"]]
+        self.sources = range(body["source"], body["source"] + body["segments"])
+        first = memory.descriptors[body["source"]]
+
+        def coordinates(outputs: range, axis: str, pad: int) -> np.ndarray:
+            stride, reach = window[f"stride_{axis}"], window[f"kernel_{axis}"] - 1
+            last = (outputs.stop - 1) * stride + reach * window[f"dilation_{axis}"]
+            return np.arange(outputs.start * stride, last + 1) - pad
+
+        self.y = coordinates(rows, "h", window["pad_top"])
+        self.x = coordinates(range(self.output.width), "w", window["pad_left"])
+        self.inside = np.outer(
+            (self.y >= 0) & (self.y < first.height << first.upsample),
+            (self.x >= 0) & (self.x < first.width << first.upsample),
+        )[..., None]
+
+    def region(self, index: int, zero_point: np.ndarray | None = None, pad: int = 0) -> np.ndarray:
+        """Every input pixel under the windows, less its zero point."""
+        source = self.memory.descriptors[index]
+        rows = np.clip(self.y >> source.upsample, 0, source.height - 1)
+        columns = np.clip(self.x >> source.upsample, 0, source.width - 1)
+        stored = self.memory.read(index, self.frame, rows).take(columns, axis=1).astype(np.int16)
+        stored -= source.zero_point if zero_point is None else zero_point
+        return np.where(self.inside, stored, np.int16(pad))
+
+    def taps(self, region: np.ndarray) -> Iterator[np.ndarray]:
+        """`[row, x, channel]` for each tap of the kernel, in raster order."""
+        window = self.window
+        for row in range(window["kernel_h"]):
+            for column in range(window["kernel_w"]):
+                shifted = region[row * window["dilation_h"] :, column * window["dilation_w"] :]
+                strided = shifted[:: window["stride_h"], :: window["stride_w"]]
+                yield strided[: len(self.rows), : self.output.width]
+
+    def tiles(self, opcode: Opcode) -> np.ndarray:
+        """`[output group, tile, word, lane]`"""
+        shape = (self.output.groups, self.body["tiles"], TILE_WORDS[opcode], LANES)
+        start = self.body["weights"]
+        return self.memory.sram[start : start + int(np.prod(shape[:3]))].reshape(shape)
+
+
+def _convolve(band: Band) -> Integers:
+    region = np.concatenate([band.region(index) for index in band.sources], axis=2)
+    taps = np.stack([tap.reshape(*tap.shape[:2], -1, LANES) for tap in band.taps(region)], axis=3)
+    weights = band.tiles(Opcode.CONV).transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
+    # Sums stay far below 2**53, so BLAS is exact.
+    sums = taps.reshape(-1, len(weights)).astype(np.float64) @ weights.astype(np.float64)
+    return sums.astype(np.int64).reshape(*taps.shape[:2], -1)
+
+
+def _convolve_depthwise(band: Band, opcode: Opcode) -> Integers:
+    tiles = band.tiles(opcode).astype(np.int32)
+    region = band.region(band.sources[0], zero_point=tiles[:, 0, 0].reshape(-1).astype(np.int16))
+    weights = tiles[:, :, :0:-1].transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
+    products = (tap * weight for tap, weight in zip(band.taps(region), weights, strict=True))
+    return sum(products, np.zeros((), np.int64))
+
+
+def accumulate(opcode: Opcode, band: Band) -> Integers:
+    """The sums that reach the output stage, as `[row, x, channel]`."""
+    if opcode == Opcode.CONV:
+        return _convolve(band)
+    if opcode in (Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW):
+        return _convolve_depthwise(band, opcode)
+    if opcode == Opcode.PRODUCT:
+        return band.region(band.sources[0]).astype(np.int64) * band.region(band.sources[1])
+    if opcode == Opcode.MAX:
+        region = band.region(band.sources[0], pad=BELOW_EVERY_TAP)
+        return np.max(list(band.taps(region)), axis=0).astype(np.int64)
+    zero = np.zeros((), np.int64)
+    total = sum(band.taps(band.region(band.sources[0])), zero)
+    return (
+        total * mean_factor(sum(band.taps(band.inside), zero)) if opcode == Opcode.MEAN else total
+    )
+
+
+def compute_band(
+    memory: DieMemory, opcode: Opcode, body: dict[str, Any], frame: int, rows: range
+) -> Integers:
+    """The values that the UOP writes, as `[row, x, channel]`."""
+    band = Band(memory, body, frame, rows)
+
+    def words(address: int, count: int) -> bytes:
+        return memory.sram[address : address + count].tobytes()
+
+    requantizer = decode_requantizer(
+        words(body["parameters"], band.output.groups * GROUP_PARAMETER_WORDS),
+        words(body["table_address"], TABLE_WORDS * body["use_table"]),
+    )
+    residual = None
+    if body["add_residual"]:
+        residual = memory.read(body["residual"], frame, rows).astype(np.int64)
+        residual -= memory.descriptors[body["residual"]].zero_point
+    return requantizer(accumulate(opcode, band), residual)

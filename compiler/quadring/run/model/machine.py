@@ -1,0 +1,214 @@
+"""The ring of dies: queues, sync counters and packets, without clocks.
+
+Engines take turns at random. A UOP reads when it issues and writes when it completes, and packets
+linger on the link, so a missing wait in a bundle shows as a wrong result.
+"""
+
+import random
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from quadring.bundle import Bundle, DieImage
+from quadring.errors import QuadringError
+from quadring.run.model.compute import compute_band
+from quadring.run.model.memory import DieMemory
+from quadring.run.model.sequencer import Sequencer
+from quadring.spec.machine import FRAME_BITS, LANES, Machine
+from quadring.spec.oasm import Csr
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import (
+    COMPUTE_BODY,
+    COMPUTE_OPCODES,
+    STAMP,
+    STEP_BITS,
+    TRANSFER_BODY,
+    UOP,
+    Opcode,
+    Queue,
+)
+
+OPEN_UOPS = 4
+Action = Callable[[], None]
+
+
+class ModelError(QuadringError):
+    """The bundle cannot run to its end."""
+
+
+def stamp(frame: int, step: int) -> int:
+    return (frame % (1 << FRAME_BITS)) << STEP_BITS | step
+
+
+def is_met(wait: dict[str, int], frame: int, counters: list[int]) -> bool:
+    lead = counters[wait["counter"]] - stamp(frame - wait["frames_back"], wait["step"])
+    return not wait["enable"] or not lead >> (STAMP.width - 1) & 1
+
+
+def fold_pixels(pixels: np.ndarray) -> np.ndarray:
+    """Words `[y, x, 16]` of four-lane pixels, to a word for each 2x2 square."""
+    height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
+    squares = pixels[..., : LANES // 4].reshape(height, 2, width, 2, -1)
+    return squares.swapaxes(1, 2).reshape(height, width, LANES)
+
+
+def _decode(word: int) -> dict[str, Any]:
+    uop = UOP.unpack(word)
+    body = COMPUTE_BODY if uop["opcode"] in COMPUTE_OPCODES else TRANSFER_BODY
+    return uop | {"opcode": Opcode(uop["opcode"]), "body": body.unpack(uop["body"])}
+
+
+@dataclass
+class _Queue:
+    uops: list[dict[str, Any]]
+    fetched: int = 0
+    completions: deque[list[Action]] = field(default_factory=deque)
+
+    @property
+    def head(self) -> tuple[int, dict[str, Any]]:
+        frame, index = divmod(self.fetched, len(self.uops))
+        return frame, self.uops[index]
+
+
+class _Die:
+    def __init__(self, image: DieImage, machine: Machine, junk: np.random.Generator) -> None:
+        sram = junk.integers(-128, 128, (machine.sram_words, LANES), np.int8)
+        constants = np.frombuffer(image.memories[LoadTarget.SRAM], np.int8).reshape(-1, LANES)
+        sram[: len(constants)] = constants
+        self.memory = DieMemory(sram, image.entries(LoadTarget.DESCRIPTOR))
+        self.counters = [0] * machine.sync_counters
+        uops = [_decode(word) for word in image.entries(LoadTarget.UOP)]
+        self.queues = {q: _Queue(uops[r.start : r.stop]) for q, r in image.queues.items() if r}
+        self.sequencer = Sequencer(image.entries(LoadTarget.OASM))
+        self.issued = 0
+
+    def signal(self, signal: dict[str, int], frame: int) -> None:
+        if signal["enable"]:
+            self.counters[signal["counter"]] = stamp(frame, signal["step"])
+
+    def is_released(self) -> bool:
+        """Runs the OASM program until it releases the next compute UOP or holds."""
+        sequencer = self.sequencer
+        for _ in sequencer.program:
+            sequencer.wake(self.issued)
+            if min(sequencer.counts[Csr.LOAD], sequencer.counts[Csr.PLAY]) > self.issued:
+                return True
+            if sequencer.held:
+                break
+            sequencer.step()
+        return False
+
+
+class MachineModel:
+    """`seed` chooses the engines' order and the SRAM's first contents. Neither may matter."""
+
+    def __init__(self, bundle: Bundle, seed: int = 0) -> None:
+        junk = np.random.default_rng(seed)
+        self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
+        self._rng = random.Random(seed)
+        self._packets: dict[tuple[_Die, _Die], deque[list[Action]]] = defaultdict(deque)
+        self._input = bytearray()
+        self._partial_result = bytearray()
+        self._results: deque[bytes] = deque()
+
+    def run(self, frames: Iterable[bytes]) -> Iterator[bytes]:
+        """Each frame of the input stream gives one of the result stream."""
+        pending, upcoming = 0, iter(frames)
+        while True:
+            if not self._input and (data := next(upcoming, None)) is not None:
+                self._input += data
+                pending += 1
+            if not pending:
+                return
+            self._advance()
+            while self._results:
+                pending -= 1
+                yield self._results.popleft()
+
+    def _advance(self) -> None:
+        """One engine, chosen at random, does all that it can: lopsided orders find more faults."""
+        movers = [partial(self._finish, packets) for packets in self._packets.values()]
+        for die in self._dies:
+            for name, queue in die.queues.items():
+                movers += [
+                    partial(self._issue, die, name),
+                    partial(self._finish, queue.completions),
+                ]
+        self._rng.shuffle(movers)
+        for move in movers:
+            if move():
+                while move():
+                    pass
+                return
+        stuck = [
+            f"die {index} {name.name.lower()} UOP {queue.fetched % len(queue.uops)}"
+            for index, die in enumerate(self._dies)
+            for name, queue in die.queues.items()
+        ]
+        raise ModelError(f"The bundle deadlocks at {', '.join(stuck)}. Compile the model again.")
+
+    @staticmethod
+    def _finish(waiting: deque[list[Action]]) -> bool:
+        if not waiting:
+            return False
+        for action in waiting.popleft():
+            action()
+        return True
+
+    def _issue(self, die: _Die, name: Queue) -> bool:
+        queue = die.queues[name]
+        frame, uop = queue.head
+        if len(queue.completions) == OPEN_UOPS:
+            return False
+        if not all(is_met(uop[wait], frame, die.counters) for wait in ("wait0", "wait1")):
+            return False
+        if uop["opcode"] != Opcode.JOIN:
+            if name == Queue.COMPUTE and not die.is_released():
+                return False
+            if name == Queue.INPUT and not self._input:
+                return False
+            die.issued += name == Queue.COMPUTE
+            rows = range(uop["row"], uop["row"] + uop["rows"])
+            effects = self._execute(die, uop["opcode"], uop["body"], frame, rows)
+            queue.completions.append([*effects, partial(die.signal, uop["signal"], frame)])
+        queue.fetched += 1
+        return True
+
+    def _execute(
+        self, die: _Die, opcode: Opcode, body: dict[str, Any], frame: int, rows: range
+    ) -> list[Action]:
+        """Does a UOP's reads, and returns its writes."""
+        memory = die.memory
+        if opcode in COMPUTE_OPCODES:
+            pixels = compute_band(memory, opcode, body, frame, rows)
+            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+
+        if opcode == Opcode.INPUT:
+            descriptor, fold = memory.descriptors[body["descriptor"]], body["fold"]
+            shape = (len(rows) << fold, descriptor.width << fold, descriptor.groups * LANES)
+            size = int(np.prod(shape))
+            pixels = np.frombuffer(self._input[:size], np.int8).reshape(shape)
+            del self._input[:size]
+            pixels = fold_pixels(pixels) if fold else pixels
+            return [partial(memory.write, body["descriptor"], frame, rows, pixels)]
+
+        if opcode == Opcode.OUTPUT:
+            self._partial_result += memory.read(body["descriptor"], frame, rows).tobytes()
+            if body["last"]:
+                self._results.append(bytes(self._partial_result))
+                self._partial_result.clear()
+            return []
+
+        for index, remote in enumerate(self._dies):
+            if body["dies"] >> index & 1:
+                arrival: list[Action] = [partial(remote.signal, body["remote_signal"], frame)]
+                if opcode == Opcode.SEND:
+                    pixels = memory.read(body["descriptor"], frame, rows)
+                    target = body["remote_descriptor"]
+                    arrival.insert(0, partial(remote.memory.write, target, frame, rows, pixels))
+                self._packets[die, remote].append(arrival)
+        return []

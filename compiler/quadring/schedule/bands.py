@@ -1,0 +1,110 @@
+"""Cuts a frame into bands, and puts them and their transfers into the frame order.
+
+The input arrives in waves. In each wave, every operation computes the rows that its inputs allow,
+so bands are skewed by the kernels' halos and no row waits longer than it must.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import ceil
+
+from quadring.lower import Network, Operation, Stored
+from quadring.lower.cost import frame_cycles
+from quadring.schedule.tasks import Access, Frame, Ring, Task
+from quadring.spec.uop import Queue
+
+
+@dataclass(frozen=True)
+class Banding:
+    """More waves need less SRAM and more UOPs."""
+
+    waves: int = 32
+    least_pixels: int = 32  # fewer, and the array waits for its weights
+    least_cycles: int = 1024  # fewer, and filling the pipeline shows
+
+    def least_rows(self, operation: Operation) -> int:
+        output = operation.output
+        rows_for_cycles = ceil(self.least_cycles * output.height / frame_cycles(operation))
+        return max(ceil(self.least_pixels / output.width), rows_for_cycles, 1)
+
+    def wave_rows(self, stored: Stored) -> int:
+        return ceil(stored.height / self.waves)
+
+
+class _Cutter:
+    def __init__(self, network: Network, die_of: Mapping[Operation, int], last_die: int) -> None:
+        self.frame = Frame([], {})
+        self.written: dict[Stored, int] = defaultdict(int)
+        self.users: dict[Stored, set[int]] = defaultdict(set)
+        for operation in network.operations:
+            for stored in operation.inputs:
+                self.users[stored].add(die_of[operation])
+        for stored in network.outputs:
+            self.users[stored].add(last_die)
+
+    def ring(self, stored: Stored, die: int) -> Ring:
+        return self.frame.rings.setdefault((stored, die), Ring(stored, die))
+
+    def add(self, task: Task, reads: list[tuple[Stored, range]]) -> None:
+        self.frame.tasks.append(task)
+        for stored, rows in reads:
+            self.ring(stored, task.die).reads.append(Access(task, rows))
+
+    def produce(self, task: Task, stored: Stored) -> None:
+        """Notes the rows that a task writes, and sends them on to the other dies that use them."""
+        self.ring(stored, task.die).writes.append(Access(task, task.rows))
+        self.written[stored] = task.rows.stop
+        destinations = tuple(sorted(self.users[stored] - {task.die}))
+        if destinations:
+            send = Task(task.die, Queue.SEND, task.rows, stored=stored, destinations=destinations)
+            self.add(send, [(stored, task.rows)])
+            for die in destinations:
+                self.ring(stored, die).writes.append(Access(send, task.rows))
+
+    def computable_rows(self, operation: Operation) -> int:
+        def lacks_input(row: int) -> bool:
+            spans = operation.rows_read(range(row, row + 1))
+            return any(rows.stop > self.written[stored] for stored, rows in spans)
+
+        return bisect_right(range(operation.output.height), False, key=lacks_input)
+
+
+def cut_into_bands(
+    network: Network, die_of: Mapping[Operation, int], dies: int, banding: Banding
+) -> Frame:
+    cutter = _Cutter(network, die_of, dies - 1)
+    written, image = cutter.written, network.input
+    unfinished = list(network.operations)
+    results, exported = list(network.outputs), 0
+
+    while unfinished or results or written[image] < image.height:
+        rows = range(written[image], min(written[image] + banding.wave_rows(image), image.height))
+        if rows:
+            task = Task(0, Queue.INPUT, rows, stored=image)
+            cutter.add(task, [])
+            cutter.produce(task, image)
+
+        for operation in unfinished:
+            output, least = operation.output, banding.least_rows(operation)
+            # The limit spreads the rows that the halos held back over several last waves.
+            most = 2 * max(least, banding.wave_rows(output))
+            start = written[output]
+            rows = range(start, min(cutter.computable_rows(operation), start + most))
+            if len(rows) >= least or rows.stop == output.height:
+                task = Task(die_of[operation], Queue.COMPUTE, rows, operation)
+                cutter.add(task, operation.rows_read(rows))
+                cutter.produce(task, output)
+        unfinished = [op for op in unfinished if written[op.output] < op.output.height]
+
+        # The host gets one whole result after another.
+        while results and exported < written[results[0]]:
+            rows = range(exported, written[results[0]])
+            cutter.add(Task(dies - 1, Queue.OUTPUT, rows, stored=results[0]), [(results[0], rows)])
+            exported = rows.stop
+            if exported == results[0].height:
+                results, exported = results[1:], 0
+
+    cutter.frame.number()
+    return cutter.frame

@@ -1,0 +1,111 @@
+"""The scheduler's passes, in order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from quadring.errors import QuadringError
+from quadring.lower import Network, Operation
+from quadring.schedule.bands import Banding, cut_into_bands
+from quadring.schedule.descriptors import DescriptorTable
+from quadring.schedule.emit import Emitter, operands, profile_tags, uop_count
+from quadring.schedule.hazards import add_data_dependencies, add_space_dependencies
+from quadring.schedule.memory import MemoryMap, allocate
+from quadring.schedule.rings import SteadyState, ample_rows, least_rows
+from quadring.schedule.sync import Sync, allocate_counters, coalesce, insert_grants
+from quadring.schedule.tasks import Frame
+from quadring.schedule.timeline import Prediction, predict
+from quadring.spec.machine import BANKS, Machine
+from quadring.spec.uop import Queue
+
+# The shares of the rings' optional rows to try, from the fastest to the smallest.
+SLACK_SHARES = (1.0, 0.85, 0.7, 0.5, 0.25, 0.0)
+
+
+class DoesNotFitError(QuadringError):
+    """A die needs `needed` of the `Machine` field `resource`."""
+
+    def __init__(self, die: int, resource: str, needed: int, available: int) -> None:
+        super().__init__(f"Die {die} needs {resource} of {needed}, and has {available}.")
+        self.die, self.resource, self.needed, self.available = die, resource, needed, available
+
+
+@dataclass(frozen=True)
+class DieSchedule:
+    tags: dict[Operation, int]
+    memory: MemoryMap
+    descriptors: list[int]
+    queues: dict[Queue, list[int]]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    frame: Frame
+    dies: list[DieSchedule]
+    sync_counters: int
+    prediction: Prediction
+
+
+def schedule(
+    network: Network, die_of: Mapping[Operation, int], machine: Machine, banding: Banding
+) -> Schedule:
+    """Raises `DoesNotFitError` if this placement and banding need a larger machine."""
+    dies = range(machine.dies)
+    operations = [[op for op in network.operations if die_of[op] == die] for die in dies]
+
+    frame = cut_into_bands(network, die_of, machine.dies, banding)
+    add_data_dependencies(frame)
+    steady = SteadyState(frame, machine.dies)
+    memories = [_fit_rings(frame, die, operations[die], steady, machine) for die in dies]
+    add_space_dependencies(frame)
+    coalesce(frame)
+    insert_grants(frame)
+    coalesce(frame)
+    sync = allocate_counters(frame)
+    programs = [_emit(frame, die, operations[die], memories[die], sync, machine) for die in dies]
+    return Schedule(frame, programs, sync.counters, predict(frame))
+
+
+def _require(die: int, resource: str, needed: int, machine: Machine) -> None:
+    if needed > getattr(machine, resource):
+        raise DoesNotFitError(die, resource, needed, getattr(machine, resource))
+
+
+def _fit_rings(
+    frame: Frame, die: int, operations: Sequence[Operation], steady: SteadyState, machine: Machine
+) -> MemoryMap:
+    least = {ring: least_rows(frame, ring) for ring in frame.rings.values() if ring.die == die}
+    ample = {ring: ample_rows(ring, rows, steady) for ring, rows in least.items()}
+    for share in SLACK_SHARES:
+        for ring, rows in least.items():
+            ring.rows = rows + int(share * (ample[ring] - rows))
+        memory = allocate(operations, least)
+        if memory.words <= machine.sram_words:
+            break
+    _require(die, "bank_depth", -(-memory.words // BANKS), machine)
+    return memory
+
+
+def _emit(
+    frame: Frame,
+    die: int,
+    operations: Sequence[Operation],
+    memory: MemoryMap,
+    sync: Sync,
+    machine: Machine,
+) -> DieSchedule:
+    tasks = [task for task in frame.tasks if task.die == die]
+    descriptors = DescriptorTable(frame, die)
+    # Lists go first, so that single views can share their entries.
+    for views in sorted((v for t in tasks for v in operands(t).values()), key=len, reverse=True):
+        descriptors.index(*views)
+    _require(die, "descriptors", len(descriptors.views), machine)
+    _require(die, "uops", sum(map(uop_count, tasks)), machine)
+    _require(die, "sync_counters", sync.counters, machine)
+
+    tags = profile_tags(operations)
+    emitter = Emitter(frame, sync, memory, descriptors, tags)
+    queues = {
+        queue: [uop for task in frame.queue(die, queue) for uop in emitter.uops(task)]
+        for queue in Queue
+    }
+    return DieSchedule(tags, memory, descriptors.encode(memory), queues)

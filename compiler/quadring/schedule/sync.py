@@ -1,0 +1,87 @@
+"""Turns dependencies into grants, counters and waits."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from quadring.schedule.tasks import Dependency, Engine, Frame, Task
+from quadring.spec.uop import Queue
+
+
+def insert_grants(frame: Frame) -> None:
+    """A task cannot see another die's counters, so that die reports to it with a grant."""
+    grants: dict[Task, Task] = {}
+    for task in frame.tasks:
+        for index, (other, frames_back, on_arrival) in enumerate(task.dependencies):
+            if other.die != task.die and not on_arrival:
+                grant = grants.setdefault(
+                    other, Task(other.die, Queue.GRANT, dependencies=[Dependency(other)])
+                )
+                grant.destinations = tuple(sorted({*grant.destinations, task.die}))
+                task.dependencies[index] = Dependency(grant, frames_back, on_arrival=True)
+    frame.tasks = [t for task in frame.tasks for t in (task, grants.get(task)) if t]
+    frame.number()
+
+
+class Variable(NamedTuple):
+    """The progress of one queue, seen on its own die or, `on_arrival`, on its destinations."""
+
+    engine: Engine
+    on_arrival: bool
+
+
+def _variable(dependency: Dependency) -> Variable:
+    return Variable(dependency.task.engine, dependency.on_arrival)
+
+
+def coalesce(frame: Frame) -> None:
+    """Queues complete in order, so only the latest dependency on each matters, and only once."""
+    awaited: dict[tuple[Engine, Variable], tuple[int, int]] = {}
+
+    def lateness(dependency: Dependency) -> tuple[int, int]:
+        return -dependency.frames_back, dependency.task.position
+
+    for task in frame.tasks:
+        needed = []
+        for dependency in sorted(task.dependencies, key=lateness, reverse=True):
+            key = (task.engine, _variable(dependency))
+            if key not in awaited or lateness(dependency) > awaited[key]:
+                awaited[key] = lateness(dependency)
+                needed.append(dependency)
+        # The latest comes last, where it is polled after the others have passed.
+        task.dependencies = needed[::-1]
+
+
+@dataclass
+class Sync:
+    """Each task's waits and signals, as the fields of their layouts."""
+
+    counters: int = 0
+    waits: dict[Task, list[dict[str, int]]] = field(default_factory=lambda: defaultdict(list))
+    signals: dict[Task, dict[str, int]] = field(default_factory=dict)
+    remote_signals: dict[Task, dict[str, int]] = field(default_factory=dict)
+
+
+def allocate_counters(frame: Frame) -> Sync:
+    """A multicast raises one number on every destination, so arrivals are numbered ring-wide."""
+    steps: dict[Task, int] = {}
+    lengths: dict[Engine, int] = defaultdict(int)
+    for task in frame.tasks:
+        lengths[task.engine] += 1
+        steps[task] = lengths[task.engine]
+
+    sync = Sync()
+    numbers: dict[Variable | Queue, int] = {}
+    for task in frame.tasks:
+        for dependency in task.dependencies:
+            other = dependency.task
+            key = _variable(dependency) if dependency.on_arrival else other.queue
+            signal = {
+                "enable": 1,
+                "counter": numbers.setdefault(key, len(numbers)),
+                "step": steps[other],
+            }
+            (sync.remote_signals if dependency.on_arrival else sync.signals)[other] = signal
+            sync.waits[task].append(signal | {"frames_back": dependency.frames_back})
+    sync.counters = len(numbers)
+    return sync

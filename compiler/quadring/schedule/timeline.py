@@ -1,0 +1,92 @@
+"""Predicts when each task runs, from the cost model."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from quadring.lower import cost
+from quadring.schedule.tasks import Engine, Frame, Task
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.packet import PACKET_WORDS
+from quadring.spec.uop import Queue
+
+TRANSFER_SETUP_CYCLES = 20
+SEND_CYCLES_A_WORD = 1.15
+HOP_CYCLES = 20
+SETTLING_FRAMES = 8
+
+
+class Span(NamedTuple):
+    """A task is issued, lets the next one of its queue issue, and is complete."""
+
+    issue: int
+    release: int
+    done: int
+
+
+NEVER_RAN = Span(0, 0, 0)
+
+
+def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
+    """When a task runs, after `previous` in its queue and with its waits met at `ready`."""
+    operation, rows = task.operation, len(task.rows)
+    if operation is None:
+        words = task.stored.words(rows) if task.stored else 0
+        if task.queue == Queue.INPUT and task.stored and task.stored.folded:
+            words *= 4
+        if task.queue == Queue.SEND:
+            words = round(words * SEND_CYCLES_A_WORD)
+        issue = max(ready, previous.done)
+        done = issue + words + TRANSFER_SETUP_CYCLES
+        return Span(issue, done, done)
+
+    planned = previous.issue + cost.plan_cycles(operation)
+    issue = max(ready, previous.release, planned)
+    release = issue + cost.feed_cycles(operation, rows) + 1
+    first_output = max(previous.done - cost.DRAIN_CYCLES, planned + cost.prefetch_cycles(operation))
+    last_output = max(first_output, issue) + cost.output_cycles(operation, rows)
+    return Span(issue, release, max(release, last_output) + cost.DRAIN_CYCLES)
+
+
+def flight_cycles(task: Task, die: int) -> int:
+    """From the end of a send or a grant until its last packet is committed on `die`."""
+    hops = (die - task.die) % MAX_DIES
+    words = min(len(task.rows) * task.stored.row_words, PACKET_WORDS) if task.stored else 0
+    return hops * (HOP_CYCLES + words) + words + TRANSFER_SETUP_CYCLES
+
+
+def unhindered(tasks: Sequence[Task]) -> dict[Task, Span]:
+    """One compute queue's frame from cycle 0, if no other queue ever keeps it waiting."""
+    spans: dict[Task, Span] = {}
+    previous = NEVER_RAN
+    for task in tasks:
+        local = (spans[d.task].done for d in task.dependencies if d.task in spans)
+        previous = spans[task] = next_span(task, previous, max(local, default=0))
+    return spans
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Cycles between results in a stream of frames, and from input to result for a lone one."""
+
+    interval: int
+    latency: int
+
+
+def predict(frame: Frame) -> Prediction:
+    history: list[dict[Task, Span]] = []
+    previous: dict[Engine, Span] = defaultdict(lambda: NEVER_RAN)
+    for number in range(SETTLING_FRAMES):
+        history.append({})
+        for task in frame.tasks:
+            ready = 0
+            for other, frames_back, on_arrival in task.dependencies:
+                if frames_back <= number:
+                    flight = flight_cycles(other, task.die) if on_arrival else 0
+                    ready = max(ready, history[number - frames_back][other].done + flight)
+            span = next_span(task, previous[task.engine], ready)
+            history[number][task] = previous[task.engine] = span
+    last = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
+    ends = [spans[last].done for spans in history]
+    return Prediction(round((ends[-1] - ends[2]) / (len(ends) - 3)), ends[0])

@@ -1,0 +1,1 @@
+"""OASM: the instruction set, and the programs that release each die's compute UOPs."""
