@@ -18,6 +18,7 @@ class HostModel:
     """A serialised model, run by onnxruntime on one thread so that results repeat."""
 
     def __init__(self, content: bytes) -> None:
+        """Raises ValueError if onnxruntime refuses the model."""
         self.content = content
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -26,10 +27,7 @@ class HostModel:
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no base class
-            raise QuadringError(
-                f"onnxruntime cannot load the host operators: {first_line(error)}\n"
-                "Cut them off with --outputs, or see docs/operators.md."
-            ) from error
+            raise ValueError(first_line(error)) from error
         self._types = {
             value.name: helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
             for value in onnx.load_model_from_string(content).graph.input
@@ -84,4 +82,10 @@ def extract_host_model(
     model = helper.make_model(
         graph, opset_imports=opsets, ir_version=max(ir_version, _OLDEST_IR_VERSION)
     )
-    return HostModel(model.SerializeToString(deterministic=True))
+    try:
+        return HostModel(model.SerializeToString(deterministic=True))
+    except ValueError as error:
+        raise QuadringError(
+            f"onnxruntime cannot load the host operators: {error}\n"
+            "Cut them off with --outputs, or see docs/operators.md."
+        ) from error

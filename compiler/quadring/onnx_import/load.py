@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
 
 from quadring.errors import QuadringError
 
@@ -55,9 +55,20 @@ def _parse(content: bytes) -> onnx.ModelProto:
         model = onnx.load_model_from_string(content)
     except DecodeError as error:
         raise damaged from error
-    if not (model.graph.output and model.opset_import):
+    if not (model.graph.output and model.opset_import and _is_text_intact(model)):
         raise damaged
     return model
+
+
+def _is_text_intact(message: Message) -> bool:
+    """Protobuf hands over a string that is not UTF-8 as bytes, which nothing downstream expects."""
+    for field, value in message.ListFields():
+        items = value if field.is_repeated else [value]
+        if field.type == field.TYPE_STRING and not all(isinstance(item, str) for item in items):
+            return False
+        if field.type == field.TYPE_MESSAGE and not all(map(_is_text_intact, items)):
+            return False
+    return True
 
 
 def _check(model: onnx.ModelProto) -> None:

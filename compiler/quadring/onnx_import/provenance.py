@@ -40,24 +40,24 @@ def trace(
         for node in operation.nodes:
             owners.setdefault(node.position, index)
 
-    def inherit(at: int, neighbours: Iterable[int], *, host: bool) -> None:
-        found = [owners[each] for each in neighbours if each in owners]
-        on_dies = [owner for owner in found if owner != _HOST]
-        if on_dies or (found and host):
-            owners.setdefault(at, min(on_dies, default=_HOST))
+    def owners_of(positions: Iterable[int]) -> list[int]:
+        return [owners[at] for at in positions if at in owners]
 
-    # Folded shape arithmetic that only the host reads goes there; a view never does.
-    views = {node.position for node in source.nodes}
-    for at in sorted(readers, reverse=True):
-        inherit(at, readers[at], host=at not in views)
-    for at in sorted(readers):
-        inherit(at, feeders[at], host=False)
-    for at in sorted(readers, reverse=True):
-        inherit(at, readers[at], host=False)
-        owners.setdefault(at, 0)
+    live = sorted(readers)
+    for at in reversed(live):
+        if on_dies := set(owners_of(readers[at])) - {_HOST}:
+            owners.setdefault(at, min(on_dies))
+    # A view that only the host reads still belongs to the dies, unlike the host's constants.
+    for at in sorted(node.position for node in source.nodes):
+        owners.setdefault(at, max([0, *owners_of(feeders[at])]))
+    for at in reversed(live):
+        if found := owners_of(readers[at]):
+            owners.setdefault(at, max(found))
+    for at in live:
+        owners.setdefault(at, max(owners_of(feeders[at]), default=0))
 
     def owned_by(owner: int) -> tuple[int, ...]:
-        return tuple(at for at in sorted(readers) if owners[at] == owner)
+        return tuple(at for at in live if owners[at] == owner)
 
     return Provenance(
         tuple(owned_by(index) for index in range(len(graph.operations))),

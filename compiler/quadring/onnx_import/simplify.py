@@ -163,7 +163,7 @@ def _dequantize_constants(graph: ir.Graph, scales: dict[str, np.ndarray]) -> boo
         centred = codes.astype(np.float64) - (zero_point[0].reshape(along) if zero_point else 0)
         (old,) = node.outputs
         real = ir.tensor(np.asarray(centred * scale.reshape(along), scale.dtype), name=old.name)
-        new = ir.val(old.name, real.dtype, real.shape, const_value=real)
+        new = ir.val(old.name, real.dtype, codes.shape, const_value=real)
         transposed = [n.outputs[0] for n in old.consumers() if n.op_type == "Transpose"]
         scales.update({str(v.name): scale.astype(np.float64).ravel() for v in (old, *transposed)})
         old.replace_all_uses_with(new, replace_graph_outputs=True)

@@ -111,7 +111,7 @@ def _host_interface(
 
 def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterator[str]:
     if samples.skipped:
-        yield f"{samples.path}: skipped what is not a readable image: {_some(samples.skipped)}."
+        yield f"{samples.path}: skipped what is not a readable input: {_some(samples.skipped)}."
     if calibration.count < ENOUGH_SAMPLES:
         yield (
             f"{samples.path}: too few calibration inputs to trust the ranges "

@@ -65,7 +65,7 @@ def read_image(path: Path, shape: Shape, preprocessing: Preprocessing) -> NDArra
     return np.ascontiguousarray(np.moveaxis(real[None], 3, axis))
 
 
-class UnreadableImage(QuadringError):
+class UnreadableInput(QuadringError):
     """The file is at fault, rather than the model or the options."""
 
 
@@ -76,21 +76,21 @@ def open_image(path: Path) -> Image.Image:
         # Pillow warns of odd metadata and of large images, for which the limit here is lower.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
-                raise UnreadableImage(too_large)
+                raise UnreadableInput(too_large)
             image = ImageOps.exif_transpose(file)
             if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
                 levels = np.clip(np.rint(np.asarray(image) / 257), 0, 255)
                 image = Image.fromarray(levels.astype(np.uint8))
             return image.convert("RGB")
     except Image.DecompressionBombError as error:
-        raise UnreadableImage(too_large) from error
+        raise UnreadableInput(too_large) from error
     except UnidentifiedImageError as error:
-        raise UnreadableImage(
+        raise UnreadableInput(
             f"{path}: is not an image. Give a JPEG, PNG, BMP or WebP file, or a .npy."
         ) from error
     except (OSError, ValueError, SyntaxError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise UnreadableImage(f"{path}: cannot be read ({reason}). Check the file.") from error
+        raise UnreadableInput(f"{path}: cannot be read ({reason}). Check the file.") from error
 
 
 def letterbox(image: Image.Image, width: int, height: int) -> Image.Image:

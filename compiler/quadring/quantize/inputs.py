@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import HostModel
 from quadring.onnx_import.source import Shape
-from quadring.quantize.images import Preprocessing, read_image
+from quadring.quantize.images import Preprocessing, UnreadableInput, read_image
 
 Floats = NDArray[np.float32]
 
@@ -33,14 +33,14 @@ class ModelInput:
     def checked(self, array: np.ndarray, origin: str) -> Floats:
         """The array as an input. The batch axis may be left out."""
         if array.shape not in (self.shape, self.shape[1:]):
-            raise QuadringError(
+            raise UnreadableInput(
                 f"{origin}: has shape {list(array.shape)}. "
                 f"Give one input of the model's shape, {list(self.shape)}."
             )
         with np.errstate(over="ignore"):
             real = np.array(array, np.float32).reshape(self.shape)
         if not np.isfinite(real).all():
-            raise QuadringError(f"{origin}: holds NaN or infinite values. Give finite ones.")
+            raise UnreadableInput(f"{origin}: holds NaN or infinite values. Give finite ones.")
         return real
 
     def entering_dies(self, model_input: Floats) -> Floats:
@@ -66,13 +66,13 @@ def open_array(path: Path) -> np.ndarray:
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
-        raise QuadringError(
+        raise UnreadableInput(
             f"{path}: cannot be read ({error.strerror}). Check the path."
         ) from error
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
-        raise QuadringError(
+        raise UnreadableInput(
             f"{path}: is not a whole .npy file of numbers. Write it with numpy.save."
         ) from error
     if array.dtype.kind not in "fiub":
-        raise QuadringError(f"{path}: holds {array.dtype} values. Save it as float32.")
+        raise UnreadableInput(f"{path}: holds {array.dtype} values. Save it as float32.")
     return array

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.quantize.images import UnreadableImage
+from quadring.quantize.images import UnreadableInput
 from quadring.quantize.inputs import Floats, ModelInput, is_array_file, open_array
 
 
@@ -42,6 +42,6 @@ class Samples:
         for file in self._files:
             try:
                 yield self._input.read(file)
-            except UnreadableImage:
+            except UnreadableInput:
                 self.skipped.append(str(file.relative_to(self.path)))
                 yield None

@@ -78,7 +78,7 @@ def _covering(low: ArrayLike, high: ArrayLike) -> Coding:
     """Eight bits from `low` to `high`, between which lies zero."""
     span = np.subtract(high, low)
     scale = np.where(span > 0, span, 1.0) / 255
-    return scale, -128 - np.rint(low / scale), 8
+    return scale, -128 - np.rint(np.divide(low, scale)), 8
 
 
 def _input_coding(

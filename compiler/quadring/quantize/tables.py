@@ -1,5 +1,6 @@
 """Fits an activation to the 257 knots of an interpolated table."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ def fit_table(curve: Curve, domain: Interval, visible: Interval, resolution: flo
     for _ in range(2):  # the second look is finer, which matters for worst-case domains
         domain = _where_it_changes(curve, domain, visible, resolution / 8)
     start, piece = _place_knots(domain, _kinks(curve, domain, resolution))
-    values = _sample(curve, start + piece * np.arange(TABLE_SEGMENTS + 1), visible)
+    values = _sample(curve, start + piece * np.arange(TABLE_SEGMENTS + 1.0), visible)
     output_scale = (float(np.abs(values).max()) or resolution) / 32767
     input_scale = piece / PIECE_STEPS
     knots = np.rint(values / output_scale).astype(np.int64)
@@ -48,12 +49,14 @@ def exact_table(
     Given the `step` of an 8-bit output, the knots are its very codes, and are rounded only once.
     """
     values = _sample(curve, scale * (np.arange(-128, 129) - zero_point), visible)
-    output_scale = step or (float(np.abs(values).max()) or 1.0) / 32767
+    # Otherwise a power of two times the input's step, which holds a negation exactly.
+    largest = float(np.abs(values).max()) or scale
+    output_scale = step or scale * 2.0 ** math.ceil(math.log2(largest / 32767 / scale))
     knots = np.rint(values / output_scale).astype(np.int64)
     return Table(knots, scale / PIECE_STEPS, zero_point * PIECE_STEPS, output_scale)
 
 
-def _sample(curve: Curve, arguments: Reals, visible: Interval) -> Reals:
+def _sample(curve: Curve, arguments: np.ndarray, visible: Interval) -> Reals:
     """Where the curve is undefined, its neighbours stand in.
 
     Values may pass the visible range a little, or the piece that crosses its end would bend.

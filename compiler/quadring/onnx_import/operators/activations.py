@@ -39,27 +39,47 @@ def _elu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
     return np.where(x < 0, alpha * np.expm1(x), x)
 
 
+def _celu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    return np.maximum(x, 0) + np.minimum(alpha * np.expm1(x / alpha), 0)
+
+
+def _selu(x: np.ndarray, alpha: float = 1.67326319, gamma: float = 1.05070102) -> np.ndarray:
+    return gamma * _elu(x, alpha)
+
+
+def _hard_sigmoid(x: np.ndarray, alpha: float = 0.2, beta: float = 0.5) -> np.ndarray:
+    return np.clip(alpha * x + beta, 0, 1)
+
+
+def _leaky_relu(x: np.ndarray, alpha: float = 0.01) -> np.ndarray:
+    return np.where(x < 0, alpha * x, x)
+
+
+def _swish(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    return x * _sigmoid(alpha * x)
+
+
 # A function's keyword arguments are the operator's attributes, with ONNX's defaults.
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Abs": lambda x: np.abs(x),
-    "Celu": lambda x, alpha=1.0: np.maximum(x, 0) + np.minimum(alpha * np.expm1(x / alpha), 0),
+    "Celu": _celu,
     "Elu": _elu,
     "Erf": _erf,
     "Exp": lambda x: np.exp(x),
     "Gelu": _gelu,
-    "HardSigmoid": lambda x, alpha=0.2, beta=0.5: np.clip(alpha * x + beta, 0, 1),
-    "HardSwish": lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
-    "LeakyRelu": lambda x, alpha=0.01: np.where(x < 0, alpha * x, x),
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": lambda x: x * _hard_sigmoid(x, alpha=1 / 6),
+    "LeakyRelu": _leaky_relu,
     "Log": lambda x: np.log(x),
     "Mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
     "Neg": lambda x: -x,
     "Reciprocal": lambda x: 1 / x,
-    "Selu": lambda x, alpha=1.67326319, gamma=1.05070102: gamma * _elu(x, alpha),
+    "Selu": _selu,
     "Sigmoid": _sigmoid,
     "Softplus": lambda x: np.logaddexp(x, 0),
     "Softsign": lambda x: x / (1 + np.abs(x)),
     "Sqrt": lambda x: np.sqrt(x),
-    "Swish": lambda x, alpha=1.0: x * _sigmoid(alpha * x),
+    "Swish": _swish,
     "Tanh": lambda x: np.tanh(x),
 }
 

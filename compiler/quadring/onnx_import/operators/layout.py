@@ -17,7 +17,7 @@ AS_VIEW = "a view, where the next layer gets whole channels or is a Gemm"
 # The attributes of Dropout matter only in training, and those of Cast only to 8-bit floats.
 @translates(
     "Identity Dropout Cast",
-    "nothing; Cast only between float types",
+    "no work; Cast only between float types",
     "ratio seed to saturate round_mode",
     elementwise=True,
 )

@@ -59,7 +59,7 @@ def average_pool(translation: Translation, node: Node) -> View:
     return View.of(translation.emit(node, Kind.MEAN, parts, size=size, window=window))
 
 
-@translates("GlobalAveragePool GlobalMaxPool", "any size")
+@translates("GlobalAveragePool GlobalMaxPool", "a map of any size")
 def global_pool(translation: Translation, node: Node) -> View:
     view = translation.feature_map(node.input(0))
     return View.of(_reduce(translation, node, view, "Max" in node.op))

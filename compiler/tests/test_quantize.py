@@ -1,0 +1,220 @@
+"""Calibration, scales, weights and tables."""
+
+import numpy as np
+import pytest
+from front_end import builder, check_against_onnxruntime, imported, quantized
+from PIL import Image
+
+from quadring.errors import QuadringError
+from quadring.examples import Network
+from quadring.onnx_import import import_model
+from quadring.onnx_import.curve import Curve
+from quadring.quantize import Preprocessing, quantize_model
+from quadring.quantize.statistics import Statistics
+from quadring.quantize.tables import fit_table
+from quadring.spec.arithmetic import interpolate
+
+
+def observed(frames):
+    statistics = Statistics(frames.shape[-1])
+    for frame in frames.astype(np.float32):
+        statistics.add(frame, frame)
+    return statistics
+
+
+def test_streaming_statistics_match_numpy_while_the_range_grows():
+    growth = np.array([1e-3, 0.1, 1, 3, 1])[:, None, None, None]
+    frames = (np.random.default_rng(0).laplace(size=(5, 150, 150, 4)) * growth).astype(np.float32)
+    statistics = observed(frames)
+    assert statistics.extremes() == (frames.min(), frames.max())
+    np.testing.assert_array_equal(statistics.highs, frames.max(axis=(0, 1, 2)))
+    np.testing.assert_allclose(statistics.means, frames.mean((0, 1, 2), np.float64), atol=1e-6)
+    np.testing.assert_allclose(
+        statistics.percentile(), np.percentile(frames, [0.01, 99.99]), rtol=0.01
+    )
+
+
+def test_the_mse_range_is_as_good_as_a_search_on_the_values():
+    frames = np.random.default_rng(0).exponential(size=(1, 400, 400, 2))
+
+    def error(high):
+        return np.mean((np.minimum(np.rint(frames / high * 255), 255) * high / 255 - frames) ** 2)
+
+    low, high = observed(frames).least_squared_error()
+    assert low == 0 and high < frames.max()
+    assert error(high) <= 1.02 * min(map(error, np.linspace(5, frames.max(), 40)))
+
+
+def table_error(function, domain, visible, resolution):
+    table = fit_table(Curve(function), domain, visible, resolution)
+    x = np.concatenate([np.linspace(*domain, 50_001), np.linspace(-8, 8, 50_001)])
+    position = np.clip(np.rint(x / table.input_scale) + table.offset, -32768, 32767)
+    got = interpolate(table.knots, position.astype(np.int64)) * table.output_scale
+    return np.abs(np.clip(got, *visible) - np.clip(function(x), *visible)).max()
+
+
+@pytest.mark.parametrize("reach", [10, 228, 1e4])
+def test_a_table_covers_only_where_the_output_changes(reach):
+    def silu(x):
+        return x * (1 + np.tanh(x / 2)) / 2
+
+    assert table_error(silu, (-reach, reach), (-0.3, 6), 6.3 / 255) < 6.3 / 255 / 4
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.where(x < 0, 0.1 * x, x),
+        lambda x: np.abs(x - 0.7321),
+        lambda x: np.clip(x, -1.234, 2.9) + x / 10,
+    ],
+)
+def test_kinks_fall_on_knots(function):
+    """Between knots, a kink would cost up to a quarter of a piece: 0.04 here."""
+    assert table_error(function, (-19.3, 23.1), (-25, 25), 1e-3) < 2e-3
+
+
+def test_a_huge_bias_beside_tiny_weights_fits(tmp_path):
+    net = builder()
+    weights = net.weights(4, 5, 3, 3)
+    weights[1] *= 1e-17
+    weights[2:] = 0
+    y = net.node("Conv", net.input, weights, [0.1, 1.5, -0.75, 0.0])
+    check_against_onnxruntime(tmp_path, net.finish(y), tolerance=0.01)
+
+
+def test_a_tensor_that_only_depthwise_layers_read_has_a_scale_a_channel(tmp_path):
+    net = builder()
+    sizes = np.array([1, 100, 10, 1])[:, None, None, None]
+    x = net.node("LeakyRelu", net.node("Conv", net.input, net.weights(4, 5, 1, 1) * sizes))
+    y = net.node("Conv", x, net.weights(4, 1, 3, 3) / sizes, group=4)
+    shared = check_against_onnxruntime(tmp_path, net.finish(y, net.conv(x, 1)), tolerance=1)
+    own = check_against_onnxruntime(tmp_path, net.finish(y))
+    assert np.ptp(shared.graph.layers[0].output.scale) == 0
+    assert np.ptp(own.graph.layers[0].output.scale) > 0
+
+
+def test_segments_of_a_concat_keep_their_own_scales(tmp_path):
+    net = builder()
+    quiet = net.conv(net.input, 4)
+    loud = net.node("Conv", net.input, 1000 * net.weights(4, 5, 1, 1))
+    weights = net.weights(3, 8, 3, 3) * np.repeat([1, 1e-3], 4)[:, None, None]
+    check_against_onnxruntime(
+        tmp_path, net.finish(net.node("Conv", net.concat(quiet, loud), weights))
+    )
+
+
+def test_a_branch_that_calibration_never_wakes_does_no_harm(tmp_path):
+    net = builder()
+    silent = net.node("Relu", net.node("Conv", net.input, -np.abs(net.weights(4, 5, 1, 1))))
+    y = net.conv(net.concat(silent, net.conv(net.input, 4)), 3)
+    check_against_onnxruntime(tmp_path, net.finish(y, net.depthwise(silent, 3)))
+
+
+def test_an_add_rounds_once(tmp_path):
+    net = builder()
+    a, b = net.conv(net.input, 4), net.conv(net.input, 4, 3)
+    model = quantized(tmp_path, net.finish(net.conv(net.node("Add", a, b), 2), a, b))
+    (add,) = (layer for layer in model.graph.layers if layer.residual)
+    first, second = (grid[..., None] for grid in np.mgrid[-255:256, -255:256])
+    real = first * add.inputs[0].tensor.scale + second * add.residual.tensor.scale
+    ideal = np.clip(real / add.output.scale + add.output.zero_point, -128, 127)
+    assert np.abs(add.requantizer(first, second) - ideal).max() < 0.5001
+
+
+def test_auto_picks_the_method_with_the_least_output_error(tmp_path):
+    net = builder((1, 3, 64, 64))
+    network = net.finish(net.node("Tanh", net.conv(net.conv(net.input, 8), 4)))
+    samples = network.samples.copy()
+    samples[-1, :, 0, 0] = 12  # an outlier, which the Tanh hides from the output
+    model = quantized(tmp_path, Network(network.model, samples), method="auto")
+    assert model.method == "percentile"
+    assert model.output_errors["percentile"] < model.output_errors["minmax"]
+
+
+@pytest.fixture
+def colour_model(tmp_path):
+    net = builder((1, 3, 16, 16))
+    return imported(tmp_path, net.finish(net.conv(net.input, 4)))
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    folder = tmp_path / "my pictures"
+    folder.mkdir()
+    for index in range(3):
+        pixels = np.random.default_rng(index).integers(60, 180, (16, 16, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / f"é {index}.PNG")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "preprocessing",
+    [
+        Preprocessing(),
+        Preprocessing(std=(1,), bgr=True),
+        Preprocessing((127,), (128,)),
+        Preprocessing((114,), (58.4, 57.1, 57.4)),
+    ],
+)
+def test_every_pixel_level_is_stored_exactly(tmp_path, colour_model, pictures, preprocessing):
+    model = quantize_model(colour_model, calibration=pictures, preprocessing=preprocessing)
+    levels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    Image.fromarray(levels).save(tmp_path / "ramp.png")
+    stored = model.interface.encode(model.interface.read_input(tmp_path / "ramp.png"))
+    np.testing.assert_array_equal(stored, np.dstack([levels.astype(int) - 128] * 3))
+
+
+def test_no_pixel_level_is_clipped_when_the_means_differ(colour_model, pictures):
+    preprocessing = Preprocessing((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
+    entry = quantize_model(
+        colour_model, calibration=pictures, preprocessing=preprocessing
+    ).graph.input
+    ends = entry.scale[0] * (np.array([-128, 127]) - entry.zero_point[0])
+    np.testing.assert_allclose(ends, [-123.675 / 58.395, 151.47 / 57.375], atol=entry.scale[0] / 2)
+
+
+def test_stray_files_are_skipped_and_few_images_are_pointed_out(colour_model, pictures):
+    (pictures / "labels.txt").write_text("0 0.5 0.5 1 1")
+    (pictures / "cut.png").write_bytes((pictures / "é 0.PNG").read_bytes()[:200])
+    np.save(pictures / "notes.npy", np.zeros(3))
+    skipped, few = quantize_model(colour_model, calibration=pictures).warnings
+    assert "cut.png, labels.txt, notes.npy" in skipped and "too few" in few and "(3)" in few
+
+
+@pytest.mark.parametrize(
+    ("stack", "message"),
+    [
+        (np.zeros((4, 3, 8, 8)), r"as \[N, 3, 16, 16\]"),
+        (np.zeros((0, 3, 16, 16)), "no calibration images"),
+        (np.full((4, 3, 16, 16), np.nan), r"stack.npy\[0\]: holds NaN"),
+        (np.float32(1), "has shape"),
+    ],
+)
+def test_bad_calibration_stack(tmp_path, colour_model, stack, message):
+    np.save(tmp_path / "stack.npy", stack)
+    with pytest.raises(QuadringError, match=message):
+        quantize_model(colour_model, calibration=tmp_path / "stack.npy")
+
+
+def test_missing_calibration(tmp_path, colour_model):
+    (tmp_path / "empty").mkdir()
+    for calibration, message in [
+        (None, "needs calibration"),
+        (tmp_path / "empty", "no calibration images"),
+        (tmp_path / "absent", "does not exist"),
+    ]:
+        with pytest.raises(QuadringError, match=message):
+            quantize_model(colour_model, calibration=calibration)
+
+
+def test_unknown_method(colour_model):
+    with pytest.raises(QuadringError, match="auto, minmax, percentile, mse"):
+        quantize_model(colour_model, method="entropy")
+
+
+def test_nan_in_calibration_names_the_node(tmp_path):
+    net = builder()
+    path, calibration = net.finish(net.node("Log", net.conv(net.input, 8))).write(tmp_path)
+    with pytest.raises(QuadringError, match=r"conv0 \(Conv\) gives NaN .* in log1_0"):
+        quantize_model(import_model(path), calibration=calibration)

@@ -1,0 +1,82 @@
+"""Trained models on photographs: the integer graph against onnxruntime."""
+
+import numpy as np
+import onnx
+import pytest
+from front_end import check_contract, host_operators, onnxruntime_runner, run_float, run_integer
+
+from quadring.errors import QuadringError
+from quadring.onnx_import import import_model
+from quadring.quantize import Preprocessing, quantize_model
+
+BACKBONE = "/model.9/Add_output_0"
+
+
+def photographs(data):
+    paths = sorted((data / "coco/images").iterdir())
+    assert len(paths) >= 100
+    return paths
+
+
+def cosine(a, b):
+    return float(np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+@pytest.mark.parametrize(
+    ("name", "std", "on_host"),
+    [("mlperf_resnet8_qdq", 1, ["Transpose", "Softmax"]), ("mlperf_vww_qdq", 255, ["Softmax"])],
+)
+def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
+    path = data / f"models/{name}.onnx"
+    model = quantize_model(import_model(path), preprocessing=Preprocessing(std=(std,)))
+    check_contract(model)
+    assert host_operators(model) == on_host and not model.warnings
+    reference = onnxruntime_runner(onnx.load(path))
+    agree = []
+    for x in map(model.interface.read_input, photographs(data)):
+        (got,), (want,) = run_integer(model, x).values(), reference(x).values()
+        agree.append(got.argmax() == want.argmax())
+    assert np.mean(agree) >= 0.97
+
+
+def test_yolo26_backbone(data):
+    path = data / "models/yolo26n_512.onnx"
+    imported = import_model(path, outputs=[BACKBONE], host_ops=False)
+    model = quantize_model(imported, calibration=data / "coco/calibration")
+    check_contract(model)
+    whole = onnx.shape_inference.infer_shapes(onnx.load(path))
+    backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [BACKBONE])
+    reference = onnxruntime_runner(backbone, optimize=True)
+    inputs = map(model.interface.read_input, photographs(data))
+    cosines = [cosine(run_integer(model, x)[BACKBONE], reference(x)[BACKBONE]) for x in inputs]
+    assert np.mean(cosines) >= 0.97
+
+
+def test_attention_is_refused_by_name(data):
+    with pytest.raises(QuadringError, match=r"attn/MatMul \(MatMul\) cannot run"):
+        import_model(data / "models/yolo26n_512.onnx")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "preprocessing"),
+    [
+        ("yolox_nano", None, Preprocessing(std=(1,), bgr=True)),
+        ("yunet_n_dynamic", (1, 3, 160, 224), Preprocessing(std=(1,), bgr=True)),
+        ("ultraface_rfb320", None, Preprocessing((127,), (128,))),
+    ],
+)
+def test_detectors_run_every_convolution_on_the_dies(data, name, shape, preprocessing):
+    path = data / f"models/{name}.onnx"
+    imported = import_model(path, input_shape=shape)
+    calibration = data / "coco/calibration"
+    model = quantize_model(imported, calibration=calibration, preprocessing=preprocessing)
+    check_contract(model)
+    assert "Conv" not in host_operators(model)
+    reference = onnxruntime_runner(onnx.load(path))
+    cosines = []
+    for x in map(model.interface.read_input, photographs(data)[:4]):
+        exact, rounded = run_float(imported, x), run_integer(model, x)
+        for output, want in reference(x).items():
+            np.testing.assert_allclose(exact[output], want, atol=2e-3)
+            cosines.append(cosine(rounded[output], want))
+    assert np.mean(cosines) >= 0.95
