@@ -25,45 +25,54 @@ module mac_array
 
   localparam int unsigned Quads = Lanes / 4;
 
-  logic [Lanes*WordBits-1:0] weights_q;
-  logic multiplied_q, dense, nine_taps;
-
-  assign dense     = in_opcode_i == OpcodeConv;
-  assign nine_taps = in_opcode_i == OpcodeDepthwiseWindow;
-
-  function automatic logic signed [8:0] operand(input int row, input int column);
-    if (dense) operand = in_word_i[9*row+:9];
-    else if (nine_taps && row >= 1 && row <= 9) operand = in_taps_i[9*(Lanes*(row-1)+column)+:9];
-    else if (row == 1) operand = in_word_i[9*column+:9];
-    else operand = '0;
+  // One column's first stage: its products, summed in fours.
+  function automatic logic [SumBits*Quads-1:0] quad_sums(input logic [9*Lanes-1:0] operands,
+                                                         input logic [WordBits-1:0] weights);
+    /* verilator no_inline_task */
+    logic signed [SumBits-1:0] sum;
+    for (int quad = 0; quad < Quads; quad++) begin
+      sum = '0;
+      for (int row = 4 * quad; row < 4 * quad + 4; row++) begin
+        sum += SumBits'($signed(operands[9*row+:9])) * SumBits'($signed(weights[8*row+:8]));
+      end
+      quad_sums[SumBits*quad+:SumBits] = sum;
+    end
   endfunction
 
-  function automatic logic signed [SumBits-1:0] product(input int row, input int column);
-    product = SumBits'(operand(row, column)) *
-              SumBits'($signed(weights_q[WordBits*row+8*column+:8]));
-  endfunction
+  logic [Lanes*WordBits-1:0] tile;
+  logic multiplied_q;
+
+  assign tile = weights_data_i;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) {out_valid_o, multiplied_q} <= '0;
     else {out_valid_o, multiplied_q} <= {multiplied_q, in_valid_i};
   end
 
-  always_ff @(posedge clk_i) begin
-    if (weights_valid_i) weights_q <= weights_data_i;
-  end
-
   for (genvar column = 0; column < Lanes; column++) begin : gen_column
-    logic [SumBits-1:0] quad_q[Quads];
+    logic [WordBits-1:0] weights_q;
+    logic [Quads-1:0][SumBits-1:0] quads_q;
 
     always_ff @(posedge clk_i) begin
+      logic [9*Lanes-1:0] operands;
       if (multiplied_q) begin
-        out_sums_o[SumBits*column+:SumBits] <= (quad_q[0] + quad_q[1]) + (quad_q[2] + quad_q[3]);
+        out_sums_o[SumBits*column+:SumBits] <= quads_q[0] + quads_q[1] + (quads_q[2] + quads_q[3]);
       end
       if (in_valid_i) begin
-        for (int quad = 0; quad < Quads; quad++) begin
-          quad_q[quad] <= (product(4 * quad, column) + product(4 * quad + 1, column)) +
-                          (product(4 * quad + 2, column) + product(4 * quad + 3, column));
+        if (in_opcode_i == OpcodeConv) begin
+          operands = in_word_i;
+        end else if (in_opcode_i == OpcodeDepthwise) begin
+          operands = (9 * Lanes)'({in_word_i[9*column+:9], 9'd0});
+        end else begin
+          operands = '0;
+          for (int tap = 0; tap < 9; tap++) begin
+            operands[9*(tap+1)+:9] = in_taps_i[9*(Lanes*tap+column)+:9];
+          end
         end
+        quads_q <= quad_sums(operands, weights_q);
+      end
+      if (weights_valid_i) begin
+        for (int row = 0; row < Lanes; row++) weights_q[8*row+:8] <= tile[WordBits*row+8*column+:8];
       end
     end
   end

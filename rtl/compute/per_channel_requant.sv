@@ -43,6 +43,7 @@ module per_channel_requant
 
   function automatic shifted_t shift_right(input logic signed [63:0] value,
                                            input logic [5:0] shift);
+    /* verilator no_inline_task */
     logic signed [63:0] floor;
     logic [63:0] dropped, below_half;
     logic fits;
@@ -59,6 +60,7 @@ module per_channel_requant
   function automatic logic [15:0] round_and_clamp(
       input shifted_t shifted, input logic signed [23:0] offset,
       input logic signed [15:0] low, input logic signed [15:0] high);
+    /* verilator no_inline_task */
     logic signed [31:0] value;
     value = 32'($signed(shifted.floor)) + 32'(offset) + 32'(shifted.round_up);
     round_and_clamp = value > 32'(high) ? high : value < 32'(low) ? low : value[15:0];
@@ -66,6 +68,7 @@ module per_channel_requant
 
   function automatic logic [15:0] interpolate(input table_entry_t entry,
                                               input logic [7:0] fraction);
+    /* verilator no_inline_task */
     logic signed [16:0] rise;
     rise = 17'($signed(entry.right)) - 17'($signed(entry.left));
     interpolate = entry.left + 16'((26'(rise) * 26'(fraction) + 26'd128) >> 8);

@@ -42,10 +42,11 @@ module tensor_descriptor_bank
   logic [RowBits:0] slot_q, stepped_slot;
   logic [2*RowBits-1:0] multiple_q;
   logic [AddressBits-1:0] plane_words_q;
-  logic start, exists;
+  logic start, exists, reduced;
 
   assign start         = state_q == Idle && ready_o && |lookup_valid_i;
   assign exists        = 32'(request_q.descriptor) < Descriptors && descriptor.valid;
+  assign reduced       = slot_q < {1'b0, descriptor.ring_rows};
   assign frames_ahead  = request_q.frame - origin_q.frame;
   assign lookup_done_o = state_q == Answer ? client_q : '0;
   // A step back is a step forward by the rest of the ring.
@@ -80,7 +81,7 @@ module tensor_descriptor_bank
         Read:    state_q <= Check;
         Check:   if (exists) state_q <= Step; else state_q <= Answer;
         Step:    if (frames_ahead == 0) state_q <= Reduce;
-        Reduce:  if (slot_q < {1'b0, descriptor.ring_rows}) state_q <= Locate;
+        Reduce:  if (reduced) state_q <= Locate;
         Locate:  state_q <= Answer;
         default: state_q <= Idle;
       endcase
@@ -110,7 +111,7 @@ module tensor_descriptor_bank
             RowBits'(stepped_slot) - descriptor.ring_rows : RowBits'(stepped_slot);
       end
       // The remainder by long division, a bit a cycle.
-      Reduce: begin
+      Reduce: if (!reduced) begin
         if ((2 * RowBits)'(slot_q) >= multiple_q) slot_q <= slot_q - multiple_q[RowBits:0];
         multiple_q <= multiple_q >> 1;
       end

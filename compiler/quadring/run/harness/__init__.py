@@ -15,6 +15,7 @@ TOP = "quadring_ring"
 _FOLDER = Path(__file__).parent
 _FLAGS = (
     *("--cc", "--exe", "--build", "-O3", "--top-module", TOP, "-o", "harness"),
+    *("--output-split-cfuncs", "1000"),
     *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
 )
