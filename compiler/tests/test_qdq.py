@@ -132,6 +132,13 @@ def test_rounding_points_are_exact(tmp_path, block):
     assert_exact(compiled(network.write(tmp_path)[0]), network)
 
 
+def test_the_rounded_input_can_be_part_of_an_output(tmp_path):
+    net = builder()
+    x = rounded(net, net.input, 2.0**-7)
+    network = net.finish(net.concat(x, rounded(net, integer_conv(net, x)[0], 2.0**-5)))
+    assert_exact(compiled(network.write(tmp_path)[0]), network)
+
+
 def test_integer_input_and_output(tmp_path):
     net = builder((1, 6, 6, 3))
     pixels = net.node("Cast", net.node("Mul", net.input, 200.0), to=onnx.TensorProto.UINT8)

@@ -36,6 +36,7 @@ def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
     for x in map(model.interface.read_input, photographs(data)):
         (got,), (want,) = run_integer(model, x).values(), reference(x).values()
         agree.append(got.argmax() == want.argmax())
+    print(f"{name}: the same class on {sum(agree)} of {len(agree)} images")
     assert np.mean(agree) >= 0.97
 
 
@@ -49,6 +50,7 @@ def test_yolo26_backbone(data):
     reference = onnxruntime_runner(backbone, optimize=True)
     inputs = map(model.interface.read_input, photographs(data))
     cosines = [cosine(run_integer(model, x)[BACKBONE], reference(x)[BACKBONE]) for x in inputs]
+    print(f"backbone: mean cosine {np.mean(cosines):.4f} over {len(cosines)} images")
     assert np.mean(cosines) >= 0.97
 
 

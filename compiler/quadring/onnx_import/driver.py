@@ -13,6 +13,7 @@ from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.provenance import Provenance, trace
+from quadring.onnx_import.round_input import round_input_on_host
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import NodeName, Shape, name_nodes
 
@@ -54,7 +55,8 @@ def _import(
     names = name_nodes(model.graph)
     source = simplify(model, names, input_shape, outputs)
     placement = place(source, host_ops)
-    graph = fold_padding(placement.graph)
+    graph = round_input_on_host(placement.graph)
+    graph = fold_padding(graph)
     graph = legalize(graph, source)
     graph = fuse(graph)
 

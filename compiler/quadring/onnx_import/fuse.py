@@ -9,13 +9,8 @@ from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation, 
 def fuse(graph: FloatGraph) -> FloatGraph:
     """Removes only maps that have one reader and that the model does not itself round."""
     readers = graph.count_readers()
-    entry = graph.input
     producers: dict[FeatureMap, Operation] = {}  # in an order that computes
     for operation in graph.operations:
-        sole_reader = readers[entry] == 1 and operation.output not in graph.outputs
-        if sole_reader and not entry.grid and _rounds_whole(operation, entry):
-            entry = operation.output  # the host rounds the input
-            continue
         private = [
             producers[part.map]
             for part in operation.operands
@@ -30,12 +25,7 @@ def fuse(graph: FloatGraph) -> FloatGraph:
                 operation = replace(fused, output=operation.output, absorbed=absorbed)
                 break
         producers[operation.output] = operation
-    return FloatGraph(entry, tuple(producers.values()), graph.results)
-
-
-def _rounds_whole(operation: Operation, feature_map: FeatureMap) -> bool:
-    whole = operation.inputs == (Part.whole(feature_map),)
-    return whole and operation.only_copies and operation.is_pointwise
+    return replace(graph, operations=tuple(producers.values()))
 
 
 def _fused(producer: Operation, reader: Operation) -> Operation | None:

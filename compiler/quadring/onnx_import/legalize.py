@@ -34,10 +34,11 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
         copier.operations.append(legal)
     results = []
     for result in graph.results:
-        parts = result.parts
-        if any(part.upsample or part.map is graph.input for part in parts):
-            node = source.producers.get(result.name) or source.consumers[result.name][0]
-            parts = (copier.copy(node, parts),)
+        node = source.producers.get(result.name) or source.consumers[result.name][0]
+        parts = tuple(
+            copier.in_own_map(node, part) if part.upsample or part.map is graph.input else part
+            for part in result.parts
+        )
         results.append(replace(result, parts=parts))
     return FloatGraph(graph.input, tuple(copier.operations), tuple(results))
 
@@ -64,6 +65,11 @@ class _Copier:
             pixel = self.copy(node, tuple(replace(part, upsample=0) for part in parts))
             return (replace(pixel, upsample=BROADCAST),)
         return (self.copy(node, parts),)
+
+    def in_own_map(self, node: Node, part: Part) -> Part:
+        """The same channels in a copy of their whole map, which keeps its grid."""
+        whole = replace(Part.whole(part.map), upsample=part.upsample)
+        return Part(self.copy(node, (whole,)).map, part.first, part.channels)
 
     def few_rings(self, node: Node, parts: Parts) -> Parts:
         while _rings(parts) > MAX_SEGMENTS:
