@@ -42,7 +42,9 @@ class Bench:
     configs: Sequence[Config] = (Config(),)
     """Every test runs on each of these."""
     fsms: Sequence[Fsm] = ()
+    probes: Sequence[str] = ()
+    """Signals of submodules that the bench reads or writes, by path or name; `*` is all."""
     system: bool = False
-    """Favours speed: only the top's signals are visible, and there is no toggle coverage."""
+    """For a large top: a longer build for a faster run, and no toggle coverage."""
     search: Sequence[str] = ()
     """More folders with RTL in them, relative to the bench's folder."""

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 import cocotb
-from cocotb.handle import ArrayObject, Immediate
+from cocotb.handle import ArrayObject, HierarchyObject, Immediate
 
 from quadring_dv.checks import CheckError
 
@@ -82,10 +82,17 @@ def find_handle(path: str) -> Any:
     """Follows a path such as `gen_bank[2].u_ram.words` down from the top."""
     handle: Any = cocotb.top
     try:
-        for name, index in re.findall(r"([A-Za-z_]\w*)|\[(\d+)\]", path):
-            handle = getattr(handle, name) if name else handle[int(index)]
-    except (AttributeError, IndexError):
-        raise AttributeError(f"{cocotb.top._name} has no visible signal {path}") from None
+        for step in path.split("."):
+            name, *indices = re.findall(r"\w+", step)
+            child = handle[name]
+            if indices and isinstance(child, HierarchyObject):
+                # Verilator can show a generate loop as a plain scope, with its turns beside it.
+                handle = handle[step]
+            else:
+                handle = functools.reduce(operator.getitem, map(int, indices), child)
+    except LookupError:
+        hint = ". If it exists, add it to the bench's `probes`" if "." in path else ""
+        raise AttributeError(f"{cocotb.top._name} has no signal {path}{hint}") from None
     return handle
 
 

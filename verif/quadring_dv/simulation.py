@@ -18,7 +18,6 @@ from quadring_dv.fsm import FsmMonitor
 from quadring_dv.runner.discovery import load_bench
 from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
 from quadring_dv.signals import find_handle
-from quadring_dv.toggles import wide_signals
 
 
 class Outcome:
@@ -26,7 +25,6 @@ class Outcome:
 
     def __init__(self) -> None:
         self.status: str | None = None
-        self.untoggled: list[list[str]] = []
         self._path = Path(OUTCOME_FILE).resolve()
 
     def record(self, status: str, message: str = "") -> None:
@@ -40,7 +38,6 @@ class Outcome:
             "message": message,
             "time_ns": get_sim_time("ns"),
             "checks": context.checks,
-            "untoggled": self.untoggled,
             "functional": {
                 point: bins
                 for group in components
@@ -109,13 +106,11 @@ async def run_job(dut: object) -> None:
     outcome.watch_logging()
     loaded = load_bench(Path(job["folder"]))
     context.name, context.bench, context.seed = loaded.name, loaded.bench, job["stimulus_seed"]
-    context.counts_toggles = job["wide_signal_cache"] is not None
+    context.counts_toggles = job.get("counts_toggles", False)
     _check_parameters(job["parameters"])
     await uvm_root().run_test(loaded.tests[job["test"]])
     if not ObjectionHandler().objection_raised:
         raise CheckError("the test raised no objection, so it ended before it began")
     if not context.checks:
         raise CheckError("the test checked nothing: no scoreboard match and no check()")
-    if context.counts_toggles:
-        outcome.untoggled = wide_signals(Path(job["wide_signal_cache"]))
     outcome.record("passed")

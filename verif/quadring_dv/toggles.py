@@ -1,18 +1,15 @@
 """Keeps Verilator's toggle coverage honest."""
 
 import ctypes
-import json
-import os
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-
-import cocotb
-from cocotb.handle import ArrayObject, HierarchyArrayObject, HierarchyObject
 
 MAX_BITS = 1024
 """Wider signals, which are mostly memories, get no toggle coverage."""
 START_UP_FILE = "coverage_start_up.dat"
+TREE_FILE = "Vtop.tree.json"
+SIGNALS_FILE = "signals.json"
 
 RESTART_HOOK = """\
 #include "verilated.h"
@@ -34,26 +31,23 @@ def discard_start_up_toggles() -> None:
     ctypes.CDLL(None).quadring_restart_coverage(START_UP_FILE.encode())
 
 
-def wide_signals(cache: Path) -> list[list[str]]:
-    """The (module, signal) pairs that Verilator silently skips. The first test saves them."""
-    if not cache.exists():
-        found = sorted(set(_walk(cocotb.top, cocotb.top._name)))
-        partial = cache.with_suffix(f".{os.getpid()}")
-        partial.write_text(json.dumps(found))
-        partial.replace(cache)
-    return json.loads(cache.read_text())
+def declared_signals(tree: Mapping[str, Any]) -> list[tuple[str, int, str]]:
+    """The (module, line, name) of each signal in Verilator's JSON syntax tree.
 
+    Verilator skips wide signals without a word, so the report names those that got no points.
+    """
 
-def _walk(scope: Any, module: str) -> Iterator[tuple[str, str]]:
-    for child in scope:
-        if isinstance(child, HierarchyObject | HierarchyArrayObject):
-            is_instance = child._type == "GPI_MODULE" and child._def_name.isidentifier()
-            yield from _walk(child, child._def_name if is_instance else module)
-        elif _bits(child) > MAX_BITS and not child.is_const:
-            yield module, child._name
+    def variables(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+        for item in items:
+            if item["type"] == "GENBLOCK":
+                yield from variables(item.get("itemsp", []))
+            elif item["type"] == "VAR" and item["varType"] in ("PORT", "WIRE", "VAR"):
+                yield item
 
-
-def _bits(handle: Any) -> int:
-    if isinstance(handle, ArrayObject):
-        return len(handle) * _bits(handle[handle.left])
-    return len(handle) if hasattr(handle, "__len__") else 0
+    return sorted(
+        {
+            (module["origName"], int(re.split("[,:]", signal["loc"])[1]), signal["origName"])
+            for module in tree["modulesp"]
+            for signal in variables(module.get("stmtsp", []))
+        }
+    )

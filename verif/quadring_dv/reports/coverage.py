@@ -1,15 +1,16 @@
 """Merged coverage. A point is known by its place and label, never by hierarchy or position."""
 
+import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from quadring_dv.runner.execute import read_outcome
 from quadring_dv.runner.jobs import COVERAGE_FILE, Result
-from quadring_dv.toggles import START_UP_FILE
+from quadring_dv.toggles import SIGNALS_FILE, START_UP_FILE
 
 METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
 _VERILATOR_METRICS = {"branch": "branch", "expr": "expression", "toggle": "toggle"}
@@ -50,7 +51,7 @@ class Coverage:
     files: dict[str, Path] = field(default_factory=dict)
     """The source of each module that has code coverage."""
     untoggled: set[tuple[str, str]] = field(default_factory=set)
-    """The (module, signal) pairs that are too wide for toggle coverage."""
+    """The (module, signal) pairs without toggle points, mostly for being too wide."""
     waived: dict[Point, str] = field(default_factory=dict)
     """Missed points that a waiver excuses, with its reason."""
 
@@ -74,7 +75,7 @@ class Coverage:
         self.hits[point] = self.hits.get(point, 0) + hits
 
 
-def collect(results: Iterable[Result]) -> Coverage:
+def collect(results: Sequence[Result]) -> Coverage:
     """Only passing tests add hits. The others still add their points, so totals do not shrink."""
     coverage = Coverage()
     records: Counter[str] = Counter()
@@ -89,6 +90,7 @@ def collect(results: Iterable[Result]) -> Coverage:
             if "\x01t\x02toggle" not in key:
                 records[key] += hits * weight
     add_verilator_records(coverage, records)
+    _note_untoggled(coverage, {result.build for result in results if result.build})
     return coverage
 
 
@@ -141,7 +143,14 @@ def _add_outcome(coverage: Coverage, bench: str, outcome: Mapping[str, Any], wei
         register = fsm["signal"] if fsm["module"] == bench else fsm["signal"].rpartition(".")[2]
         for label, hits in fsm["arcs"].items():
             coverage.add(Point(fsm["module"], "fsm", group=register, label=label), hits * weight)
-    coverage.untoggled.update((module, name) for module, name in outcome.get("untoggled", []))
+
+
+def _note_untoggled(coverage: Coverage, builds: Iterable[Path]) -> None:
+    toggled = {(p.module, p.line) for p in coverage.hits if p.metric == "toggle"}
+    for file in (build / SIGNALS_FILE for build in builds):
+        for module, line, name in json.loads(file.read_text()) if file.exists() else ():
+            if module in coverage.files and (module, line) not in toggled:
+                coverage.untoggled.add((module, name))
 
 
 def _percent(part: int, whole: int) -> float:

@@ -1,6 +1,7 @@
 """The build cache. A build's folder is named by a hash of everything that went into it."""
 
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, to
 from quadring_dv.runner.jobs import Design
 from quadring_dv.runner.processes import Processes
 from quadring_dv.runner.simulators import BACKENDS, PRODUCT, Recipe
+from quadring_dv.toggles import SIGNALS_FILE, TREE_FILE, declared_signals
 
 BUILD_SECONDS = 3600
 _LOG = "build.log"
@@ -69,6 +71,9 @@ def _compile(recipe: Recipe, folder: Path, processes: Processes, make_jobs: int)
             lines = log.read_text(errors="replace").splitlines()
             errors = [line for line in lines if _ERROR.search(line)][:3] or lines[-3:]
             return "the build failed: " + "\n  ".join(errors)
+    if (work / TREE_FILE).exists():
+        signals = declared_signals(json.loads((work / TREE_FILE).read_text()))
+        (folder / SIGNALS_FILE).write_text(json.dumps(signals))
     (work / PRODUCT).replace(folder / PRODUCT)
     shutil.rmtree(work)
     return ""

@@ -34,7 +34,7 @@ def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Resu
         "test": job.test,
         "parameters": dict(job.design.parameters),
         "stimulus_seed": job.stimulus_seed,
-        "wide_signal_cache": f"{product}.wide.json" if job.design.has_toggle_coverage else None,
+        "counts_toggles": job.design.has_toggle_coverage,
     }
     (folder / JOB_FILE).write_text(json.dumps(description))
     backend = BACKENDS[job.design.simulator]
@@ -55,7 +55,8 @@ def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Resu
     # An RTL error explains whatever went wrong after it, and fails a test that seemed to pass.
     if hdl_error := _first_hdl_error(log):
         status, (message, time_ns) = "failed", hdl_error
-    return Result(job, status, message, seconds, time_ns, outcome.get("checks", 0), log, folder)
+    checks = outcome.get("checks", 0)
+    return Result(job, status, message, seconds, time_ns, checks, log, folder, product.parent)
 
 
 def read_outcome(folder: Path) -> dict[str, Any]:
@@ -97,12 +98,17 @@ def _judge(
     if exit_status < 0:
         return "failed", f"the simulator crashed: {signal.strsignal(-exit_status)}"
     if exit_status > 0:
-        return "failed", f"the simulator exited with status {exit_status}"
+        return "failed", f"the simulator exited with status {exit_status}{_last_words(folder)}"
     if outcome.get("status") == "skipped":
         return "skipped", outcome["message"]
     if outcome.get("status") != "passed" or not _cocotb_passed(folder / "results.xml"):
-        return "failed", "the simulation ended before the test did"
+        return "failed", f"the simulation ended before the test did{_last_words(folder)}"
     return "passed", ""
+
+
+def _last_words(folder: Path) -> str:
+    lines = (folder / LOG_FILE).read_text(errors="replace").strip().splitlines()
+    return "".join(f"\n  {line.strip()}" for line in lines[-3:])
 
 
 def _first_hdl_error(log: Path) -> tuple[str, float | None] | None:

@@ -28,7 +28,7 @@ class Design:
     parameters: Parameters = ()
     search: tuple[Path, ...] = ()
     system: bool = False
-    state_registers: tuple[str, ...] = ()
+    probes: tuple[str, ...] = ()
     coverage: str = "basic"
     waves: bool = False
 
@@ -86,6 +86,7 @@ class Result:
     log: Path | None = None
     folder: Path | None = None
     """Where the simulator ran, if it did."""
+    build: Path | None = None
 
     @property
     def signature(self) -> str | None:

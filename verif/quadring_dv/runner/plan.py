@@ -90,7 +90,7 @@ def _entries(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result
             parameters=parameters,
             search=tuple((loaded.folder / path).resolve() for path in (".", *bench.search)),
             system=bench.system,
-            state_registers=tuple(fsm.signal for fsm in bench.fsms),
+            probes=(*bench.probes, *(fsm.signal for fsm in bench.fsms)),
             coverage=selection.coverage,
             waves=selection.waves,
         )

@@ -44,29 +44,37 @@ class Verilator:
 
     def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
         libraries = cocotb_config.libs_dir
-        verilate = [
+        elaborate = [
             str(find_tool("verilator").path),
-            *("--cc", "--exe", "--vpi", "--assert", "--timing", "--quiet-stats"),
-            *("--Mdir", ".", "--prefix", "Vtop", "-o", PRODUCT, "--top-module", design.top),
-            *("--timescale", "1ns/1ps", "--timescale-override", "/1ps"),
-            *("--x-assign", "unique", "--x-initial", "unique"),
+            *("--Mdir", ".", "--prefix", "Vtop", "--top-module", design.top, "--quiet-stats"),
+            *("--timing", "--timescale", "1ns/1ps", "--timescale-override", "/1ps"),
             # `make lint` is the place for warnings, but a failed parameter check stops the build.
             *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Werror-USERERROR", "-Werror-USERFATAL"),
-            *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
-            *(["-O3"] if design.system else ["--public-flat-rw"]),
-            *self._coverage_flags(design),
-            *self._wave_flags(design),
             *(f"-G{name}={_literal(value)}" for name, value in design.parameters),
             *_include_flags(sources),
             "bench.vlt",
             *map(str, sources),
+        ]
+        verilate = [
+            *elaborate,
+            *("--cc", "--exe", "-o", PRODUCT, "--vpi", "--assert"),
+            *("--x-assign", "unique", "--x-initial", "unique"),
+            *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
+            *self._coverage_flags(design),
+            *self._wave_flags(design),
             str(cocotb_config.share_dir / "lib/verilator/verilator.cpp"),
         ]
-        # Python sets the pace of a module bench, so its C++ is compiled for a quick build.
-        optimise = "-O2" if design.system else "-O0"
-        compile_ = ["make", "-s", "-f", "Vtop.mk", f"OPT_FAST={optimise}", "OPT_GLOBAL=-O1"]
+        compile_ = ["make", "-s", "-f", "Vtop.mk", "OPT_GLOBAL=-O1"]
+        if design.system:
+            verilate += ["-O3", "--output-split", "100000"]
+            compile_ += ["OPT_FAST=-O1"]
+        else:
+            # A module's tests are short, so the build is what counts: little C++, in one file.
+            verilate += ["-fno-expand"]
+            compile_ += ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
+        list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
-        return Recipe([verilate, compile_], files)
+        return Recipe([*list_signals, verilate, compile_], files)
 
     def run_command(self, product: Path, job: Job) -> list[str]:
         return [
@@ -78,11 +86,10 @@ class Verilator:
 
     @staticmethod
     def _control_file(design: Design, sources: Sequence[Path]) -> str:
-        lines = ["`verilator_config"]
-        if design.system:
-            lines.append(f'public_flat_rw -module "{design.top}" -var "*"')
-            for path in design.state_registers:
-                lines.append(f'public_flat_rd -module "*" -var "{path.rpartition(".")[2]}"')
+        # Opening every signal, as cocotb does, makes a simulation several times slower.
+        lines = ["`verilator_config", f'public_flat_rw -module "{design.top}" -var "*"']
+        for name in sorted({path.rpartition(".")[2].partition("[")[0] for path in design.probes}):
+            lines.append(f'public_flat_rw -module "*" -var "{name}"')
         lines += [f'coverage_off -file "{file}"' for file in _bench_files(design, sources)]
         return "\n".join(lines) + "\n"
 

@@ -11,7 +11,7 @@ from quadring_dv import (
     StreamSource,
 )
 
-BENCH = Bench(top="hdl_clock_fifo_tb", system=True)
+BENCH = Bench(top="hdl_clock_fifo_tb", system=True, probes=["u_fifo.level_o"])
 
 
 class FifoEnv(Env):
@@ -35,6 +35,7 @@ class BurstsBetweenNaps(BenchTest[FifoEnv]):
 
 class CyclesAreCounted(BenchTest[FifoEnv]):
     async def stimulus(self):
+        self.check(int(self.dut.u_fifo.level_o.value), 0, "probed level")
         self.check(self.clock.period_ns, 7, "measured period")
         await self.env.slow.cycles(1)
         for count in (1, 2, 3, 4, 100, 1000, 1):
