@@ -2,8 +2,8 @@
 //
 // Each die's `next_*` ports join the following die's `previous_*` ports, and its clock and reset go
 // along as `previous_clk_i` and `previous_rst_ni`. Flits cross on the sender's clock, and credits
-// return as Gray counts on the receiver's. Dies may leave reset in any order, but all must have been
-// in reset together before traffic resumes. docs/link.md describes the protocol.
+// return as Gray counts on the receiver's. Dies may leave reset in any order, but all must have
+// been in reset together before traffic resumes. docs/link.md describes the protocol.
 `default_nettype none
 
 module d2d_link import quadring_pkg::*, d2d_pkg::*; #(

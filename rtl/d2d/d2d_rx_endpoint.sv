@@ -1,10 +1,10 @@
 // Receives packets from the previous die, checks them, and delivers or forwards them.
 //
 // It takes a flit in every cycle, and stores each packet whole before anything acts on it. A packet
-// with bad framing or a wrong CRC, length, epoch, sequence number or route is dropped, and so is one
-// for which there is no slot. The expected sequence number then stays put, so nothing that follows a
-// lost packet on its channel is accepted. `error_o` pulses once for each packet dropped here or
-// refused by its descriptor. Reset frees every slot and restarts the sequence numbers.
+// with bad framing or a wrong CRC, length, epoch, sequence number or route is dropped, and so is
+// one for which there is no slot. The expected sequence number then stays put, so nothing that
+// follows a lost packet on its channel is accepted. `error_o` pulses once for each packet dropped
+// here or refused by its descriptor. Reset frees every slot and restarts the sequence numbers.
 `default_nettype none
 
 module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(

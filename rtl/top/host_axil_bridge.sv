@@ -1,9 +1,9 @@
 // The host's AXI4-Lite port: passes each access to its die, and answers in the order of issue.
 //
 // It issues one access a cycle, with reads and writes taking turns, and keeps up to `Outstanding`
-// in flight across all dies. An absent die answers DECERR. An unaligned address, a partial write and
-// an access that the die refuses answer SLVERR. No AXI output depends on an input in the same cycle.
-// Reset forgets the accesses in flight, so reset the dies' streams with it.
+// in flight across all dies. An absent die answers DECERR. An unaligned address, a partial write
+// and an access that the die refuses answer SLVERR. No AXI output depends on an input in the same
+// cycle. Reset forgets the accesses in flight, so reset the dies' streams with it.
 `default_nettype none
 
 module host_axil_bridge import quadring_pkg::*; #(

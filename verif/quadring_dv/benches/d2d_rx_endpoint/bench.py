@@ -111,6 +111,8 @@ class RxEnv(Env):
 
 
 class RxTest(BenchTest[RxEnv]):
+    timeout_cycles = 20_000
+
     async def become(self, die: int) -> None:
         await self.reset()
         self.pins.die_id_i = self.die = die
@@ -163,7 +165,7 @@ class RandomTraffic(RxTest):
 
 
 class DamagedPackets(RxTest):
-    """Each kind of damage drops just that packet, and the right one is still accepted after it."""
+    """Each kind of damage drops just that packet, and another can then take its number."""
 
     async def stimulus(self) -> None:
         for die in 0, self.parameter("Dies") - 1:
@@ -173,7 +175,7 @@ class DamagedPackets(RxTest):
                 self.env.cover.sample(vc=packet.route.vc, damage=name)
                 self.env.errors.expect("error")
                 await self.transmit(damage(packet, self.rng))
-                await self.good(packet)
+                await self.good(self.packet())
             await self.drain()
 
 

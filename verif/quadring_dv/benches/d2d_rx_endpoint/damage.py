@@ -40,7 +40,7 @@ def _unknown_flit(packet: Packet, rng: Random) -> Flits:
 
 
 DAMAGE: dict[str, Callable[[Packet, Random], Flits]] = {
-    "header CRC": lambda p, rng: _under_header(p.header ^ _bit(rng, WORD_BITS - 8, WORD_BITS), p),
+    "header CRC": lambda p, rng: _flip(p, 0, _bit(rng, WORD_BITS - 8, WORD_BITS)),
     "payload bit": lambda p, rng: _flip(p, rng.choice((1, -2)), _bit(rng, 0, WORD_BITS)),
     "trailer bit": lambda p, rng: _flip(p, -1, _bit(rng, 32, WORD_BITS)),
     "too short": lambda p, _: _under_header(p.header, replace(p, payload=p.payload[1:])),
