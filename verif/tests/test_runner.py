@@ -143,13 +143,16 @@ def test_the_example_in_the_guide_passes(regress, tmp_path):
     ("cell", "right", "wrong"),
     [
         ("stream_fifo", "if (out_valid_o && out_ready_i)", "if (out_ready_i)"),
+        ("ram_fifo", "fetch || (out_valid_o && !out_ready_i)", "fetch || out_valid_o"),
+        ("cleared_ram", "ready_o ? write_addr_i : sweep_q", "write_i ? write_addr_i : sweep_q"),
         ("sync_ram", "if (read_i) read_data_o", "read_data_o"),
         ("cdc_synchronizer", "<= metastable_q", "<= async_i"),
         ("round_robin_arbiter", "accept_i && |request_i", "accept_i"),
     ],
 )
 def test_the_bench_of_a_common_cell_catches_a_planted_bug(regress, tmp_path, cell, right, wrong):
-    replace_once(Path(shutil.copy(ROOT / f"rtl/common/{cell}.sv", tmp_path)), right, wrong)
-    run = regress(None, dut=cell, env={"QUADRING_RTL": str(tmp_path)})
+    rtl = shutil.copytree(ROOT / "rtl/common", tmp_path / "rtl")
+    replace_once(rtl / f"{cell}.sv", right, wrong)
+    run = regress(None, dut=cell, env={"QUADRING_RTL": str(rtl)})
     run.assert_failed()
     assert "differs\n      expected:" in run.output

@@ -28,9 +28,10 @@ class UnrelatedClock(BenchTest[SynchronizerEnv]):
 
     async def stimulus(self) -> None:
         value = 0
+        # Even steps from an odd start never land on an edge, where simulators may differ.
+        await Timer(1, "ps")
         for _ in range(400):
-            # Even steps from an odd start never land on an edge, where simulators may differ.
-            await Timer(2 * self.rng.randint(500, 15_000) + (self.clock.at_edge), "ps")
+            await Timer(2 * self.rng.randint(500, 15_000), "ps")
             value ^= 1 << self.rng.randrange(self.parameter("Width"))
             self.pins.async_i = value
 
