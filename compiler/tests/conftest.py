@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("front_end")
+pytest.register_assert_rewrite("front_end", "back_end")
 
 
 @pytest.fixture(scope="session")

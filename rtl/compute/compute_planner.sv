@@ -49,6 +49,12 @@ module compute_planner
   logic [AddressBits-1:0] pixels_q, words;
   logic located, last_segment;
 
+  // A broadcast tensor has no edge.
+  function automatic logic [RowBits-1:0] upsampled(input logic [RowBits-1:0] extent);
+    upsampled = 32'(lookup_cursor_i.shape.upsample) >= RowBits ? '1 :
+                extent << lookup_cursor_i.shape.upsample;
+  endfunction
+
   assign body         = head_uop_i.body[$bits(compute_body_t)-1:0];
   assign first_row    = top_q[RowBits+1] ? '0 : top_q[RowBits-1:0];
   assign width        = RowBits'(destination_q.shape.row_words >> destination_q.shape.wide);
@@ -106,9 +112,8 @@ module compute_planner
     if (located) begin
       segment_q <= segment_q + 1'b1;
       if (segment_q == 0) begin
-        input_height_q <= lookup_cursor_i.shape.height << lookup_cursor_i.shape.upsample;
-        input_width_q  <= RowBits'(lookup_cursor_i.shape.row_words) <<
-                          lookup_cursor_i.shape.upsample;
+        input_height_q <= upsampled(lookup_cursor_i.shape.height);
+        input_width_q  <= upsampled(RowBits'(lookup_cursor_i.shape.row_words));
       end
     end
   end

@@ -47,7 +47,7 @@ def _too_large(failures: list[DoesNotFitError], machine: Machine) -> QuadringErr
 
 def _fit(
     network: Network, subnets: list[Subnet], machine: Machine, banding: Banding
-) -> tuple[list[int], Schedule]:
+) -> tuple[list[int], Schedule, tuple[DieImage, ...]]:
     failures = []
     limits = [int(share * machine.sram_words) for share in WEIGHT_SHARES]
     for placement in dict.fromkeys(tuple(place(subnets, machine.dies, n)) for n in limits):
@@ -58,7 +58,9 @@ def _fit(
         }
         for candidate in _bandings(banding):
             try:
-                return list(placement), schedule(network, die_of, machine, candidate)
+                plan = schedule(network, die_of, machine, candidate)
+                images = tuple(_die_image(plan, die, machine) for die in range(machine.dies))
+                return list(placement), plan, images
             except DoesNotFitError as failure:
                 failures.append(failure)
     raise _too_large(failures, machine)
@@ -87,10 +89,10 @@ def build_bundle(graph: IntegerGraph, machine: Machine, banding: Banding | None 
     """A bundle of the accelerated part alone: it has no host files and no list of ONNX nodes."""
     network = lower(graph)
     subnets = partition_by_anchors(network)
-    placement, plan = _fit(network, subnets, machine, banding or Banding())
+    placement, plan, images = _fit(network, subnets, machine, banding or Banding())
     return Bundle(
         machine=machine,
-        dies=tuple(_die_image(plan, die, machine) for die in range(machine.dies)),
+        dies=images,
         input=_on_stream(graph.input),
         outputs=tuple(map(_on_stream, graph.outputs)),
         host_files={},

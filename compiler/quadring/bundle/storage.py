@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 import tempfile
 from dataclasses import asdict
@@ -20,7 +19,6 @@ FORMAT = "quadring-bundle"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _HOST_FOLDER = "host/"
-_DIE_FILE = re.compile(r"d\d\.(uop|oasm|\w+\.bin)")
 
 
 def _memory_file(die: int, target: LoadTarget) -> str:
@@ -77,8 +75,11 @@ def _damaged(folder: Path, name: str) -> QuadringError:
     return QuadringError(f"{folder}: {name} is missing or damaged. Compile the model again.")
 
 
-def _is_bundle_file(name: str) -> bool:
-    return name == MANIFEST or name.startswith(_HOST_FOLDER) or bool(_DIE_FILE.fullmatch(name))
+def _listed_files(folder: Path) -> set[str]:
+    try:
+        return {MANIFEST, *_read_manifest(folder)["checksums"]}
+    except (QuadringError, KeyError, TypeError):
+        return set()
 
 
 def check_destination(folder: Path) -> None:
@@ -86,13 +87,10 @@ def check_destination(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise QuadringError(f"{folder} is a file, and a bundle is a folder. Choose another -o.")
     names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()]
-    strays = [name for name in names if not _is_bundle_file(name)]
-    if names and not strays and not any(_DIE_FILE.fullmatch(name) for name in names):
-        strays = names
-    if strays:
+    if strays := set(names) - _listed_files(folder):
         raise QuadringError(
-            f"{folder} holds {min(strays)}, which is not part of a bundle and would be lost. "
-            "Move it away, or choose another -o."
+            f"{folder} holds {min(strays)}, which no bundle's manifest lists and which would be "
+            "lost. Remove it, or choose another -o."
         )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from quadring.errors import QuadringError
 from quadring.lower.operation import Stored, View
-from quadring.quantize.graph import Layer, Segment, Tensor
+from quadring.quantize.graph import BROADCAST, Layer, Segment, Tensor
 from quadring.spec.machine import LANES, MAX_SEGMENTS
 
 
@@ -60,7 +60,9 @@ def gather(
             f"Layer {layer.name} reads {len(sources)} concatenated tensors, and the hardware "
             f"takes {MAX_SEGMENTS}. Split the Concat, or cut the graph before it with --outputs."
         )
-    unused = layer.weights.shape[1]
+    # The first source gives the input its size, which a broadcast one cannot.
+    sources.sort(key=lambda source: source.upsample == BROADCAST)
+    unused: int = layer.weights.shape[1]
     lanes = [
         source.positions.get(channel, unused)
         for source in sources
@@ -69,4 +71,4 @@ def gather(
     views = tuple(
         View(stored[s.tensor], s.groups.start, len(s.groups), s.upsample) for s in sources
     )
-    return views, np.pad(layer.weights, [(0, 0), (0, 1), (0, 0), (0, 0)])[:, lanes]
+    return views, np.pad(layer.weights, [(0, 0), (0, 1), (0, 0), (0, 0)]).take(lanes, axis=1)

@@ -46,7 +46,8 @@ class Emitter:
         self.last_output = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
 
     def uops(self, task: Task) -> Iterator[int]:
-        waits = [{}] * (2 * uop_count(task) - len(self.sync.waits[task])) + self.sync.waits[task]
+        waits = self.sync.waits[task]
+        waits = [{"enable": 0}] * (2 * uop_count(task) - len(waits)) + waits
         for first in range(0, len(waits) - 2, 2):
             yield UOP.pack(opcode=Opcode.JOIN, wait0=waits[first], wait1=waits[first + 1])
         fields = {name: self.descriptors.index(*views) for name, views in operands(task).items()}

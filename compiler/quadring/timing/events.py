@@ -14,7 +14,7 @@ class Event(NamedTuple):
     """At `cycle` of its epoch, raise the count `LOAD`, `PLAY` or `DUE` by `uops`."""
 
     cycle: int
-    count: Csr
+    csr: Csr
     uops: int
 
 
@@ -47,7 +47,7 @@ def frame_loop(epochs: Sequence[Epoch]) -> list[int]:
     for epoch in epochs:
         now = 0
         for event in sorted(epoch.events, key=lambda event: event.cycle):
-            raising = _raise(event.count, event.uops)
+            raising = _raise(event.csr, event.uops)
             words += wait(max(event.cycle - now, 0)) + raising
             now = max(now, event.cycle) + len(raising)
         if epoch.awaited:

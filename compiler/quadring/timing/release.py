@@ -40,7 +40,7 @@ class _Timetable:
 
     def close_epoch(self, issued: int) -> None:
         """Deadlines after the epoch's last release are dropped: they would delay the next epoch."""
-        end = max((event.cycle for event in self._open if event.count == Csr.PLAY), default=0)
+        end = max((event.cycle for event in self._open if event.csr == Csr.PLAY), default=0)
         events = tuple(
             Event(cycle, count, self._increment(count, total))
             for cycle, count, total in self._open

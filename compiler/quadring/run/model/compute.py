@@ -30,7 +30,7 @@ def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
     layer = LAYER_PARAMETERS.unpack(words[LANES])
     del words[LANES::GROUP_PARAMETER_WORDS]
     channels = [CHANNEL_PARAMETERS.unpack(word) for word in words]
-    columns = {name: np.array([channel[name] for channel in channels]) for name in channels[0]}
+    columns: dict[str, Any] = {name: np.array([c[name] for c in channels]) for name in channels[0]}
     pieces = np.frombuffer(table, "<i2").astype(np.int64)
     knots = np.append(pieces[::2], pieces[-1]) if table else None
     return Requantizer(**columns, **layer, table=knots)

@@ -93,7 +93,8 @@ class _Die:
     def is_released(self) -> bool:
         """Runs the OASM program until it releases the next compute UOP or holds."""
         sequencer = self.sequencer
-        for _ in sequencer.program:
+        # Two passes without a release mean that none will come.
+        for _ in range(2 * len(sequencer.program)):
             sequencer.wake(self.issued)
             if min(sequencer.counts[Csr.LOAD], sequencer.counts[Csr.PLAY]) > self.issued:
                 return True
@@ -183,6 +184,7 @@ class MachineModel:
     ) -> list[Action]:
         """Does a UOP's reads, and returns its writes."""
         memory = die.memory
+        pixels: np.ndarray
         if opcode in COMPUTE_OPCODES:
             pixels = compute_band(memory, opcode, body, frame, rows)
             return [partial(memory.write, body["destination"], frame, rows, pixels)]

@@ -1,0 +1,155 @@
+"""The machine model, given only a bundle's bytes, must equal the integer graph."""
+
+from dataclasses import replace
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from back_end import assert_results, integer_graph, random_case, random_frames
+
+from quadring.bundle.build import build_bundle
+from quadring.bundle.contents import memory_bytes
+from quadring.errors import QuadringError
+from quadring.examples import Builder, example_network
+from quadring.lower import lower
+from quadring.lower.cost import frame_cycles
+from quadring.partition import partition_by_anchors, place
+from quadring.run.model import MachineModel, ModelError
+from quadring.schedule import Banding
+from quadring.spec.machine import Machine
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import ARRAY_OPCODES, UOP, Opcode
+
+FINE = Banding(waves=16, least_pixels=1, least_cycles=1)
+SMALL = Machine(bank_depth=2048)
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    return integer_graph(example_network(0, size=32), tmp_path_factory.mktemp("example"))
+
+
+def check_on_model(graph, bundle, frames=3, seeds=2):
+    inputs, expected = random_frames(graph, bundle, frames)
+    for seed in range(seeds):
+        assert_results(bundle, MachineModel(bundle, seed).run(inputs), expected)
+
+
+def with_uops(bundle, die, change):
+    image = bundle.dies[die]
+    uops = [UOP.pack(**change(UOP.unpack(word))) for word in image.entries(LoadTarget.UOP)]
+    memories = image.memories | {LoadTarget.UOP: memory_bytes(LoadTarget.UOP, uops)}
+    dies = [*bundle.dies[:die], replace(image, memories=memories), *bundle.dies[die + 1 :]]
+    return replace(bundle, dies=tuple(dies))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_network(seed, tmp_path):
+    graph, banding = random_case(seed, tmp_path)
+    check_on_model(graph, build_bundle(graph, replace(SMALL, dies=[4, 4, 2, 1][seed % 4]), banding))
+
+
+def test_rings_and_stamps_run_on_past_the_frame_counter(tmp_path):
+    graph = integer_graph(example_network(1, size=12), tmp_path)
+    check_on_model(graph, build_bundle(graph, SMALL, FINE), frames=36, seeds=1)
+
+
+@pytest.mark.parametrize("dies", [1, 2, 4])
+def test_the_sram_that_an_error_asks_for_is_enough(example, dies):
+    with pytest.raises(QuadringError, match=r"bytes of SRAM, [\d,]+ more") as error:
+        build_bundle(example, Machine(dies, bank_depth=16))
+    depth = int(str(error.value).split("bank_depth=")[1].split(",")[0])
+    check_on_model(example, build_bundle(example, Machine(dies, bank_depth=depth)))
+
+
+def test_few_uops_and_oasm_words_mean_coarser_bands_and_groups(example):
+    bundle = build_bundle(example, replace(SMALL, uops=40, oasm_words=24), FINE)
+    assert max(die["uops"] for die in bundle.report["dies"]) <= 40
+    assert max(len(die.entries(LoadTarget.OASM)) for die in bundle.dies) <= 24
+    check_on_model(example, bundle)
+
+
+@pytest.mark.parametrize("resource", ["uops", "descriptors", "sync_counters", "oasm_words"])
+def test_each_limit_is_named(example, resource):
+    with pytest.raises(QuadringError, match=f"does not fit.*--machine {resource}="):
+        build_bundle(example, replace(SMALL, **{resource: 2}))
+
+
+@pytest.mark.parametrize("die", range(4))
+def test_model_exposes_missing_waits(example, die):
+    bundle = build_bundle(example, SMALL, FINE)
+
+    def unguarded(uop):
+        return uop | {"wait0": {}, "wait1": {}} if uop["opcode"] in ARRAY_OPCODES else uop
+
+    with pytest.raises((AssertionError, ModelError)):
+        check_on_model(example, with_uops(bundle, die, unguarded))
+
+
+def test_model_reports_a_deadlock(example):
+    silent = with_uops(build_bundle(example, SMALL), 1, lambda uop: uop | {"signal": {}})
+    with pytest.raises(ModelError, match=r"deadlocks at die 0"):
+        check_on_model(example, silent)
+
+
+def test_a_skip_is_one_multicast_and_joins_carry_extra_waits(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 16, 8, 8))
+    stages = [net.conv(net.input, 16, 3)]
+    for _ in range(3):
+        stages.append(net.conv(net.concat(*stages), 16, 3))
+    graph = integer_graph(net.finish(stages[-1]), tmp_path)
+    bundle = build_bundle(graph, SMALL, FINE)
+    opcodes = [UOP.unpack(uop)["opcode"] for uop in bundle.dies[0].entries(LoadTarget.UOP)]
+    assert opcodes.count(Opcode.SEND) == bundle.report["layers"][0]["bands"]
+    assert Opcode.JOIN in opcodes
+    check_on_model(graph, bundle, frames=6)
+
+
+@pytest.mark.parametrize(
+    ("size", "kernel", "attributes", "folded"),
+    [
+        ((8, 12), 3, {"strides": [2, 2]}, True),
+        ((8, 12), 3, {"strides": [2, 2], "pads": [0, 0, 1, 1]}, True),
+        ((16, 16), 7, {"strides": [2, 4]}, True),
+        ((16, 8), (2, 3), {"strides": [4, 2], "dilations": [3, 2], "pads": [1, 2, 0, 1]}, True),
+        ((9, 12), 3, {"strides": [2, 2]}, False),
+        ((8, 12), 3, {"strides": [2, 1]}, False),
+    ],
+)
+def test_stem_folds_where_it_can(size, kernel, attributes, folded, tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 3, *size))
+    graph = integer_graph(net.finish(net.conv(net.input, 8, kernel, **attributes)), tmp_path)
+    assert lower(graph).input.folded == folded
+    check_on_model(graph, build_bundle(graph, SMALL, FINE))
+
+
+def test_channels_read_twice_or_out_of_order(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 50, 4, 4))
+    a, _, c = net.split(net.conv(net.input, 70), 5, 45, 20)
+    graph = integer_graph(net.finish(net.conv(net.concat(c, a, a, c), 8, 3)), tmp_path)
+    check_on_model(graph, build_bundle(graph, SMALL, FINE))
+
+
+def test_subnets_hold_each_operation_once_and_in_order(example):
+    network = lower(example)
+    subnets = partition_by_anchors(network)
+    ordered = [operation for subnet in subnets for operation in subnet.operations]
+    assert sorted(map(id, ordered)) == sorted(map(id, network.operations))
+    known = {network.input}
+    for operation in ordered:
+        assert known.issuperset(operation.inputs)
+        known.add(operation.output)
+    assert all(sum(op.opcode in ARRAY_OPCODES for op in s.operations) == 1 for s in subnets)
+
+
+def test_placement_is_the_best_of_all_cuts(example):
+    subnets = partition_by_anchors(lower(example))
+    cycles = [sum(map(frame_cycles, subnet.operations)) for subnet in subnets]
+    best = min(
+        max(sum(cycles[start:stop]) for start, stop in pairwise((0, *cuts, len(cycles))))
+        for cuts in combinations(range(1, len(cycles)), 3)
+    )
+    placement = place(subnets, 4, constant_words=10**6)
+    assert placement == sorted(placement)
+    assert set(placement) == {0, 1, 2, 3}
+    assert np.bincount(placement, cycles).max() == best

@@ -1,0 +1,80 @@
+"""The full-size RTL, in the C++ harness, against the integer graph and the machine model."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from back_end import assert_results, random_case, random_frames
+
+from quadring.bundle.build import build_bundle
+from quadring.cli.main import main
+from quadring.run.harness import harness_program
+from quadring.run.rtl import RtlError, RtlMachine
+from quadring.spec.machine import Machine
+from quadring.spec.registers import LoadTarget
+
+
+@pytest.fixture(scope="module")
+def program():
+    return harness_program(Machine())
+
+
+@pytest.mark.parametrize("seed", range(100, 124))
+def test_random_network(program, seed, tmp_path):
+    graph, banding = random_case(seed, tmp_path)
+    bundle = build_bundle(graph, Machine(), banding)
+    inputs, expected = random_frames(graph, bundle, 18 if seed % 8 == 0 else 3)
+    with RtlMachine(program, seed) as rtl:
+        rtl.start(bundle)
+        assert_results(bundle, (result.data for result in rtl.run(inputs, 10**6)), expected)
+        assert rtl.total("DEADLINE_MISSES", 4) == rtl.total("LINK_ERRORS", 4) == 0
+
+
+def test_wrong_machine_and_stuck_bundle_are_reported(program, tmp_path):
+    graph, _ = random_case(0, tmp_path)
+    bundle = build_bundle(graph, Machine())
+    first = bundle.dies[0]
+    held = replace(first, memories=first.memories | {LoadTarget.OASM: b"\0\0\xe0\0"})
+    with RtlMachine(program) as rtl:
+        with pytest.raises(RtlError, match="SRAM of another size"):
+            rtl.start(replace(bundle, machine=Machine(bank_depth=100)))
+        rtl.start(replace(bundle, dies=(held, *bundle.dies[1:])))
+        with pytest.raises(RtlError, match="no result in 50,000 cycles"):
+            list(rtl.run(random_frames(graph, bundle, 1)[0], 50_000))
+
+
+def run_both_ways(data, folder, model, options, frames):
+    """The RTL's report, once its results have equalled the model's."""
+    photographs = sorted((data / "coco/images").iterdir())[:frames]
+    commands = [["compile", data / "models" / model, "-o", folder / "bundle", *options]]
+    for on in ("model", "rtl"):
+        commands.append(["run", folder / "bundle", *photographs, "-o", folder / on, "--on", on])
+    assert [main(list(map(str, command))) for command in commands] == [0, 0, 0]
+    for photograph in photographs:
+        expected, actual = (
+            np.load(folder / on / f"{photograph.stem}.npz") for on in ("model", "rtl")
+        )
+        assert list(actual) == list(expected) != []
+        for name in expected:
+            np.testing.assert_array_equal(actual[name], expected[name])
+    report = json.loads((folder / "rtl/run.json").read_text())
+    assert {layer["die"] for layer in report["layers"] if layer["beats"]} == {0, 1, 2, 3}
+    assert report["deadline_misses"] == 0
+    return report
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [("mlperf_resnet8_qdq.onnx", ["--std", "1"]), ("mlperf_vww_qdq.onnx", [])]
+)
+def test_quantised_classifier(data, tmp_path, model, options):
+    report = run_both_ways(data, tmp_path, model, options, frames=6)
+    ends = [frame["end_cycle"] for frame in report["frames"]]
+    assert report["predicted_interval"] == pytest.approx(np.diff(ends[2:]).mean(), rel=0.05)
+
+
+def test_yolo26n_backbone(data, tmp_path):
+    options = ["--outputs", "/model.9/Add_output_0", "--calibrate", data / "coco/calibration"]
+    report = run_both_ways(data, tmp_path, "yolo26n_512.onnx", options, frames=1)
+    busy = {layer["name"]: layer["utilization"] for layer in report["layers"]}
+    assert min(busy["/model.3/conv/Conv"], busy["/model.5/conv/Conv"]) >= 0.9
