@@ -1,0 +1,26 @@
+"""Checks a `write_*` port, and that `done_o` pulses after each band's last write."""
+
+from pyuvm import uvm_component
+
+from quadring_dv import Memory, Scoreboard, WritePort
+from quadring_dv.benches.compute_bands import Band
+from quadring_dv.clocking import Clocked, domain_of
+from quadring_dv.signals import Pins
+
+
+class BandWrites(Scoreboard, Clocked):
+    pins = Pins()
+
+    def __init__(self, name: str, parent: uvm_component, memory: Memory) -> None:
+        super().__init__(name, parent)
+        # Attached before the port, so that a write in the cycle of a pulse counts as after it.
+        domain_of(parent, None).attach(self)
+        self.port = WritePort("write", parent, memory)
+        self.port.observe(self.actual)
+
+    def expect_band(self, band: Band) -> None:
+        self.expect_all([*band.writes(), {"done": 1}])
+
+    def sample(self) -> None:
+        if self.pins.done_o:
+            self.actual({"done": 1})

@@ -1,0 +1,96 @@
+"""UOPs in, SRAM writes out: each band equals the integer graph reference."""
+
+from quadring.quantize.graph import Window
+from quadring.spec.machine import LANES, SRAM_READ_LATENCY
+from quadring.spec.uop import COMPUTE_OPCODES, Opcode
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort
+from quadring_dv.benches.band_writes import BandWrites
+from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.lookup_server import LookupServer
+from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.uop_head import offer_uop
+
+BENCH = Bench()
+READ_PORTS = 5
+ACTIVATIONS, RESIDUAL = 0, 3
+
+
+class EngineEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        memory = Memory("memory", self)
+        memory.words = self.space.words
+        self.reads = [
+            ReadPort("read", self, memory, latency=SRAM_READ_LATENCY, lane=port)
+            for port in range(READ_PORTS)
+        ]
+        self.writes = BandWrites("writes", self, memory)
+        LookupServer("bank", self, self.space.descriptors.__getitem__)
+        opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
+        self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
+        self.cover.cross("opcode", "backpressure")
+
+
+class EngineTest(BenchTest[EngineEnv]):
+    async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
+        self.env.cover.sample(opcode=band.opcode, backpressure=self.env.writes.port.rate != 1)
+        self.env.writes.expect_band(band)
+        await offer_uop(self, band.uop(), band.frame, wait_cycles)
+
+
+class RandomStalls(EngineTest):
+    """Every opcode, with every SRAM port stalling."""
+
+    async def stimulus(self) -> None:
+        for band in mixed_bands(self.env.space, 14):
+            await self.run_band(band, self.rng.choice([0, 0, 90]))
+
+
+class BackToBack(EngineTest):
+    """Bands for the array and the vector unit overlap as closely as they can."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for band in mixed_bands(self.env.space, 21):
+            await self.run_band(band)
+
+
+class BlockedWrites(EngineTest):
+    """With no write granted, the FIFO of sums fills and stops the reader, and nothing is lost."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for opcode in (Opcode.CONV, Opcode.SUM):
+            shape = Shape(opcode, Window(), (10, 12), LANES, 1, LANES, table=False)
+            with self.env.writes.port.stalled():
+                await self.run_band(Band(self.env.space, shape))
+                await self.clock.cycles(250)
+            await self.drain()
+
+
+class NoActivationBeforeIssue(EngineTest):
+    """While a UOP waits, only its constants are read."""
+
+    async def stimulus(self) -> None:
+        band = Band(self.env.space, Shape(Opcode.CONV, residual=True, table=True))
+        running = self.start(self.run_band(band, wait_cycles=900))
+        await self.clock.cycles(890)
+        touched = [port.count > 0 for port in self.env.reads]
+        expected = [port not in (ACTIVATIONS, RESIDUAL) for port in range(READ_PORTS)]
+        self.check(touched, expected, "ports that have read")
+        await running
+
+
+class ArrayStaysBusy(EngineTest):
+    """The profile shows a 3x3 layer keeping the array fed for over 90% of its cycles."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        shape = Shape(Opcode.CONV, Window((3, 3), pad=(1, 1)), (4, 16), 32, 1, LANES, table=True)
+        band = Band(self.env.space, shape)
+        self.pins.profile_tag_i = band.body["tag"]
+        await self.run_band(band)
+        await self.drain()
+        await self.clock.cycles(5)
+        self.check(self.pins.profile_beats_o, len(band.taps()), "beats")
+        self.check(self.pins.profile_beats_o > 0.9 * self.pins.profile_cycles_o, True, "busy")

@@ -1,0 +1,95 @@
+"""A UOP and its descriptors become the jobs that the other benches feed to the engine's parts."""
+
+from quadring.quantize.graph import Window
+from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
+from quadring.spec.machine import MAX_SEGMENTS
+from quadring.spec.memory import DMA_JOB
+from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, Scoreboard, StreamSink
+from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.lookup_server import LookupServer
+from quadring_dv.benches.random_layers import Shape
+
+ARCS = {
+    "Idle": ["Destination"],
+    "Destination": ["Residual", "Upsampling"],
+    "Residual": ["Upsampling"],
+    "Upsampling": ["Source", "Parameters"],
+    "Source": ["Upsampling", "Parameters"],
+    "Parameters": ["Weights"],
+    "Weights": ["Planned"],
+    "Planned": ["Idle"],
+}
+BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+
+
+class PlannerEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        LookupServer("bank", self, self.space.descriptors.__getitem__)
+        self.segments = self.checked(
+            "segment", StreamSink("segment", self, layouts={"data": SEGMENT})
+        )
+        self.weights = self.checked(
+            "weight", StreamSink("weight", self, layouts={"job": WEIGHT_JOB})
+        )
+        self.parameters = self.checked(
+            "parameter", StreamSink("parameter", self, layouts={"job": PARAMETER_JOB})
+        )
+        self.cover = Covergroup(
+            "uop",
+            self,
+            opcode={opcode.name: opcode for opcode in COMPUTE_OPCODES},
+            residual=BOOL,
+            segments={"one": 1, "some": range(2, MAX_SEGMENTS), "most": MAX_SEGMENTS},
+        )
+
+    def checked(self, name: str, sink: StreamSink) -> Scoreboard:
+        scoreboard = Scoreboard(f"{name}s", self)
+        sink.observe(scoreboard.actual)
+        return scoreboard
+
+
+class PlannerTest(BenchTest[PlannerEnv]):
+    async def plan(self, band: Band) -> None:
+        env, pins = self.env, self.pins
+        env.cover.sample(
+            opcode=band.opcode, residual=bool(band.residual), segments=len(band.sources)
+        )
+        env.segments.expect_all({"index": i, "data": s} for i, s in enumerate(band.segments()))
+        env.parameters.expect(band.parameter_job())
+        if band.opcode in ARRAY_OPCODES:
+            env.weights.expect(band.weight_job())
+
+        pins.head_uop_i, pins.head_frame_i, pins.head_valid_i = band.uop(), band.frame, 1
+        await self.clock.until(lambda: pins.planned_o)
+        await self.clock.cycles(self.rng.randrange(3))
+        pins.issue_i = 1
+        await self.clock.cycles(1)
+        self.check(pins.planned_o, 1, "planned_o until issue")
+        self.check(READ_JOB.unpack(pins.read_job_o), band.read_job(), "read job")
+        self.check(OUTPUT_JOB.unpack(pins.output_job_o), band.output_job(), "output job")
+        destination = DMA_JOB.unpack(pins.destination_job_o)
+        self.check(destination, band.dma_job(band.destination), "destination")
+        if band.residual:
+            self.check(DMA_JOB.unpack(pins.residual_job_o), band.dma_job(band.residual), "residual")
+        pins.issue_i = pins.head_valid_i = 0
+        await self.clock.cycles(self.rng.randint(1, 3))
+
+
+class EveryOpcode(PlannerTest):
+    """Random bands of every opcode."""
+
+    async def stimulus(self) -> None:
+        for band in mixed_bands(self.env.space, 35):
+            await self.plan(band)
+
+
+class ManySegmentsAndBlocks(PlannerTest):
+    """Eight segments, some upsampled, and bands on either side of a whole number of blocks."""
+
+    async def stimulus(self) -> None:
+        for size in ((8, 8), (8, 16), (5, 13), (9, 7), (24, 40)):
+            await self.plan(
+                Band(self.env.space, Shape(Opcode.CONV, Window(), size, 5, MAX_SEGMENTS))
+            )

@@ -1,0 +1,115 @@
+"""Words and tiles of real layers go in, and the integer reference's sums must come out."""
+
+from itertools import product
+
+from quadring.quantize.graph import Window
+from quadring.spec.compute import BEAT_TAG
+from quadring.spec.machine import BLOCK_PIXELS, LANES, WORD_BITS
+from quadring.spec.uop import ARRAY_OPCODES, Opcode
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
+from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sum_scoreboard import SumScoreboard
+
+BENCH = Bench()
+LATENCY = 7
+
+
+class ConvEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        self.beats = StreamSource("beat", self, layouts={"tag": BEAT_TAG})
+        self.tiles = StreamSource("tile", self)
+        self.sums = SumScoreboard("sums", self, StreamSink("result", self, fields=["data"]))
+        self.room_rate = 0.8
+        self.last_beat = -LATENCY - 1
+        self.clock.each_cycle(self.watch_flow_control)
+        self.cover = Covergroup(
+            "layer",
+            self,
+            mode={opcode.name: opcode for opcode in ARRAY_OPCODES},
+            kernel={"1": 1, "3": 3, "larger": range(4, 8)},
+            stride=[1, 2],
+            padded=BOOL,
+            ragged=BOOL,
+            pixels={"one": 1, "a block": BLOCK_PIXELS, "more": lambda n: n > BLOCK_PIXELS},
+        )
+        self.cover.cross(
+            "kernel",
+            "stride",
+            "padded",
+            "ragged",
+            ignore=lambda k, s, p, r: (k, p) == ("1", "True"),
+        )
+
+    def on_reset(self) -> None:
+        self.last_beat = -LATENCY - 1
+
+    def watch_flow_control(self) -> None:
+        pins, cycle = self.pins, self.clock.cycle
+        if pins.busy_o:
+            self.check(cycle - self.last_beat <= LATENCY, True, "busy only after a beat")
+        if pins.result_valid_o:
+            self.check(pins.busy_o, 1, "busy_o with a result")
+        if self.beats.monitor.fired:
+            self.last_beat = cycle
+            if BEAT_TAG.unpack(pins.beat_tag_i)["last_tile"]:
+                self.check(pins.result_room_i, 1, "room when a sum's last beat is taken")
+        pins.result_room_i = self.rng.random() < self.room_rate
+
+
+class ConvTest(BenchTest[ConvEnv]):
+    def queue(self, band: Band) -> None:
+        env, window = self.env, band.operation.window
+        env.cover.sample(
+            mode=band.opcode,
+            kernel=max(window.kernel),
+            stride=max(window.stride),
+            padded=any(window.pad),
+            ragged=band.layer.output.channels % LANES != 0,
+            pixels=band.pixels,
+        )
+        env.sums.expect_sums(band.sums())
+        env.tiles.queue(band.tiles())
+        env.beats.queue({"data": self.rng.getrandbits(WORD_BITS)} | beat for beat in band.beats())
+
+
+class RandomLayers(ConvTest):
+    """Random dense and depthwise layers follow one another, with stalls on every side."""
+
+    async def stimulus(self) -> None:
+        for band in mixed_bands(self.env.space, 18, ARRAY_OPCODES):
+            self.queue(band)
+
+
+class KernelsAndStrides(ConvTest):
+    """Kernel, stride, padding and ragged channels, crossed."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for side, stride, padded, channels in product((1, 3, 7), (1, 2), (0, 1), (LANES, 9)):
+            window = Window((side, min(side, 2)), (stride, stride), pad=(padded * side // 2, 0))
+            self.queue(Band(self.env.space, Shape(Opcode.CONV, window, (2, 2), channels, 1, 11)))
+
+
+class BlockEdges(ConvTest):
+    """Blocks of one pixel reuse an accumulator as soon as possible; long ones use them all."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        self.env.room_rate = 1
+        for opcode, size in product(ARRAY_OPCODES[:2], ((1, 1), (4, 16), (5, 13))):
+            self.queue(Band(self.env.space, Shape(opcode, Window((1, 3)), size, LANES, 1, LANES)))
+
+
+class ResetUnderTraffic(ConvTest):
+    """Nothing of a layer that a reset cuts short reaches the next."""
+
+    async def stimulus(self) -> None:
+        for _ in range(3):
+            for band in mixed_bands(self.env.space, 3, ARRAY_OPCODES):
+                self.queue(band)
+            await self.clock.cycles(self.rng.randint(10, 60))
+            await self.reset()
+        for band in mixed_bands(self.env.space, 3, ARRAY_OPCODES):
+            self.queue(band)

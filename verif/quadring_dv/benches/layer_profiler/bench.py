@@ -1,0 +1,62 @@
+"""Each tag's totals equal a count that the bench keeps of the same events."""
+
+from collections import Counter, deque
+
+from quadring.spec.machine import LAYER_TAGS
+from quadring_dv import Bench, BenchTest, Covergroup, Env
+
+BENCH = Bench()
+MOST_OPEN = 4
+
+
+class ProfilerEnv(Env):
+    def build_phase(self) -> None:
+        self.clock.each_cycle(self.count)
+        self.cover = Covergroup("issue", self, already_open=range(MOST_OPEN))
+
+    def on_reset(self) -> None:
+        self.open: deque[int] = deque()
+        self.feeding: deque[int] = deque()
+        self.cycles: Counter[int] = Counter()
+        self.beats: Counter[int] = Counter()
+
+    def count(self) -> None:
+        pins = self.pins
+        if self.open:
+            self.cycles[self.open[0]] += 1
+        if pins.beat_i:
+            self.beats[self.feeding.popleft() if pins.beat_job_end_i else self.feeding[0]] += 1
+        if pins.done_i:
+            self.open.popleft()
+        if pins.issue_i:
+            self.cover.sample(already_open=len(self.open))
+            self.open.append(pins.issue_tag_i)
+            self.feeding.append(pins.issue_tag_i)
+
+
+class OverlappingBands(BenchTest[ProfilerEnv]):
+    """Up to four bands are open at once, and a reset clears every total."""
+
+    async def run_bands(self, tags: list[int], count: int) -> None:
+        env, pins, chance, last_done = self.env, self.pins, self.rng.random, 0
+        while count or env.open:
+            pins.issue_i = issue = count > 0 and len(env.open) < MOST_OPEN and chance() < 0.06
+            pins.issue_tag_i, count = self.rng.choice(tags), count - issue
+            pins.beat_i, pins.beat_job_end_i = bool(env.feeding) and chance() < 0.7, chance() < 0.2
+            finished = len(env.open) > len(env.feeding) and self.clock.cycle - last_done >= 3
+            pins.done_i = done = finished and chance() < 0.1
+            last_done = self.clock.cycle if done else last_done
+            await self.clock.cycles(1)
+        pins.issue_i = pins.beat_i = pins.done_i = 0
+
+    async def stimulus(self) -> None:
+        tags = [0, LAYER_TAGS - 1, *self.rng.sample(range(LAYER_TAGS), 6)]
+        for count in (80, 5):
+            await self.clock.until(lambda: self.pins.ready_o)
+            await self.run_bands(tags, count)
+            for tag in tags:
+                self.pins.select_i = tag
+                await self.clock.cycles(4)
+                self.check(self.pins.cycles_o, self.env.cycles[tag], f"cycles of tag {tag}")
+                self.check(self.pins.beats_o, self.env.beats[tag], f"beats of tag {tag}")
+            await self.reset()

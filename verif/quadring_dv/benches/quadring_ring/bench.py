@@ -1,0 +1,105 @@
+"""Compiled networks go in through the host's ports, and must come out of the ring bit for bit."""
+
+import cocotb
+import numpy as np
+from cocotb.clock import Clock
+
+from quadring.examples import example_network, random_network
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.registers import INTERRUPTS, REGISTERS
+from quadring_dv import AxiLiteMaster, Bench, StreamSink, StreamSource
+from quadring_dv.benches.tiny_network import tiny_network
+from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
+
+BENCH = Bench(top="ring_with_clocks", configs=[small_machine(dies=4)], system=True)
+
+
+class RingEnv(NetworkEnv):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.host = self.bus = AxiLiteMaster("axil", self, rate=1.0)
+        self.tensors = StreamSource("tensor_t", self)
+        self.sink = StreamSink("result_t", self)
+
+
+class RingTest(NetworkTest[RingEnv]):
+    def die_periods_ps(self) -> list[int]:
+        return self.rng.sample(range(7000, 13000, 2), MAX_DIES)
+
+    def start_of_simulation_phase(self) -> None:
+        super().start_of_simulation_phase()
+        # No agent lives on these clocks, so they run without waking Python.
+        for die, period in enumerate(self.die_periods_ps()):
+            Clock(getattr(self.dut, f"die{die}_clk"), period, "ps", impl="gpi").start()
+
+    async def finish_frames(self, count: int) -> None:
+        await self.drain()
+        self.check(await self.total("FRAMES_DONE"), count, "FRAMES_DONE")
+        self.check(await self.total("LINK_ERRORS"), 0, "LINK_ERRORS")
+        self.check(await self.total("DEADLINE_MISSES"), 0, "DEADLINE_MISSES")
+
+
+class ExampleNetwork(RingTest):
+    """Every operator, on four dies with four different clocks, each of which computes."""
+
+    async def stimulus(self) -> None:
+        size, frames = (16, 3) if cocotb.SIM_NAME == "Verilator" else (8, 2)
+        bundle = self.compile(example_network(self.rng.getrandbits(16), size))
+        await self.load(bundle)
+        self.queue_frames(frames)
+        await self.finish_frames(frames)
+        for die in range(self.env.machine.dies):
+            beats = await self.env.bus.read(REGISTERS["PROFILE_BEATS"].address(die))
+            self.check(beats > 0, True, f"die {die} has computed")
+
+
+class RandomNetworks(RingTest):
+    """One random network replaces another without a reset."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        for _ in range(2):
+            network = random_network(np.random.default_rng(self.rng.getrandbits(32)), steps=3)
+            await self.load(self.compile(network))
+            self.queue_frames(2)
+            await self.finish_frames(2)
+
+
+class StalledHost(RingTest):
+    """With clocks 4:1 apart and the results stalled, every ring fills; frame numbers then wrap."""
+
+    simulators = ("verilator",)
+
+    def die_periods_ps(self) -> list[int]:
+        return self.rng.sample([5000, 5200, 19000, 20000], MAX_DIES)
+
+    async def stimulus(self) -> None:
+        await self.load(self.compile(tiny_network(self.rng.getrandbits(16))))
+        with self.env.sink.stalled():
+            self.queue_frames(40)
+            await self.clock.cycles(20_000)
+            self.check(self.env.tensors.unsent > 0, True, "the stall reaches the input")
+        await self.finish_frames(40)
+
+
+class ResetAndRestart(RingTest):
+    """After a reset, and after a stop, in mid-frame, the next frames are exact and interrupt."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        env, bundle = self.env, self.compile(tiny_network(self.rng.getrandbits(16)))
+        for use_reset in (True, False):
+            await self.load(bundle)
+            with env.sink.stalled():
+                env.sink.monitor.may_retract = True
+                await env.tensors.send(range(self.rng.randint(70, 120)))
+                await self.clock.cycles(self.rng.randint(1, 400))
+                await (self.reset() if use_reset else self.load(bundle))
+        enable = REGISTERS["INTERRUPT_ENABLE"].address(env.machine.dies - 1)
+        await env.bus.write(enable, INTERRUPTS.pack(frame_done=1))
+        self.check(self.pins.irq_o, 0, "irq_o before a frame")
+        self.queue_frames(2)
+        await self.finish_frames(2)
+        self.check(self.pins.irq_o, 1, "irq_o after a frame")

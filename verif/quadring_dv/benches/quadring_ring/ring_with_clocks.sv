@@ -1,0 +1,39 @@
+// The ring, with a port for each die's clock so that cocotb can run them apart.
+`default_nettype none
+
+module ring_with_clocks
+  import quadring_pkg::*;
+#(
+  parameter int unsigned Dies         = DefaultDies,
+  parameter int unsigned BankDepth    = DefaultBankDepth,
+  parameter int unsigned UopDepth     = DefaultUopDepth,
+  parameter int unsigned Descriptors  = DefaultDescriptors,
+  parameter int unsigned OasmWords    = DefaultOasmWords,
+  parameter int unsigned SyncCounters = DefaultSyncCounters
+) (
+  input  wire                       clk_i, rst_ni,
+  input  wire                       die0_clk, die1_clk, die2_clk, die3_clk,
+  input  wire                       axil_awvalid_i, axil_wvalid_i, axil_bready_i,
+  input  wire                       axil_arvalid_i, axil_rready_i,
+  input  wire [HostAddressBits-1:0] axil_awaddr_i, axil_araddr_i,
+  input  wire [31:0]                axil_wdata_i,
+  input  wire [3:0]                 axil_wstrb_i,
+  output wire                       axil_awready_o, axil_wready_o, axil_bvalid_o,
+  output wire                       axil_arready_o, axil_rvalid_o,
+  output wire [1:0]                 axil_bresp_o, axil_rresp_o,
+  output wire [31:0]                axil_rdata_o,
+  input  wire                       tensor_tvalid_i, result_tready_i,
+  input  wire [WordBits-1:0]        tensor_tdata_i,
+  output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o, irq_o,
+  output wire [WordBits-1:0]        result_tdata_o,
+  output wire [Dies-1:0][31:0]      ttl_o
+);
+
+  wire [MaxDies-1:0] die_clocks = {die3_clk, die2_clk, die1_clk, die0_clk};
+
+  quadring_ring #(
+    .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
+    .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+  ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .*);
+
+endmodule

@@ -1,0 +1,109 @@
+"""What the benches of a die and of the ring share: compile a network, load it, stream frames."""
+
+import tempfile
+from pathlib import Path
+from typing import ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from quadring.bundle import Bundle
+from quadring.bundle.build import build_bundle
+from quadring.examples import Network
+from quadring.onnx_import import import_model
+from quadring.quantize import quantize_model
+from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.reference import run_graph
+from quadring.run.driver import Expect, Writes, start_sequence
+from quadring.schedule import Banding
+from quadring.spec.machine import WORD_BYTES, Machine
+from quadring.spec.registers import REGISTERS
+from quadring_dv import Beat, BenchTest, Config, Env, Scoreboard, StreamSink, StreamSource
+from quadring_dv.benches.compute_bands import as_words
+
+# Bands of a row or two, so that even a small network wraps its rings and waits for grants.
+FINE_BANDS = Banding(waves=4, least_pixels=8, least_cycles=1)
+
+
+def small_machine(dies: int, only: str | None = None) -> Config:
+    machine = Machine(
+        dies, 1000 // dies, uops=512, descriptors=96, oasm_words=600, sync_counters=16
+    )
+    return Config(only=only, **machine.parameters)
+
+
+class Host(Protocol):
+    async def write_all(self, writes: list[tuple[int, int]]) -> None: ...
+
+    async def read(self, address: int) -> int: ...
+
+
+class NetworkEnv(Env):
+    """A subclass makes `host`, `tensors` and `sink`."""
+
+    host: Host
+    tensors: StreamSource
+    sink: StreamSink
+    bundle: Bundle
+
+    def build_phase(self) -> None:
+        self.results = Scoreboard("results", self)
+        sizes = (self.parameter(name) for name in Machine().parameters)
+        self.machine = Machine(*sizes)
+
+    def connect_phase(self) -> None:
+        self.sink.observe(self.collect)
+
+    def on_reset(self) -> None:
+        self._frame = b""
+
+    def collect(self, beat: Beat) -> None:
+        self._frame += beat.data.to_bytes(WORD_BYTES, "little")
+        is_last = len(self._frame) == self.bundle.result_words * WORD_BYTES
+        self.check(beat.last, int(is_last), "the mark on a frame's last word")
+        if is_last:
+            names = (output.name for output in self.bundle.outputs)
+            self.results.actual(
+                dict(zip(names, self.bundle.split_results(self._frame), strict=True))
+            )
+            self._frame = b""
+
+
+EnvT = TypeVar("EnvT", bound=NetworkEnv)
+
+
+class NetworkTest(BenchTest[EnvT]):
+    timeout_cycles: ClassVar[int] = 1_000_000
+    timeout_seconds: ClassVar[float] = 900
+    graph: IntegerGraph
+
+    def compile(self, network: Network, banding: Banding = FINE_BANDS) -> Bundle:
+        with tempfile.TemporaryDirectory() as folder:
+            model, samples = network.write(Path(folder))
+            quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
+        self.graph = quantized.graph
+        return build_bundle(self.graph, self.env.machine, banding)
+
+    async def load(self, bundle: Bundle) -> None:
+        self.env.bundle = bundle
+        for step in start_sequence(bundle):
+            match step:
+                case Writes(pairs):
+                    await self.env.host.write_all(pairs.tolist())
+                case Expect(address, value, meaning, poll):
+                    while (found := await self.env.host.read(address)) != value and poll:
+                        await self.clock.cycles(50)
+                    self.check(found, value, meaning)
+
+    def queue_frames(self, count: int) -> None:
+        """Each result is expected to equal the integer graph's."""
+        bundle = self.env.bundle
+        image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
+        for _ in range(count):
+            stored = numbers.integers(-128, 128, (image.height, image.width, image.channels))
+            values = run_graph(self.graph, stored)
+            self.env.results.expect({output.name: values[output.name] for output in bundle.outputs})
+            self.env.tensors.queue(as_words(bundle.input.to_stream(stored)))
+
+    async def total(self, register: str) -> int:
+        dies = range(self.env.machine.dies)
+        return sum([await self.env.host.read(REGISTERS[register].address(die)) for die in dies])
