@@ -1,4 +1,4 @@
-"""Taps of real layers go in, and the integer reference's maxima, sums and products must come out."""
+"""Taps of real layers go in, and the reference's maxima, sums and products must come out."""
 
 import numpy as np
 
