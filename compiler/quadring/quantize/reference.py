@@ -4,8 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from quadring.quantize import windows
-from quadring.quantize.graph import BROADCAST, IntegerGraph, Kind, Layer, Segment
+from quadring.quantize import kernel_reference, windows
+from quadring.quantize.graph import (
+    BROADCAST,
+    AnyLayer,
+    Attention,
+    IntegerGraph,
+    Kind,
+    Layer,
+    Segment,
+    TopK,
+)
 from quadring.spec.arithmetic import Integers, mean_factor
 
 Values = Mapping[str, Integers]
@@ -22,8 +31,12 @@ def run_graph(graph: IntegerGraph, stored_input: np.ndarray) -> dict[str, Intege
     return values
 
 
-def run_layer(layer: Layer, values: Values) -> Integers:
+def run_layer(layer: AnyLayer, values: Values) -> Integers:
     """The stored values of `layer.output`."""
+    if isinstance(layer, Attention):
+        return kernel_reference.attend(layer, *(read_segment(s, values) for s in layer.operands))
+    if isinstance(layer, TopK):
+        return kernel_reference.select(layer, values)
     residual = read_segment(layer.residual, values) if layer.residual else None
     return layer.requantizer(accumulate(layer, values), residual)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadring.spec.compute import MEAN_FRACTION_BITS
+from quadring.spec.kernels import RECIPROCAL_BITS, WEIGHTED_MEAN_FRACTION_BITS
 
 Integers = NDArray[np.int64]
 
@@ -29,6 +30,12 @@ def interpolate(knots: Integers, position: Integers) -> Integers:
 def mean_factor(taps: Integers) -> Integers:
     """What `MEAN` multiplies a sum of `taps` values by; no taps give 0."""
     return np.where(taps > 0, ((1 << MEAN_FRACTION_BITS) + taps // 2) // np.maximum(taps, 1), 0)
+
+
+def weighted_mean(weighted_sum: Integers, total_weight: Integers) -> Integers:
+    """Softmax's division, with `WEIGHTED_MEAN_FRACTION_BITS` fraction bits. It rounds down."""
+    reciprocal = (1 << RECIPROCAL_BITS) // total_weight
+    return (weighted_sum * reciprocal) >> (RECIPROCAL_BITS - WEIGHTED_MEAN_FRACTION_BITS)
 
 
 @dataclass(frozen=True, eq=False)

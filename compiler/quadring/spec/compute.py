@@ -93,6 +93,7 @@ BEAT_TAG = layout(
 WEIGHT_JOB = layout(
     "weight_job",
     "One band's tiles: each group's run of tiles is read once for each block of pixels.",
+    Field("streamed", 1, "the tiles come as a stream of words, and `address` is not used"),
     Field("address", ADDRESS_BITS, "address of the first tile"),
     Field("tile_pairs", 4, "pairs of words in a tile, 1 to 8"),
     Field("tiles", 16, "tiles in one group"),

@@ -34,6 +34,9 @@ class Opcode(IntEnum):
     OUTPUT = 9
     SEND = 10
     GRANT = 11
+    ATTENTION = 12
+    COLLECT = 13
+    MERGE = 14
 
 
 class Queue(IntEnum):
@@ -44,6 +47,7 @@ class Queue(IntEnum):
     OUTPUT = 2
     SEND = 3
     GRANT = 4
+    TAIL = 5
 
 
 ARRAY_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW)

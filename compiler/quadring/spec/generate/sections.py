@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import ModuleType
 
-from quadring.spec import compute, machine, memory, oasm, packet, registers, uop
+from quadring.spec import compute, kernels, machine, memory, oasm, packet, registers, uop
 from quadring.spec.layout import Layout
 
 NOTICE = "Generated from quadring.spec by `python -m quadring.spec`. Do not edit."
@@ -33,6 +33,7 @@ SECTIONS = (
     _section("Memory", memory),
     _section("UOPs", uop),
     _section("Compute", compute),
+    _section("Attention and the tail", kernels),
     _section("Packets", packet),
     _section("OASM", oasm),
     _section("Host", registers),

@@ -1,0 +1,128 @@
+"""The operands of the two hand-written kernels: attention and the end-to-end tail."""
+
+from enum import IntEnum
+
+from quadring.spec.layout import Field, layout
+from quadring.spec.machine import ADDRESS_BITS, DESCRIPTOR_BITS, GROUP_BITS, LANES
+from quadring.spec.uop import BODY_BITS
+
+MAX_QUERIES = 256
+TOKEN_BITS = 12
+MAX_TOKENS = (1 << TOKEN_BITS) - 1
+MAX_HEADS = 31
+RECIPROCAL_BITS = 32
+WEIGHTED_MEAN_FRACTION_BITS = 16
+
+RANK_BITS = 9
+MAX_KEPT = (1 << RANK_BITS) - 1
+ANCHOR_BITS = 16
+MAX_ANCHORS = 1 << ANCHOR_BITS
+CLASS_BITS = 11
+MAX_CLASSES = (1 << CLASS_BITS) - 1
+
+
+class Pass(IntEnum):
+    """The passes that the array makes for each attention head. Other UOPs make a `PLAIN` one."""
+
+    PLAIN = 0
+    MAXIMUM = 1
+    EXPONENT = 2
+    MIX = 3
+
+
+ATTENTION_BODY = layout(
+    "attention_body",
+    "The operands of `ATTENTION`, whose band is at most `MaxQueries` pixels of the query.",
+    Field("source", DESCRIPTOR_BITS, "the first of four descriptors: Q, K, V and the workspace"),
+    Field("destination", DESCRIPTOR_BITS, "descriptor of O"),
+    Field("tokens", TOKEN_BITS, "keys and values: the pixels of K"),
+    Field("heads", 5, "heads, side by side in the groups of Q, K, V and O"),
+    Field("key_groups", GROUP_BITS, "groups of Q and K in one head"),
+    Field("value_groups", GROUP_BITS, "groups of V and O in one head"),
+    Field("exponent_parameters", ADDRESS_BITS, "parameters of the weights, for each 16 tokens"),
+    Field("table_address", ADDRESS_BITS, "address of the exponential's table"),
+    Field("parameters", ADDRESS_BITS, "parameters of O"),
+    Field("tag", 8, "the profile entry to charge"),
+)
+
+PASS_JOB = layout(
+    "pass_job",
+    "One pass of one head over a band of queries.",
+    Field("kind", 2, "see `Pass`"),
+    Field("key_group", GROUP_BITS, "the head's first group of Q and K"),
+    Field("value_group", GROUP_BITS, "the head's first group of V and O"),
+)
+
+TILE_JOB = layout(
+    "tile_job",
+    "The tiles of one pass, which are 16 tokens of one group of K or V.",
+    Field("values", 1, "V, after a run of tiles of ones that sums the weights; otherwise K"),
+    Field("base", ADDRESS_BITS, "address of the ring of the head's first group"),
+    Field("plane_words", ADDRESS_BITS, "words in one group's ring"),
+    Field("offset", ADDRESS_BITS, "where the first token lies in that ring"),
+    Field("groups", GROUP_BITS, "groups in the head"),
+    Field("tokens", TOKEN_BITS, "tokens"),
+    Field("blocks", 3, "blocks of queries in the band"),
+)
+
+SOFTMAX_JOB = layout(
+    "softmax_job",
+    "What the softmax unit does to a band's sums.",
+    Field("kind", 2, "see `Pass`"),
+    Field("pixels", ADDRESS_BITS, "vectors in each group"),
+    Field("groups", GROUP_BITS, "groups of sums that arrive"),
+    Field("last_lanes", 4, "`MAXIMUM`: tokens in the last group, less one"),
+)
+
+TAIL_BODY = layout(
+    "tail_body",
+    "The operands of `COLLECT`, for a band of one level, and of `MERGE`, which ends a frame.",
+    Field("source", DESCRIPTOR_BITS, "`COLLECT`: descriptors of the class logits, then the boxes"),
+    Field("destination", DESCRIPTOR_BITS, "`MERGE`: descriptor of the results, `rows` of them"),
+    Field("store", ADDRESS_BITS, "address of the replay store: `keep + 1` slots"),
+    Field("keep", RANK_BITS, "anchors that survive stage one"),
+    Field("classes", CLASS_BITS, "classes"),
+    Field("first_anchor", ANCHOR_BITS, "`COLLECT`: the number of the band's first anchor"),
+    Field("origin", 15, "`COLLECT`: the coordinate of the level's first anchor"),
+    Field("step", 15, "`COLLECT`: the distance between anchors"),
+    Field("table_address", ADDRESS_BITS, "`MERGE`: address of the table from logit to score"),
+)
+
+SLOT_HEADER = layout(
+    "slot_header",
+    "The first word of a replay slot. The anchor's class logits follow, eight a word.",
+    Field("box", 64, "left, top, right and bottom, 16 bits each"),
+    Field("best", 16, "the anchor's highest logit", signed=True),
+    Field("anchor", ANCHOR_BITS, "the anchor's number"),
+)
+
+CANDIDATE = layout(
+    "candidate",
+    "What the top-k heap ranks. The larger number wins, so indices are stored inverted.",
+    Field("slot", RANK_BITS, "the replay slot, which never decides"),
+    Field("inverted_class", CLASS_BITS, "the lower class wins"),
+    Field("inverted_anchor", ANCHOR_BITS, "before that, the lower anchor"),
+    Field("best", 16, "before that, the anchor's highest logit, plus 32768"),
+    Field("logit", 16, "before that, the logit, plus 32768"),
+    Field("standing", 2, "before that: 0 for an empty place, 1 for a candidate, 2 once output"),
+)
+
+
+def slot_words(classes: int) -> int:
+    """Words in a replay slot."""
+    return 1 + 2 * -(-classes // LANES)
+
+
+assert max(ATTENTION_BODY.width, TAIL_BODY.width) <= BODY_BITS
+
+ENUMS = (Pass,)
+CONSTANTS = {
+    "MaxQueries": (MAX_QUERIES, "pixels in a band of attention"),
+    "TokenBits": (TOKEN_BITS, "bits in a count of tokens"),
+    "ReciprocalBits": (RECIPROCAL_BITS, "fraction bits of the reciprocal of a sum of weights"),
+    "WeightedMeanFractionBits": (WEIGHTED_MEAN_FRACTION_BITS, "fraction bits of attention's mean"),
+    "RankBits": (RANK_BITS, "bits in a count of kept anchors or results"),
+    "AnchorBits": (ANCHOR_BITS, "bits in an anchor's number"),
+    "ClassBits": (CLASS_BITS, "bits in a count of classes"),
+}
+LAYOUTS = (ATTENTION_BODY, PASS_JOB, TILE_JOB, SOFTMAX_JOB, TAIL_BODY, SLOT_HEADER, CANDIDATE)
