@@ -77,7 +77,7 @@ package quadring_pkg;
   } dma_job_t;
 
   // UOPs
-  localparam int unsigned Queues = 5;
+  localparam int unsigned Queues = 6;
   localparam int unsigned ConvTileWords = 16;
   localparam int unsigned TapTileWords = 2;
   localparam int unsigned WindowTileWords = 10;
@@ -94,12 +94,16 @@ package quadring_pkg;
   localparam logic [3:0] OpcodeOutput = 4'd9;
   localparam logic [3:0] OpcodeSend = 4'd10;
   localparam logic [3:0] OpcodeGrant = 4'd11;
+  localparam logic [3:0] OpcodeAttention = 4'd12;
+  localparam logic [3:0] OpcodeCollect = 4'd13;
+  localparam logic [3:0] OpcodeMerge = 4'd14;
 
   localparam logic [2:0] QueueCompute = 3'd0;
   localparam logic [2:0] QueueInput = 3'd1;
   localparam logic [2:0] QueueOutput = 3'd2;
   localparam logic [2:0] QueueSend = 3'd3;
   localparam logic [2:0] QueueGrant = 3'd4;
+  localparam logic [2:0] QueueTail = 3'd5;
 
   typedef struct packed {
     logic [3:0] frame;
@@ -253,6 +257,7 @@ package quadring_pkg;
     logic [15:0] tiles;
     logic [3:0] tile_pairs;
     logic [17:0] address;
+    logic streamed;
   } weight_job_t;
 
   typedef struct packed {
@@ -270,6 +275,83 @@ package quadring_pkg;
     logic [8:0] groups;
     logic [17:0] pixels;
   } output_job_t;
+
+  // Attention and the tail
+  localparam int unsigned MaxQueries = 256;
+  localparam int unsigned TokenBits = 12;
+  localparam int unsigned ReciprocalBits = 32;
+  localparam int unsigned WeightedMeanFractionBits = 16;
+  localparam int unsigned RankBits = 9;
+  localparam int unsigned AnchorBits = 16;
+  localparam int unsigned ClassBits = 11;
+
+  localparam logic [1:0] PassPlain = 2'd0;
+  localparam logic [1:0] PassMaximum = 2'd1;
+  localparam logic [1:0] PassExponent = 2'd2;
+  localparam logic [1:0] PassMix = 2'd3;
+
+  typedef struct packed {
+    logic [7:0] tag;
+    logic [17:0] parameters;
+    logic [17:0] table_address;
+    logic [17:0] exponent_parameters;
+    logic [8:0] value_groups;
+    logic [8:0] key_groups;
+    logic [4:0] heads;
+    logic [11:0] tokens;
+    logic [7:0] destination;
+    logic [7:0] source;
+  } attention_body_t;
+
+  typedef struct packed {
+    logic [8:0] value_group;
+    logic [8:0] key_group;
+    logic [1:0] kind;
+  } pass_job_t;
+
+  typedef struct packed {
+    logic [2:0] blocks;
+    logic [11:0] tokens;
+    logic [8:0] groups;
+    logic [17:0] offset;
+    logic [17:0] plane_words;
+    logic [17:0] base;
+    logic values;
+  } tile_job_t;
+
+  typedef struct packed {
+    logic [3:0] last_lanes;
+    logic [8:0] groups;
+    logic [17:0] pixels;
+    logic [1:0] kind;
+  } softmax_job_t;
+
+  typedef struct packed {
+    logic [17:0] table_address;
+    logic [14:0] step;
+    logic [14:0] origin;
+    logic [15:0] first_anchor;
+    logic [10:0] classes;
+    logic [8:0] keep;
+    logic [17:0] store;
+    logic [7:0] destination;
+    logic [7:0] source;
+  } tail_body_t;
+
+  typedef struct packed {
+    logic [15:0] anchor;
+    logic signed [15:0] best;
+    logic [63:0] box;
+  } slot_header_t;
+
+  typedef struct packed {
+    logic [1:0] standing;
+    logic [15:0] logit;
+    logic [15:0] best;
+    logic [15:0] inverted_anchor;
+    logic [10:0] inverted_class;
+    logic [8:0] slot;
+  } candidate_t;
 
   // Packets
   localparam int unsigned PacketWords = 64;
@@ -434,6 +516,7 @@ package quadring_pkg;
   localparam logic [11:0] RegQueueOutput = 12'h048;
   localparam logic [11:0] RegQueueSend = 12'h04c;
   localparam logic [11:0] RegQueueGrant = 12'h050;
+  localparam logic [11:0] RegQueueTail = 12'h054;
   localparam logic [11:0] RegFramesDone = 12'h080;
   localparam logic [11:0] RegDeadlineMisses = 12'h084;
   localparam logic [11:0] RegLinkErrors = 12'h088;

@@ -102,6 +102,13 @@
 #define QUADRING_QUEUE_GRANT_COUNT_SHIFT 0xcu
 #define QUADRING_QUEUE_GRANT_COUNT_MASK 0x1fff000u
 
+/* RW: the UOPs of the tail queue */
+#define QUADRING_QUEUE_TAIL 0x54u
+#define QUADRING_QUEUE_TAIL_FIRST_SHIFT 0x0u
+#define QUADRING_QUEUE_TAIL_FIRST_MASK 0xfffu
+#define QUADRING_QUEUE_TAIL_COUNT_SHIFT 0xcu
+#define QUADRING_QUEUE_TAIL_COUNT_MASK 0x1fff000u
+
 /* RO: frames whose last result has left this die */
 #define QUADRING_FRAMES_DONE 0x80u
 
