@@ -1,8 +1,8 @@
 // The accelerator: a one-way ring of dies, and the host's ports on a clock of their own.
 //
 // Tensors enter die 0, and results leave the last die with TLAST on each frame's final word. No
-// clock need be related to another. `rst_ni` may come at any time; each domain leaves it in step
-// with its own clock. `ttl_o[d]` is on die d's clock.
+// clock need be related to another. `rst_ni` is AXI's ARESETn: it may fall at any time, and rises
+// in step with the host's clock. `ttl_o[d]` is on die d's clock.
 `default_nettype none
 
 module quadring_ring
@@ -50,15 +50,12 @@ module quadring_ring
     $error("quadring_ring: Dies must be 1, 2 or 4");
   end
 
-  logic host_rst_n;
   logic [Dies-1:0] request_valid, request_ready, response_valid, response_ready, host_irq;
   host_request_t request;
   logic [Dies-1:0][$bits(host_response_t)-1:0] responses;
 
-  cdc_synchronizer host_reset (.clk_i(host_clk_i), .rst_ni, .async_i(1'b1), .sync_o(host_rst_n));
-
   host_axil_bridge #(.Dies(Dies)) bridge (
-    .clk_i(host_clk_i), .rst_ni(host_rst_n),
+    .clk_i(host_clk_i), .rst_ni,
     .axil_awvalid_i, .axil_awready_o, .axil_awaddr_i,
     .axil_wvalid_i, .axil_wready_o, .axil_wdata_i, .axil_wstrb_i,
     .axil_bvalid_o, .axil_bready_i, .axil_bresp_o,
@@ -88,11 +85,11 @@ module quadring_ring
 
     cdc_synchronizer reset (.clk_i(clk), .rst_ni, .async_i(1'b1), .sync_o(rst_n));
     cdc_synchronizer interrupt (
-      .clk_i(host_clk_i), .rst_ni(host_rst_n), .async_i(irq), .sync_o(host_irq[id])
+      .clk_i(host_clk_i), .rst_ni, .async_i(irq), .sync_o(host_irq[id])
     );
 
     d2d_async_fifo #(.Width($bits(host_request_t)), .Depth(8)) requests (
-      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_valid_i(request_valid[id]),
+      .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(request_valid[id]),
       .write_ready_o(request_ready[id]), .write_data_i(request),
       .read_clk_i(clk), .read_rst_ni(rst_n), .read_valid_o(die_request_valid),
       .read_ready_i(die_request_ready), .read_data_o(die_request)
@@ -101,7 +98,7 @@ module quadring_ring
     d2d_async_fifo #(.Width($bits(host_response_t)), .Depth(8)) answers (
       .write_clk_i(clk), .write_rst_ni(rst_n), .write_valid_i(die_response_valid),
       .write_ready_o(die_response_ready), .write_data_i(die_response),
-      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_valid_o(response_valid[id]),
+      .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(response_valid[id]),
       .read_ready_i(response_ready[id]), .read_data_o(responses[id])
     );
 
@@ -127,7 +124,7 @@ module quadring_ring
     // Stopping a die also empties its stream FIFO, so that no part of a frame survives a restart.
     if (id == 0) begin : gen_tensors
       d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
-        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_valid_i(tensor_tvalid_i),
+        .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(tensor_tvalid_i),
         .write_ready_o(tensor_tready_o), .write_data_i(tensor_tdata_i),
         .read_clk_i(clk), .read_rst_ni(run_n), .read_valid_o(in_valid),
         .read_ready_i(in_ready), .read_data_o(in_data)
@@ -142,7 +139,7 @@ module quadring_ring
       d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
         .write_clk_i(clk), .write_rst_ni(run_n), .write_valid_i(out_valid),
         .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
-        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_valid_o(result_tvalid_o),
+        .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(result_tvalid_o),
         .read_ready_i(result_tready_i), .read_data_o({result_tlast_o, result_tdata_o})
       );
     end else begin : gen_no_results

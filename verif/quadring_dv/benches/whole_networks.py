@@ -72,7 +72,7 @@ EnvT = TypeVar("EnvT", bound=NetworkEnv)
 
 
 class NetworkTest(BenchTest[EnvT]):
-    timeout_cycles: ClassVar[int] = 1_000_000
+    timeout_cycles: ClassVar[int] = 150_000
     timeout_seconds: ClassVar[float] = 900
     graph: IntegerGraph
 
