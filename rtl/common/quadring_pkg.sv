@@ -285,10 +285,9 @@ package quadring_pkg;
   localparam int unsigned AnchorBits = 16;
   localparam int unsigned ClassBits = 11;
 
-  localparam logic [1:0] PassPlain = 2'd0;
-  localparam logic [1:0] PassMaximum = 2'd1;
-  localparam logic [1:0] PassExponent = 2'd2;
-  localparam logic [1:0] PassMix = 2'd3;
+  localparam logic [1:0] PassMaximum = 2'd0;
+  localparam logic [1:0] PassExponent = 2'd1;
+  localparam logic [1:0] PassMix = 2'd2;
 
   typedef struct packed {
     logic [7:0] tag;
@@ -304,6 +303,10 @@ package quadring_pkg;
   } attention_body_t;
 
   typedef struct packed {
+    attention_body_t body;
+    logic [11:0] rows;
+    logic [11:0] row;
+    logic [3:0] frame;
     logic [8:0] value_group;
     logic [8:0] key_group;
     logic [1:0] kind;
@@ -322,7 +325,7 @@ package quadring_pkg;
   typedef struct packed {
     logic [3:0] last_lanes;
     logic [8:0] groups;
-    logic [17:0] pixels;
+    logic [8:0] pixels;
     logic [1:0] kind;
   } softmax_job_t;
 

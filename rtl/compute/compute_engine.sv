@@ -4,7 +4,8 @@
 //
 // The head UOP is planned and its constants are prefetched while earlier ones run; it touches no
 // activation before it is issued. Bands complete in order, each with a pulse on `done_o`. SRAM read
-// ports, in falling priority: activations, two for weights, residual, parameters.
+// ports, in falling priority: activations, two for weights, residual, parameters, keys and values.
+// An ATTENTION UOP has the engine to itself: `psa_kernel` then plans in the planner's place.
 `default_nettype none
 
 module compute_engine
@@ -23,11 +24,11 @@ module compute_engine
   output lookup_t                     lookup_request_o,
   input  wire                         lookup_done_i,
   input  wire cursor_t                lookup_cursor_i,
-  output logic [4:0]                  read_req_o,
-  output logic [4:0][AddressBits-1:0] read_addr_o,
-  input  wire  [4:0]                  read_gnt_i,
-  input  wire  [4:0]                  read_rvalid_i,
-  input  wire  [4:0][WordBits-1:0]    read_rdata_i,
+  output logic [5:0]                  read_req_o,
+  output logic [5:0][AddressBits-1:0] read_addr_o,
+  input  wire  [5:0]                  read_gnt_i,
+  input  wire  [5:0]                  read_rvalid_i,
+  input  wire  [5:0][WordBits-1:0]    read_rdata_i,
   output logic                        write_req_o,
   output logic [AddressBits-1:0]      write_addr_o,
   output logic [WordBits-1:0]         write_wdata_o,
@@ -40,54 +41,119 @@ module compute_engine
   localparam int unsigned SumsDepth = BlockPixels;
   localparam int unsigned SumsInFlight = 8;
 
-  logic segment_valid, planned, issue, reader_ready, band_room;
-  logic planned_weights_valid, planned_weights_ready, weights_valid, weights_ready;
-  logic planned_prefetch_valid, planned_prefetch_ready, prefetch_valid, prefetch_ready;
-  logic band_valid, band_ready;
-  logic [$clog2(MaxSegments)-1:0] segment_index;
-  segment_t segment;
-  read_job_t read_job;
-  weight_job_t planned_weights, weights;
-  parameter_job_t planned_prefetch, prefetch;
-  output_job_t planned_band, band;
-  dma_job_t planned_residual, planned_destination, residual, destination;
-  compute_body_t body;
+  // What a planner hands the engine's parts.
+  typedef struct packed {
+    logic                           lookup_valid;
+    lookup_t                        lookup;
+    logic                           segment_valid;
+    logic [$clog2(MaxSegments)-1:0] segment_index;
+    segment_t                       segment;
+    logic                           weights_valid;
+    weight_job_t                    weights;
+    logic                           prefetch_valid;
+    parameter_job_t                 prefetch;
+    read_job_t                      read;
+    output_job_t                    band;
+    dma_job_t                       destination;
+  } plan_t;
 
-  assign body          = head_uop_i.body[$bits(compute_body_t)-1:0];
-  assign issue_ready_o = ready_o && planned && reader_ready && band_room;
-  assign issue         = issue_valid_i && issue_ready_o;
+  plan_t ordinary, attention, plan;
+  logic planned, issue, band_issue, pass_issue, pass_writes, reader_ready, band_room, band_done;
+  logic is_attention, attending, attention_ready, attention_finishing, attention_done;
+  logic weights_room, weights_valid, weights_ready, prefetch_room, prefetch_valid, prefetch_ready;
+  logic band_valid, band_ready;
+  logic [2:0] open_bands_q;
+  weight_job_t weights;
+  parameter_job_t prefetch;
+  output_job_t band;
+  dma_job_t planned_residual, residual, destination;
+  compute_body_t body;
+  attention_body_t attention_body;
+
+  assign body             = head_uop_i.body[$bits(compute_body_t)-1:0];
+  assign attention_body   = head_uop_i.body[$bits(attention_body_t)-1:0];
+  assign is_attention     = head_valid_i && head_uop_i.opcode == OpcodeAttention;
+  assign issue_ready_o    = ready_o && (is_attention ? attention_ready && open_bands_q == 0 :
+                                                       planned && reader_ready && band_room);
+  assign issue            = issue_valid_i && issue_ready_o;
+  assign band_issue       = issue && !is_attention;
+  assign attending        = !attention_ready;
+  assign plan             = attending ? attention : ordinary;
+  assign lookup_valid_o   = plan.lookup_valid;
+  assign lookup_request_o = plan.lookup;
+  assign done_o           = attending ? attention_done : band_done;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) open_bands_q <= '0;
+    else open_bands_q <= open_bands_q + 3'(band_issue) - 3'(band_done && !attending);
+  end
 
   compute_planner planner (
-    .clk_i, .rst_ni, .head_valid_i, .head_uop_i, .head_frame_i,
-    .lookup_valid_o, .lookup_request_o, .lookup_done_i, .lookup_cursor_i,
-    .segment_valid_o(segment_valid), .segment_index_o(segment_index), .segment_data_o(segment),
-    .weight_valid_o(planned_weights_valid), .weight_ready_i(planned_weights_ready),
-    .weight_job_o(planned_weights),
-    .parameter_valid_o(planned_prefetch_valid), .parameter_ready_i(planned_prefetch_ready),
-    .parameter_job_o(planned_prefetch),
-    .planned_o(planned), .issue_i(issue), .read_job_o(read_job), .output_job_o(planned_band),
-    .residual_job_o(planned_residual), .destination_job_o(planned_destination)
+    .clk_i, .rst_ni,
+    .head_valid_i(head_valid_i && !is_attention && !attending), .head_uop_i, .head_frame_i,
+    .lookup_valid_o(ordinary.lookup_valid), .lookup_request_o(ordinary.lookup),
+    .lookup_done_i(lookup_done_i && !attending), .lookup_cursor_i,
+    .segment_valid_o(ordinary.segment_valid), .segment_index_o(ordinary.segment_index),
+    .segment_data_o(ordinary.segment),
+    .weight_valid_o(ordinary.weights_valid), .weight_ready_i(weights_room),
+    .weight_job_o(ordinary.weights),
+    .parameter_valid_o(ordinary.prefetch_valid), .parameter_ready_i(prefetch_room),
+    .parameter_job_o(ordinary.prefetch),
+    .planned_o(planned), .issue_i(band_issue), .read_job_o(ordinary.read),
+    .output_job_o(ordinary.band), .residual_job_o(planned_residual),
+    .destination_job_o(ordinary.destination)
+  );
+
+  logic word_valid, word_ready, word_column, word_last;
+  logic sums_valid, sums_ready, logits_ready, softened_valid;
+  logic finished_valid, finished_ready;
+  logic [WordBits-1:0] word;
+  logic [32*Lanes-1:0] sums, softened;
+
+  assign attention.segment_index = '0;
+  assign sums_ready              = attending ? logits_ready : finished_ready;
+  assign finished_valid          = attending ? softened_valid : sums_valid;
+
+  psa_kernel attention_kernel (
+    .clk_i, .rst_ni,
+    .start_valid_i(issue && is_attention), .start_ready_o(attention_ready),
+    .start_uop_i(head_uop_i), .start_frame_i(head_frame_i),
+    .finishing_o(attention_finishing), .done_o(attention_done),
+    .lookup_valid_o(attention.lookup_valid), .lookup_request_o(attention.lookup),
+    .lookup_done_i(lookup_done_i && attending), .lookup_cursor_i,
+    .segment_valid_o(attention.segment_valid), .segment_data_o(attention.segment),
+    .weight_valid_o(attention.weights_valid), .weight_ready_i(weights_room),
+    .weight_job_o(attention.weights),
+    .parameter_valid_o(attention.prefetch_valid), .parameter_ready_i(prefetch_room),
+    .parameter_job_o(attention.prefetch),
+    .engine_ready_i(reader_ready && band_room), .issue_o(pass_issue), .writes_o(pass_writes),
+    .read_job_o(attention.read), .output_job_o(attention.band),
+    .destination_job_o(attention.destination), .written_i(band_done && attending),
+    .sram_req_o(read_req_o[5]), .sram_addr_o(read_addr_o[5]), .sram_gnt_i(read_gnt_i[5]),
+    .sram_rvalid_i(read_rvalid_i[5]), .sram_rdata_i(read_rdata_i[5]),
+    .word_valid_o(word_valid), .word_ready_i(word_ready), .word_data_o(word),
+    .word_column_o(word_column), .word_last_o(word_last),
+    .in_valid_i(sums_valid), .in_ready_o(logits_ready), .in_data_i(sums),
+    .out_valid_o(softened_valid), .out_ready_i(finished_ready), .out_data_o(softened)
   );
 
   /* verilator lint_off PINCONNECTEMPTY */
   stream_fifo #(.Width($bits(weight_job_t)), .Depth(2)) weight_jobs (
     .clk_i, .rst_ni,
-    .in_valid_i(planned_weights_valid), .in_ready_o(planned_weights_ready),
-    .in_data_i(planned_weights),
+    .in_valid_i(plan.weights_valid), .in_ready_o(weights_room), .in_data_i(plan.weights),
     .out_valid_o(weights_valid), .out_ready_i(weights_ready), .out_data_o(weights), .level_o()
   );
 
   stream_fifo #(.Width($bits(parameter_job_t)), .Depth(2)) prefetch_jobs (
     .clk_i, .rst_ni,
-    .in_valid_i(planned_prefetch_valid), .in_ready_o(planned_prefetch_ready),
-    .in_data_i(planned_prefetch),
+    .in_valid_i(plan.prefetch_valid), .in_ready_o(prefetch_room), .in_data_i(plan.prefetch),
     .out_valid_o(prefetch_valid), .out_ready_i(prefetch_ready), .out_data_o(prefetch), .level_o()
   );
 
   stream_fifo #(.Width($bits(output_job_t) + 2 * $bits(dma_job_t)), .Depth(2)) band_jobs (
     .clk_i, .rst_ni,
-    .in_valid_i(issue), .in_ready_o(band_room),
-    .in_data_i({planned_band, planned_residual, planned_destination}),
+    .in_valid_i(band_issue || (pass_issue && pass_writes)), .in_ready_o(band_room),
+    .in_data_i({plan.band, planned_residual, plan.destination}),
     .out_valid_o(band_valid), .out_ready_i(band_ready),
     .out_data_o({band, residual, destination}), .level_o()
   );
@@ -100,8 +166,9 @@ module compute_engine
 
   window_reader reader (
     .clk_i, .rst_ni,
-    .segment_valid_i(segment_valid), .segment_index_i(segment_index), .segment_data_i(segment),
-    .job_valid_i(issue), .job_ready_o(reader_ready), .job_i(read_job),
+    .segment_valid_i(plan.segment_valid), .segment_index_i(plan.segment_index),
+    .segment_data_i(plan.segment),
+    .job_valid_i(band_issue || pass_issue), .job_ready_o(reader_ready), .job_i(plan.read),
     .sram_req_o(read_req_o[0]), .sram_addr_o(read_addr_o[0]), .sram_gnt_i(read_gnt_i[0]),
     .sram_rvalid_i(read_rvalid_i[0]), .sram_rdata_i(read_rdata_i[0]),
     .beat_valid_o(beat_valid), .beat_ready_i(beat_ready),
@@ -112,13 +179,15 @@ module compute_engine
     .clk_i, .rst_ni, .job_valid_i(weights_valid), .job_ready_o(weights_ready), .job_i(weights),
     .sram_req_o(read_req_o[2:1]), .sram_addr_o(read_addr_o[2:1]), .sram_gnt_i(read_gnt_i[2:1]),
     .sram_rvalid_i(read_rvalid_i[2:1]), .sram_rdata_i(read_rdata_i[2:1]),
+    .word_valid_i(word_valid), .word_ready_o(word_ready), .word_data_i(word),
+    .word_column_i(word_column), .word_last_i(word_last),
     .tile_valid_o(tile_valid), .tile_ready_i(tile_ready), .tile_data_o(tile)
   );
 
   logic for_array, array_ready, array_busy, array_valid, vector_ready, vector_valid;
-  logic sums_room, sums_valid, sums_ready;
+  logic sums_room;
   logic [$clog2(SumsDepth):0] sums_level;
-  logic [32*Lanes-1:0] array_sums, vector_sums, sums;
+  logic [32*Lanes-1:0] array_sums, vector_sums;
 
   assign for_array    = beat_tag.opcode < OpcodeMax;
   assign sums_room    = 32'(sums_level) < SumsDepth - SumsInFlight;
@@ -156,23 +225,25 @@ module compute_engine
     .prefetch_valid_i(prefetch_valid), .prefetch_ready_o(prefetch_ready), .prefetch_job_i(prefetch),
     .band_valid_i(band_valid), .band_ready_o(band_ready), .band_job_i(band),
     .band_residual_i(residual), .band_destination_i(destination),
-    .sums_valid_i(sums_valid), .sums_ready_o(sums_ready), .sums_data_i(sums),
+    .sums_valid_i(finished_valid), .sums_ready_o(finished_ready),
+    .sums_data_i(attending ? softened : sums),
     .residual_req_o(read_req_o[3]), .residual_addr_o(read_addr_o[3]),
     .residual_gnt_i(read_gnt_i[3]),
     .residual_rvalid_i(read_rvalid_i[3]), .residual_rdata_i(read_rdata_i[3]),
     .parameter_req_o(read_req_o[4]), .parameter_addr_o(read_addr_o[4]),
     .parameter_gnt_i(read_gnt_i[4]),
     .parameter_rvalid_i(read_rvalid_i[4]), .parameter_rdata_i(read_rdata_i[4]),
-    .write_req_o, .write_addr_o, .write_wdata_o, .write_gnt_i, .done_o
+    .write_req_o, .write_addr_o, .write_wdata_o, .write_gnt_i, .done_o(band_done)
   );
 
   layer_profiler profiler (
     .clk_i, .rst_ni, .ready_o,
-    .issue_i(issue), .issue_tag_i(body.tag),
-    .beat_i(beat_valid && beat_ready), .beat_job_end_i(beat_tag.job_end), .done_i(done_o),
+    .issue_i(issue), .issue_tag_i(is_attention ? attention_body.tag : body.tag),
+    .beat_i(beat_valid && beat_ready),
+    .beat_job_end_i(beat_tag.job_end && (!attending || attention_finishing)), .done_i(done_o),
     .select_i(profile_tag_i), .cycles_o(profile_cycles_o), .beats_o(profile_beats_o)
   );
 
-  wire unused_fields = ^{body};
+  wire unused_fields = ^{body, attention_body};
 
 endmodule

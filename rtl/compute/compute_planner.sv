@@ -136,6 +136,7 @@ module compute_planner
   assign parameter_job_o.table_address = body.table_address;
 
   assign weight_valid_o          = state_q == Weights && head_uop_i.opcode < OpcodeMax;
+  assign weight_job_o.streamed   = 1'b0;
   assign weight_job_o.address    = body.weights;
   assign weight_job_o.tiles      = body.tiles;
   assign weight_job_o.groups     = destination_q.shape.groups;

@@ -7,7 +7,7 @@
 `default_nettype none
 
 module per_channel_requant
-  import quadring_pkg::*;
+  import quadring_pkg::*, compute_pkg::*;
 #(
   localparam int unsigned ChannelBits = $bits(channel_parameters_t),
   localparam int unsigned EntryBits   = $clog2(2 * TableSegments)
@@ -64,14 +64,6 @@ module per_channel_requant
     logic signed [31:0] value;
     value = 32'($signed(shifted.floor)) + 32'(offset) + 32'(shifted.round_up);
     round_and_clamp = value > 32'(high) ? high : value < 32'(low) ? low : value[15:0];
-  endfunction
-
-  function automatic logic [15:0] interpolate(input table_entry_t entry,
-                                              input logic [7:0] fraction);
-    /* verilator no_inline_task */
-    logic signed [16:0] rise;
-    rise = 17'($signed(entry.right)) - 17'($signed(entry.left));
-    interpolate = entry.left + 16'((26'(rise) * 26'(fraction) + 26'd128) >> 8);
   endfunction
 
   // Bit n of `fill` says that stage n takes a vector at this edge.

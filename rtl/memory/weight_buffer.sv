@@ -1,7 +1,8 @@
 // Fetches the array's next weight tile, two words a cycle, while the array works on this one.
 //
 // A tile stays on `tile_data_o` until it is taken, and the next load starts then. Words beyond a
-// short tile's end are zero. Port 0 reads a tile's even words and port 1 its odd ones.
+// short tile's end are zero. Port 0 reads a tile's even words and port 1 its odd ones. A streamed
+// job's tiles come from `word_*` instead, each word as the next row or as the next column.
 `default_nettype none
 
 module weight_buffer
@@ -17,9 +18,14 @@ module weight_buffer
   input  wire  [1:0]                     sram_gnt_i,
   input  wire  [1:0]                     sram_rvalid_i,
   input  wire  [1:0][WordBits-1:0]       sram_rdata_i,
+  input  wire                            word_valid_i,
+  output logic                           word_ready_o,
+  input  wire  [WordBits-1:0]            word_data_i,
+  input  wire                            word_column_i,
+  input  wire                            word_last_i,
   output logic                           tile_valid_o,
   input  wire                            tile_ready_i,
-  output logic [Lanes-1:0][WordBits-1:0] tile_data_o
+  output logic [Lanes*WordBits-1:0]      tile_data_o
 );
 
   typedef enum logic [1:0] {Idle, Wait, Load} state_e;
@@ -30,18 +36,22 @@ module weight_buffer
   logic [AddressBits-1:0] tile_address_q, next_address, blocks_left_q;
   logic [15:0] tiles_left_q;
   logic [1:0][3:0] received;
-  logic begin_load, loaded, last_tile;
+  logic [$clog2(Lanes)-1:0] streamed_q;
+  logic begin_load, take_word, loaded, last_tile;
 
   assign job_ready_o  = state_q == Idle;
   assign begin_load   = state_q == Wait && (!tile_valid_o || tile_ready_i);
-  assign loaded       = state_q == Load && received == {2{job_q.tile_pairs}};
+  assign word_ready_o = state_q == Load && job_q.streamed;
+  assign take_word    = word_valid_i && word_ready_o;
+  assign loaded       = (take_word && word_last_i) ||
+                        (state_q == Load && !job_q.streamed && received == {2{job_q.tile_pairs}});
   assign last_tile    = tiles_left_q == 1 && blocks_left_q == 1 && job_q.groups == 1;
   assign next_address = tile_address_q + AddressBits'({job_q.tile_pairs, 1'b0});
 
   for (genvar port = 0; port < 2; port++) begin : gen_port
     logic [3:0] requested_q, received_q;
 
-    assign sram_req_o[port]  = state_q == Load && requested_q != job_q.tile_pairs;
+    assign sram_req_o[port]  = state_q == Load && !job_q.streamed && requested_q != job_q.tile_pairs;
     assign sram_addr_o[port] = tile_address_q + AddressBits'({requested_q, 1'(port)});
     assign received[port]    = received_q;
 
@@ -59,9 +69,23 @@ module weight_buffer
   always_ff @(posedge clk_i) begin
     if (begin_load) begin
       tile_data_o <= '0;
+      streamed_q  <= '0;
+    end else if (take_word) begin
+      streamed_q <= streamed_q + 1'b1;
+      if (word_column_i) begin
+        for (int row = 0; row < Lanes; row++) begin
+          tile_data_o[WordBits*row+8*streamed_q+:8] <= word_data_i[8*row+:8];
+        end
+      end else begin
+        tile_data_o[WordBits*streamed_q+:WordBits] <= word_data_i;
+      end
     end else begin
-      if (sram_rvalid_i[0]) tile_data_o[{received[0][2:0], 1'b0}] <= sram_rdata_i[0];
-      if (sram_rvalid_i[1]) tile_data_o[{received[1][2:0], 1'b1}] <= sram_rdata_i[1];
+      if (sram_rvalid_i[0]) begin
+        tile_data_o[WordBits*{received[0][2:0], 1'b0}+:WordBits] <= sram_rdata_i[0];
+      end
+      if (sram_rvalid_i[1]) begin
+        tile_data_o[WordBits*{received[1][2:0], 1'b1}+:WordBits] <= sram_rdata_i[1];
+      end
     end
   end
 

@@ -48,9 +48,10 @@ module quadring_die
   output logic [Vcs*CreditBits-1:0] previous_credits_o
 );
 
-  // SRAM ports, in falling priority. The compute engine has read ports 0 to 4 and write port 0.
-  localparam int unsigned ReadSend = 5, ReadOutput = 6, ReadPorts = 7;
-  localparam int unsigned WriteLink = 1, WriteInput = 2, WriteHost = 3, WritePorts = 4;
+  // SRAM ports, in falling priority. The compute engine has read ports 0 to 5 and write port 0.
+  localparam int unsigned ReadTail = 6, ReadSend = 7, ReadOutput = 8, ReadPorts = 9;
+  localparam int unsigned WriteLink = 1, WriteInput = 2, WriteTail = 3, WriteHost = 4;
+  localparam int unsigned WritePorts = 5;
   // Descriptor clients are numbered as their queues are. Grants need none, so the link has theirs.
   localparam logic [2:0] LookupLink = QueueGrant;
 
@@ -168,11 +169,25 @@ module quadring_die
     .done_o(done[QueueCompute]),
     .lookup_valid_o(lookup_valid[QueueCompute]), .lookup_request_o(lookup_request[QueueCompute]),
     .lookup_done_i(lookup_done[QueueCompute]), .lookup_cursor_i(cursor),
-    .read_req_o(read_req[4:0]), .read_addr_o(read_addr[4:0]), .read_gnt_i(read_gnt[4:0]),
-    .read_rvalid_i(read_rvalid[4:0]), .read_rdata_i(read_rdata[4:0]),
+    .read_req_o(read_req[5:0]), .read_addr_o(read_addr[5:0]), .read_gnt_i(read_gnt[5:0]),
+    .read_rvalid_i(read_rvalid[5:0]), .read_rdata_i(read_rdata[5:0]),
     .write_req_o(write_req[0]), .write_addr_o(write_addr[0]), .write_wdata_o(write_wdata[0]),
     .write_gnt_i(write_gnt[0]),
     .profile_tag_i(profile_tag), .profile_cycles_o(profile_cycles), .profile_beats_o(profile_beats)
+  );
+
+  tail_engine tail (
+    .clk_i, .rst_ni(run_n),
+    .head_uop_i(head_uop[QueueTail]), .head_frame_i(head_frame[QueueTail]),
+    .issue_valid_i(issue_valid[QueueTail]), .issue_ready_o(issue_ready[QueueTail]),
+    .done_o(done[QueueTail]),
+    .lookup_valid_o(lookup_valid[QueueTail]), .lookup_request_o(lookup_request[QueueTail]),
+    .lookup_done_i(lookup_done[QueueTail]), .lookup_cursor_i(cursor),
+    .read_req_o(read_req[ReadTail]), .read_addr_o(read_addr[ReadTail]),
+    .read_gnt_i(read_gnt[ReadTail]),
+    .read_rvalid_i(read_rvalid[ReadTail]), .read_rdata_i(read_rdata[ReadTail]),
+    .write_req_o(write_req[WriteTail]), .write_addr_o(write_addr[WriteTail]),
+    .write_wdata_o(write_wdata[WriteTail]), .write_gnt_i(write_gnt[WriteTail])
   );
 
   input_engine inputs (

@@ -3,7 +3,14 @@
 from enum import IntEnum
 
 from quadring.spec.layout import Field, layout
-from quadring.spec.machine import ADDRESS_BITS, DESCRIPTOR_BITS, GROUP_BITS, LANES
+from quadring.spec.machine import (
+    ADDRESS_BITS,
+    DESCRIPTOR_BITS,
+    FRAME_BITS,
+    GROUP_BITS,
+    LANES,
+    ROW_BITS,
+)
 from quadring.spec.uop import BODY_BITS
 
 MAX_QUERIES = 256
@@ -22,12 +29,11 @@ MAX_CLASSES = (1 << CLASS_BITS) - 1
 
 
 class Pass(IntEnum):
-    """The passes that the array makes for each attention head. Other UOPs make a `PLAIN` one."""
+    """The passes that the array makes for each attention head."""
 
-    PLAIN = 0
-    MAXIMUM = 1
-    EXPONENT = 2
-    MIX = 3
+    MAXIMUM = 0
+    EXPONENT = 1
+    MIX = 2
 
 
 ATTENTION_BODY = layout(
@@ -51,6 +57,10 @@ PASS_JOB = layout(
     Field("kind", 2, "see `Pass`"),
     Field("key_group", GROUP_BITS, "the head's first group of Q and K"),
     Field("value_group", GROUP_BITS, "the head's first group of V and O"),
+    Field("frame", FRAME_BITS, "frame number"),
+    Field("row", ROW_BITS, "the band's first row"),
+    Field("rows", ROW_BITS, "rows in the band"),
+    Field("body", ATTENTION_BODY, "the UOP's operands"),
 )
 
 TILE_JOB = layout(
@@ -69,7 +79,7 @@ SOFTMAX_JOB = layout(
     "softmax_job",
     "What the softmax unit does to a band's sums.",
     Field("kind", 2, "see `Pass`"),
-    Field("pixels", ADDRESS_BITS, "vectors in each group"),
+    Field("pixels", MAX_QUERIES.bit_length(), "vectors in each group"),
     Field("groups", GROUP_BITS, "groups of sums that arrive"),
     Field("last_lanes", 4, "`MAXIMUM`: tokens in the last group, less one"),
 )

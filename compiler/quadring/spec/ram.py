@@ -1,6 +1,7 @@
 """Every RAM on a die. A test compares this list with the elaborated RTL."""
 
 from quadring.spec.compute import TABLE_ENTRY
+from quadring.spec.kernels import CANDIDATE, MAX_KEPT, MAX_QUERIES
 from quadring.spec.machine import (
     BLOCK_PIXELS,
     FOLD_PAIRS,
@@ -30,6 +31,8 @@ def ram_bits(machine: Machine) -> dict[str, int]:
         "accumulators and their FIFO": 2 * BLOCK_PIXELS * LANES * 32,
         "line buffer": LINE_WORDS * 2 * LANES * 9,
         "input fold": FOLD_PAIRS * WORD_BITS // 2,
+        "softmax": MAX_QUERIES * 32,
+        "top-k heap": (MAX_KEPT + 1) * CANDIDATE.width,
         "profile": LAYER_TAGS * 64,
         "packet buffers": (2 + 2 * VCS * VC_SLOTS) * PACKET_WORDS * WORD_BITS,
     }

@@ -183,6 +183,7 @@ class Band:
 
     def weight_job(self) -> dict[str, int]:
         return {
+            "streamed": 0,
             "address": self.body["weights"],
             "tile_pairs": TILE_WORDS[self.opcode] // 2,
             "tiles": self.body["tiles"],

@@ -11,8 +11,8 @@ from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.uop_head import offer_uop
 
 BENCH = Bench()
-READ_PORTS = 5
-ACTIVATIONS, RESIDUAL = 0, 3
+READ_PORTS = 6
+ACTIVATIONS, RESIDUAL, KEYS = 0, 3, 5
 
 
 class EngineEnv(Env):
@@ -76,7 +76,7 @@ class NoActivationBeforeIssue(EngineTest):
         running = self.start(self.run_band(band, wait_cycles=900))
         await self.clock.cycles(890)
         touched = [port.count > 0 for port in self.env.reads]
-        expected = [port not in (ACTIVATIONS, RESIDUAL) for port in range(READ_PORTS)]
+        expected = [port not in (ACTIVATIONS, RESIDUAL, KEYS) for port in range(READ_PORTS)]
         self.check(touched, expected, "ports that have read")
         await running
 

@@ -1,0 +1,141 @@
+// The per-query part of integer softmax, between the array and the output stage.
+//
+// It keeps one number for each query of the band. MAXIMUM finds the largest logit and emits nothing.
+// EXPONENT emits the logits less that, for the output stage's table. MIX takes its first group as
+// the sums of the weights, which must be at least 255, and turns them into reciprocals at 26 cycles
+// each; it emits the other groups times those. Otherwise one vector passes a cycle, with a pause
+// between groups that keeps a number from being read before it is written.
+`default_nettype none
+
+module psa_softmax
+  import quadring_pkg::*;
+(
+  input  wire                 clk_i,
+  input  wire                 rst_ni,
+  input  wire                 job_valid_i,
+  output logic                job_ready_o,
+  input  wire softmax_job_t   job_i,
+  input  wire                 in_valid_i,
+  output logic                in_ready_o,
+  input  wire  [32*Lanes-1:0] in_data_i,
+  output logic                out_valid_o,
+  input  wire                 out_ready_i,
+  output logic [32*Lanes-1:0] out_data_o
+);
+
+  localparam int unsigned QueryBits    = $clog2(MaxQueries);
+  localparam int unsigned TotalBits    = TokenBits + 8;
+  localparam int unsigned QuotientBits = ReciprocalBits - 7;  // since a total exceeds 2**7
+  localparam int unsigned MixedBits    = TotalBits + 8;
+  localparam int unsigned Quads        = Lanes / 4;
+  localparam logic [31:0] Lowest       = 32'h8000_0000;
+
+  function automatic logic [31:0] larger(input logic signed [31:0] a, input logic signed [31:0] b);
+    larger = a > b ? a : b;
+  endfunction
+
+  function automatic logic [31:0] mean(input logic signed [MixedBits-1:0] sum,
+                                       input logic [QuotientBits-1:0] reciprocal);
+    mean = 32'((48'(sum) * $signed(48'(reciprocal))) >>>
+               (ReciprocalBits - WeightedMeanFractionBits));
+  endfunction
+
+  // `groups` counts down as groups end.
+  softmax_job_t job_q;
+  logic [QueryBits-1:0] query_q, held_query_q, ranked_query_q, store_query_q;
+  logic first_group_q, held_q, held_first_q, held_last_q, ranked_q, store_q;
+  logic take, empty, dividing, divided, emits, leave;
+  logic [32*Lanes-1:0] sums_q;
+  logic [31:0] stored, store_value_q, previous_q, quad_q[Quads];
+  logic [TotalBits:0] remainder_q, doubled;
+  logic [QuotientBits-1:0] quotient_q;
+  logic [$clog2(QuotientBits+1)-1:0] steps_q;
+
+  assign empty       = !held_q && !ranked_q && !store_q;
+  assign job_ready_o = job_q.groups == 0 && empty;
+  assign dividing    = job_q.kind == PassMix && held_first_q;
+  assign divided     = 32'(steps_q) == QuotientBits;
+  assign emits       = job_q.kind != PassMaximum && !dividing;
+  assign leave       = held_q && (dividing ? divided : !emits || !out_valid_o || out_ready_i);
+  assign in_ready_o  = job_q.groups != 0 && (query_q == 0 ? empty : !held_q || leave);
+  assign take        = in_valid_i && in_ready_o;
+  assign doubled     = remainder_q << 1;
+
+  sync_ram #(.Width(32), .Depth(MaxQueries)) per_query (
+    .clk_i,
+    .write_i(store_q), .write_addr_i(store_query_q), .write_data_i(store_value_q),
+    .read_i(take), .read_addr_i(query_q), .read_data_o(stored)
+  );
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      job_q         <= '0;
+      query_q       <= '0;
+      first_group_q <= 1'b0;
+      held_q        <= 1'b0;
+      ranked_q      <= 1'b0;
+      store_q       <= 1'b0;
+      out_valid_o   <= 1'b0;
+    end else begin
+      held_q      <= take || (held_q && !leave);
+      ranked_q    <= leave && job_q.kind == PassMaximum;
+      store_q     <= ranked_q || (leave && dividing);
+      out_valid_o <= (leave && emits) || (out_valid_o && !out_ready_i);
+      if (job_valid_i && job_ready_o) begin
+        job_q         <= job_i;
+        first_group_q <= 1'b1;
+      end else if (take && {1'b0, query_q} + 1'b1 == job_q.pixels) begin
+        job_q.groups  <= job_q.groups - 1'b1;
+        first_group_q <= 1'b0;
+        query_q       <= '0;
+      end else if (take) begin
+        query_q <= query_q + 1'b1;
+      end
+    end
+  end
+
+  // A lane past the last token cannot win.
+  function automatic logic [31:0] logit(input int lane);
+    logit = held_last_q && lane > int'(job_q.last_lanes) ? Lowest : sums_q[32*lane+:32];
+  endfunction
+
+  always_ff @(posedge clk_i) begin
+    if (ranked_q) begin
+      store_query_q <= ranked_query_q;
+      store_value_q <= larger(
+          previous_q, larger(larger(quad_q[0], quad_q[1]), larger(quad_q[2], quad_q[3])));
+    end else if (leave && dividing) begin
+      store_query_q <= held_query_q;
+      store_value_q <= 32'(quotient_q);
+    end
+
+    if (leave && job_q.kind == PassMaximum) begin
+      ranked_query_q <= held_query_q;
+      previous_q     <= held_first_q ? Lowest : stored;
+      for (int quad = 0; quad < Quads; quad++) begin
+        quad_q[quad] <= larger(larger(logit(4 * quad), logit(4 * quad + 1)),
+                               larger(logit(4 * quad + 2), logit(4 * quad + 3)));
+      end
+    end
+    if (leave && emits) begin
+      for (int lane = 0; lane < Lanes; lane++) begin
+        out_data_o[32*lane+:32] <= job_q.kind == PassExponent ? sums_q[32*lane+:32] - stored :
+                                   mean(sums_q[32*lane+:MixedBits], stored[QuotientBits-1:0]);
+      end
+    end
+
+    if (take) begin
+      sums_q       <= in_data_i;
+      held_query_q <= query_q;
+      held_first_q <= first_group_q;
+      held_last_q  <= job_q.groups == 1;
+      remainder_q  <= (TotalBits + 1)'(1) << (ReciprocalBits - QuotientBits);
+      steps_q      <= '0;
+    end else if (held_q && dividing && !divided) begin
+      remainder_q <= doubled >= sums_q[TotalBits:0] ? doubled - sums_q[TotalBits:0] : doubled;
+      quotient_q  <= {quotient_q[QuotientBits-2:0], doubled >= sums_q[TotalBits:0]};
+      steps_q     <= steps_q + 1'b1;
+    end
+  end
+
+endmodule
