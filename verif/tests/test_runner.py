@@ -144,7 +144,7 @@ def test_the_example_in_the_guide_passes(regress, tmp_path):
     [
         ("stream_fifo", "if (out_valid_o && out_ready_i)", "if (out_ready_i)"),
         ("ram_fifo", "fetch || (out_valid_o && !out_ready_i)", "fetch || out_valid_o"),
-        ("cleared_ram", "ready_o ? write_addr_i : sweep_q", "write_i ? write_addr_i : sweep_q"),
+        ("cleared_ram", "{Width{1'b0}}", "{Width{1'b1}}"),
         ("sync_ram", "if (read_i) read_data_o", "read_data_o"),
         ("cdc_synchronizer", "<= metastable_q", "<= async_i"),
         ("round_robin_arbiter", "accept_i && |request_i", "accept_i"),
