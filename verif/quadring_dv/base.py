@@ -35,6 +35,11 @@ class _BenchComponent(uvm_component):
         """cocotb's handle of the top."""
         return cocotb.top
 
+    @property
+    def simulator(self) -> str:
+        """`verilator` or `icarus`."""
+        return cocotb.SIM_NAME.split()[0].lower()
+
     @functools.cached_property
     def rng(self) -> Random:
         return context.rng(self.get_full_name())

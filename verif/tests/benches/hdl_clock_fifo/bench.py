@@ -36,6 +36,7 @@ class BurstsBetweenNaps(BenchTest[FifoEnv]):
 class CyclesAreCounted(BenchTest[FifoEnv]):
     async def stimulus(self):
         self.check(int(self.dut.u_fifo.level_o.value), 0, "probed level")
+        self.check(self.simulator in self.simulators, True, "simulator's name")
         self.check(self.clock.period_ns, 7, "measured period")
         await self.env.slow.cycles(1)
         for count in (1, 2, 3, 4, 100, 1000, 1):
