@@ -3,7 +3,7 @@
 // Of the ports that want one bank in a cycle, the lowest-numbered is granted, in that cycle; reads
 // and writes never conflict with each other. Read data follows its grant by SramReadLatency cycles,
 // and shows every write granted before it. Addresses must be below Banks * BankDepth. Reset drops
-// reads in flight and keeps the contents.
+// reads in flight and the writes granted in the cycle before it, and keeps the contents.
 `default_nettype none
 
 module banked_tensor_sram

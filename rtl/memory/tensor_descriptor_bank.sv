@@ -3,8 +3,8 @@
 // A ring's position runs on from frame to frame. Each descriptor remembers the slot of row 0 in the
 // frame last asked for, and steps from there, so requests for it must be within seven frames of one
 // another. A client holds its request until its `lookup_done_o` pulses, 6 to 26 cycles after its
-// turn comes; `cursor_o` is valid in that cycle. Reset returns every ring to frame 0, slot 0, and
-// keeps the descriptors, which may be loaded during it.
+// turn comes, or 3 for an entry not in use; `cursor_o` is valid in that cycle. Reset returns every
+// ring to frame 0, slot 0, and keeps the descriptors, which may be loaded during it.
 `default_nettype none
 
 module tensor_descriptor_bank

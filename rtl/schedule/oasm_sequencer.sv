@@ -2,8 +2,9 @@
 //
 // It executes CHI, CLO, AMK and NOP of RTMQ v2 with their H and P flags, at that design's cycle
 // counts: 1 for an instruction, PauseCycles with P, JumpCycles for a jump. After `CLO TIM T` in
-// cycle c, the instruction that follows a hold issues in cycle c + T. Registers $00 and $01 read as
-// zeros and ones. Anything else, or a fetch beyond the RAM, stops the core and pulses `fault_o`.
+// cycle c, the instruction that follows a hold issues in cycle c + T; a T below 2 never expires.
+// Registers $00 and $01 read as zeros and ones. EXC, and the bits of RSM that `Wake` lacks, ignore
+// writes. Anything else, or a fetch beyond the RAM, stops the core and pulses `fault_o`.
 // The program starts from word 0 once `start_i` is high, and may be loaded during reset.
 `default_nettype none
 

@@ -59,19 +59,31 @@ class Sequencer:
         self.counts = dict.fromkeys(COUNTS, 0)
         self._flags = dict.fromkeys((Csr.RSM, Csr.EXC, Csr.TTL), 0)
         self._timer = 0
-        self._timer_wakes_at: int | None = None
+        # The cycles in which the timer's wake-ups, remembered or yet to come, would resume a hold.
+        self._alarms: list[int] = []
+        self._hold_start: int | None = None
 
     def _enabled(self, source: Wake) -> bool:
         return bool(self._flags[Csr.RSM] >> source & 1)
 
     def wake(self, issued: int, cycle: int = 0) -> None:
         """Ends a hold if the UOPs that it awaits have issued; it learns so in `cycle`."""
-        if self.held and self._enabled(Wake.ISSUED) and issued >= self.counts[Csr.AWAIT]:
-            self.held, self.cycle = False, max(self.cycle, cycle) + 1
+        awaited = self._enabled(Wake.ISSUED) and issued >= self.counts[Csr.AWAIT]
+        if awaited and self._hold_start is not None:
+            self._resume(max(self._hold_start, cycle) + 1)
+
+    def _resume(self, cycle: int) -> None:
+        """Of two wake-ups, the earlier ends the hold."""
+        self.held, self.cycle = False, cycle if self.held else min(self.cycle, cycle)
+
+    def _discard_alarms(self, until: int) -> None:
+        self._alarms = [alarm for alarm in self._alarms if alarm > until]
 
     def step(self) -> Effect | None:
         if self.address >= len(self.program):
             raise SequencerFaultError(f"fetch from {self.address}, beyond the program")
+        if self._hold_start is not None:
+            self._discard_alarms(until=self.cycle)
         word = self.program[self.address]
         mask, value = _operands(word)
         form, target = word >> 20 & 15, word >> 24
@@ -89,14 +101,15 @@ class Sequencer:
             elif writes:
                 self._timer = (self._timer * adds + value) & ONES
             if writes:
-                self._timer_wakes_at = self.cycle + self._timer
+                remembered = [alarm for alarm in self._alarms[:1] if alarm <= self.cycle + 1]
+                self._alarms = remembered + [self.cycle + self._timer] * (self._timer >= 2)
         elif target in self._flags:
             csr = Csr(target)
             self._flags[csr] = self._flags[csr] & ~mask | value & mask
             if csr == Csr.TTL:
                 effect = Effect(self.cycle, csr, self._flags[csr])
-            if csr == Csr.RSM and mask and (self._timer_wakes_at or 0) <= self.cycle + 1:
-                self._timer_wakes_at = None
+            if csr == Csr.RSM and mask:
+                self._discard_alarms(until=self.cycle + 1)
         elif target in COUNTS and adds:
             effect = Effect(self.cycle, Csr(target), (value ^ 1 << 31) - (1 << 31))
             self.counts[effect.csr] += effect.value
@@ -105,7 +118,7 @@ class Sequencer:
 
         self.address, self.cycle = following, self.cycle + duration
         self.held = form in (OasmForm.CLO_HOLD, OasmForm.AMK_HOLD)
-        if self.held and self._enabled(Wake.TIMER) and self._timer_wakes_at is not None:
-            self.held, self.cycle = False, max(self.cycle + 1, self._timer_wakes_at)
-            self._timer_wakes_at = None
+        self._hold_start = self.cycle if self.held else None
+        if self.held and self._enabled(Wake.TIMER) and self._alarms:
+            self._resume(max(self.cycle + 1, self._alarms[0]))
         return effect
