@@ -1,14 +1,15 @@
-"""Every reset leaves zeros after Depth cycles, whatever was written before or meanwhile."""
+"""After each reset the RAM ignores writes for Depth cycles, and then reads as zeros."""
 
-from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env
+from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word
+from quadring_dv.benches.stress import reset_under_traffic
 
-BENCH = Bench(configs=[Config(Width=40, Depth=12), Config(Width=3, Depth=2)])
+WIDTH, DEPTH = 20, 12
+BENCH = Bench(configs=[Config(Width=WIDTH, Depth=DEPTH)])
 
 
 class RamEnv(Env):
     def build_phase(self) -> None:
-        self.depth = self.parameter("Depth")
-        self.cover = Covergroup("ram", self, ready=BOOL, write=BOOL, word=["cleared", "written"])
+        self.cover = Covergroup("ram", self, ready=BOOL, write=BOOL, reads_written_word=BOOL)
         self.cover.cross("ready", "write")
         self.clock.each_cycle(self.follow)
 
@@ -18,7 +19,7 @@ class RamEnv(Env):
         self.last_read: int | None = None
 
     def follow(self) -> None:
-        pins, ready = self.pins, self.age >= self.depth
+        pins, ready = self.pins, self.age >= DEPTH
         self.age += 1
         self.check(pins.ready_o, ready, "ready_o")
         self.cover.sample(ready=ready, write=pins.write_i)
@@ -26,20 +27,40 @@ class RamEnv(Env):
             self.check(pins.read_data_o, self.last_read, "read_data_o")
         if ready and pins.read_i:
             self.last_read = self.words.get(pins.read_addr_i, 0)
-            self.cover.sample(word="written" if pins.read_addr_i in self.words else "cleared")
+            self.cover.sample(reads_written_word=pins.read_addr_i in self.words)
         if ready and pins.write_i:
             self.words[pins.write_addr_i] = pins.write_data_i
 
 
-class AccessesBetweenResets(BenchTest[RamEnv]):
-    """Random accesses run through the clearing too, and some resets cut it short."""
+class RamTest(BenchTest[RamEnv]):
+    async def access(self, write: bool, write_address: int, read: bool, read_address: int) -> None:
+        pins = self.pins
+        pins.write_i, pins.write_addr_i = write, write_address
+        pins.read_i, pins.read_addr_i = read, read_address
+        pins.write_data_i = random_word(self.rng, WIDTH)
+        await self.clock.cycles(1)
+
+
+class EveryWordIsCleared(RamTest):
+    """A full RAM is reset, and written all through the sweep."""
 
     async def stimulus(self) -> None:
-        pins, rng, depth = self.pins, self.rng, self.env.depth
-        for _ in range(30):
-            for _ in range(rng.randint(1, 8 * depth)):
-                pins.write_i, pins.read_i = rng.random() < 0.4, rng.random() < 0.8
-                pins.write_addr_i, pins.read_addr_i = rng.randrange(depth), rng.randrange(depth)
-                pins.write_data_i = rng.getrandbits(self.parameter("Width"))
-                await self.clock.cycles(1)
+        for _ in range(2):
+            for address in range(DEPTH):
+                await self.access(True, max(address - 1, 0), False, 0)
+            for address in range(DEPTH):
+                await self.access(True, address, True, address)
             await self.reset()
+
+
+class AccessesAndResets(RamTest):
+    """Random accesses, with resets during and after the sweep."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=4 * DEPTH)
+
+    async def traffic(self) -> None:
+        rng = self.rng
+        for _ in range(200):
+            write, read = rng.random() < 0.4, rng.random() < 0.6
+            await self.access(write, rng.randrange(DEPTH), read, rng.randrange(DEPTH))

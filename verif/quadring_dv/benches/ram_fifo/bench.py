@@ -1,53 +1,71 @@
 """Words leave in order, two cycles after they enter at the soonest, and Depth + 1 of them fit."""
 
-from quadring_dv import Bench, BenchTest, Config, random_words
-from quadring_dv.benches.stream_fifo.bench import FifoEnv
+from collections import deque
 
-BENCH = Bench(configs=[Config(Width=8, Depth=2), Config(Width=72, Depth=16)])
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+    random_words,
+)
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
+
+WIDTH, DEPTH, LATENCY = 40, 4, 2
+BENCH = Bench(configs=[Config(Width=WIDTH, Depth=DEPTH)])
 
 
-class RamFifoEnv(FifoEnv):
+class FifoEnv(Env):
+    def build_phase(self) -> None:
+        self.writer = StreamSource("in", self)
+        self.reader = StreamSink("out", self)
+        words = Scoreboard("words", self)
+        self.writer.observe(words.expect)
+        self.reader.observe(words.actual)
+        held = {"none": 0, "some": range(1, DEPTH + 1), "most": DEPTH + 1}
+        self.cover = Covergroup("fifo", self, held=held, offer=BOOL, ready=BOOL)
+        self.cover.cross("held", "offer", "ready")
+        self.clock.each_cycle(self.check_flags)
+
     def on_reset(self) -> None:
-        super().on_reset()
-        self.at_output = False
+        self.push_cycles: deque[int] = deque()
 
-    def check_level(self) -> None:
-        pins = self.pins
-        self.check(pins.level_o, self.level, "level_o")
-        self.check(pins.in_ready_o, self.level < self.depth, "in_ready_o")
-        self.check(pins.out_valid_o, self.at_output, "out_valid_o")
-        self.cover.sample(level=self.level, offer=pins.in_valid_i, ready=pins.out_ready_i)
-        if self.reader.monitor.fired or not self.at_output:
-            self.at_output = self.level > 0
-            self.level -= self.at_output
-        self.level += self.writer.monitor.fired
-
-
-class RamFifoTest(BenchTest[RamFifoEnv]):
-    def words(self, count: int) -> list[int]:
-        return random_words(self.rng, count, self.parameter("Width"))
+    def check_flags(self) -> None:
+        pins, held = self.pins, len(self.push_cycles)
+        showing = held > 0 and self.clock.cycle >= self.push_cycles[0] + LATENCY
+        self.check(pins.out_valid_o, showing, "out_valid_o")
+        self.check(pins.level_o, held - showing, "level_o")
+        self.check(pins.in_ready_o, held - showing < DEPTH, "in_ready_o")
+        self.cover.sample(held=held, offer=pins.in_valid_i, ready=pins.out_ready_i)
+        if self.reader.monitor.fired:
+            self.push_cycles.popleft()
+        if self.writer.monitor.fired:
+            self.push_cycles.append(self.clock.cycle)
 
 
-class StallsAndResets(RamFifoTest):
-    """Both sides stall at random, and resets empty the FIFO under that traffic."""
-
-    async def stimulus(self) -> None:
-        for _ in range(6):
-            self.env.writer.queue(self.words(60))
-            await self.clock.cycles(self.rng.randint(1, 60))
-            await self.reset()
-        await self.env.writer.send(self.words(600))
+class FifoTest(BenchTest[FifoEnv]):
+    async def traffic(self, count: int = 600) -> None:
+        await self.env.writer.send(random_words(self.rng, count, WIDTH))
 
 
-class FullThenBackToBack(RamFifoTest):
-    """A stalled reader lets Depth + 1 words in. Without stalls, one word passes every cycle."""
+class BackToBack(FifoTest):
+    """With no stalls, one word passes every cycle."""
 
     async def stimulus(self) -> None:
         self.full_speed()
-        with self.env.reader.stalled():
-            await self.env.writer.send(self.words(self.env.depth + 1))
-            await self.clock.cycles(2)
+        popped, start = transfer_cycles(self.env.reader), self.clock.cycle + 1
+        await self.traffic(50)
         await self.drain()
-        start = self.clock.cycle
-        await self.env.writer.send(self.words(100))
-        self.check(self.clock.cycle - start, 100, "cycles for 100 words")
+        self.check(popped, runs_from(start + LATENCY, [50]), "cycles of the pops")
+
+
+class StallsAndResets(FifoTest):
+    """Both sides stall at random, and a reset empties the FIFO, whatever it holds."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)

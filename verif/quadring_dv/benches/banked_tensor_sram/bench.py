@@ -1,0 +1,107 @@
+"""Each bank goes to the first port that wants it, and reads see every earlier write."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from quadring.spec.machine import ADDRESS_BITS, BANKS, SRAM_READ_LATENCY, WORD_BITS
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    pack_lanes,
+    random_words,
+    unpack_lanes,
+)
+from quadring_dv.benches.stress import reset_under_traffic
+from quadring_dv.signals import find_handle, lane_of
+
+PORTS, DEPTH = 3, 5
+WORDS = BANKS * DEPTH
+BENCH = Bench(configs=[Config(BankDepth=DEPTH, ReadPorts=PORTS, WritePorts=PORTS)])
+
+
+class SramEnv(Env):
+    def build_phase(self) -> None:
+        self.words: dict[int, int] = {}
+        self.landing: dict[int, int] = {}
+        self.read_data = [lane_of(find_handle("read_rdata_o"), p, PORTS) for p in range(PORTS)]
+        self.cover = Covergroup(
+            "access",
+            self,
+            side=["read", "write"],
+            port=range(PORTS),
+            granted=BOOL,
+            word_written=["this cycle", "last cycle", "earlier"],
+        )
+        self.cover.cross("side", "port", "granted", ignore=lambda _, *rest: rest == ("0", "no"))
+        self.clock.each_cycle(self.follow)
+
+    def on_reset(self) -> None:
+        self.landing = {}
+        self.answers: deque[dict[int, int]] = deque([{}] * SRAM_READ_LATENCY)
+
+    def granted(self, side: str) -> dict[int, int]:
+        """Checks one side's grants, and returns their addresses by port."""
+        requests = getattr(self.pins, f"{side}_req_i")
+        addresses = unpack_lanes(getattr(self.pins, f"{side}_addr_i"), PORTS, ADDRESS_BITS)
+        winners: dict[int, int] = {}
+        for port, address in enumerate(addresses):
+            if requests >> port & 1:
+                winner = winners.setdefault(address % BANKS, port)
+                self.cover.sample(side=side, port=port, granted=winner == port)
+        grants = sum(1 << port for port in winners.values())
+        self.check(getattr(self.pins, f"{side}_gnt_o"), grants, f"{side}_gnt_o")
+        return {port: addresses[port] for port in winners.values()}
+
+    def follow(self) -> None:
+        due = self.answers.popleft()
+        self.check(self.pins.read_rvalid_o, sum(1 << port for port in due), "read_rvalid_o")
+        for port, word in due.items():
+            self.check(self.read_data[port].read(), word, f"the word on read port {port}")
+
+        reads, writes = self.granted("read"), self.granted("write")
+        for address in reads.values():
+            past = "last cycle" if address in self.landing else "earlier"
+            self.cover.sample(word_written="this cycle" if address in writes.values() else past)
+        self.words |= self.landing
+        self.answers.append({port: self.words[address] for port, address in reads.items()})
+        data = unpack_lanes(self.pins.write_wdata_i, PORTS, WORD_BITS)
+        self.landing = {address: data[port] for port, address in writes.items()}
+
+
+class SramTest(BenchTest[SramEnv]):
+    async def fill(self) -> None:
+        for address in range(WORDS):
+            self.pins.write_req_i, self.pins.write_addr_i = 1, address
+            self.pins.write_wdata_i = self.rng.getrandbits(WORD_BITS)
+            await self.clock.cycles(1)
+        await self.clock.cycles(1)
+
+    async def traffic(self, addresses: Sequence[int] = range(WORDS)) -> None:
+        pins, rng = self.pins, self.rng
+        for _ in range(300):
+            pins.read_req_i, pins.write_req_i = rng.getrandbits(PORTS), rng.getrandbits(PORTS)
+            pins.read_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
+            pins.write_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
+            pins.write_wdata_i = pack_lanes(random_words(rng, PORTS, WORD_BITS), WORD_BITS)
+            await self.clock.cycles(1)
+
+
+class CrowdedBanks(SramTest):
+    """Every port wants one of four words in two banks."""
+
+    async def stimulus(self) -> None:
+        await self.fill()
+        banks, rows = self.rng.sample(range(BANKS), 2), self.rng.sample(range(DEPTH), 2)
+        await self.traffic([row * BANKS + bank for bank in banks for row in rows])
+
+
+class AccessesAndResets(SramTest):
+    """Accesses all over the SRAM. A reset drops those in flight and keeps the contents."""
+
+    async def stimulus(self) -> None:
+        await self.fill()
+        await reset_under_traffic(self, self.traffic)

@@ -1,0 +1,77 @@
+"""The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
+
+import numpy as np
+
+from quadring.run.model.machine import fold_pixels
+from quadring.spec.machine import LANES
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSource
+from quadring_dv.benches.dma_writes import DmaWrites
+from quadring_dv.benches.ring_bands import RingBand, TransferUops, as_words, random_ring
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
+from quadring_dv.benches.uop_head import offer_uop
+
+BENCH = Bench()
+
+
+class InputEnv(Env):
+    def build_phase(self) -> None:
+        self.uops = TransferUops("bands", self)
+        self.writes = DmaWrites("writes", self)
+        self.host = StreamSource("in", self)
+        self.cover = Covergroup("uop", self, fold=BOOL)
+        self.clock.each_cycle(self.check_one_band_is_open)
+
+    def on_reset(self) -> None:
+        self.band_open = False
+        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+
+    def check_one_band_is_open(self) -> None:
+        pins = self.pins
+        if self.band_open and not pins.done_o:
+            self.check(pins.issue_ready_o, 0, "issue_ready_o during a band")
+        else:
+            self.check(pins.in_ready_o, 0, "in_ready_o between bands")
+            self.band_open = pins.issue_valid_i and pins.issue_ready_o
+
+
+class InputTest(BenchTest[InputEnv]):
+    async def take_band(self, fold: bool, **shape: int) -> int:
+        """Returns, once the UOP has issued, how many words the host sends for it."""
+        env, rng = self.env, self.rng
+        ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
+        band = RingBand.draw(rng, ring, pixel_major=True)
+        data = rng.randbytes(band.words * ring.groups * LANES << 2 * fold)
+        pixels = np.frombuffer(data, f"<i{1 << ring.wide}")
+        pixels = pixels.reshape(len(band.rows) << fold, ring.width << fold, -1)
+        words = as_words(ring.words_of(fold_pixels(pixels) if fold else pixels).tobytes())
+        stored = dict(zip(ring.addresses(band.frame, band.rows).flat, words, strict=True))
+        env.writes.expect_job(band.addresses(), [stored[at] for at in band.addresses()])
+        env.cover.sample(fold=fold)
+        env.host.queue(as_words(data))
+        uop, _ = env.uops.uop_for(rng, band, fold=fold)
+        await offer_uop(self, uop, band.frame, rng.choice([0, 0, 25]))
+        return len(data) // LANES
+
+
+class FullSpeed(InputTest):
+    """Within a band, the host is never stalled."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        taken = transfer_cycles(self.env.host)
+        for fold in (False, True):
+            taken.clear()
+            words = await self.take_band(fold, width=35)
+            await self.drain()
+            self.check(taken, runs_from(taken[0], [words]), "cycles of the host's words")
+
+
+class StallsAndResets(InputTest):
+    """Folded and plain bands follow one another. A reset drops the open one."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for _ in range(40):
+            await self.take_band(fold=self.rng.random() < 0.4)
