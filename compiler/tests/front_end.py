@@ -6,11 +6,12 @@ import onnxruntime
 from quadring.examples import Builder
 from quadring.onnx_import import import_model
 from quadring.quantize import Preprocessing, quantize_model
-from quadring.quantize.graph import BROADCAST, Kind
+from quadring.quantize.graph import BROADCAST, Attention, Kind, Layer, TopK
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.reference import run_graph
 from quadring.quantize.requantize import check_fields
 from quadring.quantize.simulate import simulate_outputs
+from quadring.spec.kernels import MAX_KEPT
 from quadring.spec.machine import LANES, MAX_SEGMENTS
 
 
@@ -50,7 +51,9 @@ def run_float(model, x):
     values = {}
     for result in model.graph.results:
         block = np.concatenate([maps[part.map][:, :, part.span] for part in result.parts], 2)
-        values[result.name] = block.transpose(2, 0, 1).reshape(result.shape)
+        values[result.name] = np.moveaxis(block, 2, 2 if result.channels_last else 0).reshape(
+            result.shape
+        )
     values |= model.after.run(values) if model.after else {}
     return {name: values[name] for name in model.output_names}
 
@@ -79,7 +82,7 @@ def check_against_onnxruntime(folder, network, tolerance=0.02, **options):
 
 
 def kinds(model):
-    return [str(layer.kind) for layer in model.graph.layers]
+    return [str(getattr(layer, "kind", type(layer).__name__)) for layer in model.graph.layers]
 
 
 def host_operators(model):
@@ -97,13 +100,16 @@ def check_contract(model):
     for layer in graph.layers:
         for segment in layer.operands:
             tensor = segment.tensor
-            assert made[tensor.name] is tensor and tensor.bits == 8
+            assert made[tensor.name] is tensor and tensor.bits == (
+                16 if isinstance(layer, TopK) else 8
+            )
             assert 0 <= segment.first < segment.first + segment.channels <= tensor.channels
             assert segment.upsample < BROADCAST or (tensor.height, tensor.width) == (1, 1)
-            if layer.kind is not Kind.DEPTHWISE or segment is layer.residual:
+            if getattr(layer, "kind", None) is not Kind.DEPTHWISE or segment is layer.residual:
                 assert np.ptp(tensor.zero_point) == 0
-        _check_operands(layer)
-        check_fields(layer.requantizer)
+        {Layer: _check_operands, Attention: _check_attention, TopK: _check_top_k}[type(layer)](
+            layer
+        )
         assert layer.output.name not in made
         made[layer.output.name] = layer.output
     read = {segment.tensor for layer in graph.layers for segment in layer.operands}
@@ -111,7 +117,31 @@ def check_contract(model):
     assert graph.input not in graph.outputs
 
 
+def _check_attention(layer):
+    for segment in layer.operands:
+        assert segment.first % LANES == 0 and segment.channels % (LANES * layer.heads) == 0
+        assert not segment.upsample
+    assert layer.query.channels == layer.key.channels
+    assert layer.value.channels == layer.output.channels
+    assert not layer.key.tensor.zero_point.any() and not layer.value.tensor.zero_point.any()
+    assert layer.exponent(np.array([[0], [-(1 << 30)]])).tolist() == [[127], [-128]]
+    check_fields(layer.exponent)
+    check_fields(layer.requantizer)
+
+
+def _check_top_k(layer):
+    for level in layer.levels:
+        assert 0 <= level.origin < 1 << 15 and 0 <= level.step < 1 << 15
+        assert level.boxes.channels == 4 and np.all(level.boxes.scale == layer.output.scale[:4])
+        assert np.all(level.classes.scale == layer.levels[0].classes.scale[0])
+        assert not level.boxes.zero_point.any() and not level.classes.zero_point.any()
+    assert (layer.output.channels, layer.output.width, layer.output.bits) == (6, 1, 16)
+    assert max(layer.keep, layer.output.height) <= MAX_KEPT
+    assert layer.table.shape == (257,) and np.abs(layer.table).max() <= 32767
+
+
 def _check_operands(layer):
+    check_fields(layer.requantizer)
     output = layer.output
     if layer.kind is Kind.CONV:
         assert len({(each.tensor, each.upsample) for each in layer.inputs}) <= MAX_SEGMENTS

@@ -50,6 +50,8 @@ class Builder:
     def __init__(self, rng: np.random.Generator, shape: Sequence[int], opset: int = 17) -> None:
         self.rng = rng
         self.input = Value("input", tuple(shape))
+        self.opset = opset
+        self.scope = ""  # put before the names of new nodes
         self._opsets = [helper.make_opsetid("", opset)]
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[str, onnx.TensorProto] = {}
@@ -57,10 +59,10 @@ class Builder:
 
     def nodes(self, op: str, *inputs: Any, outputs: int, **attributes: Any) -> list[Value]:
         """Any operator. An input is a value, a constant, or None to leave it out."""
-        name = f"{op.lower()}{len(self._nodes)}"
+        name = f"{self.scope}{op.lower()}{len(self._nodes)}"
         names = [f"{name}_{index}" for index in range(outputs)]
         node = helper.make_node(op, [self._name(x) for x in inputs], names, name, **attributes)
-        schema = onnx.defs.get_schema(op, self._opsets[0].version)
+        schema = onnx.defs.get_schema(op, self.opset)
         constants = {each: self._constants[each] for each in node.input if each in self._constants}
         types = onnx.shape_inference.infer_node_outputs(schema, node, self._types, constants)
         self._types.update(types)
@@ -121,12 +123,23 @@ class Builder:
         return self.node("Concat", *values, axis=1)
 
     def split(self, x: Value, *channels: int) -> list[Value]:
-        return self.nodes("Split", x, channels, outputs=len(channels), axis=1)
+        return self.split_along(x, 1, channels)
+
+    def split_along(self, x: Value, axis: int, lengths: Sequence[int]) -> list[Value]:
+        if self.opset < 13:
+            return self.nodes("Split", x, outputs=len(lengths), axis=axis, split=lengths)
+        return self.nodes("Split", x, lengths, outputs=len(lengths), axis=axis)
+
+    def unsqueeze(self, x: Value, axis: int) -> Value:
+        if self.opset < 13:
+            return self.node("Unsqueeze", x, axes=[axis])
+        return self.node("Unsqueeze", x, [axis])
 
     def upsample(self, x: Value, factor: int) -> Value:
         scales = [1.0, 1.0, float(factor), float(factor)]
         modes = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-        return self.node("Resize", x, None, scales, mode="nearest", **modes)
+        region = np.zeros(0) if self.opset < 13 else None
+        return self.node("Resize", x, region, scales, mode="nearest", **modes)
 
     def finish(self, *outputs: Value, samples: int = 16) -> Network:
         """The model with these outputs. Its samples are noisy pictures, as `pixel / 255`."""

@@ -6,16 +6,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from quadring.examples.builder import Builder, Network, Value
+from quadring.examples.kernel_blocks import SCALINGS, ExportStyle, attention
 
 _MOST_CHANNELS = 80
 _LONGEST_SIDE = 40
+_MOST_TOKENS = 300
 
 _Choice = TypeVar("_Choice")
 
 
-def random_network(rng: np.random.Generator, steps: int | None = None) -> Network:
-    """Odd sizes and ragged channels. `steps` is the number of blocks, by default 4 to 12."""
-    grower = _Grower(rng)
+def random_network(
+    rng: np.random.Generator, steps: int | None = None, *, attention: bool = False
+) -> Network:
+    """Odd sizes and ragged channels. `steps` is the number of blocks, by default 4 to 12.
+
+    With `attention`, that is one of the blocks, and a frequent one.
+    """
+    grower = _Grower(rng, attention)
     for _ in range(steps or grower.between(4, 12)):
         grower.grow()
     return grower.finish()
@@ -24,8 +31,9 @@ def random_network(rng: np.random.Generator, steps: int | None = None) -> Networ
 class _Grower:
     """Each block takes a value and returns a new one, or None if the value does not suit it."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, attention: bool) -> None:
         self.rng = rng
+        self.more_blocks = [self.attention] * 4 if attention else []
         shape = 1, self.pick((1, 3, 3, 3, 4, 5, 19)), self.between(3, 20), self.between(3, 20)
         self.net = Builder(rng, shape)
         self.values = [self.net.input]
@@ -42,6 +50,7 @@ class _Grower:
             *[self.convolution] * 3,
             *[self.depthwise, self.pool, self.join, self.concatenate] * 2,
             *(self.activation, self.slice, self.shuffle, self.resize, self.excite, self.pad),
+            *self.more_blocks,
         ]
         made = None
         while made is None:
@@ -155,6 +164,13 @@ class _Grower:
         squeezed = self.net.conv(self.net.node("GlobalAveragePool", x), x.channels)
         gate = self.net.node("HardSigmoid", squeezed)
         return self.net.node(self.pick(("Mul", "Mul", "Add")), *self.pick(((x, gate), (gate, x))))
+
+    def attention(self, x: Value) -> Value | None:
+        if np.prod(x.size) > _MOST_TOKENS:
+            return None
+        style = ExportStyle(scaling=self.pick(SCALINGS), tokens_first=self.pick((False, True)))
+        key_width, value_width = self.pick((5, 16, 32)), self.pick((7, 16, 16, 24))
+        return attention(self.net, x, self.between(1, 3), key_width, value_width, style)
 
     def pad(self, x: Value) -> Value:
         top, left, bottom, right = self.rng.integers(0, 3, 4).tolist()

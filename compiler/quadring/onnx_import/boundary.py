@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Result
+from quadring.onnx_import.kernels import Match, find_kernels
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
-from quadring.onnx_import.translation import Translation, Unsupported, check_size
+from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
 from quadring.onnx_import.views import View
 
 # A detector's decoding may hold a token convolution, such as the expectation over box bins.
@@ -107,9 +108,15 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     translation = Translation(source, entry, View((Part.whole(entry_map),), source.shapes[entry]))
     nodes = source.nodes[start:]
     host: dict[Node, Obstacle] = {}
+    kernels = find_kernels(source)
+    tables = {match.output for match in kernels.values() if match.ends_graph}
     for node in nodes:
-        if not _follows_host(source, node, host):
+        if match := kernels.get(node):
+            if node is match.nodes[-1]:
+                _place_kernel(translation, match, host)
+        elif not _follows_host(source, node, host):
             try:
+                require(tables.isdisjoint(node.reads), "only the host reads a table of detections")
                 _check_operands(source, node)
                 translation.add(node)
             except Unsupported as error:
@@ -120,10 +127,13 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     while awkward := [
         name
         for name in _handed_over(source, nodes, entry, host)
-        if translation.views[name].order is not None or source.types.get(name) not in FLOAT_TYPES
+        if (translation.views[name].order is not None and name not in tables)
+        or source.types.get(name) not in FLOAT_TYPES
     ]:
         for producer in (source.producers[name] for name in awkward):
-            host[producer] = Obstacle(producer, "the dies return whole channels of real values")
+            obstacle = Obstacle(producer, "the dies return whole channels of real values")
+            together = kernels[producer].nodes if producer in kernels else (producer,)
+            host.update(dict.fromkeys(together, obstacle))
         for node in nodes:
             _follows_host(source, node, host)
     _blame_first_causes(source, nodes, host)
@@ -132,10 +142,28 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
         raise _Blocked(host[nodes[0]], layers_follow=False)
 
     views = {name: translation.stored(name) for name in _handed_over(source, nodes, entry, host)}
-    results = tuple(Result(name, view.shape, view.parts) for name, view in views.items())
+    results = tuple(
+        Result(name, view.shape, view.parts, channels_last=name in tables)
+        for name, view in views.items()
+    )
     graph = FloatGraph(entry_map, tuple(translation.operations), results)
     after = {node: host[node] for node in nodes if node in host}
     return Placement(source.nodes[:start], entry, graph.without_dead_operations(), after)
+
+
+def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obstacle]) -> None:
+    """A kernel's nodes stay together, on the dies or on the host."""
+    source = translation.source
+    producers = (source.producers.get(name) for node in match.nodes for name in node.reads)
+    obstacle = next((host[producer] for producer in producers if producer in host), None)
+    if obstacle is None:
+        try:
+            translation.views[match.output] = match.translate(translation)
+            return
+        except Unsupported as error:
+            blamed = next(node for node in match.nodes if node.op in ("MatMul", "TopK"))
+            obstacle = Obstacle(blamed, f"it does not fit the {match.title} kernel: {error}")
+    host.update(dict.fromkeys(match.nodes, obstacle))
 
 
 def _check_operands(source: SourceGraph, node: Node) -> None:

@@ -16,6 +16,7 @@ from quadring.onnx_import.provenance import Provenance, trace
 from quadring.onnx_import.round_input import round_input_on_host
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import NodeName, Shape, name_nodes
+from quadring.onnx_import.split_producers import split_producers
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def _import(
     graph = fold_padding(graph)
     graph = legalize(graph, source)
     graph = fuse(graph)
+    graph = split_producers(graph)
 
     shape = source.shapes[source.input]
     before = extract_host_model(source, placement.before, {source.input: shape}, [placement.entry])
@@ -72,9 +74,9 @@ def _import(
 
 
 def _host_warnings(placement: Placement) -> tuple[str, ...]:
-    """Layers with weights are what users least expect to find on the host."""
+    """Layers with weights and kernels are what users least expect to find on the host."""
     return tuple(
         f"{node} runs on the host: {obstacle.reason}."
         for node, obstacle in placement.after.items()
-        if obstacle.node is node and node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")
+        if obstacle.node is node and node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul", "TopK")
     )

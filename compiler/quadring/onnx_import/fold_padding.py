@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 
-from quadring.onnx_import.graph import FloatGraph, Operation, Part, Window
+from quadring.onnx_import.graph import AnyOperation, FloatGraph, Operation, Part, Window
 from quadring.onnx_import.operators.window import window_misfit
 
 
 def fold_padding(graph: FloatGraph) -> FloatGraph:
     """A Pad that nothing else reads disappears."""
     pads: dict[tuple[Part, ...], Operation] = {}
-    operations = []
+    operations: list[AnyOperation] = []
     for operation in graph.operations:
+        if not isinstance(operation, Operation):
+            operations.append(operation)
+            continue
         pad = pads.get(operation.inputs)
         if pad and operation.weights is not None and not operation.is_pointwise:
             (top, left), (more_top, more_left) = pad.window.pad, operation.window.pad

@@ -3,18 +3,22 @@
 from dataclasses import replace
 
 from quadring.onnx_import.curve import IDENTITY
-from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation, Part
+from quadring.onnx_import.graph import AnyOperation, FeatureMap, FloatGraph, Kind, Operation, Part
 
 
 def fuse(graph: FloatGraph) -> FloatGraph:
     """Removes only maps that have one reader and that the model does not itself round."""
     readers = graph.count_readers()
-    producers: dict[FeatureMap, Operation] = {}  # in an order that computes
+    producers: dict[FeatureMap, AnyOperation] = {}  # in an order that computes
     for operation in graph.operations:
+        if not isinstance(operation, Operation):
+            producers[operation.output] = operation
+            continue
         private = [
-            producers[part.map]
+            maker
             for part in operation.operands
-            if part.map in producers and part == Part.whole(part.map)
+            if isinstance(maker := producers.get(part.map), Operation)
+            if part == Part.whole(part.map)
             if readers[part.map] == 1 and not part.map.grid and operation.is_pointwise
         ]
         # The later operand of an Add takes it in, so that the residual is ready by then.

@@ -141,6 +141,71 @@ class Operation:
         return self.is_one_tap_sum and self.window.stride == (1, 1) and unchanged
 
 
+@dataclass(frozen=True, eq=False)
+class _KernelOperation:
+    """Once the graph is legal, each operand of a kernel is a whole map, made for it."""
+
+    node: Node
+    output: FeatureMap
+    absorbed: tuple[Node, ...]
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (self.node, *self.absorbed)
+
+
+@dataclass(frozen=True, eq=False)
+class AttentionOperation(_KernelOperation):
+    """`softmax(scale * Q K') V` over the pixels, with the heads side by side in the channels.
+
+    Each head is padded with zeros to whole words: in the output, and in legal operands.
+    """
+
+    query: Parts
+    key: Parts
+    value: Parts
+    heads: int
+    scale: float
+
+    @property
+    def operands(self) -> Parts:
+        return self.query + self.key + self.value
+
+
+@dataclass(frozen=True)
+class HeadLevel:
+    """A box's edges lie `gain * boxes` from its anchor, which is at `origin + step * pixel`.
+
+    In a legal graph the gain is 1.
+    """
+
+    boxes: Parts
+    classes: Parts
+    origin: float
+    step: float
+    gain: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class TopKOperation(_KernelOperation):
+    """The end-to-end tail. Each row of the output is left, top, right, bottom, score and class."""
+
+    levels: tuple[HeadLevel, ...]
+    keep: int
+
+    @property
+    def operands(self) -> Parts:
+        return tuple(part for level in self.levels for part in level.boxes + level.classes)
+
+    @property
+    def pitch(self) -> float:
+        """Every anchor's coordinates are multiples of this."""
+        return min(level.step for level in self.levels) / 2
+
+
+AnyOperation = Operation | AttentionOperation | TopKOperation
+
+
 @dataclass(frozen=True)
 class Result:
     """An ONNX value that the dies hand to the host: these channels, reshaped."""
@@ -148,6 +213,7 @@ class Result:
     name: str
     shape: Shape
     parts: Parts
+    channels_last: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +221,7 @@ class FloatGraph:
     """Operations in an order that computes."""
 
     input: FeatureMap
-    operations: tuple[Operation, ...]
+    operations: tuple[AnyOperation, ...]
     results: tuple[Result, ...]
 
     @property

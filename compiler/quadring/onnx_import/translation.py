@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
-from quadring.onnx_import.graph import FeatureMap, Grid, Kind, Operation, Part, Parts
+from quadring.onnx_import.graph import AnyOperation, FeatureMap, Grid, Kind, Operation, Part, Parts
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
@@ -72,7 +72,7 @@ class Translation:
     def __init__(self, source: SourceGraph, entry: str, view: View) -> None:
         self.source = source
         self.views = {entry: view}
-        self.operations: list[Operation] = []
+        self.operations: list[AnyOperation] = []
         self._stored: dict[tuple[Part, Curve, Grid | None], FeatureMap] = {}
 
     def add(self, node: Node) -> None:

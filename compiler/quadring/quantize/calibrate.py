@@ -11,6 +11,7 @@ from rich.progress import track
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.graph import FeatureMap, FloatGraph
+from quadring.quantize.error_meter import ErrorMeter
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import Floats, ModelInput
 from quadring.quantize.samples import Samples
@@ -39,7 +40,7 @@ def calibrate(
     """One pass, which keeps only statistics and a few frames spread over the set."""
     maps = [graph.input, *(operation.output for operation in graph.operations)]
     calibration = Calibration({each: Statistics(each.channels) for each in maps})
-    for index, sample in enumerate(_tracked(samples, len(samples), "Calibrating", progress)):
+    for index, sample in enumerate(tracked(samples, len(samples), "Calibrating", progress)):
         if sample is None:
             continue
         image = model_input.entering_dies(sample)
@@ -59,20 +60,22 @@ def calibrate(
 def output_errors(
     graph: FloatGraph, calibration: Calibration, choices: Mapping[str, Tensors], progress: bool
 ) -> dict[str, float]:
-    """For each choice, the RMS error that rounding the activations adds, relative to the outputs.
+    """For each choice, the relative error that rounding the activations adds to the outputs.
 
     Every output tensor counts the same, whatever its size.
     """
-    energy = np.zeros(len(graph.outputs))
-    noise = {name: energy.copy() for name in choices}
+    producers = {operation.output: operation for operation in graph.operations}
+    meters = {name: [ErrorMeter(producers[each]) for each in graph.outputs] for name in choices}
     kept = calibration.kept
-    for image, exact in _tracked(kept, len(kept), "Choosing ranges", progress):
-        energy += [np.square(output, dtype=np.float64).sum() for output in exact]
+    for image, exact in tracked(kept, len(kept), "Choosing ranges", progress):
         for name, tensors in choices.items():
-            pairs = zip(simulate_outputs(graph, image, tensors), exact, strict=True)
-            noise[name] += [np.square(got - want, dtype=np.float64).sum() for got, want in pairs]
-    energy[energy == 0] = 1
-    return {name: float(np.sqrt(np.mean(total / energy))) for name, total in noise.items()}
+            rounded = simulate_outputs(graph, image, tensors)
+            for meter, got, want in zip(meters[name], rounded, exact, strict=True):
+                meter.add(got, want)
+    return {
+        name: float(np.sqrt(np.mean([meter.error**2 for meter in each])))
+        for name, each in meters.items()
+    }
 
 
 def _observe(graph: FloatGraph, image: Floats, calibration: Calibration) -> list[Floats]:
@@ -97,7 +100,8 @@ def _are_pixel_levels(image: Floats, preprocessing: Preprocessing) -> bool:
     return bool(np.abs(levels - np.clip(np.rint(levels), 0, 255)).max() < 1e-3)
 
 
-def _tracked(items: Iterable[_Item], total: int, title: str, progress: bool) -> Iterable[_Item]:
+def tracked(items: Iterable[_Item], total: int, title: str, progress: bool) -> Iterable[_Item]:
+    """The items, with a progress bar if one is wanted and there is a terminal."""
     if not (progress and sys.stderr.isatty()):
         return items
     return track(items, title, total=total, console=Console(stderr=True), transient=True)

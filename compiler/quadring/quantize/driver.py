@@ -95,6 +95,7 @@ def _host_interface(
             result.name,
             result.shape,
             tuple((outputs.index(part.map), part.first, part.channels) for part in result.parts),
+            result.channels_last,
         )
         for result in imported.graph.results
     )

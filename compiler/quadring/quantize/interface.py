@@ -43,6 +43,7 @@ class Assembly:
     name: str
     shape: Shape
     pieces: tuple[tuple[int, int, int], ...]  # output, first channel, channels
+    channels_last: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ class HostInterface:
         values = {}
         for assembly in self.assemblies:
             pieces = [planes[at][first : first + count] for at, first, count in assembly.pieces]
-            values[assembly.name] = np.concatenate(pieces).reshape(assembly.shape)
+            block = np.moveaxis(np.concatenate(pieces), 0, 2 if assembly.channels_last else 0)
+            values[assembly.name] = block.reshape(assembly.shape)
         if self.after:
             values |= self.after.run(values)
         return {name: np.asarray(values[name], np.float32) for name in self.output_names}

@@ -5,10 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadring.errors import QuadringError
-from quadring.onnx_import.graph import FloatGraph, Operation, Parts
+from quadring.onnx_import.graph import (
+    AttentionOperation,
+    FloatGraph,
+    Operation,
+    Parts,
+    TopKOperation,
+)
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.calibrate import Calibration
-from quadring.quantize.graph import IntegerGraph, Kind, Layer, Segment
+from quadring.quantize.graph import AnyLayer, IntegerGraph, Kind, Layer, Segment
+from quadring.quantize.kernels import lower_attention, lower_top_k
 from quadring.quantize.output_stage import program_output_stage
 from quadring.quantize.requantize import Reals
 from quadring.quantize.simulate import Tensors
@@ -23,38 +30,53 @@ def lower(
     absorbed: Sequence[tuple[int, ...]],
 ) -> tuple[IntegerGraph, list[str]]:
     """The integer graph, and the layers whose own integer weights had to be rounded again."""
-    layers, rounded_again = [], []
+    layers: list[AnyLayer] = []
+    rounded_again = []
     names: set[str] = set()
     for operation, nodes in zip(graph.operations, absorbed, strict=True):
-        name, output = unique_name(operation.node.name, names), tensors[operation.output]
-        seen = calibration.statistics[operation.output].before_activation if calibration else None
-        weights = _weights(operation, tensors, calibration)
-        if weights and weights.lost_own_scale:
-            rounded_again.append(name)
-        scale = weights.scale if weights else _accumulator_scale(operation, tensors)
-        bias = weights.bias if weights else np.zeros(output.channels, np.int64)
+        name = unique_name(operation.node.name, names)
         try:
-            requantizer = program_output_stage(operation, tensors, scale, bias, seen)
+            if isinstance(operation, AttentionOperation):
+                layers.append(lower_attention(operation, tensors, name, nodes))
+            elif isinstance(operation, TopKOperation):
+                layers.append(lower_top_k(operation, tensors, name, nodes))
+            else:
+                weights = _weights(operation, tensors, calibration)
+                layers.append(_layer(operation, tensors, calibration, weights, name, nodes))
+                if weights and weights.lost_own_scale:
+                    rounded_again.append(name)
         except QuadringError as error:
             raise QuadringError(
                 f"{operation.node} cannot be quantised: {error}.\n"
                 "Check the model's scales and the calibration inputs, or cut it with --outputs."
             ) from error
-        layers.append(
-            Layer(
-                name,
-                operation.kind,
-                _segments(operation.inputs + operation.other, tensors),
-                output,
-                requantizer,
-                operation.window,
-                weights.weights if weights else None,
-                next(iter(_segments(operation.residual, tensors)), None),
-                nodes,
-            )
-        )
     outputs = tuple(tensors[output] for output in graph.outputs)
     return IntegerGraph(tensors[graph.input], tuple(layers), outputs), rounded_again
+
+
+def _layer(
+    operation: Operation,
+    tensors: Tensors,
+    calibration: Calibration | None,
+    weights: QuantizedWeights | None,
+    name: str,
+    nodes: tuple[int, ...],
+) -> Layer:
+    output = tensors[operation.output]
+    seen = calibration.statistics[operation.output].before_activation if calibration else None
+    scale = weights.scale if weights else _accumulator_scale(operation, tensors)
+    bias = weights.bias if weights else np.zeros(output.channels, np.int64)
+    return Layer(
+        name,
+        operation.kind,
+        _segments(operation.inputs + operation.other, tensors),
+        output,
+        program_output_stage(operation, tensors, scale, bias, seen),
+        operation.window,
+        weights.weights if weights else None,
+        next(iter(_segments(operation.residual, tensors)), None),
+        nodes,
+    )
 
 
 def _segments(parts: Parts, tensors: Tensors) -> tuple[Segment, ...]:

@@ -5,7 +5,16 @@ from numpy.typing import ArrayLike
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.curve import IDENTITY, UNBOUNDED, Interval
-from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation
+from quadring.onnx_import.graph import (
+    AttentionOperation,
+    FeatureMap,
+    FloatGraph,
+    Kind,
+    Operation,
+    Parts,
+    TopKOperation,
+)
+from quadring.onnx_import.kernels.tail import SIDES
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.bounds import output_bounds
 from quadring.quantize.calibrate import Calibration
@@ -19,6 +28,7 @@ WIDE_HEADROOM = 2.0  # a 16-bit output can spare a bit for values that calibrati
 CHANNEL_HEADROOM = 1.25  # one channel's extremes are less certain than a whole tensor's
 NARROWEST_CHANNEL = 1 / 256  # of its tensor's range, so that one that calibration left idle works
 SILENT_RANGE = 1 / 4096  # of its bounds, for a tensor that was always zero
+LOGIT_REACH = 16.0  # beyond this a score is 0 or 1, to seven places
 
 Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
 
@@ -46,12 +56,23 @@ def choose_tensors(
     for operation in graph.operations:
         output = operation.output
         statistics = calibration.statistics[output] if calibration else None
-        if output.grid:
+        if isinstance(operation, TopKOperation):
+            for feature_map, coding in _tail_codings(operation, graph, tensors, calibration):
+                add(feature_map, coding)
+        elif "tail" in uses[output]:
+            continue  # its scale depends on levels still to come
+        elif isinstance(operation, AttentionOperation) or uses[output] & {"query", "symmetric"}:
+            if statistics is None:
+                raise _needs_calibration(f"does not quantise the attention at {operation.node}")
+            low, high = RANGE_METHODS[method](statistics)
+            symmetric = (max(-low, high) or 1.0) / 127, 0, 8
+            add(output, symmetric if "symmetric" in uses[output] else _covering(low, high))
+        elif output.grid:
             add(output, (output.grid.scale, output.grid.zero_point, 8))
         elif inherited := _inherited(operation, tensors, calibrated=bool(statistics)):
             add(output, inherited)
         elif uses[output] == {"result"}:
-            add(output, _wide(operation, tensors, statistics))
+            add(output, (_wide_reach(operation, tensors, statistics) / 32767, 0, 16))
         elif statistics is None:
             add(output, _uncalibrated(operation, tensors))
         elif statistics.extremes() == (0, 0):
@@ -65,13 +86,47 @@ def choose_tensors(
 
 def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
     uses = {output: {"result"} for output in graph.outputs}
+
+    def note(parts: Parts, use: str) -> None:
+        for part in parts:
+            uses.setdefault(part.map, set()).add(use)
+
     for operation in graph.operations:
-        depthwise = operation.kind is Kind.DEPTHWISE
-        for part in operation.inputs:
-            uses.setdefault(part.map, set()).add("depthwise" if depthwise else "other")
-        for part in operation.other + operation.residual:
-            uses.setdefault(part.map, set()).add("other")
+        if isinstance(operation, TopKOperation):
+            note(operation.operands, "tail")
+        elif isinstance(operation, AttentionOperation):
+            note(operation.query, "query")
+            note(operation.key + operation.value, "symmetric")  # the array loads them as weights
+        else:
+            note(operation.inputs, "depthwise" if operation.kind is Kind.DEPTHWISE else "other")
+            note(operation.other + operation.residual, "other")
     return uses
+
+
+def _tail_codings(
+    tail: TopKOperation, graph: FloatGraph, tensors: Tensors, calibration: Calibration | None
+) -> list[tuple[FeatureMap, Coding]]:
+    """One scale for all boxes, on which every anchor lies exactly, and one for all logits."""
+    reaches = {
+        each.output: _wide_reach(
+            each, tensors, calibration.statistics[each.output] if calibration else None
+        )
+        for each in graph.operations
+        if isinstance(each, Operation) and each.output in {part.map for part in tail.operands}
+    }
+    boxes = [level.boxes[0].map for level in tail.levels]
+    classes = [level.classes[0].map for level in tail.levels]
+    farthest = max(
+        level.origin + level.step * max(each.size) + reaches[each]
+        for level, each in zip(tail.levels, boxes, strict=True)
+    )
+    unit = tail.pitch / max(1, 32767 * tail.pitch // farthest)
+    logit_scale = min(LOGIT_REACH, max(reaches[each] for each in classes)) / 32767
+    return [
+        *((each, (unit, 0, 16)) for each in boxes),
+        *((each, (logit_scale, 0, 16)) for each in classes),
+        (tail.output, ([unit] * SIDES + [1 / 32767, 1.0], 0, 16)),
+    ]
 
 
 def _covering(low: ArrayLike, high: ArrayLike) -> Coding:
@@ -112,13 +167,13 @@ def _inherited(operation: Operation, tensors: Tensors, calibrated: bool) -> Codi
     return None
 
 
-def _wide(operation: Operation, tensors: Tensors, statistics: Statistics | None) -> Coding:
-    """Symmetric, because a zero point has only eight bits."""
+def _wide_reach(operation: Operation, tensors: Tensors, statistics: Statistics | None) -> float:
+    """How far 16 bits should reach: equally both ways, because a zero point has only eight bits."""
     magnitude = np.abs(output_bounds(operation, tensors)).max()
     if statistics:
         seen = np.abs(statistics.extremes()).max()
         magnitude = max(seen, min(magnitude, WIDE_HEADROOM * seen)) or magnitude
-    return (magnitude or 1.0) / 32767, 0, 16
+    return float(magnitude or 1.0)
 
 
 def _uncalibrated(operation: Operation, tensors: Tensors) -> Coding:

@@ -5,12 +5,25 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY
-from quadring.onnx_import.graph import FeatureMap, FloatGraph, Kind, Operation, Parts
+from quadring.onnx_import.graph import (
+    AnyOperation,
+    AttentionOperation,
+    FeatureMap,
+    FloatGraph,
+    Kind,
+    Operation,
+    Parts,
+    TopKOperation,
+)
+from quadring.onnx_import.kernels.attention import attend
+from quadring.onnx_import.kernels.tail import detect
 from quadring.quantize import windows
 from quadring.quantize.graph import Tensor
 from quadring.quantize.inputs import Floats
 
 Tensors = Mapping[FeatureMap, Tensor]
+
+ATTENTION_WEIGHT_LEVELS = 255
 
 
 def simulate(
@@ -31,12 +44,7 @@ def simulate(
     readers = graph.count_readers()
     for operation in graph.operations:
         with np.errstate(all="ignore"):
-            before = _accumulate(operation, values)
-            after = operation.activation(before)
-            if operation.residual:
-                after = after + _read(operation.residual, values)
-            if operation.final is not IDENTITY:
-                after = operation.final(after)
+            before, after = _compute(operation, values, rounding=bool(tensors))
             values[operation.output] = stored(operation.output, after)
         yield operation.output, before, values[operation.output]
         for part in operation.operands:
@@ -57,6 +65,26 @@ def simulate_outputs(
 def _read(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
     planes = [windows.repeat_pixels(values[p.map][:, :, p.span], p.upsample) for p in parts]
     return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)
+
+
+def _compute(
+    operation: AnyOperation, values: Mapping[FeatureMap, Floats], rounding: bool
+) -> tuple[Floats, Floats]:
+    """The values before the activation, and at the end."""
+    if isinstance(operation, AttentionOperation):
+        query, key, value = (values[part.map] for part in operation.operands)
+        levels = ATTENTION_WEIGHT_LEVELS if rounding else None
+        mixed = attend(query, key, value, operation.heads, operation.scale, levels)
+        return mixed, mixed
+    if isinstance(operation, TopKOperation):
+        maps = [values[part.map] for part in operation.operands]
+        table = detect(operation.levels, maps, operation.keep, operation.output.height)
+        return table, table
+    before = _accumulate(operation, values)
+    after = operation.activation(before)
+    if operation.residual:
+        after = after + _read(operation.residual, values)
+    return before, after if operation.final is IDENTITY else operation.final(after)
 
 
 def _accumulate(operation: Operation, values: Mapping[FeatureMap, Floats]) -> Floats:

@@ -1,0 +1,199 @@
+"""Recognises a detector's end-to-end tail: box decoding and a two-stage top-k."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from quadring.onnx_import.graph import FeatureMap, HeadLevel, Part, Parts, TopKOperation
+from quadring.onnx_import.kernels.region import Arrays, Match, Region, walk_back
+from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
+from quadring.onnx_import.translation import Translation, require
+from quadring.onnx_import.views import View, select_channels
+from quadring.spec.kernels import MAX_ANCHORS, MAX_CLASSES, MAX_KEPT
+
+SIDES = 4
+COLUMNS = SIDES + 2
+
+_MISMATCH = "it does not decode box distances and keep the best anchors, then the best classes"
+_RAISED = 4.0  # a logit that stands out from zeros
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def detect(
+    levels: Sequence[HeadLevel], maps: Sequence[np.ndarray], keep: int, rows: int
+) -> np.ndarray:
+    """The kernel's float meaning: `[rows, 1, 6]` from each level's distances and logits in turn."""
+    corners = []
+    for level, distances in zip(levels, maps[::2], strict=True):
+        y, x = level.origin + level.step * np.indices(distances.shape[:2])
+        outwards = level.gain * np.array([-1, -1, 1, 1])
+        corners.append((np.stack([x, y, x, y], 2) + distances * outwards).reshape(-1, SIDES))
+    classes = maps[1].shape[2]
+    logits = np.concatenate([each.reshape(-1, classes) for each in maps[1::2]])
+    anchors = np.argsort(-logits.max(axis=1), kind="stable")[:keep]
+    candidates = logits[anchors].ravel()
+    pairs = np.argsort(-candidates, kind="stable")[:rows]
+    boxes = np.concatenate(corners)[anchors[pairs // classes]]
+    table = np.column_stack([boxes, sigmoid(candidates[pairs]), pairs % classes])
+    return table[:, None].astype(np.float32)
+
+
+def find_tail(source: SourceGraph, top_k: Node) -> Match | None:
+    """The outline runs from layers' outputs, through TopK, to the first `[1, K, 6]` after it."""
+    follows = set(top_k.outputs)
+    for last in source.nodes:
+        if follows.isdisjoint(last.reads):
+            continue
+        follows.update(last.outputs)
+        shape = source.shapes.get(last.output, ())
+        is_table = len(shape) == 3 and (shape[0], shape[2]) == (1, COLUMNS)
+        if is_table and last.op == "Concat" and source.types.get(last.output) in FLOAT_TYPES:
+            nodes, roots = walk_back(source, [last.output], lambda n: not _ends_layer(source, n))
+            if all(len(source.shapes.get(root, ())) == 4 for root in roots):
+                outline = _Outline(source, nodes, roots, top_k)
+                return Match("end-to-end tail", nodes, outline.translate, ends_graph=True)
+    return None
+
+
+def _ends_layer(source: SourceGraph, node: Node) -> bool:
+    if node.op == "Add" and len(variables := source.variables(node)) == 1:
+        producer = source.producers.get(variables[0])
+        return producer is not None and producer.op == "Conv"  # a bias of its own
+    return node.op in ("Conv", "BatchNormalization", "DequantizeLinear")
+
+
+class _Channels(NamedTuple):
+    """Consecutive channels of one of the region's inputs."""
+
+    root: str
+    first: int
+    stop: int
+
+    def of(self, inputs: Arrays) -> np.ndarray:
+        """A `[height, width, channels]` view, through which the inputs can be changed."""
+        return inputs[self.root][0, self.first : self.stop].transpose(1, 2, 0)
+
+    def parts(self, translation: Translation) -> Parts:
+        whole = translation.feature_map(self.root).parts
+        return select_channels(whole, range(self.first, self.stop))
+
+
+@dataclass(frozen=True)
+class _Outline:
+    source: SourceGraph
+    nodes: tuple[Node, ...]
+    roots: tuple[str, ...]
+    top_k: Node  # the first
+
+    @property
+    def _output(self) -> str:
+        return self.nodes[-1].output
+
+    @property
+    def _ranking(self) -> str:
+        return str(self.top_k.proto.output[1])
+
+    def translate(self, translation: Translation) -> View:
+        source = self.source
+        require(self._ranking in source.shapes, "its K is not a constant")
+        keep, rows = math.prod(source.shapes[self._ranking]), source.shapes[self._output][1]
+        require(0 < min(keep, rows) <= max(keep, rows) <= MAX_KEPT, f"K is 1 to {MAX_KEPT}")
+        for root in self.roots:
+            translation.feature_map(root)
+        region = Region(source, self.nodes, self.roots, [self._ranking, self._output])
+
+        boxes, classes = self._sort_channels(region)
+        require(len({each.stop - each.first for each in classes}) == 1, _MISMATCH)
+        anchors = sum(math.prod(region.shapes[each.root][2:]) for each in classes)
+        require(anchors <= MAX_ANCHORS, f"there are at most {MAX_ANCHORS} anchors")
+        count = classes[0].stop - classes[0].first
+        require(count <= MAX_CLASSES, f"there are at most {MAX_CLASSES} classes")
+
+        levels, channels = [], []
+        for logits in classes:
+            distances, origin, step, gain = self._geometry(region, logits, boxes)
+            parts = distances.parts(translation), logits.parts(translation)
+            levels.append(HeadLevel(*parts, origin, step, gain))
+            channels += [distances, logits]
+        self._confirm(region, levels, channels, keep)
+
+        table = FeatureMap(self._output, COLUMNS, rows, 1)
+        others = tuple(node for node in self.nodes if node is not self.top_k)
+        operation = TopKOperation(self.top_k, table, others, tuple(levels), keep)
+        grid = np.array([(level.origin, level.step) for level in levels]) / operation.pitch
+        require(
+            grid.min() >= 0 and grid.max() < 1 << 15 and np.allclose(grid, np.rint(grid)),
+            "its anchors do not lie on one grid",
+        )
+        translation.operations.append(operation)
+        order = np.arange(COLUMNS * rows).reshape(1, COLUMNS, rows).swapaxes(1, 2)
+        return View((Part.whole(table),), order.shape, order)
+
+    def _sort_channels(self, region: Region) -> tuple[list[_Channels], list[_Channels]]:
+        """Distances, and class logits in the order of their anchors. One input may hold both."""
+        boxes, first_anchors = [], {}
+        for root, shape in region.shapes.items():
+            first, last = (self._winner(region, root, channel) for channel in (0, -1))
+            if first is None:
+                require(shape[1] == SIDES if last is None else shape[1] > SIDES, _MISMATCH)
+                boxes.append(_Channels(root, 0, SIDES))
+            if last is not None:
+                first_anchors[_Channels(root, SIDES if first is None else 0, shape[1])] = last
+        return boxes, sorted(first_anchors, key=first_anchors.__getitem__)
+
+    def _winner(self, region: Region, root: str, channel: int) -> int | None:
+        """The anchor that wins when this channel's first pixel is raised, if it is a logit."""
+        inputs = region.filled(0)
+        inputs[root][0, channel, 0, 0] = _RAISED
+        result = region.run(inputs)
+        scored = np.isclose(result[self._output][0, 0, SIDES], sigmoid(np.array(_RAISED)))
+        return int(result[self._ranking].flat[0]) if scored else None
+
+    def _geometry(
+        self, region: Region, logits: _Channels, boxes: Sequence[_Channels]
+    ) -> tuple[_Channels, float, float, float]:
+        """The distances that go with these logits, and their level's origin, step and gain."""
+
+        def best_box(pixel: tuple[int, int], distances: _Channels | None = None) -> list[float]:
+            inputs = region.filled(0)
+            logits.of(inputs)[pixel] = _RAISED
+            if distances:
+                distances.of(inputs)[:] = 1
+            return region.run(inputs)[self._output][0, 0, :SIDES].tolist()
+
+        size = region.shapes[logits.root][2:]
+        origin = best_box((0, 0))[0]
+        gains = {
+            each: origin - best_box((0, 0), each)[0]
+            for each in boxes
+            if region.shapes[each.root][2:] == size
+        }
+        require(gains and max(gains.values()) > 0, _MISMATCH)
+        distances = max(gains, key=gains.__getitem__)
+        far = max(best_box((size[0] - 1, size[1] - 1)))
+        step = (far - origin) / (max(size) - 1) if max(size) > 1 else gains[distances]
+        require(step > 0, _MISMATCH)
+        return distances, origin, step, gains[distances]
+
+    def _confirm(
+        self, region: Region, levels: Sequence[HeadLevel], channels: Sequence[_Channels], keep: int
+    ) -> None:
+        """Once with a spread of scores, and once with low ones that nearly all tie."""
+        rng = np.random.default_rng(0)
+        for mean, spread, steps in ((-2, 1.5, 16), (-7, 0.5, 1)):
+            inputs = region.filled(0)
+            maps = [each.of(inputs) for each in channels]
+            for distances, logits in zip(maps[::2], maps[1::2], strict=True):
+                distances[:] = rng.normal(0, max(distances.shape), distances.shape)
+                logits[:] = np.rint(rng.normal(mean, spread, logits.shape) * steps) / steps
+            (actual,) = region.run(inputs)[self._output]
+            kernel = detect(levels, maps, keep, len(actual))[:, 0]
+            tolerance = [1e-3 * levels[0].step] * SIDES + [1e-5, 0]
+            require(kernel.shape == actual.shape, _MISMATCH)
+            require(np.all(np.abs(actual - kernel) <= tolerance + 1e-5 * np.abs(kernel)), _MISMATCH)

@@ -1,0 +1,55 @@
+"""How far an operation's rounded output is from its exact one."""
+
+import numpy as np
+
+from quadring.onnx_import.graph import AnyOperation, TopKOperation
+from quadring.onnx_import.kernels.tail import COLUMNS, SIDES
+
+
+class ErrorMeter:
+    """Relative RMS error over several frames; for detections, the share of them that is lost."""
+
+    def __init__(self, operation: AnyOperation) -> None:
+        self._detects = isinstance(operation, TopKOperation)
+        self._loss = self._whole = 0.0
+
+    def add(self, got: np.ndarray, want: np.ndarray) -> None:
+        if self._detects:
+            loss, whole = detection_distance(got, want)
+        else:
+            loss, whole = (np.square(x, dtype=np.float64).sum() for x in (got - want, want))
+        self._loss += float(loss)
+        self._whole += float(whole)
+
+    @property
+    def error(self) -> float:
+        ratio = self._loss / (self._whole or 1.0)
+        return ratio if self._detects else float(np.sqrt(ratio))
+
+
+def detection_distance(got: np.ndarray, want: np.ndarray) -> tuple[float, float]:
+    """The loss, and the most that it could be. Confident detections count most.
+
+    Each row of either table pays for its nearest partner of the same class in the other: the
+    difference in score, plus its own score times the boxes' lack of overlap.
+    """
+    ours, theirs = (table.reshape(-1, COLUMNS).astype(np.float64) for table in (got, want))
+    apart = 1 - _overlaps(ours[:, :SIDES], theirs[:, :SIDES])
+    apart[ours[:, -1, None] != theirs[:, -1]] = 1
+    differences = np.abs(ours[:, SIDES, None] - theirs[:, SIDES])
+    loss = most = 0.0
+    for scores, turn in ((ours[:, SIDES], np.asarray), (theirs[:, SIDES], np.transpose)):
+        nearest = (turn(differences) + scores[:, None] * turn(apart)).min(axis=1)
+        loss += float(scores @ np.minimum(nearest, scores))
+        most += float(scores @ scores)
+    return loss, most
+
+
+def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union, of each box with each. Corners may come in either order."""
+    a, b = (np.sort(boxes.reshape(-1, 2, 2), axis=1) for boxes in (first, second))
+    sides = np.minimum(a[:, None, 1], b[:, 1]) - np.maximum(a[:, None, 0], b[:, 0])
+    shared = np.maximum(sides, 0).prod(axis=2)
+    areas = [(boxes[:, 1] - boxes[:, 0]).prod(axis=1) for boxes in (a, b)]
+    union = areas[0][:, None] + areas[1] - shared
+    return np.divide(shared, union, out=np.ones_like(shared), where=union > 0)
