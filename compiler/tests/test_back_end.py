@@ -12,7 +12,6 @@ from quadring.bundle.contents import memory_bytes
 from quadring.errors import QuadringError
 from quadring.examples import Builder, example_network
 from quadring.lower import lower
-from quadring.lower.cost import frame_cycles
 from quadring.partition import partition_by_anchors, place
 from quadring.run.model import MachineModel, ModelError
 from quadring.schedule import Banding
@@ -144,7 +143,7 @@ def test_subnets_hold_each_operation_once_and_in_order(example):
 
 def test_placement_is_the_best_of_all_cuts(example):
     subnets = partition_by_anchors(lower(example))
-    cycles = [sum(map(frame_cycles, subnet.operations)) for subnet in subnets]
+    cycles = [subnet.cycles for subnet in subnets]
     best = min(
         max(sum(cycles[start:stop]) for start, stop in pairwise((0, *cuts, len(cycles))))
         for cuts in combinations(range(1, len(cycles)), 3)

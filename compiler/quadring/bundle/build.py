@@ -73,6 +73,7 @@ def _die_image(plan: Schedule, die: int, machine: Machine) -> DieImage:
     for queue, words in streams.queues.items():
         queues[queue] = range(len(uops), len(uops) + len(words)) if words else range(0)
         uops += words
+    uops += streams.camera_uops
     # Unused descriptors are loaded too, so that a stray packet finds them invalid.
     descriptors = streams.descriptors + [0] * (machine.descriptors - len(streams.descriptors))
     program = release_program(die, plan.frame.queue(die, Queue.COMPUTE), machine.oasm_words)
@@ -90,6 +91,7 @@ def build_bundle(graph: IntegerGraph, machine: Machine, banding: Banding | None 
     network = lower(graph)
     subnets = partition_by_anchors(network)
     placement, plan, images = _fit(network, subnets, machine, banding or Banding())
+    camera_first = sum(map(len, plan.dies[0].queues.values()))
     return Bundle(
         machine=machine,
         dies=images,
@@ -97,4 +99,5 @@ def build_bundle(graph: IntegerGraph, machine: Machine, banding: Banding | None 
         outputs=tuple(map(_on_stream, graph.outputs)),
         host_files={},
         report=describe_schedule(network, subnets, placement, plan),
+        camera_queue=range(camera_first, camera_first + len(plan.dies[0].camera_uops)) or None,
     )

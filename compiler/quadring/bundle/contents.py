@@ -65,6 +65,7 @@ class Bundle:
     outputs: tuple[StreamTensor, ...]
     host_files: dict[str, bytes]
     report: dict[str, Any]
+    camera_queue: range | None = None  # die 0's input queue while the camera is the source
 
     @property
     def result_words(self) -> int:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from quadring.bundle.contents import DieImage
+from quadring.spec.kernels import body_layout
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, UOP, Opcode
+from quadring.spec.uop import UOP, Opcode
 from quadring.timing.instructions import disassemble
 
 # Fields that mean nothing unless another is set.
@@ -26,7 +27,7 @@ def _operands(body: dict[str, Any]) -> list[str]:
         )
     remote = _sync("remote_signal", body.pop("remote_signal", {"enable": 0}))
     for name, value in body.items():
-        if name in _ALWAYS_SHOWN or body[_GUARDS.get(name, name)]:
+        if name in _ALWAYS_SHOWN or body.get(_GUARDS.get(name, name), True):
             words.append(f"{name}={value:#06b}" if name == "dies" else f"{name}={value}")
     return words + remote
 
@@ -40,16 +41,18 @@ def uop_text(word: int) -> str:
     words += _sync("wait", uop["wait0"]) + _sync("wait", uop["wait1"])
     words += _sync("signal", uop["signal"])
     if opcode != Opcode.JOIN:
-        body = COMPUTE_BODY if opcode in COMPUTE_OPCODES else TRANSFER_BODY
-        words += _operands(body.unpack(uop["body"]))
+        words += _operands(body_layout(opcode).unpack(uop["body"]))
     return " ".join(words)
 
 
 def uop_listing(die: DieImage) -> str:
     uops = die.entries(LoadTarget.UOP)
     lines = []
-    for queue, addresses in die.queues.items():
-        lines.append(f"% {queue.name.lower()} queue")
+    sections = {f"{queue.name.lower()} queue": addresses for queue, addresses in die.queues.items()}
+    if rest := range(max(addresses.stop for addresses in sections.values()), len(uops)):
+        sections["input queue for the camera"] = rest
+    for title, addresses in sections.items():
+        lines.append(f"% {title}")
         lines += [f"{address:4}  {uop_text(uops[address])}" for address in addresses]
     return "\n".join(lines) + "\n"
 

@@ -1,12 +1,13 @@
 """The parts of the manifest that explain what the compiler decided."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from quadring.lower import Network, Operation, Stored, cost
+from quadring.lower import Network, Operation, Stored
 from quadring.partition import Subnet
 from quadring.quantize import QuantizedModel
 from quadring.schedule import Schedule
@@ -48,10 +49,11 @@ def describe_schedule(
             bands[task.operation].append(len(task.rows))
     rings: dict[Stored, list[Ring]] = defaultdict(list)
     for ring in plan.frame.rings.values():
-        rings[ring.stored].append(ring)
+        if ring.words:
+            rings[ring.stored].append(ring)
 
     return {
-        "macs": sum(operation.layer.macs for operation in network.operations),
+        "macs": sum(operation.macs for operation in network.operations),
         "predicted_interval": plan.prediction.interval,
         "predicted_latency": plan.prediction.latency,
         "dies": [
@@ -74,11 +76,11 @@ def describe_schedule(
                 "opcode": operation.opcode.name,
                 "subnet": index,
                 "die": die,
-                "tag": plan.dies[die].tags[operation],
+                "tag": plan.dies[die].tags.get(operation),
                 "output": operation.output.name,
-                "macs": operation.layer.macs,
+                "macs": operation.macs,
                 "bands": len(bands[operation]),
-                "predicted_cycles": sum(cost.feed_cycles(operation, n) for n in bands[operation]),
+                "predicted_cycles": sum(operation.cycles(n).feed for n in bands[operation]),
             }
             for index, (subnet, die) in enumerate(zip(subnets, placement, strict=True))
             for operation in subnet.operations
@@ -87,11 +89,51 @@ def describe_schedule(
     }
 
 
-def describe_nodes(model: QuantizedModel, layers: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Where each node of the ONNX file went. `layers` is the entry of `describe_schedule`."""
+def _module(name: str) -> str | None:
+    """M7 for a name such as /model.7/conv or model.7.weight."""
+    found = re.search(r"(?:^|[/.])model\.(\d+)(?:$|[/.])", name)
+    return f"M{found[1]}" if found else None
+
+
+def _describe_tensors(
+    model: QuantizedModel,
+    nodes: Sequence[dict[str, Any]],
+    layers: Sequence[dict[str, Any]],
+    stored: Sequence[dict[str, Any]],
+) -> list[dict[str, Any]]:
+    """The stored tensors, then the file's others, which are where their nodes are."""
+    nowhere = dict.fromkeys(("module", "subnet", "die"))
+    unstored = {"bits": None, "scale": None, "zero_point": None, "rings": [], "stored": False}
+    in_file = {}
+    for tensor in model.tensors:
+        node = nowhere if tensor.node is None else nodes[tensor.node]
+        shape = None if tensor.shape is None else list(tensor.shape)
+        entry = {"name": tensor.name, "shape": shape, "onnx_shape": shape}
+        in_file[tensor.name] = entry | {key: node[key] for key in nowhere} | unstored
+    made = {
+        layer["output"]: {"module": _module(layer["name"]), "subnet": layer["subnet"]}
+        for layer in layers
+    }
+    entries = []
+    for each in stored:
+        known = in_file.pop(each["name"], nowhere | {"onnx_shape": None})
+        entries.append(known | made.get(each["name"], {}) | each | {"stored": True})
+    return [*entries, *in_file.values()]
+
+
+def describe_nodes(
+    model: QuantizedModel,
+    layers: Sequence[dict[str, Any]],
+    tensors: Sequence[dict[str, Any]] | None = None,
+) -> dict[str, Any]:
+    """Where each node of the ONNX file went, and with `tensors` each of its tensors.
+
+    `layers` and `tensors` are the entries of `describe_schedule`.
+    """
     placed = {layer["output"]: layer for layer in layers}
     nodes: list[dict[str, Any]] = [
-        {"name": node.name, "op": node.op, "subnet": None, "die": None, "layer": None}
+        {"name": node.name, "op": node.op, "module": _module(node.name)}
+        | dict.fromkeys(("subnet", "die", "layer"))
         for node in model.nodes
     ]
     for layer in model.graph.layers:
@@ -102,7 +144,12 @@ def describe_nodes(model: QuantizedModel, layers: Sequence[dict[str, Any]]) -> d
         nodes[position]["cut"] = True
     return {
         "nodes": nodes,
+        **({"tensors": _describe_tensors(model, nodes, layers, tensors)} if tensors else {}),
         "host_ops": [{key: nodes[i][key] for key in ("name", "op")} for i in model.host_nodes],
         "calibration_method": model.method,
+        "layer_errors": [
+            {"layer": each.layer, "total": round(each.total, 4), "own": round(each.own, 4)}
+            for each in model.layer_errors
+        ],
         "warnings": list(model.warnings),
     }

@@ -50,6 +50,7 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
             {queue.name.lower(): [uops.start, uops.stop] for queue, uops in die.queues.items()}
             for die in bundle.dies
         ],
+        "camera_queue": [camera.start, camera.stop] if (camera := bundle.camera_queue) else None,
         **bundle.report,
         "checksums": {name: _checksum(data) for name, data in sorted(files.items())},
     }
@@ -151,5 +152,6 @@ def read_bundle(folder: Path) -> Bundle:
             for name, data in files.items()
             if name.startswith(_HOST_FOLDER)
         },
+        camera_queue=range(*camera) if (camera := manifest.pop("camera_queue")) else None,
         report=manifest,
     )

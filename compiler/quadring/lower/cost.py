@@ -1,9 +1,7 @@
-"""Cycle estimates for the compute engine. A wrong one costs time, never a result."""
+"""What the compute engine's pipelines cost, in cycles."""
 
-from quadring.lower.operation import Operation
 from quadring.spec.compute import GROUP_PARAMETER_WORDS
 from quadring.spec.machine import BLOCK_PIXELS, TABLE_SEGMENTS
-from quadring.spec.uop import TILE_WORDS, VECTOR_OPCODES, Opcode
 
 # From a tile's first pixel to the next tile being ready, besides the reads themselves.
 TILE_TURNAROUND = 9
@@ -13,40 +11,19 @@ GROUP_DRAIN_CYCLES = 11
 DRAIN_CYCLES = 36
 
 
-def feed_cycles(operation: Operation, rows: int) -> int:
-    """Cycles for which a band holds the window reader."""
-    output = operation.output
-    pixels = rows * output.width
-    if operation.opcode in VECTOR_OPCODES:
-        return output.groups * operation.taps * pixels
-    shortest_tile = TILE_WORDS[operation.opcode] // 2 + TILE_TURNAROUND
-    if operation.opcode == Opcode.DEPTHWISE_WINDOW:
-        down, across = operation.window.stride
-        padded = ((rows - 1) * down + 3) * ((output.width - 1) * across + 3)
-        return output.groups * max(padded, shortest_tile)
+def tile_pass_cycles(pixels: int, load_cycles: int) -> int:
+    """For pixels to pass under one tile, which is loaded again for each block of them."""
     blocks, rest = divmod(pixels, BLOCK_PIXELS)
-    pass_cycles = blocks * BLOCK_PIXELS + (max(rest, shortest_tile) if rest else 0)
-    return output.groups * operation.taps * pass_cycles
+    return blocks * BLOCK_PIXELS + (max(rest, load_cycles + TILE_TURNAROUND) if rest else 0)
 
 
-def output_cycles(operation: Operation, rows: int) -> int:
-    """Cycles for which a band holds the output stage, if its sums are all there."""
-    group = max(rows * operation.output.row_words + GROUP_DRAIN_CYCLES, GROUP_PARAMETER_WORDS + 2)
-    return operation.output.groups * group
+def group_output_cycles(words: int) -> int:
+    return max(words + GROUP_DRAIN_CYCLES, GROUP_PARAMETER_WORDS + 2)
 
 
-def plan_cycles(operation: Operation) -> int:
-    """Cycles from a UOP reaching the head of its queue until it could issue."""
-    lookups = 1 + bool(operation.residual) + sum(1 + bool(v.upsample) for v in operation.sources)
+def plan_cycles(lookups: int) -> int:
     return lookups * LOOKUP_CYCLES + 6
 
 
-def prefetch_cycles(operation: Operation) -> int:
-    """Cycles to load the table and the first group's parameters."""
-    return (TABLE_SEGMENTS + 8 if operation.table else 0) + GROUP_PARAMETER_WORDS + 8
-
-
-def frame_cycles(operation: Operation) -> int:
-    """Cycles for a whole frame in one band."""
-    rows = operation.output.height
-    return max(feed_cycles(operation, rows), output_cycles(operation, rows)) + DRAIN_CYCLES
+def prefetch_cycles(table: bool) -> int:
+    return (TABLE_SEGMENTS + 8 if table else 0) + GROUP_PARAMETER_WORDS + 8

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from quadring.quantize.graph import IntegerGraph, Kind, Layer, Segment, Window
+from quadring.quantize.graph import AnyLayer, IntegerGraph, Kind, Layer, Segment, Window
 from quadring.spec.machine import FOLD_PAIRS, LANES
 
 PIXEL_LANES = LANES // 4
@@ -13,9 +13,10 @@ def can_fold(graph: IntegerGraph) -> bool:
     """True if the input is narrow and even, and only convolutions of even stride read it."""
     image = graph.input
 
-    def suits(layer: Layer) -> bool:
+    def suits(layer: AnyLayer) -> bool:
         return (
-            layer.kind == Kind.CONV
+            isinstance(layer, Layer)
+            and layer.kind == Kind.CONV
             and layer.inputs == (Segment.whole(image),)
             and not (layer.residual and layer.residual.tensor is image)
             and all(stride % 2 == 0 for stride in layer.window.stride)

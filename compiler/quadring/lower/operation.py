@@ -1,10 +1,12 @@
 """A network in the hardware's terms: words, groups and tiles instead of channels."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from quadring.quantize.graph import Layer, Tensor, Window
-from quadring.spec.machine import WORD_BYTES, groups_of
-from quadring.spec.uop import Opcode
+from quadring.quantize.graph import AnyLayer, Segment, Tensor
+from quadring.spec.machine import LANES, WORD_BYTES, groups_of
+from quadring.spec.uop import Opcode, Queue
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,55 +58,92 @@ class View:
     def whole(cls, stored: Stored) -> "View":
         return cls(stored, 0, stored.groups)
 
+    @classmethod
+    def of(cls, segment: Segment, stored: Stored) -> "View":
+        assert segment.first % LANES == 0
+        return cls(stored, segment.first // LANES, groups_of(segment.channels), segment.upsample)
+
+
+class Addresses(Protocol):
+    """Where the scheduler has put things on an operation's die."""
+
+    def of_constant(self, words: bytes) -> int: ...
+
+    def of_ring(self, stored: Stored) -> int: ...
+
+
+class Cycles(NamedTuple):
+    """Estimates for one band. A wrong one costs time, never a result."""
+
+    feed: int  # for which it holds the window reader, or the whole of an exclusive engine
+    output: int = 0  # for which it holds the output stage, if its sums are all there
+    plan: int = 0  # from the head of its queue until it could issue
+    prefetch: int = 0  # to load its table and its first parameters
+
 
 @dataclass(frozen=True, eq=False)
-class Operation:
-    """One layer, ready to be cut into bands. The constants are SRAM words."""
+class Operation(ABC):
+    """What the scheduler needs to know of a layer or a kernel, to cut it into bands."""
 
-    layer: Layer
+    layer: AnyLayer
     opcode: Opcode
-    window: Window
-    sources: tuple[View, ...]
-    residual: View | None
     output: Stored
-    weights: bytes
-    parameters: bytes
-    table: bytes
+
+    queue: ClassVar[Queue] = Queue.COMPUTE
+    is_kernel: ClassVar[bool] = False
+    """A kernel is a subnet of its own, and its UOPs overlap no other on their engine."""
 
     @property
     def name(self) -> str:
         return self.layer.name
 
     @property
-    def taps(self) -> int:
-        """Passes over a block of pixels that make one output group."""
-        if self.opcode == Opcode.DEPTHWISE_WINDOW:
-            return 1
-        words = sum(v.groups if self.opcode == Opcode.CONV else 1 for v in self.sources)
-        return words * self.window.kernel[0] * self.window.kernel[1]
-
-    @property
-    def constant_words(self) -> int:
-        return (len(self.weights) + len(self.parameters) + len(self.table)) // WORD_BYTES
+    def macs(self) -> int:
+        return self.layer.macs
 
     @property
     def inputs(self) -> tuple[Stored, ...]:
-        views = self.sources + ((self.residual,) if self.residual else ())
-        return tuple(dict.fromkeys(view.stored for view in views))
+        return tuple(dict.fromkeys(stored for stored, _ in self.rows_read(range(1))))
 
+    @property
+    def constant_words(self) -> int:
+        return sum(map(len, self.constants)) // WORD_BYTES
+
+    @property
+    def constants(self) -> tuple[bytes, ...]:
+        """SRAM words that the host loads."""
+        return ()
+
+    @property
+    def scratch(self) -> Stored | None:
+        """A ring that only this operation's engine uses, as high as a band."""
+        return None
+
+    @property
+    def band_limits(self) -> tuple[int, int]:
+        """The fewest rows that a band should have, and the most that it may."""
+        return 1, self.output.height
+
+    @property
+    @abstractmethod
+    def views(self) -> dict[str, tuple[View, ...]]:
+        """The descriptors that its UOPs name, by the field that holds the first of each run."""
+
+    @abstractmethod
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
         """The stored rows that a band of output rows spans in each operand."""
-        window = self.window
-        top = rows.start * window.stride[0] - window.pad[0]
-        bottom = top + (len(rows) - 1) * window.stride[0]
-        bottom += (window.kernel[0] - 1) * window.dilation[0]
-        spans = []
-        for view in self.sources:
-            first, last = (
-                min(max(row, 0) >> view.upsample, view.stored.height - 1) for row in (top, bottom)
-            )
-            spans.append((view.stored, range(first, last + 1)))
-        return spans + ([(self.residual.stored, rows)] if self.residual else [])
+
+    @abstractmethod
+    def fields(self, rows: range, addresses: Addresses) -> dict[str, Any]:
+        """The rest of a band's UOP body, but for its profile tag."""
+
+    @abstractmethod
+    def cycles(self, rows: int) -> Cycles: ...
+
+    def frame_cycles(self) -> int:
+        """For a whole frame, with no time lost between bands."""
+        cycles = self.cycles(self.output.height)
+        return max(cycles.feed, cycles.output)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from quadring.lower.cost import frame_cycles
 from quadring.partition.anchors import Subnet
 
 
@@ -13,7 +12,7 @@ def place(subnets: Sequence[Subnet], dies: int, constant_words: int) -> list[int
 
     No die's weights exceed `constant_words`; if no cut manages that, the excess is least.
     """
-    cycles = [sum(map(frame_cycles, subnet.operations)) for subnet in subnets]
+    cycles = [subnet.cycles for subnet in subnets]
     words = [sum(op.constant_words for op in subnet.operations) for subnet in subnets]
     cycles_before, words_before = np.cumsum([0, *cycles]), np.cumsum([0, *words])
     count = len(subnets)

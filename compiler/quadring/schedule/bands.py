@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from math import ceil
 
 from quadring.lower import Network, Operation, Stored
-from quadring.lower.cost import frame_cycles
 from quadring.schedule.tasks import Access, Frame, Ring, Task
 from quadring.spec.uop import Queue
 
@@ -24,10 +23,12 @@ class Banding:
     least_pixels: int = 32  # fewer, and the array waits for its weights
     least_cycles: int = 1024  # fewer, and filling the pipeline shows
 
-    def least_rows(self, operation: Operation) -> int:
-        output = operation.output
-        rows_for_cycles = ceil(self.least_cycles * output.height / frame_cycles(operation))
-        return max(ceil(self.least_pixels / output.width), rows_for_cycles, 1)
+    def band_limits(self, operation: Operation) -> tuple[int, int]:
+        """The upper one spreads the rows that the halos held back over several last waves."""
+        output, (fewest, most) = operation.output, operation.band_limits
+        rows_for_cycles = ceil(self.least_cycles * output.height / operation.frame_cycles())
+        least = max(ceil(self.least_pixels / output.width), rows_for_cycles, fewest)
+        return min(least, most), min(2 * max(least, self.wave_rows(output)), most)
 
     def wave_rows(self, stored: Stored) -> int:
         return ceil(stored.height / self.waves)
@@ -51,6 +52,9 @@ class _Cutter:
         self.frame.tasks.append(task)
         for stored, rows in reads:
             self.ring(stored, task.die).reads.append(Access(task, rows))
+        if task.operation and (scratch := task.operation.scratch):
+            used = range(min(len(task.rows), scratch.height))
+            self.ring(scratch, task.die).writes.append(Access(task, used))
 
     def produce(self, task: Task, stored: Stored) -> None:
         """Notes the rows that a task writes, and sends them on to the other dies that use them."""
@@ -87,13 +91,11 @@ def cut_into_bands(
             cutter.produce(task, image)
 
         for operation in unfinished:
-            output, least = operation.output, banding.least_rows(operation)
-            # The limit spreads the rows that the halos held back over several last waves.
-            most = 2 * max(least, banding.wave_rows(output))
+            output, (least, most) = operation.output, banding.band_limits(operation)
             start = written[output]
             rows = range(start, min(cutter.computable_rows(operation), start + most))
             if len(rows) >= least or rows.stop == output.height:
-                task = Task(die_of[operation], Queue.COMPUTE, rows, operation)
+                task = Task(die_of[operation], operation.queue, rows, operation)
                 cutter.add(task, operation.rows_read(rows))
                 cutter.produce(task, output)
         unfinished = [op for op in unfinished if written[op.output] < op.output.height]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
 from quadring.schedule.bands import Banding, cut_into_bands
+from quadring.schedule.camera import camera_task, takes_pictures
 from quadring.schedule.descriptors import DescriptorTable
 from quadring.schedule.emit import Emitter, operands, profile_tags, uop_count
 from quadring.schedule.hazards import add_data_dependencies, add_space_dependencies
@@ -17,8 +18,11 @@ from quadring.schedule.timeline import Prediction, predict
 from quadring.spec.machine import BANKS, Machine
 from quadring.spec.uop import Queue
 
-# The shares of the rings' optional rows to try, from the fastest to the smallest.
-SLACK_SHARES = (1.0, 0.85, 0.7, 0.5, 0.25, 0.0)
+# Tried in turn: the share of the rings' optional rows, and whether the input ring holds a frame.
+RING_CHOICES = (
+    *((share, True) for share in (1.0, 0.85, 0.7, 0.5)),
+    *((share, False) for share in (1.0, 0.85, 0.7, 0.5, 0.25, 0.0)),
+)
 
 
 class DoesNotFitError(QuadringError):
@@ -35,6 +39,7 @@ class DieSchedule:
     memory: MemoryMap
     descriptors: list[int]
     queues: dict[Queue, list[int]]
+    camera_uops: list[int]  # the input queue while the camera is the source; empty if it cannot be
 
 
 @dataclass(frozen=True)
@@ -75,9 +80,11 @@ def _fit_rings(
 ) -> MemoryMap:
     least = {ring: least_rows(frame, ring) for ring in frame.rings.values() if ring.die == die}
     ample = {ring: ample_rows(ring, rows, steady) for ring, rows in least.items()}
-    for share in SLACK_SHARES:
+    for share, for_camera in RING_CHOICES:
         for ring, rows in least.items():
             ring.rows = rows + int(share * (ample[ring] - rows))
+            if for_camera and takes_pictures(ring):
+                ring.rows = max(ring.rows, ring.stored.height)
         memory = allocate(operations, least)
         if memory.words <= machine.sram_words:
             break
@@ -99,7 +106,8 @@ def _emit(
     for views in sorted((v for t in tasks for v in operands(t).values()), key=len, reverse=True):
         descriptors.index(*views)
     _require(die, "descriptors", len(descriptors.views), machine)
-    _require(die, "uops", sum(map(uop_count, tasks)), machine)
+    camera = camera_task(frame, die, sync)
+    _require(die, "uops", sum(map(uop_count, [*tasks, *([camera] if camera else [])])), machine)
     _require(die, "sync_counters", sync.counters, machine)
 
     tags = profile_tags(operations)
@@ -108,4 +116,5 @@ def _emit(
         queue: [uop for task in frame.queue(die, queue) for uop in emitter.uops(task)]
         for queue in Queue
     }
-    return DieSchedule(tags, memory, descriptors.encode(memory), queues)
+    camera_uops = list(emitter.uops(camera)) if camera else []
+    return DieSchedule(tags, memory, descriptors.encode(memory), queues, camera_uops)

@@ -4,27 +4,26 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from quadring.lower import Operation, View
-from quadring.lower.driver import window_fields
 from quadring.schedule.descriptors import DescriptorTable, sent_tensors
 from quadring.schedule.memory import MemoryMap
 from quadring.schedule.sync import Sync
 from quadring.schedule.tasks import Frame, Task
+from quadring.spec.kernels import body_layout
 from quadring.spec.machine import LAYER_TAGS
-from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_BODY, TRANSFER_BODY, UOP, Opcode, Queue
+from quadring.spec.uop import UOP, Opcode, Queue
 
 
 def profile_tags(operations: Sequence[Operation]) -> dict[Operation, int]:
     """On a die with more layers than profile entries, the last entry takes the rest."""
-    return {operation: min(index, LAYER_TAGS - 1) for index, operation in enumerate(operations)}
+    profiled = [operation for operation in operations if operation.queue == Queue.COMPUTE]
+    return {operation: min(index, LAYER_TAGS - 1) for index, operation in enumerate(profiled)}
 
 
 def operands(task: Task) -> dict[str, tuple[View, ...]]:
     """The views that a task's UOP names, by the field that holds their first descriptor."""
-    if task.operation is None:
-        return {"descriptor": (View.whole(task.stored),)} if task.stored else {}
-    operation = task.operation
-    views = {"source": operation.sources, "destination": (View.whole(operation.output),)}
-    return views | ({"residual": (operation.residual,)} if operation.residual else {})
+    if task.operation:
+        return task.operation.views
+    return {"descriptor": (View.whole(task.stored),)} if task.stored else {}
 
 
 def uop_count(task: Task) -> int:
@@ -51,12 +50,13 @@ class Emitter:
         for first in range(0, len(waits) - 2, 2):
             yield UOP.pack(opcode=Opcode.JOIN, wait0=waits[first], wait1=waits[first + 1])
         fields = {name: self.descriptors.index(*views) for name, views in operands(task).items()}
-        if task.operation:
-            opcode = task.operation.opcode
-            body = COMPUTE_BODY.pack(**fields, **self._compute_fields(task.operation))
+        if operation := task.operation:
+            opcode = operation.opcode
+            fields |= operation.fields(task.rows, self.memory)
+            fields |= {"tag": self.tags[operation]} if operation in self.tags else {}
         else:
             opcode = Opcode[task.queue.name]
-            body = TRANSFER_BODY.pack(**fields, **self._transfer_fields(task))
+            fields |= self._transfer_fields(task)
         yield UOP.pack(
             opcode=opcode,
             wait0=waits[-2],
@@ -64,23 +64,8 @@ class Emitter:
             signal=self.sync.signals.get(task, {}),
             row=task.rows.start,
             rows=len(task.rows),
-            body=body,
+            body=body_layout(opcode).pack(**fields),
         )
-
-    def _compute_fields(self, operation: Operation) -> dict[str, Any]:
-        address = self.memory.constants
-        uses_array = operation.opcode in ARRAY_OPCODES
-        return {
-            "segments": len(operation.sources),
-            "add_residual": operation.residual is not None,
-            "window": window_fields(operation.window),
-            "weights": address[operation.weights] if uses_array else 0,
-            "tiles": operation.taps if uses_array else 0,
-            "parameters": address[operation.parameters],
-            "use_table": bool(operation.table),
-            "table_address": address[operation.table] if operation.table else 0,
-            "tag": self.tags[operation],
-        }
 
     def _transfer_fields(self, task: Task) -> dict[str, Any]:
         stored = task.stored

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from quadring.lower import Operation
+from quadring.lower import Operation, Stored
 from quadring.schedule.tasks import Ring
 from quadring.spec.machine import WORD_BYTES
 
@@ -16,6 +16,12 @@ class MemoryMap:
     image: bytes
     constants: dict[bytes, int]
     rings: dict[Ring, int]
+
+    def of_constant(self, words: bytes) -> int:
+        return self.constants[words]
+
+    def of_ring(self, stored: Stored) -> int:
+        return next(address for ring, address in self.rings.items() if ring.stored is stored)
 
     @property
     def words(self) -> int:
@@ -42,7 +48,7 @@ def allocate(operations: Iterable[Operation], rings: Iterable[Ring]) -> MemoryMa
     constants: dict[bytes, int] = {}
     first_free = 0
     for operation in operations:
-        for words in (operation.weights, operation.parameters, operation.table):
+        for words in operation.constants:
             if words not in constants:
                 constants[words] = first_free
                 first_free += len(words) // WORD_BYTES

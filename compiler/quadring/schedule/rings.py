@@ -65,7 +65,7 @@ class SteadyState:
 
 def ample_rows(ring: Ring, least: int, steady: SteadyState) -> int:
     """Enough that the ring's writer need not wait for its readers."""
-    if ring.is_private:
+    if ring.is_private or not ring.reads:
         return least
     rows = least
     if ring.owner != ring.die:

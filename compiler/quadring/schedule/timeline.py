@@ -15,6 +15,8 @@ TRANSFER_SETUP_CYCLES = 20
 SEND_CYCLES_A_WORD = 1.15
 HOP_CYCLES = 20
 SETTLING_FRAMES = 8
+# One band in the output stage, and two in its queue.
+OPEN_BANDS = 3
 
 
 class Span(NamedTuple):
@@ -23,6 +25,9 @@ class Span(NamedTuple):
     issue: int
     release: int
     done: int
+    next_plan: int = 0  # when the next band can be planned
+    next_prefetch: int = 0  # when the shadow parameters are free for it
+    open_bands: tuple[int, ...] = (0,) * OPEN_BANDS  # completions of the latest, oldest first
 
 
 NEVER_RAN = Span(0, 0, 0)
@@ -41,12 +46,22 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
         done = issue + words + TRANSFER_SETUP_CYCLES
         return Span(issue, done, done)
 
-    planned = previous.issue + cost.plan_cycles(operation)
-    issue = max(ready, previous.release, planned)
-    release = issue + cost.feed_cycles(operation, rows) + 1
-    first_output = max(previous.done - cost.DRAIN_CYCLES, planned + cost.prefetch_cycles(operation))
-    last_output = max(first_output, issue) + cost.output_cycles(operation, rows)
-    return Span(issue, release, max(release, last_output) + cost.DRAIN_CYCLES)
+    cycles = operation.cycles(rows)
+    if operation.is_kernel:
+        issue = max(ready, previous.done)
+        done = issue + cycles.feed
+        return Span(issue, done, done, done, done)
+
+    planned = previous.next_plan + cycles.plan
+    issue = max(ready, previous.release, planned, previous.open_bands[0])
+    release = issue + cycles.feed + 1
+    loaded = max(planned, previous.next_prefetch) + cycles.prefetch
+    first_output = max(previous.done - cost.DRAIN_CYCLES, loaded)
+    last_output = max(max(first_output, issue) + cycles.output, release)
+    last_group = last_output - max(cycles.feed, cycles.output) // operation.output.groups
+    done = last_output + cost.DRAIN_CYCLES
+    open_bands = (*previous.open_bands[1:], done)
+    return Span(issue, release, done, issue, max(last_group, first_output), open_bands)
 
 
 def flight_cycles(task: Task, die: int) -> int:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from quadring.spec.layout import Field, layout
+from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import (
     ADDRESS_BITS,
     DESCRIPTOR_BITS,
@@ -11,7 +11,7 @@ from quadring.spec.machine import (
     LANES,
     ROW_BITS,
 )
-from quadring.spec.uop import BODY_BITS
+from quadring.spec.uop import BODY_BITS, COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, Opcode
 
 MAX_QUERIES = 256
 TOKEN_BITS = 12
@@ -116,6 +116,12 @@ CANDIDATE = layout(
     Field("logit", 16, "before that, the logit, plus 32768"),
     Field("standing", 2, "before that: 0 for an empty place, 1 for a candidate, 2 once output"),
 )
+
+
+def body_layout(opcode: Opcode) -> Layout:
+    """How a UOP with this opcode reads its `body`."""
+    kernels = {Opcode.ATTENTION: ATTENTION_BODY, Opcode.COLLECT: TAIL_BODY, Opcode.MERGE: TAIL_BODY}
+    return kernels.get(opcode, COMPUTE_BODY if opcode in COMPUTE_OPCODES else TRANSFER_BODY)
 
 
 def slot_words(classes: int) -> int:

@@ -97,7 +97,7 @@ UOP = layout(
     Field("signal", SIGNAL, "raised on this die at completion"),
     Field("row", ROW_BITS, "the band's first row, in the tensor written or moved"),
     Field("rows", ROW_BITS, "rows in the band"),
-    Field("body", BODY_BITS, "a `compute_body` or a `transfer_body`, from bit 0"),
+    Field("body", BODY_BITS, "a compute, transfer, attention or tail body, from bit 0"),
 )
 
 WINDOW = layout(

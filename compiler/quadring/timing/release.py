@@ -8,7 +8,6 @@ more than the slack.
 from collections import defaultdict
 from collections.abc import Sequence
 
-from quadring.lower import cost
 from quadring.schedule import DoesNotFitError
 from quadring.schedule.tasks import Task
 from quadring.schedule.timeline import unhindered
@@ -62,7 +61,8 @@ def release_epochs(tasks: Sequence[Task], group_size: int) -> list[Epoch]:
         assert operation is not None
         start = spans[group[0]].issue - origin
         play = max(start - _slack(start), 0)
-        load = max(play - cost.plan_cycles(operation) - cost.prefetch_cycles(operation), 0)
+        cycles = operation.cycles(len(group[0].rows))
+        load = max(play - cycles.plan - cycles.prefetch, 0)
         timetable.reach(load, Csr.LOAD, first + len(group))
         timetable.reach(play, Csr.PLAY, first + len(group))
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from quadring.lower import Stored, View
-from quadring.lower.driver import MAX_SIDE, lower_layer, window_fields
+from quadring.lower.driver import MAX_SIDE
+from quadring.lower.layers import lower_layer, window_fields
 from quadring.quantize.reference import run_layer
 from quadring.run.model.memory import Descriptor
 from quadring.spec.machine import (

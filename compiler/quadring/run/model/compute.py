@@ -20,6 +20,11 @@ from quadring.spec.uop import TILE_WORDS, Opcode
 BELOW_EVERY_TAP = -256
 
 
+def decode_knots(table: bytes) -> Integers:
+    pieces = np.frombuffer(table, "<i2").astype(np.int64)
+    return np.append(pieces[::2], pieces[-1])
+
+
 @lru_cache(maxsize=1024)
 def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
     """From the SRAM words of a layer's groups, and of its table if it has one."""
@@ -31,9 +36,16 @@ def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
     del words[LANES::GROUP_PARAMETER_WORDS]
     channels = [CHANNEL_PARAMETERS.unpack(word) for word in words]
     columns: dict[str, Any] = {name: np.array([c[name] for c in channels]) for name in channels[0]}
-    pieces = np.frombuffer(table, "<i2").astype(np.int64)
-    knots = np.append(pieces[::2], pieces[-1]) if table else None
-    return Requantizer(**columns, **layer, table=knots)
+    return Requantizer(**columns, **layer, table=decode_knots(table) if table else None)
+
+
+def load_requantizer(
+    memory: DieMemory, address: int, groups: int, table: int | None
+) -> Requantizer:
+    parameters = memory.words(address, groups * GROUP_PARAMETER_WORDS)
+    return decode_requantizer(
+        parameters, b"" if table is None else memory.words(table, TABLE_WORDS)
+    )
 
 
 class Band:
@@ -123,14 +135,8 @@ def compute_band(
 ) -> Integers:
     """The values that the UOP writes, as `[row, x, channel]`."""
     band = Band(memory, body, frame, rows)
-
-    def words(address: int, count: int) -> bytes:
-        return memory.sram[address : address + count].tobytes()
-
-    requantizer = decode_requantizer(
-        words(body["parameters"], band.output.groups * GROUP_PARAMETER_WORDS),
-        words(body["table_address"], TABLE_WORDS * body["use_table"]),
-    )
+    table = body["table_address"] if body["use_table"] else None
+    requantizer = load_requantizer(memory, body["parameters"], band.output.groups, table)
     residual = None
     if body["add_residual"]:
         residual = memory.read(body["residual"], frame, rows).astype(np.int64)

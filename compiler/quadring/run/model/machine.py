@@ -16,17 +16,17 @@ import numpy as np
 from quadring.bundle import Bundle, DieImage
 from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
+from quadring.run.model.kernels import Tail, attend_band
 from quadring.run.model.memory import DieMemory
 from quadring.run.model.sequencer import Sequencer
+from quadring.spec.kernels import body_layout
 from quadring.spec.machine import FRAME_BITS, LANES, Machine
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import (
-    COMPUTE_BODY,
     COMPUTE_OPCODES,
     STAMP,
     STEP_BITS,
-    TRANSFER_BODY,
     UOP,
     Opcode,
     Queue,
@@ -58,8 +58,8 @@ def fold_pixels(pixels: np.ndarray) -> np.ndarray:
 
 def _decode(word: int) -> dict[str, Any]:
     uop = UOP.unpack(word)
-    body = COMPUTE_BODY if uop["opcode"] in COMPUTE_OPCODES else TRANSFER_BODY
-    return uop | {"opcode": Opcode(uop["opcode"]), "body": body.unpack(uop["body"])}
+    opcode = Opcode(uop["opcode"])
+    return uop | {"opcode": opcode, "body": body_layout(opcode).unpack(uop["body"])}
 
 
 @dataclass
@@ -84,6 +84,7 @@ class _Die:
         uops = [_decode(word) for word in image.entries(LoadTarget.UOP)]
         self.queues = {q: _Queue(uops[r.start : r.stop]) for q, r in image.queues.items() if r}
         self.sequencer = Sequencer(image.entries(LoadTarget.OASM))
+        self.tail = Tail(self.memory)
         self.issued = 0
 
     def signal(self, signal: dict[str, int], frame: int) -> None:
@@ -187,6 +188,18 @@ class MachineModel:
         pixels: np.ndarray
         if opcode in COMPUTE_OPCODES:
             pixels = compute_band(memory, opcode, body, frame, rows)
+            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+
+        if opcode == Opcode.ATTENTION:
+            pixels = attend_band(memory, body, frame, rows)
+            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+
+        if opcode == Opcode.COLLECT:
+            die.tail.collect(body, frame, rows)
+            return []
+
+        if opcode == Opcode.MERGE:
+            pixels = die.tail.merge(body, len(rows))
             return [partial(memory.write, body["destination"], frame, rows, pixels)]
 
         if opcode == Opcode.INPUT:

@@ -71,6 +71,9 @@ class DieMemory:
         self.sram = sram
         self.descriptors = [Descriptor.decode(word) for word in descriptors]
 
+    def words(self, address: int, count: int) -> bytes:
+        return self.sram[address : address + count].tobytes()
+
     def read(self, index: int, frame: int, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """Stored values as `[row, x, channel]`."""
         descriptor = self.descriptors[index]

@@ -1,0 +1,75 @@
+"""What the attention kernel and the tail engine make of their UOPs."""
+
+from typing import Any
+
+import numpy as np
+
+from quadring.run.model.compute import decode_knots, load_requantizer
+from quadring.run.model.memory import DieMemory
+from quadring.spec.arithmetic import Integers, interpolate, weighted_mean
+from quadring.spec.compute import TABLE_WORDS
+from quadring.spec.kernels import slot_words
+from quadring.spec.machine import LANES, groups_of
+
+
+def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
+    """The values that the UOP writes to O, as `[row, x, channel]`. It also uses its workspace."""
+    query, key, value, workspace = range(body["source"], body["source"] + 4)
+    heads, tokens = body["heads"], body["tokens"]
+
+    def by_head(index: int, rows: range) -> np.ndarray:
+        stored = memory.read(index, frame, rows).astype(np.float64)
+        return stored.reshape(-1, heads, stored.shape[2] // heads).swapaxes(0, 1)
+
+    whole = range(memory.descriptors[key].height)
+    queries = by_head(query, rows) - memory.descriptors[query].zero_point
+    logits = (queries @ by_head(key, whole).swapaxes(1, 2)).astype(np.int64)
+    logits = np.pad(
+        logits - logits.max(axis=2, keepdims=True), [(0, 0), (0, 0), (0, -tokens % LANES)]
+    )
+    exponent = load_requantizer(
+        memory, body["exponent_parameters"], groups_of(tokens), body["table_address"]
+    )
+    stored_weights = exponent(logits)
+    memory.write(workspace, frame, rows, stored_weights[-1])
+
+    weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point
+    mixed = (weights @ by_head(value, whole)).astype(np.int64)
+    means = weighted_mean(mixed, weights.sum(axis=2, keepdims=True)).swapaxes(0, 1)
+    requantizer = load_requantizer(memory, body["parameters"], heads * body["value_groups"], None)
+    return requantizer(means.reshape(len(rows), -1, heads * body["value_groups"] * LANES))
+
+
+class Tail:
+    """Keeps the best anchors so far, as rows of (number, corners, logits)."""
+
+    def __init__(self, memory: DieMemory) -> None:
+        self._memory = memory
+        self._kept: list[Integers] = []
+
+    def collect(self, body: dict[str, Any], frame: int, rows: range) -> None:
+        memory, classes = self._memory, body["classes"]
+        logits = memory.read(body["source"], frame, rows)[..., :classes]
+        distances = memory.read(body["source"] + 1, frame, rows)[..., :4].astype(np.int64)
+        y, x = np.meshgrid(rows, range(logits.shape[1]), indexing="ij")
+        anchors = body["origin"] + body["step"] * np.stack([x, y, x, y], axis=2)
+        corners = np.minimum(anchors + distances * [-1, -1, 1, 1], 2**15 - 1).reshape(-1, 4)
+        numbers = body["first_anchor"] + np.arange(len(corners))
+        arrivals = np.column_stack([numbers, corners, logits.reshape(-1, classes)])
+
+        table = np.concatenate([*self._kept, arrivals])
+        self._kept = [table[np.lexsort((table[:, 0], -table[:, 5:].max(axis=1)))[: body["keep"]]]]
+        # Whatever shared the replay store's words would be lost on the RTL too.
+        memory.sram[body["store"] :][: (body["keep"] + 1) * slot_words(classes)] = 0
+
+    def merge(self, body: dict[str, Any], results: int) -> Integers:
+        """The values that the UOP writes, as `[row, 1, channel]`."""
+        (kept,), self._kept = self._kept, []
+        logits = kept[:, 5:].reshape(-1)
+        best = np.argsort(-logits, kind="stable")[:results]
+        knots = decode_knots(self._memory.words(body["table_address"], TABLE_WORDS))
+        anchors, classes = np.divmod(best, body["classes"])
+        rows = np.zeros((results, 1, LANES), np.int64)
+        scores = interpolate(knots, logits[best])
+        rows[: len(best), 0, :6] = np.column_stack([kept[anchors, 1:5], scores, classes])
+        return rows

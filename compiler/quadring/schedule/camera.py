@@ -1,0 +1,27 @@
+"""The camera cannot stall and may spoil a frame, so it fills a whole frame's rows in one task."""
+
+from quadring.lower.fold import PIXEL_LANES
+from quadring.schedule.sync import Sync
+from quadring.schedule.tasks import Frame, Ring, Task
+from quadring.spec.uop import Queue
+
+
+def takes_pictures(ring: Ring) -> bool:
+    is_input = ring.owner == ring.die and ring.writes[0].task.queue == Queue.INPUT
+    return is_input and ring.stored.tensor.channels < PIXEL_LANES
+
+
+def camera_task(frame: Frame, die: int, sync: Sync) -> Task | None:
+    """Stands in for all the input's bands, with their latest waits and their last signal."""
+    for ring in frame.rings.values():
+        if ring.die == die and takes_pictures(ring) and ring.rows >= ring.stored.height:
+            bands = [write.task for write in ring.writes]
+            task = Task(die, Queue.INPUT, range(ring.stored.height), stored=ring.stored)
+            # Coalescing has left each band only the waits that are later than those before.
+            waits = {wait["counter"]: wait for band in bands for wait in sync.waits[band]}
+            sync.waits[task] = list(waits.values())
+            latest = {d.task.engine: d for band in bands for d in band.dependencies}
+            task.dependencies = list(latest.values())
+            sync.signals[task] = [sync.signals[b] for b in bands if b in sync.signals][-1]
+            return task
+    return None
