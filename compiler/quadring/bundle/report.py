@@ -103,7 +103,7 @@ def _describe_tensors(
 ) -> list[dict[str, Any]]:
     """The stored tensors, then the file's others, which are where their nodes are."""
     nowhere = dict.fromkeys(("module", "subnet", "die"))
-    unstored = {"bits": None, "scale": None, "zero_point": None, "rings": [], "stored": False}
+    unstored = dict.fromkeys(("bits", "scale", "zero_point")) | {"rings": [], "stored": False}
     in_file = {}
     for tensor in model.tensors:
         node = nowhere if tensor.node is None else nodes[tensor.node]

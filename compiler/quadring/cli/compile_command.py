@@ -2,45 +2,25 @@
 
 import argparse
 import sys
-from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from quadring.bundle import Bundle
 from quadring.bundle.compile import compile_model
 from quadring.bundle.storage import check_destination, write_bundle
+from quadring.cli.options import add_graph_options, add_machine_options, list_of, machine_of
 from quadring.quantize import METHODS, Preprocessing
-from quadring.spec.machine import Machine
 
 EXAMPLES = """examples:
   quadring compile detector.onnx -o detector.bundle --calibrate photos/
   quadring compile resnet8_qdq.onnx -o resnet8.bundle --std 1
 """
-_SIZES = [field.name for field in fields(Machine) if field.name != "dies"]
-T = TypeVar("T")
-
-
-def _list_of(kind: Callable[[str], T], example: str) -> Callable[[str], tuple[T, ...]]:
-    def parse(text: str) -> tuple[T, ...]:
-        try:
-            return tuple(kind(part.strip()) for part in text.split(","))
-        except ValueError:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a list like {example}") from None
-
-    return parse
-
-
-def _size(text: str) -> tuple[str, int]:
-    name, value = text.split("=")
-    if name not in _SIZES:
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(_SIZES)}")
-    return name, int(value)
+_WORST_LAYERS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    levels = _list_of(float, "127 or 123.7,116.3,103.5")
+    levels = list_of(float, "127 or 123.7,116.3,103.5")
     add("model", type=Path, metavar="MODEL.onnx")
     add("-o", dest="bundle", type=Path, required=True, metavar="BUNDLE", help="folder to write")
     add(
@@ -50,30 +30,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="images, or model inputs stacked on the first axis; a QDQ model needs none",
     )
     add("--method", choices=METHODS, default="auto", help="how calibration chooses ranges")
-    add("--dies", type=int, default=Machine().dies, metavar="N", help="1, 2 or 4 (the default)")
-    add(
-        "--machine",
-        type=_list_of(_size, "bank_depth=4096,uops=1024"),
-        default=(),
-        metavar="SIZE=N,...",
-        help=f"other RAM sizes: {', '.join(_SIZES)}",
-    )
-    add(
-        "--input-shape",
-        type=_list_of(int, "1,3,320,320"),
-        metavar="1,3,H,W",
-        help="fix a dynamic input's size",
-    )
-    add(
-        "--outputs",
-        type=_list_of(str, "a,b"),
-        metavar="TENSOR,...",
-        help="cut the graph at these tensors",
-    )
+    add_machine_options(parser)
+    add_graph_options(parser)
     add("--mean", type=levels, default=(0.0,), metavar="M", help="one value or three (default 0)")
     add("--std", type=levels, default=(255.0,), metavar="S", help="input = (pixel - M) / S (255)")
     add("--bgr", action="store_true", help="the model takes blue first")
     add("--no-host-ops", action="store_true", help="refuse operators that the dies cannot run")
+
+
+def _error_summary(report: dict[str, Any]) -> list[str]:
+    errors = report["layer_errors"]
+    if not errors:
+        return []
+    worst = sorted(errors, key=lambda each: -each["own"])[:_WORST_LAYERS]
+    return [
+        f"Ranges by {report['calibration_method']}. The last layer is {errors[-1]['total']:.1%} "
+        "from float, and these add the most error:",
+        *(f"  {each['own']:6.1%}  {each['layer']}" for each in worst),
+    ]
 
 
 def _summary(bundle: Bundle) -> str:
@@ -88,6 +62,7 @@ def _summary(bundle: Bundle) -> str:
         f"Predicted: a frame every {report['predicted_interval']:,} cycles, "
         f"and {report['predicted_latency']:,} for a lone frame."
     )
+    lines += _error_summary(report)
     host = [f"{node['name']} ({node['op']})" for node in report["host_ops"]]
     return "\n".join([*lines, f"On the host: {', '.join(host) or 'nothing'}"])
 
@@ -102,7 +77,7 @@ def execute(options: argparse.Namespace) -> None:
         input_shape=options.input_shape,
         outputs=options.outputs,
         host_ops=not options.no_host_ops,
-        machine=Machine(dies=options.dies, **dict(options.machine)),
+        machine=machine_of(options),
         progress=sys.stderr.isatty(),
     )
     write_bundle(bundle, options.bundle)

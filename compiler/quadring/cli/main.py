@@ -5,10 +5,15 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from quadring.cli import compile_command, run_command
+from quadring.cli import compile_command, eval_command, inspect_command, run_command
 from quadring.errors import QuadringError
 
-COMMANDS = {"compile": compile_command, "run": run_command}
+COMMANDS = {
+    "inspect": inspect_command,
+    "compile": compile_command,
+    "run": run_command,
+    "eval": eval_command,
+}
 
 
 def _parser() -> argparse.ArgumentParser:

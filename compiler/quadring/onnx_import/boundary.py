@@ -39,22 +39,32 @@ class Placement:
     after: dict[Node, Obstacle]  # with what keeps each on the host
 
 
+class Refusal(QuadringError):
+    """The model cannot be placed. `host` has the nodes from `start` on that the dies cannot run."""
+
+    def __init__(self, message: str, start: int, host: dict[Node, Obstacle]) -> None:
+        super().__init__(message)
+        self.start = start
+        self.host = host
+
+
 class _Blocked(Exception):
     """With this entry, an obstacle keeps the dies from doing their share."""
 
-    def __init__(self, obstacle: Obstacle, layers_follow: bool) -> None:
-        self.obstacle = obstacle
+    def __init__(self, host: dict[Node, Obstacle], node: Node, layers_follow: bool) -> None:
+        self.host = host
+        self.obstacle = host[node]
         self.layers_follow = layers_follow
 
 
 def place(source: SourceGraph, host_ops: bool) -> Placement:
     """Enters the dies at the earliest value from which they can run every layer."""
-    failures = []
+    failures = {}
     for start, entry in _entries(source):
         try:
             placement = _place_from(source, start, entry)
         except _Blocked as blocked:
-            failures.append(blocked)
+            failures[blocked] = start
             continue
         if not host_ops:
             _refuse_host_nodes(source, placement)
@@ -66,7 +76,7 @@ def place(source: SourceGraph, host_ops: bool) -> Placement:
         )
     worst = max(failures, key=lambda each: (each.layers_follow, each.obstacle.node.position))
     others = "layers after it can" if worst.layers_follow else "nothing else is left to run there"
-    raise _refusal(source, worst.obstacle, others)
+    raise Refusal(_refusal(source, worst.obstacle, others), failures[worst], worst.host)
 
 
 def _entries(source: SourceGraph) -> Iterator[tuple[int, str]]:
@@ -139,7 +149,7 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     _blame_first_causes(source, nodes, host)
     _check_share(source, host)
     if len(host) == len(nodes):
-        raise _Blocked(host[nodes[0]], layers_follow=False)
+        raise _Blocked(host, nodes[0], layers_follow=False)
 
     views = {name: translation.stored(name) for name in _handed_over(source, nodes, entry, host)}
     results = tuple(
@@ -208,7 +218,7 @@ def _check_share(source: SourceGraph, host: dict[Node, Obstacle]) -> None:
     stranded = [node for node in host if host[node].node is not node and macs_of(source, node)]
     total = sum(macs_of(source, node) for node in source.nodes if node.output in source.shapes)
     if sum(macs_of(source, node) for node in stranded) > HOST_SHARE_OF_MACS * total:
-        raise _Blocked(host[stranded[0]], layers_follow=True)
+        raise _Blocked(host, stranded[0], layers_follow=True)
 
 
 def macs_of(source: SourceGraph, node: Node) -> float:
@@ -238,10 +248,10 @@ def _refuse_host_nodes(source: SourceGraph, placement: Placement) -> None:
     )
 
 
-def _refusal(source: SourceGraph, obstacle: Obstacle, others: str) -> QuadringError:
+def _refusal(source: SourceGraph, obstacle: Obstacle, others: str) -> str:
     computed = [name for name in source.variables(obstacle.node) if name in source.producers]
     cut = f"Cut the graph with --outputs {','.join(computed)}, or see" if computed else "See"
-    return QuadringError(
+    return (
         f"{obstacle.node} cannot run on the accelerator ({obstacle.reason}), and {others}.\n"
         f"{cut} docs/operators.md."
     )

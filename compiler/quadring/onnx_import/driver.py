@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import onnx
+
 from quadring.errors import QuadringError
 from quadring.onnx_import.boundary import Placement, place
 from quadring.onnx_import.fold_padding import fold_padding
@@ -12,10 +14,10 @@ from quadring.onnx_import.graph import FloatGraph
 from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.load import load_model
-from quadring.onnx_import.provenance import Provenance, trace
+from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.round_input import round_input_on_host
 from quadring.onnx_import.simplify import simplify
-from quadring.onnx_import.source import NodeName, Shape, name_nodes
+from quadring.onnx_import.source import NodeName, Shape, SourceGraph, TensorName, name_nodes
 from quadring.onnx_import.split_producers import split_producers
 
 
@@ -31,7 +33,9 @@ class ImportedModel:
     graph: FloatGraph
     after: HostModel | None
     nodes: tuple[NodeName, ...]  # every node in the file
+    tensors: tuple[TensorName, ...]  # and every tensor
     provenance: Provenance
+    host_reasons: dict[int, str]  # by position, for the nodes that keep others on the host
     warnings: tuple[str, ...]
 
 
@@ -44,17 +48,17 @@ def import_model(
 ) -> ImportedModel:
     """Reads an ONNX file. `outputs` cuts it at those tensors; `input_shape` fixes its sizes."""
     try:
-        return _import(Path(path), input_shape, outputs, host_ops)
+        model = load_model(Path(path))
+        source = simplify(model, name_nodes(model.graph), input_shape, outputs)
+        return import_source(Path(path), model, source, host_ops)
     except QuadringError as error:
         raise QuadringError(f"{path}: {error}") from error
 
 
-def _import(
-    path: Path, input_shape: Sequence[int] | None, outputs: Sequence[str] | None, host_ops: bool
+def import_source(
+    path: Path, model: onnx.ModelProto, source: SourceGraph, host_ops: bool
 ) -> ImportedModel:
-    model = load_model(path)
-    names = name_nodes(model.graph)
-    source = simplify(model, names, input_shape, outputs)
+    """The passes that follow `simplify`."""
     placement = place(source, host_ops)
     graph = round_input_on_host(placement.graph)
     graph = fold_padding(graph)
@@ -67,9 +71,19 @@ def _import(
     results = {result.name: result.shape for result in graph.results}
     after = extract_host_model(source, list(placement.after), results, source.outputs)
     provenance = trace(model.graph, source, graph, (*placement.before, *placement.after))
-    warnings = _host_warnings(placement)
     return ImportedModel(
-        path, source.input, shape, source.outputs, before, graph, after, names, provenance, warnings
+        path,
+        source.input,
+        shape,
+        source.outputs,
+        before,
+        graph,
+        after,
+        name_nodes(model.graph),
+        list_tensors(model.graph, source),
+        provenance,
+        {each.node.position: each.reason for each in placement.after.values()},
+        _host_warnings(placement),
     )
 
 

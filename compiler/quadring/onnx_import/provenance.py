@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import onnx
 
 from quadring.onnx_import.graph import FloatGraph
-from quadring.onnx_import.source import Node, SourceGraph, values_read
+from quadring.onnx_import.source import Node, SourceGraph, TensorName, values_read
 
 _HOST = -1
 
@@ -18,6 +18,17 @@ class Provenance:
     operations: tuple[tuple[int, ...], ...]  # in the graph's order
     host: tuple[int, ...]
     cut: tuple[int, ...]
+
+
+def list_tensors(original: onnx.GraphProto, source: SourceGraph) -> tuple[TensorName, ...]:
+    """The inputs, the initialisers and every node's outputs."""
+    shapes = {each.name: tuple(each.dims) for each in original.initializer}
+    owners: dict[str, int | None] = dict.fromkeys((*(v.name for v in original.input), *shapes))
+    for at, node in enumerate(original.node):
+        owners.update({name: at for name in values_read(node) if owners.get(name) is None})
+        owners.update(dict.fromkeys(filter(None, node.output), at))
+    shapes |= {name: array.shape for name, array in source.constants.items()} | source.shapes
+    return tuple(TensorName(name, shapes.get(name), at) for name, at in owners.items())
 
 
 def trace(

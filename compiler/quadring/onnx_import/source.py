@@ -20,6 +20,14 @@ class NodeName(NamedTuple):
     op: str
 
 
+class TensorName(NamedTuple):
+    """A tensor of the ONNX file."""
+
+    name: str
+    shape: Shape | None  # if it is fixed and known
+    node: int | None  # the position of its producer, or else of its first reader
+
+
 def name_nodes(graph: onnx.GraphProto) -> tuple[NodeName, ...]:
     """A node without a name is called after its operator and position."""
     taken = {node.name for node in graph.node}

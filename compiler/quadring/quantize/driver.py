@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.onnx_import import ImportedModel, NodeName
+from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate, output_errors
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
+from quadring.quantize.layer_errors import LayerError, measure_layers
 from quadring.quantize.lower import lower
 from quadring.quantize.samples import Samples
 from quadring.quantize.scales import choose_tensors
@@ -32,7 +33,9 @@ class QuantizedModel:
     cut_nodes: tuple[int, ...]
     warnings: tuple[str, ...]
     method: str | None  # how ranges were chosen; None without calibration
-    output_errors: dict[str, float]  # relative RMS on calibration inputs, by method tried
+    output_errors: dict[str, float]  # relative, on calibration inputs, by method tried
+    tensors: tuple[TensorName, ...] = ()
+    layer_errors: tuple[LayerError, ...] = ()  # empty without calibration
 
 
 def quantize_model(
@@ -41,6 +44,7 @@ def quantize_model(
     calibration: Path | str | None = None,
     preprocessing: Preprocessing = Preprocessing(),  # noqa: B008 (frozen)
     method: str = "auto",
+    layer_errors: bool = True,
     progress: bool = False,
 ) -> QuantizedModel:
     """`calibration` is a folder of images or a .npy stack. A QDQ model needs none."""
@@ -68,7 +72,10 @@ def quantize_model(
         integer, rounded = lower(graph, choices[best], observed, imported.provenance.operations)
     except QuadringError as error:
         raise QuadringError(f"{imported.path}: {error}") from error
-    warnings += _accuracy_warnings(errors.get(best, 0.0), rounded)
+    measured: tuple[LayerError, ...] = ()
+    if observed and layer_errors:
+        measured = measure_layers(graph, integer, [image for image, _ in observed.kept], progress)
+    warnings += _accuracy_warnings(errors.get(best, 0.0), rounded, measured)
 
     return QuantizedModel(
         integer,
@@ -79,6 +86,8 @@ def quantize_model(
         tuple(warnings),
         best if observed else None,
         errors,
+        imported.tensors,
+        measured,
     )
 
 
@@ -120,16 +129,20 @@ def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterato
         )
 
 
-def _accuracy_warnings(error: float, rounded_again: Sequence[str]) -> Iterator[str]:
+def _accuracy_warnings(
+    error: float, rounded_again: Sequence[str], layers: Sequence[LayerError]
+) -> Iterator[str]:
     if rounded_again:
         yield (
             f"The integer weights of {_some(rounded_again)} were rounded again. They are kept "
             "only if symmetric, scaled by output channel, and fed by inputs of one scale."
         )
     if error > WORRYING_ERROR:
+        worst = [each.layer for each in sorted(layers, key=lambda each: -each.own)[:3]]
+        where = f", most of all in {', '.join(worst)}" if worst else ""
         yield (
-            f"Eight-bit activations change the outputs by {error:.0%} (RMS) on the calibration "
-            "inputs. Check --mean, --std and --bgr, and measure the model's accuracy."
+            f"Eight-bit activations change the outputs by {error:.0%} on the calibration inputs"
+            f"{where}. Check --mean, --std and --bgr, and measure the model's accuracy."
         )
 
 

@@ -16,6 +16,8 @@ MAX_PIXELS = 1 << 26
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
 
+Pair = tuple[int, int]
+
 
 @dataclass(frozen=True)
 class Preprocessing:
@@ -93,11 +95,16 @@ def open_image(path: Path) -> Image.Image:
         raise UnreadableInput(f"{path}: cannot be read ({reason}). Check the file.") from error
 
 
+def letterbox_window(picture: Pair, canvas: Pair) -> tuple[Pair, Pair]:
+    """The corner and the size of a picture on its canvas. Pairs are across, then down."""
+    ratio = min(canvas[0] / picture[0], canvas[1] / picture[1])
+    size = max(1, round(picture[0] * ratio)), max(1, round(picture[1] * ratio))
+    return ((canvas[0] - size[0]) // 2, (canvas[1] - size[1]) // 2), size
+
+
 def letterbox(image: Image.Image, width: int, height: int) -> Image.Image:
     """Scales the image to fit, keeping its proportions, and centres it on grey."""
-    ratio = min(width / image.width, height / image.height)
-    size = max(1, round(image.width * ratio)), max(1, round(image.height * ratio))
+    corner, size = letterbox_window(image.size, (width, height))
     canvas = Image.new("RGB", (width, height), (LETTERBOX_GREY,) * 3)
-    corner = (width - size[0]) // 2, (height - size[1]) // 2
     canvas.paste(image.resize(size, Image.Resampling.BILINEAR), corner)
     return canvas

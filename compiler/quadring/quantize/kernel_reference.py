@@ -27,7 +27,7 @@ def attend(layer: Attention, query: Integers, key: Integers, value: Integers) ->
 def _corners(level: Level, distances: Integers) -> Integers:
     y, x = level.origin + level.step * np.indices(distances.shape[:2])
     corners = np.stack([x, y, x, y], axis=2) + distances * [-1, -1, 1, 1]
-    return np.clip(corners, -(2**15), 2**15 - 1).reshape(-1, 4)
+    return np.clip(corners, -(2**15), 2**15 - 1).reshape(-1, 4).astype(np.int64)
 
 
 def select(layer: TopK, values: Mapping[str, Integers]) -> Integers:

@@ -1,0 +1,86 @@
+"""Show a model's shapes and size, where each operator can run, and whether it fits."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from quadring.cli.options import add_graph_options, add_machine_options, machine_of
+from quadring.errors import QuadringError
+from quadring.inspect import inspect_model
+
+EXAMPLES = """examples:
+  quadring inspect detector.onnx
+  quadring inspect detector.onnx --input-shape 1,3,320,320 --json
+"""
+_MOST_REASONS = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL.onnx")
+    add("--sha256", metavar="HEX", help="fail unless the file has this digest")
+    add("--json", action="store_true", help="print everything, node by node, as JSON")
+    add_graph_options(parser)
+    add_machine_options(parser)
+
+
+def _count(value: int | None) -> str:
+    return "unknown" if value is None else f"{value:,}"
+
+
+def _facts(report: dict[str, Any]) -> Iterator[str]:
+    verdict = {None: "", True: " (as expected)", False: " (NOT as expected)"}
+    yield f"File     {report['file']}, {report['bytes']:,} bytes"
+    yield f"SHA-256  {report['sha256']}{verdict[report['sha256_matches']]}"
+    yield f"Opset    {report['opset']}"
+    for title, key in (("Input", "inputs"), ("Output", "outputs")):
+        for value in report[key]:
+            yield f"{title:8} {value['name']} {value['shape'] or 'of unknown shape'}"
+    yield f"Nodes    {len(report['nodes']):,}"
+    yield f"MACs     {_count(report['macs'])}"
+    yield f"Weights  {_count(report['weights'])}, one byte each on the dies"
+
+
+def _operators(report: dict[str, Any]) -> Iterator[str]:
+    yield f"{'operator':22}  nodes  runs on"
+    for row in report["operators"]:
+        yield f"{row['op']:22}  {row['count']:5}  {row['runs_on'] or 'unknown'}"
+    for node in [each for each in report["nodes"] if each["reason"]][:_MOST_REASONS]:
+        yield f"Not on the dies: {node['name']} ({node['op']}): {node['reason']}."
+
+
+def _capacity(report: dict[str, Any]) -> Iterator[str]:
+    capacity = report["ram"]["capacity"]
+    yield "die  " + "".join(f"{name:>20}" for name in capacity)
+    for index, die in enumerate(report["ram"]["dies"] or ()):
+        cells = (f"{die[name]:,} ({die[name] / most:.0%})" for name, most in capacity.items())
+        yield f"{index:3}  " + "".join(f"{cell:>20}" for cell in cells)
+    yield "most " + "".join(f"{most:20,}" for most in capacity.values())
+
+
+def _verdict(report: dict[str, Any]) -> str:
+    if report["problem"]:
+        return f"It does not compile: {report['problem']}"
+    return f"It compiles. Predicted: a frame every {report['predicted_interval']:,} cycles."
+
+
+def execute(options: argparse.Namespace) -> None:
+    report = inspect_model(
+        options.model,
+        sha256=options.sha256,
+        input_shape=options.input_shape,
+        outputs=options.outputs,
+        machine=machine_of(options),
+    )
+    if options.json:
+        print(json.dumps(report, indent=1))
+    else:
+        sections = ("\n".join(lines(report)) for lines in (_facts, _operators, _capacity))
+        print(*sections, _verdict(report), sep="\n\n")
+    if report["sha256_matches"] is False:
+        raise QuadringError(
+            f"{options.model}: its SHA-256 is {report['sha256']}, not {options.sha256}. "
+            "Download or export the model again, or correct --sha256."
+        )
