@@ -31,7 +31,7 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
         memory, body["exponent_parameters"], groups_of(tokens), body["table_address"]
     )
     stored_weights = exponent(logits)
-    memory.write(workspace, frame, rows, stored_weights[-1])
+    memory.write(workspace, frame, rows, stored_weights[-1].reshape(len(rows), -1))
 
     weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point
     mixed = (weights @ by_head(value, whole)).astype(np.int64)
