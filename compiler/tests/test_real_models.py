@@ -1,15 +1,15 @@
 """Trained models on photographs: the integer graph against onnxruntime."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
 from front_end import check_contract, host_operators, onnxruntime_runner, run_float, run_integer
 
-from quadring.errors import QuadringError
+from quadring.evaluate.driver import evaluate
 from quadring.onnx_import import import_model
 from quadring.quantize import Preprocessing, quantize_model
-
-BACKBONE = "/model.9/Add_output_0"
 
 
 def photographs(data):
@@ -40,23 +40,16 @@ def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
     assert np.mean(agree) >= 0.97
 
 
-def test_yolo26_backbone(data):
+def test_yolo26_keeps_its_accuracy_with_nothing_on_the_host(data):
     path = data / "models/yolo26n_512.onnx"
-    imported = import_model(path, outputs=[BACKBONE], host_ops=False)
+    imported = import_model(path, host_ops=False)
     model = quantize_model(imported, calibration=data / "coco/calibration")
     check_contract(model)
-    whole = onnx.shape_inference.infer_shapes(onnx.load(path))
-    backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [BACKBONE])
-    reference = onnxruntime_runner(backbone, optimize=True)
-    inputs = map(model.interface.read_input, photographs(data))
-    cosines = [cosine(run_integer(model, x)[BACKBONE], reference(x)[BACKBONE]) for x in inputs]
-    print(f"backbone: mean cosine {np.mean(cosines):.4f} over {len(cosines)} images")
-    assert np.mean(cosines) >= 0.97
-
-
-def test_attention_is_refused_by_name(data):
-    with pytest.raises(QuadringError, match=r"attn/MatMul \(MatMul\) cannot run"):
-        import_model(data / "models/yolo26n_512.onnx")
+    assert not (model.host_nodes or model.cut_nodes or model.warnings)
+    accuracy = evaluate(partial(run_integer, model), model.interface, data / "coco", path)
+    print(f"yolo26n_512, ranges by {model.method}: {accuracy}")
+    assert accuracy.images >= 100 and accuracy.float_map50_95 > 40
+    assert accuracy.map50_95 >= accuracy.float_map50_95 - 1.0 and accuracy.agreement >= 95
 
 
 @pytest.mark.parametrize(
