@@ -449,6 +449,89 @@ package quadring_pkg;
     logic [7:0] value;
   } oasm_instruction_t;
 
+  // Camera
+  localparam int unsigned MaxSensorWidth = 1920;
+  localparam int unsigned StoredLines = 4;
+  localparam int unsigned PadLevel = 114;
+  localparam int unsigned StepFractionBits = 16;
+  localparam int unsigned BlendBits = 8;
+  localparam int unsigned GainFractionBits = 16;
+  localparam int unsigned ChromaBits = 10;
+  localparam int unsigned RedFromV = 1436;
+  localparam int unsigned GreenFromU = 352;
+  localparam int unsigned GreenFromV = 731;
+  localparam int unsigned BlueFromU = 1815;
+  localparam int unsigned LumaBits = 8;
+  localparam int unsigned GreyFromRed = 77;
+  localparam int unsigned GreyFromGreen = 150;
+  localparam int unsigned GreyFromBlue = 29;
+
+  localparam logic [0:0] PixelFormatYuv422 = 1'd0;
+  localparam logic [0:0] PixelFormatRgb565 = 1'd1;
+
+  localparam logic [1:0] ColourRed = 2'd0;
+  localparam logic [1:0] ColourGreen = 2'd1;
+  localparam logic [1:0] ColourBlue = 2'd2;
+  localparam logic [1:0] ColourGrey = 2'd3;
+
+  localparam logic [2:0] DropCauseNone = 3'd0;
+  localparam logic [2:0] DropCauseNoBuffer = 3'd1;
+  localparam logic [2:0] DropCauseOverflow = 3'd2;
+  localparam logic [2:0] DropCauseShortLine = 3'd3;
+  localparam logic [2:0] DropCauseLongLine = 3'd4;
+  localparam logic [2:0] DropCauseEarlyVsync = 3'd5;
+
+  localparam logic [1:0] DvpEventPair = 2'd0;
+  localparam logic [1:0] DvpEventLineEnd = 2'd1;
+  localparam logic [1:0] DvpEventFrameStart = 2'd2;
+
+  typedef struct packed {
+    logic lost;
+    logic [1:0] kind;
+    logic [31:0] data;
+  } dvp_token_t;
+
+  typedef struct packed {
+    logic a8;
+    logic format;
+    logic enable;
+  } camera_control_t;
+
+  typedef struct packed {
+    logic [2:0] last_drop;
+    logic buffer_free;
+  } camera_status_t;
+
+  typedef struct packed {
+    logic [11:0] y;
+    logic [11:0] x;
+  } camera_extent_t;
+
+  typedef struct packed {
+    logic [27:0] step;
+  } camera_step_t;
+
+  typedef struct packed {
+    logic [1:0] colour;
+    logic signed [23:0] gain;
+  } camera_lane_t;
+
+  typedef struct packed {
+    logic signed [31:0] offset2;
+    logic signed [31:0] offset1;
+    logic signed [31:0] offset0;
+    camera_lane_t lane2;
+    camera_lane_t lane1;
+    camera_lane_t lane0;
+    camera_step_t step_y;
+    camera_step_t step_x;
+    camera_extent_t window;
+    camera_extent_t corner;
+    camera_extent_t canvas;
+    camera_extent_t sensor;
+    camera_control_t control;
+  } camera_settings_t;
+
   // Host
   localparam int unsigned HardwareVersion = 1;
   localparam int unsigned RegisterAddressBits = 12;
@@ -479,6 +562,7 @@ package quadring_pkg;
   } die_status_t;
 
   typedef struct packed {
+    logic camera_drop;
     logic sequencer_fault;
     logic deadline_miss;
     logic link_error;
@@ -526,6 +610,22 @@ package quadring_pkg;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;
+  localparam logic [11:0] RegCameraStatus = 12'h0c0;
+  localparam logic [11:0] RegCameraTaken = 12'h0c4;
+  localparam logic [11:0] RegCameraDropped = 12'h0c8;
+  localparam logic [11:0] RegCameraControl = 12'h100;
+  localparam logic [11:0] RegCameraSensor = 12'h104;
+  localparam logic [11:0] RegCameraCanvas = 12'h108;
+  localparam logic [11:0] RegCameraCorner = 12'h10c;
+  localparam logic [11:0] RegCameraWindow = 12'h110;
+  localparam logic [11:0] RegCameraStepX = 12'h114;
+  localparam logic [11:0] RegCameraStepY = 12'h118;
+  localparam logic [11:0] RegCameraLane0 = 12'h11c;
+  localparam logic [11:0] RegCameraLane1 = 12'h120;
+  localparam logic [11:0] RegCameraLane2 = 12'h124;
+  localparam logic [11:0] RegCameraOffset0 = 12'h128;
+  localparam logic [11:0] RegCameraOffset1 = 12'h12c;
+  localparam logic [11:0] RegCameraOffset2 = 12'h130;
 
 endpackage
 /* verilator lint_on UNUSEDPARAM */

@@ -1,6 +1,7 @@
-// Executes the input queue: writes a band of the host's HWC stream to its ring.
+// Executes the input queue: writes a band of an HWC stream to its ring.
 //
-// The stream is stalled between bands. `done_o` pulses when a band is in SRAM.
+// The stream is stalled between bands. `done_o` pulses when a band is in SRAM. `restart_i`,
+// before an open band's last word, starts that band again: `open_o` is low for the next two cycles.
 `default_nettype none
 
 module input_engine
@@ -18,6 +19,8 @@ module input_engine
   output lookup_t                lookup_request_o,
   input  wire                    lookup_done_i,
   input  wire cursor_t           lookup_cursor_i,
+  output logic                   open_o,
+  input  wire                    restart_i,
   input  wire                    in_valid_i,
   output logic                   in_ready_o,
   input  wire  [WordBits-1:0]    in_data_i,
@@ -28,15 +31,19 @@ module input_engine
 );
 
   transfer_body_t body;
-  dma_job_t job;
+  dma_job_t job, job_q;
   logic planned, issue, writer_idle, fold_q, packer_ready, word_valid, word_ready;
+  logic restart, band_rst_n;
+  logic [1:0] restarting_q;
   logic [RowWordsBits-1:0] row_words, pairs_q;
   logic [WordBits-1:0] word;
 
   assign body          = head_uop_i.body[$bits(transfer_body_t)-1:0];
-  assign issue_ready_o = planned && writer_idle;
+  assign issue_ready_o = planned && writer_idle && restarting_q == '0;
   assign issue         = issue_valid_i && issue_ready_o;
-  assign in_ready_o    = !writer_idle && packer_ready;
+  assign open_o        = !writer_idle;
+  assign restart       = restart_i && open_o;
+  assign in_ready_o    = open_o && packer_ready;
 
   transfer_planner #(.PixelMajor(1'b1)) planner (
     .clk_i, .rst_ni, .head_valid_i, .head_uop_i, .head_frame_i,
@@ -45,17 +52,29 @@ module input_engine
   );
 
   always_ff @(posedge clk_i) begin
-    if (issue) {fold_q, pairs_q} <= {body.fold, row_words};
+    if (issue) {fold_q, pairs_q, job_q} <= {body.fold, row_words, job};
+  end
+
+  // A restart resets the packer and the writer for one cycle, and gives the job again in the next.
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      band_rst_n   <= 1'b0;
+      restarting_q <= '0;
+    end else begin
+      band_rst_n   <= !restart;
+      restarting_q <= {restarting_q[0], restart};
+    end
   end
 
   space_to_depth_packer packer (
-    .clk_i, .rst_ni, .fold_i(fold_q), .pairs_i(pairs_q),
-    .in_valid_i(in_valid_i && !writer_idle), .in_ready_o(packer_ready), .in_data_i,
+    .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .pairs_i(pairs_q),
+    .in_valid_i(in_valid_i && open_o), .in_ready_o(packer_ready), .in_data_i,
     .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word)
   );
 
   tensor_sram_dma_writer writer (
-    .clk_i, .rst_ni, .job_valid_i(issue), .job_ready_o(writer_idle), .job_i(job),
+    .clk_i, .rst_ni(band_rst_n), .job_valid_i(issue || restarting_q[1]), .job_ready_o(writer_idle),
+    .job_i(restarting_q[1] ? job_q : job),
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o, .sram_addr_o, .sram_wdata_o, .sram_gnt_i, .done_o
   );

@@ -34,6 +34,10 @@ module host_register_file import quadring_pkg::*; #(
   input  wire                       link_error_i,
   input  wire                       deadline_miss_i,
   input  wire                       sequencer_fault_i,
+  output camera_settings_t          camera_o,
+  input  wire camera_status_t       camera_status_i,
+  input  wire                       camera_take_i,
+  input  wire                       camera_drop_i,
   output logic [TagBits-1:0]        profile_tag_o,
   input  wire [31:0]                profile_cycles_i,
   input  wire [31:0]                profile_beats_i,
@@ -44,6 +48,7 @@ module host_register_file import quadring_pkg::*; #(
   die_interrupts_t events, interrupt_status_q, interrupt_enable_q, interrupt_data;
   load_pointer_t   load_pointer;
   logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
+  logic [31:0]     camera_taken_q, camera_dropped_q;
   logic [1:0]      profile_wait_q;
   logic            loader_busy, load_in_range, access, write;
 
@@ -57,6 +62,7 @@ module host_register_file import quadring_pkg::*; #(
   assign events.link_error      = link_error_i;
   assign events.deadline_miss   = deadline_miss_i;
   assign events.sequencer_fault = sequencer_fault_i;
+  assign events.camera_drop     = camera_drop_i;
 
   assign request_ready_o = (!response_valid_o || response_ready_i) && !loader_busy
                         && profile_wait_q == '0;
@@ -88,6 +94,22 @@ module host_register_file import quadring_pkg::*; #(
       RegProfileTag:      response.data = 32'(profile_tag_o);
       RegProfileCycles:   response.data = profile_cycles_i;
       RegProfileBeats:    response.data = profile_beats_i;
+      RegCameraStatus:    response.data = 32'(camera_status_i);
+      RegCameraTaken:     response.data = camera_taken_q;
+      RegCameraDropped:   response.data = camera_dropped_q;
+      RegCameraControl:   response.data = 32'(camera_o.control);
+      RegCameraSensor:    response.data = 32'(camera_o.sensor);
+      RegCameraCanvas:    response.data = 32'(camera_o.canvas);
+      RegCameraCorner:    response.data = 32'(camera_o.corner);
+      RegCameraWindow:    response.data = 32'(camera_o.window);
+      RegCameraStepX:     response.data = 32'(camera_o.step_x);
+      RegCameraStepY:     response.data = 32'(camera_o.step_y);
+      RegCameraLane0:     response.data = 32'(camera_o.lane0);
+      RegCameraLane1:     response.data = 32'(camera_o.lane1);
+      RegCameraLane2:     response.data = 32'(camera_o.lane2);
+      RegCameraOffset0:   response.data = camera_o.offset0;
+      RegCameraOffset1:   response.data = camera_o.offset1;
+      RegCameraOffset2:   response.data = camera_o.offset2;
       default:            response.error = 1'b1;
     endcase
     for (int queue = 0; queue < Queues; queue++) begin
@@ -104,9 +126,12 @@ module host_register_file import quadring_pkg::*; #(
     response = '0;
     case (offset)
       RegControl, RegInterruptStatus, RegInterruptEnable, RegProfileTag: response.error = 1'b0;
-      RegLoadPointer: response.error = run_o;
-      RegLoadData:    response.error = run_o || !load_in_range;
-      default:        response.error = 1'b1;
+      RegCameraSensor, RegCameraCanvas, RegCameraCorner, RegCameraWindow, RegCameraStepX,
+      RegCameraStepY, RegCameraLane0, RegCameraLane1, RegCameraLane2, RegCameraOffset0,
+      RegCameraOffset1, RegCameraOffset2: response.error = 1'b0;
+      RegLoadPointer, RegCameraControl: response.error = run_o;
+      RegLoadData: response.error = run_o || !load_in_range;
+      default: response.error = 1'b1;
     endcase
     for (int queue = 0; queue < Queues; queue++) begin
       if (offset == queue_offset(queue)) response.error = run_o;
@@ -124,6 +149,7 @@ module host_register_file import quadring_pkg::*; #(
       response_valid_o   <= 1'b0;
       run_o              <= 1'b0;
       queues_o           <= '0;
+      camera_o           <= '0;
       interrupt_status_q <= '0;
       interrupt_enable_q <= '0;
       profile_tag_o      <= '0;
@@ -143,6 +169,19 @@ module host_register_file import quadring_pkg::*; #(
             profile_tag_o  <= data[TagBits-1:0];
             profile_wait_q <= 2'd3;
           end
+          RegCameraControl:   if (!run_o) camera_o.control <= data[$bits(camera_control_t)-1:0];
+          RegCameraSensor:    camera_o.sensor  <= data[$bits(camera_extent_t)-1:0];
+          RegCameraCanvas:    camera_o.canvas  <= data[$bits(camera_extent_t)-1:0];
+          RegCameraCorner:    camera_o.corner  <= data[$bits(camera_extent_t)-1:0];
+          RegCameraWindow:    camera_o.window  <= data[$bits(camera_extent_t)-1:0];
+          RegCameraStepX:     camera_o.step_x  <= data[$bits(camera_step_t)-1:0];
+          RegCameraStepY:     camera_o.step_y  <= data[$bits(camera_step_t)-1:0];
+          RegCameraLane0:     camera_o.lane0   <= data[$bits(camera_lane_t)-1:0];
+          RegCameraLane1:     camera_o.lane1   <= data[$bits(camera_lane_t)-1:0];
+          RegCameraLane2:     camera_o.lane2   <= data[$bits(camera_lane_t)-1:0];
+          RegCameraOffset0:   camera_o.offset0 <= data;
+          RegCameraOffset1:   camera_o.offset1 <= data;
+          RegCameraOffset2:   camera_o.offset2 <= data;
           default: ;
         endcase
         for (int queue = 0; queue < Queues; queue++) begin
@@ -159,10 +198,14 @@ module host_register_file import quadring_pkg::*; #(
       frames_done_q     <= '0;
       deadline_misses_q <= '0;
       link_errors_q     <= '0;
+      camera_taken_q    <= '0;
+      camera_dropped_q  <= '0;
     end else begin
       frames_done_q     <= run_o ? frames_done_q + 32'(frame_done_i) : '0;
       deadline_misses_q <= run_o ? deadline_misses_q + 32'(deadline_miss_i) : '0;
       link_errors_q     <= run_o ? link_errors_q + 32'(link_error_i) : '0;
+      camera_taken_q    <= run_o ? camera_taken_q + 32'(camera_take_i) : '0;
+      camera_dropped_q  <= run_o ? camera_dropped_q + 32'(camera_drop_i) : '0;
     end
   end
 

@@ -1,4 +1,4 @@
-// One die: its registers, scheduler, sequencer, engines, SRAM and link, all on one clock.
+// One die: its registers, scheduler, sequencer, engines, SRAM, link and camera bridge.
 //
 // Every die is this module, told apart by `die_id_i`. While CONTROL.run is 0, all but the registers
 // and the memories' contents is held in reset. docs/architecture.md describes the whole.
@@ -34,6 +34,11 @@ module quadring_die
   input  wire                       out_ready_i,
   output logic [WordBits-1:0]       out_data_o,
   output logic                      out_last_o,
+  // The camera: see `camera_bridge`.
+  input  wire                       dvp_pclk_i,
+  input  wire                       dvp_vsync_i,
+  input  wire                       dvp_href_i,
+  input  wire  [7:0]                dvp_data_i,
   // The ring: see `d2d_link`.
   output logic                      next_rst_no,
   output logic                      next_valid_o,
@@ -63,6 +68,9 @@ module quadring_die
   logic [Queues*$bits(queue_range_t)-1:0] queue_ranges;
   logic [7:0] profile_tag;
   logic [31:0] profile_cycles, profile_beats;
+  camera_settings_t camera_settings;
+  camera_status_t camera_status;
+  logic camera_taken, camera_dropped;
 
   assign ready       = scheduler_ready && descriptors_ready && compute_ready;
   assign next_rst_no = run_n;
@@ -85,6 +93,8 @@ module quadring_die
     .load_entry_o(load_entry), .load_data_o(load_data),
     .frame_done_i(out_valid_o && out_ready_i && out_last_o), .link_error_i(link_error),
     .deadline_miss_i(deadline_miss), .sequencer_fault_i(sequencer_fault),
+    .camera_o(camera_settings), .camera_status_i(camera_status),
+    .camera_take_i(camera_taken), .camera_drop_i(camera_dropped),
     .profile_tag_o(profile_tag), .profile_cycles_i(profile_cycles), .profile_beats_i(profile_beats)
   );
 
@@ -190,6 +200,20 @@ module quadring_die
     .write_wdata_o(write_wdata[WriteTail]), .write_gnt_i(write_gnt[WriteTail])
   );
 
+  logic from_camera, input_open, input_restart, input_ready, pixel_valid;
+  logic [23:0] pixel;
+
+  assign from_camera = camera_settings.control.enable;
+  assign in_ready_o  = input_ready && !from_camera;
+
+  camera_bridge camera (
+    .clk_i, .rst_ni(run_n), .settings_i(camera_settings), .status_o(camera_status),
+    .taken_o(camera_taken), .dropped_o(camera_dropped),
+    .dvp_pclk_i, .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
+    .buffer_open_i(input_open), .restart_o(input_restart),
+    .out_valid_o(pixel_valid), .out_ready_i(input_ready), .out_lanes_o(pixel)
+  );
+
   input_engine inputs (
     .clk_i, .rst_ni(run_n),
     .head_valid_i(head_valid[QueueInput]), .head_uop_i(head_uop[QueueInput]),
@@ -198,7 +222,9 @@ module quadring_die
     .done_o(done[QueueInput]),
     .lookup_valid_o(lookup_valid[QueueInput]), .lookup_request_o(lookup_request[QueueInput]),
     .lookup_done_i(lookup_done[QueueInput]), .lookup_cursor_i(cursor),
-    .in_valid_i, .in_ready_o, .in_data_i,
+    .open_o(input_open), .restart_i(input_restart),
+    .in_valid_i(from_camera ? pixel_valid : in_valid_i), .in_ready_o(input_ready),
+    .in_data_i(from_camera ? WordBits'(pixel) : in_data_i),
     .sram_req_o(write_req[WriteInput]), .sram_addr_o(write_addr[WriteInput]),
     .sram_wdata_o(write_wdata[WriteInput]), .sram_gnt_i(write_gnt[WriteInput])
   );

@@ -1,8 +1,8 @@
 // The accelerator: a one-way ring of dies, and the host's ports on a clock of their own.
 //
-// Tensors enter die 0, and results leave the last die with TLAST on each frame's final word. No
-// clock need be related to another. `rst_ni` is AXI's ARESETn: it may fall at any time, and rises
-// in step with the host's clock. `ttl_o[d]` is on die d's clock.
+// Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
+// final word. No clock need be related to another. `rst_ni` is AXI's ARESETn: it may fall at any
+// time, and rises in step with the host's clock. `ttl_o[d]` is on die d's clock.
 `default_nettype none
 
 module quadring_ring
@@ -42,6 +42,10 @@ module quadring_ring
   input  wire                        result_tready_i,
   output logic [WordBits-1:0]        result_tdata_o,
   output logic                       result_tlast_o,
+  input  wire                        dvp_pclk_i,
+  input  wire                        dvp_vsync_i,
+  input  wire                        dvp_href_i,
+  input  wire  [7:0]                 dvp_data_i,
   output logic                       irq_o,
   output logic [Dies-1:0][31:0]      ttl_o
 );
@@ -114,6 +118,8 @@ module quadring_ring
       .in_valid_i(in_valid), .in_ready_o(in_ready), .in_data_i(in_data),
       .out_valid_o(out_valid), .out_ready_i(out_ready), .out_data_o(out_data),
       .out_last_o(out_last),
+      .dvp_pclk_i(id == 0 ? dvp_pclk_i : 1'b0), .dvp_vsync_i(id == 0 ? dvp_vsync_i : 1'b0),
+      .dvp_href_i(id == 0 ? dvp_href_i : 1'b0), .dvp_data_i(id == 0 ? dvp_data_i : 8'd0),
       .next_rst_no(run_n), .next_valid_o(flit_valid), .next_flit_o(flit),
       .next_ready_i(gen_die[Next].flit_ready), .next_credits_i(gen_die[Next].credits),
       .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].run_n),

@@ -1,5 +1,6 @@
 """Every RAM on a die. A test compares this list with the elaborated RTL."""
 
+from quadring.spec.camera import MAX_SENSOR, PAIR_BYTES, STORED_LINES
 from quadring.spec.compute import TABLE_ENTRY
 from quadring.spec.kernels import CANDIDATE, MAX_KEPT, MAX_QUERIES
 from quadring.spec.machine import (
@@ -31,6 +32,7 @@ def ram_bits(machine: Machine) -> dict[str, int]:
         "accumulators and their FIFO": 2 * BLOCK_PIXELS * LANES * 32,
         "line buffer": LINE_WORDS * 2 * LANES * 9,
         "input fold": FOLD_PAIRS * WORD_BITS // 2,
+        "camera lines": STORED_LINES * MAX_SENSOR[0] // 2 * PAIR_BYTES * 8,
         "softmax": MAX_QUERIES * 32,
         "top-k heap": (MAX_KEPT + 1) * CANDIDATE.width,
         "profile": LAYER_TAGS * 64,

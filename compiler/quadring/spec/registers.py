@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
 from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
@@ -78,6 +79,7 @@ INTERRUPTS = layout(
     Field("link_error", 1, "the link dropped a packet"),
     Field("deadline_miss", 1, "a UOP was issued later than its OASM program allows"),
     Field("sequencer_fault", 1, "the OASM sequencer stopped on a fault"),
+    Field("camera_drop", 1, "the camera bridge dropped a frame"),
 )
 
 LOAD_POINTER = layout(
@@ -152,6 +154,20 @@ REGISTERS = {
         Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
+        Register("CAMERA_STATUS", 0xC0, _RO, "what the camera bridge is doing", CAMERA_STATUS),
+        Register("CAMERA_TAKEN", 0xC4, _RO, "camera frames stored whole"),
+        Register("CAMERA_DROPPED", 0xC8, _RO, "camera frames dropped"),
+        *(
+            Register(
+                f"CAMERA_{field.name.upper()}",
+                0x100 + 4 * index,
+                _RW,
+                field.doc,
+                field.shape if isinstance(field.shape, Layout) else None,
+                locked=field.name == "control",
+            )
+            for index, field in enumerate(CAMERA_SETTINGS.fields)
+        ),
     )
 }
 

@@ -1,14 +1,17 @@
 // Clocks `quadring_ring` and acts as its host, as commands on standard input tell it.
 //
 // It only moves bits between pipes and pins; quadring.run.rtl decides what they are. Every number
-// is a little-endian 32-bit word, and all clocks tick together.
+// is a little-endian 32-bit word, and the host's and dies' clocks tick together.
 //
 //   Write n (address data)*n  ->  refused
 //   Read address              ->  response data
 //   Feed n word*4n            ->  (nothing) queues one frame for the tensor port
+//   Expose n (pins count)*n   ->  (nothing) queues one frame for the DVP pins
 //   Run limit                 ->  cycle(2) frames_queued ended; if ended: start(2) n word*4n
 //
 // Run stops early when a frame's result ends, or when the last queued frame has been taken.
+// Expose holds {VSYNC, HREF, D[7:0]} for `count` periods of PCLK, which runs only in a reset and
+// while there is a frame to send, at half the rate of the other clocks.
 #include <unistd.h>
 
 #include <cstdint>
@@ -25,7 +28,7 @@
 
 namespace {
 
-enum Command : uint32_t { Write, Read, Feed, Run };
+enum Command : uint32_t { Write, Read, Feed, Run, Expose };
 
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
@@ -51,11 +54,14 @@ class Host {
  public:
   explicit Host(VerilatedContext* context) : ring_(context) {
     ring_.axil_awvalid_i = ring_.axil_wvalid_i = ring_.axil_arvalid_i = ring_.tensor_tvalid_i = 0;
-    ring_.axil_bready_i = ring_.axil_rready_i = ring_.result_tready_i = 1;
+    ring_.axil_bready_i = ring_.axil_rready_i = 1;
+    ring_.result_tready_i = 0;
     ring_.axil_wstrb_i = 0xf;
+    ring_.dvp_pclk_i = ring_.dvp_vsync_i = ring_.dvp_href_i = ring_.dvp_data_i = 0;
     for (int level : {1, 0, 1}) {
       ring_.rst_ni = level;
-      for (int cycle = 0; cycle < kResetCycles; ++cycle) tick([] {});
+      exposure_ = {0, kResetCycles / 2};
+      while (!exposure_.empty()) tick([] {});
     }
   }
 
@@ -95,13 +101,21 @@ class Host {
 
   void feed(Words frame) { frames_.push_back(std::move(frame)); }
 
+  void expose(Words pins) {
+    if (!exposure_.empty()) fail("the sensor is still sending a frame");
+    exposure_ = std::move(pins);
+  }
+
   void run(uint32_t limit) {
     bool ended = false, starved = false;
+    ring_.result_tready_i = 1;
     for (; limit > 0 && !ended && !starved; --limit) {
       if ((ring_.tensor_tvalid_i = !frames_.empty())) {
         std::memcpy(ring_.tensor_tdata_i.data(), &frames_.front()[fed_], QUADRING_WORD_BYTES);
       }
+      const bool exposing = !exposure_.empty();
       tick([&] {
+        starved = exposing && exposure_.empty();
         if (ring_.tensor_tvalid_i && ring_.tensor_tready_o) starved = take_beat();
         if (!ring_.result_tvalid_o) return;
         const uint32_t* beat = ring_.result_tdata_o.data();
@@ -109,9 +123,9 @@ class Host {
         ended = ring_.result_tlast_o;
       });
     }
-    ring_.tensor_tvalid_i = 0;
+    ring_.tensor_tvalid_i = ring_.result_tready_i = 0;
     send_cycle(cycle_ - 1);
-    send({uint32_t(frames_.size()), ended});
+    send({uint32_t(frames_.size() + !exposure_.empty()), ended});
     if (!ended) return;
     if (starts_.empty()) fail("a result came before its frame");
     send_cycle(starts_.front());
@@ -126,12 +140,28 @@ class Host {
   template <typename Sample>
   void tick(Sample sample) {
     ring_.host_clk_i = ring_.die_clk_i = 0;
+    if (!exposure_.empty()) step_sensor();
     ring_.eval();
     sample();
     ring_.host_clk_i = 1;
     ring_.die_clk_i = (1 << DIES) - 1;
     ring_.eval();
     ++cycle_;
+  }
+
+  // The pins change as PCLK falls. A camera frame starts with its VSYNC.
+  void step_sensor() {
+    ring_.dvp_pclk_i = !ring_.dvp_pclk_i;
+    if (ring_.dvp_pclk_i) return;
+    const uint32_t pins = exposure_[exposed_];
+    if ((pins >> 9) && !ring_.dvp_vsync_i) starts_.push_back(cycle_);
+    ring_.dvp_vsync_i = pins >> 9;
+    ring_.dvp_href_i = pins >> 8 & 1;
+    ring_.dvp_data_i = pins & 0xff;
+    if (--exposure_[exposed_ + 1] == 0) exposed_ += 2;
+    if (exposed_ < exposure_.size()) return;
+    exposure_.clear();
+    exposed_ = 0;
   }
 
   // True if that was the last beat queued.
@@ -157,6 +187,8 @@ class Host {
   uint64_t cycle_ = 0;
   std::deque<Words> frames_;
   size_t fed_ = 0;
+  Words exposure_;
+  size_t exposed_ = 0;
   std::deque<uint64_t> starts_;
   Words result_;
 };
@@ -176,6 +208,7 @@ int main(int argc, char** argv) {
       case Read: host->read(argument); break;
       case Feed: host->feed(receive(kBeatWords * argument)); break;
       case Run: host->run(argument); break;
+      case Expose: host->expose(receive(2 * size_t(argument))); break;
       default: return 1;
     }
   }

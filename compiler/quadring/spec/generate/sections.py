@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import ModuleType
 
-from quadring.spec import compute, kernels, machine, memory, oasm, packet, registers, uop
+from quadring.spec import camera, compute, kernels, machine, memory, oasm, packet, registers, uop
 from quadring.spec.layout import Layout
 
 NOTICE = "Generated from quadring.spec by `python -m quadring.spec`. Do not edit."
@@ -36,6 +36,7 @@ SECTIONS = (
     _section("Attention and the tail", kernels),
     _section("Packets", packet),
     _section("OASM", oasm),
+    _section("Camera", camera),
     _section("Host", registers),
 )
 

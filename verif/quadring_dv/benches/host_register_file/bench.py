@@ -4,6 +4,7 @@ from collections import deque
 
 from pyuvm import uvm_status_e
 
+from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.machine import BANKS, LAYER_TAGS
 from quadring.spec.registers import (
     DIE_STRIDE,
@@ -28,6 +29,8 @@ COUNTS = {
     "frame_done": "FRAMES_DONE",
     "deadline_miss": "DEADLINE_MISSES",
     "link_error": "LINK_ERRORS",
+    "camera_take": "CAMERA_TAKEN",
+    "camera_drop": "CAMERA_DROPPED",
 }
 READABLE = [name for name, spec in REGISTERS.items() if spec.access != Access.WRITE_ONLY]
 PROFILE_LATENCY = 3
@@ -98,6 +101,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
         env, pins = self.env, self.pins
         env["LOAD_POINTER"], env["LOAD_CRC"] = env.loads.pointer, env.loads.crc
         env["STATUS"] = env["CONTROL"] & pins.ready_i
+        env["CAMERA_STATUS"] = pins.camera_status_i
         env["PROFILE_CYCLES"], env["PROFILE_BEATS"] = env.profile[env["PROFILE_TAG"]]
         for name in names:
             expected = env[name]
@@ -106,16 +110,18 @@ class RegisterTest(BenchTest[RegisterEnv]):
             self.check(answer, (uvm_status_e.UVM_IS_OK, expected), name)
         queues = pack_lanes((env[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width)
         self.check(pins.queues_o, queues, "queues_o")
+        camera = sum(env[f"CAMERA_{f.name.upper()}"] << at for at, f in CAMERA_SETTINGS.placed())
+        self.check(pins.camera_o, camera, "camera_o")
         self.check(pins.run_o, env["CONTROL"], "run_o")
         self.check(pins.irq_o, env["INTERRUPT_STATUS"] & env["INTERRUPT_ENABLE"] != 0, "irq_o")
 
     async def raise_events(self, cycles: int) -> None:
         env = self.env
         for last in [False] * cycles + [True]:
-            for bit, event in enumerate(EVENTS):
+            for bit, event in enumerate([*EVENTS, "camera_take"]):
                 fires = not last and self.rng.random() < 0.2
                 setattr(self.pins, f"{event}_i", fires)
-                if fires:
+                if fires and event in EVENTS:
                     env.cover.sample(event=event, enabled=env["INTERRUPT_ENABLE"] >> bit & 1)
                     env["INTERRUPT_STATUS"] |= 1 << bit
                 if fires and event in COUNTS:
@@ -132,6 +138,7 @@ class AccessAndReset(RegisterTest):
             for name in self.rng.sample(list(REGISTERS), len(REGISTERS)):
                 await self.write("CONTROL", running)
                 self.pins.ready_i = self.rng.getrandbits(1)
+                self.pins.camera_status_i = self.rng.getrandbits(CAMERA_STATUS.width)
                 value = self.rng.getrandbits(32)
                 await self.write(name, value)
                 await self.mirror(*READABLE)

@@ -35,6 +35,7 @@ module lone_die
     .next_flit_o(flit), .next_credits_i(credits),
     .previous_clk_i(clk_i), .previous_rst_ni(run_n), .previous_valid_i(valid),
     .previous_ready_o(ready), .previous_flit_i(flit), .previous_credits_o(credits),
+    .dvp_pclk_i(1'b0), .dvp_vsync_i(1'b0), .dvp_href_i(1'b0), .dvp_data_i(8'd0),
     .*
   );
 

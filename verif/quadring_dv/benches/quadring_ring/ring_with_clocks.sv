@@ -26,6 +26,8 @@ module ring_with_clocks
   input  wire [WordBits-1:0]        tensor_tdata_i,
   output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o, irq_o,
   output wire [WordBits-1:0]        result_tdata_o,
+  input  wire                       dvp_pclk_i, dvp_vsync_i, dvp_href_i,
+  input  wire [7:0]                 dvp_data_i,
   output wire [Dies-1:0][31:0]      ttl_o
 );
 

@@ -1,0 +1,166 @@
+// Takes frames from a DVP sensor on any clock, and gives each as a whole model input, or drops it.
+//
+// A frame is taken if `buffer_open_i` is high at its VSYNC, and the settings are copied then. Its
+// pixels leave in raster order, the last only once every line has had the right length. If it goes
+// wrong, `restart_o` takes back the pixels given so far; `buffer_open_i` must then be low in the
+// next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a frame.
+// After reset, PCLK must run for 32 cycles of the slower clock before the first VSYNC.
+`default_nettype none
+
+module camera_bridge
+  import quadring_pkg::*;
+(
+  input  wire                   clk_i,
+  input  wire                   rst_ni,
+  input  wire camera_settings_t settings_i,
+  output camera_status_t        status_o,
+  output logic                  taken_o,
+  output logic                  dropped_o,
+  input  wire                   dvp_pclk_i,
+  input  wire                   dvp_vsync_i,
+  input  wire                   dvp_href_i,
+  input  wire  [7:0]            dvp_data_i,
+  input  wire                   buffer_open_i,
+  output logic                  restart_o,
+  output logic                  out_valid_o,
+  input  wire                   out_ready_i,
+  output logic [23:0]           out_lanes_o
+);
+
+  localparam int unsigned ColumnBits = $clog2(MaxSensorWidth / 2);
+
+  // The sensor's side.
+
+  logic pixel_rst_n, captured_valid, captured_ready, token_valid, token_ready;
+  dvp_token_t captured, token;
+
+  cdc_synchronizer pixel_reset (.clk_i(dvp_pclk_i), .rst_ni, .async_i(1'b1), .sync_o(pixel_rst_n));
+
+  dvp_capture capture (
+    .clk_i(dvp_pclk_i), .rst_ni(pixel_rst_n), .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
+    .out_valid_o(captured_valid), .out_ready_i(captured_ready), .out_token_o(captured)
+  );
+
+  d2d_async_fifo #(.Width($bits(dvp_token_t)), .Depth(8)) crossing (
+    .write_clk_i(dvp_pclk_i), .write_rst_ni(pixel_rst_n), .write_valid_i(captured_valid),
+    .write_ready_o(captured_ready), .write_data_i(captured),
+    .read_clk_i(clk_i), .read_rst_ni(rst_ni), .read_valid_o(token_valid),
+    .read_ready_i(token_ready), .read_data_o(token)
+  );
+
+  // Frames. One that is draining has arrived whole, and nothing can drop it any more.
+
+  typedef enum logic [1:0] {Idle, Receiving, Draining, Restarting} state_e;
+
+  state_e state_q;
+  camera_settings_t settings_q;
+  camera_extent_t sensor;
+  logic [RowBits-1:0] lines_q;
+  logic [RowBits-2:0] pairs_q;
+  logic [2:0] fault, last_drop_q;
+  logic enabled, buffer_free, frame_start, line_full, good, pair_valid, pair_ready;
+  logic frame_rst_n, out_last;
+
+  assign sensor      = settings_q.sensor;
+  assign enabled     = settings_i.control.enable;
+  assign buffer_free = enabled && state_q == Idle && buffer_open_i;
+  assign status_o    = {last_drop_q, buffer_free};
+  assign frame_start = enabled && token_valid && token.kind == DvpEventFrameStart;
+  assign line_full   = pairs_q == sensor.x[RowBits-1:1];
+
+  assign fault = token.lost ? DropCauseOverflow
+               : token.kind == DvpEventFrameStart ? DropCauseEarlyVsync
+               : token.kind == DvpEventPair ? (line_full ? DropCauseLongLine : DropCauseNone)
+               : !line_full ? DropCauseShortLine
+               : token.data[1:0] != '0 ? DropCauseLongLine : DropCauseNone;
+
+  // A token that ends a frame stays until the restart is over, since it may start the next.
+  assign good        = state_q == Receiving && token_valid && fault == DropCauseNone;
+  assign pair_valid  = good && token.kind == DvpEventPair;
+  assign token_ready = state_q == Idle || state_q == Draining
+                    || (good && (!pair_valid || pair_ready));
+
+  always_ff @(posedge clk_i) begin
+    if (frame_start && buffer_free) begin
+      settings_q <= settings_i;
+      lines_q    <= '0;
+      pairs_q    <= '0;
+    end else if (good && token_ready) begin
+      pairs_q <= pair_valid ? pairs_q + 1'b1 : '0;
+      lines_q <= lines_q + RowBits'(!pair_valid);
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      state_q     <= Idle;
+      frame_rst_n <= 1'b0;
+      last_drop_q <= DropCauseNone;
+      taken_o     <= 1'b0;
+      dropped_o   <= 1'b0;
+      restart_o   <= 1'b0;
+    end else begin
+      taken_o   <= 1'b0;
+      dropped_o <= 1'b0;
+      restart_o <= 1'b0;
+      if (frame_start && token_ready && !buffer_free) begin
+        dropped_o   <= 1'b1;
+        last_drop_q <= DropCauseNoBuffer;
+      end
+      case (state_q)
+        Idle: if (frame_start && buffer_free) begin
+          state_q     <= Receiving;
+          frame_rst_n <= 1'b1;
+        end
+        Receiving: if (token_valid && !good) begin
+          state_q     <= Restarting;
+          frame_rst_n <= 1'b0;
+          restart_o   <= 1'b1;
+          dropped_o   <= 1'b1;
+          last_drop_q <= fault;
+        end else if (good && !pair_valid && lines_q == sensor.y - 1'b1) begin
+          state_q <= Draining;
+        end
+        Draining: if (out_valid_o && out_ready_i && out_last) begin
+          state_q     <= Idle;
+          frame_rst_n <= 1'b0;
+          taken_o     <= 1'b1;
+        end
+        default: if (!restart_o && buffer_open_i) state_q <= Idle;
+      endcase
+    end
+  end
+
+  // The pixels' path, which is held in reset between frames.
+
+  logic scaled_valid, scaled_ready, scaled_pad, scaled_last, lanes_valid, lanes_ready, lanes_last;
+  logic [23:0] levels, lanes;
+
+  camera_scaler scaler (
+    .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q), .lines_i(lines_q),
+    .in_valid_i(pair_valid), .in_ready_o(pair_ready), .in_column_i(pairs_q[ColumnBits-1:0]),
+    .in_pair_i(token.data),
+    .out_valid_o(scaled_valid), .out_ready_i(scaled_ready), .out_levels_o(levels),
+    .out_pad_o(scaled_pad), .out_last_o(scaled_last)
+  );
+
+  camera_colour_converter converter (
+    .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q),
+    .in_valid_i(scaled_valid), .in_ready_o(scaled_ready), .in_levels_i(levels),
+    .in_pad_i(scaled_pad), .in_last_i(scaled_last),
+    .out_valid_o(lanes_valid), .out_ready_i(lanes_ready), .out_lanes_o(lanes),
+    .out_last_o(lanes_last)
+  );
+
+  // Keeps the SRAM's grant out of the pipeline's enables.
+  /* verilator lint_off PINCONNECTEMPTY */
+  stream_fifo #(.Width(25), .Depth(2)) pixels (
+    .clk_i, .rst_ni(frame_rst_n),
+    .in_valid_i(lanes_valid), .in_ready_o(lanes_ready), .in_data_i({lanes_last, lanes}),
+    .out_valid_o, .out_ready_i, .out_data_o({out_last, out_lanes_o}), .level_o()
+  );
+  /* verilator lint_on PINCONNECTEMPTY */
+
+  wire unused_odd_width = sensor.x[0];
+
+endmodule

@@ -1,0 +1,101 @@
+// Turns scaled levels into the three lanes that the model reads, one pixel a cycle.
+//
+// YUV becomes RGB, and padding becomes grey. Each lane then takes one colour, or the luma, and for
+// A8 maps it to a signed stored value. The latency is four cycles. Reset empties the pipeline, and
+// the settings may change only while it is empty.
+`default_nettype none
+
+module camera_colour_converter
+  import quadring_pkg::*;
+(
+  input  wire                   clk_i,
+  input  wire                   rst_ni,
+  input  wire camera_settings_t settings_i,
+  input  wire                   in_valid_i,
+  output logic                  in_ready_o,
+  input  wire  [23:0]           in_levels_i,
+  input  wire                   in_pad_i,
+  input  wire                   in_last_i,
+  output logic                  out_valid_o,
+  input  wire                   out_ready_i,
+  output logic [23:0]           out_lanes_o,
+  output logic                  out_last_o
+);
+
+  localparam int unsigned Stages = 4, SumBits = 34;
+
+  function automatic logic [7:0] add_chroma(logic [7:0] luma, int chroma);
+    int level;
+    level = int'(luma) + ((chroma + (1 << (ChromaBits - 1))) >>> ChromaBits);
+    return level < 0 ? 8'd0 : level > 255 ? 8'd255 : 8'(level);
+  endfunction
+
+  function automatic logic [23:0] rgb_of(logic [23:0] yuv);
+    int u, v;
+    u = int'(yuv[15:8]) - 128;
+    v = int'(yuv[23:16]) - 128;
+    return {add_chroma(yuv[7:0], u * int'(BlueFromU)),
+            add_chroma(yuv[7:0], -u * int'(GreenFromU) - v * int'(GreenFromV)),
+            add_chroma(yuv[7:0], v * int'(RedFromV))};
+  endfunction
+
+  function automatic logic [7:0] grey_of(logic [23:0] rgb);
+    return 8'((GreyFromRed * rgb[7:0] + GreyFromGreen * rgb[15:8] + GreyFromBlue * rgb[23:16]
+               + (1 << (LumaBits - 1))) >> LumaBits);
+  endfunction
+
+  function automatic logic [7:0] saturate(logic signed [SumBits-1:0] sum);
+    int value;
+    value = int'(sum >>> GainFractionBits);
+    return value < -128 ? 8'h80 : value > 127 ? 8'h7f : 8'(value);
+  endfunction
+
+  logic [Stages-1:0] valid_q, last_q;
+  logic [23:0] rgb_q;
+  logic [3:0][7:0] colours_q;
+  logic [2:0][$bits(camera_lane_t)-1:0] lanes;
+  logic [2:0][31:0] offsets;
+  camera_control_t control;
+
+  assign control     = settings_i.control;
+  assign lanes       = {settings_i.lane2, settings_i.lane1, settings_i.lane0};
+  assign offsets     = {settings_i.offset2, settings_i.offset1, settings_i.offset0};
+  assign in_ready_o  = !out_valid_o || out_ready_i;
+  assign out_valid_o = valid_q[Stages-1];
+  assign out_last_o  = last_q[Stages-1];
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) valid_q <= '0;
+    else if (in_ready_o) valid_q <= {valid_q[Stages-2:0], in_valid_i};
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (in_ready_o) last_q <= {last_q[Stages-2:0], in_last_i};
+    if (in_ready_o && in_valid_i) begin
+      if (in_pad_i) rgb_q <= {3{8'(PadLevel)}};
+      else rgb_q <= control.format == PixelFormatYuv422 ? rgb_of(in_levels_i) : in_levels_i;
+    end
+    if (in_ready_o && valid_q[0]) colours_q <= {grey_of(rgb_q), rgb_q};
+  end
+
+  for (genvar n = 0; n < 3; n++) begin : gen_lane
+    camera_lane_t lane;
+    logic signed [SumBits-1:0] sum_q;
+    logic [7:0] value_q;
+
+    assign lane                = lanes[n];
+    assign out_lanes_o[8*n+:8] = value_q;
+
+    always_ff @(posedge clk_i) begin
+      if (in_ready_o && valid_q[1]) begin
+        if (!control.a8) sum_q <= SumBits'(colours_q[n]);
+        else sum_q <= SumBits'($signed({1'b0, colours_q[lane.colour]}))
+                    * SumBits'($signed(lane.gain)) + SumBits'($signed(offsets[n]));
+      end
+      if (in_ready_o && valid_q[2]) value_q <= control.a8 ? saturate(sum_q) : sum_q[7:0];
+    end
+  end
+
+  wire unused_fields = ^{settings_i, control};
+
+endmodule
