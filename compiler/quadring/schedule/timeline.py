@@ -17,6 +17,7 @@ HOP_CYCLES = 20
 SETTLING_FRAMES = 8
 # One band in the output stage, and two in its queue.
 OPEN_BANDS = 3
+SUMS_AHEAD = 70
 
 
 class Span(NamedTuple):
@@ -54,10 +55,13 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
 
     planned = previous.next_plan + cycles.plan
     issue = max(ready, previous.release, planned, previous.open_bands[0])
-    release = issue + cycles.feed + 1
     loaded = max(planned, previous.next_prefetch) + cycles.prefetch
     first_output = max(previous.done - cost.DRAIN_CYCLES, loaded)
-    last_output = max(max(first_output, issue) + cycles.output, release)
+    last_output = max(max(first_output, issue) + cycles.output, issue + cycles.feed)
+    # The reader runs ahead of the output stage only as far as the FIFO of sums lets it.
+    vectors = operation.output.groups * rows * operation.output.width
+    lead = cycles.output * SUMS_AHEAD // vectors if vectors > SUMS_AHEAD else last_output
+    release = max(issue + cycles.feed + 1, last_output - lead)
     last_group = last_output - max(cycles.feed, cycles.output) // operation.output.groups
     done = last_output + cost.DRAIN_CYCLES
     open_bands = (*previous.open_bands[1:], done)
