@@ -416,6 +416,11 @@ package quadring_pkg;
   // OASM
   localparam int unsigned PauseCycles = 7;
   localparam int unsigned JumpCycles = 10;
+  localparam int unsigned TcsWords = 512;
+  localparam int unsigned GlobalRegisters = 32;
+  localparam int unsigned TriggerCodeBits = 20;
+  localparam int unsigned FaultBits = 12;
+  localparam int unsigned GapBits = 16;
 
   localparam logic [3:0] OasmFormChi = 4'd8;
   localparam logic [3:0] OasmFormClo = 4'd9;
@@ -425,18 +430,67 @@ package quadring_pkg;
   localparam logic [3:0] OasmFormAmkHold = 4'd14;
   localparam logic [3:0] OasmFormAmkPause = 4'd15;
 
+  localparam logic [4:0] AluAnd = 5'd0;
+  localparam logic [4:0] AluIan = 5'd1;
+  localparam logic [4:0] AluBor = 5'd2;
+  localparam logic [4:0] AluXor = 5'd3;
+  localparam logic [4:0] AluCsr = 5'd4;
+  localparam logic [4:0] AluGhi = 5'd5;
+  localparam logic [4:0] AluSgn = 5'd6;
+  localparam logic [4:0] AluMuldiv = 5'd7;
+  localparam logic [4:0] AluGlo = 5'd8;
+  localparam logic [4:0] AluAdd = 5'd12;
+  localparam logic [4:0] AluSub = 5'd13;
+  localparam logic [4:0] AluCad = 5'd14;
+  localparam logic [4:0] AluCsb = 5'd15;
+  localparam logic [4:0] AluNeq = 5'd16;
+  localparam logic [4:0] AluEqu = 5'd17;
+  localparam logic [4:0] AluLst = 5'd18;
+  localparam logic [4:0] AluLse = 5'd19;
+  localparam logic [4:0] AluShl = 5'd20;
+  localparam logic [4:0] AluShr = 5'd21;
+  localparam logic [4:0] AluRol = 5'd22;
+  localparam logic [4:0] AluSar = 5'd23;
+
   localparam logic [5:0] CsrPtr = 6'd0;
+  localparam logic [5:0] CsrLnk = 6'd1;
   localparam logic [5:0] CsrRsm = 6'd2;
   localparam logic [5:0] CsrExc = 6'd3;
+  localparam logic [5:0] CsrEhn = 6'd4;
+  localparam logic [5:0] CsrStk = 6'd5;
+  localparam logic [5:0] CsrScp = 6'd14;
   localparam logic [5:0] CsrTim = 6'd15;
   localparam logic [5:0] CsrTtl = 6'd24;
+  localparam logic [5:0] CsrDio = 6'd25;
   localparam logic [5:0] CsrLoad = 6'd32;
   localparam logic [5:0] CsrPlay = 6'd33;
   localparam logic [5:0] CsrAwait = 6'd34;
   localparam logic [5:0] CsrDue = 6'd35;
+  localparam logic [5:0] CsrInit = 6'd36;
+  localparam logic [5:0] CsrEnable = 6'd37;
+  localparam logic [5:0] CsrGap = 6'd38;
+  localparam logic [5:0] CsrTrig = 6'd39;
+  localparam logic [5:0] CsrSlaves = 6'd40;
+  localparam logic [5:0] CsrTimeout = 6'd41;
 
-  localparam logic [1:0] WakeTimer = 2'd2;
-  localparam logic [1:0] WakeIssued = 2'd3;
+  localparam logic [1:0] MemberDir = 2'd0;
+  localparam logic [1:0] MemberInv = 2'd1;
+  localparam logic [1:0] MemberCdm = 2'd2;
+  localparam logic [1:0] MemberCod = 2'd3;
+
+  localparam logic [2:0] WakeSoftware = 3'd0;
+  localparam logic [2:0] WakeTrigger = 3'd1;
+  localparam logic [2:0] WakeTimer = 3'd2;
+  localparam logic [2:0] WakeIssued = 3'd3;
+  localparam logic [2:0] WakeArmed = 3'd4;
+
+  localparam logic [3:0] FaultHalt = 4'd0;
+  localparam logic [3:0] FaultLateHold = 4'd1;
+  localparam logic [3:0] FaultRegisterRange = 4'd2;
+  localparam logic [3:0] FaultFetchRange = 4'd4;
+  localparam logic [3:0] FaultTriggerTimeout = 4'd9;
+  localparam logic [3:0] FaultInitFailure = 4'd10;
+  localparam logic [3:0] FaultOperandRange = 4'd11;
 
   typedef struct packed {
     logic [7:0] destination;
@@ -448,6 +502,17 @@ package quadring_pkg;
     logic [7:0] mask;
     logic [7:0] value;
   } oasm_instruction_t;
+
+  typedef struct packed {
+    logic toggle;
+    logic [19:0] code;
+  } trigger_t;
+
+  typedef struct packed {
+    logic waiting;
+    logic started;
+    logic [11:0] faults;
+  } sequencer_status_t;
 
   // Camera
   localparam int unsigned MaxSensorWidth = 1920;

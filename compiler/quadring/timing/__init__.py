@@ -1,1 +1,58 @@
-"""OASM: the instruction set, and the programs that release each die's compute UOPs."""
+"""OASM: the assembler, the sequencer's model, and the compiler from timed sequences to programs."""
+
+from quadring.timing.assembler import assemble, disassemble
+from quadring.timing.calls import OasmCall, words_of
+from quadring.timing.compiler import compile_to_oasm_calls
+from quadring.timing.morphism import Channel, Morphism, TimingError, identity, parallel, sequence
+from quadring.timing.operations import (
+    await_issue,
+    black_box,
+    deadline,
+    engine,
+    engine_disable,
+    engine_enable,
+    engine_gap,
+    engine_init,
+    load,
+    pin,
+    play,
+    pulse,
+    sync,
+    sync_master,
+    sync_slave,
+    ttl_init,
+    ttl_off,
+    ttl_on,
+)
+
+__all__ = [
+    "Channel",
+    "Morphism",
+    "OasmCall",
+    "TimingError",
+    "assemble",
+    "await_issue",
+    "black_box",
+    "compile_to_oasm_calls",
+    "deadline",
+    "disassemble",
+    "engine",
+    "engine_disable",
+    "engine_enable",
+    "engine_gap",
+    "engine_init",
+    "identity",
+    "load",
+    "parallel",
+    "pin",
+    "play",
+    "pulse",
+    "sequence",
+    "sync",
+    "sync_master",
+    "sync_slave",
+    "ttl_init",
+    "ttl_off",
+    "ttl_on",
+    "words_of",
+]

@@ -1,56 +1,52 @@
-"""Turns flat lists of timed events into a die's per-frame loop."""
+"""What the timing compiler's passes work on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from quadring.spec.oasm import SHORTEST_TIMER, Csr, Wake
-from quadring.timing.instructions import BYTE_MAX, add, chi, clo, nop, set_bits
+from quadring.timing.calls import OasmCall
+from quadring.timing.morphism import Atom, Op
 
-_WAKE_SOURCES = 1 << Wake.TIMER | 1 << Wake.ISSUED
-
-
-class Event(NamedTuple):
-    """At `cycle` of its epoch, raise the count `LOAD`, `PLAY` or `DUE` by `uops`."""
-
-    cycle: int
-    csr: Csr
-    uops: int
+BOUNDARIES = (Op.AWAIT_ISSUE, Op.SYNC_MASTER, Op.SYNC_SLAVE)
+# These land on their cycle exactly.
+EDGES = (Op.TTL_SET, Op.ENGINE_SET)
+# These are done by their cycle. Everything else starts at its cycle, or as soon after as it can.
+SETUP = (Op.TTL_INIT, Op.ENGINE_INIT, Op.ENGINE_GAP)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class Event:
+    """One call on one die. Atoms of one kind in one cycle share an event."""
+
+    cycle: int  # on the morphism's own time line
+    atoms: list[Atom]
+    call: OasmCall = field(default_factory=lambda: OasmCall("wait", (0,)))
+    cost: int = 0  # cycles to issue its words
+    epoch: int = 0
+    offset: int = 0  # from the start of its epoch
+    start: int = 0  # the offset of its first word, which is negative for an epoch's preamble
+
+    @property
+    def op(self) -> Op:
+        return self.atoms[0].op
+
+    @property
+    def busy(self) -> int:
+        return self.atoms[0].busy
+
+    def __str__(self) -> str:
+        channels = ", ".join(str(atom.channel) for atom in self.atoms)
+        return f"{self.op.name} ({channels}) at cycle {self.cycle}"
+
+
+@dataclass(eq=False)
 class Epoch:
-    """Events with one time base. The next epoch starts when `awaited` more UOPs have issued."""
+    """A die's events between two boundaries. The last epoch has no `end`."""
 
-    events: tuple[Event, ...]
-    awaited: int = 0
-
-
-def wait(cycles: int) -> list[int]:
-    """Words that take exactly this many cycles."""
-    if cycles <= SHORTEST_TIMER:
-        return [nop()] * cycles
-    # CHI takes a cycle before the countdown starts.
-    timer = [chi(Csr.TIM, cycles - 1), clo(Csr.TIM, cycles - 1)]
-    return [*timer, set_bits(Csr.RSM, _WAKE_SOURCES, 1 << Wake.TIMER, "H")]
+    origin: int
+    opener: Event | None = None
+    events: list[Event] = field(default_factory=list)
+    end: Event | None = None
+    length: int = 0  # to its end, on the morphism's time line
 
 
-def _raise(count: Csr, uops: int) -> list[int]:
-    return [add(count, min(left, BYTE_MAX)) for left in range(uops, 0, -BYTE_MAX)]
-
-
-def frame_loop(epochs: Sequence[Epoch]) -> list[int]:
-    """Events that fall on one cycle follow one another, in the order given."""
-    if not epochs:
-        return [nop("H")]
-    words: list[int] = []
-    for epoch in epochs:
-        now = 0
-        for event in sorted(epoch.events, key=lambda event: event.cycle):
-            raising = _raise(event.csr, event.uops)
-            words += wait(max(event.cycle - now, 0)) + raising
-            now = max(now, event.cycle) + len(raising)
-        if epoch.awaited:
-            words += _raise(Csr.AWAIT, epoch.awaited)
-            words.append(set_bits(Csr.RSM, _WAKE_SOURCES, 1 << Wake.ISSUED, "H"))
-    return [*words, clo(Csr.PTR, 0, "P")]
+DieEvents = dict[int, list[Event]]
+DieEpochs = dict[int, list[Epoch]]

@@ -1,70 +1,87 @@
-"""Times the release of a die's compute UOPs from the predicted schedule.
+"""Builds a network's schedule as a morphism, and compiles it into each die's per-frame loop.
 
 A UOP that waits for another queue may start at any time, so its issue begins a new epoch. Between
 two such UOPs only the die's own work counts, and a UOP is late if it trails its predicted cycle by
 more than the slack.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from quadring.schedule import DoesNotFitError
-from quadring.schedule.tasks import Task
-from quadring.schedule.timeline import unhindered
-from quadring.spec.oasm import Csr
-from quadring.timing.events import Epoch, Event, frame_loop
+from quadring.schedule.tasks import Frame, Task
+from quadring.schedule.timeline import Span, unhindered
+from quadring.spec.machine import Machine
+from quadring.spec.uop import Queue
+from quadring.timing.calls import words_of
+from quadring.timing.compiler import compile_to_oasm_calls
+from quadring.timing.morphism import Morphism, Op, TimingError, identity, parallel, sequence
+from quadring.timing.operations import (
+    await_issue,
+    black_box,
+    deadline,
+    engine,
+    engine_init,
+    load,
+    play,
+)
 
 SLACK_CYCLES = 256
 SLACK_SHARE = 0.1
+_COUNTED = (Op.LOAD, Op.PLAY, Op.DEADLINE, Op.AWAIT_ISSUE)
+
+Timed = list[tuple[int, Morphism]]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """A user's own: each die runs its part before and after its work, in every frame."""
+
+    before: Morphism = field(default_factory=identity)
+    after: Morphism = field(default_factory=identity)
 
 
 def _slack(cycle: int) -> int:
     return SLACK_CYCLES + int(SLACK_SHARE * cycle)
 
 
-class _Timetable:
-    """Collects epochs. It is told totals of UOPs, and writes the increments."""
+def _in_order(timed: Timed) -> Morphism:
+    """Each part at its cycle. Those of one cycle keep their order."""
 
-    def __init__(self) -> None:
-        self.epochs: list[Epoch] = []
-        self._open: list[Event] = []
-        self._totals: dict[Csr, int] = defaultdict(int)
+    def parts() -> Iterator[Morphism]:
+        now = 0
+        for cycle, part in sorted(timed, key=lambda each: each[0]):
+            yield from (identity(cycle - now), part)
+            now = cycle + part.duration
 
-    def reach(self, cycle: int, count: Csr, total: int) -> None:
-        self._open.append(Event(cycle, count, total))
-
-    def _increment(self, count: Csr, total: int) -> int:
-        increment, self._totals[count] = total - self._totals[count], total
-        return increment
-
-    def close_epoch(self, issued: int) -> None:
-        """Deadlines after the epoch's last release are dropped: they would delay the next epoch."""
-        end = max((event.cycle for event in self._open if event.csr == Csr.PLAY), default=0)
-        events = tuple(
-            Event(cycle, count, self._increment(count, total))
-            for cycle, count, total in self._open
-            if cycle <= end
-        )
-        self.epochs.append(Epoch(events, self._increment(Csr.AWAIT, issued)))
-        self._open = []
+    return sequence(parts())
 
 
-def release_epochs(tasks: Sequence[Task], group_size: int) -> list[Epoch]:
-    """One compute queue's UOPs, released `group_size` at a time."""
-    if not tasks:
-        return []
-    spans = unhindered(tasks)
-    timetable, origin = _Timetable(), 0
+def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_size: int) -> Timed:
+    timed: Timed = []
+    deadlines: list[tuple[int, int]] = []
+    origin = played = awaited = due = 0
+
+    def end_epoch(cycle: int, issued: int) -> None:
+        nonlocal origin, played, awaited, due
+        # A deadline after the epoch's last release would hold up the wait that ends the epoch.
+        for when, total in deadlines:
+            if when < played:
+                timed.append((when, deadline(die, total - due)))
+                due = total
+        deadlines.clear()
+        timed.append((cycle, await_issue(die, issued - awaited)))
+        origin, played, awaited = cycle, cycle, issued
+
     for first in range(0, len(tasks), group_size):
         group = tasks[first : first + group_size]
-        operation = group[0].operation
-        assert operation is not None
-        start = spans[group[0]].issue - origin
-        play = max(start - _slack(start), 0)
-        cycles = operation.cycles(len(group[0].rows))
-        load = max(play - cycles.plan - cycles.prefetch, 0)
-        timetable.reach(load, Csr.LOAD, first + len(group))
-        timetable.reach(play, Csr.PLAY, first + len(group))
+        assert group[0].operation is not None
+        issue, cycles = spans[group[0]].issue, group[0].operation.cycles(len(group[0].rows))
+        release = max(issue - _slack(issue - origin), played)
+        # What does not fit between two releases overlaps the slack instead.
+        prefetch = min(cycles.plan + cycles.prefetch, release - played)
+        timed += [(origin, load(die, len(group), cycles=prefetch)), (release, play(die, len(group)))]
+        played = release
 
         # A frame's first UOP also waits for the frame before it.
         hindered = [
@@ -73,23 +90,65 @@ def release_epochs(tasks: Sequence[Task], group_size: int) -> list[Epoch]:
             if index == 0 or any(other.engine != task.engine for other, *_ in task.dependencies)
         ]
         if first not in hindered:
-            timetable.reach(start + _slack(start), Csr.DUE, first + 1)
+            deadlines.append((issue + _slack(issue - origin), first + 1))
         if hindered:
-            timetable.close_epoch(hindered[-1] + 1)
-            origin = spans[tasks[hindered[-1]]].issue
+            end_epoch(spans[tasks[hindered[-1]]].issue, hindered[-1] + 1)
 
     # Each pass of the loop must add a whole frame's UOPs to every count.
-    timetable.close_epoch(len(tasks))
-    timetable.reach(0, Csr.DUE, len(tasks))
-    timetable.close_epoch(len(tasks))
-    return timetable.epochs
+    end_epoch(spans[tasks[-1]].issue, len(tasks))
+    return [*timed, (origin, deadline(die, len(tasks) - due))]
 
 
-def release_program(die: int, tasks: Sequence[Task], capacity: int) -> list[int]:
-    """The finest grouping that fits in `capacity` words."""
-    group_size = 1
-    while len(words := frame_loop(release_epochs(tasks, group_size))) > capacity:
-        if group_size >= len(tasks):
-            raise DoesNotFitError(die, "oasm_words", len(words), capacity)
-        group_size += 1 + group_size // 4
-    return words
+def die_work(die: int, tasks: Sequence[Task], group_size: int) -> Morphism:
+    """One frame of a compute queue, whose UOPs are released `group_size` at a time."""
+    spans = unhindered(tasks)
+    boxes: dict[str, Timed] = {}
+    for task, span in spans.items():
+        if task.operation and task.operation.is_kernel:
+            box = black_box(task.operation.name, engine(die), span.done - span.issue)
+            boxes.setdefault(task.operation.name, []).append((span.issue, box))
+    lanes = [_releases(die, tasks, spans, group_size), *boxes.values()]
+    return parallel(map(_in_order, lanes))
+
+
+def _check(user: Sequences, working: set[int]) -> None:
+    for part in (user.before, user.after):
+        if idle := part.dies - working:
+            raise TimingError(
+                f"A sequence uses die {min(idle)}, which has no layer of this model, and so no "
+                f"frames. Use dies {', '.join(map(str, sorted(working)))}."
+            )
+        for cycle, atom in part.atoms:
+            if atom.op in _COUNTED and atom.value:
+                raise TimingError(
+                    f"{atom.op.name} at cycle {cycle}: the compiler releases a network's UOPs itself."
+                )
+
+
+def frame_programs(frame: Frame, machine: Machine, user: Sequences) -> list[list[int]]:
+    """Each die's words, with the finest release groups that fit its program RAM."""
+    dies = range(machine.dies)
+    queues = {die: tasks for die in dies if (tasks := frame.queue(die, Queue.COMPUTE))}
+    _check(user, set(queues))
+    engines = sorted({task.engine for task in frame.tasks})
+    init = parallel(engine_init(engine(*each)) for each in engines)
+
+    def skip(part: Morphism) -> Morphism:
+        """Dies that have no part in it do not wait for it."""
+        return part >> parallel(await_issue(die, 0) for die in dies if die not in part.dies)
+
+    group_sizes = dict.fromkeys(queues, 1)
+    while True:
+        work = parallel(die_work(die, tasks, group_sizes[die]) for die, tasks in queues.items())
+        # The dies' frames differ in length, and none waits for the longest.
+        work >>= parallel(await_issue(die, 0) for die in dies)
+        calls = compile_to_oasm_calls(init >> skip(user.before) >> work >> skip(user.after))
+        programs = [words_of(calls[die], loop=die in queues) for die in dies]
+        too_long = [die for die in dies if len(programs[die]) > machine.oasm_words]
+        if not too_long:
+            return programs
+        for die in too_long:
+            if group_sizes.get(die, 0) >= len(queues.get(die, ())):
+                raise DoesNotFitError(die, "oasm_words", len(programs[die]), machine.oasm_words)
+            size = group_sizes[die]
+            group_sizes[die] = max(size + 1, size * len(programs[die]) // machine.oasm_words)

@@ -1,0 +1,150 @@
+"""The channels, and the smallest morphisms. All but waits and black boxes take no time."""
+
+from collections.abc import Iterable
+
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.oasm import GAP_BITS, PINS, TRIGGER_CODE_BITS
+from quadring.spec.uop import Queue
+from quadring.timing.morphism import (
+    Atom,
+    Channel,
+    Morphism,
+    Op,
+    State,
+    TimingError,
+    identity,
+    parallel,
+    whole_cycles,
+)
+
+MASTER = 0
+_INITIALISED = (State.OFF, State.ON)
+
+
+def _below(value: int, limit: int, what: str) -> int:
+    if whole_cycles(value, what) >= limit:
+        raise TimingError(f"{what} is {value}; it must be below {limit}.")
+    return int(value)
+
+
+def _channel(die: int, kind: str, index: int = 0) -> Channel:
+    return Channel(_below(die, MAX_DIES, "A die's number"), kind, index)
+
+
+def pin(die: int, index: int) -> Channel:
+    """One of a die's 32 output pins."""
+    return _channel(die, "pin", _below(index, PINS, "A pin's number"))
+
+
+def engine(die: int, queue: Queue = Queue.COMPUTE) -> Channel:
+    return _channel(die, "engine", int(Queue(queue)))
+
+
+def _atom(
+    atom: Atom, kind: str, needs: Iterable[State] = (), leaves: State | None = None
+) -> Morphism:
+    channel = atom.channel
+    if not isinstance(channel, Channel) or channel.kind != kind:
+        raise TimingError(f"{atom.op.name} works on a channel from {kind}(), not on {channel}.")
+    return Morphism(
+        atoms=((0, atom),),
+        needs={channel: frozenset(needs)} if needs else {},
+        leaves={channel: leaves} if leaves else {},
+    )
+
+
+def ttl_init(channel: Channel, on: bool = False) -> Morphism:
+    """Makes a pin an output at this level."""
+    return _atom(Atom(Op.TTL_INIT, channel, int(on)), "pin", leaves=State.ON if on else State.OFF)
+
+
+def ttl_on(channel: Channel) -> Morphism:
+    return _atom(Atom(Op.TTL_SET, channel, 1), "pin", [State.OFF], State.ON)
+
+
+def ttl_off(channel: Channel) -> Morphism:
+    return _atom(Atom(Op.TTL_SET, channel, 0), "pin", [State.ON], State.OFF)
+
+
+def pulse(channel: Channel, cycles: int) -> Morphism:
+    return ttl_on(channel) @ identity(cycles) @ ttl_off(channel)
+
+
+def engine_init(channel: Channel) -> Morphism:
+    """Lets an engine issue UOPs. On one that has none, the die reports an init failure."""
+    return _atom(Atom(Op.ENGINE_INIT, channel, 1), "engine", leaves=State.ON)
+
+
+def engine_disable(channel: Channel) -> Morphism:
+    return _atom(Atom(Op.ENGINE_SET, channel, 0), "engine", [State.ON], State.OFF)
+
+
+def engine_enable(channel: Channel) -> Morphism:
+    return _atom(Atom(Op.ENGINE_SET, channel, 1), "engine", [State.OFF], State.ON)
+
+
+def engine_gap(channel: Channel, cycles: int) -> Morphism:
+    """Sets the engine's register: the cycles that it rests after each issue."""
+    gap = _below(cycles, 1 << GAP_BITS, "An engine's gap")
+    return _atom(Atom(Op.ENGINE_GAP, channel, gap), "engine", _INITIALISED)
+
+
+def load(die: int, uops: int = 1, *, cycles: int = 0, slack: int = 0) -> Morphism:
+    """Prefetches for the die's next `play`, which takes the loader `cycles`.
+
+    It goes no earlier than where it is written, and otherwise ends `slack` before that play.
+    """
+    numbers = (whole_cycles(number, "A load's count") for number in (uops, cycles, slack))
+    return _atom(Atom(Op.LOAD, _channel(die, "loader"), *numbers), "loader")
+
+
+def play(die: int, uops: int = 1) -> Morphism:
+    """Releases compute UOPs."""
+    atom = Atom(Op.PLAY, engine(die), whole_cycles(uops, "A play's count"))
+    return _atom(atom, "engine", [State.ON])
+
+
+def deadline(die: int, uops: int = 1) -> Morphism:
+    """By now, so many more compute UOPs should have issued. If not, the die counts a miss."""
+    atom = Atom(Op.DEADLINE, engine(die), whole_cycles(uops, "A deadline's count"))
+    return _atom(atom, "engine")
+
+
+def black_box(name: str, channel: Channel, cycles: int) -> Morphism:
+    """A kernel that has an engine to itself for so many cycles."""
+    cycles = whole_cycles(cycles, "A black box's duration")
+    kernel = Channel(channel.die, f"kernel {name} on engine", channel.index)
+    return _atom(Atom(Op.BLACK_BOX, kernel, busy=cycles), kernel.kind) >> identity(cycles)
+
+
+def await_issue(die: int, uops: int = 1) -> Morphism:
+    """Starts a new epoch on one die once so many more compute UOPs have issued.
+
+    The die starts to wait straight after its last event, however much later this is written.
+    """
+    atom = Atom(Op.AWAIT_ISSUE, _channel(die, "epoch"), whole_cycles(uops, "An await's count"))
+    return _atom(atom, "epoch")
+
+
+def _sync(op: Op, die: int, code: int, timeout: int) -> Morphism:
+    code = _below(code, 1 << TRIGGER_CODE_BITS, "A trigger's code")
+    atom = Atom(op, _channel(die, "epoch"), code, slack=_below(timeout, 1 << 32, "A time-out"))
+    return _atom(atom, "epoch")
+
+
+def sync_master(code: int = 0, timeout: int = 0) -> Morphism:
+    """Die 0 triggers the slaves that wait at the same cycle, and all start a new epoch."""
+    return _sync(Op.SYNC_MASTER, MASTER, code, timeout)
+
+
+def sync_slave(die: int, code: int = 0, timeout: int = 0) -> Morphism:
+    """After `timeout` cycles, if that is not 0, the die reports a time-out and goes on."""
+    if die == MASTER:
+        raise TimingError(f"Die {MASTER} drives the trigger wire, so it cannot be a slave.")
+    return _sync(Op.SYNC_SLAVE, die, code, timeout)
+
+
+def sync(dies: Iterable[int], code: int = 0, timeout: int = 0) -> Morphism:
+    """Starts one epoch on these dies and die 0. On one clock, their cycles then coincide."""
+    slaves = [sync_slave(die, code, timeout) for die in sorted(set(dies) - {MASTER})]
+    return parallel([sync_master(code, timeout), *slaves])

@@ -1,0 +1,1 @@
+"""The timing compiler's five passes, in the order of `compile_to_oasm_calls`."""
