@@ -53,6 +53,11 @@ package quadring_pkg;
   } descriptor_t;
 
   typedef struct packed {
+    logic [15:0] ring;
+    descriptor_t descriptor;
+  } descriptor_entry_t;
+
+  typedef struct packed {
     logic [8:0] group;
     logic [11:0] row;
     logic [3:0] frame;
@@ -672,6 +677,7 @@ package quadring_pkg;
   localparam logic [11:0] RegFramesDone = 12'h080;
   localparam logic [11:0] RegDeadlineMisses = 12'h084;
   localparam logic [11:0] RegLinkErrors = 12'h088;
+  localparam logic [11:0] RegSequencerStatus = 12'h08c;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;

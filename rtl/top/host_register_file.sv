@@ -34,6 +34,7 @@ module host_register_file import quadring_pkg::*; #(
   input  wire                       link_error_i,
   input  wire                       deadline_miss_i,
   input  wire                       sequencer_fault_i,
+  input  wire sequencer_status_t    sequencer_status_i,
   output camera_settings_t          camera_o,
   input  wire camera_status_t       camera_status_i,
   input  wire                       camera_take_i,
@@ -91,6 +92,7 @@ module host_register_file import quadring_pkg::*; #(
       RegFramesDone:      response.data = frames_done_q;
       RegDeadlineMisses:  response.data = deadline_misses_q;
       RegLinkErrors:      response.data = link_errors_q;
+      RegSequencerStatus: response.data = 32'(sequencer_status_i);
       RegProfileTag:      response.data = 32'(profile_tag_o);
       RegProfileCycles:   response.data = profile_cycles_i;
       RegProfileBeats:    response.data = profile_beats_i;

@@ -26,6 +26,11 @@ module quadring_die
   output host_response_t            response_o,
   output logic                      irq_o,
   output logic [31:0]               ttl_o,
+  // Die 0's trigger reaches every die, and each die tells die 0 when it waits for one.
+  output trigger_t                  trigger_o,
+  input  wire trigger_t             trigger_i,
+  output logic                      armed_o,
+  input  wire  [MaxDies-1:0]        armed_i,
   // Tensors in and results out.
   input  wire                       in_valid_i,
   output logic                      in_ready_o,
@@ -62,6 +67,7 @@ module quadring_die
 
   logic run, run_n, scheduler_ready, descriptors_ready, compute_ready, ready;
   logic load_valid, link_error, deadline_miss, sequencer_fault;
+  sequencer_status_t sequencer_status;
   logic [1:0] load_target;
   logic [AddressBits-1:0] load_entry;
   logic [$bits(uop_t)-1:0] load_data;
@@ -93,6 +99,7 @@ module quadring_die
     .load_entry_o(load_entry), .load_data_o(load_data),
     .frame_done_i(out_valid_o && out_ready_i && out_last_o), .link_error_i(link_error),
     .deadline_miss_i(deadline_miss), .sequencer_fault_i(sequencer_fault),
+    .sequencer_status_i(sequencer_status),
     .camera_o(camera_settings), .camera_status_i(camera_status),
     .camera_take_i(camera_taken), .camera_drop_i(camera_dropped),
     .profile_tag_o(profile_tag), .profile_cycles_i(profile_cycles), .profile_beats_i(profile_beats)
@@ -134,15 +141,32 @@ module quadring_die
 
   // Scheduling: the sequencer says when a compute UOP may go, the scheduler whether it is safe.
 
-  logic [Queues-1:0] head_valid, issue_valid, issue_ready, done;
+  logic [Queues-1:0] head_valid, safe, may_issue, issue_valid, issue_ready, done, has_uops, enable;
+  logic [Queues*GapBits-1:0] gaps;
   logic [Queues-1:0][$bits(uop_t)-1:0] head_uop;
   logic [Queues-1:0][FrameBits-1:0] head_frame;
-  logic sync_valid, sync_ready, add_valid, loaded, played, awaited, engine_ready;
+  logic sync_valid, sync_ready, add_valid, loaded, played, awaited;
   sync_update_t sync_update;
   logic [1:0] add_index;
   logic [15:0] add_amount;
 
-  assign issue_ready[QueueCompute] = played && engine_ready;
+  assign issue_valid = safe & may_issue;
+
+  for (genvar queue = 0; queue < Queues; queue++) begin : gen_gate
+    queue_range_t range;
+    logic open;
+
+    assign range            = queue_ranges[$bits(queue_range_t)*queue+:$bits(queue_range_t)];
+    assign has_uops[queue]  = range.count != 0;
+    assign may_issue[queue] = open && (queue != QueueCompute || played);
+
+    engine_gate gate (
+      .clk_i, .rst_ni(run_n), .enable_i(enable[queue]), .gap_i(gaps[GapBits*queue+:GapBits]),
+      .issue_i(issue_valid[queue] && issue_ready[queue]), .open_o(open)
+    );
+
+    wire unused_first = ^range.first;
+  end
 
   local_micro_op_scheduler #(.UopDepth(UopDepth), .SyncCounters(SyncCounters)) scheduler (
     .clk_i, .rst_ni(run_n), .ready_o(scheduler_ready),
@@ -150,7 +174,7 @@ module quadring_die
     .load_index_i(load_entry[$clog2(UopDepth)-1:0]), .load_uop_i(load_data),
     .ranges_i(queue_ranges),
     .head_valid_o(head_valid), .head_uop_o(head_uop), .head_frame_o(head_frame),
-    .issue_valid_o(issue_valid), .issue_ready_i(issue_ready), .done_i(done),
+    .issue_valid_o(safe), .issue_ready_i(issue_ready & may_issue), .done_i(done),
     .remote_valid_i(sync_valid), .remote_ready_o(sync_ready), .remote_update_i(sync_update)
   );
 
@@ -159,7 +183,9 @@ module quadring_die
     .load_valid_i(load_valid && load_target == LoadTargetOasm),
     .load_index_i(load_entry[$clog2(OasmWords)-1:0]), .load_word_i(load_data[31:0]),
     .add_valid_o(add_valid), .add_index_o(add_index), .add_amount_o(add_amount),
-    .awaited_i(awaited), .ttl_o, .fault_o(sequencer_fault)
+    .awaited_i(awaited), .engines_i(has_uops), .enable_o(enable), .gaps_o(gaps), .ttl_o,
+    .trigger_o, .trigger_i, .armed_o, .armed_i,
+    .status_o(sequencer_status), .fault_o(sequencer_fault)
   );
 
   uop_release_counter releases (
@@ -175,7 +201,7 @@ module quadring_die
     .clk_i, .rst_ni(run_n), .ready_o(compute_ready),
     .head_valid_i(head_valid[QueueCompute] && loaded), .head_uop_i(head_uop[QueueCompute]),
     .head_frame_i(head_frame[QueueCompute]),
-    .issue_valid_i(issue_valid[QueueCompute] && played), .issue_ready_o(engine_ready),
+    .issue_valid_i(issue_valid[QueueCompute]), .issue_ready_o(issue_ready[QueueCompute]),
     .done_o(done[QueueCompute]),
     .lookup_valid_o(lookup_valid[QueueCompute]), .lookup_request_o(lookup_request[QueueCompute]),
     .lookup_done_i(lookup_done[QueueCompute]), .lookup_cursor_i(cursor),

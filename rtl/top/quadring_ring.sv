@@ -71,12 +71,15 @@ module quadring_ring
 
   assign irq_o = |host_irq;
 
+  logic [Dies-1:0] armed;
+
   for (genvar id = 0; id < Dies; id++) begin : gen_die
     localparam int unsigned Previous = (id + Dies - 1) % Dies;
     localparam int unsigned Next     = (id + 1) % Dies;
 
     logic clk, rst_n, run_n, irq;
     logic die_request_valid, die_request_ready, die_response_valid, die_response_ready;
+    trigger_t trigger;
     host_request_t die_request;
     host_response_t die_response;
     logic in_valid, in_ready, out_valid, out_ready, out_last;
@@ -111,6 +114,8 @@ module quadring_ring
       .OasmWords(OasmWords), .SyncCounters(SyncCounters)
     ) die (
       .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
+      .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
+      .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
       .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
       .request_i(die_request),
       .response_valid_o(die_response_valid), .response_ready_i(die_response_ready),
@@ -138,7 +143,7 @@ module quadring_ring
     end else begin : gen_no_tensors
       assign in_valid = 1'b0;
       assign in_data  = '0;
-      wire unused_ready = in_ready;
+      wire unused_master_ports = ^{in_ready, trigger};
     end
 
     if (id == Dies - 1) begin : gen_results

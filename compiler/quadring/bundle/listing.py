@@ -3,10 +3,10 @@
 from typing import Any
 
 from quadring.bundle.contents import DieImage
-from quadring.spec.kernels import body_layout
+from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import UOP, Opcode
-from quadring.timing.instructions import disassemble
+from quadring.spec.uop import Opcode
+from quadring.timing.assembler import disassemble
 
 # Fields that mean nothing unless another is set.
 _GUARDS = {"residual": "add_residual", "table_address": "use_table", "remote_descriptor": "dies"}
@@ -33,15 +33,15 @@ def _operands(body: dict[str, Any]) -> list[str]:
 
 
 def uop_text(word: int) -> str:
-    uop = UOP.unpack(word)
-    opcode = Opcode(uop["opcode"])
+    uop = decode_uop(word)
+    opcode = uop["opcode"]
     words = [f"{opcode.name:16}"]
     if uop["rows"]:
         words.append(f"rows={uop['row']}:{uop['row'] + uop['rows']}")
     words += _sync("wait", uop["wait0"]) + _sync("wait", uop["wait1"])
     words += _sync("signal", uop["signal"])
     if opcode != Opcode.JOIN:
-        words += _operands(body_layout(opcode).unpack(uop["body"]))
+        words += _operands(uop["body"])
     return " ".join(words)
 
 

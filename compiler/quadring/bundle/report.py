@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from quadring.lower import Network, Operation, Stored
-from quadring.partition import Subnet
+from quadring.partition import Partition
 from quadring.quantize import QuantizedModel
 from quadring.schedule import Schedule
 from quadring.schedule.tasks import Ring
@@ -40,9 +40,21 @@ def _tensor(stored: Stored, rings: list[Ring], plan: Schedule) -> dict[str, Any]
     }
 
 
-def describe_schedule(
-    network: Network, subnets: Sequence[Subnet], placement: Sequence[int], plan: Schedule
-) -> dict[str, Any]:
+def describe_level(partition: Partition, plan: Schedule | None) -> dict[str, Any]:
+    """Without a plan, which is when the level does not fit, only the partition's figures."""
+    return {
+        "level": partition.level,
+        "subnets": len(partition.subnets),
+        "boundary_bytes": partition.boundary_bytes,
+        "virtual_sync_variables": plan and plan.virtual_sync_variables,
+        "sync_variables": plan and plan.sync_counters,
+        "predicted_interval": plan and plan.prediction.interval,
+        "predicted_latency": plan and plan.prediction.latency,
+    }
+
+
+def describe_schedule(network: Network, partition: Partition, plan: Schedule) -> dict[str, Any]:
+    subnets, placement = partition.subnets, partition.dies
     bands: dict[Operation, list[int]] = defaultdict(list)
     for task in plan.frame.tasks:
         if task.operation:
@@ -53,6 +65,7 @@ def describe_schedule(
             rings[ring.stored].append(ring)
 
     return {
+        "level": partition.level,
         "macs": sum(operation.macs for operation in network.operations),
         "predicted_interval": plan.prediction.interval,
         "predicted_latency": plan.prediction.latency,
@@ -67,7 +80,12 @@ def describe_schedule(
             for die in plan.dies
         ],
         "subnets": [
-            {"id": index, "die": die, "layers": [op.name for op in subnet.operations]}
+            {
+                "id": index,
+                "die": die,
+                "call": subnet.is_call,
+                "layers": [op.name for op in subnet.operations],
+            }
             for index, (subnet, die) in enumerate(zip(subnets, placement, strict=True))
         ],
         "layers": [

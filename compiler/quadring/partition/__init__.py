@@ -1,6 +1,6 @@
 """Groups operations into subnets, and places the subnets on dies."""
 
-from quadring.partition.anchors import Subnet, partition_by_anchors
-from quadring.partition.placement import place
+from quadring.partition.driver import LEVELS, Partition, partitions
+from quadring.partition.subnet import Dump, Subnet
 
-__all__ = ["Subnet", "partition_by_anchors", "place"]
+__all__ = ["LEVELS", "Dump", "Partition", "Subnet", "partitions"]

@@ -1,40 +1,30 @@
 """Anchor partitioning: one subnet around each operation that uses the array."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from quadring.lower import Network, Operation, Stored
-from quadring.spec.uop import VECTOR_OPCODES, Queue
-
-
-@dataclass(frozen=True, eq=False)
-class Subnet:
-    """Operations that stay together on one die."""
-
-    operations: tuple[Operation, ...]
-
-    @property
-    def cycles(self) -> int:
-        """A frame's load on the compute engine."""
-        return sum(op.frame_cycles() for op in self.operations if op.queue == Queue.COMPUTE)
+from quadring.lower import Operation, Stored
+from quadring.partition.subnet import Subnet
+from quadring.spec.uop import VECTOR_OPCODES
 
 
-def partition_by_anchors(network: Network) -> list[Subnet]:
-    """A light operation joins the latest subnet that it reads, so the list stays in order.
-
-    A kernel's operations form a subnet that nothing else joins.
-    """
+def _around_anchors(region: Subnet) -> list[Subnet]:
+    """A light operation joins the latest subnet that it reads, so the list stays in order."""
     members: list[list[Operation]] = []
     home: dict[Stored, int] = {}
-    for operation in network.operations:
-        latest = max((home[stored] for stored in operation.inputs if stored in home), default=None)
-        is_light = operation.opcode in VECTOR_OPCODES
-        if members and members[-1][0].layer is operation.layer:
-            index = len(members) - 1
-        elif is_light and latest is not None and not members[latest][0].is_kernel:
-            index = latest
+    for operation in region.operations:
+        producers = [home[stored] for stored in operation.inputs if stored in home]
+        if operation.opcode in VECTOR_OPCODES and producers:
+            index = max(producers)
         else:
             index = len(members)
             members.append([])
         members[index].append(operation)
         home[operation.output] = index
-    return [Subnet(tuple(operations)) for operations in members]
+    return [Subnet(tuple(operations), region.region) for operations in members]
+
+
+def partition_by_anchors(regions: Sequence[Subnet]) -> list[Subnet]:
+    """Calls stay whole."""
+    return [
+        part for each in regions for part in ([each] if each.is_call else _around_anchors(each))
+    ]

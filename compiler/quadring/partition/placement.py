@@ -1,21 +1,18 @@
-"""Cuts the list of subnets into one run for each die, so that the slowest die is fastest."""
+"""Cuts the list of subnets into one run for each die, so that the heaviest run is lightest."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from quadring.partition.anchors import Subnet
 
+def place(loads: Sequence[int], words: Sequence[int], dies: int, constant_words: int) -> list[int]:
+    """The die of each subnet, given its load and its constants.
 
-def place(subnets: Sequence[Subnet], dies: int, constant_words: int) -> list[int]:
-    """The die of each subnet. Every die gets one if there are enough.
-
-    No die's weights exceed `constant_words`; if no cut manages that, the excess is least.
+    Every die gets one if there are enough. No die's weights exceed `constant_words`; if no cut
+    manages that, the excess is least.
     """
-    cycles = [subnet.cycles for subnet in subnets]
-    words = [sum(op.constant_words for op in subnet.operations) for subnet in subnets]
-    cycles_before, words_before = np.cumsum([0, *cycles]), np.cumsum([0, *words])
-    count = len(subnets)
+    load_before, words_before = np.cumsum([0, *loads]), np.cumsum([0, *words])
+    count = len(loads)
 
     # best[n] is the cost of the worst die, with the cuts, when the dies so far take n subnets.
     best = np.array([0.0] + [np.inf] * count)
@@ -24,7 +21,7 @@ def place(subnets: Sequence[Subnet], dies: int, constant_words: int) -> list[int
         following, start = np.full(count + 1, np.inf), np.zeros(count + 1, int)
         for stop in range(1, count + 1):
             excess = np.maximum(words_before[stop] - words_before[:stop] - constant_words, 0)
-            cost = excess * float(cycles_before[-1]) + cycles_before[stop] - cycles_before[:stop]
+            cost = excess * float(load_before[-1]) + load_before[stop] - load_before[:stop]
             worst = np.maximum(best[:stop], cost)
             start[stop] = np.argmin(worst)
             following[stop] = worst[start[stop]]

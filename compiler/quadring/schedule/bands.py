@@ -1,4 +1,4 @@
-"""Cuts a frame into bands, and puts them and their transfers into the frame order.
+"""Subnet serialisation: cuts a frame into bands, and puts them and their transfers in order.
 
 The input arrives in waves. In each wave, every operation computes the rows that its inputs allow,
 so bands are skewed by the kernels' halos and no row waits longer than it must.
@@ -6,11 +6,12 @@ so bands are skewed by the kernels' halos and no row waits longer than it must.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
 from quadring.lower import Network, Operation, Stored
+from quadring.partition import Partition
 from quadring.schedule.tasks import Access, Frame, Ring, Task
 from quadring.spec.uop import Queue
 
@@ -35,8 +36,13 @@ class Banding:
 
 
 class _Cutter:
-    def __init__(self, network: Network, die_of: Mapping[Operation, int], last_die: int) -> None:
+    def __init__(
+        self, network: Network, die_of: Mapping[Operation, int], last_die: int, banding: Banding
+    ) -> None:
         self.frame = Frame([], {})
+        self.image, self.die_of, self.last_die = network.input, die_of, last_die
+        self.banding = banding
+        self.results, self.exported = list(network.outputs), 0
         self.written: dict[Stored, int] = defaultdict(int)
         self.users: dict[Stored, set[int]] = defaultdict(set)
         for operation in network.operations:
@@ -74,39 +80,39 @@ class _Cutter:
 
         return bisect_right(range(operation.output.height), False, key=lacks_input)
 
+    def is_whole(self, stored: Stored) -> bool:
+        return self.written[stored] == stored.height
 
-def cut_into_bands(
-    network: Network, die_of: Mapping[Operation, int], dies: int, banding: Banding
-) -> Frame:
-    cutter = _Cutter(network, die_of, dies - 1)
-    written, image = cutter.written, network.input
-    unfinished = list(network.operations)
-    results, exported = list(network.outputs), 0
-
-    while unfinished or results or written[image] < image.height:
-        rows = range(written[image], min(written[image] + banding.wave_rows(image), image.height))
-        if rows:
+    def wave(self, operations: Sequence[Operation]) -> None:
+        image, start = self.image, self.written[self.image]
+        if rows := range(start, min(start + self.banding.wave_rows(image), image.height)):
             task = Task(0, Queue.INPUT, rows, stored=image)
-            cutter.add(task, [])
-            cutter.produce(task, image)
+            self.add(task, [])
+            self.produce(task, image)
 
-        for operation in unfinished:
-            output, (least, most) = operation.output, banding.band_limits(operation)
-            start = written[output]
-            rows = range(start, min(cutter.computable_rows(operation), start + most))
+        for operation in operations:
+            output, (least, most) = operation.output, self.banding.band_limits(operation)
+            start = self.written[output]
+            rows = range(start, min(self.computable_rows(operation), start + most))
             if len(rows) >= least or rows.stop == output.height:
-                task = Task(die_of[operation], operation.queue, rows, operation)
-                cutter.add(task, operation.rows_read(rows))
-                cutter.produce(task, output)
-        unfinished = [op for op in unfinished if written[op.output] < op.output.height]
+                task = Task(self.die_of[operation], operation.queue, rows, operation)
+                self.add(task, operation.rows_read(rows))
+                self.produce(task, output)
 
         # The host gets one whole result after another.
-        while results and exported < written[results[0]]:
-            rows = range(exported, written[results[0]])
-            cutter.add(Task(dies - 1, Queue.OUTPUT, rows, stored=results[0]), [(results[0], rows)])
-            exported = rows.stop
-            if exported == results[0].height:
-                results, exported = results[1:], 0
+        while self.results and (rows := range(self.exported, self.written[self.results[0]])):
+            result = self.results[0]
+            self.add(Task(self.last_die, Queue.OUTPUT, rows, stored=result), [(result, rows)])
+            self.exported = rows.stop % result.height
+            self.results = self.results[rows.stop == result.height :]
 
+
+def serialise(network: Network, partition: Partition, dies: int, banding: Banding) -> Frame:
+    cutter = _Cutter(network, partition.die_of, dies - 1, banding)
+    for stage in partition.stages:
+        while unfinished := [op for op in stage if not cutter.is_whole(op.output)]:
+            cutter.wave(unfinished)
+    while not cutter.is_whole(network.input):
+        cutter.wave([])
     cutter.frame.number()
     return cutter.frame

@@ -4,7 +4,7 @@ from quadring.lower import Stored, View
 from quadring.schedule.memory import MemoryMap
 from quadring.schedule.tasks import Frame
 from quadring.spec.machine import LANES
-from quadring.spec.memory import DESCRIPTOR
+from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
 
 
 def sent_tensors(frame: Frame) -> list[Stored]:
@@ -38,7 +38,7 @@ class DescriptorTable:
     def _encode(self, view: View, memory: MemoryMap) -> int:
         stored = view.stored
         ring = self._frame.rings[stored, self._die]
-        return DESCRIPTOR.pack(
+        descriptor = DESCRIPTOR.pack(
             valid=1,
             base=memory.rings[ring] + view.first_group * ring.rows * stored.row_words,
             ring_rows=ring.rows,
@@ -53,3 +53,4 @@ class DescriptorTable:
                 "owner": ring.owner,
             },
         )
+        return DESCRIPTOR_ENTRY.pack(descriptor=descriptor, ring=list(memory.rings).index(ring))

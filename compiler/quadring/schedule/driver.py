@@ -1,13 +1,16 @@
 """The scheduler's passes, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
-from quadring.schedule.bands import Banding, cut_into_bands
+from quadring.partition import Dump, Partition
+from quadring.partition.subnet import no_dump
+from quadring.schedule.bands import Banding, serialise
 from quadring.schedule.camera import camera_task, takes_pictures
 from quadring.schedule.descriptors import DescriptorTable
+from quadring.schedule.dump import describe
 from quadring.schedule.emit import Emitter, operands, profile_tags, uop_count
 from quadring.schedule.hazards import add_data_dependencies, add_space_dependencies
 from quadring.schedule.memory import MemoryMap, allocate
@@ -46,28 +49,37 @@ class DieSchedule:
 class Schedule:
     frame: Frame
     dies: list[DieSchedule]
+    virtual_sync_variables: int
     sync_counters: int
     prediction: Prediction
 
 
 def schedule(
-    network: Network, die_of: Mapping[Operation, int], machine: Machine, banding: Banding
+    network: Network, partition: Partition, machine: Machine, banding: Banding, dump: Dump = no_dump
 ) -> Schedule:
-    """Raises `DoesNotFitError` if this placement and banding need a larger machine."""
-    dies = range(machine.dies)
-    operations = [[op for op in network.operations if die_of[op] == die] for die in dies]
+    """Raises `DoesNotFitError` if this partition and banding need a larger machine."""
+    dies, die_of = range(machine.dies), partition.die_of
+    operations = [[op for op, home in die_of.items() if home == die] for die in dies]
 
-    frame = cut_into_bands(network, die_of, machine.dies, banding)
+    frame = serialise(network, partition, machine.dies, banding)
+    dump("serialisation", lambda: describe(frame))
+
     add_data_dependencies(frame)
-    steady = SteadyState(frame, machine.dies)
-    memories = [_fit_rings(frame, die, operations[die], steady, machine) for die in dies]
+    steady, share = SteadyState(frame, machine.dies), partition.level > 0
+    memories = [_fit_rings(frame, die, operations[die], steady, machine, share) for die in dies]
     add_space_dependencies(frame)
-    coalesce(frame)
     insert_grants(frame)
+    virtual = sum(len(task.dependencies) for task in frame.tasks)
+    dump("sync-joints", lambda: describe(frame))
+
     coalesce(frame)
+    dump("coalescing", lambda: describe(frame))
+
     sync = allocate_counters(frame)
+    dump("allocation", lambda: describe(frame, sync))
+
     programs = [_emit(frame, die, operations[die], memories[die], sync, machine) for die in dies]
-    return Schedule(frame, programs, sync.counters, predict(frame))
+    return Schedule(frame, programs, virtual, sync.counters, predict(frame))
 
 
 def _require(die: int, resource: str, needed: int, machine: Machine) -> None:
@@ -76,7 +88,12 @@ def _require(die: int, resource: str, needed: int, machine: Machine) -> None:
 
 
 def _fit_rings(
-    frame: Frame, die: int, operations: Sequence[Operation], steady: SteadyState, machine: Machine
+    frame: Frame,
+    die: int,
+    operations: Sequence[Operation],
+    steady: SteadyState,
+    machine: Machine,
+    share_words: bool,
 ) -> MemoryMap:
     least = {ring: least_rows(frame, ring) for ring in frame.rings.values() if ring.die == die}
     ample = {ring: ample_rows(ring, rows, steady) for ring, rows in least.items()}
@@ -85,7 +102,7 @@ def _fit_rings(
             ring.rows = rows + int(share * (ample[ring] - rows))
             if for_camera and takes_pictures(ring):
                 ring.rows = max(ring.rows, ring.stored.height)
-        memory = allocate(operations, least)
+        memory = allocate(operations, least, share_words)
         if memory.words <= machine.sram_words:
             break
     _require(die, "bank_depth", -(-memory.words // BANKS), machine)

@@ -36,15 +36,15 @@ class _Block(NamedTuple):
     dies: float
 
 
-def _lifetime(ring: Ring) -> tuple[float, float]:
-    if not ring.is_private:
+def _lifetime(ring: Ring, share: bool) -> tuple[float, float]:
+    if not (share and ring.is_private):
         return float("-inf"), float("inf")
     positions = [access.task.position for access in ring.writes + ring.reads]
     return min(positions), max(positions)
 
 
-def allocate(operations: Iterable[Operation], rings: Iterable[Ring]) -> MemoryMap:
-    """Equal constants are stored once, and rings that are never alive together share words."""
+def allocate(operations: Iterable[Operation], rings: Iterable[Ring], share: bool) -> MemoryMap:
+    """Equal constants are stored once. Rings that are never alive together may `share` words."""
     constants: dict[bytes, int] = {}
     first_free = 0
     for operation in operations:
@@ -56,7 +56,7 @@ def allocate(operations: Iterable[Operation], rings: Iterable[Ring]) -> MemoryMa
     addresses: dict[Ring, int] = {}
     blocks: list[_Block] = []
     for ring in sorted(rings, key=lambda ring: (ring.is_private, -ring.words)):
-        born, dies = _lifetime(ring)
+        born, dies = _lifetime(ring, share)
         address = first_free
         for block in sorted(b for b in blocks if b.born <= dies and born <= b.dies):
             if address + ring.words <= block.start:

@@ -1,4 +1,4 @@
-"""Turns dependencies into grants, counters and waits."""
+"""Turns dependencies, which are the virtual sync variables, into grants, counters and waits."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -17,9 +17,21 @@ def insert_grants(frame: Frame) -> None:
                 grant = grants.setdefault(
                     other, Task(other.die, Queue.GRANT, dependencies=[Dependency(other)])
                 )
-                grant.destinations = tuple(sorted({*grant.destinations, task.die}))
                 task.dependencies[index] = Dependency(grant, frames_back, on_arrival=True)
     frame.tasks = [t for task in frame.tasks for t in (task, grants.get(task)) if t]
+    _address_grants(frame)
+
+
+def _address_grants(frame: Frame) -> None:
+    """A grant goes to the dies that wait for it, and is dropped if none does."""
+    waiting: dict[Task, set[int]] = defaultdict(set)
+    for task in frame.tasks:
+        for dependency in task.dependencies:
+            waiting[dependency.task].add(task.die)
+    for task in frame.tasks:
+        if task.queue == Queue.GRANT:
+            task.destinations = tuple(sorted(waiting[task]))
+    frame.tasks = [task for task in frame.tasks if task.queue != Queue.GRANT or task.destinations]
     frame.number()
 
 
@@ -50,6 +62,7 @@ def coalesce(frame: Frame) -> None:
                 needed.append(dependency)
         # The latest comes last, where it is polled after the others have passed.
         task.dependencies = needed[::-1]
+    _address_grants(frame)
 
 
 @dataclass

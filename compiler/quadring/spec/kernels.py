@@ -1,6 +1,7 @@
 """The operands of the two hand-written kernels: attention and the end-to-end tail."""
 
 from enum import IntEnum
+from typing import Any
 
 from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import (
@@ -11,7 +12,7 @@ from quadring.spec.machine import (
     LANES,
     ROW_BITS,
 )
-from quadring.spec.uop import BODY_BITS, COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, Opcode
+from quadring.spec.uop import BODY_BITS, COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, UOP, Opcode
 
 MAX_QUERIES = 256
 TOKEN_BITS = 12
@@ -122,6 +123,13 @@ def body_layout(opcode: Opcode) -> Layout:
     """How a UOP with this opcode reads its `body`."""
     kernels = {Opcode.ATTENTION: ATTENTION_BODY, Opcode.COLLECT: TAIL_BODY, Opcode.MERGE: TAIL_BODY}
     return kernels.get(opcode, COMPUTE_BODY if opcode in COMPUTE_OPCODES else TRANSFER_BODY)
+
+
+def decode_uop(word: int) -> dict[str, Any]:
+    """A UOP's fields, with those of its body under `body`."""
+    uop = UOP.unpack(word)
+    opcode = Opcode(uop["opcode"])
+    return uop | {"opcode": opcode, "body": body_layout(opcode).unpack(uop["body"])}
 
 
 def slot_words(classes: int) -> int:

@@ -33,6 +33,13 @@ DESCRIPTOR = layout(
     Field("shape", TENSOR_SHAPE, "the view's shape"),
 )
 
+DESCRIPTOR_ENTRY = layout(
+    "descriptor_entry",
+    "A descriptor as the host loads it.",
+    Field("descriptor", DESCRIPTOR, "what the die keeps"),
+    Field("ring", 16, "which of the die's rings it views, for the bundle's static check"),
+)
+
 LOOKUP = layout(
     "lookup",
     "Asks the descriptor bank where a row lies.",
@@ -64,4 +71,4 @@ DMA_JOB = layout(
     Field("planes", GROUP_BITS, "planes, at least 1"),
 )
 
-LAYOUTS = (TENSOR_SHAPE, DESCRIPTOR, LOOKUP, CURSOR, DMA_JOB)
+LAYOUTS = (TENSOR_SHAPE, DESCRIPTOR, DESCRIPTOR_ENTRY, LOOKUP, CURSOR, DMA_JOB)

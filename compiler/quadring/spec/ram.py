@@ -16,6 +16,7 @@ from quadring.spec.machine import (
     Machine,
 )
 from quadring.spec.memory import DESCRIPTOR
+from quadring.spec.oasm import TCS_WORDS
 from quadring.spec.packet import PACKET_WORDS, VC_SLOTS, VCS
 from quadring.spec.uop import STAMP, UOP_BITS
 
@@ -28,6 +29,7 @@ def ram_bits(machine: Machine) -> dict[str, int]:
         "descriptors": machine.descriptors * (DESCRIPTOR.width + FRAME_BITS + ROW_BITS),
         "sync counters": machine.sync_counters * STAMP.width,
         "OASM program": machine.oasm_words * 32,
+        "OASM registers": 2 * TCS_WORDS * 32,
         "activation tables": LANES * 2 * TABLE_SEGMENTS * TABLE_ENTRY.width,
         "accumulators and their FIFO": 2 * BLOCK_PIXELS * LANES * 32,
         "line buffer": LINE_WORDS * 2 * LANES * 9,

@@ -6,6 +6,7 @@ from enum import IntEnum, StrEnum
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
+from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
 
 REGISTER_ADDRESS_BITS = 12
@@ -78,7 +79,7 @@ INTERRUPTS = layout(
     Field("frame_done", 1, "a frame's last result has left this die"),
     Field("link_error", 1, "the link dropped a packet"),
     Field("deadline_miss", 1, "a UOP was issued later than its OASM program allows"),
-    Field("sequencer_fault", 1, "the OASM sequencer stopped on a fault"),
+    Field("sequencer_fault", 1, "the OASM program met a fault; see `SEQUENCER_STATUS`"),
     Field("camera_drop", 1, "the camera bridge dropped a frame"),
 )
 
@@ -151,6 +152,7 @@ REGISTERS = {
         Register("FRAMES_DONE", 0x80, _RO, "frames whose last result has left this die"),
         Register("DEADLINE_MISSES", 0x84, _RO, "deadlines missed"),
         Register("LINK_ERRORS", 0x88, _RO, "packets dropped"),
+        Register("SEQUENCER_STATUS", 0x8C, _RO, "the OASM program's faults", SEQUENCER_STATUS),
         Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),

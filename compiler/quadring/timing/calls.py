@@ -15,7 +15,10 @@ def _nibble(mask: int, value: int) -> tuple[str, str] | None:
     """Both as X.P at one position, if the mask is that narrow."""
     for position in range(16):
         if mask >> 2 * position < 16 and not mask % (1 << 2 * position):
-            return f"{mask >> 2 * position:X}.{position:X}", f"{value >> 2 * position:X}.{position:X}"
+            return (
+                f"{mask >> 2 * position:X}.{position:X}",
+                f"{value >> 2 * position:X}.{position:X}",
+            )
     return None
 
 
@@ -49,7 +52,9 @@ def _wait(cycles: int) -> list[str]:
 
 
 def _raise(count: str) -> Callable[[int], list[str]]:
-    return lambda uops: [f"AMK - {count} 3.0 {min(n, _BYTE_MAX)}" for n in range(uops, 0, -_BYTE_MAX)]
+    return lambda uops: [
+        f"AMK - {count} 3.0 {min(n, _BYTE_MAX)}" for n in range(uops, 0, -_BYTE_MAX)
+    ]
 
 
 def _await_issue(uops: int) -> list[str]:

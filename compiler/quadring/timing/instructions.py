@@ -75,7 +75,11 @@ FORMATS = {
         name: Format(Alu.MULDIV << 18 | index, (_TO_REGISTER,))
         for index, name in enumerate(("PLO", "PHI", "DIV", "MOD"))
     },
-    **{op.name: Format(op << 18, (_TO_REGISTER, _FIRST, _SECOND)) for op in Alu if op not in _SPECIAL},
+    **{
+        op.name: Format(op << 18, (_TO_REGISTER, _FIRST, _SECOND))
+        for op in Alu
+        if op not in _SPECIAL
+    },
 }
 
 

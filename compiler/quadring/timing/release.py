@@ -80,7 +80,10 @@ def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_si
         release = max(issue - _slack(issue - origin), played)
         # What does not fit between two releases overlaps the slack instead.
         prefetch = min(cycles.plan + cycles.prefetch, release - played)
-        timed += [(origin, load(die, len(group), cycles=prefetch)), (release, play(die, len(group)))]
+        timed += [
+            (origin, load(die, len(group), cycles=prefetch)),
+            (release, play(die, len(group))),
+        ]
         played = release
 
         # A frame's first UOP also waits for the frame before it.

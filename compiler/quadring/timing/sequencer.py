@@ -115,6 +115,10 @@ class Sequencer:
     def is_armed(self) -> bool:
         return self.held and self._listens(Wake.TRIGGER)
 
+    @property
+    def awaited_code(self) -> int:
+        return self._get((Csr.SCP, Member.CDM)) & _CODE
+
     def wake(self, issued: int = 0, armed: int = 0, cycle: int = 0) -> None:
         """Ends a hold whose cause is there in `cycle`: UOPs issued, slaves armed or a trigger."""
         if self.held and (
@@ -159,7 +163,9 @@ class Sequencer:
         elif flag == "H" and not self.halted:
             self._hold(issued, armed)
         # Registers are read a cycle early, so a new window applies only from the second cycle on.
-        self._read_window = window if self.cycle == start + 1 and self.running else self._get(Csr.STK)
+        self._read_window = (
+            window if self.cycle == start + 1 and self.running else self._get(Csr.STK)
+        )
         return self._effect
 
     def _timer_wakes(self, before: int) -> bool:
@@ -195,7 +201,9 @@ class Sequencer:
 
     def _is_triggered(self) -> bool:
         match = self._get((Csr.SCP, Member.CDM))
-        return self._listens(Wake.TRIGGER) and match >> 31 == 1 and self._trigger_code == match & _CODE
+        return (
+            self._listens(Wake.TRIGGER) and match >> 31 == 1 and self._trigger_code == match & _CODE
+        )
 
     def _listens(self, source: Wake) -> bool:
         return bool(self._get(Csr.RSM) >> source & 1)

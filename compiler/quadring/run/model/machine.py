@@ -18,8 +18,7 @@ from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
 from quadring.run.model.kernels import Tail, attend_band
 from quadring.run.model.memory import DieMemory
-from quadring.run.model.sequencer import Sequencer
-from quadring.spec.kernels import body_layout
+from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import FRAME_BITS, LANES, Machine
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
@@ -27,10 +26,10 @@ from quadring.spec.uop import (
     COMPUTE_OPCODES,
     STAMP,
     STEP_BITS,
-    UOP,
     Opcode,
     Queue,
 )
+from quadring.timing.sequencer import Sequencer
 
 OPEN_UOPS = 4
 Action = Callable[[], None]
@@ -56,12 +55,6 @@ def fold_pixels(pixels: np.ndarray) -> np.ndarray:
     return squares.swapaxes(1, 2).reshape(height, width, LANES)
 
 
-def _decode(word: int) -> dict[str, Any]:
-    uop = UOP.unpack(word)
-    opcode = Opcode(uop["opcode"])
-    return uop | {"opcode": opcode, "body": body_layout(opcode).unpack(uop["body"])}
-
-
 @dataclass
 class _Queue:
     uops: list[dict[str, Any]]
@@ -81,9 +74,9 @@ class _Die:
         sram[: len(constants)] = constants
         self.memory = DieMemory(sram, image.entries(LoadTarget.DESCRIPTOR))
         self.counters = [0] * machine.sync_counters
-        uops = [_decode(word) for word in image.entries(LoadTarget.UOP)]
+        uops = [decode_uop(word) for word in image.entries(LoadTarget.UOP)]
         self.queues = {q: _Queue(uops[r.start : r.stop]) for q, r in image.queues.items() if r}
-        self.sequencer = Sequencer(image.entries(LoadTarget.OASM))
+        self.sequencer = Sequencer(image.entries(LoadTarget.OASM), sum(1 << q for q in self.queues))
         self.tail = Tail(self.memory)
         self.issued = 0
 
@@ -91,18 +84,11 @@ class _Die:
         if signal["enable"]:
             self.counters[signal["counter"]] = stamp(frame, signal["step"])
 
-    def is_released(self) -> bool:
-        """Runs the OASM program until it releases the next compute UOP or holds."""
-        sequencer = self.sequencer
-        # Two passes without a release mean that none will come.
-        for _ in range(2 * len(sequencer.program)):
-            sequencer.wake(self.issued)
-            if min(sequencer.counts[Csr.LOAD], sequencer.counts[Csr.PLAY]) > self.issued:
-                return True
-            if sequencer.held:
-                break
-            sequencer.step()
-        return False
+    def may_issue(self, queue: Queue) -> bool:
+        """As far as the OASM program is concerned."""
+        counts = self.sequencer.counts
+        released = queue != Queue.COMPUTE or min(counts[Csr.LOAD], counts[Csr.PLAY]) > self.issued
+        return released and bool(self.sequencer.enabled_engines >> queue & 1)
 
 
 class MachineModel:
@@ -111,6 +97,7 @@ class MachineModel:
     def __init__(self, bundle: Bundle, seed: int = 0) -> None:
         junk = np.random.default_rng(seed)
         self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
+        self._most_uops = bundle.machine.uops
         self._rng = random.Random(seed)
         self._packets: dict[tuple[_Die, _Die], deque[list[Action]]] = defaultdict(deque)
         self._input = bytearray()
@@ -135,6 +122,7 @@ class MachineModel:
         """One engine, chosen at random, does all that it can: lopsided orders find more faults."""
         movers = [partial(self._finish, packets) for packets in self._packets.values()]
         for die in self._dies:
+            movers.append(partial(self._run_program, die))
             for name, queue in die.queues.items():
                 movers += [
                     partial(self._issue, die, name),
@@ -153,6 +141,20 @@ class MachineModel:
         ]
         raise ModelError(f"The bundle deadlocks at {', '.join(stuck)}. Compile the model again.")
 
+    def _run_program(self, die: _Die) -> bool:
+        """One instruction. A program that never holds is stopped once it is a frame ahead."""
+        sequencer = die.sequencer
+        armed = sum(each.sequencer.is_armed << index for index, each in enumerate(self._dies))
+        sequencer.wake(die.issued, armed)
+        lead = min(sequencer.counts[Csr.LOAD], sequencer.counts[Csr.PLAY]) - die.issued
+        if not sequencer.running or lead > self._most_uops:
+            return False
+        effect = sequencer.step()
+        if effect and effect.csr == Csr.TRIG and die is self._dies[0]:
+            for slave in self._dies[1:]:
+                slave.sequencer.trigger(effect.value)
+        return True
+
     @staticmethod
     def _finish(waiting: deque[list[Action]]) -> bool:
         if not waiting:
@@ -169,7 +171,7 @@ class MachineModel:
         if not all(is_met(uop[wait], frame, die.counters) for wait in ("wait0", "wait1")):
             return False
         if uop["opcode"] != Opcode.JOIN:
-            if name == Queue.COMPUTE and not die.is_released():
+            if not die.may_issue(name):
                 return False
             if name == Queue.INPUT and not self._input:
                 return False

@@ -42,7 +42,10 @@ def generate(dies: DieEpochs) -> dict[int, list[OasmCall]]:
     for sync in _syncs(dies):
         ending = {die: dies[die][index] for die, index in sync.items()}
         armed = {
-            die: epoch.origin + preambles[epoch] + _finish(epoch) + (epoch.end.cost if epoch.end else 0)
+            die: epoch.origin
+            + preambles[epoch]
+            + _finish(epoch)
+            + (epoch.end.cost if epoch.end else 0)
             for die, epoch in ending.items()
         }
         # The master's time-out should not run while its slaves are merely keeping their schedule.
@@ -63,4 +66,6 @@ def generate(dies: DieEpochs) -> dict[int, list[OasmCall]]:
         if epoch.end:
             yield epoch.end.call
 
-    return {die: [call for epoch in epochs for call in calls(epoch)] for die, epochs in dies.items()}
+    return {
+        die: [call for epoch in epochs for call in calls(epoch)] for die, epochs in dies.items()
+    }

@@ -45,7 +45,9 @@ def _edges(epoch: Epoch) -> Iterator[str]:
         for channel in (atom.channel for atom in event.atoms):
             if event.op in EDGES:
                 last_edge[channel] = event
-            elif event.op in SETUP and (edge := last_edge.get(channel)) and event.start < edge.start:
+            elif (
+                event.op in SETUP and (edge := last_edge.get(channel)) and event.start < edge.start
+            ):
                 yield f"{event} collides with {edge}. It needs {event.cost} free cycles after it."
 
 

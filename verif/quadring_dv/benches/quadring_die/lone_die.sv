@@ -31,6 +31,7 @@ module lone_die
     .OasmWords(OasmWords), .SyncCounters(SyncCounters)
   ) die (
     .die_id_i(2'd0), .request_i(request_data_i), .response_o(response_data_o),
+    .trigger_o(), .trigger_i(trigger_t'(0)), .armed_o(), .armed_i(MaxDies'(0)),
     .next_rst_no(run_n), .next_valid_o(valid), .next_ready_i(ready),
     .next_flit_o(flit), .next_credits_i(credits),
     .previous_clk_i(clk_i), .previous_rst_ni(run_n), .previous_valid_i(valid),

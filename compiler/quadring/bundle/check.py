@@ -1,0 +1,205 @@
+"""Proves from a bundle's bytes that it is safe in every order in which the dies may run it.
+
+Each UOP gets a vector clock: how far every queue, and every queue's packets, are sure to have got
+when it issues. A word may be read only if its write is certain, and overwritten only if its reads
+are. Every word also carries the tensor, frame and row that it holds, which exposes overlaps.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from quadring.bundle.contents import Bundle, DieImage
+from quadring.bundle.footprint import Touch, footprint
+from quadring.bundle.rings import Descriptor
+from quadring.errors import QuadringError
+from quadring.spec.kernels import decode_uop
+from quadring.spec.machine import MAX_DIES, WORD_BYTES
+from quadring.spec.oasm import Csr
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import STEP_BITS, Opcode, Queue
+from quadring.timing.sequencer import Sequencer
+
+# Four frames in flight, and one more to overwrite the first.
+FRAMES = 5
+# A queue's own completions, then its packets' arrivals on each die.
+_CLOCK_SHAPE = (MAX_DIES, len(Queue), 1 + MAX_DIES)
+
+
+class UnsafeBundleError(QuadringError):
+    """A fault of the compiler, not of the model."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"The compiled bundle is unsafe: {problem}. Please report this.")
+
+
+def _agent(die: int, queue: int, arriving_on: int = -1) -> int:
+    return (die * _CLOCK_SHAPE[1] + queue) * _CLOCK_SHAPE[2] + 1 + arriving_on
+
+
+@dataclass
+class _Step:
+    """One UOP of one frame. It is the `number`th of its `agent`."""
+
+    name: str
+    agent: int
+    number: int
+    certain: np.ndarray
+
+    def clock(self) -> np.ndarray:
+        clock = self.certain.copy()
+        clock[self.agent] = self.number
+        return clock
+
+
+class _Die:
+    def __init__(self, index: int, image: DieImage, words: int) -> None:
+        self.index = index
+        self.descriptors = [Descriptor.decode(w) for w in image.entries(LoadTarget.DESCRIPTOR)]
+        self.constant_words = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
+        self.holds = np.zeros(words, np.int64)
+        self.writer, self.written = np.zeros(words, np.int16), np.zeros(words, np.int32)
+        self.last_reads = {
+            queue: np.zeros(words, np.int32) for queue in image.queues if image.queues[queue]
+        }
+        self.counters: dict[int, tuple[list[int], list[np.ndarray]]] = defaultdict(lambda: ([], []))
+
+    def _words(self, step: _Step, touch: Touch) -> np.ndarray:
+        if touch.words.min() < self.constant_words or touch.words.max() >= len(self.holds):
+            raise UnsafeBundleError(f"{step.name} uses a ring outside die {self.index}'s free SRAM")
+        return touch.words
+
+    def read(self, step: _Step, queue: Queue, touch: Touch) -> None:
+        words = self._words(step, touch)
+        holds = self.holds[words]
+        if (holds != touch.contents).any():
+            why = "another live buffer overlaps" if holds.all() else "nothing has written"
+            raise UnsafeBundleError(f"{step.name} reads rows that {why}, or that are not there yet")
+        if not touch.is_scratch and (step.certain[self.writer[words]] < self.written[words]).any():
+            raise UnsafeBundleError(f"{step.name} may read rows before they are written")
+        self.last_reads[queue][words] = step.number
+
+    def write(self, step: _Step, touch: Touch) -> None:
+        words = self._words(step, touch)
+        # An engine's own earlier accesses are over before it writes.
+        certain = step.clock()
+        if (certain[self.writer[words]] < self.written[words]).any():
+            raise UnsafeBundleError(f"{step.name} may write words at once with another queue")
+        for queue, reads in self.last_reads.items():
+            if reads[words].max() > certain[_agent(self.index, queue)]:
+                raise UnsafeBundleError(
+                    f"{step.name} may overwrite rows that die {self.index}'s "
+                    f"{queue.name.lower()} queue has yet to read"
+                )
+        self.holds[words], self.writer[words] = touch.contents, step.agent
+        self.written[words] = step.number
+
+    def signal(self, step: _Step, signal: dict[str, int], frame: int) -> None:
+        if signal["enable"]:
+            stamps, clocks = self.counters[signal["counter"]]
+            stamp = frame << STEP_BITS | signal["step"]
+            clock = step.clock()
+            if stamps and (stamp <= stamps[-1] or (clocks[-1] > clock).any()):
+                raise UnsafeBundleError(f"{step.name} may lower a sync counter")
+            stamps.append(stamp)
+            clocks.append(clock)
+
+    def learnt_from(self, wait: dict[str, int], frame: int) -> np.ndarray | int | None:
+        """What is certain once the wait is met, or None if nothing so far meets it."""
+        if not wait["enable"] or frame < wait["frames_back"]:
+            return 0
+        stamps, clocks = self.counters[wait["counter"]]
+        first = bisect_left(stamps, (frame - wait["frames_back"]) << STEP_BITS | wait["step"])
+        return clocks[first] if first < len(stamps) else None
+
+
+def _run_queue(
+    dies: list[_Die], die: _Die, queue: Queue, uops: dict[int, dict[str, Any]]
+) -> Iterator[str | None]:
+    """Yields None after each UOP, and the UOP's name for as long as it has to wait."""
+    certain, number = np.zeros(int(np.prod(_CLOCK_SHAPE)), np.int32), 0
+    for frame in range(FRAMES):
+        for address, uop in uops.items():
+            name = f"UOP {address} of die {die.index} in frame {frame}"
+            for wait in (uop["wait0"], uop["wait1"]):
+                while (learnt := die.learnt_from(wait, frame)) is None:
+                    yield name
+                certain = np.maximum(certain, learnt)
+            number += 1
+            step = _Step(name, _agent(die.index, queue), number, certain)
+            reads, writes = footprint(uop, die.descriptors, frame, is_first=number % len(uops) == 1)
+            for touch in reads:
+                die.read(step, queue, touch)
+            for touch in writes:
+                die.write(step, touch)
+            die.signal(step, uop["signal"], frame)
+            if uop["opcode"] in (Opcode.SEND, Opcode.GRANT):
+                _deliver(dies, uop, frame, step, die.index, queue)
+            yield None
+
+
+def _deliver(
+    dies: list[_Die], uop: dict[str, Any], frame: int, step: _Step, source: int, queue: Queue
+) -> None:
+    body = uop["body"]
+    for remote in (die for die in dies if body["dies"] >> die.index & 1):
+        arrival = replace(step, agent=_agent(source, queue, remote.index))
+        if uop["opcode"] == Opcode.SEND:
+            rows = range(uop["row"], uop["row"] + uop["rows"])
+            remote.write(
+                arrival, Touch.of(remote.descriptors[body["remote_descriptor"]], frame, rows)
+            )
+        remote.signal(arrival, body["remote_signal"], frame)
+
+
+def _check_queues(bundle: Bundle) -> None:
+    dies = [_Die(i, image, bundle.machine.sram_words) for i, image in enumerate(bundle.dies)]
+    running = []
+    for die, image in zip(dies, bundle.dies, strict=True):
+        words = image.entries(LoadTarget.UOP)
+        for queue, addresses in image.queues.items():
+            running.append(
+                _run_queue(dies, die, queue, {a: decode_uop(words[a]) for a in addresses})
+            )
+    while running:
+        waiting = {queue: next(queue, "") for queue in running}
+        if all(waiting.values()):
+            raise UnsafeBundleError(f"it deadlocks at {', '.join(map(str, waiting.values()))}")
+        running = [queue for queue, name in waiting.items() if name != ""]
+
+
+def _check_program(index: int, image: DieImage) -> None:
+    """One pass of the loop must release a frame's compute UOPs, and await none before that."""
+    words = image.entries(LoadTarget.UOP)
+    uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
+    engines = sum(1 << queue for queue, addresses in image.queues.items() if addresses)
+    sequencer = Sequencer(image.entries(LoadTarget.OASM), engines)
+    for _ in sequencer.program:
+        sequencer.step()
+        if sequencer.is_armed:
+            sequencer.trigger(sequencer.awaited_code)
+        released = min(sequencer.counts[Csr.LOAD], sequencer.counts[Csr.PLAY])
+        sequencer.wake(issued=released, armed=-1)
+        if not sequencer.running or sequencer.address == 0:
+            break
+    loops = sequencer.address == 0 or not uops
+    if sequencer.faults or not loops or set(sequencer.counts.values()) != {uops}:
+        raise UnsafeBundleError(f"die {index}'s program does not release its {uops} UOPs a frame")
+    if sequencer.enabled_engines != engines:
+        raise UnsafeBundleError(f"die {index}'s program leaves an engine disabled")
+
+
+def check_bundle(bundle: Bundle) -> None:
+    """No deadlock, no read before its write, and no overlap of live buffers."""
+    for index, image in enumerate(bundle.dies):
+        _check_program(index, image)
+    _check_queues(bundle)
+    if bundle.camera_queue:
+        first = replace(
+            bundle.dies[0], queues=bundle.dies[0].queues | {Queue.INPUT: bundle.camera_queue}
+        )
+        _check_queues(replace(bundle, dies=(first, *bundle.dies[1:])))

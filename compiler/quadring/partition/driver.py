@@ -1,0 +1,69 @@
+"""The partitioner's passes, in order, for each optimisation level."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from quadring.lower import Network, Operation
+from quadring.partition.anchors import partition_by_anchors
+from quadring.partition.calls import split_at_calls
+from quadring.partition.fusion import fuse
+from quadring.partition.placement import place
+from quadring.partition.subnet import Dump, Subnet, crossings, describe, no_dump
+from quadring.spec.machine import WORD_BYTES, Machine
+
+LEVELS = (0, 1, 2)
+# Tried in turn at -O2: the share of a die's SRAM that its weights may take.
+WEIGHT_SHARES = (0.6, 0.4, 0.8, 0.95)
+# The rest is left to the tensors between subnets.
+FUSION_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Partition:
+    level: int
+    subnets: list[Subnet]
+    dies: list[int]
+
+    @property
+    def die_of(self) -> dict[Operation, int]:
+        placed = zip(self.subnets, self.dies, strict=True)
+        return {operation: die for subnet, die in placed for operation in subnet.operations}
+
+    @property
+    def stages(self) -> list[tuple[Operation, ...]]:
+        """Bands interleave within a stage, and a stage ends before the next one starts."""
+        stages = [subnet.operations for subnet in self.subnets]
+        return [sum(stages, ())] if self.level == 2 else stages
+
+    @property
+    def boundary_bytes(self) -> int:
+        """What one frame carries from subnet to subnet."""
+        return sum(t.words(t.height) for t, *_ in crossings(self.subnets)) * WORD_BYTES
+
+
+def _whole_words(subnet: Subnet) -> int:
+    outputs = (operation.output for operation in subnet.operations)
+    return subnet.constant_words + sum(output.words(output.height) for output in outputs)
+
+
+def partitions(
+    network: Network, machine: Machine, level: int, dump: Dump = no_dump
+) -> Iterator[Partition]:
+    """Candidates, the most promising first.
+
+    -O2 evens out the dies' cycles. The other levels hold whole tensors, so they even out SRAM.
+    """
+    regions = split_at_calls(network)
+    dump("calls", lambda: describe(regions))
+    anchored = partition_by_anchors(regions)
+    dump("anchors", lambda: describe(anchored))
+
+    loads = [subnet.cycles if level == 2 else _whole_words(subnet) for subnet in anchored]
+    constants = [subnet.constant_words for subnet in anchored]
+    limits = [int(share * machine.sram_words) for share in WEIGHT_SHARES]
+    for dies in dict.fromkeys(tuple(place(loads, constants, machine.dies, n)) for n in limits):
+        most_words = int(FUSION_SHARE * machine.sram_words) if level else 0
+        partition = Partition(level, *fuse(anchored, dies, most_words))
+        dump("fusion", partial(describe, partition.subnets, partition.dies))
+        yield partition
