@@ -8,10 +8,12 @@ from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElaps
 
 from quadring.bundle import read_bundle
 from quadring.run.batch import REPORT, TARGETS, run_batch
+from quadring.spec.camera import PixelFormat
 
 EXAMPLES = """examples:
   quadring run detector.bundle street.jpg park.png -o results
   quadring run detector.bundle street.jpg -o results --on rtl
+  quadring run detector.bundle street.jpg -o results --on rtl --camera
 """
 
 
@@ -21,10 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("inputs", type=Path, nargs="+", metavar="INPUT", help="images, or model inputs as .npy")
     add("-o", dest="folder", type=Path, required=True, metavar="OUT", help="folder for results")
     add("--on", choices=TARGETS, default="model", help="what runs it (default: model)")
+    add("--camera", action="store_true", help="send the images through the camera's DVP pins")
+    add(
+        "--camera-format",
+        choices=[format.name.lower() for format in PixelFormat],
+        help="the sensor's pixel format; implies --camera (default: yuv422)",
+    )
 
 
 def execute(options: argparse.Namespace) -> None:
     bundle = read_bundle(options.bundle)
+    camera = None
+    if options.camera or options.camera_format:
+        camera = PixelFormat[(options.camera_format or "yuv422").upper()]
     console = Console(stderr=True)
     columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(
@@ -38,6 +49,7 @@ def execute(options: argparse.Namespace) -> None:
             options.on,
             status=lambda text: bar.update(frames, description=f"{text}; frames"),
             on_frame=lambda: bar.advance(frames),
+            camera=camera,
         )
     for frame in report["frames"]:
         start, end = frame["start_cycle"], frame["end_cycle"]

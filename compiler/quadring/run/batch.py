@@ -3,7 +3,7 @@
 import json
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,14 @@ import numpy as np
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
 from quadring.quantize import HostInterface
+from quadring.run.camera import CameraSettings, camera_lanes
+from quadring.run.driver import whole_frame_queue
 from quadring.run.harness import harness_program
 from quadring.run.model import MachineModel
+from quadring.run.model.camera import bridge_output
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
+from quadring.run.sensor import SensorFrame, read_frame
+from quadring.spec.camera import PixelFormat
 from quadring.spec.machine import LANES, WORD_BYTES
 from quadring.spec.ram import ram_bytes
 
@@ -42,7 +47,7 @@ def _output_names(inputs: Sequence[Path]) -> list[str]:
 
 def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
     """Cycles a frame from the hardware's counters. Layers that share a counter are left out."""
-    layers = bundle.report["layers"]
+    layers = [layer for layer in bundle.report["layers"] if layer["tag"] is not None]
     keys = [(layer["die"], layer["tag"]) for layer in layers]
     profiles = []
     for layer, key in zip(layers, keys, strict=True):
@@ -56,13 +61,26 @@ def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[s
     return profiles
 
 
+def _sensor_frames(
+    bundle: Bundle, interface: HostInterface, inputs: Sequence[Path], format: PixelFormat
+) -> list[SensorFrame]:
+    lanes = camera_lanes(interface)
+    whole_frame_queue(bundle)
+    canvas = bundle.input.width, bundle.input.height
+    return [read_frame(path, canvas, format, lanes) for path in inputs]
+
+
 def _on_rtl(
-    bundle: Bundle, frames: Iterator[bytes], report: dict[str, Any], status: Status
+    bundle: Bundle,
+    frames: Iterable[bytes | SensorFrame],
+    camera: CameraSettings | None,
+    report: dict[str, Any],
+    status: Status,
 ) -> Iterator[FrameResult]:
     program = harness_program(bundle.machine, lambda: status("Building the RTL (once)"))
     with RtlMachine(program) as rtl:
         status("Loading the dies")
-        rtl.start(bundle)
+        rtl.start(bundle, camera)
         patience = 10 * bundle.report["predicted_latency"] + 1_000_000
         count = 0
         for result in rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}")):
@@ -90,6 +108,7 @@ def run_batch(
     on: str = "model",
     status: Status = lambda text: None,
     on_frame: Callable[[], None] = lambda: None,
+    camera: PixelFormat | None = None,
 ) -> dict[str, Any]:
     """Returns what it wrote to `run.json`. Nothing in `folder` changes unless every frame ran."""
     if on not in TARGETS:
@@ -98,12 +117,19 @@ def run_batch(
         raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
     interface = HostInterface.from_files(bundle.host_files)
     # Every input is read first, so that a bad one is found before a long simulation.
-    encoded = [interface.encode(interface.read_input(path)) for path in inputs]
+    encoded: Iterable[np.ndarray]
+    exposures: list[SensorFrame] = []
+    if camera is None:
+        encoded = [interface.encode(interface.read_input(path)) for path in inputs]
+    else:
+        exposures = _sensor_frames(bundle, interface, inputs, camera)
+        encoded = (bridge_output(*frame)[..., : bundle.input.channels] for frame in exposures)
     frames = map(bundle.input.to_stream, encoded)
 
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
+        "camera": None if camera is None else camera.name.lower(),
         "frames": [],
         "macs": bundle.report["macs"],
         "multipliers": bundle.machine.multipliers,
@@ -113,7 +139,8 @@ def run_batch(
         "deadline_misses": 0,
     }
     if on == "rtl":
-        results = _on_rtl(bundle, frames, report, status)
+        settings = exposures[0].settings if exposures else None
+        results = _on_rtl(bundle, exposures or frames, settings, report, status)
     else:
         results = (FrameResult(data) for data in MachineModel(bundle).run(frames))
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quadring.bundle import Bundle
+from quadring.errors import QuadringError
+from quadring.run.camera import CameraSettings
 from quadring.spec.crc import crc32c
 from quadring.spec.registers import (
     CONTROL,
@@ -16,7 +18,7 @@ from quadring.spec.registers import (
     STATUS,
     LoadTarget,
 )
-from quadring.spec.uop import QUEUE_RANGE
+from quadring.spec.uop import QUEUE_RANGE, Queue
 
 
 class Writes(NamedTuple):
@@ -57,7 +59,26 @@ def _interleaved_load(images: list[bytes]) -> Writes:
     return Writes(pairs[np.argsort(progress, kind="stable")])
 
 
-def start_sequence(bundle: Bundle) -> Iterator[Writes | Expect]:
+def whole_frame_queue(bundle: Bundle) -> range:
+    """A sensor cannot wait, so with a camera the input queue takes a frame at a time."""
+    if bundle.camera_queue is None:
+        raise QuadringError(
+            "Die 0 has no room for a whole input frame, which a camera needs. "
+            "Compile the model with a smaller --input-shape, or run it without --camera."
+        )
+    return bundle.camera_queue
+
+
+def camera_writes(settings: CameraSettings) -> Writes:
+    """Sets up the next frame, while the dies run. The formats stay as they were at the start."""
+    values = settings.registers.items()
+    pairs = [(REGISTERS[name].address(0), v) for name, v in values if not REGISTERS[name].locked]
+    return Writes(np.array(pairs, "<u4"))
+
+
+def start_sequence(
+    bundle: Bundle, camera: CameraSettings | None = None
+) -> Iterator[Writes | Expect]:
     """All dies stop before any starts, and all are ready before a frame may be sent."""
     machine, count = bundle.machine, bundle.machine.dies
     identities = [IDENTITY.pack(die=d, dies=count, version=HARDWARE_VERSION) for d in range(count)]
@@ -74,8 +95,14 @@ def start_sequence(bundle: Bundle) -> Iterator[Writes | Expect]:
 
     for queue in bundle.dies[0].queues:
         ranges = [die.queues[queue] for die in bundle.dies]
+        if camera and queue == Queue.INPUT:
+            ranges[0] = whole_frame_queue(bundle)
         values = [QUEUE_RANGE.pack(first=uops.start, count=len(uops)) for uops in ranges]
         yield _write_each(f"QUEUE_{queue.name}", values)
+
+    yield _write_each("CAMERA_CONTROL", [camera.registers["CAMERA_CONTROL"] if camera else 0])
+    if camera:
+        yield camera_writes(camera)
 
     yield _write_each("CONTROL", [CONTROL.pack(run=1)] * count)
     yield from _expect_each("STATUS", [STATUS.pack(ready=1)] * count, "did not start", poll=True)

@@ -10,7 +10,10 @@ from typing import NamedTuple, Self
 
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
-from quadring.run.driver import Expect, Writes, start_sequence
+from quadring.run.camera import CameraSettings
+from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
+from quadring.run.sensor import SensorFrame, waveform
+from quadring.spec.camera import CAMERA_STATUS, DropCause
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.registers import REGISTERS
 
@@ -23,6 +26,7 @@ class _Command(IntEnum):
     READ = 1
     FEED = 2
     RUN = 3
+    EXPOSE = 4
 
 
 class RtlError(QuadringError):
@@ -30,7 +34,7 @@ class RtlError(QuadringError):
 
 
 class FrameResult(NamedTuple):
-    """Cycles are those of the frame's first input beat and last result beat; a model has none."""
+    """Cycles are those of the frame's first input beat, or VSYNC, and of its last result beat."""
 
     data: bytes
     start_cycle: int | None = None
@@ -96,8 +100,8 @@ class RtlMachine:
         cycles, beats = (REGISTERS[f"PROFILE_{name}"].address(die) for name in ("CYCLES", "BEATS"))
         return self.read(cycles), self.read(beats)
 
-    def start(self, bundle: Bundle) -> None:
-        for step in start_sequence(bundle):
+    def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
+        for step in start_sequence(bundle, camera):
             match step:
                 case Writes(pairs):
                     self._write_all(pairs.tobytes())
@@ -105,28 +109,46 @@ class RtlMachine:
                     if all(self.read(address) != value for _ in range(POLL_TRIES if poll else 1)):
                         raise RtlError(f"Could not start the bundle: {meaning}.")
 
+    def _offer(self, frame: bytes | SensorFrame) -> bool:
+        """False if the frame has to wait: the sensor starts only once it has a buffer."""
+        if isinstance(frame, bytes):
+            self._send(_Command.FEED, len(frame) // WORD_BYTES, frame)
+            return True
+        if not self._camera_status()["buffer_free"]:
+            return False
+        self._write_all(camera_writes(frame.settings).pairs.tobytes())
+        pins = waveform(frame)
+        self._send(_Command.EXPOSE, len(pins), pins.tobytes())
+        return True
+
+    def _camera_status(self) -> dict[str, int]:
+        status = CAMERA_STATUS.unpack(self.read(REGISTERS["CAMERA_STATUS"].address(0)))
+        if cause := DropCause(status["last_drop"]):
+            raise RtlError(f"The camera bridge dropped a frame ({cause.name}).")
+        return status
+
     def run(
         self,
-        frames: Iterable[bytes],
+        frames: Iterable[bytes | SensorFrame],
         patience: int,
         on_cycles: Callable[[int], None] = lambda cycles: None,
     ) -> Iterator[FrameResult]:
         """Streams frames back to back. It fails if `patience` cycles pass without a result."""
         upcoming = iter(frames)
         pending = queued = waited = 0
-        while True:
-            if not queued and (data := next(upcoming, None)) is not None:
-                self._send(_Command.FEED, len(data) // WORD_BYTES, data)
-                pending += 1
-            if not pending:
-                return
+        frame = next(upcoming, None)
+        from_camera = isinstance(frame, SensorFrame)
+        while pending or frame is not None:
+            if frame is not None and not queued and self._offer(frame):
+                frame, pending = next(upcoming, None), pending + 1
             self._send(_Command.RUN, SLICE_CYCLES)
             cycle, queued, ended = self._receive("<QII")
             on_cycles(cycle)
-            waited += SLICE_CYCLES
+            waited = 0 if from_camera and queued else waited + SLICE_CYCLES
             if ended:
                 start, words = self._receive("<QI")
                 pending, waited = pending - 1, 0
                 yield FrameResult(self._receive(f"{words * WORD_BYTES}s")[0], start, cycle)
             elif waited > patience:
+                self._camera_status()
                 raise RtlError(f"The RTL gave no result in {patience:,} cycles.")

@@ -10,9 +10,10 @@ from quadring.bundle import Bundle
 from quadring.bundle.build import build_bundle
 from quadring.examples import Network
 from quadring.onnx_import import import_model
-from quadring.quantize import quantize_model
+from quadring.quantize import HostInterface, quantize_model
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.reference import run_graph
+from quadring.run.camera import CameraSettings
 from quadring.run.driver import Expect, Writes, start_sequence
 from quadring.schedule import Banding
 from quadring.spec.machine import WORD_BYTES, Machine
@@ -75,17 +76,18 @@ class NetworkTest(BenchTest[EnvT]):
     timeout_cycles: ClassVar[int] = 150_000
     timeout_seconds: ClassVar[float] = 900
     graph: IntegerGraph
+    interface: HostInterface
 
     def compile(self, network: Network, banding: Banding = FINE_BANDS) -> Bundle:
         with tempfile.TemporaryDirectory() as folder:
             model, samples = network.write(Path(folder))
             quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
-        self.graph = quantized.graph
+        self.graph, self.interface = quantized.graph, quantized.interface
         return build_bundle(self.graph, self.env.machine, banding)
 
-    async def load(self, bundle: Bundle) -> None:
+    async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self.env.bundle = bundle
-        for step in start_sequence(bundle):
+        for step in start_sequence(bundle, camera):
             match step:
                 case Writes(pairs):
                     await self.env.host.write_all(pairs.tolist())
@@ -94,14 +96,17 @@ class NetworkTest(BenchTest[EnvT]):
                         await self.clock.cycles(50)
                     self.check(found, value, meaning)
 
+    def expect_result(self, stored: np.ndarray) -> None:
+        """The integer graph's, for this input."""
+        values, outputs = run_graph(self.graph, stored), self.env.bundle.outputs
+        self.env.results.expect({output.name: values[output.name] for output in outputs})
+
     def queue_frames(self, count: int) -> None:
-        """Each result is expected to equal the integer graph's."""
         bundle = self.env.bundle
         image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
         for _ in range(count):
             stored = numbers.integers(-128, 128, (image.height, image.width, image.channels))
-            values = run_graph(self.graph, stored)
-            self.env.results.expect({output.name: values[output.name] for output in bundle.outputs})
+            self.expect_result(stored)
             self.env.tensors.queue(as_words(bundle.input.to_stream(stored)))
 
     async def total(self, register: str) -> int:

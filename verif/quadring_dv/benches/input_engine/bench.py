@@ -30,11 +30,16 @@ class InputEnv(Env):
         if self.band_open and not pins.done_o:
             self.check(pins.issue_ready_o, 0, "issue_ready_o during a band")
         else:
-            self.check(pins.in_ready_o, 0, "in_ready_o between bands")
+            self.check([pins.in_ready_o, pins.open_o], [0, 0], "ready and open between bands")
             self.band_open = pins.issue_valid_i and pins.issue_ready_o
 
 
 class InputTest(BenchTest[InputEnv]):
+    # Of the latest band: the host's words, and the addresses and words that reach the SRAM.
+    sent: list[int]
+    written: list[int]
+    stored: list[int]
+
     async def take_band(self, fold: bool, **shape: int) -> int:
         """Returns, once the UOP has issued, how many words the host sends for it."""
         env, rng = self.env, self.rng
@@ -45,9 +50,11 @@ class InputTest(BenchTest[InputEnv]):
         pixels = pixels.reshape(len(band.rows) << fold, ring.width << fold, -1)
         words = as_words(ring.words_of(fold_pixels(pixels) if fold else pixels).tobytes())
         stored = dict(zip(ring.addresses(band.frame, band.rows).flat, words, strict=True))
-        env.writes.expect_job(band.addresses(), [stored[at] for at in band.addresses()])
         env.cover.sample(fold=fold)
-        env.host.queue(as_words(data))
+        self.sent, self.written = as_words(data), band.addresses()
+        self.stored = [stored[at] for at in self.written]
+        env.writes.expect_job(self.written, self.stored)
+        env.host.queue(self.sent)
         uop, _ = env.uops.uop_for(rng, band, fold=fold)
         await offer_uop(self, uop, band.frame, rng.choice([0, 0, 25]))
         return len(data) // LANES
@@ -75,3 +82,31 @@ class StallsAndResets(InputTest):
     async def traffic(self) -> None:
         for _ in range(40):
             await self.take_band(fold=self.rng.random() < 0.4)
+
+
+class Restarts(InputTest):
+    """A band starts again from any word, and completes once. Between bands, nothing restarts."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        for fold in [False, True] * 8:
+            await self.pulse_restart()
+            with env.host.stalled():
+                await self.take_band(fold)
+                env.host.clear()
+            for _ in range(2):
+                await env.host.send(self.sent[: self.rng.randrange(len(self.sent))])
+                self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
+                env.writes.clear()
+                env.writes.on_reset()
+                env.writes.expect_job(self.written, self.stored)
+            await env.host.send(self.sent)
+            await self.drain()
+
+    async def pulse_restart(self) -> list[int]:
+        seen = []
+        for level in (1, 0, 0, 0):
+            self.pins.restart_i = level
+            await self.clock.cycles(1)
+            seen.append(self.pins.open_o)
+        return seen

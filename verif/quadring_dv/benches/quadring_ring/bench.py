@@ -1,13 +1,23 @@
 """Compiled networks go in through the host's ports, and must come out of the ring bit for bit."""
 
+from dataclasses import replace
+from typing import TypeVar
+
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
 
-from quadring.examples import example_network, random_network
+from quadring.examples import example_network, random_network, yolo_like_network
+from quadring.run.camera import camera_lanes
+from quadring.run.driver import camera_writes
+from quadring.run.model.camera import bridge_output
+from quadring.run.sensor import blanking
+from quadring.spec.camera import CAMERA_STATUS, DropCause
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.registers import INTERRUPTS, REGISTERS
-from quadring_dv import AxiLiteMaster, Bench, StreamSink, StreamSource
+from quadring_dv import AxiLiteMaster, Bench, ClockDomain, StreamSink, StreamSource
+from quadring_dv.agents.dvp import DvpSensor
+from quadring_dv.benches.camera_frames import random_frame
 from quadring_dv.benches.tiny_network import tiny_network
 from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
 
@@ -22,7 +32,17 @@ class RingEnv(NetworkEnv):
         self.sink = StreamSink("result_t", self)
 
 
-class RingTest(NetworkTest[RingEnv]):
+class CameraEnv(RingEnv):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.pixel_clock = ClockDomain("dvp_pclk_i", self, period_ns=27.1)
+        self.sensor = DvpSensor("dvp", self, clock=self.pixel_clock)
+
+
+EnvT = TypeVar("EnvT", bound=RingEnv)
+
+
+class RingTest(NetworkTest[EnvT]):
     def die_periods_ps(self) -> list[int]:
         return self.rng.sample(range(7000, 13000, 2), MAX_DIES)
 
@@ -39,7 +59,7 @@ class RingTest(NetworkTest[RingEnv]):
         self.check(await self.total("DEADLINE_MISSES"), 0, "DEADLINE_MISSES")
 
 
-class ExampleNetwork(RingTest):
+class ExampleNetwork(RingTest[RingEnv]):
     """Every operator, on four dies with four different clocks, each of which computes."""
 
     async def stimulus(self) -> None:
@@ -53,7 +73,7 @@ class ExampleNetwork(RingTest):
             self.check(beats > 0, True, f"die {die} has computed")
 
 
-class RandomNetworks(RingTest):
+class RandomNetworks(RingTest[RingEnv]):
     """One random network replaces another without a reset."""
 
     simulators = ("verilator",)
@@ -66,7 +86,7 @@ class RandomNetworks(RingTest):
             await self.finish_frames(2)
 
 
-class StalledHost(RingTest):
+class StalledHost(RingTest[RingEnv]):
     """With clocks 4:1 apart and the results stalled, every ring fills; frame numbers then wrap."""
 
     simulators = ("verilator",)
@@ -83,7 +103,7 @@ class StalledHost(RingTest):
         await self.finish_frames(40)
 
 
-class ResetAndRestart(RingTest):
+class ResetAndRestart(RingTest[RingEnv]):
     """After a reset, and after a stop, in mid-frame, the next frames are exact and interrupt."""
 
     simulators = ("verilator",)
@@ -103,3 +123,41 @@ class ResetAndRestart(RingTest):
         self.queue_frames(2)
         await self.finish_frames(2)
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+class CameraToTopK(RingTest[CameraEnv]):
+    """A detector with every YOLO26 block, from the DVP pins; the first frame breaks at its end."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        env = self.env
+        bundle = self.compile(yolo_like_network(self.rng.getrandbits(16)))
+        canvas, lanes = (bundle.input.width, bundle.input.height), camera_lanes(self.interface)
+        broken, large, small = (
+            random_frame(self.rng, size, canvas, lanes) for size in ((30, 30), (52, 39), (14, 20))
+        )
+        # The format is set once, at the start.
+        format = broken.settings.format
+        await self.load(bundle, broken.settings)
+
+        await self.wait_for_buffer()
+        lines = [*map(bytes, broken.lines[:-1]), bytes(broken.lines[-1, :-4])]
+        await env.sensor.send_frame(lines, *blanking(broken.settings))
+        for frame in (large, small):
+            settings = replace(frame.settings, format=format)
+            self.check(await self.wait_for_buffer(), DropCause.SHORT_LINE, "the cause of the drop")
+            await env.bus.write_all(camera_writes(settings).pairs.tolist())
+            self.expect_result(bridge_output(frame.lines, settings))
+            await env.sensor.send_frame(map(bytes, frame.lines), *blanking(settings))
+        await self.finish_frames(2)
+        self.check(await self.total("CAMERA_TAKEN"), 2, "CAMERA_TAKEN")
+        self.check(await self.total("CAMERA_DROPPED"), 1, "CAMERA_DROPPED")
+
+    async def wait_for_buffer(self) -> int:
+        """Returns the cause of the last drop."""
+        while True:
+            await self.env.pixel_clock.cycles(100)
+            status = await self.env.bus.read(REGISTERS["CAMERA_STATUS"].address(0))
+            if (fields := CAMERA_STATUS.unpack(status))["buffer_free"]:
+                return int(fields["last_drop"])

@@ -1,0 +1,78 @@
+"""Levels become RGB888 or stored values as the camera model has them."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from quadring.run.camera import CameraSettings, Lane
+from quadring.run.model.camera import convert
+from quadring.spec.camera import LANE, Colour, PixelFormat
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+)
+from quadring_dv.benches.camera_frames import pixel_words, random_frame, random_lanes
+from quadring_dv.benches.stress import reset_under_traffic
+
+BENCH = Bench()
+
+
+class ConverterEnv(Env):
+    def build_phase(self) -> None:
+        self.source = StreamSource("in", self)
+        self.sink = StreamSink("out", self)
+        self.pixels = Scoreboard("pixels", self)
+        self.cover = Covergroup("run", self, format=list(PixelFormat), a8=BOOL, colour=list(Colour))
+        self.cover.cross("format", "a8")
+
+    def connect_phase(self) -> None:
+        self.sink.observe(self.pixels.actual)
+
+
+class ConverterTest(BenchTest[ConverterEnv]):
+    async def convert(self, settings: CameraSettings, levels: np.ndarray) -> None:
+        env, rng = self.env, self.rng
+        self.pins.settings_i = settings.packed
+        env.cover.sample(format=settings.format, a8=bool(settings.lanes))
+        for lane in settings.lanes:
+            env.cover.sample(colour=lane.colour)
+        padding = np.array([rng.random() < 0.1 for _ in levels])
+        expected = pixel_words(convert(levels[None], padding[None], settings))
+        for word, pad, lanes in zip(pixel_words(levels), padding, expected, strict=True):
+            last = rng.getrandbits(1)
+            env.source.queue([{"levels": word, "pad": int(pad), "last": last}])
+            env.pixels.expect({"lanes": lanes, "last": last})
+        await self.drain()
+
+
+class Extremes(ConverterTest):
+    """The corners of the colour cube, under the largest gains and offsets."""
+
+    async def stimulus(self) -> None:
+        corners = np.array(list(product((0, 1, 128, 255), repeat=3)))
+        offsets = (-(1 << 31), 0, (1 << 31) - 1)
+        for format, gain in product(PixelFormat, LANE["gain"].limits):
+            lanes = tuple(Lane(self.rng.choice(list(Colour)), gain, offset) for offset in offsets)
+            settings = replace(random_frame(self.rng).settings, format=format, lanes=lanes)
+            await self.convert(settings, corners)
+
+
+class StallsAndResets(ConverterTest):
+    """Random pixels in every format."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for format, a8, _ in product(PixelFormat, (False, True), range(3)):
+            lanes = random_lanes(self.rng) if a8 else ()
+            settings = replace(random_frame(self.rng).settings, format=format, lanes=lanes)
+            levels = np.array(list(self.rng.randbytes(3 * 60))).reshape(-1, 3)
+            await self.convert(settings, levels)
