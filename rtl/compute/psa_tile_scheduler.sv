@@ -3,8 +3,8 @@
 // The first two run the band's queries against every key tile, to find each query's largest logit
 // and then to write its weights to the workspace. MIX runs those weights against every value tile.
 // A pass is offered early so that it can be planned, but MIX is released only once the weights are
-// in SRAM. An abort of the frame lets the pass on offer finish and starts no other; `aborted_o`
-// then comes with `done_o`. Aborts of other frames are ignored.
+// in SRAM. An abort of the frame lets the pass on offer finish, a MAXIMUM with its EXPONENT, and
+// starts no other; `aborted_o` then comes with `done_o`. Aborts of other frames are ignored.
 `default_nettype none
 
 module psa_tile_scheduler

@@ -1,11 +1,16 @@
 """Checks a `write_*` port, and that `done_o` pulses after each band's last write."""
 
+from typing import Protocol
+
 from pyuvm import uvm_component
 
 from quadring_dv import Memory, Scoreboard, WritePort
-from quadring_dv.benches.compute_bands import Band
 from quadring_dv.clocking import Clocked, domain_of
 from quadring_dv.signals import Pins
+
+
+class Written(Protocol):
+    def writes(self) -> list[dict[str, int]]: ...
 
 
 class BandWrites(Scoreboard, Clocked):
@@ -18,7 +23,7 @@ class BandWrites(Scoreboard, Clocked):
         self.port = WritePort("write", parent, memory)
         self.port.observe(self.actual)
 
-    def expect_band(self, band: Band) -> None:
+    def expect_band(self, band: Written) -> None:
         self.expect_all([*band.writes(), {"done": 1}])
 
     def sample(self) -> None:

@@ -6,7 +6,6 @@ The sums and results come from the integer graph reference, and the constants fr
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from random import Random
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from quadring.lower.layers import lower_layer, window_fields
 from quadring.quantize.reference import run_layer
 from quadring.run.model.memory import Descriptor
 from quadring.spec.machine import (
-    ADDRESS_BITS,
     BLOCK_PIXELS,
     DESCRIPTOR_BITS,
     FRAME_BITS,
@@ -35,63 +33,8 @@ from quadring.spec.uop import (
 from quadring_dv import pack_lanes
 from quadring_dv.benches.lookup_server import cursor_of
 from quadring_dv.benches.random_layers import RandomLayer, Shape
-
-SRAM_WORDS = 1 << ADDRESS_BITS
-PAGE_WORDS = 128
-
-
-def as_words(data: bytes, size: int = WORD_BYTES) -> list[int]:
-    return [int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)]
-
-
-def pad_channels(values: np.ndarray, groups: int) -> np.ndarray:
-    return np.pad(values, [(0, 0), (0, 0), (0, groups * LANES - values.shape[2])])
-
-
-class Workspace:
-    """Hands out SRAM words and descriptors, anywhere, but never the same ones twice."""
-
-    def __init__(self, rng: Random) -> None:
-        self.rng = rng
-        self.words: dict[int, int] = {}
-        self.descriptors: dict[int, Descriptor] = {}
-        self._pages = rng.sample(range(SRAM_WORDS // PAGE_WORDS), SRAM_WORDS // PAGE_WORDS)
-        self._taken: set[int] = set()
-        self._next_descriptor = rng.getrandbits(DESCRIPTOR_BITS)
-
-    def reserve(self, count: int) -> int:
-        for page in self._pages:
-            start = page * PAGE_WORDS + self.rng.randrange(PAGE_WORDS)
-            pages = set(range(page, (start + count) // PAGE_WORDS + 1))
-            if start + count <= SRAM_WORDS and self._taken.isdisjoint(pages):
-                self._taken |= pages
-                return start
-        raise MemoryError("the test has used all of the SRAM")
-
-    def store(self, data: bytes) -> int:
-        address = self.reserve(len(data) // WORD_BYTES)
-        self.words |= dict(enumerate(as_words(data), address))
-        return address
-
-    def describe(self, view: View, least_rows: int) -> int:
-        """A new ring that holds at least so many rows."""
-        stored, rows = view.stored, least_rows + self.rng.choice([0, 0, 1, 3])
-        index = self._next_descriptor
-        self._next_descriptor = (index + 1) % (1 << DESCRIPTOR_BITS)
-        self.descriptors[index] = Descriptor(
-            valid=1,
-            base=self.reserve(rows * view.groups * stored.row_words),
-            ring_rows=rows,
-            frame_step=stored.height % rows,
-            height=stored.height,
-            row_words=stored.row_words,
-            groups=view.groups,
-            wide=int(stored.wide),
-            upsample=view.upsample,
-            zero_point=int(stored.tensor.zero_point[view.first_group * LANES]),
-            owner=self.rng.randrange(4),
-        )
-        return index
+from quadring_dv.benches.ring_bands import as_words as as_words
+from quadring_dv.benches.sram_workspace import Workspace, pad_channels, ring_writes
 
 
 @dataclass(frozen=True)
@@ -118,7 +61,10 @@ class Band:
 
         views = [*operation.sources, *([operation.residual] if operation.residual else [])]
         spans = [rows for _, rows in operation.rows_read(self.rows)]
-        indices = [self._place(view, rows) for view, rows in zip(views, spans, strict=True)]
+        indices = [
+            space.place(view, self.frame, rows, self._stored_values(view))
+            for view, rows in zip(views, spans, strict=True)
+        ]
         self.body: dict[str, Any] = {
             "source": indices[0],
             "segments": len(operation.sources),
@@ -140,19 +86,6 @@ class Band:
     def _stored_values(self, view: View) -> np.ndarray:
         values = pad_channels(self._drawn.values[view.stored.name], view.stored.groups)
         return values[..., view.first_group * LANES :][..., : view.groups * LANES]
-
-    def _place(self, view: View, rows: range) -> int:
-        index = self.space.describe(view, len(rows))
-        self.space.words |= self._ring_words(
-            self.space.descriptors[index], rows, self._stored_values(view)
-        )
-        return index
-
-    def _ring_words(self, ring: Descriptor, rows: range, values: np.ndarray) -> dict[int, int]:
-        """By address, group by group."""
-        addresses = ring.addresses(self.frame, rows).transpose(2, 0, 1).reshape(-1).tolist()
-        words = ring.words_of(values[rows.start : rows.stop]).transpose(2, 0, 1, 3).tobytes()
-        return dict(zip(addresses, as_words(words), strict=True))
 
     def uop(self) -> int:
         fields = {"row": self.rows.start, "rows": len(self.rows)}
@@ -287,8 +220,7 @@ class Band:
         values[..., self.layer.output.channels :] = np.clip(
             0, self.layer.requantizer.low, self.layer.requantizer.high
         )
-        words = self._ring_words(self.destination, self.rows, values)
-        return [{"addr": address, "wdata": word} for address, word in words.items()]
+        return ring_writes(self.destination, self.frame, self.rows, values)
 
 
 def mixed_bands(

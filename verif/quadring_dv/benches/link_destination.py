@@ -12,7 +12,6 @@ from quadring.spec.memory import CURSOR, DMA_JOB, LOOKUP
 from quadring.spec.uop import SYNC_UPDATE
 from quadring_dv import Beat, CheckError, ClockDomain, Fsm, Scoreboard, StreamSink
 from quadring_dv.benches.link_traffic import HIGHEST_ROW, flow_of
-from quadring_dv.benches.struct_streams import carrying
 from quadring_dv.checks import check
 from quadring_dv.clocking import Clocked
 from quadring_dv.signals import Signal, find_handle, lane_of
@@ -91,9 +90,7 @@ class Destination(uvm_component, Clocked):
         self.clock = clock
         self.lookup_cycles: Sequence[int] = (5, 5, 5, 6, 12, 60)
         self.done_cycles: Sequence[int] = (1, 2, 2, 9)
-        self.jobs = carrying(
-            StreamSink("write_job", self, lane=lane, fields=[]), "write_job_o", lane
-        )
+        self.jobs = StreamSink("write_job", self, lane=lane)
         self.words = StreamSink("write", self, lane=lane, fields=["data"])
         self.syncs = StreamSink("sync", self, lane=lane, layouts={"update": SYNC_UPDATE})
         self.commits = Scoreboard("commits", self, key=lambda item: by_flow and item.flow)

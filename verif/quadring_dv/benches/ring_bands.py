@@ -12,19 +12,18 @@ from quadring.spec.machine import (
     DESCRIPTOR_BITS,
     FRAME_BITS,
     ROW_BITS,
-    WORD_BITS,
     WORD_BYTES,
 )
 from quadring.spec.uop import TRANSFER_BODY, UOP
-from quadring_dv import BOOL, Covergroup, unpack_lanes
+from quadring_dv import BOOL, Covergroup
 from quadring_dv.benches.lookup_server import LookupServer, cursor_of
 
 MOST_ROWS = (1 << ROW_BITS) - 1
 SRAM_WORDS = 1 << ADDRESS_BITS
 
 
-def as_words(data: bytes) -> list[int]:
-    return unpack_lanes(int.from_bytes(data, "little"), len(data) // WORD_BYTES, WORD_BITS)
+def as_words(data: bytes, size: int = WORD_BYTES) -> list[int]:
+    return [int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)]
 
 
 def random_ring(rng: Random, **fixed: int) -> Descriptor:

@@ -4,10 +4,17 @@ from quadring.quantize.graph import Window
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort
+from quadring_dv.benches.attention_bands import (
+    SHAPES,
+    AttentionBand,
+    AttentionCoverage,
+    AttentionShape,
+)
 from quadring_dv.benches.band_writes import BandWrites
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.uop_head import offer_uop
 
 BENCH = Bench()
@@ -29,6 +36,7 @@ class EngineEnv(Env):
         opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
         self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
         self.cover.cross("opcode", "backpressure")
+        self.attention = AttentionCoverage("attention", self)
 
 
 class EngineTest(BenchTest[EngineEnv]):
@@ -53,6 +61,27 @@ class BackToBack(EngineTest):
         self.full_speed()
         for band in mixed_bands(self.env.space, 21):
             await self.run_band(band)
+
+
+class AttentionBetweenBands(EngineTest):
+    """Attention takes the engine over from an ordinary band or from itself, and hands it back."""
+
+    async def stimulus(self) -> None:
+        before, between, after = mixed_bands(self.env.space, 3, (Opcode.CONV, Opcode.SUM))
+        await self.run_band(before)
+        for shape in SHAPES[:2]:
+            await self.attend(shape)
+        await self.run_band(between)
+        self.full_speed()
+        for shape in SHAPES[2:]:
+            await self.attend(shape)
+        await self.run_band(after)
+
+    async def attend(self, shape: AttentionShape) -> None:
+        band = AttentionBand(self.env.space, shape)
+        self.env.attention.sample_band(band)
+        self.env.writes.expect_band(band)
+        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
 
 
 class BlockedWrites(EngineTest):

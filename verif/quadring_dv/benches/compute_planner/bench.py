@@ -5,10 +5,12 @@ from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, 
 from quadring.spec.machine import MAX_SEGMENTS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, Scoreboard, StreamSink
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm
+from quadring_dv.benches.checked_sink import CheckedSink
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 
 ARCS = {
     "Idle": ["Destination"],
@@ -27,15 +29,9 @@ class PlannerEnv(Env):
     def build_phase(self) -> None:
         self.space = Workspace(self.rng)
         LookupServer("bank", self, self.space.descriptors.__getitem__)
-        self.segments = self.checked(
-            "segment", StreamSink("segment", self, layouts={"data": SEGMENT})
-        )
-        self.weights = self.checked(
-            "weight", StreamSink("weight", self, layouts={"job": WEIGHT_JOB})
-        )
-        self.parameters = self.checked(
-            "parameter", StreamSink("parameter", self, layouts={"job": PARAMETER_JOB})
-        )
+        self.segments = CheckedSink("segment", self, layouts={"data": SEGMENT})
+        self.weights = CheckedSink("weight", self, layouts={"job": WEIGHT_JOB})
+        self.parameters = CheckedSink("parameter", self, layouts={"job": PARAMETER_JOB})
         self.cover = Covergroup(
             "uop",
             self,
@@ -43,11 +39,6 @@ class PlannerEnv(Env):
             residual=BOOL,
             segments={"one": 1, "some": range(2, MAX_SEGMENTS), "most": MAX_SEGMENTS},
         )
-
-    def checked(self, name: str, sink: StreamSink) -> Scoreboard:
-        scoreboard = Scoreboard(f"{name}s", self)
-        sink.observe(scoreboard.actual)
-        return scoreboard
 
 
 class PlannerTest(BenchTest[PlannerEnv]):

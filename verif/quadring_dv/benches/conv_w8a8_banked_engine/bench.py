@@ -7,8 +7,9 @@ from quadring.spec.compute import BEAT_TAG
 from quadring.spec.machine import BLOCK_PIXELS, LANES, WORD_BITS
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()

@@ -34,7 +34,6 @@ from quadring_dv.benches.link_traffic import (
     destination_masks,
     random_packet,
 )
-from quadring_dv.benches.struct_streams import carrying
 from quadring_dv.signals import find_handle, lane_of
 
 from .damage import DAMAGE
@@ -44,7 +43,7 @@ BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], fsms=committer_fsms("u_c
 
 class RxEnv(Env):
     def build_phase(self) -> None:
-        self.link = carrying(StreamSource("flit", self, fields=[]), "flit_i")
+        self.link = StreamSource("flit", self)
         self.destination = Destination("destination", self, self.clock)
         self.forwards = Scoreboard("forwards", self, key=lambda packet: packet.vc)
         self.errors = Scoreboard("errors", self)

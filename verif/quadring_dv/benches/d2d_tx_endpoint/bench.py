@@ -37,7 +37,6 @@ from quadring_dv.benches.link_traffic import (
     flow_on_wire,
     random_packet,
 )
-from quadring_dv.benches.struct_streams import carrying
 
 ARCS = {
     "Idle": ["Header"],
@@ -56,7 +55,7 @@ class TxEnv(Env):
         self.forwards = [
             StreamSource("forward", self, lane=vc, fields=["packet"]) for vc in range(VCS)
         ]
-        self.link = carrying(StreamSink("flit", self, fields=[]), "flit_o")
+        self.link = StreamSink("flit", self)
         self.assembler = PacketAssembler(self.clock, self.sent)
         self.packets = Scoreboard("packets", self, key=flow_on_wire)
         self.credit_rates = [0.1, 0.1]

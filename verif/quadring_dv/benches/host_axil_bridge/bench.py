@@ -22,7 +22,7 @@ from quadring_dv import (
     StreamSource,
     random_word,
 )
-from quadring_dv.benches.struct_streams import carrying
+from quadring_dv.signals import signal_of
 
 BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
 
@@ -40,14 +40,11 @@ class BridgeEnv(Env):
     def build_phase(self) -> None:
         self.dies = self.parameter("Dies")
         self.bus = AxiLiteMaster("axil", self)
-        self.inboxes = [
-            carrying(StreamSink("request", self, lane=die, fields=[]), "request_o")
-            for die in range(self.dies)
-        ]
-        self.outboxes = [
-            carrying(StreamSource("response", self, lane=die, fields=[]), "response_i", die)
-            for die in range(self.dies)
-        ]
+        self.inboxes = [StreamSink("request", self, lane=die) for die in range(self.dies)]
+        # Each die has a handshake of its own, but all see the same request.
+        for inbox in self.inboxes:
+            inbox.bus.payload["request"] = signal_of(self.dut.request_o)
+        self.outboxes = [StreamSource("response", self, lane=die) for die in range(self.dies)]
         self.requests = Scoreboard("requests", self, key=lambda request: request.write)
         self.cover = Covergroup(
             "access",

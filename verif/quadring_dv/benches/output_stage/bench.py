@@ -1,5 +1,7 @@
 """The reference's sums go in, and its results must land in the destination's ring."""
 
+from itertools import product
+
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB
 from quadring.spec.machine import SRAM_READ_LATENCY
 from quadring.spec.memory import DMA_JOB
@@ -16,11 +18,12 @@ from quadring_dv import (
     pack_lanes,
 )
 from quadring_dv.benches.band_writes import BandWrites
-from quadring_dv.benches.compute_bands import Band, Workspace
+from quadring_dv.benches.compute_bands import Band
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 
 BENCH = Bench()
-MODES = [(table, residual, wide) for table in BOOL for residual in BOOL for wide in BOOL]
+MODES = list(product(BOOL.values(), repeat=3))
 
 
 class OutputEnv(Env):
@@ -54,8 +57,8 @@ class EveryMode(BenchTest[OutputEnv]):
     """Tables, residuals and 16-bit results in every combination, with stalls on every port."""
 
     async def stimulus(self) -> None:
-        for mode in self.rng.sample(MODES * 2, 2 * len(MODES)):
-            self.env.queue(*mode, size=None)
+        for table, residual, wide in self.rng.sample(MODES * 2, 2 * len(MODES)):
+            self.env.queue(table, residual, wide, size=None)
 
 
 class OneVectorACycle(BenchTest[OutputEnv]):
@@ -75,7 +78,7 @@ class ResetUnderTraffic(BenchTest[OutputEnv]):
     """A band that a reset cuts short leaves nothing behind."""
 
     async def stimulus(self) -> None:
-        for wide in BOOL:
+        for wide in BOOL.values():
             self.env.queue(table=False, residual=True, wide=wide, size=(6, 8))
             await self.clock.until(lambda: self.pins.write_gnt_i)
             await self.reset()

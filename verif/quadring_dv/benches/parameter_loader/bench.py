@@ -22,8 +22,7 @@ from quadring_dv import (
     StreamSource,
     pack_lanes,
 )
-from quadring_dv.benches.compute_bands import as_words
-from quadring_dv.benches.struct_streams import carrying
+from quadring_dv.benches.ring_bands import as_words
 
 ARCS = {"Idle": ["Table", "Groups"], "Table": ["AskGroups"], "AskGroups": ["Groups"]}
 BENCH = Bench(fsms=[Fsm("state_q", ARCS | {"Groups": ["Idle"]})])
@@ -33,7 +32,7 @@ class LoaderEnv(Env):
     def build_phase(self) -> None:
         self.memory = Memory("memory", self)
         ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
-        self.jobs = carrying(StreamSource("job", self, fields=[]), "job_i")
+        self.jobs = StreamSource("job", self)
         StreamSink("table", self).observe(self.write_entry)
         self.sink = StreamSink("group", self)
         self.sink.observe(self.take_group)

@@ -19,7 +19,7 @@ from quadring_dv import (
     pack_lanes,
     unpack_lanes,
 )
-from quadring_dv.benches.compute_bands import as_words
+from quadring_dv.benches.ring_bands import as_words
 
 BENCH = Bench()
 STAGES = 9

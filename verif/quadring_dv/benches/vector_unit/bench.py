@@ -17,8 +17,9 @@ from quadring_dv import (
     StreamSource,
     pack_lanes,
 )
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()

@@ -1,9 +1,11 @@
-"""Each group's tiles come once for each block, as they lie in SRAM, and are padded with zeros."""
+"""Each group's tiles come once for each block, from SRAM or a stream, padded with zeros."""
 
 from itertools import product
 
+import numpy as np
+
 from quadring.spec.compute import WEIGHT_JOB
-from quadring.spec.machine import SRAM_READ_LATENCY, WORD_BITS
+from quadring.spec.machine import LANES, SRAM_READ_LATENCY, WORD_BITS
 from quadring_dv import (
     BOOL,
     Bench,
@@ -28,6 +30,7 @@ class BufferEnv(Env):
     def build_phase(self) -> None:
         self.memory = Memory("memory", self)
         self.jobs = StreamSource("job", self, layouts={"job": WEIGHT_JOB})
+        self.words = StreamSource("word", self)
         self.sink = StreamSink("tile", self)
         self.tiles = Scoreboard("tiles", self)
         self.sink.observe(self.tiles.actual)
@@ -41,6 +44,9 @@ class BufferEnv(Env):
             "shape", self, pairs=range(1, 9), tiles=BOOL, blocks=BOOL, groups=BOOL
         )
         self.cover.cross("tiles", "blocks", "groups")
+        lengths = {"one": 1, "some": range(2, LANES), "full": LANES}
+        self.streamed = Covergroup("streamed", self, column=BOOL, words=lengths)
+        self.streamed.cross("column", "words")
 
     async def load(self, pairs: int, tiles: int, blocks: int, groups: int) -> None:
         size = 2 * pairs
@@ -53,6 +59,20 @@ class BufferEnv(Env):
         self.cover.sample(pairs=pairs, tiles=tiles > 1, blocks=blocks > 1, groups=groups > 1)
         counts = {"tiles": tiles, "blocks": blocks, "groups": groups}
         await self.jobs.send([{"address": address, "tile_pairs": pairs, **counts}])
+
+    async def stream(self, column: bool, tiles: int, blocks: int, groups: int) -> None:
+        numbers = np.random.default_rng(self.rng.getrandbits(64))
+        for _ in range(tiles * blocks * groups):
+            length = self.rng.choice([1, self.rng.randrange(2, LANES), LANES])
+            self.streamed.sample(column=column, words=length)
+            words = numbers.integers(0, 256, (length, LANES))
+            self.words.queue(
+                {"data": pack_lanes(word, 8), "column": column, "last": index == length - 1}
+                for index, word in enumerate(words)
+            )
+            tile = np.pad(words, [(0, LANES - length), (0, 0)])
+            self.tiles.expect(pack_lanes((tile.T if column else tile).flat, 8))
+        await self.jobs.send([{"streamed": 1, "tiles": tiles, "blocks": blocks, "groups": groups}])
 
 
 class FullSpeed(BenchTest[BufferEnv]):
@@ -75,7 +95,7 @@ class FullSpeed(BenchTest[BufferEnv]):
 
 
 class StallsAndResets(BenchTest[BufferEnv]):
-    """The two ports and the array stall apart. A reset drops the job and its tile."""
+    """Stored and streamed jobs take turns, with stalls. A reset drops the job and its tile."""
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic)
@@ -83,5 +103,6 @@ class StallsAndResets(BenchTest[BufferEnv]):
     async def traffic(self) -> None:
         rng = self.rng
         for several in rng.sample(list(product((False, True), repeat=3)), 8):
-            counts = (rng.randint(2, 3) if more else 1 for more in several)
+            counts = [rng.randint(2, 3) if more else 1 for more in several]
             await self.env.load(rng.randint(1, 8), *counts)
+            await self.env.stream(rng.random() < 0.5, *counts)

@@ -16,9 +16,9 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
 )
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
-from quadring_dv.benches.struct_streams import carrying
+from quadring_dv.benches.sram_workspace import Workspace
 
 BENCH = Bench()
 
@@ -30,7 +30,7 @@ class ReaderEnv(Env):
         self.memory.words = self.space.words
         self.port = ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
         self.segments = StreamSource("segment", self, layouts={"data": SEGMENT})
-        self.jobs = carrying(StreamSource("job", self, fields=[]), "job_i")
+        self.jobs = StreamSource("job", self)
         self.sink = StreamSink("beat", self, layouts={"tag": BEAT_TAG})
         self.beats = Scoreboard("beats", self)
         self.sink.observe(self.beats.actual)

@@ -7,8 +7,9 @@ from quadring.spec.compute import BEAT_TAG, READ_JOB
 from quadring.spec.machine import MAX_SEGMENTS
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Scoreboard, StreamSink, pack_lanes
-from quadring_dv.benches.compute_bands import Band, Workspace, mixed_bands
+from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.sram_workspace import Workspace
 
 BENCH = Bench(top="walker_with_segments")
 

@@ -1,0 +1,15 @@
+"""A stream from the design, together with its scoreboard."""
+
+from typing import Unpack
+
+from pyuvm import uvm_component
+
+from quadring_dv import Scoreboard, StreamSink
+from quadring_dv.agents.stream import StreamOptions
+
+
+class CheckedSink(Scoreboard):
+    def __init__(self, name: str, parent: uvm_component, **options: Unpack[StreamOptions]) -> None:
+        super().__init__(f"{name}s", parent)
+        self.sink = StreamSink(name, parent, **options)
+        self.sink.observe(self.actual)

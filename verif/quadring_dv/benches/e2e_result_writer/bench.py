@@ -1,0 +1,58 @@
+"""Ranked pairs and their replay slots become the rows that `select` gives."""
+
+import numpy as np
+
+from quadring.spec.kernels import CANDIDATE, MAX_CLASSES, TAIL_BODY
+from quadring.spec.memory import CURSOR
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, StreamSource
+from quadring_dv.benches.dma_jobs import DmaJobs
+from quadring_dv.benches.lookup_server import cursor_of
+from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.tail_frames import LOWEST, SHAPES, TailCoverage, TailFrame
+
+STATES = ["Next", "AskBox", "AskPiece", "Box", "Piece", "Open", "Row", "Padding"]
+ARCS = {state: [STATES[(index + 1) % len(STATES)]] for index, state in enumerate(STATES)}
+BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+
+
+class WriterEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        self.writes = DmaJobs("writes", self, self.space.words)
+        self.pairs = StreamSource("pair", self, layouts={"data": CANDIDATE})
+        self.frames = TailCoverage("frame", self)
+        self.cover = Covergroup("ring", self, wraps=BOOL)
+
+    def rank(self, frame: TailFrame) -> list[dict[str, int]]:
+        """Puts the survivors in random slots, and returns the pairs, the best first."""
+        shape, pairs = frame.shape, []
+        survivors = sorted(frame.anchors, key=lambda anchor: -anchor.best)[: shape.keep]
+        slots = self.rng.sample(range(shape.keep + 1), len(survivors))
+        for anchor, slot in zip(survivors, slots, strict=True):
+            self.space.words |= zip(frame.slot_addresses(slot), anchor.slot(), strict=True)
+            pairs += [
+                {"standing": 1, "slot": slot, "logit": logit, "inverted_class": MAX_CLASSES - index}
+                for index, logit in enumerate((anchor.logits - LOWEST).tolist())
+            ]
+        pairs.sort(key=lambda pair: -pair["logit"])
+        return [*pairs, *[{"standing": 0}] * shape.results][: shape.results]
+
+
+class RandomFrames(BenchTest[WriterEnv]):
+    """Full results and short ones, in rings that may wrap, with stalls on every stream."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        for shape in SHAPES * 2:
+            frame = TailFrame(env.space, shape)
+            (ring,), rows = frame.merge.rings, frame.merge.rows
+            env.frames.sample_frame(frame)
+            env.cover.sample(wraps=bool((np.diff(ring.slots(frame.frame, rows)) < 0).any()))
+            env.writes.expect_all([*frame.writes(), {"done": 1}])
+            pins.last_row_i = CURSOR.pack(**cursor_of(ring, frame.frame, rows[-1]))
+            pins.body_i, pins.rows_i = TAIL_BODY.pack(**frame.merge.body), len(rows)
+            pins.start_i = 1
+            await self.clock.cycles(1)
+            pins.start_i = 0
+            env.pairs.queue(reversed(env.rank(frame)))
+            await self.clock.until(lambda: pins.done_o)

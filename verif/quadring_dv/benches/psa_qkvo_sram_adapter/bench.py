@@ -1,0 +1,64 @@
+"""A pass and its descriptors become the jobs that the other benches feed to the kernel's parts."""
+
+from quadring.spec.kernels import PASS_JOB, SOFTMAX_JOB, TILE_JOB
+from quadring_dv import Bench, BenchTest, Env, Fsm
+from quadring_dv.benches.attention_bands import (
+    SHAPES,
+    AttentionBand,
+    AttentionCoverage,
+    AttentionShape,
+)
+from quadring_dv.benches.attention_passes import EngineJobs, HeadPass, pass_jobs, passes_of
+from quadring_dv.benches.checked_sink import CheckedSink
+from quadring_dv.benches.lookup_server import LookupServer
+from quadring_dv.benches.sram_workspace import Workspace
+
+ARCS = {
+    "Idle": ["Activations"],
+    "Activations": ["Tiles"],
+    "Tiles": ["Destination"],
+    "Destination": ["Parameters"],
+    "Parameters": ["Weights"],
+    "Weights": ["Stream"],
+    "Stream": ["Planned"],
+    "Planned": ["Idle"],
+}
+BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+LARGE = (AttentionShape((8, 8), 8), AttentionShape((17, 16), 16, heads=2))
+
+
+class AdapterEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        LookupServer("bank", self, self.space.descriptors.__getitem__)
+        self.jobs = EngineJobs("jobs", self)
+        self.tiles = CheckedSink("tile", self, layouts={"job": TILE_JOB})
+        self.cover = AttentionCoverage("band", self)
+
+
+class EveryPass(BenchTest[AdapterEnv]):
+    """Bands from one query to the most, with slow lookups and stalls on every job."""
+
+    async def stimulus(self) -> None:
+        for shape in (*SHAPES, *LARGE):
+            band = AttentionBand(self.env.space, shape)
+            self.env.cover.sample_band(band)
+            jobs = pass_jobs(band.body, band.frame, band.rows)
+            for job, step in zip(jobs, passes_of(band), strict=True):
+                self.pins.pass_valid_i, self.pins.pass_job_i = 1, PASS_JOB.pack(**job)
+                await self.plan(step)
+            self.pins.pass_valid_i = 0
+            await self.clock.cycles(self.rng.randint(1, 3))
+
+    async def plan(self, step: HeadPass) -> None:
+        env, pins = self.env, self.pins
+        env.jobs.expect_prefetches(step)
+        env.tiles.expect(step.tile_job())
+        await self.clock.until(lambda: pins.planned_o)
+        await self.clock.cycles(self.rng.randrange(3))
+        pins.issue_i = 1
+        await self.clock.cycles(1)
+        self.check(pins.planned_o, 1, "planned_o until issue")
+        env.jobs.check_issue(step)
+        self.check(SOFTMAX_JOB.unpack(pins.softmax_job_o), step.softmax_job(), "softmax job")
+        pins.issue_i = 0
