@@ -4,11 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from quadring.bundle.contents import memory_bytes
 from quadring.examples import random_network
 from quadring.onnx_import import import_model
 from quadring.quantize import quantize_model
 from quadring.quantize.reference import run_graph
 from quadring.schedule import Banding
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import UOP
 
 
 def integer_graph(network, folder):
@@ -41,3 +44,15 @@ def assert_results(bundle, results, expected):
             bundle.outputs, bundle.split_results(data), wanted, strict=True
         ):
             np.testing.assert_array_equal(got, want, f"{output.name} in frame {frame}")
+
+
+def with_entries(bundle, die, target, change):
+    """The bundle with `change` applied to every entry of one of a die's memories."""
+    image = bundle.dies[die]
+    changed = memory_bytes(target, [change(word) for word in image.entries(target)])
+    image = replace(image, memories=image.memories | {target: changed})
+    return replace(bundle, dies=(*bundle.dies[:die], image, *bundle.dies[die + 1 :]))
+
+
+def with_uops(bundle, die, change):
+    return with_entries(bundle, die, LoadTarget.UOP, lambda w: UOP.pack(**change(UOP.unpack(w))))

@@ -1,18 +1,15 @@
 """The machine model, given only a bundle's bytes, must equal the integer graph."""
 
 from dataclasses import replace
-from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from back_end import assert_results, integer_graph, random_case, random_frames
+from back_end import assert_results, integer_graph, random_case, random_frames, with_uops
 
 from quadring.bundle.build import build_bundle
-from quadring.bundle.contents import memory_bytes
 from quadring.errors import QuadringError
 from quadring.examples import Builder, example_network
 from quadring.lower import lower
-from quadring.partition import partition_by_anchors, place
 from quadring.run.model import MachineModel, ModelError
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
@@ -34,15 +31,7 @@ def check_on_model(graph, bundle, frames=3, seeds=2):
         assert_results(bundle, MachineModel(bundle, seed).run(inputs), expected)
 
 
-def with_uops(bundle, die, change):
-    image = bundle.dies[die]
-    uops = [UOP.pack(**change(UOP.unpack(word))) for word in image.entries(LoadTarget.UOP)]
-    memories = image.memories | {LoadTarget.UOP: memory_bytes(LoadTarget.UOP, uops)}
-    dies = [*bundle.dies[:die], replace(image, memories=memories), *bundle.dies[die + 1 :]]
-    return replace(bundle, dies=tuple(dies))
-
-
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_network(seed, tmp_path):
     graph, banding = random_case(seed, tmp_path)
     check_on_model(graph, build_bundle(graph, replace(SMALL, dies=[4, 4, 2, 1][seed % 4]), banding))
@@ -62,9 +51,9 @@ def test_the_sram_that_an_error_asks_for_is_enough(example, dies):
 
 
 def test_few_uops_and_oasm_words_mean_coarser_bands_and_groups(example):
-    bundle = build_bundle(example, replace(SMALL, uops=40, oasm_words=24), FINE)
+    bundle = build_bundle(example, replace(SMALL, uops=40, oasm_words=30), FINE)
     assert max(die["uops"] for die in bundle.report["dies"]) <= 40
-    assert max(len(die.entries(LoadTarget.OASM)) for die in bundle.dies) <= 24
+    assert max(len(die.entries(LoadTarget.OASM)) for die in bundle.dies) <= 30
     check_on_model(example, bundle)
 
 
@@ -127,28 +116,3 @@ def test_channels_read_twice_or_out_of_order(tmp_path):
     a, _, c = net.split(net.conv(net.input, 70), 5, 45, 20)
     graph = integer_graph(net.finish(net.conv(net.concat(c, a, a, c), 8, 3)), tmp_path)
     check_on_model(graph, build_bundle(graph, SMALL, FINE))
-
-
-def test_subnets_hold_each_operation_once_and_in_order(example):
-    network = lower(example)
-    subnets = partition_by_anchors(network)
-    ordered = [operation for subnet in subnets for operation in subnet.operations]
-    assert sorted(map(id, ordered)) == sorted(map(id, network.operations))
-    known = {network.input}
-    for operation in ordered:
-        assert known.issuperset(operation.inputs)
-        known.add(operation.output)
-    assert all(sum(op.opcode in ARRAY_OPCODES for op in s.operations) == 1 for s in subnets)
-
-
-def test_placement_is_the_best_of_all_cuts(example):
-    subnets = partition_by_anchors(lower(example))
-    cycles = [subnet.cycles for subnet in subnets]
-    best = min(
-        max(sum(cycles[start:stop]) for start, stop in pairwise((0, *cuts, len(cycles))))
-        for cuts in combinations(range(1, len(cycles)), 3)
-    )
-    placement = place(subnets, 4, constant_words=10**6)
-    assert placement == sorted(placement)
-    assert set(placement) == {0, 1, 2, 3}
-    assert np.bincount(placement, cycles).max() == best

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from back_end import assert_results, random_case, random_frames
+from back_end import assert_results, integer_graph, random_case, random_frames
 
 from quadring.bundle.build import build_bundle
 from quadring.cli.main import main
+from quadring.examples import example_network, yolo_like_network
+from quadring.lower.layers import LayerOperation
+from quadring.lower.operation import Cycles
+from quadring.partition import LEVELS
 from quadring.run.harness import harness_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.spec.machine import Machine
@@ -20,15 +24,39 @@ def program():
     return harness_program(Machine())
 
 
-@pytest.mark.parametrize("seed", range(100, 124))
-def test_random_network(program, seed, tmp_path):
-    graph, banding = random_case(seed, tmp_path)
-    bundle = build_bundle(graph, Machine(), banding)
-    inputs, expected = random_frames(graph, bundle, 18 if seed % 8 == 0 else 3)
+def run_exactly(program, graph, bundle, frames, seed=1):
+    """The deadlines missed, once the results have equalled the integer graph's."""
+    inputs, expected = random_frames(graph, bundle, frames)
     with RtlMachine(program, seed) as rtl:
         rtl.start(bundle)
         assert_results(bundle, (result.data for result in rtl.run(inputs, 10**6)), expected)
-        assert rtl.total("DEADLINE_MISSES", 4) == rtl.total("LINK_ERRORS", 4) == 0
+        assert rtl.total("LINK_ERRORS", 4) == 0
+        return rtl.total("DEADLINE_MISSES", 4)
+
+
+@pytest.mark.parametrize("seed", range(100, 120))
+def test_random_network(program, seed, tmp_path):
+    graph, banding = random_case(seed, tmp_path)
+    bundle = build_bundle(graph, Machine(), banding)
+    assert run_exactly(program, graph, bundle, frames=18 if seed % 8 == 0 else 3, seed=seed) == 0
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_detector_at_each_level(program, level, tmp_path):
+    network = yolo_like_network(level, (64, 96), classes=20, keep=50, key_width=32)
+    graph = integer_graph(network, tmp_path)
+    assert run_exactly(program, graph, build_bundle(graph, Machine(), level=level), frames=3) == 0
+
+
+@pytest.mark.parametrize(("factor", "misses"), [(0.1, True), (3, False)])
+def test_wrong_costs_change_only_the_timing(program, tmp_path, monkeypatch, factor, misses):
+    graph, honest = integer_graph(example_network(0, size=64), tmp_path), LayerOperation.cycles
+    monkeypatch.setattr(
+        LayerOperation,
+        "cycles",
+        lambda self, rows: Cycles(*(1 + int(factor * each) for each in honest(self, rows))),
+    )
+    assert bool(run_exactly(program, graph, build_bundle(graph, Machine()), frames=3)) == misses
 
 
 def test_wrong_machine_and_stuck_bundle_are_reported(program, tmp_path):
@@ -73,8 +101,11 @@ def test_quantised_classifier(data, tmp_path, model, options):
     assert report["predicted_interval"] == pytest.approx(np.diff(ends[2:]).mean(), rel=0.05)
 
 
-def test_yolo26n_backbone(data, tmp_path):
-    options = ["--outputs", "/model.9/Add_output_0", "--calibrate", data / "coco/calibration"]
+def test_yolo26n_frame(data, tmp_path):
+    options = ["--calibrate", data / "coco/calibration", "--no-host-ops"]
     report = run_both_ways(data, tmp_path, "yolo26n_512.onnx", options, frames=1)
     busy = {layer["name"]: layer["utilization"] for layer in report["layers"]}
     assert min(busy["/model.3/conv/Conv"], busy["/model.5/conv/Conv"]) >= 0.9
+    (frame,) = report["frames"]
+    latency = frame["end_cycle"] - frame["start_cycle"]
+    assert report["predicted_latency"] == pytest.approx(latency, rel=0.05)

@@ -94,7 +94,7 @@ module quadring_die
     .clk_i, .rst_ni, .die_id_i, .irq_o,
     .request_valid_i, .request_ready_o, .request_i,
     .response_valid_o, .response_ready_i, .response_o,
-    .run_o(run), .ready_i(ready), .queues_o(queue_ranges),
+    .run_o(run), .ready_i(sequencer_status.started), .queues_o(queue_ranges),
     .load_valid_o(load_valid), .load_target_o(load_target),
     .load_entry_o(load_entry), .load_data_o(load_data),
     .frame_done_i(out_valid_o && out_ready_i && out_last_o), .link_error_i(link_error),

@@ -4,22 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from quadring.bundle.build import build_bundle
+from quadring.bundle.build import build_bundle, compare_levels
 from quadring.bundle.contents import Bundle
 from quadring.bundle.report import describe_nodes
 from quadring.onnx_import import import_model
-from quadring.quantize import Preprocessing, QuantizedModel, quantize_model
+from quadring.partition.subnet import Dump, no_dump
+from quadring.quantize import Preprocessing, quantize_model
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
-
-
-def bundle_model(model: QuantizedModel, machine: Machine, banding: Banding | None = None) -> Bundle:
-    bundle = build_bundle(model.graph, machine, banding)
-    return replace(
-        bundle,
-        host_files=model.interface.to_files(),
-        report=bundle.report | describe_nodes(model, bundle.report["layers"]),
-    )
+from quadring.timing.release import Sequences
 
 
 def compile_model(
@@ -33,6 +26,9 @@ def compile_model(
     host_ops: bool = True,
     machine: Machine | None = None,
     banding: Banding | None = None,
+    level: int = 2,
+    sequences: Sequences | None = None,
+    dump: Dump = no_dump,
     progress: bool = False,
 ) -> Bundle:
     imported = import_model(path, input_shape=input_shape, outputs=outputs, host_ops=host_ops)
@@ -43,4 +39,10 @@ def compile_model(
         method=method,
         progress=progress,
     )
-    return bundle_model(model, machine or Machine(), banding)
+    machine = machine or Machine()
+    bundle = build_bundle(
+        model.graph, machine, banding, level=level, sequences=sequences, dump=dump
+    )
+    report = bundle.report | {"levels": compare_levels(model.graph, machine, banding)}
+    report |= describe_nodes(model, report["layers"], report["tensors"])
+    return replace(bundle, host_files=model.interface.to_files(), report=report)

@@ -142,9 +142,9 @@ def _describe_tensors(
 def describe_nodes(
     model: QuantizedModel,
     layers: Sequence[dict[str, Any]],
-    tensors: Sequence[dict[str, Any]] | None = None,
+    tensors: Sequence[dict[str, Any]],
 ) -> dict[str, Any]:
-    """Where each node of the ONNX file went, and with `tensors` each of its tensors.
+    """Where each node of the ONNX file went, and each of its tensors.
 
     `layers` and `tensors` are the entries of `describe_schedule`.
     """
@@ -162,7 +162,7 @@ def describe_nodes(
         nodes[position]["cut"] = True
     return {
         "nodes": nodes,
-        **({"tensors": _describe_tensors(model, nodes, layers, tensors)} if tensors else {}),
+        "tensors": _describe_tensors(model, nodes, layers, tensors),
         "host_ops": [{key: nodes[i][key] for key in ("name", "op")} for i in model.host_nodes],
         "calibration_method": model.method,
         "layer_errors": [

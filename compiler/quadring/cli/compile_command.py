@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from quadring.bundle import Bundle
 from quadring.bundle.compile import compile_model
 from quadring.bundle.storage import check_destination, write_bundle
 from quadring.cli.options import add_graph_options, add_machine_options, list_of, machine_of
+from quadring.partition import LEVELS
 from quadring.quantize import METHODS, Preprocessing
 
 EXAMPLES = """examples:
@@ -30,6 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="images, or model inputs stacked on the first axis; a QDQ model needs none",
     )
     add("--method", choices=METHODS, default="auto", help="how calibration chooses ranges")
+    add(
+        "-O",
+        dest="level",
+        type=int,
+        choices=LEVELS,
+        default=2,
+        help="0: whole tensors, a subnet an anchor; 1: fused; 2: streamed and balanced (default)",
+    )
+    add("--dump", type=Path, metavar="FOLDER", help="write what each back-end pass leaves")
     add_machine_options(parser)
     add_graph_options(parser)
     add("--mean", type=levels, default=(0.0,), metavar="M", help="one value or three (default 0)")
@@ -50,6 +61,20 @@ def _error_summary(report: dict[str, Any]) -> list[str]:
     ]
 
 
+def _level_summary(report: dict[str, Any]) -> list[str]:
+    lines = ["level  subnets  boundary bytes  sync variables    interval     latency"]
+    for row in report["levels"]:
+        mark = "*" if row["level"] == report["level"] else " "
+        sizes = f"-O{row['level']}{mark}   {row['subnets']:7}  {row['boundary_bytes']:14,}"
+        if "shortfall" in row:
+            lines.append(f"{sizes}  {row['shortfall']}")
+        else:
+            variables = f"{row['virtual_sync_variables']} in {row['sync_variables']}"
+            cycles = f"{row['predicted_interval']:10,}  {row['predicted_latency']:10,}"
+            lines.append(f"{sizes}  {variables:>14}  {cycles}")
+    return lines
+
+
 def _summary(bundle: Bundle) -> str:
     report = bundle.report
     lines = ["die  layers           MACs  SRAM bytes  UOPs"]
@@ -58,17 +83,19 @@ def _summary(bundle: Bundle) -> str:
         lines.append(
             f"{index:3}  {len(macs):6}  {sum(macs):13,}  {die['sram_bytes']:10,}  {die['uops']:4}"
         )
-    lines.append(
-        f"Predicted: a frame every {report['predicted_interval']:,} cycles, "
-        f"and {report['predicted_latency']:,} for a lone frame."
-    )
-    lines += _error_summary(report)
+    lines += _level_summary(report) + _error_summary(report)
     host = [f"{node['name']} ({node['op']})" for node in report["host_ops"]]
     return "\n".join([*lines, f"On the host: {', '.join(host) or 'nothing'}"])
 
 
 def execute(options: argparse.Namespace) -> None:
     check_destination(options.bundle)
+    dumps: dict[str, str] = {}
+
+    def dump(name: str, describe: Callable[[], str]) -> None:
+        if options.dump:
+            dumps[name] = describe()
+
     bundle = compile_model(
         options.model,
         calibration=options.calibrate,
@@ -78,9 +105,14 @@ def execute(options: argparse.Namespace) -> None:
         outputs=options.outputs,
         host_ops=not options.no_host_ops,
         machine=machine_of(options),
+        level=options.level,
+        dump=dump,
         progress=sys.stderr.isatty(),
     )
     write_bundle(bundle, options.bundle)
+    for number, (name, text) in enumerate(dumps.items(), 1):
+        options.dump.mkdir(parents=True, exist_ok=True)
+        (options.dump / f"{number}-{name}.txt").write_text(text, encoding="utf-8")
     for warning in bundle.report["warnings"]:
         print(f"quadring: warning: {warning}", file=sys.stderr)
     print(_summary(bundle))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from quadring.cli import compile_command, eval_command, inspect_command, run_command
+from quadring.cli import compile_command, eval_command, inspect_command, oasm_command, run_command
 from quadring.errors import QuadringError
 
 COMMANDS = {
@@ -13,6 +13,7 @@ COMMANDS = {
     "compile": compile_command,
     "run": run_command,
     "eval": eval_command,
+    "oasm": oasm_command,
 }
 
 

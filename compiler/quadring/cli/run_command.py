@@ -1,6 +1,7 @@
 """Run a bundle on the machine model or on the RTL."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from rich.console import Console
@@ -55,4 +56,7 @@ def execute(options: argparse.Namespace) -> None:
         start, end = frame["start_cycle"], frame["end_cycle"]
         cycles = "" if end is None else f", cycles {start:,} to {end:,}"
         print(f"{frame['input']}: {options.folder / frame['output']}{cycles}")
+    for entry in report["sequencer_faults"]:
+        faults = ", ".join(entry["faults"])
+        print(f"quadring: warning: die {entry['die']} reports {faults}.", file=sys.stderr)
     print(f"Wrote {options.folder / REPORT}")

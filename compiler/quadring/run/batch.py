@@ -17,11 +17,14 @@ from quadring.run.driver import whole_frame_queue
 from quadring.run.harness import harness_program
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
+from quadring.run.pins import faults_in
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.spec.camera import PixelFormat
 from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.ram import ram_bytes
+from quadring.spec.registers import REGISTERS
 
 TARGETS = ("model", "rtl")
 REPORT = "run.json"
@@ -89,6 +92,10 @@ def _on_rtl(
         dies = bundle.machine.dies
         if dropped := rtl.total("LINK_ERRORS", dies):
             raise RtlError(f"The link dropped {dropped} packets, so the results are not exact.")
+        for die in range(dies):
+            status_word = rtl.read(REGISTERS["SEQUENCER_STATUS"].address(die))
+            if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):
+                report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
         report["layers"] = _layer_profiles(bundle, rtl, count)
 
@@ -137,6 +144,7 @@ def run_batch(
         "predicted_interval": bundle.report["predicted_interval"],
         "predicted_latency": bundle.report["predicted_latency"],
         "deadline_misses": 0,
+        "sequencer_faults": [],
     }
     if on == "rtl":
         settings = exposures[0].settings if exposures else None

@@ -1,6 +1,7 @@
 """Turns dependencies, which are the virtual sync variables, into grants, counters and waits."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,23 +47,35 @@ def _variable(dependency: Dependency) -> Variable:
     return Variable(dependency.task.engine, dependency.on_arrival)
 
 
-def coalesce(frame: Frame) -> None:
-    """Queues complete in order, so only the latest dependency on each matters, and only once."""
+def _reported(dependency: Dependency) -> Variable:
+    """As `_variable`, but for a grant that of the task which it reports."""
+    task = dependency.task
+    return _variable(task.dependencies[0] if task.queue == Queue.GRANT else dependency)
+
+
+def _keep_latest(tasks: Iterable[Task], variable: Callable[[Dependency], Variable]) -> None:
     awaited: dict[tuple[Engine, Variable], tuple[int, int]] = {}
 
     def lateness(dependency: Dependency) -> tuple[int, int]:
         return -dependency.frames_back, dependency.task.position
 
-    for task in frame.tasks:
+    for task in tasks:
         needed = []
         for dependency in sorted(task.dependencies, key=lateness, reverse=True):
-            key = (task.engine, _variable(dependency))
+            key = (task.engine, variable(dependency))
             if key not in awaited or lateness(dependency) > awaited[key]:
                 awaited[key] = lateness(dependency)
                 needed.append(dependency)
         # The latest comes last, where it is polled after the others have passed.
         task.dependencies = needed[::-1]
+
+
+def coalesce(frame: Frame) -> None:
+    """Queues complete in order, so only the latest dependency on each matters, and only once."""
+    _keep_latest(frame.tasks, _reported)
     _address_grants(frame)
+    # A later grant stands for earlier ones only while those stay in its queue, so none goes now.
+    _keep_latest(frame.tasks, _variable)
 
 
 @dataclass

@@ -70,7 +70,7 @@ CONTROL = layout(
 STATUS = layout(
     "die_status",
     "The `STATUS` register.",
-    Field("ready", 1, "the die runs, and has cleared its counters and ring positions"),
+    Field("ready", 1, "the die has cleared its counters and ring positions, and its program runs"),
 )
 
 INTERRUPTS = layout(

@@ -124,7 +124,7 @@ def _check(user: Sequences, working: set[int]) -> None:
         for cycle, atom in part.atoms:
             if atom.op in _COUNTED and atom.value:
                 raise TimingError(
-                    f"{atom.op.name} at cycle {cycle}: the compiler releases a network's UOPs itself."
+                    f"{atom.op.name} at cycle {cycle}: only the compiler releases a network's UOPs."
                 )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pyuvm import uvm_component
 
-from quadring.run.model.memory import Descriptor
+from quadring.bundle.rings import Descriptor
 from quadring.spec.arithmetic import Integers, weighted_mean
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
 from quadring.spec.kernels import Pass

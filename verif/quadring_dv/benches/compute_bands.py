@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from quadring.bundle.rings import Descriptor
 from quadring.lower import Stored, View
 from quadring.lower.driver import MAX_SIDE
 from quadring.lower.layers import lower_layer, window_fields
 from quadring.quantize.reference import run_layer
-from quadring.run.model.memory import Descriptor
 from quadring.spec.machine import (
     BLOCK_PIXELS,
     DESCRIPTOR_BITS,
@@ -33,7 +33,7 @@ from quadring.spec.uop import (
 from quadring_dv import pack_lanes
 from quadring_dv.benches.lookup_server import cursor_of
 from quadring_dv.benches.random_layers import RandomLayer, Shape
-from quadring_dv.benches.ring_bands import as_words as as_words
+from quadring_dv.benches.ring_bands import as_words
 from quadring_dv.benches.sram_workspace import Workspace, pad_channels, ring_writes
 
 

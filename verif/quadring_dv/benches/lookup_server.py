@@ -6,7 +6,7 @@ from typing import Any
 
 from pyuvm import uvm_component
 
-from quadring.run.model.memory import Descriptor
+from quadring.bundle.rings import Descriptor
 from quadring.spec.memory import CURSOR, LOOKUP, TENSOR_SHAPE
 from quadring_dv.checks import check
 from quadring_dv.clocking import Clocked, domain_of

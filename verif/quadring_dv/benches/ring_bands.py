@@ -6,7 +6,7 @@ from typing import Any
 
 from pyuvm import uvm_component
 
-from quadring.run.model.memory import Descriptor
+from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import (
     ADDRESS_BITS,
     DESCRIPTOR_BITS,

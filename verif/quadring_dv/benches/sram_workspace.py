@@ -4,8 +4,8 @@ from random import Random
 
 import numpy as np
 
+from quadring.bundle.rings import Descriptor
 from quadring.lower import Stored, View
-from quadring.run.model.memory import Descriptor
 from quadring.spec.machine import DESCRIPTOR_BITS, LANES, WORD_BYTES
 from quadring_dv.benches.ring_bands import SRAM_WORDS, as_words
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from pyuvm import uvm_component
 
+from quadring.bundle.rings import Descriptor
 from quadring.lower import Stored, View
 from quadring.lower.tail import Collect, lower_tail
 from quadring.quantize.graph import Level, Tensor, TopK
 from quadring.quantize.kernel_reference import select
-from quadring.run.model.memory import Descriptor
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import SLOT_HEADER, TAIL_BODY, slot_words
 from quadring.spec.machine import FRAME_BITS, LANES, TABLE_SEGMENTS, groups_of

@@ -18,8 +18,9 @@ from quadring.run.driver import Expect, Writes, start_sequence
 from quadring.schedule import Banding
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.registers import REGISTERS
+from quadring.timing.release import Sequences
 from quadring_dv import Beat, BenchTest, Config, Env, Scoreboard, StreamSink, StreamSource
-from quadring_dv.benches.compute_bands import as_words
+from quadring_dv.benches.ring_bands import as_words
 
 # Bands of a row or two, so that even a small network wraps its rings and waits for grants.
 FINE_BANDS = Banding(waves=4, least_pixels=8, least_cycles=1)
@@ -78,12 +79,12 @@ class NetworkTest(BenchTest[EnvT]):
     graph: IntegerGraph
     interface: HostInterface
 
-    def compile(self, network: Network, banding: Banding = FINE_BANDS) -> Bundle:
+    def compile(self, network: Network, sequences: Sequences | None = None) -> Bundle:
         with tempfile.TemporaryDirectory() as folder:
             model, samples = network.write(Path(folder))
             quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
         self.graph, self.interface = quantized.graph, quantized.interface
-        return build_bundle(self.graph, self.env.machine, banding)
+        return build_bundle(self.graph, self.env.machine, FINE_BANDS, sequences=sequences)
 
     async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self.env.bundle = bundle

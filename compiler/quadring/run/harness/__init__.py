@@ -1,4 +1,4 @@
-"""Builds the C++ harness around the RTL, once for each machine and version of the sources."""
+"""Builds the C++ harnesses around the RTL, once for each machine and version of the sources."""
 
 import hashlib
 import os
@@ -8,13 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.spec.machine import Machine
+from quadring.spec.machine import MAX_DIES, Machine
+from quadring.spec.uop import Queue
 from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, tool_environment
 
-TOP = "quadring_ring"
 _FOLDER = Path(__file__).parent
 _FLAGS = (
-    *("--cc", "--exe", "--build", "-O3", "--top-module", TOP, "-o", "harness"),
+    *("--cc", "--exe", "--build", "-O3", "-o", "harness"),
     *("--output-split-cfuncs", "1000"),
     *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
@@ -22,11 +22,29 @@ _FLAGS = (
 
 
 def harness_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
-    """The program's path. `on_build` is called first if it has to be built."""
+    """The whole ring's harness. `on_build` is called first if it has to be built."""
+    defines = {"DIES": machine.dies}
+    return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
+
+
+def sequencer_program(oasm_words: int) -> Path:
+    """The harness of the sequencer alone."""
+    defines = {"ENGINES": (1 << len(Queue)) - 1, "DIES": (1 << MAX_DIES) - 1}
+    return _program("oasm_sequencer", "sequencer.cpp", {"OasmWords": oasm_words}, defines)
+
+
+def _program(
+    top: str,
+    host: str,
+    parameters: dict[str, int],
+    defines: dict[str, int],
+    on_build: Callable[[], None] = lambda: None,
+) -> Path:
     verilator = find_tool("verilator")
-    sources = [*rtl_sources(TOP), _FOLDER / "harness.cpp"]
-    flags = [*_FLAGS, "-CFLAGS", f"-DDIES={machine.dies}"]
-    flags += [f"-G{name}={value}" for name, value in machine.parameters.items()]
+    sources = [*rtl_sources(top), _FOLDER / host]
+    flags = [*_FLAGS, "--top-module", top]
+    flags += [f"-G{name}={value}" for name, value in parameters.items()]
+    flags += ["-CFLAGS", " ".join(f"-D{name}={value}" for name, value in defines.items())]
 
     digest = hashlib.sha256(repr((verilator, flags)).encode())
     for source in [*sources, _FOLDER / "quadring.h"]:

@@ -6,6 +6,7 @@ from pyuvm import uvm_status_e
 
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.machine import BANKS, LAYER_TAGS
+from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.registers import (
     DIE_STRIDE,
     HARDWARE_VERSION,
@@ -64,6 +65,7 @@ class RegisterEnv(Env):
 
     def on_reset(self) -> None:
         self.pins.die_id_i = self.die
+        self.pins.sequencer_status_i = self.rng.getrandbits(SEQUENCER_STATUS.width)
         self.model.reset()
         self.loads.point(0)
         self.tags = deque([0] * (PROFILE_LATENCY - 1))
@@ -101,6 +103,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
         env, pins = self.env, self.pins
         env["LOAD_POINTER"], env["LOAD_CRC"] = env.loads.pointer, env.loads.crc
         env["STATUS"] = env["CONTROL"] & pins.ready_i
+        env["SEQUENCER_STATUS"] = pins.sequencer_status_i
         env["CAMERA_STATUS"] = pins.camera_status_i
         env["PROFILE_CYCLES"], env["PROFILE_BEATS"] = env.profile[env["PROFILE_TAG"]]
         for name in names:

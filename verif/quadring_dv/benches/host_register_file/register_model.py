@@ -17,7 +17,6 @@ from pyuvm import (
 from quadring.spec.layout import Field
 from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, REGISTERS
 from quadring_dv import StreamItem, StreamSink, StreamSource
-from quadring_dv.benches.struct_streams import carrying
 
 
 class DieRegisters(uvm_reg_block):
@@ -57,8 +56,8 @@ class HostPort(uvm_driver):
     def __init__(self, name: str, parent: uvm_component) -> None:
         super().__init__(name, parent)
         self.sequencer = uvm_sequencer("sequencer", self)
-        self.requests = carrying(StreamSource("request", self, fields=[]), "request_i")
-        self.responses = carrying(StreamSink("response", self, fields=[]), "response_o")
+        self.requests = StreamSource("request", self)
+        self.responses = StreamSink("response", self)
 
     def connect_phase(self) -> None:
         self.seq_item_port.connect(self.sequencer.seq_item_export)

@@ -7,17 +7,56 @@ from pyuvm import uvm_component
 from quadring.bundle import Bundle
 from quadring.bundle.contents import memory_bytes
 from quadring.examples import example_network
-from quadring.spec.oasm import Csr
+from quadring.spec.oasm import SEQUENCER_STATUS, Fault
 from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, INTERRUPTS, LoadTarget
 from quadring.spec.uop import UOP, Opcode, Queue
-from quadring.timing.events import Epoch, Event, frame_loop
-from quadring.timing.instructions import nop, set_bits
+from quadring.timing import (
+    Morphism,
+    assemble,
+    await_issue,
+    compile_to_oasm_calls,
+    deadline,
+    engine,
+    engine_disable,
+    engine_enable,
+    engine_gap,
+    engine_init,
+    identity,
+    load,
+    parallel,
+    play,
+    words_of,
+)
 from quadring_dv import Bench, StreamSink, StreamSource
 from quadring_dv.benches.tiny_network import tiny_network
 from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
 from quadring_dv.checks import check
 
 BENCH = Bench(top="lone_die", configs=[small_machine(dies=1)], system=True)
+ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
+DELAY = 2500
+
+LATE_LOAD = f"""
+CLO - INIT {{engines}}
+AMK - PLAY 3.0 {{uops}}
+CLO - TIM {DELAY}
+CLO H RSM 4
+AMK - LOAD 3.0 {{uops}}
+CLO H RSM 0
+"""
+FAULTY = f"""
+CLO - INIT {1 << Queue.SEND}
+CLO - TIMEOUT 20
+CLO H RSM 2
+CLO - TTL 0x90
+CLO - &7F 0
+CLO - TTL 1
+"""
+
+
+def frame_loop(work: Morphism) -> list[int]:
+    init = parallel(engine_init(engine(0, queue)) for queue in ENGINES)
+    return words_of(compile_to_oasm_calls(init >> work)[0], loop=True)
 
 
 class RegisterPort:
@@ -80,8 +119,8 @@ class ImpossibleDeadlines(DieTest):
 
     async def stimulus(self) -> None:
         bundle, uops = self.tiny_bundle()
-        events = tuple(Event(0, csr, uops) for csr in (Csr.LOAD, Csr.PLAY, Csr.DUE))
-        await self.load_with_program(bundle, frame_loop([Epoch(events, awaited=uops)]))
+        work = load(0, uops) >> play(0, uops) >> deadline(0, uops) >> await_issue(0, uops)
+        await self.load_with_program(bundle, frame_loop(work))
         self.queue_frames(2)
         await self.drain()
         # The loop has already entered the third frame.
@@ -89,27 +128,45 @@ class ImpossibleDeadlines(DieTest):
         await self.check_interrupts(frame_done=1, deadline_miss=1)
 
 
-class LateRelease(DieTest):
-    """No result leaves until both LOAD and PLAY have released its UOPs."""
+class HeldBack(DieTest):
+    """A late LOAD, a late PLAY, a disabled engine and a gap each delay the result, and no more."""
 
     async def stimulus(self) -> None:
         bundle, uops = self.tiny_bundle()
-        early, late = self.rng.sample([Csr.LOAD, Csr.PLAY], 2)
-        for first, second in ((early, late), (late, early)):
-            loop = frame_loop([Epoch((Event(0, first, uops), Event(2000, second, uops)), uops)])
-            await self.load_with_program(bundle, loop)
+        pause, output = identity(DELAY), engine(0, Queue.OUTPUT)
+        release = load(0, uops) >> play(0, uops)
+        programs = {
+            "PLAY": frame_loop(
+                load(0, uops, slack=DELAY) >> pause >> play(0, uops) >> await_issue(0, uops)
+            ),
+            "ENABLE": frame_loop(
+                engine_disable(output)
+                >> release
+                >> pause
+                >> engine_enable(output)
+                >> await_issue(0, uops)
+            ),
+            "GAP": frame_loop(
+                engine_gap(engine(0), DELAY // (uops - 1)) >> release >> await_issue(0, uops)
+            ),
+            "LOAD": assemble(LATE_LOAD.format(engines=sum(1 << q for q in ENGINES), uops=uops)),
+        }
+        for cause, program in programs.items():
+            await self.load_with_program(bundle, program)
             start = self.clock.cycle
             self.queue_frames(1)
             await self.drain()
-            self.check(self.clock.cycle - start > 1900, True, f"waited for {second.name}")
+            self.check(self.clock.cycle - start > DELAY - 200, True, f"waited for {cause}")
 
 
 class FaultyProgram(DieTest):
-    """A program drives its pins, then meets an unknown instruction, and the host is told."""
+    """The host hears of an engine without UOPs, a trigger that never comes, and a bad operand."""
 
     async def stimulus(self) -> None:
-        program = [set_bits(Csr.TTL, 0xF0, 0x90), 0x00C00000, set_bits(Csr.TTL, 1, 1), nop("H")]
-        await self.load_with_program(self.tiny_bundle()[0], program)
-        await self.clock.cycles(10)
+        await self.load_with_program(self.tiny_bundle()[0], assemble(FAULTY))
+        await self.clock.cycles(100)
         self.check(self.pins.ttl_o, 0x90, "ttl_o")
         await self.check_interrupts(sequencer_fault=1)
+        faults = (Fault.INIT_FAILURE, Fault.TRIGGER_TIMEOUT, Fault.OPERAND_RANGE, Fault.HALT)
+        status = SEQUENCER_STATUS.pack(faults=sum(1 << fault for fault in faults), started=1)
+        self.check(await self.total("SEQUENCER_STATUS"), status, "SEQUENCER_STATUS")

@@ -6,6 +6,8 @@ from typing import TypeVar
 import cocotb
 import numpy as np
 from cocotb.clock import Clock
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ReadOnly
 
 from quadring.examples import example_network, random_network, yolo_like_network
 from quadring.run.camera import camera_lanes
@@ -14,7 +16,10 @@ from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import blanking
 from quadring.spec.camera import CAMERA_STATUS, DropCause
 from quadring.spec.machine import MAX_DIES
+from quadring.spec.oasm import PINS
 from quadring.spec.registers import INTERRUPTS, REGISTERS
+from quadring.timing import identity, parallel, pin, pulse, sync, ttl_init
+from quadring.timing.release import Sequences
 from quadring_dv import AxiLiteMaster, Bench, ClockDomain, StreamSink, StreamSource
 from quadring_dv.agents.dvp import DvpSensor
 from quadring_dv.benches.camera_frames import random_frame
@@ -22,6 +27,7 @@ from quadring_dv.benches.tiny_network import tiny_network
 from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
 
 BENCH = Bench(top="ring_with_clocks", configs=[small_machine(dies=4)], system=True)
+PERIOD_PS = 9000
 
 
 class RingEnv(NetworkEnv):
@@ -123,6 +129,41 @@ class ResetAndRestart(RingTest[RingEnv]):
         self.queue_frames(2)
         await self.finish_frames(2)
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+class CoincidentEdges(RingTest[RingEnv]):
+    """On one clock, edges composed to coincide on several dies do, in every frame of a network."""
+
+    simulators = ("verilator",)
+
+    def die_periods_ps(self) -> list[int]:
+        return [PERIOD_PS] * MAX_DIES
+
+    async def watch_pins(self, edges: list[tuple[int, int]]) -> None:
+        """Notes each change of the pins of all dies, with its cycle."""
+        while True:
+            await self.dut.ttl_o.value_change
+            await ReadOnly()
+            edges.append((int(get_sim_time("ps")) // PERIOD_PS, self.pins.ttl_o))
+
+    async def stimulus(self) -> None:
+        # Die 2's pins are too far apart for one word, so its edges need a preamble.
+        pins = [pin(0, 3), pin(1, 20), pin(2, 0), pin(2, 31), pin(3, 7)]
+        width, delay = self.rng.randint(8, 40), self.rng.choice([0, 7, 300])
+        before = parallel(map(ttl_init, pins)) >> sync(range(MAX_DIES), code=5) >> identity(delay)
+        before >>= parallel(pulse(each, width) for each in pins)
+        bundle = self.compile(tiny_network(self.rng.getrandbits(16)), Sequences(before=before))
+        edges: list[tuple[int, int]] = []
+        self.start(self.watch_pins(edges))
+        await self.load(bundle)
+        self.queue_frames(3)
+        await self.finish_frames(3)
+
+        # The loop has already entered the fourth frame.
+        await self.clock.cycles(delay + 200)
+        high = sum(1 << PINS * each.die + each.index for each in pins)
+        self.check([levels for _, levels in edges], [high, 0] * 4, "the pins' levels")
+        self.check(np.diff([cycle for cycle, _ in edges])[::2].tolist(), [width] * 4, "widths")
 
 
 class CameraToTopK(RingTest[CameraEnv]):

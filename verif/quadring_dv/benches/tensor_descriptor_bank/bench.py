@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cocotb.triggers import gather
 
-from quadring.run.model.memory import Descriptor
+from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
 from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, Fsm, pack_lanes
