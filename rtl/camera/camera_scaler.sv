@@ -30,7 +30,7 @@ module camera_scaler
   localparam int unsigned BlendedBits = 8 + BlendBits;
   localparam int unsigned Stages      = 4;
 
-  // The two sensor pixels around a position on one axis, and the weight of the high one.
+  // The two sensor pixels around a position on one axis, and the higher one's weight.
   typedef struct packed {
     logic [RowBits-1:0]   low;
     logic [RowBits-1:0]   high;
@@ -45,17 +45,16 @@ module camera_scaler
             + (RowBits + BlendBits)'(1 << (BlendBits - 1));
     next    = rounded[BlendBits+:RowBits];
     last    = size - 1'b1;
-    if (next > last) return {last, last, rounded[BlendBits-1:0]};
-    return {next == '0 ? next : next - 1'b1, next, rounded[BlendBits-1:0]};
+    return {next > last ? last : next == '0 ? next : next - 1'b1,
+            next > last ? last : next, rounded[BlendBits-1:0]};
   endfunction
 
   function automatic logic [23:0] levels_of(logic [31:0] pair, logic second, logic format);
     logic [15:0] rgb;
-    if (format == PixelFormatYuv422) begin
-      return {pair[31:24], pair[15:8], second ? pair[23:16] : pair[7:0]};
-    end
     rgb = second ? {pair[23:16], pair[31:24]} : {pair[7:0], pair[15:8]};
-    return {rgb[4:0], rgb[4:2], rgb[10:5], rgb[10:9], rgb[15:11], rgb[15:13]};
+    return format == PixelFormatYuv422
+         ? {pair[31:24], pair[15:8], second ? pair[23:16] : pair[7:0]}
+         : {rgb[4:0], rgb[4:2], rgb[10:5], rgb[10:9], rgb[15:11], rgb[15:13]};
   endfunction
 
   // Blends are exact, so wrapping in the difference cancels.
