@@ -1,5 +1,6 @@
 """Attention and the end-to-end tail, in every spelling, against onnxruntime."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -177,6 +178,21 @@ def test_the_tail_keeps_the_graphs_order_however_it_is_spelt(tmp_path, style):
 )
 def test_tails_of_any_shape(tmp_path, options):
     check_detections(tmp_path, tail_network(**options))
+
+
+def test_a_tail_with_its_shape_arithmetic_left_in(tmp_path):
+    network = tail_network()
+    graph, nodes = network.model.graph, []
+    for node in graph.node:
+        if node.op_type == "Expand":
+            measured, wanted = f"{node.name}_shape", f"{node.name}_wanted"
+            nodes.append(onnx.helper.make_node("Shape", [node.input[0]], [measured]))
+            nodes.append(onnx.helper.make_node("Mul", [measured, node.input[1]], [wanted]))
+            node.input[1] = wanted
+        nodes.append(copy.deepcopy(node))
+    del graph.node[:]
+    graph.node.extend(nodes)
+    check_detections(tmp_path, network)
 
 
 def smallest_first(network):

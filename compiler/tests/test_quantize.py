@@ -10,6 +10,7 @@ from quadring.examples import Network
 from quadring.onnx_import import import_model
 from quadring.onnx_import.curve import Curve
 from quadring.quantize import Preprocessing, quantize_model
+from quadring.quantize.measure import is_clearly_lower
 from quadring.quantize.statistics import Statistics
 from quadring.quantize.tables import fit_table
 from quadring.spec.arithmetic import interpolate
@@ -122,6 +123,24 @@ def test_an_add_rounds_once(tmp_path):
     assert np.abs(add.requantizer(first, second) - ideal).max() < 0.5001
 
 
+@pytest.mark.parametrize("activation", ["Relu", "HardSwish", "Identity", "Clip"])
+def test_balancing_rescues_small_channels_beside_a_large_one(tmp_path, activation):
+    net = builder((1, 3, 12, 12))
+    gains = np.array([16.0, *[1] * 7]).reshape(8, 1, 1, 1)
+    x = net.node("Conv", net.input, np.abs(net.weights(8, 3, 1, 1)) * gains, np.full(8, -0.2))
+    x = net.node(activation, x, *((0.0, 20.0) if activation == "Clip" else ()))
+    network = net.finish(net.node("Conv", x, net.weights(4, 8, 1, 1) / gains.swapaxes(0, 1)))
+    errors = quantized(tmp_path, network, method="auto").output_errors
+    assert errors["balanced"] < 0.6 * min(errors["minmax"], errors["percentile"], errors["mse"])
+
+
+def test_one_lucky_frame_does_not_decide_between_methods():
+    usual = np.full(12, 1.0)
+    assert is_clearly_lower(np.linspace(0.8, 1.0, 12), usual)
+    assert not is_clearly_lower(usual, np.array([9.0, *usual[1:]]))
+    assert not is_clearly_lower(usual, usual)
+
+
 def test_auto_picks_the_method_with_the_least_output_error(tmp_path):
     net = builder((1, 3, 64, 64))
     network = net.finish(net.node("Tanh", net.conv(net.conv(net.input, 8), 4)))
@@ -209,7 +228,7 @@ def test_missing_calibration(tmp_path, colour_model):
 
 
 def test_unknown_method(colour_model):
-    with pytest.raises(QuadringError, match="auto, minmax, percentile, mse"):
+    with pytest.raises(QuadringError, match="auto, balanced, minmax, percentile, mse"):
         quantize_model(colour_model, method="entropy")
 
 

@@ -1,7 +1,7 @@
-"""Runs the calibration inputs through the float graph, and judges ways to quantise it."""
+"""Runs the calibration inputs through the float graph."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,15 +11,14 @@ from rich.progress import track
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.graph import FeatureMap, FloatGraph
-from quadring.quantize.error_meter import ErrorMeter
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import Floats, ModelInput
 from quadring.quantize.samples import Samples
-from quadring.quantize.simulate import Tensors, simulate, simulate_outputs
+from quadring.quantize.simulate import simulate
 from quadring.quantize.statistics import Statistics
 
 ENOUGH_SAMPLES = 16
-JUDGING_SAMPLES = 8
+JUDGING_SAMPLES = 12
 
 _Item = TypeVar("_Item")
 
@@ -55,27 +54,6 @@ def calibrate(
             f"{ENOUGH_SAMPLES} or more JPEG, PNG, BMP or WebP files, or a .npy stack."
         )
     return calibration
-
-
-def output_errors(
-    graph: FloatGraph, calibration: Calibration, choices: Mapping[str, Tensors], progress: bool
-) -> dict[str, float]:
-    """For each choice, the relative error that rounding the activations adds to the outputs.
-
-    Every output tensor counts the same, whatever its size.
-    """
-    producers = {operation.output: operation for operation in graph.operations}
-    meters = {name: [ErrorMeter(producers[each]) for each in graph.outputs] for name in choices}
-    kept = calibration.kept
-    for image, exact in tracked(kept, len(kept), "Choosing ranges", progress):
-        for name, tensors in choices.items():
-            rounded = simulate_outputs(graph, image, tensors)
-            for meter, got, want in zip(meters[name], rounded, exact, strict=True):
-                meter.add(got, want)
-    return {
-        name: float(np.sqrt(np.mean([meter.error**2 for meter in each])))
-        for name, each in meters.items()
-    }
 
 
 def _observe(graph: FloatGraph, image: Floats, calibration: Calibration) -> list[Floats]:

@@ -7,13 +7,13 @@ from pathlib import Path
 from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
-from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate, output_errors
+from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
-from quadring.quantize.layer_errors import LayerError, measure_layers
 from quadring.quantize.lower import lower
+from quadring.quantize.measure import LayerError, judge, measure_layers
 from quadring.quantize.samples import Samples
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
@@ -66,12 +66,20 @@ def quantize_model(
 
     try:
         methods = list(RANGE_METHODS) if method == "auto" and observed else [method]
-        choices = {name: choose_tensors(graph, observed, name, preprocessing) for name in methods}
-        errors = output_errors(graph, observed, choices, progress) if observed else {}
-        best = min(methods, key=lambda name: errors.get(name, 0.0))
-        integer, rounded = lower(graph, choices[best], observed, imported.provenance.operations)
+        lowered = {
+            name: lower(
+                graph,
+                choose_tensors(graph, observed, name, preprocessing),
+                observed,
+                imported.provenance.operations,
+            )
+            for name in methods
+        }
     except QuadringError as error:
         raise QuadringError(f"{imported.path}: {error}") from error
+    candidates = {name: integer for name, (integer, _) in lowered.items()}
+    best, errors = judge(graph, candidates, observed, progress) if observed else (method, {})
+    integer, rounded = lowered[best]
     measured: tuple[LayerError, ...] = ()
     if observed and layer_errors:
         measured = measure_layers(graph, integer, [image for image, _ in observed.kept], progress)
@@ -141,7 +149,7 @@ def _accuracy_warnings(
         worst = [each.layer for each in sorted(layers, key=lambda each: -each.own)[:3]]
         where = f", most of all in {', '.join(worst)}" if worst else ""
         yield (
-            f"Eight-bit activations change the outputs by {error:.0%} on the calibration inputs"
+            f"Quantisation changes the outputs by {error:.0%} on the calibration inputs"
             f"{where}. Check --mean, --std and --bgr, and measure the model's accuracy."
         )
 

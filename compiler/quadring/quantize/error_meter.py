@@ -11,19 +11,25 @@ class ErrorMeter:
 
     def __init__(self, operation: AnyOperation) -> None:
         self._detects = isinstance(operation, TopKOperation)
-        self._loss = self._whole = 0.0
+        self._losses: list[float] = []
+        self._whole = 0.0
 
     def add(self, got: np.ndarray, want: np.ndarray) -> None:
         if self._detects:
             loss, whole = detection_distance(got, want)
         else:
             loss, whole = (np.square(x, dtype=np.float64).sum() for x in (got - want, want))
-        self._loss += float(loss)
+        self._losses.append(float(loss))
         self._whole += float(whole)
 
     @property
+    def shares(self) -> np.ndarray:
+        """Each frame's loss, relative to all frames together."""
+        return np.array(self._losses) / (self._whole or 1.0)
+
+    @property
     def error(self) -> float:
-        ratio = self._loss / (self._whole or 1.0)
+        ratio = float(self.shares.sum())
         return ratio if self._detects else float(np.sqrt(ratio))
 
 

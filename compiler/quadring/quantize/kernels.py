@@ -6,13 +6,14 @@ from quadring.onnx_import.graph import AttentionOperation, TopKOperation
 from quadring.onnx_import.kernels.tail import SIDES, sigmoid
 from quadring.quantize.graph import Attention, Level, Segment, TopK
 from quadring.quantize.requantize import make_requantizer
-from quadring.quantize.simulate import ATTENTION_WEIGHT_LEVELS, Tensors
+from quadring.quantize.simulate import Tensors
 from quadring.spec.arithmetic import Requantizer
 from quadring.spec.compute import MULTIPLIER_BITS
 from quadring.spec.kernels import WEIGHTED_MEAN_FRACTION_BITS
 from quadring.spec.machine import TABLE_SEGMENTS
 
 _EXPONENT_REACH = 8.0  # this far below the largest logit, a weight has long rounded to zero
+_LARGEST_WEIGHT = 255
 _KNOTS_A_LEVEL = 128
 
 
@@ -38,7 +39,7 @@ def lower_attention(
 
 def _exponent(logit_scale: float) -> Requantizer:
     """The table ends at a difference of zero, where the weight is largest."""
-    weights = ATTENTION_WEIGHT_LEVELS * np.exp(np.linspace(-_EXPONENT_REACH, 0, TABLE_SEGMENTS + 1))
+    weights = _LARGEST_WEIGHT * np.exp(np.linspace(-_EXPONENT_REACH, 0, TABLE_SEGMENTS + 1))
     return make_requantizer(
         1,
         min(logit_scale * (1 << 16) / _EXPONENT_REACH, (1 << MULTIPLIER_BITS) - 1),

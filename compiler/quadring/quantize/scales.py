@@ -28,9 +28,12 @@ WIDE_HEADROOM = 2.0  # a 16-bit output can spare a bit for values that calibrati
 CHANNEL_HEADROOM = 1.25  # one channel's extremes are less certain than a whole tensor's
 NARROWEST_CHANNEL = 1 / 256  # of its tensor's range, so that one that calibration left idle works
 SILENT_RANGE = 1 / 4096  # of its bounds, for a tensor that was always zero
+LEAST_BALANCED_SHARE = 1 / 16  # of its tensor's range, however little of it a channel used
 LOGIT_REACH = 16.0  # beyond this a score is 0 or 1, to seven places
 
 Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
+
+_ANY_SCALES = {"dense", "depthwise", "residual"}  # uses that take a scale for each channel freely
 
 
 def choose_tensors(
@@ -79,6 +82,8 @@ def choose_tensors(
             add(output, _covering(*np.multiply(output_bounds(operation, tensors), SILENT_RANGE)))
         elif uses[output] == {"depthwise"} and (clamp := _clamp_around_zero(operation)):
             add(output, _covering(*_channel_ranges(statistics, clamp)))
+        elif method == "balanced" and uses[output] <= _ANY_SCALES and _can_balance(operation):
+            add(output, _balanced(statistics))
         else:
             add(output, _covering(*RANGE_METHODS[method](statistics)))
     return tensors
@@ -98,8 +103,10 @@ def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
             note(operation.query, "query")
             note(operation.key + operation.value, "symmetric")  # the array loads them as weights
         else:
-            note(operation.inputs, "depthwise" if operation.kind is Kind.DEPTHWISE else "other")
-            note(operation.other + operation.residual, "other")
+            weighted = {Kind.CONV: "dense", Kind.DEPTHWISE: "depthwise"}.get(operation.kind)
+            note(operation.inputs, weighted if weighted and not operation.selects else "other")
+            note(operation.other, "other")
+            note(operation.residual, "residual")
     return uses
 
 
@@ -195,6 +202,31 @@ def _channel_ranges(statistics: Statistics, clamp: Interval) -> tuple[Reals, Rea
     lows = np.clip(statistics.lows * CHANNEL_HEADROOM, low, low * NARROWEST_CHANNEL)
     highs = np.clip(statistics.highs * CHANNEL_HEADROOM, high * NARROWEST_CHANNEL, high)
     return np.maximum(lows, clamp[0]), np.minimum(highs, clamp[1])
+
+
+def _can_balance(operation: Operation) -> bool:
+    """Balanced channels end at different values, which suits no clamp but one from zero."""
+    clamp = _clamp_around_zero(operation)
+    return clamp is not None and (clamp == UNBOUNDED or clamp[0] == 0)
+
+
+def _balanced(statistics: Statistics) -> Coding:
+    """One zero point, and for each channel the geometric mean of its own range and the tensor's.
+
+    A few large channels then no longer take all the steps. The readers' weights absorb the scales,
+    and would lose as much as the activations gain if each channel had only its own range.
+    """
+    below, above = (
+        abs(end) * np.sqrt(np.clip(own / (end or 1.0), LEAST_BALANCED_SHARE, 1))
+        for end, own in zip(
+            statistics.least_squared_error(), (statistics.lows, statistics.highs), strict=True
+        )
+    )
+    steps_below = np.arange(256)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scales = np.fmax(below / steps_below, above / (255 - steps_below))
+    best = int(np.argmin(np.square(scales).sum(axis=1)))
+    return scales[best], best - 128, 8
 
 
 def _needs_calibration(why: str) -> QuadringError:

@@ -1,4 +1,4 @@
-"""Runs the float graph in float32, as it is or with every stored tensor rounded."""
+"""Runs the float graph in float32; only the model's own grids round."""
 
 from collections.abc import Iterator, Mapping
 
@@ -23,20 +23,14 @@ from quadring.quantize.inputs import Floats
 
 Tensors = Mapping[FeatureMap, Tensor]
 
-ATTENTION_WEIGHT_LEVELS = 255
 
-
-def simulate(
-    graph: FloatGraph, image: Floats, tensors: Tensors | None = None
-) -> Iterator[tuple[FeatureMap, Floats, Floats]]:
+def simulate(graph: FloatGraph, image: Floats) -> Iterator[tuple[FeatureMap, Floats, Floats]]:
     """Yields each map with its values before the activation and as stored, the input first.
 
     Values are `[height, width, channels]`, and are dropped after their last reader.
     """
 
     def stored(feature_map: FeatureMap, real: Floats) -> Floats:
-        if tensors:
-            return _round_to(tensors[feature_map], real)
         return feature_map.grid.round(real) if feature_map.grid else real
 
     values = {graph.input: stored(graph.input, image)}
@@ -44,7 +38,7 @@ def simulate(
     readers = graph.count_readers()
     for operation in graph.operations:
         with np.errstate(all="ignore"):
-            before, after = _compute(operation, values, rounding=bool(tensors))
+            before, after = _compute(operation, values)
             values[operation.output] = stored(operation.output, after)
         yield operation.output, before, values[operation.output]
         for part in operation.operands:
@@ -53,12 +47,10 @@ def simulate(
                 del values[part.map]
 
 
-def simulate_outputs(
-    graph: FloatGraph, image: Floats, tensors: Tensors | None = None
-) -> list[Floats]:
+def simulate_outputs(graph: FloatGraph, image: Floats) -> list[Floats]:
     """The values of `graph.outputs`."""
     outputs = graph.outputs
-    found = {made: real for made, _, real in simulate(graph, image, tensors) if made in outputs}
+    found = {made: real for made, _, real in simulate(graph, image) if made in outputs}
     return [found[output] for output in outputs]
 
 
@@ -67,14 +59,11 @@ def _read(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
     return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)
 
 
-def _compute(
-    operation: AnyOperation, values: Mapping[FeatureMap, Floats], rounding: bool
-) -> tuple[Floats, Floats]:
+def _compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tuple[Floats, Floats]:
     """The values before the activation, and at the end."""
     if isinstance(operation, AttentionOperation):
         query, key, value = (values[part.map] for part in operation.operands)
-        levels = ATTENTION_WEIGHT_LEVELS if rounding else None
-        mixed = attend(query, key, value, operation.heads, operation.scale, levels)
+        mixed = attend(query, key, value, operation.heads, operation.scale)
         return mixed, mixed
     if isinstance(operation, TopKOperation):
         maps = [values[part.map] for part in operation.operands]
@@ -105,13 +94,3 @@ def _accumulate(operation: Operation, values: Mapping[FeatureMap, Floats]) -> Fl
     if operation.kind is Kind.MEAN:
         return total / windows.taps_inside(image, window, size)
     return total * operation.gain
-
-
-def _round_to(tensor: Tensor, real: Floats) -> Floats:
-    half = 1 << (tensor.bits - 1)
-    scale, zero_point = tensor.scale.astype(np.float32), tensor.zero_point.astype(np.float32)
-    steps = np.rint(real / scale)
-    np.maximum(steps, -half - zero_point, out=steps)
-    np.minimum(steps, half - 1 - zero_point, out=steps)
-    steps *= scale
-    return steps

@@ -80,7 +80,9 @@ class Statistics:
         return float(lows[row, 0]), float(highs[column, 0])
 
 
+# `auto` prefers the first.
 RANGE_METHODS: dict[str, Callable[[Statistics], Interval]] = {
+    "balanced": Statistics.least_squared_error,  # which `choose_tensors` then fits to each channel
     "minmax": Statistics.extremes,
     "percentile": Statistics.percentile,
     "mse": Statistics.least_squared_error,

@@ -21,23 +21,13 @@ _MISMATCH = "it does not compute softmax(scale × Q Kᵀ) V over the pixels of o
 
 
 def attend(
-    query: np.ndarray,
-    key: np.ndarray,
-    value: np.ndarray,
-    heads: int,
-    scale: float,
-    weight_levels: int | None = None,
+    query: np.ndarray, key: np.ndarray, value: np.ndarray, heads: int, scale: float
 ) -> np.ndarray:
-    """The kernel's float meaning, on `[height, width, channels]` arrays.
-
-    With `weight_levels`, the exponentials are rounded to that many steps, as on the dies.
-    """
+    """The kernel's float meaning, on `[height, width, channels]` arrays."""
     height, width, _ = query.shape
     q, k, v = (x.reshape(height * width, heads, -1).swapaxes(0, 1) for x in (query, key, value))
     logits = q @ k.swapaxes(1, 2) * scale
     weights = np.exp(logits - logits.max(axis=2, keepdims=True))
-    if weight_levels:
-        weights = np.rint(weights * weight_levels)
     means = weights @ v / weights.sum(axis=2, keepdims=True)
     return means.swapaxes(0, 1).reshape(height, width, -1)
 

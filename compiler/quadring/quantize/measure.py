@@ -1,16 +1,16 @@
-"""Measures each layer of the integer graph against float, on calibration inputs."""
+"""Measures integer graphs against float on calibration inputs: their outputs, and each layer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from quadring.onnx_import.graph import FloatGraph
-from quadring.quantize.calibrate import tracked
+from quadring.quantize.calibrate import Calibration, tracked
 from quadring.quantize.error_meter import ErrorMeter
 from quadring.quantize.graph import IntegerGraph, Tensor, TopK
 from quadring.quantize.inputs import Floats
-from quadring.quantize.reference import run_layer
+from quadring.quantize.reference import run_graph, run_layer
 from quadring.quantize.scales import LOGIT_REACH
 from quadring.quantize.simulate import simulate
 
@@ -24,6 +24,37 @@ class LayerError:
     layer: str
     total: float  # with all that earlier layers add
     own: float  # when its operands are the float model's, rounded
+
+
+def judge(
+    exact: FloatGraph, graphs: Mapping[str, IntegerGraph], calibration: Calibration, progress: bool
+) -> tuple[str, dict[str, float]]:
+    """The best graph, and each one's relative error, in which all outputs count the same.
+
+    A few frames hold few detections, so the first graph stays unless another wins beyond chance.
+    """
+    producers = {operation.output: operation for operation in exact.operations}
+    meters = {name: [ErrorMeter(producers[each]) for each in exact.outputs] for name in graphs}
+    kept = calibration.kept
+    for image, wanted in tracked(kept, len(kept), "Choosing ranges", progress):
+        for name, graph in graphs.items():
+            values = run_graph(graph, _stored(graph.input, image))
+            for meter, output, want in zip(meters[name], graph.outputs, wanted, strict=True):
+                meter.add(_real(output, values[output.name]), want)
+    errors = {
+        name: float(np.sqrt(np.mean([meter.error**2 for meter in each])))
+        for name, each in meters.items()
+    }
+    losses = {name: np.sum([m.shares for m in each], axis=0) for name, each in meters.items()}
+    first = next(iter(graphs))
+    winners = [name for name in graphs if is_clearly_lower(losses[name], losses[first])]
+    return min(winners, key=errors.__getitem__, default=first), errors
+
+
+def is_clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:
+    """By more than two standard errors, frame against frame."""
+    gains = others - losses
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(max(len(gains) - 1, 1)))
 
 
 def measure_layers(
