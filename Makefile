@@ -13,7 +13,7 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression list lint synth pytest test clean
+.PHONY: help venv setup regression list lint synth pytest test bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s%s\n", $$1, $$2}' Makefile
@@ -45,6 +45,9 @@ pytest: venv ## Run the tests of the compiler, the library and the runner
 test: lint synth pytest ## Run everything that CI checks
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
+
+bench: venv ## Measure YOLO26n from compile to RTL; needs QUADRING_DATA
+	$(BIN)/python ci/bench.py
 
 clean: ## Remove builds, runs and reports; keep .venv and .tools
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
