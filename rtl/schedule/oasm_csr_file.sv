@@ -177,7 +177,8 @@ module oasm_csr_file
   logic [TriggerCodeBits-1:0] trigger_code_q;
   logic [31:0] countdown_q, held_cycles_q;
   logic [1:0] toggles_q;
-  logic trigger_seen_q, woken_q, strobed, expires, timer_wakes, triggered, cause, limited, times_out;
+  logic trigger_seen_q, woken_q;
+  logic strobed, expires, timer_wakes, triggered, cause, limited, times_out;
 
   cdc_synchronizer #(.Width($bits(trigger_t))) trigger_wire (
     .clk_i, .rst_ni, .async_i(trigger_i), .sync_o(trigger)
@@ -194,7 +195,8 @@ module oasm_csr_file
                        (csr_i == 8'(CsrRsm) ? written[5'(WakeTimer)] : listens_q[WakeTimer]);
   assign triggered   = listens_q[WakeTrigger] && trigger_seen_q && match_q[31] &&
                        trigger_code_q == match_q[TriggerCodeBits-1:0];
-  assign cause       = woken_q || timer_wakes || triggered || (listens_q[WakeIssued] && awaited_i) ||
+  assign cause       = woken_q || timer_wakes || triggered ||
+                       (listens_q[WakeIssued] && awaited_i) ||
                        (listens_q[WakeArmed] && (slaves_q & ~armed) == 0);
   assign limited     = timeout_q != 0 && (listens_q[WakeTrigger] || listens_q[WakeArmed]);
   assign times_out   = held_i && limited && held_cycles_q == timeout_q && !cause;

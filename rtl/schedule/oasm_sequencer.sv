@@ -1,10 +1,10 @@
-// Runs a die's OASM program: RTMQ v2's instructions at its cycle counts, without multiply and divide.
+// Runs a die's OASM program: RTMQ v2's instructions at its cycle counts, but no multiply or divide.
 //
 // An instruction takes one cycle, PauseCycles with the P flag, and JumpCycles if it jumps. After
 // `CLO TIM T` in cycle c, the instruction that follows a hold issues in cycle c + T. An instruction
-// with a bad operand does nothing, and then traps, or stops the core if that trap is off. The program
-// starts from word 0 some cycles after `start_i`, and may be loaded during reset. docs/oasm.md
-// describes the CSRs; `oasm_csr_file` holds them.
+// with a bad operand does nothing, and then traps, or stops the core if that trap is off. The
+// program may be loaded during reset. Word 0 issues JumpCycles after `start_i`, which waits for the
+// TcsWords cycles that clear the registers. docs/oasm.md describes the CSRs of `oasm_csr_file`.
 `default_nettype none
 
 module oasm_sequencer
@@ -94,7 +94,8 @@ module oasm_sequencer
                   uses_first ? first : nibble_at(word_q.mask);
   assign value  = is_chi ? {word_q[11:0], 20'd0} : is_clo ? 32'(word_q[19:0]) :
                   is_sfs && !uses_second ? 32'(word_q.value) :
-                  word_q.value_kind_high || word_q.value_kind_low ? second : nibble_at(word_q.value);
+                  word_q.value_kind_high || word_q.value_kind_low ? second :
+                  nibble_at(word_q.value);
   assign result = is_csr ? csr_value : is_ghi ? {word_q[11:0], first[19:0]} :
                   is_glo ? 32'($signed(word_q[19:0])) : alu_result;
 

@@ -47,7 +47,7 @@ def _truth(test: Callable[[int, int], bool]) -> Callable[[int, int], int]:
     return lambda a, b: -test(a, b)
 
 
-_ALU: dict[str, Callable[[int, int], int]] = {
+OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "AND": operator.and_,
     "IAN": lambda a, b: ~a & b,
     "BOR": operator.or_,
@@ -83,16 +83,24 @@ class _FaultError(Exception):
 class Sequencer:
     """Call `step` while it is `running`. `cycle` is that of the next instruction.
 
-    A hold ends by itself if a timer or a time-out is running; `wake` and `trigger` bring the other
-    causes. `engines` has a bit for each engine that the host has given UOPs.
+    `wake` and `trigger` bring the causes that end a hold. One with a timer or a time-out is not
+    `held`: it runs out at the next `step`, unless `wake` ends it sooner. `engines` has a bit for
+    each engine that the host has given UOPs. A `patient` core never times out, for callers that do
+    not keep time.
     """
 
-    def __init__(self, program: Sequence[int], engines: int = ALL_ENGINES) -> None:
+    def __init__(
+        self, program: Sequence[int], engines: int = ALL_ENGINES, patient: bool = False
+    ) -> None:
         self.program = program
         self.address = self.cycle = self.faults = 0
         self.held = self.halted = False
         self.counts = dict.fromkeys(COUNTS, 0)
-        self._engines = engines
+        self.reports: list[tuple[int, Fault]] = []  # the cycle of each fault but late holds
+        self._engines, self._patient = engines, patient
+        self._hold_start: int | None = None
+        self._times_out = False
+        self._arrivals: list[tuple[int, int]] = []
         self._registers = [0, ONES, *[0] * (TCS_WORDS - 2)]
         self._csrs: dict[int | tuple[int, int], int] = {}
         self._selected = {Csr.DIO: 0, Csr.SCP: int(Member.CDM), Csr.GAP: 0}
@@ -112,8 +120,12 @@ class Sequencer:
         return self._get(Csr.ENABLE)
 
     @property
+    def gaps(self) -> list[int]:
+        return [self._get((Csr.GAP, queue)) for queue in Queue]
+
+    @property
     def is_armed(self) -> bool:
-        return self.held and self._listens(Wake.TRIGGER)
+        return self._hold_start is not None and self._listens(Wake.TRIGGER)
 
     @property
     def awaited_code(self) -> int:
@@ -121,23 +133,34 @@ class Sequencer:
 
     def wake(self, issued: int = 0, armed: int = 0, cycle: int = 0) -> None:
         """Ends a hold whose cause is there in `cycle`: UOPs issued, slaves armed or a trigger."""
-        if self.held and (
+        if self._hold_start is None or (not self.held and cycle >= self.cycle):
+            return
+        cycle = max(self._hold_start, cycle)
+        self._receive_triggers(cycle)
+        if (
             self._is_triggered()
             or (self._listens(Wake.ISSUED) and issued >= self.counts[Csr.AWAIT])
             or (self._listens(Wake.ARMED) and not self._get(Csr.SLAVES) & ~armed)
         ):
-            self._resume(max(self.cycle, cycle) + 1)
+            self._resume(cycle + 1)
 
-    def trigger(self, code: int) -> None:
-        """It is remembered until a hold takes it."""
-        self._trigger_code = code & _CODE
+    def trigger(self, code: int, cycle: int = 0) -> None:
+        """From `cycle` on, it is remembered until a hold takes it or another replaces it."""
+        self._arrivals.append((cycle, code & _CODE))
 
     def step(self, issued: int = -1, armed: int = 0) -> Effect | None:
         """`issued` and `armed` are what a hold that starts here finds at once."""
+        if self._hold_start is not None:
+            if self._times_out:
+                self._raise(Fault.TRIGGER_TIMEOUT, self.cycle - 1)
+            self._resume(self.cycle)
+        self._receive_triggers(self.cycle)
         if self._timer_wakes(before=self.cycle):
-            self._raise(Fault.LATE_HOLD)
+            self._raise(Fault.LATE_HOLD, self.cycle)
         if self._trap_due:
             self._trap_due, self._traps_blocked = False, True
+            if self._timer_wakes(before=self.cycle + 1):
+                self._raise(Fault.LATE_HOLD, self.cycle)
             self._jump(self._get(Csr.EHN), link=self.address)
             return None
         address, start, window = self.address, self.cycle, self._get(Csr.STK)
@@ -157,7 +180,7 @@ class Sequencer:
         on_time = flag == "H" and expires_now and self._listens(Wake.TIMER)
         for fault in self._new_faults:
             if not (on_time and fault == Fault.LATE_HOLD):
-                self._raise(fault, trapped)
+                self._raise(fault, start, trapped)
         if on_time:
             self._woken = False
         elif flag == "H" and not self.halted:
@@ -177,22 +200,27 @@ class Sequencer:
         return self._listens(Wake.TIMER)
 
     def _hold(self, issued: int, armed: int) -> None:
-        self.held, first = True, self.cycle
+        self.held, self._times_out = True, False
+        self._hold_start = first = self.cycle
         self.wake(issued, armed)
         if not self.held:
             return
         ends = [first] if self._woken else []
         if self._listens(Wake.TIMER) and self._timer_expiry is not None:
             ends.append(self._timer_expiry)
-        limit = self._get(Csr.TIMEOUT)
+        limit = 0 if self._patient else self._get(Csr.TIMEOUT)
         if limit and (self._listens(Wake.TRIGGER) or self._listens(Wake.ARMED)):
-            if first + limit - 1 < min(ends, default=first + limit):
-                self._raise(Fault.TRIGGER_TIMEOUT)
+            self._times_out = first + limit - 1 < min(ends, default=first + limit)
             ends.append(first + limit - 1)
         if ends:
-            self._resume(min(ends) + 1)
+            self.held, self.cycle = False, min(ends) + 1
+
+    def _receive_triggers(self, cycle: int) -> None:
+        while self._arrivals and self._arrivals[0][0] <= cycle:
+            self._trigger_code = self._arrivals.pop(0)[1]
 
     def _resume(self, cycle: int) -> None:
+        self._hold_start = None
         if self._is_triggered():
             self._trigger_code = None
         if self._timer_expiry is not None and self._timer_expiry < cycle:
@@ -214,7 +242,9 @@ class Sequencer:
     def _trapped(self) -> int:
         return 0 if self._traps_blocked else self._get(Csr.EXC)
 
-    def _raise(self, fault: Fault, trapped: int | None = None) -> None:
+    def _raise(self, fault: Fault, cycle: int, trapped: int | None = None) -> None:
+        if fault != Fault.LATE_HOLD:
+            self.reports.append((cycle, fault))
         self.faults |= 1 << fault
         self._unread_faults |= 1 << fault
         if (self._trapped() if trapped is None else trapped) >> fault & 1:
@@ -292,7 +322,7 @@ class Sequencer:
         if mnemonic == "GHI":
             return values[0] | self._value(target) & 0xFFFFF
         # With no multiplier or divider, their results read as 0.
-        return _ALU[mnemonic](*values) if mnemonic in _ALU else sum(values)
+        return OPERATIONS[mnemonic](*values) if mnemonic in OPERATIONS else sum(values)
 
     def _write(self, mnemonic: str, flag: str, csr: int, values: list[int]) -> None:
         key, is_amk = self._key(csr), mnemonic == "AMK"
@@ -333,7 +363,7 @@ class Sequencer:
         elif csr == Csr.TIM:
             self._timer_expiry = self.cycle + value - 1 if value >= 2 else None
         elif key == (Csr.SCP, Member.COD):
-            self.trigger(value)
+            self._trigger_code = value & _CODE
         elif csr == Csr.TRIG:
             self._effect = Effect(self.cycle, csr, value & _CODE)
         elif csr == Csr.INIT:

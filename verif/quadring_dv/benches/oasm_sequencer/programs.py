@@ -1,74 +1,122 @@
-"""Random instructions that the sequencer has, and one of each kind that it lacks."""
+"""Random programs over every instruction, and one example of each kind of fault."""
 
 from random import Random
 
-from quadring.run.model.sequencer import COUNTS
-from quadring.spec.oasm import INSTRUCTION, Csr, OasmForm, Wake
-from quadring.timing.instructions import add, chi, clo, nop, set_bits
+from quadring.spec.oasm import TCS_WORDS, Csr, Fault, Wake
+from quadring.spec.uop import Queue
+from quadring.timing import assemble
+from quadring.timing.instructions import FORMATS
+from quadring.timing.sequencer import COUNTS
 
-WAKE_SOURCES = 1 << Wake.TIMER | 1 << Wake.ISSUED
-LOAD_MASK, ADD_MASK = 0x20, 0x30
-REGISTER_VALUE = {"value_kind_high": 1, "value_kind_low": 1}
+CODES = (5, 0xABCDE)
+_OPERATIONS = [name for name, form in FORMATS.items() if len(form.slots) == 3 and name != "AMK"]
+_READABLE = [csr.name for csr in Csr if csr not in (*COUNTS, Csr.INIT)]
+_MEMBERS = ["DIO DIR", "DIO INV", "SCP CDM", "SCP COD", *(f"GAP {queue.name}" for queue in Queue)]
+
+# Every fault traps to a handler that returns at once, so a program outlives its faults.
+_PROLOGUE = f"""
+    CLO P PTR #main
+#handler:
+    CLO - EHN #handler
+    AMK P PTR 2.0 LNK
+#main:
+    CLO - EHN #handler
+    CLO - EXC 0xFFE
+    CHI - SCP 0x80000000
+    CLO - SCP {CODES[0]}
+"""
+
+BAD_OPERANDS = [
+    0x18C00000,  # an unassigned form
+    0x20600000,  # an unassigned opcode
+    0x18D80000,  # AMK with bit 19
+    0x18801000,  # CHI with a stray bit
+    0x201E0000,  # OPL with a destination
+    *assemble("""
+        CLO - LED 1
+        CSR - $20 WCL
+        AMK - TTL $01 PLAY
+        CLO - LNK 0
+        CHI - PTR 0
+        CLO - PTR 0
+        AMK H PTR 3.0 1
+        CLO - PLAY 3
+        AMK - LOAD 2.0 1
+        SFS - TTL &00
+        SFS - DIO POS
+        SFS - SCP TGM
+        SFS - GAP &06
+        SFS - GAP $01
+    """),
+]
+FAULTS = [
+    *((Fault.OPERAND_RANGE, [word]) for word in BAD_OPERANDS),
+    *(
+        (Fault.REGISTER_RANGE, assemble(f"CLO P STK {TCS_WORDS - 0x21}\n{line}"))
+        for line in ("ADD - $21 0 0", "ADD - $20 $21 0", "AMK - TTL $01 $21", "OPL - $21 0")
+    ),
+    (Fault.FETCH_RANGE, assemble("CLO P PTR 0x10000")),
+    (Fault.FETCH_RANGE, assemble("AMK P PTR 3.0 -100")),
+]
 
 
-def amk(csr: int, flag: str = "-", /, **operands: int) -> int:
-    return nop(flag) | INSTRUCTION.pack(destination=csr, **operands)
+def _lines(rng: Random) -> list[str]:
+    """Timers are short and jumps go forward, so that a program gets somewhere."""
+    pick = rng.choice
 
+    def register() -> str:
+        return pick(["$00", "$01", "$02", "$1F", "$20", "$21", "$22", "$FF"])
 
-FAULTS = {
-    "register instruction": INSTRUCTION.pack(destination=Csr.TTL, form=2),
-    "unassigned form": INSTRUCTION.pack(destination=Csr.TTL, form=0xC),
-    "subfile select": INSTRUCTION.pack(destination=Csr.TTL, form=OasmForm.CHI, subfile=1),
-    "AMK with bit 19": amk(Csr.TTL, subfile=1),
-    "mask register": amk(Csr.TTL, mask_is_register=1, mask=2),
-    "value register": amk(Csr.TTL, value=2, **REGISTER_VALUE),
-    "CSR operand": amk(Csr.TTL, value_kind_high=1),
-    "unknown CSR": amk(Csr.DUE + 1, mask=ADD_MASK),
-    "CHI of PTR": chi(Csr.PTR, 0),
-    "jump without P": clo(Csr.PTR, 0),
-    "jump with H": add(Csr.PTR, 1, "H"),
-    "CLO of a count": clo(Csr.PLAY, 3),
-    "load of a count": amk(Csr.LOAD, mask=LOAD_MASK),
-    "jump past the RAM": clo(Csr.PTR, 1 << 16, "P"),
-    "jump before the RAM": add(Csr.PTR, -100, "P"),
-}
+    def nibble() -> str:
+        return f"{rng.randrange(16):X}.{rng.randrange(16):X}"
 
+    def operand() -> str:
+        return pick([register(), register(), str(rng.randint(-128, 127))])
 
-def enable(*sources: Wake, flag: str = "-") -> int:
-    return set_bits(Csr.RSM, WAKE_SOURCES, sum(1 << source for source in sources), flag)
-
-
-def random_instruction(rng: Random, words: int) -> int:
-    """Timers are mostly short and jumps mostly forward, so that a program gets somewhere."""
-    flag, byte, constant = rng.choice("------HP"), rng.getrandbits(8), rng.getrandbits(32)
-    ones = {"mask_is_register": 1, "mask": 1}
-    mask = rng.choice([{"mask": rng.getrandbits(8)}, ones, ones | {"mask": 0}])
-    value = rng.choice(
-        [
-            {"value": byte},
-            {"value": byte, "value_kind_low": 1},
-            {"value": byte & 1} | REGISTER_VALUE,
-        ]
-    )
-    flags = rng.choice([Csr.TTL, Csr.TTL, Csr.EXC])
-    sources = rng.choice([[Wake.ISSUED], [Wake.TIMER], list(Wake), list(Wake)])
-    choices = {
-        "nop": rng.choice([0, nop(flag), amk(Csr.PTR, flag, mask=0x10, **value)]),
-        "constant": rng.choice([chi(flags, constant), clo(flags, constant, flag)]),
-        "masked": amk(flags, flag, **mask, **value),
-        "count": amk(rng.choice(COUNTS), flag, **rng.choice([{"mask": ADD_MASK}, ones]), **value),
-        "enable": enable(*sources, flag=flag),
-        "any enable": amk(Csr.RSM, **mask, **value),
-        "timer": clo(Csr.TIM, rng.randrange(20), flag),
-        "timer arithmetic": amk(Csr.TIM, flag, mask=byte & 0x30, value=byte & 15, value_kind_low=1),
-        "timer top": chi(Csr.TIM, rng.choice([0, 0, constant])),
-        "jump": rng.choice(
-            [
-                add(Csr.PTR, rng.randint(2, 4), "P"),
-                clo(Csr.PTR, rng.randrange(words), "P"),
-                amk(Csr.PTR, "P", mask=LOAD_MASK, value=rng.randrange(words), value_kind_low=1),
-            ]
+    flag, target, constant = pick("-----------P"), register(), rng.getrandbits(32)
+    show = pick([f"AMK - TTL $01 {target}", f"AMK - {pick(COUNTS).name} 3.0 {target}"])
+    mask, value = pick([nibble(), register()]), pick([nibble(), operand(), pick(_READABLE)])
+    plain = pick(["TTL", "TTL", "DIO", "ENABLE", "GAP", "TRIG", "SLAVES"])
+    subfile = pick(_MEMBERS)
+    timer, idle = rng.randrange(16), ["NOP -"] * rng.randrange(4)
+    sources = rng.getrandbits(len(Wake)) | 1 << pick([Wake.TRIGGER, Wake.ISSUED, Wake.ARMED])
+    listen = f"CLO - RSM {sources | 1 << Wake.ISSUED}"
+    choices = [
+        (12, [f"{pick(_OPERATIONS)} - {target} {operand()} {operand()}", show]),
+        (4, [f"GLO - {target} {constant}", f"GHI - {target} {constant}"]),
+        (1, [f"{pick(['GLO', 'GHI'])} - {target} {constant}", show]),
+        (4, [f"CSR - {target} {pick(_READABLE)}", show]),
+        (1, [f"OPL - {register()} {operand()}"]),
+        (2, [f"{pick(['PLO', 'PHI', 'DIV', 'MOD'])} - {target}", show]),
+        (5, [f"AMK {flag} {plain} {mask} {value}"]),
+        (3, [pick([f"CHI - {plain} {constant}", f"CLO {flag} {plain} {constant}"])]),
+        (2, [f"SFS - {subfile}", f"AMK - {subfile[:3]} {mask} {value}"]),
+        (1, [f"GLO - $03 {rng.randrange(7)}", f"SFS - {subfile[:3]} $03"]),
+        (1, [f"CLO - INIT {rng.getrandbits(7) & rng.getrandbits(7)}"]),
+        (2, [f"AMK - STK {pick(['2.0', '2.0', '3.0', '1.0'])} {rng.randint(-2, 2)}", show]),
+        (1, [f"CLO - STK {TCS_WORDS - pick([0x21, 0xFF, 0x100])}", show, show, "AMK - STK 2.0 0"]),
+        (2, [f"CLO {flag} TIM {timer}"]),
+        (3, [f"AMK - TIM {pick(['2.0', '$01'])} {timer % 8}", *idle, f"CLO H RSM {sources | 4}"]),
+        (
+            2,
+            [listen, f"CLO - TIM {timer % 8}", *idle, pick(["NOP H", f"AMK H TTL {mask} {value}"])],
         ),
-    }
-    (word,) = rng.choices(list(choices.values()), weights=(3, 3, 4, 6, 2, 1, 4, 2, 1, 1))
-    return word
+        (1, [f"CLO {pick('-H')} RSM {sources}"]),
+        (1, [f"AMK - RSM {mask} {value}"]),
+        (1, [f"CLO - TIMEOUT {rng.randrange(6)}", f"CLO H RSM {sources & ~1}"]),
+        (1, ["SFS - SCP CDM", "CHI - SCP 0x80000000", f"CLO - SCP {pick(CODES)}"]),
+        (1, ["SFS - SCP COD", f"CLO - SCP {pick(CODES)}"]),
+        (1, [f"AMK P PTR {pick(['3.0', '$01', '$00', '1.0'])} {rng.randint(1, 3)}"]),
+        (1, [f"AMK - EXC 2.0 {register()}"]),
+    ]
+    weights, snippets = zip(*choices, strict=True)
+    return list(rng.choices(snippets, weights)[0])
+
+
+def random_program(rng: Random, words: int) -> list[int]:
+    program = assemble(_PROLOGUE)
+    while len(program) < words:
+        program += assemble("\n".join(_lines(rng)))
+        if rng.random() < 0.03:
+            program.append(rng.choice([*BAD_OPERANDS, 0, program[-1] ^ 1 << rng.randrange(16, 24)]))
+    return program[:words]
