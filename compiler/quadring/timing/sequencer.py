@@ -69,7 +69,7 @@ OPERATIONS: dict[str, Callable[[int, int], int]] = {
 
 
 class Effect(NamedTuple):
-    """`value` is the pins' levels for `TTL`, what a count gained, the mask or the trigger's code."""
+    """`value` is the pins' levels, what a count gained, the enabled engines or a trigger code."""
 
     cycle: int
     csr: Csr
