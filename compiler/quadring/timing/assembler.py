@@ -120,7 +120,7 @@ def statements(text: str) -> Iterator[tuple[int, list[str]]]:
 
 def assemble(text: str) -> list[int]:
     labels: dict[str, int] = {}
-    lines = []
+    lines: list[tuple[int, list[str]]] = []
     for number, tokens in statements(text):
         if label := _LABEL.fullmatch(tokens[0]):
             if label[1] in labels:

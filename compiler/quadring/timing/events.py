@@ -23,6 +23,7 @@ class Event:
     epoch: int = 0
     offset: int = 0  # from the start of its epoch
     start: int = 0  # the offset of its first word, which is negative for an epoch's preamble
+    follows: list["Event"] = field(default_factory=list)  # those whose settings it replaces
 
     @property
     def op(self) -> Op:

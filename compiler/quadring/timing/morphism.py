@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import NamedTuple
 
 from quadring.errors import QuadringError
 
@@ -14,7 +13,8 @@ class TimingError(QuadringError):
     """A sequence that cannot be composed or compiled."""
 
 
-class Channel(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Channel:
     """Something on a die that does one thing at a time. `pin` and `engine` make the usual ones."""
 
     die: int

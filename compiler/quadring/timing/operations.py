@@ -18,6 +18,8 @@ from quadring.timing.morphism import (
 )
 
 MASTER = 0
+# The die keeps each count's lead as a signed 16-bit number.
+_COUNT_LIMIT = 1 << 15
 _INITIALISED = (State.OFF, State.ON)
 
 
@@ -37,15 +39,19 @@ def pin(die: int, index: int) -> Channel:
 
 
 def engine(die: int, queue: Queue = Queue.COMPUTE) -> Channel:
-    return _channel(die, "engine", int(Queue(queue)))
+    return _channel(die, "engine", _below(queue, len(Queue), "An engine's number"))
+
+
+def _require(kind: str, channel: Channel, op: Op) -> None:
+    if not isinstance(channel, Channel) or channel.kind != kind:
+        raise TimingError(f"{op.name} works on a channel from {kind}(), not on {channel}.")
 
 
 def _atom(
     atom: Atom, kind: str, needs: Iterable[State] = (), leaves: State | None = None
 ) -> Morphism:
     channel = atom.channel
-    if not isinstance(channel, Channel) or channel.kind != kind:
-        raise TimingError(f"{atom.op.name} works on a channel from {kind}(), not on {channel}.")
+    _require(kind, channel, atom.op)
     return Morphism(
         atoms=((0, atom),),
         needs={channel: frozenset(needs)} if needs else {},
@@ -94,24 +100,29 @@ def load(die: int, uops: int = 1, *, cycles: int = 0, slack: int = 0) -> Morphis
 
     It goes no earlier than where it is written, and otherwise ends `slack` before that play.
     """
-    numbers = (whole_cycles(number, "A load's count") for number in (uops, cycles, slack))
+    numbers = (
+        _below(uops, _COUNT_LIMIT, "A load's count"),
+        whole_cycles(cycles, "A load's duration"),
+        whole_cycles(slack, "A load's slack"),
+    )
     return _atom(Atom(Op.LOAD, _channel(die, "loader"), *numbers), "loader")
 
 
 def play(die: int, uops: int = 1) -> Morphism:
     """Releases compute UOPs."""
-    atom = Atom(Op.PLAY, engine(die), whole_cycles(uops, "A play's count"))
+    atom = Atom(Op.PLAY, engine(die), _below(uops, _COUNT_LIMIT, "A play's count"))
     return _atom(atom, "engine", [State.ON])
 
 
 def deadline(die: int, uops: int = 1) -> Morphism:
     """By now, so many more compute UOPs should have issued. If not, the die counts a miss."""
-    atom = Atom(Op.DEADLINE, engine(die), whole_cycles(uops, "A deadline's count"))
+    atom = Atom(Op.DEADLINE, engine(die), _below(uops, _COUNT_LIMIT, "A deadline's count"))
     return _atom(atom, "engine")
 
 
 def black_box(name: str, channel: Channel, cycles: int) -> Morphism:
     """A kernel that has an engine to itself for so many cycles."""
+    _require("engine", channel, Op.BLACK_BOX)
     cycles = whole_cycles(cycles, "A black box's duration")
     kernel = Channel(channel.die, f"kernel {name} on engine", channel.index)
     return _atom(Atom(Op.BLACK_BOX, kernel, busy=cycles), kernel.kind) >> identity(cycles)
@@ -122,12 +133,14 @@ def await_issue(die: int, uops: int = 1) -> Morphism:
 
     The die starts to wait straight after its last event, however much later this is written.
     """
-    atom = Atom(Op.AWAIT_ISSUE, _channel(die, "epoch"), whole_cycles(uops, "An await's count"))
+    atom = Atom(
+        Op.AWAIT_ISSUE, _channel(die, "epoch"), _below(uops, _COUNT_LIMIT, "An await's count")
+    )
     return _atom(atom, "epoch")
 
 
 def _sync(op: Op, die: int, code: int, timeout: int) -> Morphism:
-    code = _below(code, 1 << TRIGGER_CODE_BITS, "A trigger's code")
+    code = _below(code, 1 << TRIGGER_CODE_BITS - MAX_DIES, "A trigger's code")
     atom = Atom(op, _channel(die, "epoch"), code, slack=_below(timeout, 1 << 32, "A time-out"))
     return _atom(atom, "epoch")
 

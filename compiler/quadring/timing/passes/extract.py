@@ -1,8 +1,9 @@
 """Pass 1: sorts the atoms by die and cycle, merges masks, and chooses each event's call."""
 
+from quadring.spec.machine import MAX_DIES
 from quadring.timing.calls import OasmCall
-from quadring.timing.events import BOUNDARIES, DieEvents, Event
-from quadring.timing.morphism import Morphism, Op, require_closed
+from quadring.timing.events import BOUNDARIES, EDGES, SETUP, DieEvents, Event
+from quadring.timing.morphism import Channel, Morphism, Op, require_closed
 
 _MASKED = {
     Op.TTL_INIT: "ttl_config",
@@ -23,15 +24,18 @@ def _call(event: Event, morphism: Morphism) -> OasmCall:
             return OasmCall("engine_gap", (atom.channel.index, atom.value))
         case Op.BLACK_BOX:
             return OasmCall("black_box", (atom.busy,))
-        case Op.SYNC_SLAVE:
-            return OasmCall("wait_master", (atom.value, atom.slack))
-        case Op.SYNC_MASTER:
+        case Op.SYNC_MASTER | Op.SYNC_SLAVE:
             slaves = {
                 other.channel.die
                 for cycle, other in morphism.atoms
                 if (cycle, other.op, other.value) == (event.cycle, Op.SYNC_SLAVE, atom.value)
             }
-            return OasmCall("trigger_slaves", (sum(1 << d for d in slaves), atom.value, atom.slack))
+            # Every die hears every trigger, so its code also says which dies it is for.
+            dies = sum(1 << die for die in slaves)
+            code = atom.value << MAX_DIES | dies
+            if atom.op == Op.SYNC_SLAVE:
+                return OasmCall("wait_master", (code, atom.slack))
+            return OasmCall("trigger_slaves", (dies, code, atom.slack))
     return OasmCall(atom.op.name.lower(), (atom.value,))
 
 
@@ -40,6 +44,7 @@ def extract(morphism: Morphism) -> DieEvents:
     require_closed(morphism)
     dies: DieEvents = {die: [] for die in sorted(morphism.dies)}
     latest: dict[tuple[int, Op], Event] = {}
+    setters: dict[tuple[Channel, bool], Event] = {}
     for cycle, atom in sorted(morphism.atoms, key=lambda timed: timed[0]):
         die = atom.channel.die
         if atom.op in BOUNDARIES:
@@ -51,6 +56,11 @@ def extract(morphism: Morphism) -> DieEvents:
         else:
             latest[die, atom.op] = Event(cycle, [atom])
             dies[die].append(latest[die, atom.op])
+        if atom.op in EDGES + SETUP:
+            event, setting = latest[die, atom.op], (atom.channel, atom.op == Op.ENGINE_GAP)
+            if (previous := setters.get(setting)) and previous not in event.follows:
+                event.follows.append(previous)
+            setters[setting] = event
     for events in dies.values():
         for event in events:
             event.call = _call(event, morphism)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from quadring.timing.events import EDGES, SETUP, DieEpochs, Epoch, Event
-from quadring.timing.morphism import Channel, Op, TimingError
+from quadring.timing.morphism import Op, TimingError
 from quadring.timing.operations import MASTER
 from quadring.timing.passes.place import loads_and_plays
 
@@ -39,16 +39,11 @@ def _edges(epoch: Epoch) -> Iterator[str]:
     for first, second in pairwise(edges):
         if second.start <= first.offset:
             yield f"{second} collides with {first}. It needs {second.cost} cycles after it."
-    # Set-up is moved earlier to make room, but never past an edge of its own channel.
-    last_edge: dict[Channel, Event] = {}
-    for event in sorted(epoch.events, key=lambda event: (event.offset, event.op in EDGES)):
-        for channel in (atom.channel for atom in event.atoms):
-            if event.op in EDGES:
-                last_edge[channel] = event
-            elif (
-                event.op in SETUP and (edge := last_edge.get(channel)) and event.start < edge.start
-            ):
-                yield f"{event} collides with {edge}. It needs {event.cost} free cycles after it."
+    # Set-up is moved earlier to make room, but never past what it replaces.
+    for event in (event for event in epoch.events if event.op in SETUP):
+        for earlier in event.follows:
+            if earlier.epoch == event.epoch and event.start < earlier.start:
+                yield f"{event} collides with {earlier}. It needs {event.cost} cycles after it."
 
 
 def _epoch(epoch: Epoch) -> Iterator[str]:
