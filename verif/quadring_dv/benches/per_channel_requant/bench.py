@@ -7,6 +7,7 @@ import numpy as np
 from quadring.lower.constants import parameter_words, table_words
 from quadring.spec.arithmetic import Integers, Requantizer
 from quadring.spec.machine import LANES, TABLE_SEGMENTS, WORD_BYTES
+from quadring.vectors import load_cases
 from quadring_dv import (
     BOOL,
     Bench,
@@ -70,12 +71,15 @@ class RequantTest(BenchTest[RequantEnv]):
         entries = enumerate(as_words(table_words(knots), 4), select * TABLE_SEGMENTS)
         await self.env.entries.send({"address": at, "entry": entry} for at, entry in entries)
 
-    async def requantize(self, settings: Requantizer, sums: Integers, residual: bool) -> None:
+    def apply(self, settings: Requantizer, residual: bool, zero_point: int) -> None:
         pins, words = self.pins, parameter_words(settings)
         pins.channels_i = int.from_bytes(words[:-WORD_BYTES], "little")
         pins.layer_i = int.from_bytes(words[-WORD_BYTES:], "little")
         pins.use_table_i, pins.add_residual_i = settings.table is not None, residual
-        pins.residual_zero_point_i = zero_point = self.rng.randint(-128, 127)
+        pins.residual_zero_point_i = zero_point
+
+    async def requantize(self, settings: Requantizer, sums: Integers, residual: bool) -> None:
+        self.apply(settings, residual, zero_point := self.rng.randint(-128, 127))
         stored = self.env.numbers.integers(-128, 128, sums.shape)
         self.env.vectors.expect_all(
             settings(sums, stored - zero_point if residual else None).tolist()
@@ -142,6 +146,30 @@ class TiesAndExtremes(RequantTest):
             await self.requantize(settings, large, False)
             settings = replace(plain, post_multiplier=most, residual_multiplier=most)
             await self.requantize(replace(settings, post_shift=shift), large, True)
+
+
+class GoldenVectors(RequantTest):
+    """Every case of `vectors/` gives its stored outputs, in every lane."""
+
+    async def stimulus(self) -> None:
+        for case in load_cases("requantize"):
+            lanes = {name: np.full(LANES, value) for name, value in case["channel"].items()}
+            table = case["table"] and np.array(case["table"])
+            settings = Requantizer(**lanes, **case["layer"], table=table)
+            if table is not None:
+                await self.load_table(0, table)
+            residuals = case["residuals"] or [0] * len(case["outputs"])
+            for total, rest, output in zip(
+                case["accumulators"], residuals, case["outputs"], strict=True
+            ):
+                zero_point = -128 if rest > 0 else 127
+                self.apply(settings, bool(case["residuals"]), zero_point)
+                self.env.vectors.expect([output] * LANES)
+                word = pack_lanes([rest + zero_point] * LANES, 8)
+                await self.env.source.send(
+                    [{"sums": pack_lanes([total] * LANES, 32), "residual": word}]
+                )
+                await self.drain()
 
 
 class OneVectorACycle(RequantTest):

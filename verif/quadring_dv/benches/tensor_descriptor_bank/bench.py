@@ -41,6 +41,7 @@ class Lookup(NamedTuple):
 def encode(ring: Descriptor) -> int:
     fields = asdict(ring)
     shape = {field.name: fields.pop(field.name) for field in TENSOR_SHAPE.fields}
+    del fields["ring"]
     return DESCRIPTOR.pack(shape=shape, **fields)
 
 
