@@ -59,7 +59,7 @@ def test_sequences_surround_the_work_and_leave_other_dies_alone(graph):
 def test_a_sync_in_every_frame_leaves_results_exact(graph, where):
     both = (
         (ttl_init(TRIGGER) | ttl_init(STROBE))
-        >> sync([3])
+        >> sync([3], timeout=10**6)
         >> (pulse(TRIGGER, 9) | pulse(STROBE, 9))
     )
     bundle = build_bundle(graph, Machine(), sequences=Sequences(**{where: both}))

@@ -1,8 +1,8 @@
 // Turns ranked pairs, which come worst first, into the rows of the result, from the last row up.
 //
 // A row is the pair's box from its replay slot, its score from the table, and its class, as 16-bit
-// lanes; a place that no pair filled is zeros. `last_row_i` is the cursor of the last row. The inputs
-// must hold from `start_i` until `done_o`, which comes with the last word.
+// lanes; a place that no pair filled is zeros. `last_row_i` is the cursor of the last row. The
+// inputs must hold from `start_i` until `done_o`, which comes with the last word.
 `default_nettype none
 
 module e2e_result_writer

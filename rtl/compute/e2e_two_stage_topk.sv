@@ -1,7 +1,7 @@
 // Ranks a frame's anchors by their best logit, then the survivors' (anchor, class) pairs.
 //
-// Stage one keeps `keep` anchors. Each arrives with its logits already in replay slot `spare_o`;
-// if it survives, that slot is its own and another becomes the spare. A merge replays the survivors'
+// Stage one keeps `keep` anchors. Each arrives with its logits already in replay slot `spare_o`; if
+// it survives, that slot is its own and another becomes the spare. A merge replays the survivors'
 // slots through the same heap, a logit a cycle, and emits `results` pairs, the worst first. Places
 // that no pair fills come first, with a standing of 0. A `candidate_t` orders ties as two ONNX TopK
 // nodes do, so anchors may arrive in any order. The next anchor begins a new frame.

@@ -1,10 +1,10 @@
 // The per-query part of integer softmax, between the array and the output stage.
 //
-// It keeps one number for each query of the band. MAXIMUM finds the largest logit and emits nothing.
-// EXPONENT emits the logits less that, for the output stage's table. MIX takes its first group as
-// the sums of the weights, which must be at least 255, and turns them into reciprocals at 26 cycles
-// each; it emits the other groups times those. Otherwise one vector passes a cycle, with a pause
-// between groups that keeps a number from being read before it is written.
+// It keeps one number for each query of the band. MAXIMUM finds the largest logit and emits
+// nothing. EXPONENT emits the logits less that, for the output stage's table. MIX takes its first
+// group as the sums of the weights, which must be at least 255, and turns them into reciprocals at
+// 26 cycles each; it emits the other groups times those. Otherwise one vector passes a cycle, with
+// a pause between groups that keeps a number from being read before it is written.
 `default_nettype none
 
 module psa_softmax

@@ -1,8 +1,8 @@
 // A min-heap of a fixed size: the best entries so far, with the worst of them at the root.
 //
-// Clearing fills it with zeros, so the only other operation is to replace the root. That takes three
-// cycles for each level that the new entry sinks. Commands are taken, and `root_o` is settled, only
-// while `ready_o` is high. After reset the contents are unknown until a clear.
+// Clearing fills it with zeros, so the only other operation is to replace the root. That takes
+// three cycles for each level that the new entry sinks. Commands are taken, and `root_o` is
+// settled, only while `ready_o` is high. After reset the contents are unknown until a clear.
 `default_nettype none
 
 module topk_heap #(

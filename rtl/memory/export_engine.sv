@@ -1,8 +1,8 @@
 // Executes the output queue or the send queue: streams a band out of its ring.
 //
 // One band is open at a time. Its message, which the link needs and the host does not, is offered
-// from the cycle after issue. `done_o` pulses with the band's last word, and `out_last_o` marks that
-// word if the UOP ends the frame's results.
+// from the cycle after issue. `done_o` pulses with the band's last word, and `out_last_o` marks
+// that word if the UOP ends the frame's results.
 `default_nettype none
 
 module export_engine

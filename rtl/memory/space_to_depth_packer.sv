@@ -2,7 +2,8 @@
 //
 // Pixels arrive in raster order in the low 32 bits of a word. Lane 8*y + 4*x + c of the result is
 // lane c of the square's pixel (y, x). A word leaves in the cycle in which its last pixel arrives.
-// `fold_i` and `pairs_i` may change only between pairs of rows. Reset returns to a row pair's start.
+// `fold_i` and `pairs_i` may change only between pairs of rows. Reset returns to a row pair's
+// start.
 `default_nettype none
 
 module space_to_depth_packer

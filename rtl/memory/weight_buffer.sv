@@ -51,7 +51,8 @@ module weight_buffer
   for (genvar port = 0; port < 2; port++) begin : gen_port
     logic [3:0] requested_q, received_q;
 
-    assign sram_req_o[port]  = state_q == Load && !job_q.streamed && requested_q != job_q.tile_pairs;
+    assign sram_req_o[port]  = state_q == Load && !job_q.streamed &&
+                               requested_q != job_q.tile_pairs;
     assign sram_addr_o[port] = tile_address_q + AddressBits'({requested_q, 1'(port)});
     assign received[port]    = received_q;
 

@@ -177,7 +177,7 @@ def _check_program(index: int, image: DieImage) -> None:
     words = image.entries(LoadTarget.UOP)
     uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
     engines = sum(1 << queue for queue, addresses in image.queues.items() if addresses)
-    sequencer = Sequencer(image.entries(LoadTarget.OASM), engines)
+    sequencer = Sequencer(image.entries(LoadTarget.OASM), engines, patient=True)
     for _ in sequencer.program:
         sequencer.step()
         if sequencer.is_armed:

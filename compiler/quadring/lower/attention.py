@@ -79,7 +79,7 @@ class AttentionOperation(Operation):
         return Cycles(self.heads * head + cost.plan_cycles(3) + cost.DRAIN_CYCLES)
 
 
-def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> AttentionOperation:
+def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> list[AttentionOperation]:
     height, width = layer.output.height, layer.output.width
     tokens = height * width
     if tokens > MAX_TOKENS or width > MAX_QUERIES or layer.heads > MAX_HEADS:
@@ -93,7 +93,7 @@ def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> Attent
     scale, zero_point = np.full(tokens, 1 / 255), np.full(tokens, -128)
     assert layer.exponent.table is not None
     query, key, value = (View.of(segment, stored[segment.tensor]) for segment in layer.operands)
-    return AttentionOperation(
+    operation = AttentionOperation(
         layer=layer,
         opcode=Opcode.ATTENTION,
         output=stored[layer.output],
@@ -106,3 +106,4 @@ def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> Attent
         table=constants.table_words(layer.exponent.table),
         parameters=constants.parameter_words(layer.requantizer),
     )
+    return [operation]

@@ -1,13 +1,12 @@
 """Lowers each layer or kernel, once its tensors are known to fit the encodings."""
 
 from quadring.errors import QuadringError
-from quadring.lower.attention import lower_attention
 from quadring.lower.fold import can_fold
 from quadring.lower.layers import lower_layer
 from quadring.lower.operation import Network, Operation, Stored
-from quadring.lower.tail import lower_tail
-from quadring.quantize.graph import Attention, IntegerGraph, Layer, TopK
+from quadring.quantize.graph import IntegerGraph, Layer, TopK
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
+from quadring.whitelist import kernel_of
 
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = ((1 << GROUP_BITS) - 1) * LANES
@@ -30,12 +29,9 @@ def lower(graph: IntegerGraph) -> Network:
 
     operations: list[Operation] = []
     for layer in graph.layers:
-        match layer:
-            case Layer():
-                operations.append(lower_layer(layer, stored))
-            case Attention():
-                operations.append(lower_attention(layer, stored))
-            case TopK():
-                operations += lower_tail(layer, stored)
+        if isinstance(layer, Layer):
+            operations.append(lower_layer(layer, stored))
+        else:
+            operations += kernel_of(layer).lowering.load()(layer, stored)
     outputs = tuple(stored[tensor] for tensor in graph.outputs)
     return Network(stored[graph.input], tuple(operations), outputs)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from quadring.quantize.graph import Attention, Level, TopK
+from quadring.quantize.reference import read_segment
 from quadring.spec.arithmetic import Integers, interpolate, weighted_mean
 
 
@@ -22,6 +23,10 @@ def attend(layer: Attention, query: Integers, key: Integers, value: Integers) ->
     weights = layer.exponent(logits - logits.max(axis=2, keepdims=True)) + 128
     means = weighted_mean(_product(weights, v), weights.sum(axis=2, keepdims=True))
     return layer.requantizer(means.swapaxes(0, 1).reshape(height, width, -1))
+
+
+def run_attention(layer: Attention, values: Mapping[str, Integers]) -> Integers:
+    return attend(layer, *(read_segment(segment, values) for segment in layer.operands))
 
 
 def _corners(level: Level, distances: Integers) -> Integers:

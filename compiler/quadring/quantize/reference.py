@@ -4,18 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from quadring.quantize import kernel_reference, windows
+from quadring.quantize import windows
 from quadring.quantize.graph import (
     BROADCAST,
     AnyLayer,
-    Attention,
     IntegerGraph,
     Kind,
     Layer,
     Segment,
-    TopK,
 )
 from quadring.spec.arithmetic import Integers, mean_factor
+from quadring.whitelist import kernel_of
 
 Values = Mapping[str, Integers]
 
@@ -33,10 +32,8 @@ def run_graph(graph: IntegerGraph, stored_input: np.ndarray) -> dict[str, Intege
 
 def run_layer(layer: AnyLayer, values: Values) -> Integers:
     """The stored values of `layer.output`."""
-    if isinstance(layer, Attention):
-        return kernel_reference.attend(layer, *(read_segment(s, values) for s in layer.operands))
-    if isinstance(layer, TopK):
-        return kernel_reference.select(layer, values)
+    if not isinstance(layer, Layer):
+        return kernel_of(layer).reference.load()(layer, values)
     residual = read_segment(layer.residual, values) if layer.residual else None
     return layer.requantizer(accumulate(layer, values), residual)
 

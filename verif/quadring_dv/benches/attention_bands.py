@@ -85,7 +85,7 @@ class AttentionBand:
         queries = slice(first * self.width, self.rows.stop * self.width)
         self.logits, self.weights = logits[:, queries], self._stored_weights[:, queries] + 128
 
-        operation = lower_attention(layer, {t: Stored(t) for t in (query, key, value, output)})
+        (operation,) = lower_attention(layer, {t: Stored(t) for t in (query, key, value, output)})
         # In a ring with one spare row, each frame starts a slot before the last one did.
         frames = range(1 << FRAME_BITS)
         self.frame = rng.choice([f for f in frames if not shape.wrapped or -f % (height + 1) > 1])

@@ -76,7 +76,8 @@ class _Die:
         self.counters = [0] * machine.sync_counters
         uops = [decode_uop(word) for word in image.entries(LoadTarget.UOP)]
         self.queues = {q: _Queue(uops[r.start : r.stop]) for q, r in image.queues.items() if r}
-        self.sequencer = Sequencer(image.entries(LoadTarget.OASM), sum(1 << q for q in self.queues))
+        engines = sum(1 << queue for queue in self.queues)
+        self.sequencer = Sequencer(image.entries(LoadTarget.OASM), engines, patient=True)
         self.tail = Tail(self.memory)
         self.issued = 0
 

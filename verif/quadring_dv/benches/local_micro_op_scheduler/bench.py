@@ -25,7 +25,7 @@ from quadring_dv import (
 from quadring_dv.benches.stress import load_during_reset, reset_under_traffic
 from quadring_dv.signals import find_handle, lane_of
 
-UOPS, COUNTERS = 40, 12
+UOPS, COUNTERS = 40, 2 * len(Queue) + 2
 BENCH = Bench(configs=[Config(UopDepth=UOPS, SyncCounters=COUNTERS)])
 
 Uop = dict[str, Any]

@@ -1,7 +1,7 @@
 """Each output compares its count with the UOPs issued, in the cycle after either changes."""
 
-from quadring.run.model.sequencer import COUNTS
 from quadring.spec.oasm import Csr
+from quadring.timing.sequencer import COUNTS
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env
 from quadring_dv.benches.stress import reset_under_traffic
 
