@@ -1,6 +1,7 @@
 """Each vector equals the compiler's `Requantizer`, through ties, saturation, tables and stalls."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -153,7 +154,7 @@ class GoldenVectors(RequantTest):
 
     async def stimulus(self) -> None:
         for case in load_cases("requantize"):
-            lanes = {name: np.full(LANES, value) for name, value in case["channel"].items()}
+            lanes: dict[str, Any] = {k: np.full(LANES, v) for k, v in case["channel"].items()}
             table = case["table"] and np.array(case["table"])
             settings = Requantizer(**lanes, **case["layer"], table=table)
             if table is not None:
