@@ -87,6 +87,10 @@ def test_compiling_again_replaces_the_bundle_with_the_same_bytes(files, bundle):
         (["--machine", "bank_depth=8"], "does not fit"),
         (["--no-host-ops"], "Softmax"),
         (["--outputs", "nowhere"], "nowhere"),
+        (["--std", "1e-50"], "black from white"),
+        (["--std", "1,1,1e50"], "black from white"),
+        (["--mean", "1e39"], "black from white"),
+        (["--mean", "1e30"], "black from white"),
     ],
 )
 def test_failed_compile_keeps_the_earlier_bundle(files, bundle, capsys, arguments, message):

@@ -35,6 +35,14 @@ class Preprocessing:
             object.__setattr__(self, name, values)
         if min(self.std) <= 0:
             raise QuadringError(f"--std is {self.std}. Give positive numbers.")
+        with np.errstate(all="ignore"):
+            mean, std = np.array(self.mean, np.float32), np.array(self.std, np.float32)
+            black, white = -mean / std, (255 - mean) / std
+        if not (np.isfinite([black, white]).all() and (black < white).all()):
+            raise QuadringError(
+                f"With --mean {self.mean} and --std {self.std}, float32 cannot tell black from "
+                "white. Give both in pixel levels, which run from 0 to 255."
+            )
 
 
 def channel_axis(shape: Shape) -> int | None:
