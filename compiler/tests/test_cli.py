@@ -12,6 +12,7 @@ from PIL import Image
 from quadring.bundle import read_bundle
 from quadring.cli.main import main
 from quadring.examples import write_example_network
+from quadring.examples.builder import Builder
 
 
 def quadring(*arguments):
@@ -144,3 +145,20 @@ def test_bad_input_leaves_earlier_results_whole(files, tmp_path, capsys):
     for bad in ("broken.jpg", "absent.png"):
         assert bad in refusal(capsys, "run", bundle, frame, tmp_path / bad, "-o", tmp_path / "out")
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("alone", [True, False])
+@pytest.mark.parametrize("kind", ["constant", "size", "input"])
+def test_output_that_holds_no_result_is_named(tmp_path, capsys, kind, alone):
+    b = Builder(np.random.default_rng(0), (1, 3, 4, 4))
+    result = b.conv(b.input, 4)
+    odd = {
+        "constant": b.node("Constant", value_float=2.0),
+        "size": b.node("Gather", b.node("Shape", result), 0),
+        "input": b.input,
+    }[kind].name
+    model, samples = b.finish(result).write(tmp_path)
+    outputs = odd if alone else f"{result.name},{odd}"
+    options = ["-o", tmp_path / "bundle", "--calibrate", samples, "--outputs", outputs]
+    message = "names the input" if kind == "input" else f"output {odd} is not computed"
+    assert message in refusal(capsys, "compile", model, *options)

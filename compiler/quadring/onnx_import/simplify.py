@@ -35,6 +35,7 @@ def simplify(
         if outputs is not None:
             _cut(model.graph, outputs)
         _remove_dead_nodes(model.graph)
+        _refuse_constant_outputs(model.graph)
         _fix_input_shape(model.graph, input_shape)
         passes.InlinePass()(model)
         scales = _fold(model)
@@ -77,6 +78,8 @@ def _cut(graph: ir.Graph, outputs: Sequence[str]) -> None:
     if not outputs:
         raise QuadringError("--outputs is empty. Name at least one tensor.")
     for name in outputs:
+        if any(value.name == name for value in graph.inputs):
+            raise QuadringError(f"--outputs names the input, {name}. Name a node's output.")
         if name not in computed:
             of_node = [str(node.outputs[0].name) for node in graph if node.name == name]
             close = of_node or difflib.get_close_matches(name, computed, n=3)
@@ -90,6 +93,24 @@ def _remove_dead_nodes(graph: ir.Graph) -> None:
     for node in reversed(graph):
         if not any(value.uses() or value.is_graph_output() for value in node.outputs):
             graph.remove(node, safe=True)
+
+
+def _refuse_constant_outputs(graph: ir.Graph) -> None:
+    variable = set(graph.inputs)
+    for node in graph:
+        # A subgraph, as of If or Loop, may read values that its node does not list.
+        has_subgraph = any(each.type == ir.AttributeType.GRAPH for each in node.attributes.values())
+        if has_subgraph or not variable.isdisjoint(node.inputs):
+            variable.update(node.outputs)
+    for value in graph.outputs:
+        if value not in variable:
+            raise _constant_output(str(value.name))
+
+
+def _constant_output(name: str) -> QuadringError:
+    return QuadringError(
+        f"output {name} is not computed from the input. Choose others with --outputs."
+    )
 
 
 def _fix_input_shape(graph: ir.Graph, wanted: Sequence[int] | None) -> None:
@@ -143,6 +164,10 @@ def _fold(model: ir.Model) -> dict[str, np.ndarray]:
             should_fold=lambda node: node.op_type != "DequantizeLinear",
         ).modified
         _remove_dead_nodes(model.graph)
+    for value in model.graph.outputs:
+        producer = value.producer()
+        if producer and producer.op_type == "Constant":  # what shape arithmetic folds to
+            raise _constant_output(str(value.name))
     passes.NameFixPass()(model)
     _infer_shapes(model)
     return scales
@@ -188,9 +213,7 @@ def _infer_shapes(model: ir.Model) -> None:
 def _check_values(source: SourceGraph) -> None:
     for name in source.outputs:
         if name not in source.producers:
-            raise QuadringError(
-                f"output {name} is not computed from the input. Choose others with --outputs."
-            )
+            raise _constant_output(name)
     for node in source.nodes:
         for name in node.reads:
             constant = source.constants.get(name)
