@@ -88,6 +88,7 @@ def test_compiling_again_replaces_the_bundle_with_the_same_bytes(files, bundle):
         (["--machine", "bank_depth=8"], "does not fit"),
         (["--no-host-ops"], "Softmax"),
         (["--outputs", "nowhere"], "nowhere"),
+        (["--input-shape", "1,3,5000,16"], "H and W up to"),
         (["--std", "1e-50"], "black from white"),
         (["--std", "1,1,1e50"], "black from white"),
         (["--mean", "1e39"], "black from white"),

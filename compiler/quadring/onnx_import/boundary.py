@@ -10,7 +10,14 @@ from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Resul
 from quadring.onnx_import.kernels import Match, find_kernels
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
-from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
+from quadring.onnx_import.translation import (
+    MAX_CHANNELS,
+    MAX_SIDE,
+    Translation,
+    Unsupported,
+    check_size,
+    require,
+)
 from quadring.onnx_import.views import View
 
 # A detector's decoding may hold a token convolution, such as the expectation over box bins.
@@ -71,8 +78,9 @@ def place(source: SourceGraph, host_ops: bool) -> Placement:
         return placement
     if not failures:
         raise QuadringError(
-            f"input {source.input} never becomes a float tensor of shape [1, C, H, W] or [1, C] "
-            "within the hardware's limits. See docs/operators.md."
+            f"input {source.input} of shape {list(source.shapes[source.input])} never becomes a "
+            f"float tensor [1, C, H, W] or [1, C] with C up to {MAX_CHANNELS}, and H and W up to "
+            f"{MAX_SIDE}. Give another --input-shape, or see docs/operators.md."
         )
     worst = max(failures, key=lambda each: (each.layers_follow, each.obstacle.node.position))
     others = "layers after it can" if worst.layers_follow else "nothing else is left to run there"
