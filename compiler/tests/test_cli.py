@@ -163,3 +163,21 @@ def test_output_that_holds_no_result_is_named(tmp_path, capsys, kind, alone):
     options = ["-o", tmp_path / "bundle", "--calibrate", samples, "--outputs", outputs]
     message = "names the input" if kind == "input" else f"output {odd} is not computed"
     assert message in refusal(capsys, "compile", model, *options)
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[" * 100_000], ids=["empty", "bare", "nested"])
+def test_bundle_with_a_damaged_manifest_can_be_compiled_again(files, bundle, capsys, text):
+    model, samples, original, frame = files
+    (bundle / "manifest.json").write_text(text)
+    assert "compile" in refusal(capsys, "run", bundle, frame, "-o", bundle.parent / "out").lower()
+    assert quadring("compile", model, "-o", bundle, "--calibrate", samples) == 0
+    assert contents(bundle) == contents(original)
+
+
+def test_compile_spares_another_manifest_and_the_current_folder(
+    files, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert "current folder" in refusal(capsys, "compile", files[0], "-o", ".")
+    (tmp_path / "manifest.json").write_text("{}")
+    assert "holds manifest.json" in refusal(capsys, "compile", files[0], "-o", ".")

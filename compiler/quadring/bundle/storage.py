@@ -11,7 +11,8 @@ from typing import Any
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor
 from quadring.bundle.listing import oasm_listing, uop_listing
 from quadring.errors import QuadringError
-from quadring.spec.machine import Machine
+from quadring.quantize.interface import AFTER_FILE, BEFORE_FILE, DESCRIPTION_FILE
+from quadring.spec.machine import MAX_DIES, Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Queue
 
@@ -65,7 +66,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         raise QuadringError(
             f"{folder} is not a bundle: it has no {MANIFEST}. Make one with `quadring compile`."
         ) from None
-    except ValueError:
+    except (ValueError, RecursionError):
         raise _damaged(folder, MANIFEST) from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise QuadringError(f"{folder} is not a Quadring bundle. Make one with `quadring compile`.")
@@ -76,22 +77,31 @@ def _damaged(folder: Path, name: str) -> QuadringError:
     return QuadringError(f"{folder}: {name} is missing or damaged. Compile the model again.")
 
 
-def _listed_files(folder: Path) -> set[str]:
-    try:
-        return {MANIFEST, *_read_manifest(folder)["checksums"]}
-    except (QuadringError, KeyError, TypeError):
+def _own_files(folder: Path) -> set[str]:
+    """Known by name, so that a bundle whose manifest is damaged can be compiled again."""
+    if not any((folder / _memory_file(0, target)).exists() for target in LoadTarget):
         return set()
+    names = {MANIFEST, *(_HOST_FOLDER + n for n in (DESCRIPTION_FILE, BEFORE_FILE, AFTER_FILE))}
+    for die in range(MAX_DIES):
+        names |= {f"d{die}.uop", f"d{die}.oasm", *(_memory_file(die, t) for t in LoadTarget)}
+    return names
 
 
 def check_destination(folder: Path) -> None:
     """Refuses a place where writing a bundle would destroy something else."""
     if folder.exists() and not folder.is_dir():
         raise QuadringError(f"{folder} is a file, and a bundle is a folder. Choose another -o.")
-    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()]
-    if strays := set(names) - _listed_files(folder):
+    own = _own_files(folder)
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+    if stray := next((name for name in names if name not in own), None):
         raise QuadringError(
-            f"{folder} holds {min(strays)}, which no bundle's manifest lists and which would be "
-            "lost. Remove it, or choose another -o."
+            f"{folder} holds {stray}, which is no part of a bundle and would be lost. "
+            "Remove it, or choose another -o."
+        )
+    if folder.exists() and folder.samefile("."):
+        raise QuadringError(
+            f"{folder} is the current folder, and a bundle replaces its folder. "
+            "Give -o a new name, such as model.bundle."
         )
 
 
