@@ -181,3 +181,18 @@ def test_compile_spares_another_manifest_and_the_current_folder(
     assert "current folder" in refusal(capsys, "compile", files[0], "-o", ".")
     (tmp_path / "manifest.json").write_text("{}")
     assert "holds manifest.json" in refusal(capsys, "compile", files[0], "-o", ".")
+
+
+def test_unusable_dump_folder_keeps_the_earlier_bundle(files, bundle, capsys):
+    model, samples, original, frame = files
+    for dump in (frame, bundle / "passes"):
+        options = ["--calibrate", samples, "--dies", 1, "--dump", dump]
+        assert str(dump) in refusal(capsys, "compile", model, "-o", bundle, *options)
+        assert contents(bundle) == contents(original)
+
+
+def test_folder_in_the_place_of_a_result_keeps_the_others(files, tmp_path, capsys):
+    (tmp_path / "run.json").mkdir()
+    (tmp_path / "input.npz").write_text("earlier")
+    assert "is a folder" in refusal(capsys, "run", files[2], files[3], "-o", tmp_path)
+    assert (tmp_path / "input.npz").read_text() == "earlier"

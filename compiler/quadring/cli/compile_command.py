@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from quadring.bundle import Bundle
 from quadring.bundle.compile import compile_model
 from quadring.bundle.storage import check_destination, write_bundle
 from quadring.cli.options import add_graph_options, add_machine_options, list_of, machine_of
+from quadring.errors import QuadringError
 from quadring.partition import LEVELS
 from quadring.quantize import METHODS, Preprocessing
 
@@ -88,8 +90,15 @@ def _summary(bundle: Bundle) -> str:
     return "\n".join([*lines, f"On the host: {', '.join(host) or 'nothing'}"])
 
 
+def _is_inside(path: Path, folder: Path) -> bool:
+    # `Path.resolve` raises a RuntimeError on a loop of links.
+    return Path(realpath(path)).is_relative_to(realpath(folder))
+
+
 def execute(options: argparse.Namespace) -> None:
     check_destination(options.bundle)
+    if options.dump and _is_inside(options.dump, options.bundle):
+        raise QuadringError(f"{options.dump} is inside the bundle. Choose another --dump.")
     dumps: dict[str, str] = {}
 
     def dump(name: str, describe: Callable[[], str]) -> None:
@@ -109,10 +118,10 @@ def execute(options: argparse.Namespace) -> None:
         dump=dump,
         progress=sys.stderr.isatty(),
     )
-    write_bundle(bundle, options.bundle)
     for number, (name, text) in enumerate(dumps.items(), 1):
         options.dump.mkdir(parents=True, exist_ok=True)
         (options.dump / f"{number}-{name}.txt").write_text(text, encoding="utf-8")
+    write_bundle(bundle, options.bundle)
     for warning in bundle.report["warnings"]:
         print(f"quadring: warning: {warning}", file=sys.stderr)
     print(_summary(bundle))

@@ -122,6 +122,10 @@ def run_batch(
         raise QuadringError(f"Cannot run on {on}. Choose {' or '.join(TARGETS)}.")
     if folder.exists() and not folder.is_dir():
         raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
+    names = _output_names(inputs)
+    for target in (folder / name for name in [*names, REPORT]):
+        if target.is_dir():
+            raise QuadringError(f"{target} is a folder, where a result goes. Choose another -o.")
     interface = HostInterface.from_files(bundle.host_files)
     # Every input is read first, so that a bad one is found before a long simulation.
     encoded: Iterable[np.ndarray]
@@ -152,7 +156,6 @@ def run_batch(
     else:
         results = (FrameResult(data) for data in MachineModel(bundle).run(frames))
 
-    names = _output_names(inputs)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".run.", dir=folder) as scratch:
         for result, path, name in zip(results, inputs, names, strict=True):
