@@ -1,7 +1,10 @@
 """The commands, the bundle on disk, and what bad input leaves behind."""
 
+import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -196,3 +199,26 @@ def test_folder_in_the_place_of_a_result_keeps_the_others(files, tmp_path, capsy
     (tmp_path / "input.npz").write_text("earlier")
     assert "is a folder" in refusal(capsys, "run", files[2], files[3], "-o", tmp_path)
     assert (tmp_path / "input.npz").read_text() == "earlier"
+
+
+def test_name_that_the_terminal_cannot_show_is_escaped(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    frame = shutil.copy(files[3], tmp_path / "café.npy")
+    assert quadring("run", files[2], frame, "-o", tmp_path) == 0
+    sys.stdout.seek(0)
+    assert r"caf\xe9.npz" in sys.stdout.read()
+
+
+def test_interrupt_while_the_libraries_load_is_quiet():
+    script = """
+import sys
+class Interrupt:
+    def find_spec(self, name, *rest):
+        if name == "numpy":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt())
+from quadring.cli.main import main
+sys.exit(main(["--help"]))
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (result.returncode, result.stderr) == (130, b"")

@@ -3,18 +3,13 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
+from io import TextIOWrapper
 
-from quadring.cli import compile_command, eval_command, inspect_command, oasm_command, run_command
 from quadring.errors import QuadringError
 
-COMMANDS = {
-    "inspect": inspect_command,
-    "compile": compile_command,
-    "run": run_command,
-    "eval": eval_command,
-    "oasm": oasm_command,
-}
+COMMANDS = ("inspect", "compile", "run", "eval", "oasm")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,7 +18,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"quadring {version('quadring')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    for name in COMMANDS:
+        # Imported here, where Ctrl-C is caught, because the libraries take a while to load.
+        module = import_module(f"quadring.cli.{name}_command")
         command = commands.add_parser(
             name,
             help=module.__doc__,
@@ -37,8 +34,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):  # names may hold what the terminal cannot encode
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        options = _parser().parse_args(arguments)
         options.execute(options)
     except QuadringError as error:
         print(f"quadring: {error}", file=sys.stderr)
@@ -49,5 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"quadring: {where}{error.strerror or error}. {advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        return 130
+    except ImportError as error:
+        # An extension module that is interrupted as it loads reports a failed import.
+        if not isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise
         return 130
     return 0
