@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -222,3 +223,10 @@ sys.exit(main(["--help"]))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert (result.returncode, result.stderr) == (130, b"")
+
+
+@pytest.mark.parametrize("size", ["bank_depth", "uops", "descriptors", "sync_counters"])
+def test_the_machine_that_a_refusal_names_fits(files, tmp_path, capsys, size):
+    command = ["compile", files[0], "-o", tmp_path, "--calibrate", files[1], "--machine"]
+    advice = re.search(r"--machine (\w+=\d+)", refusal(capsys, *command, f"{size}=2"))
+    assert quadring(*command, advice[1]) == 0

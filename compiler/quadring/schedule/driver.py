@@ -1,7 +1,8 @@
 """The scheduler's passes, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
@@ -20,6 +21,8 @@ from quadring.schedule.tasks import Frame
 from quadring.schedule.timeline import Prediction, predict
 from quadring.spec.machine import BANKS, Machine
 from quadring.spec.uop import Queue
+
+T = TypeVar("T")
 
 # Tried in turn: the share of the rings' optional rows, and whether the input ring holds a frame.
 RING_CHOICES = (
@@ -66,7 +69,7 @@ def schedule(
 
     add_data_dependencies(frame)
     steady, share = SteadyState(frame, machine.dies), partition.level > 0
-    memories = [_fit_rings(frame, die, operations[die], steady, machine, share) for die in dies]
+    memories = _on_each(dies, lambda d: _fit_rings(frame, d, operations[d], steady, machine, share))
     add_space_dependencies(frame)
     insert_grants(frame)
     virtual = sum(len(task.dependencies) for task in frame.tasks)
@@ -78,8 +81,21 @@ def schedule(
     sync = allocate_counters(frame)
     dump("allocation", lambda: describe(frame, sync))
 
-    programs = [_emit(frame, die, operations[die], memories[die], sync, machine) for die in dies]
+    programs = _on_each(dies, lambda d: _emit(frame, d, operations[d], memories[d], sync, machine))
     return Schedule(frame, programs, virtual, sync.counters, predict(frame))
+
+
+def _on_each(dies: range, step: Callable[[int], T]) -> list[T]:
+    """Fails as the die that lacks most does, so that the size it asks for serves them all."""
+    results, failures = [], []
+    for die in dies:
+        try:
+            results.append(step(die))
+        except DoesNotFitError as failure:
+            failures.append(failure)
+    if failures:
+        raise max(failures, key=lambda failure: failure.needed / failure.available)
+    return results
 
 
 def _require(die: int, resource: str, needed: int, machine: Machine) -> None:

@@ -150,7 +150,7 @@ def frame_programs(frame: Frame, machine: Machine, user: Sequences) -> list[list
         too_long = [die for die in dies if len(programs[die]) > machine.oasm_words]
         if not too_long:
             return programs
-        for die in too_long:
+        for die in sorted(too_long, key=lambda die: -len(programs[die])):
             if group_sizes.get(die, 0) >= len(queues.get(die, ())):
                 raise DoesNotFitError(die, "oasm_words", len(programs[die]), machine.oasm_words)
             size = group_sizes[die]
