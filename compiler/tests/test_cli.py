@@ -230,3 +230,21 @@ def test_the_machine_that_a_refusal_names_fits(files, tmp_path, capsys, size):
     command = ["compile", files[0], "-o", tmp_path, "--calibrate", files[1], "--machine"]
     advice = re.search(r"--machine (\w+=\d+)", refusal(capsys, *command, f"{size}=2"))
     assert quadring(*command, advice[1]) == 0
+
+
+def test_light_layers_spread_out_when_one_die_lacks_descriptors(tmp_path):
+    b = Builder(np.random.default_rng(0), (1, 16, 32, 32))
+    x = b.input
+    for _ in range(3):
+        x = b.node("Relu", b.conv(x, 16, 3))
+    x = b.node("GlobalAveragePool", x)
+    for _ in range(24):
+        x = b.node("Tanh", b.conv(x, 16))
+    network = b.finish(x, samples=2)
+    model, samples = network.write(tmp_path)
+    np.save(tmp_path / "x.npy", network.samples[0])
+    for size in (16, 256):
+        options = ["--calibrate", samples, "--machine", f"descriptors={size}"]
+        assert quadring("compile", model, "-o", tmp_path / "b", *options) == 0
+        assert quadring("run", tmp_path / "b", tmp_path / "x.npy", "-o", tmp_path / f"{size}") == 0
+    assert (tmp_path / "16/x.npz").read_bytes() == (tmp_path / "256/x.npz").read_bytes()

@@ -1,6 +1,6 @@
 """Tries partitions and bandings, the fastest first, until one fits the machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -57,8 +57,14 @@ def fit(
     dump: Dump = no_dump,
 ) -> T:
     """`finish` may refuse a schedule too, with a `DoesNotFitError`."""
-    failures = []
-    for partition in partitions(network, machine, level, dump):
+    failures: list[DoesNotFitError] = []
+
+    def candidates() -> Iterator[Partition]:
+        yield from partitions(network, machine, level, dump)
+        if machine.dies > 1 and any(each.resource in ("descriptors", "uops") for each in failures):
+            yield from partitions(network, machine, level, dump, by_layers=True)
+
+    for partition in candidates():
         for candidate in _bandings(banding, level):
             try:
                 return finish(partition, schedule(network, partition, machine, candidate, dump))

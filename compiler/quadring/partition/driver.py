@@ -48,18 +48,22 @@ def _whole_words(subnet: Subnet) -> int:
 
 
 def partitions(
-    network: Network, machine: Machine, level: int, dump: Dump = no_dump
+    network: Network, machine: Machine, level: int, dump: Dump = no_dump, by_layers: bool = False
 ) -> Iterator[Partition]:
     """Candidates, the most promising first.
 
     -O2 evens out the dies' cycles. The other levels hold whole tensors, so they even out SRAM.
+    `by_layers` evens out the number of operations instead, for want of descriptors or UOPs.
     """
     regions = split_at_calls(network)
     dump("calls", lambda: describe(regions))
     anchored = partition_by_anchors(regions)
     dump("anchors", lambda: describe(anchored))
 
-    loads = [subnet.cycles if level == 2 else _whole_words(subnet) for subnet in anchored]
+    if by_layers:
+        loads = [len(subnet.operations) for subnet in anchored]
+    else:
+        loads = [subnet.cycles if level == 2 else _whole_words(subnet) for subnet in anchored]
     constants = [subnet.constant_words for subnet in anchored]
     limits = [int(share * machine.sram_words) for share in WEIGHT_SHARES]
     for dies in dict.fromkeys(tuple(place(loads, constants, machine.dies, n)) for n in limits):
