@@ -79,8 +79,9 @@ def place(source: SourceGraph, host_ops: bool) -> Placement:
     if not failures:
         raise QuadringError(
             f"input {source.input} of shape {list(source.shapes[source.input])} never becomes a "
-            f"float tensor [1, C, H, W] or [1, C] with C up to {MAX_CHANNELS}, and H and W up to "
-            f"{MAX_SIDE}. Give another --input-shape, or see docs/operators.md."
+            "float tensor [1, C, H, W] or [1, C] within the hardware's limits: "
+            f"C up to {MAX_CHANNELS}, H and W up to {MAX_SIDE}. "
+            "Give another --input-shape, or see docs/operators.md."
         )
     worst = max(failures, key=lambda each: (each.layers_follow, each.obstacle.node.position))
     others = "layers after it can" if worst.layers_follow else "nothing else is left to run there"
