@@ -1,7 +1,11 @@
 """The commands, the bundle on disk, and what bad input leaves behind."""
 
+import io
 import json
+import re
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -12,6 +16,7 @@ from PIL import Image
 from quadring.bundle import read_bundle
 from quadring.cli.main import main
 from quadring.examples import write_example_network
+from quadring.examples.builder import Builder
 
 
 def quadring(*arguments):
@@ -87,6 +92,11 @@ def test_compiling_again_replaces_the_bundle_with_the_same_bytes(files, bundle):
         (["--machine", "bank_depth=8"], "does not fit"),
         (["--no-host-ops"], "Softmax"),
         (["--outputs", "nowhere"], "nowhere"),
+        (["--input-shape", "1,3,5000,16"], "H and W up to"),
+        (["--std", "1e-50"], "black from white"),
+        (["--std", "1,1,1e50"], "black from white"),
+        (["--mean", "1e39"], "black from white"),
+        (["--mean", "1e30"], "black from white"),
     ],
 )
 def test_failed_compile_keeps_the_earlier_bundle(files, bundle, capsys, arguments, message):
@@ -140,3 +150,101 @@ def test_bad_input_leaves_earlier_results_whole(files, tmp_path, capsys):
     for bad in ("broken.jpg", "absent.png"):
         assert bad in refusal(capsys, "run", bundle, frame, tmp_path / bad, "-o", tmp_path / "out")
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("alone", [True, False])
+@pytest.mark.parametrize("kind", ["constant", "size", "input"])
+def test_output_that_holds_no_result_is_named(tmp_path, capsys, kind, alone):
+    b = Builder(np.random.default_rng(0), (1, 3, 4, 4))
+    result = b.conv(b.input, 4)
+    odd = {
+        "constant": b.node("Constant", value_float=2.0),
+        "size": b.node("Gather", b.node("Shape", result), 0),
+        "input": b.input,
+    }[kind].name
+    model, samples = b.finish(result).write(tmp_path)
+    outputs = odd if alone else f"{result.name},{odd}"
+    options = ["-o", tmp_path / "bundle", "--calibrate", samples, "--outputs", outputs]
+    message = "names the input" if kind == "input" else f"output {odd} is not computed"
+    assert message in refusal(capsys, "compile", model, *options)
+
+
+@pytest.mark.parametrize("text", ["", "{}", "[" * 100_000], ids=["empty", "bare", "nested"])
+def test_bundle_with_a_damaged_manifest_can_be_compiled_again(files, bundle, capsys, text):
+    model, samples, original, frame = files
+    (bundle / "manifest.json").write_text(text)
+    assert "compile" in refusal(capsys, "run", bundle, frame, "-o", bundle.parent / "out").lower()
+    assert quadring("compile", model, "-o", bundle, "--calibrate", samples) == 0
+    assert contents(bundle) == contents(original)
+
+
+def test_compile_spares_another_manifest_and_the_current_folder(
+    files, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert "current folder" in refusal(capsys, "compile", files[0], "-o", ".")
+    (tmp_path / "manifest.json").write_text("{}")
+    assert "holds manifest.json" in refusal(capsys, "compile", files[0], "-o", ".")
+
+
+def test_unusable_dump_folder_keeps_the_earlier_bundle(files, bundle, capsys):
+    model, samples, original, frame = files
+    for dump in (frame, bundle / "passes"):
+        options = ["--calibrate", samples, "--dies", 1, "--dump", dump]
+        assert str(dump) in refusal(capsys, "compile", model, "-o", bundle, *options)
+        assert contents(bundle) == contents(original)
+
+
+def test_folder_in_the_place_of_a_result_keeps_the_others(files, tmp_path, capsys):
+    (tmp_path / "run.json").mkdir()
+    (tmp_path / "input.npz").write_text("earlier")
+    assert "is a folder" in refusal(capsys, "run", files[2], files[3], "-o", tmp_path)
+    assert (tmp_path / "input.npz").read_text() == "earlier"
+
+
+def test_name_that_the_terminal_cannot_show_is_escaped(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    frame = shutil.copy(files[3], tmp_path / "café.npy")
+    assert quadring("run", files[2], frame, "-o", tmp_path) == 0
+    sys.stdout.seek(0)
+    assert r"caf\xe9.npz" in sys.stdout.read()
+
+
+def test_interrupt_while_the_libraries_load_is_quiet():
+    script = """
+import sys
+class Interrupt:
+    def find_spec(self, name, *rest):
+        if name == "numpy":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt())
+from quadring.cli.main import main
+sys.exit(main(["--help"]))
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (result.returncode, result.stderr) == (130, b"")
+
+
+@pytest.mark.parametrize("size", ["bank_depth", "uops", "descriptors", "sync_counters"])
+def test_the_machine_that_a_refusal_names_fits(files, tmp_path, capsys, size):
+    command = ["compile", files[0], "-o", tmp_path, "--calibrate", files[1], "--machine"]
+    advice = re.search(r"--machine (\w+=\d+)", refusal(capsys, *command, f"{size}=2"))
+    assert quadring(*command, advice[1]) == 0
+
+
+def test_light_layers_spread_out_when_one_die_lacks_descriptors(tmp_path):
+    b = Builder(np.random.default_rng(0), (1, 16, 32, 32))
+    x = b.input
+    for _ in range(3):
+        x = b.node("Relu", b.conv(x, 16, 3))
+    x = b.node("GlobalAveragePool", x)
+    for _ in range(24):
+        x = b.node("Tanh", b.conv(x, 16))
+    network = b.finish(x, samples=2)
+    model, samples = network.write(tmp_path)
+    np.save(tmp_path / "x.npy", network.samples[0])
+    for size in (16, 256):
+        options = ["--calibrate", samples, "--machine", f"descriptors={size}"]
+        assert quadring("compile", model, "-o", tmp_path / "b", *options) == 0
+        assert quadring("run", tmp_path / "b", tmp_path / "x.npy", "-o", tmp_path / f"{size}") == 0
+    assert (tmp_path / "16/x.npz").read_bytes() == (tmp_path / "256/x.npz").read_bytes()
