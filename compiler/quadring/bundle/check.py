@@ -122,6 +122,7 @@ def _run_queue(
 ) -> Iterator[str | None]:
     """Yields None after each UOP, and the UOP's name for as long as it has to wait."""
     certain, number = np.zeros(int(np.prod(_CLOCK_SHAPE)), np.int32), 0
+    first = next((at for at, uop in uops.items() if uop["opcode"] != Opcode.JOIN), None)
     for frame in range(FRAMES):
         for address, uop in uops.items():
             name = f"UOP {address} of die {die.index} in frame {frame}"
@@ -131,7 +132,7 @@ def _run_queue(
                 certain = np.maximum(certain, learnt)
             number += 1
             step = _Step(name, _agent(die.index, queue), number, certain)
-            reads, writes = footprint(uop, die.descriptors, frame, is_first=number % len(uops) == 1)
+            reads, writes = footprint(uop, die.descriptors, frame, address == first)
             for touch in reads:
                 die.read(step, queue, touch)
             for touch in writes:
