@@ -40,7 +40,7 @@ synth: venv ## Check with Yosys that the RTL has no latches or loops, and that R
 	$(BIN)/python ci/synthesis_check.py
 
 pytest: venv ## Run the tests of the compiler, the library and the runner
-	$(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
 
 test: lint synth pytest ## Run everything that CI checks
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)

@@ -40,6 +40,19 @@ def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
     assert np.mean(agree) >= 0.97
 
 
+def test_yolo26_backbone(data):
+    path, cut = data / "models/yolo26n_512.onnx", "/model.9/Add_output_0"
+    imported = import_model(path, outputs=[cut], host_ops=False)
+    model = quantize_model(imported, calibration=data / "coco/calibration")
+    whole = onnx.shape_inference.infer_shapes(onnx.load(path))
+    backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [cut])
+    reference = onnxruntime_runner(backbone, optimize=True)
+    inputs = map(model.interface.read_input, photographs(data))
+    cosines = [cosine(run_integer(model, x)[cut], reference(x)[cut]) for x in inputs]
+    print(f"backbone: mean cosine {np.mean(cosines):.4f} over {len(cosines)} images")
+    assert np.mean(cosines) >= 0.97
+
+
 def test_yolo26_keeps_its_accuracy_with_nothing_on_the_host(data):
     path = data / "models/yolo26n_512.onnx"
     imported = import_model(path, host_ops=False)

@@ -1,6 +1,7 @@
 """Parses the command line, and turns errors into short messages."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -34,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # The matrices are small, and on a busy machine BLAS threads spin for five times as long.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, TextIOWrapper):  # names may hold what the terminal cannot encode
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
