@@ -39,6 +39,7 @@ class FrameResult(NamedTuple):
     data: bytes
     start_cycle: int | None = None
     end_cycle: int | None = None
+    aborted: str | None = None  # the cause, if the dies gave the frame up
 
 
 class RtlMachine:
