@@ -65,11 +65,13 @@ class Coverage:
         """A metric without points is left out."""
         scores = {metric: Score() for metric in METRICS}
         for point in points:
-            score = scores[point.metric]
-            score.total += 1
-            score.hit += self.hits[point] > 0
-            score.waived += point in self.waived
+            self.count(point, scores[point.metric])
         return {metric: score for metric, score in scores.items() if score.total}
+
+    def count(self, point: Point, score: Score) -> None:
+        score.total += 1
+        score.hit += self.hits[point] > 0
+        score.waived += point in self.waived
 
     def add(self, point: Point, hits: int) -> None:
         self.hits[point] = self.hits.get(point, 0) + hits

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,6 +13,8 @@ from quadring_dv.reports.coverage import Coverage
 from quadring_dv.reports.waivers import AppliedWaiver
 from quadring_dv.runner.jobs import Result
 from quadring_dv.runner.simulators import BACKENDS
+from quadring_dv.signoff.features import STATUSES
+from quadring_dv.signoff.gate import Verdict
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Report:
     interrupted: bool
     results: Sequence[Result]
     coverage: Coverage
-    waivers: Sequence[AppliedWaiver]
+    verdict: Verdict
     revision: str | None
     tools: dict[str, str]
 
@@ -31,13 +34,17 @@ class Report:
 
     @property
     def stale_waivers(self) -> list[AppliedWaiver]:
-        return [applied for applied in self.waivers if applied.stale]
+        return [applied for applied in self.verdict.waivers if applied.stale]
 
     @property
     def passed(self) -> bool:
         """A run in which every test was skipped has shown nothing, so it does not pass."""
-        clean = not (self.count("failed") or self.interrupted or self.stale_waivers)
-        return clean and self.count("passed") > 0
+        flawed = self.count("failed") or self.stale_waivers or self.verdict.shortfalls
+        return not (flawed or self.interrupted) and self.count("passed") > 0
+
+    def feature_tally(self) -> str:
+        counts = Counter(judged.status for judged in self.verdict.features)
+        return ", ".join(f"{counts[status]} {status}" for status in STATUSES)
 
     def by_bench(self) -> dict[str, list[Result]]:
         benches: dict[str, list[Result]] = {}

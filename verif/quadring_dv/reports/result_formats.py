@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from quadring_dv.reports.report import Report
 from quadring_dv.runner.console import failure_details, replay_command
 from quadring_dv.runner.jobs import Result, format_parameters
+from quadring_dv.signoff.features import JudgedFeature
 
 SUMMARY_VERSION = 1
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
@@ -35,6 +36,9 @@ def write_summary(report: Report, path: Path) -> None:
         },
         "toggle_skipped": sorted(f"{module}.{name}" for module, name in coverage.untoggled),
         "stale_waivers": [f"{a.waiver.origin}: {a.stale}" for a in report.stale_waivers],
+        "features": [_feature_entry(judged) for judged in report.verdict.features],
+        "shortfalls": report.verdict.shortfalls,
+        "targets_held": report.verdict.targets_held,
     }
     path.write_text(json.dumps(summary, indent=1) + "\n")
 
@@ -74,6 +78,16 @@ def _test_entry(result: Result) -> dict[str, Any]:
         "message": result.message,
         "log": str(result.log) if result.log else None,
         "replay": replay_command(job),
+    }
+
+
+def _feature_entry(judged: JudgedFeature) -> dict[str, Any]:
+    return {
+        "dut": judged.bench,
+        **vars(judged.feature),
+        "status": judged.status,
+        "reason": judged.reason,
+        "bins": vars(judged.bins),
     }
 
 

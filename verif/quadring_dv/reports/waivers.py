@@ -1,7 +1,6 @@
 """Excuses for missed coverage. Each names the source text that it is about, not a line number."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from quadring.errors import QuadringError
 from quadring_dv.reports.coverage import METRICS, Coverage, Point
+from quadring_dv.toml_files import read_toml, tables
 
 WAIVER_FILE = "waivers.toml"
 FORMAT_VERSION = 1
@@ -31,9 +31,15 @@ class Waiver:
 @dataclass(frozen=True)
 class AppliedWaiver:
     waiver: Waiver
+    points: int
+    """How many points it fits, hit or not."""
     excused: int
     stale: str = ""
     """Why the waiver no longer fits the source, if it does not."""
+
+
+def read_waiver_file(path: Path) -> dict[str, Any]:
+    return read_toml(path, FORMAT_VERSION, ("waiver", "mutant"))
 
 
 def load_waivers(folders: Iterable[Path]) -> list[Waiver]:
@@ -41,16 +47,7 @@ def load_waivers(folders: Iterable[Path]) -> list[Waiver]:
     for path in (folder / WAIVER_FILE for folder in folders):
         if not path.exists():
             continue
-        try:
-            document = tomllib.loads(path.read_text())
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise QuadringError(f"{path} is not valid TOML: {error}") from error
-        if document.pop("version", None) != FORMAT_VERSION:
-            raise QuadringError(f"{path} must begin with `version = {FORMAT_VERSION}`.")
-        entries = document.pop("waiver", [])
-        if document or not isinstance(entries, list):
-            raise QuadringError(f"{path}: put each waiver under its own [[waiver]] heading.")
-        for number, entry in enumerate(entries, 1):
+        for number, entry in enumerate(tables(read_waiver_file(path), "waiver", path), 1):
             if problem := _problem_with(entry):
                 raise QuadringError(f"{path}: waiver {number} {problem}.")
             entry = {"module": path.parent.name, **entry, "metrics": tuple(entry["metrics"])}
@@ -70,20 +67,20 @@ def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[Applied
             places = _find_lines(waiver.source, coverage.files[waiver.module])
             if len(places) != 1:
                 stale = f"its source text occurs {len(places)} times in {waiver.module}, not once"
-                applied.append(AppliedWaiver(waiver, 0, stale))
+                applied.append(AppliedWaiver(waiver, 0, 0, stale))
                 continue
             lines = places[0]
         label = re.compile(".*".join(map(re.escape, waiver.label.split("*"))))
-        excused = [
+        points = [
             point
             for point in modules.get(waiver.module, [])
             if point.metric in waiver.metrics
             and point.line in lines
-            and not coverage.hits[point]
             and label.fullmatch(_full_label(point))
         ]
+        excused = [point for point in points if not coverage.hits[point]]
         coverage.waived.update(dict.fromkeys(excused, f"{waiver.category}: {waiver.reason}"))
-        applied.append(AppliedWaiver(waiver, len(excused)))
+        applied.append(AppliedWaiver(waiver, len(points), len(excused)))
     return applied
 
 
@@ -101,9 +98,7 @@ def _find_lines(text: str, file: Path) -> list[range]:
     ]
 
 
-def _problem_with(entry: Any) -> str | None:
-    if not isinstance(entry, dict):
-        return "is not a table"
+def _problem_with(entry: dict[str, Any]) -> str | None:
     for key, value in entry.items():
         if key != "metrics" and key not in _TEXT_KEYS:
             return f"has an unknown key `{key}`"

@@ -30,6 +30,14 @@ class LoadedBench:
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def top(self) -> str:
+        return self.bench.top or self.name
+
+    @property
+    def search(self) -> tuple[Path, ...]:
+        return tuple((self.folder / path).resolve() for path in (".", *self.bench.search))
+
 
 def find_benches(roots: Sequence[Path]) -> dict[str, Path]:
     """Bench folders by name. A root is a bench itself, or has benches directly below it."""

@@ -10,6 +10,7 @@ OUTCOME_FILE = "outcome.json"
 LOG_FILE = "sim.log"
 WAVES_FILE = "dump.fst"
 COVERAGE_FILE = "coverage.dat"
+INTERRUPTED_MESSAGE = "interrupted"
 
 Parameters = tuple[tuple[str, int], ...]
 
@@ -87,6 +88,10 @@ class Result:
     folder: Path | None = None
     """Where the simulator ran, if it did."""
     build: Path | None = None
+
+    @property
+    def was_interrupted(self) -> bool:
+        return (self.status, self.message) == ("skipped", INTERRUPTED_MESSAGE)
 
     @property
     def signature(self) -> str | None:

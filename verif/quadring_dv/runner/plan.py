@@ -63,7 +63,7 @@ def make_plan(selection: Selection) -> Plan:
     entries: list[Job | Result] = []
     # System benches take longest, so they start first.
     for loaded in sorted(benches, key=lambda loaded: not loaded.bench.system):
-        entries += _entries(loaded, selection)
+        entries += entries_of(loaded, selection)
     for folder, error in broken.items():
         job = Job(Design(folder, folder.name, selection.simulator), "*", selection.seeds[0])
         entries.append(Result(job, "failed", error))
@@ -75,7 +75,11 @@ def make_plan(selection: Selection) -> Plan:
     return Plan(entries)
 
 
-def _entries(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result]:
+def job_of(entry: Job | Result) -> Job:
+    return entry.job if isinstance(entry, Result) else entry
+
+
+def entries_of(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result]:
     bench, simulator = loaded.bench, selection.simulator
     configs = [
         tuple(sorted(c.parameters.items())) for c in bench.configs if c.only in (None, simulator)
@@ -85,10 +89,10 @@ def _entries(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result
     for parameters in dict.fromkeys(configs or [()]):
         design = Design(
             folder=loaded.folder,
-            top=bench.top or loaded.name,
+            top=loaded.top,
             simulator=simulator,
             parameters=parameters,
-            search=tuple((loaded.folder / path).resolve() for path in (".", *bench.search)),
+            search=loaded.search,
             system=bench.system,
             probes=(*bench.probes, *(fsm.signal for fsm in bench.fsms)),
             coverage=selection.coverage,

@@ -9,14 +9,13 @@ from pathlib import Path
 from quadring_dv.reports.coverage import collect
 from quadring_dv.reports.publish import publish
 from quadring_dv.reports.report import Report, git_revision, tool_versions
-from quadring_dv.reports.waivers import apply_waivers, load_waivers
 from quadring_dv.runner.console import Display, short_path, tally
-from quadring_dv.runner.discovery import find_benches
 from quadring_dv.runner.execute import simulation_environment
 from quadring_dv.runner.jobs import Result
 from quadring_dv.runner.plan import Plan, Selection, make_plan
 from quadring_dv.runner.schedule import run_jobs
 from quadring_dv.runner.workspace import run_folder
+from quadring_dv.signoff.gate import Gate
 
 INTERRUPTED = 130
 
@@ -26,7 +25,7 @@ def run_regression(selection: Selection, workers: int) -> int:
     started, start = time.strftime("%Y-%m-%d %H:%M:%S %z"), time.monotonic()
     # Whatever can refuse to run does so here, while the last report is still whole.
     plan = make_plan(selection)
-    waivers = load_waivers(find_benches(selection.roots).values())
+    gate = Gate(selection.roots)
     tools = tool_versions(selection.simulator)
     simulation_environment()
     revision = git_revision(selection.roots[0] if selection.roots else None)
@@ -41,7 +40,7 @@ def run_regression(selection: Selection, workers: int) -> int:
             interrupted=interrupted,
             results=results,
             coverage=coverage,
-            waivers=apply_waivers(waivers, coverage),
+            verdict=gate.judge(results, coverage),
             revision=revision,
             tools=tools,
         )
@@ -95,6 +94,13 @@ def _print_summary(report: Report, published: Path) -> None:
     for applied in report.stale_waivers:
         waiver = applied.waiver
         print(f"Stale waiver in {short_path(waiver.origin)}: {applied.stale}\n    {waiver.source}")
+    for judged in report.verdict.features:
+        if judged.status == "failed":
+            print(f"Failed feature of {judged.bench}: {judged.feature.name}")
+    for shortfall in report.verdict.shortfalls:
+        print(f"Not signed off: {shortfall}")
+    if report.verdict.features:
+        print(f"Features: {report.feature_tally()}")
     if scores := report.coverage.scores(report.coverage.hits):
         print("Coverage: " + ", ".join(f"{name} {s.percent:g}%" for name, s in scores.items()))
     print(f"Report:   {short_path(published / 'index.html')}")
