@@ -1,1 +1,30 @@
-"""The Quadring compiler: ONNX in, the streams that the dies execute out."""
+"""The Quadring compiler: ONNX in, the streams that the dies execute out.
+
+    model = quadring.compile("detector.onnx", "detector.bundle", calibrate="photos/")
+    (frame,) = quadring.load("detector.bundle").run("street.jpg", on="rtl").frames
+
+The names in `__all__` are the stable interface. Subpackages may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from quadring.errors import QuadringError
+
+__all__ = ["CompiledModel", "Frame", "Input", "QuadringError", "Run", "compile", "load"]
+
+__version__: str
+
+if TYPE_CHECKING:
+    from quadring.api import CompiledModel, Frame, Input, Run, compile, load
+else:
+    # Every simulation imports this package, and needs none of the compiler's libraries.
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if name in __all__:
+            return getattr(import_module("quadring.api"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, "__version__"})

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from quadring import CompiledModel
 from quadring.bundle import read_bundle
 from quadring.cli.main import main
 from quadring.errors import QuadringError
@@ -14,7 +15,6 @@ from quadring.examples import yolo_like_network
 from quadring.examples.builder import Builder
 from quadring.quantize import HostInterface
 from quadring.quantize.images import letterbox
-from quadring.run.batch import run_batch
 from quadring.run.camera import CameraSettings, camera_lanes
 from quadring.run.harness import harness_program
 from quadring.run.model.camera import bridge_output
@@ -167,7 +167,7 @@ def test_a_dropped_frame_is_reported(detector):
 def test_refusals(detector, tmp_path):
     def refuses(bundle, path, message):
         with pytest.raises(QuadringError, match=message):
-            run_batch(bundle, [path], tmp_path / "out", camera=YUV)
+            CompiledModel(bundle).run(path, tmp_path / "out", camera=True)
         assert not (tmp_path / "out").exists()
 
     bundle, image = read_bundle(detector[0]), detector[1][0]

@@ -10,6 +10,7 @@ from quadring.bundle.report import describe_nodes
 from quadring.onnx_import import import_model
 from quadring.partition.subnet import Dump, no_dump
 from quadring.quantize import Preprocessing, quantize_model
+from quadring.quantize.samples import CalibrationSource
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
 from quadring.timing.release import Sequences
@@ -18,7 +19,7 @@ from quadring.timing.release import Sequences
 def compile_model(
     path: Path,
     *,
-    calibration: Path | None = None,
+    calibration: CalibrationSource | None = None,
     preprocessing: Preprocessing | None = None,
     method: str = "auto",
     input_shape: Sequence[int] | None = None,

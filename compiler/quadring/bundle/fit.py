@@ -1,7 +1,8 @@
 """Tries partitions and bandings, the fastest first, until one fits the machine."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, replace
+from operator import index
 from typing import TypeVar
 
 from quadring.errors import QuadringError
@@ -12,6 +13,14 @@ from quadring.schedule import Banding, DoesNotFitError, Schedule, schedule
 from quadring.spec.machine import BANKS, WORD_BYTES, Machine
 
 T = TypeVar("T")
+RAM_SIZES = tuple(field.name for field in fields(Machine) if field.name != "dies")
+
+
+def sized_machine(dies: int, sizes: Mapping[str, int]) -> Machine:
+    for name in sizes:
+        if name not in RAM_SIZES:
+            raise QuadringError(f"A machine has no size {name}. Choose {', '.join(RAM_SIZES)}.")
+    return Machine(index(dies), **{name: index(size) for name, size in sizes.items()})
 
 
 def _bandings(first: Banding, level: int) -> list[Banding]:

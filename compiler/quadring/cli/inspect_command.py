@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from quadring.cli.console import say
 from quadring.cli.options import add_graph_options, add_machine_options, machine_of
 from quadring.errors import QuadringError
 from quadring.inspect import inspect_model
@@ -78,7 +79,7 @@ def execute(options: argparse.Namespace) -> None:
         print(json.dumps(report, indent=1))
     else:
         sections = ("\n".join(lines(report)) for lines in (_facts, _operators, _capacity))
-        print(*sections, _verdict(report), sep="\n\n")
+        say("\n\n".join([*sections, _verdict(report)]))
     if report["sha256_matches"] is False:
         raise QuadringError(
             f"{options.model}: its SHA-256 is {report['sha256']}, not {options.sha256}. "

@@ -8,14 +8,25 @@ from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
 
+from quadring.cli.console import complain
 from quadring.errors import QuadringError
 
 COMMANDS = ("inspect", "compile", "run", "eval", "oasm")
+EXAMPLES = """examples:
+  quadring inspect detector.onnx
+  quadring compile detector.onnx -o detector.bundle --calibrate photos/
+  quadring run detector.bundle street.jpg -o results --on rtl --check
+
+`quadring COMMAND --help` has each command's options, and more examples.
+"""
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="quadring", description="Compiles ONNX models for the Quadring dies, and runs them."
+        prog="quadring",
+        description="Compiles ONNX models for the Quadring dies, and runs them.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"quadring {version('quadring')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -43,12 +54,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         options.execute(options)
     except QuadringError as error:
-        print(f"quadring: {error}", file=sys.stderr)
+        complain(str(error))
+        return 1
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`; keep Python quiet when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except MemoryError:
+        complain("Out of memory. Use fewer inputs at once, or a smaller --input-shape.")
         return 1
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         advice = "Check the path, its permissions and the free space."
-        print(f"quadring: {where}{error.strerror or error}. {advice}", file=sys.stderr)
+        complain(f"{where}{error.strerror or error}. {advice}")
         return 1
     except KeyboardInterrupt:
         return 130

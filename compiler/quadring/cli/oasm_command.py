@@ -1,12 +1,12 @@
 """Assemble, disassemble or run an OASM program."""
 
 import argparse
-import codecs
 import json
 import re
 from pathlib import Path
 
 from quadring.errors import QuadringError
+from quadring.files import read_text
 from quadring.run.batch import TARGETS
 from quadring.run.pins import MOST_CYCLES, trace_pins
 from quadring.timing.assembler import AssemblyError, assemble, disassemble, statements
@@ -30,13 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action.add_argument("file", type=Path, metavar="FILE")
     action.add_argument("--on", choices=TARGETS, default="model", help="what runs it")
     action.add_argument("--cycles", type=int, metavar="N", help="stop a looping program here")
-
-
-def _text(path: Path) -> str:
-    data = path.read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Only comments may hold more than ASCII, so their encoding does not matter.
-    return data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
 
 
 def _words(text: str) -> list[tuple[int, int]]:
@@ -70,7 +63,7 @@ def _run(words: list[int], on: str, cycles: int | None) -> str:
 
 
 def execute(options: argparse.Namespace) -> None:
-    text = _text(options.file)
+    text = read_text(options.file)
     try:
         if options.action == "asm":
             lines = [f"{word:08X}" for word in assemble(text)]

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import fields
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
+from quadring.bundle.fit import RAM_SIZES
+from quadring.quantize import METHODS
 from quadring.spec.machine import Machine
 
-_SIZES = [field.name for field in fields(Machine) if field.name != "dies"]
 T = TypeVar("T")
 
 
@@ -23,8 +24,8 @@ def list_of(kind: Callable[[str], T], example: str) -> Callable[[str], tuple[T, 
 
 def _size(text: str) -> tuple[str, int]:
     name, value = text.split("=")
-    if name not in _SIZES:
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(_SIZES)}")
+    if name not in RAM_SIZES:
+        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(RAM_SIZES)}")
     return name, int(value)
 
 
@@ -52,9 +53,30 @@ def add_machine_options(parser: argparse.ArgumentParser) -> None:
         type=list_of(_size, "bank_depth=4096,uops=1024"),
         default=(),
         metavar="SIZE=N,...",
-        help=f"other RAM sizes: {', '.join(_SIZES)}",
+        help=f"other RAM sizes: {', '.join(RAM_SIZES)}",
     )
 
 
 def machine_of(options: argparse.Namespace) -> Machine:
     return Machine(dies=options.dies, **dict(options.machine))
+
+
+def add_calibration_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    levels = list_of(float, "127 or 123.7,116.3,103.5")
+    add(
+        "--calibrate",
+        type=Path,
+        metavar="FOLDER|FILE.npy",
+        help="images, or model inputs stacked on the first axis; a QDQ model needs none",
+    )
+    add("--method", choices=METHODS, default="auto", help="how calibration chooses ranges")
+    add("--mean", type=levels, default=(0.0,), metavar="M", help="one value or three (default 0)")
+    add("--std", type=levels, default=(255.0,), metavar="S", help="input = (pixel - M) / S (255)")
+    add("--bgr", action="store_true", help="the model takes blue first")
+
+
+def compile_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """The three groups of options above, as `quadring.compile` takes them."""
+    names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr")
+    return {name: getattr(options, name) for name in names} | {"machine": dict(options.machine)}

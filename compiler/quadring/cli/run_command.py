@@ -1,19 +1,18 @@
 """Run a bundle on the machine model or on the RTL."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
-
-from quadring.bundle import read_bundle
-from quadring.run.batch import REPORT, TARGETS, run_batch
+import quadring
+from quadring.cli.console import say, warn
+from quadring.errors import QuadringError
+from quadring.run.batch import TARGETS
+from quadring.run.results import REPORT, Run, result_file
 from quadring.spec.camera import PixelFormat
 
 EXAMPLES = """examples:
   quadring run detector.bundle street.jpg park.png -o results
-  quadring run detector.bundle street.jpg -o results --on rtl
+  quadring run detector.bundle photos/ -o results --on rtl --check
   quadring run detector.bundle street.jpg -o results --on rtl --camera
 """
 
@@ -21,9 +20,10 @@ EXAMPLES = """examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("bundle", type=Path, metavar="BUNDLE")
-    add("inputs", type=Path, nargs="+", metavar="INPUT", help="images, or model inputs as .npy")
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help="images, .npy inputs, or folders")
     add("-o", dest="folder", type=Path, required=True, metavar="OUT", help="folder for results")
     add("--on", choices=TARGETS, default="model", help="what runs it (default: model)")
+    add("--check", action="store_true", help="fail unless the RTL's results equal the model's")
     add("--camera", action="store_true", help="send the images through the camera's DVP pins")
     add(
         "--camera-format",
@@ -32,31 +32,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def refuse_aborted(run: Run) -> None:
+    if run.aborted:
+        lines = [f"{frame.path or frame.name} was aborted: {frame.cause}." for frame in run.aborted]
+        counts = f"{len(run.frames) - len(run.aborted)} of {len(run.frames)}"
+        raise QuadringError("\n".join([*lines, f"{counts} frames completed. Run the rest again."]))
+
+
 def execute(options: argparse.Namespace) -> None:
-    bundle = read_bundle(options.bundle)
-    camera = None
-    if options.camera or options.camera_format:
-        camera = PixelFormat[(options.camera_format or "yuv422").upper()]
-    console = Console(stderr=True)
-    columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        frames = bar.add_task("Frames", total=len(options.inputs))
-        report = run_batch(
-            bundle,
-            options.inputs,
-            options.folder,
-            options.on,
-            status=lambda text: bar.update(frames, description=f"{text}; frames"),
-            on_frame=lambda: bar.advance(frames),
-            camera=camera,
-        )
-    for frame in report["frames"]:
-        start, end = frame["start_cycle"], frame["end_cycle"]
-        cycles = "" if end is None else f", cycles {start:,} to {end:,}"
-        print(f"{frame['input']}: {options.folder / frame['output']}{cycles}")
-    for entry in report["sequencer_faults"]:
-        faults = ", ".join(entry["faults"])
-        print(f"quadring: warning: die {entry['die']} reports {faults}.", file=sys.stderr)
-    print(f"Wrote {options.folder / REPORT}")
+    run = quadring.load(options.bundle).run(
+        options.inputs,
+        options.folder,
+        on=options.on,
+        camera=options.camera_format or options.camera,
+        check=options.check,
+        progress=True,
+    )
+    warn(run.warnings)
+    for frame in run.frames:
+        if frame.status == "completed":
+            start, end = frame.start_cycle, frame.end_cycle
+            cycles = "" if end is None else f", cycles {start:,} to {end:,}"
+            checked = ", equal to the machine model's" if options.check else ""
+            say(f"{frame.path}: {options.folder / result_file(frame.name)}{cycles}{checked}")
+    say(f"Wrote {options.folder / REPORT}")
+    refuse_aborted(run)

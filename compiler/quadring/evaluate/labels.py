@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from quadring.errors import QuadringError
+from quadring.files import files_under, read_text
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 
@@ -27,13 +28,20 @@ def read_labelled_folder(folder: Path) -> tuple[list[LabelledImage], list[Path]]
     for needed in (images, labels):
         if not needed.is_dir():
             raise QuadringError(f"{needed}: is not a folder. {_LAYOUT}")
-    found, skipped = [], []
-    for path in sorted(each for each in images.rglob("*") if each.is_file()):
+    files, skipped = files_under(images)
+    # By path without the suffix, which may be in capitals.
+    texts = {
+        path.relative_to(labels).with_suffix(""): path
+        for path in files_under(labels)[0]
+        if path.suffix.lower() == ".txt"
+    }
+    found = []
+    for path in files:
         if path.suffix.lower() not in IMAGE_SUFFIXES:
             skipped.append(path)
             continue
-        text = (labels / path.relative_to(images)).with_suffix(".txt")
-        found.append(LabelledImage(path, read_labels(text) if text.exists() else np.zeros((0, 6))))
+        text = texts.get(path.relative_to(images).with_suffix(""))
+        found.append(LabelledImage(path, read_labels(text) if text else np.zeros((0, 6))))
     if not any(len(image.objects) for image in found):
         raise QuadringError(f"{folder}: holds no image with a labelled object. {_LAYOUT}")
     return found, skipped
@@ -41,12 +49,8 @@ def read_labelled_folder(folder: Path) -> tuple[list[LabelledImage], list[Path]]
 
 def read_labels(path: Path) -> np.ndarray:
     """One object a line: class, centre x, centre y, width and height."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise QuadringError(f"{path}: is not UTF-8 text. Save it as that.") from error
     rows = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
             continue
         try:

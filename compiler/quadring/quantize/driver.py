@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
@@ -14,7 +13,7 @@ from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
 from quadring.quantize.lower import lower
 from quadring.quantize.measure import LayerError, judge, measure_layers
-from quadring.quantize.samples import Samples
+from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
 
@@ -41,7 +40,7 @@ class QuantizedModel:
 def quantize_model(
     imported: ImportedModel,
     *,
-    calibration: Path | str | None = None,
+    calibration: CalibrationSource | None = None,
     preprocessing: Preprocessing = Preprocessing(),  # noqa: B008 (frozen)
     method: str = "auto",
     layer_errors: bool = True,
@@ -57,7 +56,7 @@ def quantize_model(
 
     observed = None
     if calibration is not None:
-        samples = Samples(Path(calibration), model_input)
+        samples = Samples(calibration, model_input)
         if _has_every_grid(graph):
             warnings.append("The model brings its own scales, so --calibrate was not used.")
         else:
@@ -129,10 +128,10 @@ def _host_interface(
 
 def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterator[str]:
     if samples.skipped:
-        yield f"{samples.path}: skipped what is not a readable input: {_some(samples.skipped)}."
+        yield f"Calibration skipped what is not a readable input: {_some(samples.skipped)}."
     if calibration.count < ENOUGH_SAMPLES:
         yield (
-            f"{samples.path}: too few calibration inputs to trust the ranges "
+            "There are too few calibration inputs to trust the ranges "
             f"({calibration.count}). Use {ENOUGH_SAMPLES} or more."
         )
 

@@ -1,12 +1,14 @@
 """From an image file to a model's input."""
 
+import struct
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.source import Shape
@@ -52,19 +54,21 @@ def channel_axis(shape: Shape) -> int | None:
     return next((axis for count in (3, 1) for axis in (1, 3) if shape[axis] == count), None)
 
 
-def read_image(path: Path, shape: Shape, preprocessing: Preprocessing) -> NDArray[np.float32]:
+def read_image(
+    source: Path | Image.Image, shape: Shape, preprocessing: Preprocessing
+) -> NDArray[np.float32]:
     """The image, letterboxed and normalised, as a model input of this shape."""
     axis = channel_axis(shape)
     if axis is None:
         raise QuadringError(
-            f"{path}: the model's input {list(shape)} is not a grey or colour image. "
+            f"{_origin(source)}: the model's input {list(shape)} is not a grey or colour image. "
             "Give a .npy file of that shape."
         )
     grey = shape[axis] == 1
     if grey and max(len(set(preprocessing.mean)), len(set(preprocessing.std))) > 1:
         raise QuadringError("The model takes grey images. Give --mean and --std one value each.")
     height, width = shape[2:] if axis == 1 else shape[1:3]
-    image = letterbox(open_image(path), width, height)
+    image = letterbox(open_image(source), width, height)
     pixels = np.asarray(image.convert("L") if grey else image, np.float32).reshape(
         height, width, -1
     )
@@ -79,15 +83,29 @@ class UnreadableInput(QuadringError):
     """The file is at fault, rather than the model or the options."""
 
 
-def open_image(path: Path) -> Image.Image:
+def _origin(source: Path | Image.Image) -> str:
+    return "The image" if isinstance(source, Image.Image) else str(source)
+
+
+def _opened(source: Path | Image.Image) -> AbstractContextManager[Image.Image]:
+    if isinstance(source, Image.Image):
+        return nullcontext(source)
+    return Image.open(source, formats=_FORMATS)
+
+
+def open_image(source: Path | Image.Image) -> Image.Image:
     """The picture upright, in 8-bit RGB. An alpha channel is dropped."""
-    too_large = f"{path}: has more than {MAX_PIXELS} pixels. Scale it down."
+    path = _origin(source)
+    too_large = f"{path}: has more than {MAX_PIXELS:,} pixels. Scale it down."
     try:
         # Pillow warns of odd metadata and of large images, for which the limit here is lower.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as file:
+        with warnings.catch_warnings(action="ignore"), _opened(source) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise UnreadableInput(too_large)
-            image = ImageOps.exif_transpose(file)
+            if not file.width * file.height:
+                raise UnreadableInput(f"{path}: has no pixels. Check how it was cropped.")
+            file.load()
+            image = _upright(file)
             if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
                 levels = np.clip(np.rint(np.asarray(image) / 257), 0, 255)
                 image = Image.fromarray(levels.astype(np.uint8))
@@ -101,6 +119,18 @@ def open_image(path: Path) -> Image.Image:
     except (OSError, ValueError, SyntaxError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UnreadableInput(f"{path}: cannot be read ({reason}). Check the file.") from error
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`exif_transpose` writes every tag anew, which fails on the odd ones that cameras leave."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):  # viewers show such a picture as it is stored
+        return image
+    bare = image.copy()
+    bare.info = {key: value for key, value in image.info.items() if key == "transparency"}
+    bare.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(bare)
 
 
 def letterbox_window(picture: Pair, canvas: Pair) -> tuple[Pair, Pair]:

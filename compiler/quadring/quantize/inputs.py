@@ -1,11 +1,14 @@
 """Model inputs from files, and what the host does to them before the dies."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import HostModel
@@ -13,6 +16,8 @@ from quadring.onnx_import.source import Shape
 from quadring.quantize.images import Preprocessing, UnreadableInput, read_image
 
 Floats = NDArray[np.float32]
+AnyPath: TypeAlias = str | PathLike[str]
+Input: TypeAlias = AnyPath | Image.Image | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,13 @@ class ModelInput:
     preprocessing: Preprocessing
     before: HostModel | None
 
-    def read(self, path: Path) -> Floats:
-        """An image, preprocessed, or a .npy file that holds the input itself."""
+    def read(self, source: Input, origin: str = "The array") -> Floats:
+        """An image, preprocessed, or an array or a .npy file that holds the input itself."""
+        if isinstance(source, np.ndarray):
+            return self.checked(source, origin)
+        if isinstance(source, Image.Image):
+            return read_image(source, self.shape, self.preprocessing)
+        path = Path(source)
         if not is_array_file(path):
             return read_image(path, self.shape, self.preprocessing)
         return self.checked(open_array(path), str(path))
@@ -37,6 +47,8 @@ class ModelInput:
                 f"{origin}: has shape {list(array.shape)}. "
                 f"Give one input of the model's shape, {list(self.shape)}."
             )
+        if array.dtype.kind not in "fiub":
+            raise UnreadableInput(f"{origin}: holds {array.dtype} values. Give float32 ones.")
         with np.errstate(over="ignore"):
             real = np.array(array, np.float32).reshape(self.shape)
         if not np.isfinite(real).all():

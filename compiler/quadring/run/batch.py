@@ -1,9 +1,7 @@
-"""Streams input files through a bundle, and stores the results with a report."""
+"""Streams a batch of inputs through a bundle, on the machine model or on the RTL."""
 
-import json
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +10,15 @@ import numpy as np
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
 from quadring.quantize import HostInterface
-from quadring.run.camera import CameraSettings, camera_lanes
+from quadring.quantize.inputs import Input
+from quadring.quantize.samples import Entries
+from quadring.run.camera import camera_lanes
 from quadring.run.driver import whole_frame_queue
 from quadring.run.harness import harness_program
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
 from quadring.run.pins import faults_in
+from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, distinct_names
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.spec.camera import PixelFormat
@@ -27,25 +28,48 @@ from quadring.spec.ram import ram_bytes
 from quadring.spec.registers import REGISTERS
 
 TARGETS = ("model", "rtl")
-REPORT = "run.json"
-REPORT_VERSION = 1
 
 Status = Callable[[str], None]
 
 
-def _output_names(inputs: Sequence[Path]) -> list[str]:
-    """`<stem>.npz`; a stem that is taken gets the first free number."""
-    stems = {path.stem.casefold() for path in inputs}
-    used: set[str] = set()
-    names = []
-    for path in inputs:
-        name, number = path.stem, 1
-        while name.casefold() in used or (number > 1 and name.casefold() in stems):
-            number += 1
-            name = f"{path.stem}-{number}"
-        used.add(name.casefold())
-        names.append(f"{name}.npz")
-    return names
+@dataclass(frozen=True)
+class Batch:
+    """Every input is read first, so that a bad one is found before a long simulation."""
+
+    names: list[str]
+    paths: list[Path | None]
+    frames: list[np.ndarray | SensorFrame]  # the integer graph's input, or what a sensor sends
+    warnings: list[str]
+
+
+def read_batch(
+    bundle: Bundle,
+    interface: HostInterface,
+    inputs: Input | Iterable[Input],
+    camera: PixelFormat | None,
+) -> Batch:
+    if camera is not None:
+        lanes = camera_lanes(interface)
+        whole_frame_queue(bundle)
+
+    def read(source: Input, origin: str) -> np.ndarray | SensorFrame:
+        if camera is None:
+            return interface.encode(interface.input.read(source, origin))
+        return read_frame(source, (bundle.input.width, bundle.input.height), camera, lanes)
+
+    entries = Entries(inputs, interface.input.shape)
+    found = [
+        (source if isinstance(source, Path) else None, frame)
+        for source, frame in entries.read(read)
+        if frame is not None
+    ]
+    if not found:
+        where = ", ".join(map(str, entries.folders)) or "the list"
+        raise QuadringError(f"There is no input in {where}. Give images, or .npy files.")
+    paths = [path for path, _ in found]
+    stems = [path.stem if path else f"frame{index}" for index, path in enumerate(paths)]
+    warnings = [f"Skipped {reason}" for reason in entries.skipped.values()]
+    return Batch(distinct_names(stems), paths, [frame for _, frame in found], warnings)
 
 
 def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
@@ -64,83 +88,63 @@ def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[s
     return profiles
 
 
-def _sensor_frames(
-    bundle: Bundle, interface: HostInterface, inputs: Sequence[Path], format: PixelFormat
-) -> list[SensorFrame]:
-    lanes = camera_lanes(interface)
-    whole_frame_queue(bundle)
-    canvas = bundle.input.width, bundle.input.height
-    return [read_frame(path, canvas, format, lanes) for path in inputs]
+def _streamed(bundle: Bundle, frame: np.ndarray | SensorFrame) -> bytes:
+    if isinstance(frame, SensorFrame):
+        frame = bridge_output(*frame)[..., : bundle.input.channels]
+    return bundle.input.to_stream(frame)
+
+
+def _on_model(bundle: Bundle, batch: Batch) -> Iterator[FrameResult]:
+    frames = (_streamed(bundle, frame) for frame in batch.frames)
+    return (FrameResult(data) for data in MachineModel(bundle).run(frames))
 
 
 def _on_rtl(
-    bundle: Bundle,
-    frames: Iterable[bytes | SensorFrame],
-    camera: CameraSettings | None,
-    report: dict[str, Any],
-    status: Status,
+    bundle: Bundle, batch: Batch, report: dict[str, Any], status: Status
 ) -> Iterator[FrameResult]:
+    first = batch.frames[0]
+    camera = first.settings if isinstance(first, SensorFrame) else None
+    frames = (f if isinstance(f, SensorFrame) else _streamed(bundle, f) for f in batch.frames)
     program = harness_program(bundle.machine, lambda: status("Building the RTL (once)"))
     with RtlMachine(program) as rtl:
         status("Loading the dies")
         rtl.start(bundle, camera)
         patience = 10 * bundle.report["predicted_latency"] + 1_000_000
-        count = 0
+        all_completed = True
         for result in rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}")):
-            count += 1
+            all_completed &= result.aborted is None
             yield result
         dies = bundle.machine.dies
-        if dropped := rtl.total("LINK_ERRORS", dies):
+        if all_completed and (dropped := rtl.total("LINK_ERRORS", dies)):
             raise RtlError(f"The link dropped {dropped} packets, so the results are not exact.")
         for die in range(dies):
             status_word = rtl.read(REGISTERS["SEQUENCER_STATUS"].address(die))
             if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):
                 report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
-        report["layers"] = _layer_profiles(bundle, rtl, count)
-
-
-def _save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    """As `np.savez`, which cannot take an output that is named like one of its arguments."""
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
-                np.save(entry, array, allow_pickle=False)
+        # The counters hold an unknown part of an aborted frame's work.
+        report["layers"] = _layer_profiles(bundle, rtl, len(batch.frames)) if all_completed else []
 
 
 def run_batch(
     bundle: Bundle,
-    inputs: Sequence[Path],
-    folder: Path,
-    on: str = "model",
-    status: Status = lambda text: None,
-    on_frame: Callable[[], None] = lambda: None,
-    camera: PixelFormat | None = None,
-) -> dict[str, Any]:
-    """Returns what it wrote to `run.json`. Nothing in `folder` changes unless every frame ran."""
+    interface: HostInterface,
+    batch: Batch,
+    on: str,
+    check: bool,
+    status: Status,
+    on_frame: Callable[[], None],
+) -> Run:
     if on not in TARGETS:
         raise QuadringError(f"Cannot run on {on}. Choose {' or '.join(TARGETS)}.")
-    if folder.exists() and not folder.is_dir():
-        raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
-    names = _output_names(inputs)
-    for target in (folder / name for name in [*names, REPORT]):
-        if target.is_dir():
-            raise QuadringError(f"{target} is a folder, where a result goes. Choose another -o.")
-    interface = HostInterface.from_files(bundle.host_files)
-    # Every input is read first, so that a bad one is found before a long simulation.
-    encoded: Iterable[np.ndarray]
-    exposures: list[SensorFrame] = []
-    if camera is None:
-        encoded = [interface.encode(interface.read_input(path)) for path in inputs]
-    else:
-        exposures = _sensor_frames(bundle, interface, inputs, camera)
-        encoded = (bridge_output(*frame)[..., : bundle.input.channels] for frame in exposures)
-    frames = map(bundle.input.to_stream, encoded)
-
+    if check and on != "rtl":
+        raise QuadringError("--check compares the RTL with the machine model. Add --on rtl.")
+    first = batch.frames[0]
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
-        "camera": None if camera is None else camera.name.lower(),
+        "camera": first.settings.format.name.lower() if isinstance(first, SensorFrame) else None,
+        "checked": check,
         "frames": [],
         "macs": bundle.report["macs"],
         "multipliers": bundle.machine.multipliers,
@@ -150,29 +154,36 @@ def run_batch(
         "deadline_misses": 0,
         "sequencer_faults": [],
     }
-    if on == "rtl":
-        settings = exposures[0].settings if exposures else None
-        results = _on_rtl(bundle, exposures or frames, settings, report, status)
-    else:
-        results = (FrameResult(data) for data in MachineModel(bundle).run(frames))
+    results = _on_rtl(bundle, batch, report, status) if on == "rtl" else _on_model(bundle, batch)
+    expected = _on_model(bundle, batch) if check else None
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".run.", dir=folder) as scratch:
-        for result, path, name in zip(results, inputs, names, strict=True):
+    frames = []
+    for result, name, path in zip(results, batch.names, batch.paths, strict=True):
+        wanted = next(expected).data if expected else result.data
+        outputs = {}
+        if result.aborted is None:
             if len(result.data) != bundle.result_words * WORD_BYTES:
-                raise QuadringError(f"The result for {path} has the wrong length.")
-            _save_arrays(Path(scratch, name), interface.decode(bundle.split_results(result.data)))
-            report["frames"].append(
-                {
-                    "input": path.name,
-                    "output": name,
-                    "status": "completed",
-                    "start_cycle": result.start_cycle,
-                    "end_cycle": result.end_cycle,
-                }
+                raise RtlError(f"The result for {path or name} has the wrong length.")
+            if result.data != wanted:
+                raise RtlError(
+                    f"The RTL's result for {path or name} differs from the machine model's. "
+                    "Run the regression to find the module at fault."
+                )
+            outputs = interface.decode(bundle.split_results(result.data))
+        frames.append(
+            Frame(
+                name=name,
+                path=path,
+                status="completed" if result.aborted is None else "aborted",
+                cause=result.aborted,
+                outputs=outputs,
+                start_cycle=result.start_cycle,
+                end_cycle=result.end_cycle,
             )
-            on_frame()
-        Path(scratch, REPORT).write_text(json.dumps(report, indent=1) + "\n")
-        for name in [*names, REPORT]:
-            Path(scratch, name).replace(folder / name)
-    return report
+        )
+        on_frame()
+    report["frames"] = [describe_frame(frame) for frame in frames]
+    faults = (
+        f"Die {e['die']} reports {', '.join(e['faults'])}." for e in report["sequencer_faults"]
+    )
+    return Run(frames=tuple(frames), warnings=(*batch.warnings, *faults), report=report)

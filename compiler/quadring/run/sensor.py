@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from quadring.errors import QuadringError
-from quadring.quantize.images import Pair, letterbox_window, open_image
-from quadring.quantize.inputs import is_array_file
+from quadring.quantize.images import Pair, UnreadableInput, letterbox_window, open_image
+from quadring.quantize.inputs import Input, is_array_file
 from quadring.run.camera import CameraSettings, Lane
 from quadring.spec.camera import MAX_SENSOR, PixelFormat
 
@@ -38,18 +37,25 @@ def sensor_lines(image: Image.Image, format: PixelFormat) -> NDArray[np.uint8]:
 
 
 def read_frame(
-    path: Path, canvas: Pair, format: PixelFormat, lanes: tuple[Lane, ...]
+    source: Input, canvas: Pair, format: PixelFormat, lanes: tuple[Lane, ...]
 ) -> SensorFrame:
     """The image as a sensor of its own size sees it, or as the largest sensor does."""
-    if is_array_file(path):
-        raise QuadringError(
-            f"{path}: a camera takes images, not a model's input. Give an image, or drop --camera."
-        )
-    image = open_image(path)
+    if isinstance(source, np.ndarray):
+        raise _not_a_picture("An array")
+    picture = source if isinstance(source, Image.Image) else Path(source)
+    if isinstance(picture, Path) and is_array_file(picture):
+        raise _not_a_picture(str(picture))
+    image = open_image(picture)
     if image.width > MAX_SENSOR[0] or image.height > MAX_SENSOR[1]:
         image = image.resize(letterbox_window(image.size, MAX_SENSOR)[1], Image.Resampling.BILINEAR)
     settings = CameraSettings.letterboxing(image.size, canvas, format, lanes)
     return SensorFrame(sensor_lines(image, format), settings)
+
+
+def _not_a_picture(origin: str) -> UnreadableInput:
+    return UnreadableInput(
+        f"{origin}: a camera takes images, not a model's input. Give an image, or drop --camera."
+    )
 
 
 def blanking(settings: CameraSettings) -> Pair:

@@ -1,0 +1,8 @@
+"""What `import quadring` offers. The commands are a thin layer on it."""
+
+from quadring.api.compiling import compile
+from quadring.api.model import CompiledModel, load
+from quadring.quantize.inputs import Input
+from quadring.run.results import Frame, Run
+
+__all__ = ["CompiledModel", "Frame", "Input", "Run", "compile", "load"]

@@ -1,0 +1,91 @@
+"""`quadring.compile`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os.path import realpath
+from pathlib import Path
+
+import numpy as np
+
+from quadring.api.model import CompiledModel
+from quadring.bundle.compile import compile_model
+from quadring.bundle.fit import sized_machine
+from quadring.bundle.storage import check_destination
+from quadring.errors import QuadringError
+from quadring.quantize import Preprocessing
+from quadring.quantize.inputs import AnyPath, Input
+from quadring.timing.release import Sequences
+
+
+def compile(
+    model: AnyPath,
+    save_to: AnyPath | None = None,
+    *,
+    calibrate: AnyPath | Iterable[Input] | None = None,
+    method: str = "auto",
+    mean: float | Sequence[float] = 0.0,
+    std: float | Sequence[float] = 255.0,
+    bgr: bool = False,
+    input_shape: Sequence[int] | None = None,
+    outputs: str | Sequence[str] | None = None,
+    host_ops: bool = True,
+    level: int = 2,
+    dies: int = 4,
+    machine: Mapping[str, int] | None = None,
+    sequences: Sequences | None = None,
+    dump: AnyPath | None = None,
+    progress: bool = False,
+) -> CompiledModel:
+    """Compiles an ONNX file. Bad input raises `QuadringError`, and leaves `save_to` as it was.
+
+    Args:
+        model: The ONNX file.
+        save_to: A folder to write the bundle to, which is checked before the work starts.
+        calibrate: A folder of images, a .npy stack, a stack in memory, or a list of inputs.
+            A QDQ model needs none.
+        method: How calibration chooses ranges; "auto" tries each way.
+        mean: With `std`, turns an image into `(pixel - mean) / std`. One value or three.
+        std: See `mean`.
+        bgr: The model takes blue first.
+        input_shape: Fixes a dynamic input, as in `(1, 3, 320, 320)`.
+        outputs: Cuts the graph at these tensors.
+        host_ops: Allows operators on the host, before and after the dies.
+        level: The optimisation level: 0, 1 or 2. All give the same results.
+        dies: 1, 2 or 4.
+        machine: Other RAM sizes, as in `{"bank_depth": 4096}`.
+        sequences: Pin sequences for each die to run around every frame.
+        dump: A folder for what each back-end pass leaves, as text.
+        progress: Shows progress on standard error, if that is a terminal.
+    """
+    if save_to is not None:
+        check_destination(Path(save_to))
+        # `Path.resolve` raises a RuntimeError on a loop of links.
+        if dump is not None and Path(realpath(dump)).is_relative_to(realpath(save_to)):
+            raise QuadringError(f"{dump} is inside the bundle. Choose another --dump.")
+    passes: dict[str, str] = {}
+
+    def keep(name: str, describe: Callable[[], str]) -> None:
+        if dump is not None:
+            passes[name] = describe()
+
+    bundle = compile_model(
+        Path(model),
+        calibration=calibrate,
+        preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr)),
+        method=method,
+        input_shape=None if input_shape is None else tuple(input_shape),
+        outputs=[outputs] if isinstance(outputs, str) else outputs,
+        host_ops=host_ops,
+        machine=sized_machine(dies, machine or {}),
+        level=level,
+        sequences=sequences,
+        dump=keep,
+        progress=progress,
+    )
+    if dump is not None:
+        Path(dump).mkdir(parents=True, exist_ok=True)
+        for number, (name, text) in enumerate(passes.items(), 1):
+            Path(dump, f"{number}-{name}.txt").write_text(text, encoding="utf-8")
+    compiled = CompiledModel(bundle)
+    if save_to is not None:
+        compiled.save(save_to)
+    return compiled
