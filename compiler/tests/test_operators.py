@@ -302,7 +302,10 @@ REFUSED = {
     "pixel to pixel": lambda net, x: net.node("Add", x, net.rng.normal(size=x.shape)),
     "differs between them": lambda net, x: net.node("PRelu", x, net.rng.random((6, 1, 1))),
     "add or multiply": lambda net, x: net.node("Div", x, net.conv(x, 6)),
-    "whole channels only": lambda net, x: net.node("Slice", x, [1], [5], [2]),
+    "whole channels only": lambda net, x: net.node("Slice", x, [5], [1], [2], [-1]),
+    "strides are not powers": lambda net, x: net.node(
+        "ConvTranspose", x, net.weights(6, 2, 3, 3), strides=[3, 3]
+    ),
     "rows and columns": lambda net, x: net.node("ReduceMean", x, axes=[1]),
     "no such operator": lambda net, x: net.node("LRN", x, size=3),
 }

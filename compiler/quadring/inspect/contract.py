@@ -110,8 +110,6 @@ def _macs(source: SourceGraph, node: Node) -> float:
         return math.inf
     if node.op == "MatMul":
         return math.prod(output) * left[-1]
-    if node.op == "ConvTranspose":
-        return math.prod(left) * math.prod(right[1:])
     return macs_of(source, node)
 
 

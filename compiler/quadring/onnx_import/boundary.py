@@ -23,7 +23,7 @@ from quadring.onnx_import.views import View
 # A detector's decoding may hold a token convolution, such as the expectation over box bins.
 HOST_SHARE_OF_MACS = 0.001
 
-_WEIGHTED = ("Conv", "Gemm", "MatMul")
+_WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _REARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 _MOVING = (*_REARRANGING, "Concat", "Split", "Slice", "Gather", "Identity")
 
@@ -146,7 +146,7 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     while awkward := [
         name
         for name in _handed_over(source, nodes, entry, host)
-        if (translation.views[name].order is not None and name not in tables)
+        if (name not in tables and translation.sampled(name).order is not None)
         or source.types.get(name) not in FLOAT_TYPES
     ]:
         for producer in (source.producers[name] for name in awkward):
@@ -238,6 +238,8 @@ def macs_of(source: SourceGraph, node: Node) -> float:
     shape = source.shapes.get(node.output)
     if not shape:
         return math.inf
+    if node.op == "ConvTranspose":
+        return math.prod(source.shapes.get(node.input(0), shape)) * weights[0].size
     return math.prod(shape) * weights.size / max(1, shape[1 if node.op == "Conv" else -1])
 
 

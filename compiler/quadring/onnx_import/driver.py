@@ -16,6 +16,7 @@ from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.round_input import round_input_on_host
+from quadring.onnx_import.sampling import fold_sampling
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import NodeName, Shape, SourceGraph, TensorName, name_nodes
 from quadring.onnx_import.split_producers import split_producers
@@ -62,6 +63,7 @@ def import_source(
     placement = place(source, host_ops)
     graph = round_input_on_host(placement.graph)
     graph = fold_padding(graph)
+    graph = fold_sampling(graph)
     graph = legalize(graph, source)
     graph = fuse(graph)
     graph = split_producers(graph)

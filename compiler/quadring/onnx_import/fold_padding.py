@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from quadring.onnx_import.graph import AnyOperation, FloatGraph, Operation, Part, Window
-from quadring.onnx_import.operators.window import window_misfit
+from quadring.onnx_import.limits import window_misfit
 
 
 def fold_padding(graph: FloatGraph) -> FloatGraph:

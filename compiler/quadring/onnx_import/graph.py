@@ -109,7 +109,8 @@ class Operation:
     activation: Curve = IDENTITY
     final: Curve = IDENTITY
     absorbed: tuple[Node, ...] = ()
-    selects: bool = False  # a `CONV` that only brings channels together
+    selects: bool = False  # each output is one of the values of `inputs`, or zero
+    density: float = 1.0  # the share of its multiplications that the ONNX model has
 
     @property
     def operands(self) -> Parts:
@@ -139,6 +140,12 @@ class Operation:
         """It moves every value, perhaps into a padded frame or onto a grid, and changes none."""
         unchanged = self.activation is IDENTITY and not self.residual
         return self.is_one_tap_sum and self.window.stride == (1, 1) and unchanged
+
+    def reweighted(self, inputs: Parts, weights: np.ndarray) -> Operation:
+        """The same convolution spelt with other weights, which still stands for as many MACs."""
+        assert self.weights is not None
+        density = self.density * self.weights.size / weights.size
+        return replace(self, inputs=inputs, weights=weights, density=density)
 
 
 @dataclass(frozen=True, eq=False)

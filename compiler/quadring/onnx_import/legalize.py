@@ -17,6 +17,7 @@ from quadring.onnx_import.graph import (
     TopKOperation,
 )
 from quadring.onnx_import.source import Node, SourceGraph
+from quadring.onnx_import.views import distinct_channels
 from quadring.spec.machine import LANES, MAX_SEGMENTS, groups_of
 
 
@@ -31,6 +32,8 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
             copier.add_kernel(operation)
             continue
         node = operation.node
+        if operation.kind is Kind.CONV and _passes(operation.inputs) > MAX_SEGMENTS:
+            operation = _reading_once(operation)
         fit = copier.few_rings if operation.kind is Kind.CONV else copier.one_part
         legal = replace(
             operation,
@@ -52,6 +55,20 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
 
 def _rings(parts: Parts) -> int:
     return len({(part.map, part.upsample) for part in parts})
+
+
+def _passes(parts: Parts) -> int:
+    """As `_rings`, but a ring counts again each time that one of its channels is read again."""
+    reads: dict[tuple[FeatureMap, int], np.ndarray] = {}
+    for part in parts:
+        reads.setdefault((part.map, part.upsample), np.zeros(part.map.channels))[part.span] += 1
+    return int(sum(each.max() for each in reads.values()))
+
+
+def _reading_once(convolution: Operation) -> Operation:
+    assert convolution.weights is not None
+    parts, weights = distinct_channels(convolution.inputs, convolution.weights)
+    return convolution.reweighted(parts, weights)
 
 
 def _channels(parts: Parts) -> int:
@@ -112,14 +129,16 @@ class _Copier:
     def _selection(
         self, node: Node, parts: Parts, output: FeatureMap, matrix: np.ndarray
     ) -> Operation:
+        parts, weights = distinct_channels(parts, matrix[:, :, None, None])
         return Operation(
             node,
             Kind.CONV,
             self.few_rings(node, parts),
             output,
-            weights=matrix[:, :, None, None],
+            weights=weights,
             bias=np.zeros(len(matrix)),
             selects=True,
+            density=0,
         )
 
     def one_part(self, node: Node, parts: Parts, upsampled: bool = True) -> Parts:

@@ -10,6 +10,7 @@ import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
 from quadring.onnx_import.graph import AnyOperation, FeatureMap, Grid, Kind, Operation, Part, Parts
+from quadring.onnx_import.sampling import read_sampling
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
@@ -127,9 +128,27 @@ class Translation:
             parts.append(replace(part, map=self._stored[key], first=part.first - cover.first))
         return View(tuple(parts), view.shape, view.order)
 
+    def sampled(self, name: str) -> View:
+        """As `stored`, but a regular choice of rows and columns becomes a map of its own."""
+        view = self.stored(name)
+        if sampling := read_sampling(view):
+            picked = self.emit(
+                self.source.producers[name],
+                Kind.CONV,
+                sampling.inputs,
+                size=(view.shape[2], view.shape[3]),
+                window=sampling.window,
+                weights=sampling.weights,
+                bias=np.zeros(view.shape[1]),
+                selects=True,
+                density=0,
+            )
+            view = self.views[name] = View.of(picked)
+        return view
+
     def feature_map(self, name: str) -> View:
         """The stored view of a value that must be `[1, channels, height, width]`."""
-        view = self.stored(name)
+        view = self.sampled(name)
         if view.is_feature_map:
             return view
         culprit = None
@@ -138,7 +157,9 @@ class Translation:
             name = self.source.variables(culprit)[0]
         if culprit is None:
             raise Unsupported(f"its input has shape {list(view.shape)}, not [1, C, H, W]")
-        raise Unsupported("the dies move whole channels only, and keep them NCHW", culprit)
+        raise Unsupported(
+            "the dies move whole channels only, or regular grids of their pixels", culprit
+        )
 
     def _made_on_dies(self, name: str) -> bool:
         return name != next(iter(self.views))
@@ -161,13 +182,17 @@ class Translation:
         *,
         size: tuple[int, int] | None = None,
         grid: Grid | None = None,
+        role: str = "",
         **fields: Any,
     ) -> Part:
-        """Appends an operation, and returns its output. `fields` are those of `Operation`."""
+        """Appends an operation, and returns its output. `fields` are those of `Operation`.
+
+        A `role` names a map that is only a step towards the node's output.
+        """
         dense = kind is Kind.CONV
         channels = len(fields["weights"]) if dense else sum(part.channels for part in inputs)
         size = size or inputs[0].size
         check_size(channels, size)
-        output = FeatureMap(node.output, channels, *size, grid)
+        output = FeatureMap(f"{node.output}:{role}" if role else node.output, channels, *size, grid)
         self.operations.append(Operation(node, kind, inputs, output, **fields))
         return Part.whole(output)

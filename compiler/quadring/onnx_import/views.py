@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
 from quadring.onnx_import.graph import FeatureMap, Grid, Part, Parts
 from quadring.onnx_import.source import Shape
+
+_Channel = tuple[FeatureMap, int, int]  # a map, one of its channels, and the upsampling
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +75,27 @@ class View:
 
 def select_channels(parts: Parts, channels: Iterable[int]) -> Parts:
     """Those channels of the concatenated parts, in as few parts as possible."""
-    singles = [
-        Part(part.map, part.first + offset, 1, part.upsample)
-        for part in parts
-        for offset in range(part.channels)
-    ]
+    singles = _singles(parts)
+    return _runs(singles[channel] for channel in channels)
+
+
+def distinct_channels(parts: Parts, weights: np.ndarray) -> tuple[Parts, np.ndarray]:
+    """The same convolution with each stored channel read once, and unused ones not at all."""
+    singles, columns = _singles(parts), dict[_Channel, np.ndarray]()
+    for index in np.flatnonzero(weights.any(axis=(0, 2, 3))).tolist() or [0]:
+        columns[singles[index]] = columns.get(singles[index], 0) + weights[:, index]
+    return _runs(columns), np.stack(list(columns.values()), axis=1)
+
+
+def _singles(parts: Parts) -> list[_Channel]:
+    return [(p.map, p.first + offset, p.upsample) for p in parts for offset in range(p.channels)]
+
+
+def _runs(channels: Iterable[_Channel]) -> Parts:
     runs: list[Part] = []
-    for single in (singles[channel] for channel in channels):
-        if runs and single == replace(runs[-1], first=runs[-1].span.stop, channels=1):
-            runs[-1] = replace(runs[-1], channels=runs[-1].channels + 1)
-        else:
-            runs.append(single)
+    for _, run in groupby(enumerate(channels), lambda e: (e[1][0], e[1][1] - e[0], e[1][2])):
+        (_, (feature_map, first, upsample)), *rest = run
+        runs.append(Part(feature_map, first, 1 + len(rest), upsample))
     return tuple(runs)
 
 

@@ -74,6 +74,7 @@ class Layer:
     weights: NDArray[np.int8] | None = None
     residual: Segment | None = None
     nodes: tuple[int, ...] = ()  # the ONNX nodes that it absorbs, by position in the file
+    density: float = 1.0  # the share of its multiplications that the ONNX model has
 
     @property
     def operands(self) -> tuple[Segment, ...]:
@@ -82,7 +83,7 @@ class Layer:
     @property
     def macs(self) -> int:
         pixels = self.output.height * self.output.width
-        return 0 if self.weights is None else self.weights.size * pixels
+        return 0 if self.weights is None else round(self.weights.size * pixels * self.density)
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,6 +76,7 @@ def _layer(
         weights.weights if weights else None,
         next(iter(_segments(operation.residual, tensors)), None),
         nodes,
+        operation.density,
     )
 
 

@@ -43,7 +43,9 @@ def binary(translation: Translation, node: Node) -> View:
         curve = Curve(FUNCTIONS[node.op], (left.rounded_curve, right.rounded_curve))
         return replace(left, curve=curve, grid=None)
     require(node.op in ("Add", "Sum", "Sub", "Mul"), "two tensors can only add or multiply")
-    return _of_two_maps(translation, node, *(translation.stored(name) for name in names))
+    if not translation.stored(names[0]).lines_up_with(translation.stored(names[1])):
+        return _of_two_maps(translation, node, *map(translation.sampled, names))
+    return _of_two_maps(translation, node, *map(translation.stored, names))
 
 
 def _with_constant(translation: Translation, node: Node, constant_first: bool) -> View:
@@ -54,6 +56,8 @@ def _with_constant(translation: Translation, node: Node, constant_first: bool) -
     if np.all(constant == constant.flat[0]):
         return extended(view, _scalar_curve(node.op, float(constant.flat[0]), constant_first))
 
+    if view.order is not None:
+        view = translation.sampled(name)
     require(view.order is None, "its constant varies along something other than the channels")
     planes = np.broadcast_to(constant, view.shape).reshape(view.channels, -1)
     values = planes[:, 0]
@@ -85,7 +89,9 @@ def scale_channels(
     """A 1x1 depthwise layer, which folds into a convolution before it."""
     require(np.isfinite([gain, offset]).all(), "its scales or offsets are not finite")
     weights = gain.reshape(-1, 1, 1, 1)
-    output = translation.emit(node, Kind.DEPTHWISE, view.parts, weights=weights, bias=offset)
+    output = translation.emit(
+        node, Kind.DEPTHWISE, view.parts, weights=weights, bias=offset, density=0
+    )
     return replace(view, parts=(output,))
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Window
-from quadring.onnx_import.operators.window import window_misfit
+from quadring.onnx_import.limits import window_misfit
 from quadring.onnx_import.source import FLOAT_TYPES, Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
 
-AS_VIEW = "a view, where the next layer gets whole channels or is a Gemm"
+AS_VIEW = "a view, where the next layer is a Gemm or gets whole channels or regular grids of pixels"
 
 
 # The attributes of Dropout matter only in training, and those of Cast only to 8-bit floats.
@@ -82,9 +82,21 @@ def split(translation: Translation, node: Node) -> list[View]:
     return [view.rearranged(piece) for piece in pieces]
 
 
+@translates("SpaceToDepth", AS_VIEW, "blocksize")
+def space_to_depth(translation: Translation, node: Node) -> View:
+    view, block = translation.stored(node.input(0)), node.attributes["blocksize"]
+    _, channels, height, width = view.shape
+    require(block > 0 and height % block == width % block == 0, "its blocks do not tile its input")
+    squares = view.places().reshape(channels, height // block, block, width // block, block)
+    planes = squares.transpose(2, 4, 0, 1, 3)
+    return view.rearranged(planes.reshape(1, -1, height // block, width // block))
+
+
 @translates("Concat", "a view, of maps of one size", "axis")
 def concatenate(translation: Translation, node: Node) -> View:
     views = [translation.stored(name) for name in node.proto.input]
+    if len({view.size for view in views}) > 1:
+        views = [translation.sampled(name) for name in node.proto.input]
     require(len({view.size for view in views}) == 1, "it joins feature maps of different sizes")
     starts = np.cumsum([0] + [view.channels * math.prod(view.size) for view in views[:-1]])
     places = [view.places() + int(start) for view, start in zip(views, starts, strict=True)]

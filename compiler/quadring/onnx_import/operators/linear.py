@@ -5,20 +5,18 @@ import math
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Window
+from quadring.onnx_import.limits import tiles_misfit, window_misfit
 from quadring.onnx_import.operators.arithmetic import scale_channels
 from quadring.onnx_import.operators.window import (
     WINDOW_ATTRIBUTES,
     make_window,
     read_axes,
-    window_misfit,
+    read_transposed_axes,
 )
+from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
-from quadring.spec.machine import groups_of
-from quadring.spec.uop import COMPUTE_BODY
-
-MAX_TILES = COMPUTE_BODY["tiles"].limits[1]
 
 
 @translates(
@@ -39,21 +37,61 @@ def convolution(translation: Translation, node: Node) -> View:
     kernel = tuple(node.attributes.get("kernel_shape", (height, width)))
     require(kernel == (height, width), "its kernel_shape is not that of its weights")
     down, across = read_axes(node, view.size, (height, width))
-    bias = _bias(translation, node, outputs)
+    size = down.outputs, across.outputs
+    return _convolve(translation, node, view, weights, make_window(down, across), size)
 
+
+@translates(
+    "ConvTranspose",
+    "strides that are powers of two; a convolution over the input with zeros between its pixels",
+    f"group output_padding output_shape {WINDOW_ATTRIBUTES}",
+)
+def transposed_convolution(translation: Translation, node: Node) -> View:
+    weights = translation.constant(node.input(1)).astype(np.float64)
+    require(weights.ndim == 4, "only two-dimensional convolution is supported")
+    view = translation.feature_map(node.input(0))
+    inputs, outputs, height, width = weights.shape
+    groups = node.attributes.get("group", 1)
+    require(
+        inputs == view.channels and inputs % groups == 0,
+        f"its weights are for {inputs} channels, and its input has {view.channels}",
+    )
+    kernel = tuple(node.attributes.get("kernel_shape", (height, width)))
+    require(kernel == (height, width), "its kernel_shape is not that of its weights")
+    spacing, down, across = read_transposed_axes(node, view.size, (height, width))
+    window, size = make_window(down, across), (down.outputs, across.outputs)
+
+    by_group = weights.reshape(groups, -1, outputs, height, width)[..., ::-1, ::-1]
+    mirrored = by_group.swapaxes(1, 2).reshape(groups * outputs, -1, height, width)
+    density = math.prod(view.size) / math.prod(size)
+    stuffed = stuff_zeros(translation, node, view, spacing)
+    return _convolve(translation, node, stuffed, mirrored, window, size, density)
+
+
+def _convolve(
+    translation: Translation,
+    node: Node,
+    view: View,
+    weights: np.ndarray,
+    window: Window,
+    size: tuple[int, int],
+    density: float = 1.0,
+) -> View:
+    outputs, groups = len(weights), view.channels // weights.shape[1]
     kind = Kind.DEPTHWISE if 1 < groups == view.channels == outputs else Kind.CONV
     if kind is Kind.CONV:
-        _check_tiles(view.channels, (height, width))
-        weights = _dense(weights, groups)
+        _check_tiles(view.channels, window.kernel)
+        weights, density = _dense(weights, groups), density / groups
     output = translation.emit(
         node,
         kind,
         view.parts,
-        size=(down.outputs, across.outputs),
-        window=make_window(down, across),
+        size=size,
+        window=window,
         weights=weights,
         weight_scale=_own_scale(translation, node, outputs),
-        bias=bias,
+        bias=_bias(translation, node, outputs),
+        density=density,
     )
     return View.of(output)
 
@@ -101,7 +139,7 @@ def fully_connected(translation: Translation, node: Node) -> View:
 def batch_normalization(translation: Translation, node: Node) -> View:
     require(not node.attributes.get("training_mode"), "it is in training mode")
     require(node.attributes.get("spatial", 1), "it normalises each pixel apart")
-    view = translation.stored(node.input(0))
+    view = translation.sampled(node.input(0))
     if view.order is not None or view.shape[:2] != (1, view.channels):
         view = translation.feature_map(node.input(0))
     scale, offset, mean, variance = (
@@ -140,5 +178,4 @@ def _own_scale(translation: Translation, node: Node, outputs: int) -> np.ndarray
 
 
 def _check_tiles(channels: int, kernel: tuple[int, int]) -> None:
-    tiles = groups_of(channels) * math.prod(kernel)
-    require(tiles <= MAX_TILES, f"it needs {tiles} weight tiles, and the limit is {MAX_TILES}")
+    require(not tiles_misfit(channels, kernel), tiles_misfit(channels, kernel))

@@ -67,7 +67,7 @@ def global_pool(translation: Translation, node: Node) -> View:
 
 @translates("ReduceMean ReduceMax", "over rows and columns", "axes keepdims noop_with_empty_axes")
 def reduce_pixels(translation: Translation, node: Node) -> View:
-    view = translation.stored(node.input(0))
+    view = translation.sampled(node.input(0))
     axes = sorted(axis % len(view.shape) for axis in translation.argument(node, 1, "axes", ()))
     require(axes == [2, 3] and view.is_feature_map, "it must reduce an NCHW map's rows and columns")
     pooled = View.of(_reduce(translation, node, view, "Max" in node.op))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from quadring.onnx_import.graph import Window
+from quadring.onnx_import.limits import window_misfit
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import require
-from quadring.spec.uop import WINDOW
 
 WINDOW_ATTRIBUTES = "auto_pad dilations kernel_shape pads strides"
 
@@ -67,6 +67,36 @@ def read_axes(node: Node, size: Pair, kernel: Pair) -> tuple[Axis, Axis]:
     return axis(0), axis(1)
 
 
+def read_transposed_axes(node: Node, size: Pair, kernel: Pair) -> tuple[int, Axis, Axis]:
+    """How far apart to set the input's pixels, and the plain window that then does the same."""
+    strides = node.attributes.get("strides", (1, 1))
+    dilations = node.attributes.get("dilations", (1, 1))
+    pads = node.attributes.get("pads", (0, 0, 0, 0))
+    extra = node.attributes.get("output_padding", (0, 0))
+    shape = node.attributes.get("output_shape")
+    auto_pad = node.attributes.get("auto_pad", "NOTSET")
+    require(auto_pad in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"auto_pad is {auto_pad}")
+    require(min(*strides, *dilations, *kernel) > 0, "its window is malformed")
+    require(auto_pad == "NOTSET" or not any(pads), "it has both pads and auto_pad")
+    require(all(n.bit_count() == 1 for n in strides), "its strides are not powers of two")
+    spacing = max(strides)
+
+    def axis(index: int) -> Axis:
+        length, stride = size[index], strides[index]
+        reach = (kernel[index] - 1) * dilations[index]
+        whole = (length - 1) * stride + reach + 1 + extra[index]
+        before, cut = pads[index], pads[index] + pads[index + 2]
+        if shape or auto_pad.startswith("SAME"):
+            cut = whole - (shape[index - 2] if shape else length * stride)
+            before = cut // 2 if auto_pad == "SAME_UPPER" else cut - cut // 2
+        require(0 <= before <= min(cut, reach), "its padding is negative or wider than its kernel")
+        step = spacing // stride  # an axis of smaller stride skips the surplus zeros
+        dilation, pad = dilations[index] * step, (reach - before) * step
+        return Axis(length * spacing, kernel[index], step, dilation, pad, 0, whole - cut)
+
+    return spacing, axis(0), axis(1)
+
+
 def make_window(down: Axis, across: Axis) -> Window:
     """Strides and dilations that are never stepped become 1, and so always fit their fields."""
     window = Window(
@@ -78,12 +108,3 @@ def make_window(down: Axis, across: Axis) -> Window:
     misfit = window_misfit(window)
     require(not misfit, misfit)
     return window
-
-
-def window_misfit(window: Window) -> str:
-    """Why the hardware's fields cannot hold the window; empty if they can."""
-    values = (*window.kernel, *window.stride, *window.dilation, *window.pad)
-    for field, value in zip(WINDOW.fields, values, strict=True):
-        if value > field.limits[1]:
-            return f"its {field.name} is {value}, and the hardware's limit is {field.limits[1]}"
-    return ""

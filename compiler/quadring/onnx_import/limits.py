@@ -1,0 +1,22 @@
+"""What the fields of a UOP can hold. Each function says why not, or gives an empty string."""
+
+import math
+
+from quadring.onnx_import.graph import Window
+from quadring.spec.machine import groups_of
+from quadring.spec.uop import COMPUTE_BODY, WINDOW
+
+MAX_TILES = COMPUTE_BODY["tiles"].limits[1]
+
+
+def window_misfit(window: Window) -> str:
+    values = (*window.kernel, *window.stride, *window.dilation, *window.pad)
+    for field, value in zip(WINDOW.fields, values, strict=True):
+        if value > field.limits[1]:
+            return f"its {field.name} is {value}, and the hardware's limit is {field.limits[1]}"
+    return ""
+
+
+def tiles_misfit(channels: int, kernel: tuple[int, int]) -> str:
+    tiles = groups_of(channels) * math.prod(kernel)
+    return f"it needs {tiles} weight tiles, and the limit is {MAX_TILES}" * (tiles > MAX_TILES)

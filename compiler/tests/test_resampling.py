@@ -1,0 +1,106 @@
+"""Transposed convolutions and strided slices, against onnxruntime and on the machine model."""
+
+import numpy as np
+import pytest
+from back_end import assert_results, random_frames
+from front_end import builder, check_against_onnxruntime, kinds
+
+from quadring.bundle.build import build_bundle
+from quadring.lower import lower
+from quadring.run.model import MachineModel
+from quadring.schedule import Banding
+from quadring.spec.machine import Machine
+
+
+def check_on_dies(folder, net, *outputs):
+    model = check_against_onnxruntime(folder, net.finish(*outputs, samples=4), 0.03, host_ops=False)
+    bundle = build_bundle(model.graph, Machine(2, bank_depth=1024), Banding(4, 1, 1))
+    inputs, expected = random_frames(model.graph, bundle, 2)
+    assert_results(bundle, MachineModel(bundle).run(inputs), expected)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("size", "kernel", "attributes"),
+    [
+        ((5, 7), (2, 2), {"strides": [2, 2]}),
+        ((1, 1), (4, 4), {"strides": [4, 4]}),
+        ((17, 2), (2, 4), {"strides": [2, 4], "kernel_shape": [2, 4]}),
+        ((4, 3), (1, 2), {"strides": [1, 2]}),
+        ((4, 3), (3, 3), {}),
+        ((4, 3), (4, 4), {"strides": [2, 2], "pads": [1, 1, 1, 1], "group": 6}),
+        (
+            (4, 3),
+            (3, 2),
+            {"strides": [2, 2], "dilations": [2, 3], "pads": [3, 0, 1, 2], "group": 2},
+        ),
+        ((4, 3), (3, 3), {"strides": [2, 2], "pads": [1] * 4, "output_padding": [1, 0]}),
+        ((4, 3), (3, 5), {"strides": [2, 2], "auto_pad": "SAME_UPPER"}),
+        ((4, 3), (3, 5), {"strides": [2, 2], "auto_pad": "SAME_LOWER"}),
+        ((4, 3), (3, 5), {"strides": [2, 2], "output_shape": [8, 6]}),
+    ],
+)
+def test_transposed_convolution(tmp_path, size, kernel, attributes):
+    net = builder((1, 3, *size))
+    weights = net.weights(6, 6 // attributes.get("group", 1), *kernel)
+    y = net.node("ConvTranspose", net.conv(net.input, 6), weights, net.rng.random(6), **attributes)
+    model = check_on_dies(tmp_path, net, net.silu(y))
+    assert sum(layer.macs for layer in model.graph.layers) == np.prod(size) * (18 + weights.size)
+
+
+def test_transposed_convolution_of_a_view(tmp_path):
+    net = builder((1, 3, 4, 6))
+    x = net.concat(net.upsample(net.conv(net.input, 20, strides=[2, 2]), 2), net.input)
+    y = net.node("ConvTranspose", x, net.weights(23, 18, 2, 2), strides=[2, 2])
+    check_on_dies(tmp_path, net, net.conv(net.node("Relu", net.batch_norm(y)), 4, 3))
+
+
+def every(net, x, step, *starts):
+    for axis, start in enumerate(starts, 2):
+        x = net.node("Slice", x, [start], [1 << 62], [axis], [step])
+    return x
+
+
+def unshuffle(net, x):
+    squares = net.node("Reshape", x, [1, x.channels, x.size[0] // 2, 2, x.size[1] // 2, 2])
+    planes = net.node("Transpose", squares, perm=[0, 1, 3, 5, 2, 4])
+    return net.node("Reshape", planes, [1, -1, x.size[0] // 2, x.size[1] // 2])
+
+
+STEMS = {
+    "focus": lambda net, x: net.concat(*(every(net, x, 2, i % 2, i // 2) for i in range(4))),
+    "space to depth": lambda net, x: net.node("SpaceToDepth", x, blocksize=2),
+    "pixel unshuffle": unshuffle,
+    "odd pixels": lambda net, x: every(net, x, 2, 1, 1),
+}
+SAMPLINGS = STEMS | {
+    "crop": lambda net, x: net.node("Slice", x, [2, 1], [-1, 6], [2, 3]),
+    "every third": lambda net, x: every(net, x, 3, 0, 2),
+    "one row": lambda net, x: net.node("Gather", x, [5], axis=2),
+    "passthrough": lambda net, x: net.concat(unshuffle(net, x), net.conv(x, 4, strides=[2, 2])),
+    "sum of phases": lambda net, x: net.node("Add", every(net, x, 2, 0), every(net, x, 2, 1)),
+}
+
+
+@pytest.mark.parametrize("stem", STEMS)
+def test_a_sliced_stem_is_one_layer_on_the_folded_input(tmp_path, stem):
+    net = builder((1, 3, 8, 12))
+    x = STEMS[stem](net, net.input)
+    model = check_on_dies(tmp_path, net, net.conv(x, 8, 3))
+    assert kinds(model) == ["conv"] and lower(model.graph).input.folded
+    assert model.graph.layers[0].macs == 4 * 6 * 8 * 9 * x.channels
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+def test_every_reader_takes_sampled_pixels(tmp_path, sampling):
+    net = builder((1, 3, 8, 12))
+    x = SAMPLINGS[sampling](net, net.silu(net.conv(net.input, 5)))
+    readers = net.conv(x, 4, 3, dilations=[1, 2], pads=[1, 2, 2, 3]), net.depthwise(x, 3)
+    check_on_dies(tmp_path, net, x, *readers, net.batch_norm(x))
+
+
+def test_one_channel_is_repeated_many_times(tmp_path):
+    net = builder()
+    x, gate = net.conv(net.input, 20), net.node("Sigmoid", net.conv(net.input, 1))
+    repeated = net.conv(net.concat(*[gate] * 12), 3)
+    check_on_dies(tmp_path, net, net.node("Mul", x, gate), repeated)
