@@ -12,7 +12,7 @@ from quadring.examples import Builder, example_network
 from quadring.lower import lower
 from quadring.run.model import MachineModel, ModelError
 from quadring.schedule import Banding
-from quadring.spec.machine import Machine
+from quadring.spec.machine import BANKS, Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import ARRAY_OPCODES, UOP, Opcode
 
@@ -48,6 +48,31 @@ def test_the_sram_that_an_error_asks_for_is_enough(example, dies):
         build_bundle(example, Machine(dies, bank_depth=16))
     depth = int(str(error.value).split("bank_depth=")[1].split(",")[0])
     check_on_model(example, build_bundle(example, Machine(dies, bank_depth=depth)))
+
+
+def test_the_machine_that_an_error_asks_for_makes_up_for_every_shortfall(example):
+    small = Machine(bank_depth=16, uops=4, descriptors=3)
+    with pytest.raises(QuadringError) as error:
+        build_bundle(example, small)
+    setting = str(error.value).split("--machine ")[1].split(", or")[0]
+    sizes = {name: int(size) for name, size in (each.split("=") for each in setting.split(","))}
+    assert set(sizes) == {"bank_depth", "uops", "descriptors"}
+    check_on_model(example, build_bundle(example, Machine(**sizes)))
+
+
+def test_weights_beyond_any_die_are_not_blamed_on_the_input(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 2100))
+    graph = integer_graph(net.finish(net.dense(net.input, 2100), samples=1), tmp_path)
+    with pytest.raises(QuadringError, match=r"weights take 4,49.*Try a smaller model"):
+        build_bundle(graph, Machine())
+
+
+def test_no_output_is_held_whole_while_another_leaves(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 3, 128, 32))
+    outputs = [net.conv(net.input, 16, 3) for _ in range(3)]
+    graph = integer_graph(net.finish(*outputs, samples=1), tmp_path)
+    one_output = 128 * 32 * 2 // BANKS
+    check_on_model(graph, build_bundle(graph, Machine(1, bank_depth=one_output)), frames=2, seeds=1)
 
 
 def test_few_uops_and_oasm_words_mean_coarser_bands_and_groups(example):

@@ -113,8 +113,16 @@ def test_level_0_has_one_anchor_a_subnet_and_keeps_every_tensor(detector):
 def test_higher_levels_cross_fewer_bytes_and_answer_sooner(detector):
     candidates = [next(partitions(lower(detector), Machine(), level)) for level in LEVELS]
     assert candidates[1].boundary_bytes < candidates[0].boundary_bytes / 2
-    reports = [build_bundle(detector, Machine(), level=level).report for level in (0, 2)]
+    reports = [build_bundle(detector, Machine(), Banding(), level=n).report for n in (0, 2)]
     assert reports[1]["predicted_latency"] < reports[0]["predicted_latency"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_level_2_is_never_slower_than_the_others(seed, tmp_path):
+    graph = integer_graph(random_network(np.random.default_rng(seed)), tmp_path)
+    report = build_bundle(graph, Machine(), compare_levels=True).report
+    assert report["level"] == 2
+    assert report["predicted_interval"] == min(r["predicted_interval"] for r in report["levels"])
 
 
 def test_sram_capacity_limits_fusion(detector):

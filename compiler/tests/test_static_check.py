@@ -10,6 +10,7 @@ from quadring.bundle.build import build_bundle
 from quadring.bundle.check import UnsafeBundleError, check_bundle
 from quadring.examples import yolo_like_network
 from quadring.schedule import Banding, driver, hazards, memory, rings
+from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.machine import Machine
 from quadring.spec.memory import DESCRIPTOR_ENTRY
 from quadring.spec.registers import LoadTarget
@@ -68,6 +69,36 @@ def test_ring_on_top_of_the_weights(bundle):
 
     with pytest.raises(UnsafeBundleError, match="outside die 2's free SRAM"):
         check_bundle(with_entries(bundle, 2, LoadTarget.DESCRIPTOR, moved))
+
+
+@pytest.mark.parametrize("every_band", [False, True])
+@pytest.mark.parametrize("change", [1, 100_000])
+@pytest.mark.parametrize(
+    ("opcode", "field"),
+    [
+        *((Opcode.CONV, field) for field in ("weights", "parameters", "table_address")),
+        (Opcode.DEPTHWISE_WINDOW, "weights"),
+        (Opcode.MAX, "parameters"),
+        (Opcode.ATTENTION, "exponent_parameters"),
+        (Opcode.MERGE, "table_address"),
+    ],
+)
+def test_stray_address_of_a_constant(bundle, opcode, field, change, every_band):
+    die, victim = next(
+        (die, uop)
+        for die, image in enumerate(bundle.dies)
+        for uop in map(decode_uop, image.entries(LoadTarget.UOP))
+        if uop["opcode"] == opcode
+    )
+
+    def moved(word):
+        uop = decode_uop(word)
+        if uop == victim or (every_band and uop["body"] == victim["body"]):
+            uop["body"][field] += change
+        return UOP.pack(**uop | {"body": body_layout(uop["opcode"]).pack(**uop["body"])})
+
+    with pytest.raises(UnsafeBundleError, match="constant"):
+        check_bundle(with_entries(bundle, die, LoadTarget.UOP, moved))
 
 
 @pytest.mark.parametrize(("csr", "message"), [("PLAY", "does not release"), ("INIT", "disabled")])

@@ -4,18 +4,20 @@ from typing import Any
 
 from quadring.bundle.check import check_bundle
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_bytes
-from quadring.bundle.fit import TooLargeError, fit
+from quadring.bundle.fit import TooLargeError, shortfall
+from quadring.bundle.planner import Planner
 from quadring.bundle.report import describe_level, describe_schedule
 from quadring.errors import QuadringError
 from quadring.lower import lower
-from quadring.partition import LEVELS, Dump, Partition, partitions
+from quadring.partition import LEVELS, Dump, dump_partition, partitions
 from quadring.partition.subnet import no_dump
 from quadring.quantize.graph import IntegerGraph, Tensor
-from quadring.schedule import Banding, Schedule
+from quadring.schedule import Banding, schedule
 from quadring.schedule.driver import DieSchedule
 from quadring.spec.machine import Machine
 from quadring.spec.registers import LoadTarget
-from quadring.timing.release import Sequences, frame_programs
+from quadring.spec.uop import Queue
+from quadring.timing.release import Sequences
 
 
 def _die_image(streams: DieSchedule, program: list[int], machine: Machine) -> DieImage:
@@ -44,39 +46,47 @@ def build_bundle(
     level: int = 2,
     sequences: Sequences | None = None,
     dump: Dump = no_dump,
+    compare_levels: bool = False,
 ) -> Bundle:
-    """A checked bundle of the accelerated part alone, without host files or ONNX nodes."""
+    """A checked bundle of the accelerated part alone, without host files or ONNX nodes.
+
+    With `compare_levels`, the report also says what each level makes of the graph, or lacks.
+    """
     if level not in LEVELS:
         raise QuadringError(f"There is no level -O{level}. Choose -O0, -O1 or -O2.")
     network = lower(graph)
+    planner = Planner(network, machine, banding, sequences)
+    plan = planner.plan(level)
+    if plan is None:
+        raise TooLargeError(planner, level)
+    if dump is not no_dump:
+        dump_partition(network, plan.partition, dump)
+        schedule(network, plan.partition, machine, plan.banding, dump)
 
-    def finish(partition: Partition, plan: Schedule) -> Bundle:
-        programs = frame_programs(plan.frame, machine, sequences or Sequences())
-        camera_first = sum(map(len, plan.dies[0].queues.values()))
-        return Bundle(
-            machine=machine,
-            dies=tuple(_die_image(*die, machine) for die in zip(plan.dies, programs, strict=True)),
-            input=_on_stream(graph.input),
-            outputs=tuple(map(_on_stream, graph.outputs)),
-            host_files={},
-            report=describe_schedule(network, partition, plan),
-            camera_queue=range(camera_first, camera_first + len(plan.dies[0].camera_uops)) or None,
-        )
-
-    bundle = fit(network, machine, level, banding or Banding(), finish, dump)
+    report = describe_schedule(network, plan.partition, plan.schedule)
+    if compare_levels:
+        report["levels"] = [_level_row(planner, each) for each in LEVELS]
+    dies = plan.schedule.dies
+    camera_first = sum(map(len, dies[0].queues.values()))
+    bundle = Bundle(
+        machine=machine,
+        dies=tuple(_die_image(*die, machine) for die in zip(dies, plan.programs, strict=True)),
+        input=_on_stream(graph.input),
+        outputs=tuple(map(_on_stream, graph.outputs)),
+        result_bands=tuple(
+            (network.outputs.index(task.stored), len(task.rows))
+            for task in plan.schedule.frame.queue(machine.dies - 1, Queue.OUTPUT)
+        ),
+        host_files={},
+        report=report,
+        camera_queue=range(camera_first, camera_first + len(dies[0].camera_uops)) or None,
+    )
     check_bundle(bundle)
     return bundle
 
 
-def compare_levels(
-    graph: IntegerGraph, machine: Machine, banding: Banding | None = None
-) -> list[dict[str, Any]]:
-    """What each optimisation level makes of the graph, or what it lacks."""
-    network, rows = lower(graph), []
-    for level in LEVELS:
-        try:
-            rows.append(fit(network, machine, level, banding or Banding(), describe_level))
-        except TooLargeError as error:
-            first = next(partitions(network, machine, level))
-            rows.append(describe_level(first, None) | {"shortfall": error.shortfall})
-    return rows
+def _level_row(planner: Planner, level: int) -> dict[str, Any]:
+    if plan := planner.plan(level):
+        return describe_level(plan.partition, plan.schedule)
+    first = next(partitions(planner.network, planner.machine, level))
+    return describe_level(first, None) | {"shortfall": shortfall(planner.nearest_miss(level))}

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from quadring.bundle.constants import constants_read, tiles_needed
 from quadring.bundle.contents import Bundle, DieImage
 from quadring.bundle.footprint import Touch, footprint
 from quadring.bundle.rings import Descriptor
@@ -21,7 +22,7 @@ from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import MAX_DIES, WORD_BYTES
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import STEP_BITS, Opcode, Queue
+from quadring.spec.uop import ARRAY_OPCODES, STEP_BITS, Opcode, Queue
 from quadring.timing.sequencer import Sequencer
 
 # Four frames in flight, and one more to overwrite the first.
@@ -194,10 +195,35 @@ def _check_program(index: int, image: DieImage) -> None:
         raise UnsafeBundleError(f"die {index}'s program leaves an engine disabled")
 
 
+def _check_constants(index: int, image: DieImage) -> None:
+    """The runs that UOPs name must tile the loaded words, and a layer's bands agree on them."""
+    descriptors = [Descriptor.decode(word) for word in image.entries(LoadTarget.DESCRIPTOR)]
+    loaded = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
+    of_layer: dict[int, dict[str, range]] = {}
+    names: dict[range, str] = {}
+    for address, uop in enumerate(map(decode_uop, image.entries(LoadTarget.UOP))):
+        name, body = f"UOP {address} of die {index}", uop["body"]
+        if uop["opcode"] in ARRAY_OPCODES and body["tiles"] != tiles_needed(uop, descriptors):
+            raise UnsafeBundleError(f"{name} has more or fewer tiles than its window takes")
+        runs = constants_read(uop, descriptors)
+        if runs and of_layer.setdefault(body["destination"], runs) != runs:
+            raise UnsafeBundleError(f"{name} names other constants than its layer's first band")
+        for field, run in runs.items():
+            names.setdefault(run, f"the {field} of {name}")
+    end = 0
+    for run in sorted(names, key=lambda run: run.start):
+        if run.start != end or run.stop > loaded:
+            raise UnsafeBundleError(f"{names[run]} is not the address of a loaded constant")
+        end = run.stop
+    if end != loaded:
+        raise UnsafeBundleError(f"no UOP of die {index} reads its last constant")
+
+
 def check_bundle(bundle: Bundle) -> None:
-    """No deadlock, no read before its write, and no overlap of live buffers."""
+    """No deadlock, no read before its write, no overlap of live buffers, and no stray constant."""
     for index, image in enumerate(bundle.dies):
         _check_program(index, image)
+        _check_constants(index, image)
     _check_queues(bundle)
     if bundle.camera_queue:
         first = replace(

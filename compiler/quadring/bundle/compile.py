@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from quadring.bundle.build import build_bundle, compare_levels
+from quadring.bundle.build import build_bundle
 from quadring.bundle.contents import Bundle
 from quadring.bundle.report import describe_nodes
 from quadring.onnx_import import import_model
@@ -42,8 +42,15 @@ def compile_model(
     )
     machine = machine or Machine()
     bundle = build_bundle(
-        model.graph, machine, banding, level=level, sequences=sequences, dump=dump
+        model.graph,
+        machine,
+        banding,
+        level=level,
+        sequences=sequences,
+        dump=dump,
+        compare_levels=True,
     )
-    report = bundle.report | {"levels": compare_levels(model.graph, machine, banding)}
-    report |= describe_nodes(model, report["layers"], report["tensors"])
+    report = bundle.report | describe_nodes(
+        model, bundle.report["layers"], bundle.report["tensors"]
+    )
     return replace(bundle, host_files=model.interface.to_files(), report=report)

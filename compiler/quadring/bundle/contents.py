@@ -63,6 +63,7 @@ class Bundle:
     dies: tuple[DieImage, ...]
     input: StreamTensor
     outputs: tuple[StreamTensor, ...]
+    result_bands: tuple[tuple[int, int], ...]  # the result stream: an output, and its next rows
     host_files: dict[str, bytes]
     report: dict[str, Any]
     camera_queue: range | None = None  # die 0's input queue while the camera is the source
@@ -73,9 +74,10 @@ class Bundle:
 
     def split_results(self, data: bytes) -> list[Integers]:
         """One frame of the result stream, as `[height, width, channels]` arrays."""
-        arrays, start = [], 0
-        for output in self.outputs:
-            stop = start + output.words * WORD_BYTES
-            arrays.append(output.from_stream(data[start:stop]))
+        pieces, start = [bytearray() for _ in self.outputs], 0
+        for index, rows in self.result_bands:
+            output = self.outputs[index]
+            stop = start + rows * output.words // output.height * WORD_BYTES
+            pieces[index] += data[start:stop]
             start = stop
-        return arrays
+        return [o.from_stream(bytes(p)) for o, p in zip(self.outputs, pieces, strict=True)]

@@ -1,18 +1,17 @@
-"""Tries partitions and bandings, the fastest first, until one fits the machine."""
+"""The machine's sizes as options, and what to change when a model does not fit them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from operator import index
-from typing import TypeVar
 
+from quadring.bundle.planner import Planner
 from quadring.errors import QuadringError
-from quadring.lower import Network
-from quadring.partition import Dump, Partition, partitions
-from quadring.partition.subnet import no_dump
-from quadring.schedule import Banding, DoesNotFitError, Schedule, schedule
-from quadring.spec.machine import BANKS, WORD_BYTES, Machine
+from quadring.schedule import DoesNotFitError
+from quadring.spec.machine import ADDRESS_BITS, BANKS, WORD_BYTES, Machine
 
-T = TypeVar("T")
+_DEEPEST_BANK = (1 << ADDRESS_BITS) // BANKS - 1
+_MOST_ENLARGEMENTS = 8
+
 RAM_SIZES = tuple(field.name for field in fields(Machine) if field.name != "dies")
 
 
@@ -23,60 +22,64 @@ def sized_machine(dies: int, sizes: Mapping[str, int]) -> Machine:
     return Machine(index(dies), **{name: index(size) for name, size in sizes.items()})
 
 
-def _bandings(first: Banding, level: int) -> list[Banding]:
-    """The preferred one, then coarser ones that save UOPs, then finer ones that save SRAM."""
-    if level == 0:
-        return [replace(first, waves=1)]
-    coarser = [replace(first, waves=max(first.waves // factor, 1)) for factor in (2, 4, 16)]
-    finer = [Banding(first.waves * factor, 1, first.least_cycles // 4) for factor in (2, 8)]
-    return list(dict.fromkeys([first, *coarser, *finer]))
+def shortfall(miss: DoesNotFitError) -> str:
+    lack = f"{miss.needed} {miss.resource}, and has {miss.available}"
+    if miss.resource == "bank_depth":
+        needed, available = (n * BANKS * WORD_BYTES for n in (miss.needed, miss.available))
+        lack = f"{needed:,} bytes of SRAM, {needed - available:,} more than it has"
+    return f"die {miss.die} needs {lack}"
 
 
 class TooLargeError(QuadringError):
-    """`shortfall` says what the nearest miss lacked."""
+    """Says what the nearest miss lacked. Each level or machine that it suggests has been tried."""
 
-    def __init__(self, failures: list[DoesNotFitError], machine: Machine, level: int) -> None:
-        nearest = min(failures, key=lambda failure: failure.needed / failure.available)
-        lack = f"{nearest.needed} {nearest.resource}, and has {nearest.available}"
-        if nearest.resource == "bank_depth":
-            needed, available = (
-                n * BANKS * WORD_BYTES for n in (nearest.needed, nearest.available)
+    def __init__(self, planner: Planner, level: int) -> None:
+        machine, most_dies = planner.machine, Machine().dies
+        problem, remedies = shortfall(planner.nearest_miss(level)), []
+        if level < 2 and planner.first_fit(2):
+            remedies.append("-O2")
+        larger = _large_enough(planner, level)
+        if larger:
+            remedies.append(_as_options(larger, machine))
+        if machine.dies < most_dies:
+            ring = planner.on(replace(machine, dies=most_dies))
+            if fitting := ring.machine if ring.first_fit(level) else _large_enough(ring, level):
+                remedies.append(_as_options(fitting, machine))
+
+        words = [operation.constant_words for operation in planner.network.operations]
+        deepest = BANKS * _DEEPEST_BANK
+        if max(words) > deepest or sum(words) > most_dies * deepest:
+            problem += (
+                f". Its weights take {sum(words) * WORD_BYTES:,} bytes, {max(words) * WORD_BYTES:,}"
+                f" in one layer, and the largest die holds {deepest * WORD_BYTES:,}"
             )
-            lack = f"{needed:,} bytes of SRAM, {needed - available:,} more than it has"
-        self.shortfall = f"die {nearest.die} needs {lack}"
+            remedies.append("a smaller model")
+        else:
+            remedies.append("a smaller --input-shape")
+        advice = ", or ".join([*remedies, "cutting the graph with --outputs"])
+        super().__init__(f"The model does not fit at -O{level}: {problem}. Try {advice}.")
 
-        remedies = ["a smaller --input-shape", "cutting the graph with --outputs"]
-        if machine.dies < Machine().dies:
-            remedies.insert(0, f"--dies {Machine().dies}")
+
+def _large_enough(planner: Planner, level: int) -> Machine | None:
+    """Makes up for one shortfall after another, since each can hide the next."""
+    for _ in range(_MOST_ENLARGEMENTS):
+        miss = planner.nearest_miss(level)
+        size = min(miss.needed, _DEEPEST_BANK) if miss.resource == "bank_depth" else miss.needed
+        if size == miss.available:
+            return None
         try:
-            replace(machine, **{nearest.resource: nearest.needed})
-            remedies.insert(0, f"--machine {nearest.resource}={nearest.needed}")
+            planner = planner.on(replace(planner.machine, **{miss.resource: size}))
         except QuadringError:
-            pass  # No machine is that large.
-        advice = ", or ".join(["-O2"] * (level < 2) + remedies)
-        super().__init__(f"The model does not fit at -O{level}: {self.shortfall}. Try {advice}.")
+            return None  # No machine is that large.
+        if planner.first_fit(level):
+            return planner.machine
+    return None
 
 
-def fit(
-    network: Network,
-    machine: Machine,
-    level: int,
-    banding: Banding,
-    finish: Callable[[Partition, Schedule], T],
-    dump: Dump = no_dump,
-) -> T:
-    """`finish` may refuse a schedule too, with a `DoesNotFitError`."""
-    failures: list[DoesNotFitError] = []
-
-    def candidates() -> Iterator[Partition]:
-        yield from partitions(network, machine, level, dump)
-        if machine.dies > 1 and any(each.resource in ("descriptors", "uops") for each in failures):
-            yield from partitions(network, machine, level, dump, by_layers=True)
-
-    for partition in candidates():
-        for candidate in _bandings(banding, level):
-            try:
-                return finish(partition, schedule(network, partition, machine, candidate, dump))
-            except DoesNotFitError as failure:
-                failures.append(failure)
-    raise TooLargeError(failures, machine, level)
+def _as_options(wanted: Machine, given: Machine) -> str:
+    """Whole, because a second `--machine` replaces the first."""
+    changed = [name for name in RAM_SIZES if getattr(wanted, name) != getattr(given, name)]
+    others = [name for name in RAM_SIZES if getattr(wanted, name) != getattr(Machine(), name)]
+    sizes = ",".join(f"{name}={getattr(wanted, name)}" for name in dict.fromkeys(changed + others))
+    options = [f"--dies {wanted.dies}"] * (wanted.dies != given.dies)
+    return " ".join(options + [f"--machine {sizes}"] * bool(changed))

@@ -47,6 +47,7 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
         "machine": asdict(bundle.machine),
         "input": asdict(bundle.input),
         "outputs": [asdict(output) for output in bundle.outputs],
+        "result_bands": bundle.result_bands,
         "queues": [
             {queue.name.lower(): [uops.start, uops.stop] for queue, uops in die.queues.items()}
             for die in bundle.dies
@@ -157,6 +158,7 @@ def read_bundle(folder: Path) -> Bundle:
         dies=dies,
         input=StreamTensor(**manifest.pop("input")),
         outputs=tuple(StreamTensor(**output) for output in manifest.pop("outputs")),
+        result_bands=tuple((output, rows) for output, rows in manifest.pop("result_bands")),
         host_files={
             name.removeprefix(_HOST_FOLDER): data
             for name, data in files.items()

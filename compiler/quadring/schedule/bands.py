@@ -42,7 +42,7 @@ class _Cutter:
         self.frame = Frame([], {})
         self.image, self.die_of, self.last_die = network.input, die_of, last_die
         self.banding = banding
-        self.results, self.exported = list(network.outputs), 0
+        self.exported = dict.fromkeys(network.outputs, 0)
         self.written: dict[Stored, int] = defaultdict(int)
         self.users: dict[Stored, set[int]] = defaultdict(set)
         for operation in network.operations:
@@ -99,12 +99,11 @@ class _Cutter:
                 self.add(task, operation.rows_read(rows))
                 self.produce(task, output)
 
-        # The host gets one whole result after another.
-        while self.results and (rows := range(self.exported, self.written[self.results[0]])):
-            result = self.results[0]
-            self.add(Task(self.last_die, Queue.OUTPUT, rows, stored=result), [(result, rows)])
-            self.exported = rows.stop % result.height
-            self.results = self.results[rows.stop == result.height :]
+        # Results leave as they are made. One after another, all but the first would be held whole.
+        for result, start in self.exported.items():
+            if rows := range(start, self.written[result]):
+                self.add(Task(self.last_die, Queue.OUTPUT, rows, stored=result), [(result, rows)])
+                self.exported[result] = rows.stop
 
 
 def serialise(network: Network, partition: Partition, dies: int, banding: Banding) -> Frame:
