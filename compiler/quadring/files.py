@@ -1,12 +1,15 @@
-"""Text files and folders as people have them."""
+"""Reads text files and folders as people have them, and replaces folders safely."""
 
 import codecs
+import ctypes
 import os
 from pathlib import Path
 
 from quadring.errors import QuadringError
 
 MAX_TEXT_BYTES = 1 << 24
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 def read_text(path: Path) -> str:
@@ -36,3 +39,24 @@ def check_writable(folder: Path) -> None:
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise QuadringError(f"{nearest} is not a folder that you may write to. Choose another -o.")
+
+
+def replace_folder(new: Path, folder: Path) -> None:
+    """Moves `new` to `folder` in one step, and leaves what was there beside or at `new`."""
+    if folder.exists() and _exchange(new, folder):
+        return
+    old = new.with_suffix(".old")
+    try:
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """False where the C library or the file system cannot. Python has no call for it."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    arguments = _AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE
+    return rename is not None and rename(*arguments) == 0

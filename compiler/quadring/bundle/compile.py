@@ -6,6 +6,7 @@ from pathlib import Path
 
 from quadring.bundle.build import build_bundle
 from quadring.bundle.contents import Bundle
+from quadring.bundle.early_refusal import check_weights, rehearse
 from quadring.bundle.report import describe_nodes
 from quadring.onnx_import import import_model
 from quadring.partition.subnet import Dump, no_dump
@@ -33,6 +34,10 @@ def compile_model(
     progress: bool = False,
 ) -> Bundle:
     imported = import_model(path, input_shape=input_shape, outputs=outputs, host_ops=host_ops)
+    machine = machine or Machine()
+    check_weights(imported.graph, machine)
+    if calibration is not None and banding is None:
+        rehearse(imported, machine, level)
     model = quantize_model(
         imported,
         calibration=calibration,
@@ -40,7 +45,6 @@ def compile_model(
         method=method,
         progress=progress,
     )
-    machine = machine or Machine()
     bundle = build_bundle(
         model.graph,
         machine,

@@ -12,6 +12,7 @@ from quadring.spec.machine import ADDRESS_BITS, BANKS, WORD_BYTES, Machine
 _DEEPEST_BANK = (1 << ADDRESS_BITS) // BANKS - 1
 _MOST_ENLARGEMENTS = 8
 
+LARGEST_DIE_BYTES = BANKS * _DEEPEST_BANK * WORD_BYTES
 RAM_SIZES = tuple(field.name for field in fields(Machine) if field.name != "dies")
 
 
@@ -47,11 +48,11 @@ class TooLargeError(QuadringError):
                 remedies.append(_as_options(fitting, machine))
 
         words = [operation.constant_words for operation in planner.network.operations]
-        deepest = BANKS * _DEEPEST_BANK
+        deepest = LARGEST_DIE_BYTES // WORD_BYTES
         if max(words) > deepest or sum(words) > most_dies * deepest:
             problem += (
                 f". Its weights take {sum(words) * WORD_BYTES:,} bytes, {max(words) * WORD_BYTES:,}"
-                f" in one layer, and the largest die holds {deepest * WORD_BYTES:,}"
+                f" in one layer, and the largest die holds {LARGEST_DIE_BYTES:,}"
             )
             remedies.append("a smaller model")
         else:

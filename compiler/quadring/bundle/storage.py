@@ -5,12 +5,15 @@ import json
 import shutil
 import tempfile
 from dataclasses import asdict
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor
 from quadring.bundle.listing import oasm_listing, uop_listing
 from quadring.errors import QuadringError
+from quadring.files import check_writable, replace_folder
+from quadring.onnx_import.size_limits import MAX_FILE_BYTES
 from quadring.quantize.interface import AFTER_FILE, BEFORE_FILE, DESCRIPTION_FILE
 from quadring.spec.machine import MAX_DIES, Machine
 from quadring.spec.registers import LoadTarget
@@ -62,6 +65,8 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
+        if (folder / MANIFEST).stat().st_size > MAX_FILE_BYTES:
+            raise _damaged(folder, MANIFEST)
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise QuadringError(
@@ -104,44 +109,49 @@ def check_destination(folder: Path) -> None:
             f"{folder} is the current folder, and a bundle replaces its folder. "
             "Give -o a new name, such as model.bundle."
         )
+    check_writable(Path(realpath(folder)).parent)
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
     """Replaces an earlier bundle only once the new one is complete."""
     check_destination(folder)
-    folder = folder.resolve()
+    folder = Path(realpath(folder))
     folder.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-    new, old = scratch / "new", scratch / "old"
+    new = scratch / "new"
     try:
         for name, data in _files(bundle).items():
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             (new / name).write_bytes(data)
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
+        replace_folder(new, folder)
     finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
         shutil.rmtree(scratch)
 
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
     version = manifest.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version != FORMAT_VERSION:
+        remedy = "Upgrade Quadring, or compile" if version > FORMAT_VERSION else "Compile"
         raise QuadringError(
-            f"{folder} has bundle format {version}, and this Quadring reads up to "
-            f"{FORMAT_VERSION}. Upgrade Quadring, or compile the model again."
+            f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION}. "
+            f"{remedy} the model again."
         )
     if manifest.pop("manifest_checksum", None) != _manifest_checksum(manifest):
         raise _damaged(folder, MANIFEST)
+    try:
+        return _described_bundle(folder, manifest)
+    except (AttributeError, KeyError, TypeError, ValueError):  # edited, and its checksum renewed
+        raise _damaged(folder, MANIFEST) from None
 
+
+def _described_bundle(folder: Path, manifest: dict[str, Any]) -> Bundle:
     files = {}
     for name, checksum in manifest.pop("checksums").items():
         path = folder / name
-        inside = path.resolve().is_relative_to(folder.resolve())
-        if not (inside and path.is_file() and _checksum(data := path.read_bytes()) == checksum):
+        inside = Path(realpath(path)).is_relative_to(realpath(folder))
+        plausible = inside and path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
+        if not (plausible and _checksum(data := path.read_bytes()) == checksum):
             raise _damaged(folder, name)
         files[name] = data
 

@@ -1,14 +1,10 @@
 """Audits a model's use of each RAM, by compiling it."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from quadring.bundle.build import build_bundle
+from quadring.bundle.early_refusal import check_weights, sized_graph
 from quadring.onnx_import import ImportedModel
-from quadring.quantize import quantize_model
 from quadring.spec.machine import WORD_BYTES, Machine
 
 
@@ -23,11 +19,6 @@ def capacities(machine: Machine) -> dict[str, int]:
 
 
 def audit(imported: ImportedModel, machine: Machine) -> dict[str, Any]:
-    """Sizes and cycles do not depend on scales, so one frame of noise stands in for calibration."""
-    noise = np.random.default_rng(0).random(imported.input_shape, np.float32)
-    with tempfile.TemporaryDirectory() as folder:
-        stack = Path(folder, "noise.npy")
-        np.save(stack, noise)
-        model = quantize_model(imported, calibration=stack, method="minmax", layer_errors=False)
-    report = build_bundle(model.graph, machine).report
+    check_weights(imported.graph, machine)
+    report = build_bundle(sized_graph(imported), machine).report
     return {key: report[key] for key in ("dies", "predicted_interval", "predicted_latency")}

@@ -1,29 +1,31 @@
 """Reads an ONNX file, and refuses one that is damaged."""
 
+from collections.abc import Iterator
+from os.path import realpath
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
+from onnx import external_data_helper as external_data
 
 from quadring.errors import QuadringError
+from quadring.onnx_import.size_limits import check_bytes, check_nodes
 
-MAX_FILE_BYTES = 1 << 30
-MAX_NODES = 100_000
 OLDEST_OPSET = 7
 
 _LFS_SIGNATURE = b"version https://git-lfs"
+_LFS_ADVICE = "is a Git LFS pointer, not the real file. Fetch it with `git lfs pull`."
 
 
 def load_model(path: Path) -> onnx.ModelProto:
     """The model with its external data, checked against the ONNX operator schemas."""
     model = _parse(_read(path))
-    if len(model.graph.node) > MAX_NODES:
-        raise QuadringError(f"has {len(model.graph.node)} nodes, and the limit is {MAX_NODES}.")
+    check_nodes(model)
     opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None)
     if opset is not None and opset < OLDEST_OPSET:
         raise QuadringError(f"uses opset {opset}. Export it with opset {OLDEST_OPSET} or later.")
     try:
-        onnx.load_external_data_for_model(model, str(path.parent))
+        _load_external_data(model, path)
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
         raise QuadringError(
             f"cannot read its external data: {first_line(error)}\n"
@@ -40,8 +42,9 @@ def first_line(error: BaseException) -> str:
 
 def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise QuadringError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+        if path.is_char_device() or path.is_fifo():
+            raise QuadringError("is not a regular file. Give the path of an .onnx file.")
+        check_bytes(path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise QuadringError(f"{error.strerror}. Give the path of an .onnx file.") from error
@@ -49,7 +52,7 @@ def _read(path: Path) -> bytes:
 
 def _parse(content: bytes) -> onnx.ModelProto:
     if content.startswith(_LFS_SIGNATURE):
-        raise QuadringError("is a Git LFS pointer, not the model. Fetch it with `git lfs pull`.")
+        raise QuadringError(_LFS_ADVICE)
     damaged = QuadringError("is not an ONNX model, or is truncated. Export or download it again.")
     try:
         model = onnx.load_model_from_string(content)
@@ -60,15 +63,46 @@ def _parse(content: bytes) -> onnx.ModelProto:
     return model
 
 
-def _is_text_intact(message: Message) -> bool:
-    """Protobuf hands over a string that is not UTF-8 as bytes, which nothing downstream expects."""
-    for field, value in message.ListFields():
-        items = value if field.is_repeated else [value]
-        if field.type == field.TYPE_STRING and not all(isinstance(item, str) for item in items):
-            return False
-        if field.type == field.TYPE_MESSAGE and not all(map(_is_text_intact, items)):
-            return False
+def _messages(message: Message) -> Iterator[Message]:
+    yield message
+    for field in message.DESCRIPTOR.fields:
+        if field.type == field.TYPE_MESSAGE and (field.is_repeated or message.HasField(field.name)):
+            value = getattr(message, field.name)
+            for item in value if field.is_repeated else [value]:
+                yield from _messages(item)
+
+
+def _is_text_intact(model: onnx.ModelProto) -> bool:
+    """Protobuf hands over a string that is not UTF-8 as bytes, and a NUL cuts a name short."""
+    for message in _messages(model):
+        for field in message.DESCRIPTOR.fields:
+            if field.type == field.TYPE_STRING:
+                value = getattr(message, field.name)
+                texts = value if field.is_repeated else [value]
+                if not all(isinstance(text, str) and "\0" not in text for text in texts):
+                    return False
     return True
+
+
+def _load_external_data(model: onnx.ModelProto, path: Path) -> None:
+    """The library refuses a file outside the folder, but reads as much as it is told to."""
+    tensors = [each for each in _messages(model) if isinstance(each, onnx.TensorProto)]
+    external = [tensor for tensor in tensors if external_data.uses_external_data(tensor)]
+    total = path.stat().st_size
+    for tensor in external:
+        where = external_data.ExternalDataInfo(tensor)
+        file = path.parent / where.location
+        if not Path(realpath(file)).is_relative_to(realpath(path.parent)):
+            raise ValueError(f"{where.location} is outside the model's folder.")
+        if not file.is_file():
+            raise ValueError(f"{where.location} is missing.")
+        with file.open("rb") as data:
+            if data.read(len(_LFS_SIGNATURE)) == _LFS_SIGNATURE:
+                raise QuadringError(f"its external data, {where.location}, {_LFS_ADVICE}")
+        total += where.length or max(0, file.stat().st_size - (where.offset or 0))
+    check_bytes(total)
+    for tensor in external:
+        external_data.load_external_data_for_tensor(tensor, str(path.parent))
 
 
 def _check(model: onnx.ModelProto) -> None:

@@ -11,9 +11,8 @@ from onnx_ir.passes import common as passes
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.load import first_line
+from quadring.onnx_import.size_limits import MAX_ELEMENTS, check_elements
 from quadring.onnx_import.source import Node, NodeName, SourceGraph
-
-MAX_ELEMENTS = 1 << 26
 
 # The libraries log what they leave alone; whatever matters is reported here, by node.
 for _library in ("onnx_ir", "onnxscript"):
@@ -161,7 +160,7 @@ def _fold(model: ir.Model) -> dict[str, np.ndarray]:
             onnx_shape_inference=True,
             input_size_limit=MAX_ELEMENTS,
             output_size_limit=MAX_ELEMENTS,
-            should_fold=lambda node: node.op_type != "DequantizeLinear",
+            should_fold=_may_fold,
         ).modified
         _remove_dead_nodes(model.graph)
     for value in model.graph.outputs:
@@ -171,6 +170,13 @@ def _fold(model: ir.Model) -> dict[str, np.ndarray]:
     passes.NameFixPass()(model)
     _infer_shapes(model)
     return scales
+
+
+def _may_fold(node: ir.Node) -> bool:
+    for value in node.outputs:  # the library applies its own limit only once it has the result
+        if value.shape and value.shape.is_static():
+            check_elements(str(value.name), value.shape.numpy())
+    return node.op_type != "DequantizeLinear"
 
 
 def _dequantize_constants(graph: ir.Graph, scales: dict[str, np.ndarray]) -> bool:
@@ -211,6 +217,8 @@ def _infer_shapes(model: ir.Model) -> None:
 
 
 def _check_values(source: SourceGraph) -> None:
+    for name, shape in source.shapes.items():
+        check_elements(name, shape)
     for name in source.outputs:
         if name not in source.producers:
             raise _constant_output(name)
