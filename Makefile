@@ -13,7 +13,7 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression list lint synth pytest test bench clean
+.PHONY: help venv setup regression list lint synth pytest test bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s%s\n", $$1, $$2}' Makefile
@@ -48,6 +48,10 @@ test: lint synth pytest ## Run everything that CI checks
 
 bench: venv ## Measure YOLO26n from compile to RTL; needs QUADRING_DATA
 	$(BIN)/python ci/bench.py
+
+demo: venv ## Run a picture through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
+	@$(BIN)/quadring demo -o build/demo $(call option,model,MODEL) $(call option,image,IMAGE) \
+	  $(call option,calibrate,CALIBRATE) $(FLAGS)
 
 clean: ## Remove builds, runs and reports; keep .venv and .tools
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

@@ -12,7 +12,7 @@ def _inert(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(_inert(text))
+    print(_inert(text), flush=True)
 
 
 def complain(text: str) -> None:

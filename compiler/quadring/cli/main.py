@@ -11,8 +11,9 @@ from io import TextIOWrapper
 from quadring.cli.console import complain
 from quadring.errors import QuadringError
 
-COMMANDS = ("inspect", "compile", "run", "eval", "oasm")
+COMMANDS = ("demo", "inspect", "compile", "run", "eval", "oasm")
 EXAMPLES = """examples:
+  quadring demo
   quadring inspect detector.onnx
   quadring compile detector.onnx -o detector.bundle --calibrate photos/
   quadring run detector.bundle street.jpg -o results --on rtl --check

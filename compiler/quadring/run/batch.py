@@ -32,6 +32,15 @@ TARGETS = ("model", "rtl")
 Status = Callable[[str], None]
 
 
+class NotForCamera(QuadringError):
+    """The bundle cannot take its input from the camera bridge."""
+
+    @property
+    def reason(self) -> str:
+        """The message without its remedy."""
+        return f"{str(self).partition('. ')[0]}."
+
+
 @dataclass(frozen=True)
 class Batch:
     """Every input is read first, so that a bad one is found before a long simulation."""
@@ -49,8 +58,11 @@ def read_batch(
     camera: PixelFormat | None,
 ) -> Batch:
     if camera is not None:
-        lanes = camera_lanes(interface)
-        whole_frame_queue(bundle)
+        try:
+            lanes = camera_lanes(interface)
+            whole_frame_queue(bundle)
+        except QuadringError as error:
+            raise NotForCamera(str(error)) from None
 
     def read(source: Input, origin: str) -> np.ndarray | SensorFrame:
         if camera is None:

@@ -1,0 +1,37 @@
+"""Writes generated pictures for `quadring compile --calibrate` and `quadring eval`."""
+
+import argparse
+from pathlib import Path
+
+from quadring.demo.driver import calibration_scenes
+from quadring.demo.shapes import Split, scene
+
+_HELD_OUT = 200
+
+
+def write_dataset(folder: Path, count: int = _HELD_OUT) -> None:
+    """`calibration/`, and held-out pictures in `images/` with their boxes in `labels/`."""
+    for name in ("calibration", "images", "labels"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for index, picture in enumerate(calibration_scenes()):
+        picture.save(folder / f"calibration/{index:03}.png", compress_level=1)
+    for index in range(count):
+        picture, objects = scene(Split.HELD_OUT, index)
+        picture.save(folder / f"images/{index:03}.png", compress_level=1)
+        lines = (
+            f"{label:.0f} {(x0 + x1) / 2:.5f} {(y0 + y1) / 2:.5f} {x1 - x0:.5f} {y1 - y0:.5f}\n"
+            for x0, y0, x1, y1, label in objects
+        )
+        (folder / f"labels/{index:03}.txt").write_text("".join(lines))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m quadring.demo.dataset", description=__doc__)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--count", type=int, default=_HELD_OUT, metavar="N", help="held-out ones")
+    options = parser.parse_args()
+    write_dataset(options.folder, options.count)
+
+
+if __name__ == "__main__":
+    main()
