@@ -3,12 +3,15 @@
 import codecs
 import ctypes
 import os
+import re
 from pathlib import Path
 
 from quadring.errors import QuadringError
 
 MAX_TEXT_BYTES = 1 << 24
+LFS_ADVICE = "is a Git LFS pointer, not the real file. Fetch it with `git lfs pull`."
 
+_LFS_SIGNATURE = b"version https://git-lfs"
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
@@ -21,7 +24,14 @@ def read_text(path: Path) -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
     # Files that were joined have marks within, and DOS tools end a file with Ctrl-Z.
-    return text.replace("\ufeff", "").removesuffix("\x1a")
+    return re.sub("\r\n?", "\n", text.replace("\ufeff", "").removesuffix("\x1a"))
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    if not path.is_file():  # opening a pipe would wait for its writer
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_LFS_SIGNATURE)) == _LFS_SIGNATURE
 
 
 def files_under(folder: Path) -> tuple[list[Path], list[Path]]:

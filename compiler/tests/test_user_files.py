@@ -77,6 +77,23 @@ def test_a_folder_without_pictures(model, tmp_path, strays):
         quadring.compile(tmp_path / "network.onnx", calibrate=tmp_path / "none")
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a.npy"])
+def test_a_folder_of_lfs_pointers_says_so(model, tmp_path, name):
+    (tmp_path / "lfs").mkdir()
+    (tmp_path / "lfs" / name).write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(QuadringError, match=f"{name}: is a Git LFS pointer"):
+        model.run(tmp_path / "lfs")
+    with pytest.raises(QuadringError, match=f"{name}: is a Git LFS pointer"):
+        quadring.compile(tmp_path / "network.onnx", calibrate=tmp_path / "lfs")
+
+
+@pytest.mark.parametrize("level", [np.float32(0.5), np.int32(-1), np.int32(1 << 16)])
+def test_pixels_of_unknown_range_are_refused(tmp_path, level):
+    Image.fromarray(np.full((6, 8), level)).save(tmp_path / "a.tif")
+    with pytest.raises(QuadringError, match="do not say what white is"):
+        open_image(tmp_path / "a.tif")
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_every_orientation_in_every_format(tmp_path, suffix, orientation):

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from quadring.errors import QuadringError
+from quadring.files import read_text
 
 
 def read_toml(path: Path, version: int, keys: Collection[str]) -> dict[str, Any]:
     """The document without its version. A byte order mark and any line ending are accepted."""
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        document = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
         raise QuadringError(f"{path} is not valid TOML: {error}") from error
     if document.pop("version", None) != version:
         raise QuadringError(f"{path} must begin with `version = {version}`.")

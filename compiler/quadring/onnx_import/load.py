@@ -9,12 +9,10 @@ from google.protobuf.message import DecodeError, Message  # type: ignore[import-
 from onnx import external_data_helper as external_data
 
 from quadring.errors import QuadringError
+from quadring.files import LFS_ADVICE, is_lfs_pointer
 from quadring.onnx_import.size_limits import check_bytes, check_nodes
 
 OLDEST_OPSET = 7
-
-_LFS_SIGNATURE = b"version https://git-lfs"
-_LFS_ADVICE = "is a Git LFS pointer, not the real file. Fetch it with `git lfs pull`."
 
 
 def load_model(path: Path) -> onnx.ModelProto:
@@ -45,14 +43,14 @@ def _read(path: Path) -> bytes:
         if path.is_char_device() or path.is_fifo():
             raise QuadringError("is not a regular file. Give the path of an .onnx file.")
         check_bytes(path.stat().st_size)
+        if is_lfs_pointer(path):
+            raise QuadringError(LFS_ADVICE)
         return path.read_bytes()
     except OSError as error:
         raise QuadringError(f"{error.strerror}. Give the path of an .onnx file.") from error
 
 
 def _parse(content: bytes) -> onnx.ModelProto:
-    if content.startswith(_LFS_SIGNATURE):
-        raise QuadringError(_LFS_ADVICE)
     damaged = QuadringError("is not an ONNX model, or is truncated. Export or download it again.")
     try:
         model = onnx.load_model_from_string(content)
@@ -96,9 +94,8 @@ def _load_external_data(model: onnx.ModelProto, path: Path) -> None:
             raise ValueError(f"{where.location} is outside the model's folder.")
         if not file.is_file():
             raise ValueError(f"{where.location} is missing.")
-        with file.open("rb") as data:
-            if data.read(len(_LFS_SIGNATURE)) == _LFS_SIGNATURE:
-                raise QuadringError(f"its external data, {where.location}, {_LFS_ADVICE}")
+        if is_lfs_pointer(file):
+            raise QuadringError(f"its external data, {where.location}, {LFS_ADVICE}")
         total += where.length or max(0, file.stat().st_size - (where.offset or 0))
     check_bytes(total)
     for tensor in external:

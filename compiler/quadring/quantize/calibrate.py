@@ -52,6 +52,7 @@ def calibrate(
         raise QuadringError(
             f"{samples.path}: holds no calibration images. Give --calibrate a folder with "
             f"{ENOUGH_SAMPLES} or more JPEG, PNG, BMP or WebP files, or a .npy stack."
+            f"{samples.why_empty}"
         )
     return calibration
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from quadring.errors import QuadringError
+from quadring.files import LFS_ADVICE, is_lfs_pointer
 from quadring.onnx_import.source import Shape
 
 LETTERBOX_GREY = 114
@@ -105,20 +106,29 @@ def open_image(source: Path | Image.Image) -> Image.Image:
             if not file.width * file.height:
                 raise UnreadableInput(f"{path}: has no pixels. Check how it was cropped.")
             file.load()
-            image = _upright(file)
-            if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-                levels = np.clip(np.rint(np.asarray(image) / 257), 0, 255)
-                image = Image.fromarray(levels.astype(np.uint8))
-            return image.convert("RGB")
+            return _in_8_bits(_upright(file), path).convert("RGB")
     except Image.DecompressionBombError as error:
         raise UnreadableInput(too_large) from error
     except UnidentifiedImageError as error:
-        raise UnreadableInput(
-            f"{path}: is not an image. Give a JPEG, PNG, BMP or WebP file, or a .npy."
-        ) from error
+        unknown = "is not a JPEG, PNG, BMP or WebP image. Give one of those, or a .npy."
+        problem = LFS_ADVICE if is_lfs_pointer(Path(path)) else unknown
+        raise UnreadableInput(f"{path}: {problem}") from error
     except (OSError, ValueError, SyntaxError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UnreadableInput(f"{path}: cannot be read ({reason}). Check the file.") from error
+
+
+def _in_8_bits(image: Image.Image, path: str) -> Image.Image:
+    """`convert` would clip 16-bit grey, and turn floats from 0 to 1 black."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    levels = np.asarray(image)
+    if image.mode == "F" or levels.min() < 0 or levels.max() > 0xFFFF:
+        raise UnreadableInput(
+            f"{path}: has float, signed or 32-bit pixels, which do not say what white is. "
+            "Save it with 8 or 16 bits, or give the model's input as a .npy."
+        )
+    return Image.fromarray(np.rint(levels / 257).astype(np.uint8))
 
 
 def _upright(image: Image.Image) -> Image.Image:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from quadring.errors import QuadringError
+from quadring.files import LFS_ADVICE, is_lfs_pointer
 from quadring.onnx_import.host_model import HostModel
 from quadring.onnx_import.source import Shape
 from quadring.quantize.images import Preprocessing, UnreadableInput, read_image
@@ -82,9 +83,9 @@ def open_array(path: Path) -> np.ndarray:
             f"{path}: cannot be read ({error.strerror}). Check the path."
         ) from error
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError) as error:
-        raise UnreadableInput(
-            f"{path}: is not a whole .npy file of numbers. Write it with numpy.save."
-        ) from error
+        damaged = "is not a whole .npy file of numbers. Write it with numpy.save."
+        problem = LFS_ADVICE if is_lfs_pointer(path) else damaged
+        raise UnreadableInput(f"{path}: {problem}") from error
     if array.dtype.kind not in "fiub":
         raise UnreadableInput(f"{path}: holds {array.dtype} values. Save it as float32.")
     return array

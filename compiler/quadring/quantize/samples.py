@@ -55,6 +55,13 @@ class Entries:
         else:
             self._entries.append(_Entry(Path(source), str(source)))
 
+    @property
+    def why_empty(self) -> str:
+        """A line to add to an error when every file was skipped, perhaps all for one reason."""
+        if not self.skipped:
+            return ""
+        return f"\nSkipped {len(self.skipped)}, such as {list(self.skipped.values())[-1]}"
+
     def __len__(self) -> int:
         return len(self._entries)
 
@@ -84,6 +91,10 @@ class Samples:
         if isinstance(self.path, Path) and not self.path.is_dir():
             inputs = _open_stack(self.path, shape)
         self._entries = Entries(inputs, shape, str(self.path))
+
+    @property
+    def why_empty(self) -> str:
+        return self._entries.why_empty
 
     @property
     def skipped(self) -> list[str]:

@@ -77,7 +77,8 @@ def read_batch(
     ]
     if not found:
         where = ", ".join(map(str, entries.folders)) or "the list"
-        raise QuadringError(f"There is no input in {where}. Give images, or .npy files.")
+        advice = f"Give images, or .npy files.{entries.why_empty}"
+        raise QuadringError(f"There is no input in {where}. {advice}")
     paths = [path for path, _ in found]
     stems = [path.stem if path else f"frame{index}" for index, path in enumerate(paths)]
     warnings = [f"Skipped {reason}" for reason in entries.skipped.values()]
