@@ -10,10 +10,13 @@ from front_end import builder, imported
 from onnx import helper
 
 import quadring
+from quadring.bundle import fit
 from quadring.cli.main import main
 from quadring.errors import QuadringError
 from quadring.onnx_import import import_model
 from quadring.onnx_import.size_limits import MAX_FILE_BYTES, MAX_NESTING
+from quadring.schedule import DoesNotFitError
+from quadring.spec.machine import Machine
 
 
 @pytest.fixture
@@ -121,6 +124,16 @@ def test_weights_that_no_machine_holds_need_no_calibration_to_be_refused(tmp_pat
     model, _ = net.finish(x, samples=1).write(tmp_path)
     with pytest.raises(QuadringError, match=r"20,971,520 bytes .* 9,437,184 more .* conv3 "):
         quadring.compile(model)
+
+
+def test_a_lack_that_no_machine_makes_good_does_not_hide_one_that_some_does():
+    misses = [
+        DoesNotFitError(0, "bank_depth", 16_500, 16_000),
+        DoesNotFitError(3, "uops", 3982, 2048),
+    ]
+    assert fit._enlarged(Machine(bank_depth=16_000), misses) == Machine(
+        bank_depth=16_000, uops=3982
+    )
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ def check_weights(graph: FloatGraph, machine: Machine) -> None:
 def sized_graph(imported: ImportedModel) -> IntegerGraph:
     """Sizes and cycles do not depend on scales, so one frame of noise stands in for calibration."""
     noise = np.random.default_rng(0).random(imported.input_shape, np.float32)
-    return quantize_model(imported, calibration=[noise], method="minmax", layer_errors=False).graph
+    return quantize_model(
+        imported, calibration=[noise], method="minmax", layer_errors=False, output_errors=False
+    ).graph
 
 
 def rehearse(imported: ImportedModel, machine: Machine, level: int) -> None:

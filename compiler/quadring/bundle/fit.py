@@ -1,6 +1,7 @@
 """The machine's sizes as options, and what to change when a model does not fit them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from operator import index
 
@@ -64,16 +65,23 @@ class TooLargeError(QuadringError):
 def _large_enough(planner: Planner, level: int) -> Machine | None:
     """Makes up for one shortfall after another, since each can hide the next."""
     for _ in range(_MOST_ENLARGEMENTS):
-        miss = planner.nearest_miss(level)
-        size = min(miss.needed, _DEEPEST_BANK) if miss.resource == "bank_depth" else miss.needed
-        if size == miss.available:
+        machine = _enlarged(planner.machine, planner.misses(level))
+        if machine is None:
             return None
-        try:
-            planner = planner.on(replace(planner.machine, **{miss.resource: size}))
-        except QuadringError:
-            return None  # No machine is that large.
+        planner = planner.on(machine)
         if planner.first_fit(level):
             return planner.machine
+    return None
+
+
+def _enlarged(machine: Machine, misses: Sequence[DoesNotFitError]) -> Machine | None:
+    """For the nearest miss that any machine can make good, or else with all the SRAM there is."""
+    for miss in misses:
+        with suppress(QuadringError):
+            return replace(machine, **{miss.resource: miss.needed})
+    # Each subnet has a share of the SRAM, so more of it may lead to another partition.
+    if machine.bank_depth < _DEEPEST_BANK and any(m.resource == "bank_depth" for m in misses):
+        return replace(machine, bank_depth=_DEEPEST_BANK)
     return None
 
 

@@ -50,8 +50,12 @@ class Planner:
             self._plans[level] = self._fastest(level) if hurries else self.first_fit(level)
         return self._plans[level]
 
+    def misses(self, level: int) -> list[DoesNotFitError]:
+        """What each failed attempt lacked, the nearest first."""
+        return sorted(self._failures[level], key=lambda failure: failure.needed / failure.available)
+
     def nearest_miss(self, level: int) -> DoesNotFitError:
-        return min(self._failures[level], key=lambda failure: failure.needed / failure.available)
+        return self.misses(level)[0]
 
     def first_fit(self, level: int) -> Plan | None:
         return next((p for each in self._partitions(level) for p in self._fitting(each)), None)

@@ -44,6 +44,7 @@ def quantize_model(
     preprocessing: Preprocessing = Preprocessing(),  # noqa: B008 (frozen)
     method: str = "auto",
     layer_errors: bool = True,
+    output_errors: bool = True,  # if off, one method is not run against float
     progress: bool = False,
 ) -> QuantizedModel:
     """`calibration` is a folder of images or a .npy stack. A QDQ model needs none."""
@@ -77,7 +78,8 @@ def quantize_model(
     except QuadringError as error:
         raise QuadringError(f"{imported.path}: {error}") from error
     candidates = {name: integer for name, (integer, _) in lowered.items()}
-    best, errors = judge(graph, candidates, observed, progress) if observed else (method, {})
+    judged = observed if output_errors or len(methods) > 1 else None
+    best, errors = judge(graph, candidates, judged, progress) if judged else (method, {})
     integer, rounded = lowered[best]
     measured: tuple[LayerError, ...] = ()
     if observed and layer_errors:
