@@ -13,10 +13,10 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seed
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression list lint synth pytest test bench demo clean
+.PHONY: help venv setup regression list lint synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s%s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
 
 venv:
 	@$(PYTHON) ci/bootstrap.py
@@ -52,6 +52,12 @@ bench: venv ## Measure YOLO26n from compile to RTL; needs QUADRING_DATA
 demo: venv ## Run a picture through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
 	@$(BIN)/quadring demo -o build/demo $(call option,model,MODEL) $(call option,image,IMAGE) \
 	  $(call option,calibrate,CALIBRATE) $(FLAGS)
+
+wheel: venv ## Build the package into dist/
+	$(BIN)/hatchling build --target wheel
+
+check-package: ## Install the package afresh, and run the manual's examples with it
+	$(PYTHON) ci/check_package.py
 
 clean: ## Remove builds, runs and reports; keep .venv and .tools
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

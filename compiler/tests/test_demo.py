@@ -97,7 +97,7 @@ def test_bad_input_keeps_the_earlier_picture(tmp_path, monkeypatch, capsys, flag
 
 def test_accuracy_on_held_out_pictures(tmp_path, capsys):
     write_dataset(tmp_path, 10)
-    model, bundle = str(driver.shapes_detector()), f"{tmp_path}/bundle"
+    model, bundle = f"{tmp_path}/detector.onnx", f"{tmp_path}/bundle"
     calibration = ["--calibrate", f"{tmp_path}/calibration", "--method", "minmax"]
     assert main(["compile", model, "-o", bundle, *calibration]) == 0
     capsys.readouterr()

@@ -1,18 +1,20 @@
-"""Writes generated pictures for `quadring compile --calibrate` and `quadring eval`."""
+"""Writes the demo's detector, with generated pictures to calibrate it and to measure it on."""
 
 import argparse
+import shutil
 from pathlib import Path
 
-from quadring.demo.driver import calibration_scenes
+from quadring.demo.driver import calibration_scenes, shapes_detector
 from quadring.demo.shapes import Split, scene
 
 _HELD_OUT = 200
 
 
 def write_dataset(folder: Path, count: int = _HELD_OUT) -> None:
-    """`calibration/`, and held-out pictures in `images/` with their boxes in `labels/`."""
+    """`detector.onnx`, `calibration/`, and held-out `images/` with their boxes in `labels/`."""
     for name in ("calibration", "images", "labels"):
         (folder / name).mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(shapes_detector(), folder / "detector.onnx")
     for index, picture in enumerate(calibration_scenes()):
         picture.save(folder / f"calibration/{index:03}.png", compress_level=1)
     for index in range(count):
