@@ -8,19 +8,20 @@ from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
 import cocotb
 from cocotb.task import Task
-from cocotb.triggers import Timer, gather
+from cocotb.triggers import gather
 from pyuvm import uvm_component, uvm_env, uvm_test
 
 from quadring_dv import checks
 from quadring_dv.agents.pacing import Paced
 from quadring_dv.bench import SIMULATORS
-from quadring_dv.checks import CheckError, SkipTest
+from quadring_dv.checks import SkipTest
 from quadring_dv.clocking import RESET_CYCLES, ClockDomain
 from quadring_dv.context import context
 from quadring_dv.fsm import FsmMonitor
 from quadring_dv.scoreboard import Scoreboard
 from quadring_dv.signals import Pins, clear_inputs, find_handle
 from quadring_dv.toggles import discard_start_up_toggles
+from quadring_dv.watchdog import watch
 
 ComponentT = TypeVar("ComponentT")
 
@@ -138,7 +139,8 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     def start_of_simulation_phase(self) -> None:
         clear_inputs()
-        cocotb.start_soon(self._watchdog())
+        boards = self.components(Scoreboard)
+        cocotb.start_soon(watch(self._slowest_clock, self._backlogs, boards, self.timeout_cycles))
 
     async def run_phase(self) -> None:
         with self.objection():
@@ -147,13 +149,6 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
             await self.drain()
             await self._slowest_clock().cycles(self.settle_cycles)
             await self.drain()
-
-    async def _watchdog(self) -> None:
-        # Two steps, because the period of a clock made in HDL is not known at the start.
-        await Timer(self._slowest_clock().period_ps * self.timeout_cycles // 2, "step")
-        await Timer(self._slowest_clock().period_ps * self.timeout_cycles // 2, "step")
-        heading = f"watchdog: the test is still running after {self.timeout_cycles} cycles"
-        raise CheckError("\n".join([heading, *self._backlogs()]))
 
     def _slowest_clock(self) -> ClockDomain:
         return max(self.components(ClockDomain), key=lambda domain: domain.period_ns)

@@ -49,7 +49,7 @@ class Scoreboard(uvm_scoreboard):
 
     def clear(self) -> None:
         """Forgets what is still expected, as after a reset or an abort."""
-        self._refuse_unexpected()
+        self.refuse_unexpected()
         self._expected.clear()
         self.pending = 0
 
@@ -65,7 +65,7 @@ class Scoreboard(uvm_scoreboard):
         return None
 
     def check_phase(self) -> None:
-        self._refuse_unexpected()
+        self.refuse_unexpected()
         if backlog := self.backlog():
             raise CheckError(backlog)
 
@@ -73,9 +73,9 @@ class Scoreboard(uvm_scoreboard):
         check(actual, expected, f"{self.get_name()} item {self.matched}")
         self.matched += 1
 
-    def _refuse_unexpected(self) -> None:
+    def refuse_unexpected(self, older_than_ns: float = 0) -> None:
         for queue in self._early.values():
-            if queue:
+            if queue and get_sim_time("ns") - queue[0][1] >= older_than_ns:
                 item, time = queue[0]
                 raise CheckError(
                     f"{self.get_name()} got an unexpected item at {time:.0f} ns\n"

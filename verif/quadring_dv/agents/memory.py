@@ -122,6 +122,7 @@ class _Port(Paced):
         self._granted, self._waiting = (request, None) if self._grant.read() else (None, request)
         if self._granted is not None:
             self.count += 1
+            context.transfers += 1
             for observer in self._observers:
                 observer(self._granted)
             self.analysis_port.write(self._granted)

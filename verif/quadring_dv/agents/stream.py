@@ -18,6 +18,7 @@ from quadring_dv.agents.pacing import Paced
 from quadring_dv.agents.stream_bus import Layout, StreamBus
 from quadring_dv.checks import CheckError, describe
 from quadring_dv.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.context import context
 
 
 class StreamOptions(TypedDict, total=False):
@@ -72,6 +73,7 @@ class StreamMonitor(uvm_monitor, Clocked):
         self._stalled_on = None if self.fired else values
         if self.fired and values is not None:
             self.count += 1
+            context.transfers += 1
             item = bus.decode(values)
             for observer in self._observers:
                 observer(item)
