@@ -7,13 +7,14 @@ BIN    := .venv/bin
 option = $(if $($(2)),--$(1)='$(subst ','\'',$($(2)))')
 
 SELECTION = $(call option,dut,DUT) $(call option,test,TEST) $(call option,benches,BENCHES)
-RUN_OPTIONS = $(call option,sim,SIM) $(call option,seed,SEED) $(call option,seeds,SEEDS) \
-  $(call option,params,PARAMS) $(call option,jobs,JOBS) $(call option,shard,SHARD) \
-  $(call option,coverage,COVERAGE) $(if $(filter-out 0,$(WAVES)),--waves)
+RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER) \
+  $(call option,failure-waves,FAILURE_WAVES) $(if $(filter-out 0,$(WAVES)),--waves)
+REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
+  $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression list lint synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun list lint synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -25,7 +26,10 @@ setup: venv ## Install the Python packages and the EDA tools
 	@$(BIN)/python -m quadring.toolchain
 
 regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE
-	@$(BIN)/quadring-dv regression $(SELECTION) $(RUN_OPTIONS)
+	@$(BIN)/quadring-dv regression $(SELECTION) $(REGRESSION_OPTIONS) $(RUN_OPTIONS)
+
+rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS
+	@$(BIN)/quadring-dv rerun $(RUN_OPTIONS)
 
 list: venv ## Print every bench and test
 	@$(BIN)/quadring-dv list $(SELECTION)

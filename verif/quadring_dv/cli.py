@@ -5,14 +5,17 @@ import os
 import random
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.bench import SIMULATORS
 from quadring_dv.runner.jobs import Parameters
-from quadring_dv.runner.plan import Selection, load_selected
-from quadring_dv.runner.regression import INTERRUPTED, run_regression
+from quadring_dv.runner.merge import run_merge
+from quadring_dv.runner.plan import Selection, load_selected, make_plan
+from quadring_dv.runner.processes import INTERRUPTED
+from quadring_dv.runner.regression import Resources, run_regression
+from quadring_dv.runner.triage import plan_last_failures
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,7 +45,23 @@ def _regression(arguments: argparse.Namespace) -> int:
         coverage=arguments.coverage,
         waves=arguments.waves,
     )
-    return run_regression(selection, arguments.jobs)
+    return run_regression(selection, make_plan(selection), _resources(arguments))
+
+
+def _rerun(arguments: argparse.Namespace) -> int:
+    selection, plan = plan_last_failures(arguments.sim, waves=arguments.waves)
+    if not plan.entries:
+        print(f"No test failed in the last regression under {selection.simulator}.")
+        return 0
+    return run_regression(selection, plan, _resources(arguments))
+
+
+def _merge(arguments: argparse.Namespace) -> int:
+    return run_merge(arguments.reports, arguments.benches)
+
+
+def _resources(arguments: argparse.Namespace) -> Resources:
+    return Resources(arguments.jobs, arguments.scheduler, arguments.failure_waves)
 
 
 def _list(arguments: argparse.Namespace) -> int:
@@ -58,11 +77,10 @@ def _list(arguments: argparse.Namespace) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    selecting = argparse.ArgumentParser(add_help=False)
-    add = selecting.add_argument
-    add("--dut", type=_patterns, action="extend", default=[], help="benches; commas and globs")
-    add("--test", type=_patterns, action="extend", default=[], help="tests; commas and globs")
-    add(
+    locating, benches, tests, simulating, working, testing = (
+        argparse.ArgumentParser(add_help=False) for _ in range(6)
+    )
+    locating.add_argument(
         "--benches",
         type=Path,
         action="append",
@@ -70,20 +88,35 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="take the benches from here instead of the built-in ones",
     )
+    for group, flag, what in ((benches, "--dut", "benches"), (tests, "--test", "tests")):
+        meaning = f"{what}; commas and globs"
+        group.add_argument(flag, type=_patterns, action="extend", default=[], help=meaning)
+    add: Callable[..., object] = simulating.add_argument
+    add("--sim", choices=SIMULATORS, default="verilator")
+    add("--seed", type=_seed, default=1, help="the first seed, or `random` (default: 1)")
+    cores = len(os.sched_getaffinity(0))
+    working.add_argument("--jobs", type=_positive, default=cores, help="parallel jobs")
+    add = testing.add_argument
+    add("--waves", action="store_true", help="record an FST file for each test")
+    meaning = "run the first N kinds of failure again with waves (default: 3)"
+    add("--failure-waves", type=_whole, default=3, metavar="N", help=meaning)
+    add("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
 
     parser = argparse.ArgumentParser(prog="quadring-dv", description="Verifies RTL with pyuvm.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    regression = commands.add_parser(
-        "regression", parents=[selecting], help="run benches and write the reports"
-    )
-    regression.set_defaults(run=_regression)
-    add = regression.add_argument
-    add("--sim", choices=SIMULATORS, default="verilator")
-    add("--seed", type=_seed, default=1, help="the first seed, or `random` (default: 1)")
+
+    def command(
+        run: Callable[[argparse.Namespace], int], meaning: str, *parents: argparse.ArgumentParser
+    ) -> Callable[..., object]:
+        subparser = commands.add_parser(run.__name__[1:], parents=parents, help=meaning)
+        subparser.set_defaults(run=run)
+        return subparser.add_argument
+
+    selecting = (benches, tests, locating)
+    meaning = "run benches and write the reports"
+    add = command(_regression, meaning, *selecting, simulating, working, testing)
     add("--seeds", type=_positive, default=1, help="how many seeds to run each test with")
     add("--params", type=_parameters, metavar="NAME=VALUE,...", help="run only this configuration")
-    add("--waves", action="store_true", help="record an FST file for each test")
-    add("--jobs", type=_positive, default=len(os.sched_getaffinity(0)), help="parallel jobs")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
     add(
         "--coverage",
@@ -91,8 +124,11 @@ def _parser() -> argparse.ArgumentParser:
         default="basic",
         help="basic is line and branch; full adds toggle and expression",
     )
-    listing = commands.add_parser("list", parents=[selecting], help="print every bench and test")
-    listing.set_defaults(run=_list)
+    add = command(_rerun, "run the last regression's failures again", working, testing)
+    add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
+    add = command(_merge, "make one report of those of several shards or seeds", locating)
+    add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
+    command(_list, "print every bench and test", *selecting)
     return parser
 
 
@@ -100,6 +136,12 @@ def _patterns(text: str) -> list[str]:
     if patterns := text.replace(",", " ").split():
         return patterns
     raise argparse.ArgumentTypeError("give at least one name")
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number")
+    return int(text)
 
 
 def _positive(text: str) -> int:

@@ -1,7 +1,10 @@
 """What cocotb runs inside the simulator: one test, named by `job.json` in the working folder."""
 
+import ctypes
 import json
 import logging
+import os
+import signal
 import traceback
 from pathlib import Path
 from typing import Any
@@ -19,11 +22,14 @@ from quadring_dv.runner.discovery import load_bench
 from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
 from quadring_dv.signals import find_handle
 
+_PR_SET_PDEATHSIG = 1
+
 
 class Outcome:
     """Tells the runner how the test ended. The first verdict stands, unless it was a pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, exits: bool = False) -> None:
+        self._exits = exits
         self.status: str | None = None
         self._path = Path(OUTCOME_FILE).resolve()
 
@@ -51,6 +57,10 @@ class Outcome:
             ],
         }
         self._path.write_text(json.dumps(outcome))
+        if self._exits:
+            # A forked simulator lacks the threads that its own shutdown would wait for.
+            ctypes.CDLL(None).fflush(None)
+            os._exit(0)
 
     def watch_logging(self) -> None:
         """Fails the test on any error record, whichever logger it goes to.
@@ -101,12 +111,15 @@ def _check_parameters(parameters: dict[str, int]) -> None:
 
 @cocotb.test()
 async def run_job(dut: object) -> None:
+    # A runner or a farm's worker that is killed outright takes its simulators with it.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     job = json.loads(Path(JOB_FILE).read_text())
-    outcome = Outcome()
+    outcome = Outcome(exits=job.get("exits_at_verdict", False))
     outcome.watch_logging()
     loaded = load_bench(Path(job["folder"]))
     context.name, context.bench, context.seed = loaded.name, loaded.bench, job["stimulus_seed"]
     context.counts_toggles = job.get("counts_toggles", False)
+    context.usual_ns = job.get("usual_ns")
     _check_parameters(job["parameters"])
     await uvm_root().run_test(loaded.tests[job["test"]])
     if not ObjectionHandler().objection_raised:

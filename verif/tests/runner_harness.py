@@ -14,6 +14,7 @@ from quadring.toolchain import tool_environment
 ROOT = Path(__file__).resolve().parents[2]
 WORKING = Path(__file__).with_name("benches")
 FAULTY = Path(__file__).with_name("faulty")
+SIGNED_OFF = Path(__file__).with_name("signed_off")
 PROGRAM = Path(sys.executable).with_name("quadring-dv")
 
 both_simulators = pytest.mark.parametrize("sim", ["icarus", "verilator"])
@@ -63,6 +64,7 @@ class Runner:
             self.environment.pop(name, None)
 
     def command(self, benches=FAULTY, sim="icarus", jobs=1, **options):
+        options = {"failure-waves": 0} | {k.replace("_", "-"): v for k, v in options.items()}
         flags = [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items()]
         folder = [f"--benches={benches}"] if benches else []
         return [PROGRAM, "regression", f"--sim={sim}", f"--jobs={jobs}", *folder, *flags]

@@ -1,5 +1,6 @@
 """Merged coverage. A point is known by its place and label, never by hierarchy or position."""
 
+import hashlib
 import json
 import math
 from collections import Counter
@@ -50,6 +51,10 @@ class Coverage:
     hits: dict[Point, int] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
     """The source of each module that has code coverage."""
+    digests: dict[str, str] = field(default_factory=dict)
+    """Tells whether two runs measured the same source."""
+    blocks: Counter[tuple[Point, int]] = field(default_factory=Counter)
+    """The count of each block of code on each of its lines. These add up; line counts do not."""
     untoggled: set[tuple[str, str]] = field(default_factory=set)
     """The (module, signal) pairs without toggle points, mostly for being too wide."""
     waived: dict[Point, str] = field(default_factory=dict)
@@ -76,6 +81,14 @@ class Coverage:
     def add(self, point: Point, hits: int) -> None:
         self.hits[point] = self.hits.get(point, 0) + hits
 
+    def derive_lines(self) -> None:
+        """A line has run only when every block on it has."""
+        lines: dict[Point, int] = {}
+        for (block, line), hits in self.blocks.items():
+            point = Point(block.module, "line", line)
+            lines[point] = min(hits, lines.get(point, hits))
+        self.hits.update(lines)
+
 
 def collect(results: Sequence[Result]) -> Coverage:
     """Only passing tests add hits. The others still add their points, so totals do not shrink."""
@@ -92,6 +105,7 @@ def collect(results: Sequence[Result]) -> Coverage:
             if "\x01t\x02toggle" not in key:
                 records[key] += hits * weight
     add_verilator_records(coverage, records)
+    coverage.digests = {module: file_digest(file) for module, file in coverage.files.items()}
     _note_untoggled(coverage, {result.build for result in results if result.build})
     return coverage
 
@@ -108,7 +122,6 @@ def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
 
 
 def add_verilator_records(coverage: Coverage, records: Mapping[str, int]) -> None:
-    blocks: Counter[tuple[Point, str]] = Counter()
     for key, hits in records.items():
         fields = dict(item.split("\x02", 1) for item in key.split("\x01") if item)
         file, kind, label = Path(fields["f"]), fields["t"], fields.get("o", "")
@@ -119,21 +132,15 @@ def add_verilator_records(coverage: Coverage, records: Mapping[str, int]) -> Non
             coverage.add(point, hits)
         # The arms of an `if` are blocks of lines too, but those of a `?:` are not.
         if kind in ("line", "branch") and "S" in fields and not label.startswith("cond_"):
-            blocks[point, fields["S"]] += hits
-    _add_lines(coverage, blocks)
+            for span in fields["S"].split(","):
+                first, _, last = span.partition("-")
+                for line in range(int(first), int(last or first) + 1):
+                    coverage.blocks[point, line] += hits
+    coverage.derive_lines()
 
 
-def _add_lines(coverage: Coverage, blocks: Mapping[tuple[Point, str], int]) -> None:
-    """A line has run only when every block on it has."""
-    per_block: Counter[tuple[Point, int]] = Counter()
-    for (block, spans), hits in blocks.items():
-        for span in spans.split(","):
-            first, _, last = span.partition("-")
-            for line in range(int(first), int(last or first) + 1):
-                per_block[block, line] += hits
-    for (block, line), hits in per_block.items():
-        point = Point(block.module, "line", line)
-        coverage.hits[point] = min(hits, coverage.hits.get(point, hits))
+def file_digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else ""
 
 
 def _add_outcome(coverage: Coverage, bench: str, outcome: Mapping[str, Any], weight: int) -> None:

@@ -27,12 +27,15 @@ class _File:
 
 
 def write_coverage_json(coverage: Coverage, path: Path) -> None:
-    """Every point with its count. Reports of different runs merge by adding these."""
+    """Every point with its count. `quadring-dv merge` reads it back."""
     document = {
         "version": COVERAGE_VERSION,
         "files": {module: short_path(file) for module, file in sorted(coverage.files.items())},
         "columns": [*Point._fields, "hits"],
         "points": [[*point, hits] for point, hits in sorted(coverage.hits.items())],
+        "blocks": [[*block, line, hits] for (block, line), hits in sorted(coverage.blocks.items())],
+        "digests": dict(sorted(coverage.digests.items())),
+        "untoggled": sorted(coverage.untoggled),
     }
     path.write_text(json.dumps(document) + "\n")
 

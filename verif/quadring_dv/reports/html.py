@@ -34,7 +34,9 @@ class SourceLine:
         return "covered" if self.measured else ""
 
 
-def write_html(report: Report, folder: Path) -> None:
+def html_templates(folder: Path) -> jinja2.Environment:
+    """The templates of pages for `folder`, which gets their style sheet."""
+    shutil.copyfile(_TEMPLATES / "style.css", folder / "style.css")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -44,19 +46,23 @@ def write_html(report: Report, folder: Path) -> None:
     )
     templates.filters.update(parameters=format_parameters, replay=replay_command)
     templates.filters.update(short_path=short_path)
+    return templates
+
+
+def write_html(report: Report, folder: Path) -> None:
+    templates = html_templates(folder)
     coverage = report.coverage
     modules = coverage.by_module()
     scores = {module: coverage.scores(points) for module, points in modules.items()}
     overall = coverage.scores(coverage.hits)
 
-    shutil.copyfile(_TEMPLATES / "style.css", folder / "style.css")
     index = templates.get_template("index.html").render(
         report=report,
         overall=overall,
         scores=scores,
         metrics=[metric for metric in METRICS if metric in overall],
         buckets=failure_buckets(report.results),
-        logs=_copy_failure_logs(report, folder),
+        attached=report.attachments,
     )
     (folder / "index.html").write_text(index, encoding="utf-8")
     (folder / "modules").mkdir()
@@ -70,17 +76,6 @@ def write_html(report: Report, folder: Path) -> None:
             untoggled=sorted(name for owner, name in coverage.untoggled if owner == module),
         )
         (folder / "modules" / f"{module}.html").write_text(page, encoding="utf-8")
-
-
-def _copy_failure_logs(report: Report, folder: Path) -> dict[Path, str]:
-    """The report then stands alone, as an artefact of CI must."""
-    links: dict[Path, str] = {}
-    for result in report.results:
-        if result.status == "failed" and result.log and result.log not in links:
-            links[result.log] = f"logs/{result.job.design.bench}.{len(links)}.txt"
-            (folder / "logs").mkdir(exist_ok=True)
-            shutil.copyfile(result.log, folder / links[result.log])
-    return links
 
 
 def _annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[SourceLine]:

@@ -14,6 +14,10 @@ def publish(report: Report, run_folder: Path) -> Path:
     """Returns the shared report folder. The run keeps a copy that no later run replaces."""
     own = run_folder / "report"
     own.mkdir()
+    # With these the report stands alone, as an artefact of CI must.
+    for file, name in report.attachments.items():
+        (own / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(file, own / name)
     write_summary(report, own / "summary.json")
     write_junit(report, own / "results.xml")
     write_coverage_json(report.coverage, own / "coverage.json")
@@ -21,8 +25,16 @@ def publish(report: Report, run_folder: Path) -> Path:
         write_lcov(report.coverage, own / "coverage.info")
         write_cobertura(report.coverage, own / "coverage.xml")
     write_html(report, own)
+    return put_in_place(own, report.simulator)
 
-    shared = cache_root() / "reports" / report.simulator
+
+def reports_root() -> Path:
+    return cache_root() / "reports"
+
+
+def put_in_place(own: Path, name: str) -> Path:
+    """Copies a finished report over the shared one, which never holds files of two runs."""
+    shared = reports_root() / name
     incoming, outgoing = (shared.with_name(f".{shared.name}.{end}") for end in ("new", "old"))
     with file_lock(shared.with_name(".lock")):
         for leftover in (incoming, outgoing):

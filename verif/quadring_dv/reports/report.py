@@ -5,6 +5,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from quadring_dv.signoff.gate import Verdict
 @dataclass(frozen=True)
 class Report:
     simulator: str
+    roots: Sequence[Path]
+    """Where the benches are. Empty for the built-in ones."""
+    shards: Sequence[tuple[int, int]]
     started: str
     seconds: float
     interrupted: bool
@@ -45,6 +49,16 @@ class Report:
     def feature_tally(self) -> str:
         counts = Counter(judged.status for judged in self.verdict.features)
         return ", ".join(f"{counts[status]} {status}" for status in STATUSES)
+
+    @cached_property
+    def attachments(self) -> dict[Path, str]:
+        """The logs and waves of failures, with their names in the report's folder."""
+        names: dict[Path, str] = {}
+        for result in self.results:
+            for file, name in ((result.log, "logs/{}.txt"), (result.waves, "waves/{}.fst")):
+                if result.status == "failed" and file and file.is_file():
+                    names.setdefault(file, name.format(f"{result.job.design.bench}.{len(names)}"))
+        return names
 
     def by_bench(self) -> dict[str, list[Result]]:
         benches: dict[str, list[Result]] = {}

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from quadring_dv.reports.report import Report
-from quadring_dv.runner.console import failure_details, replay_command
+from quadring_dv.runner.console import failure_details, replay_command, short_path
 from quadring_dv.runner.jobs import Result, format_parameters
 from quadring_dv.signoff.features import JudgedFeature
 
@@ -21,13 +22,15 @@ def write_summary(report: Report, path: Path) -> None:
     summary = {
         "version": SUMMARY_VERSION,
         "simulator": report.simulator,
+        "benches": [short_path(root) for root in report.roots],
+        "shards": report.shards,
         "passed": report.passed,
         "interrupted": report.interrupted,
         "started": report.started,
         "seconds": round(report.seconds, 2),
         "revision": report.revision,
         "tools": report.tools,
-        "tests": [_test_entry(result) for result in report.results],
+        "tests": [_test_entry(result, report.attachments) for result in report.results],
         "coverage": {metric: score.percent for metric, score in overall.items()},
         "coverage_raw": {metric: score.raw_percent for metric, score in overall.items()},
         "modules": {
@@ -63,8 +66,8 @@ def write_junit(report: Report, path: Path) -> None:
     ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
 
 
-def _test_entry(result: Result) -> dict[str, Any]:
-    job = result.job
+def _test_entry(result: Result, attached: Mapping[Path, str]) -> dict[str, Any]:
+    job, files = result.job, {"log": result.log, "waves": result.waves}
     return {
         "dut": job.design.bench,
         "test": job.test,
@@ -72,11 +75,13 @@ def _test_entry(result: Result) -> dict[str, Any]:
         "status": result.status,
         "seconds": round(result.seconds, 3),
         "parameters": dict(job.design.parameters),
+        "coverage": job.design.coverage,
         "checks": result.checks,
         "time_ns": result.time_ns,
         "signature": result.signature,
         "message": result.message,
         "log": str(result.log) if result.log else None,
+        "attached": {kind: attached[f] for kind, f in files.items() if f and f in attached},
         "replay": replay_command(job),
     }
 

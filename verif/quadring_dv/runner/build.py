@@ -35,7 +35,9 @@ def builds_root() -> Path:
     return cache_root() / "sim"
 
 
-def build(design: Design, processes: Processes, make_jobs: int = 1) -> Build:
+def build(
+    design: Design, processes: Processes, make_jobs: int = 1, root: Path | None = None
+) -> Build:
     backend = BACKENDS[design.simulator]
     try:
         sources = rtl_sources(design.top, design.search)
@@ -44,7 +46,7 @@ def build(design: Design, processes: Processes, make_jobs: int = 1) -> Build:
     recipe = backend.recipe(design, sources)
     version = find_tool(backend.program).version
     key = _fingerprint(sources, recipe, version)
-    folder = builds_root() / design.simulator / f"{design.bench}.{key}"
+    folder = (root or builds_root()) / design.simulator / f"{design.bench}.{key}"
     log, stamp = folder / _LOG, folder / _STAMP
     with file_lock(folder / "lock", while_waiting=processes.check_not_stopping):
         if not (stamp.exists() and (folder / PRODUCT).exists()):
@@ -80,7 +82,13 @@ def _compile(recipe: Recipe, folder: Path, processes: Processes, make_jobs: int)
 
 
 def _fingerprint(sources: Sequence[Path], recipe: Recipe, tool_version: str) -> str:
-    digest = hashlib.sha256(repr((recipe, tool_version, cocotb.__version__)).encode())
+    inputs = (recipe, tool_version, cocotb.__version__, source_digest(sources))
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+
+
+def source_digest(sources: Sequence[Path]) -> str:
+    """A hash of what the files, and those that they include, contain."""
+    digest = hashlib.sha256()
     folders = sorted({source.parent for source in sources})
     files = list(sources)
     for file in files:

@@ -16,8 +16,9 @@ from rich.text import Text
 
 from quadring.toolchain import checkout_root
 from quadring_dv.runner.discovery import BUILT_IN_BENCHES
-from quadring_dv.runner.jobs import WAVES_FILE, Job, Result, format_parameters
+from quadring_dv.runner.jobs import Job, Result, format_parameters
 
+_SHOWN = 16
 _MARKS = {
     "passed": ("PASS", "green"),
     "failed": ("FAIL", "bold red"),
@@ -76,7 +77,7 @@ class Display:
         self._live.stop()
 
     def running(self, labels: Sequence[str]) -> None:
-        lines = (Text(f"  {label}", style="dim", no_wrap=True) for label in labels)
+        lines = (Text(f"  {label}", style="dim", no_wrap=True) for label in labels[:_SHOWN])
         self._live.update(Group(self._bar, *lines))
 
     def finished(self, result: Result) -> None:
@@ -92,10 +93,13 @@ class Display:
         )
         self._console.print(line)
         details = failure_details(result) if result.status == "failed" else []
-        if result.folder and (result.folder / WAVES_FILE).exists():
-            details.append(f"waves:  {short_path(result.folder / WAVES_FILE)}")
+        if result.waves:
+            details.append(f"waves:  {short_path(result.waves)}")
         for detail in details:
             self._console.print(Text(f"    {detail}"))
+
+    def note(self, text: str) -> None:
+        self._console.print(Text(text, style="dim"))
 
     def recap(self) -> None:
         """Lists the failures again, grouped by signature, where they cannot scroll away."""
@@ -104,7 +108,10 @@ class Display:
             self._console.print(Text("\nFailures by signature", style="bold red"))
         for (bench, signature), results in buckets.items():
             self._console.print(Text(f"  {len(results)} × {bench}: {signature}"))
-            self._console.print(Text(f"      {replay_command(results[0].job)}", style="dim"))
+            shown = next((result for result in results if result.waves), results[0])
+            self.note(f"      {replay_command(shown.job)}")
+            if shown.waves:
+                self.note(f"      waves:  {short_path(shown.waves)}")
 
 
 def failure_buckets(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:

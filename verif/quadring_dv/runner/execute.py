@@ -16,7 +16,7 @@ from cocotb_tools import config as cocotb_config
 from quadring.errors import QuadringError
 from quadring.toolchain import tool_environment
 from quadring_dv.clocking import PS_PER_NS
-from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, Job, Result
+from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, WAVES_FILE, Job, Result
 from quadring_dv.runner.processes import Processes
 from quadring_dv.runner.simulators import BACKENDS
 
@@ -29,6 +29,28 @@ _COCOTB_SETTING = re.compile(r"COCOTB_(?!LOG_LEVEL)|PYGPI_|GPI_USERS|(COVERAGE|R
 
 def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Result:
     folder.mkdir(parents=True)
+    describe_job(job, folder)
+    environment = job_environment(job)
+    log = folder / LOG_FILE
+    start = time.monotonic()
+    command = BACKENDS[job.design.simulator].run_command(product, job)
+    exit_status = processes.run(command, folder, environment, log, job.timeout_seconds)
+    seconds = time.monotonic() - start
+    outcome = read_outcome(folder)
+    status, message = _judge(job, exit_status, outcome, folder)
+    time_ns = outcome.get("time_ns") if message == outcome.get("message") else None
+    # An RTL error explains whatever went wrong after it, and fails a test that seemed to pass.
+    if hdl_error := first_hdl_error(log):
+        status, (message, time_ns) = "failed", hdl_error
+    checks = outcome.get("checks", 0)
+    waves = folder / WAVES_FILE if (folder / WAVES_FILE).exists() else None
+    return Result(
+        job, status, message, seconds, time_ns, checks, log, folder, product.parent, waves
+    )
+
+
+def describe_job(job: Job, folder: Path, **extras: object) -> None:
+    """Tells the simulator that runs in `folder` what to do."""
     description = {
         "folder": str(job.design.folder),
         "test": job.test,
@@ -36,27 +58,16 @@ def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Resu
         "stimulus_seed": job.stimulus_seed,
         "counts_toggles": job.design.has_toggle_coverage,
     }
-    (folder / JOB_FILE).write_text(json.dumps(description))
-    backend = BACKENDS[job.design.simulator]
-    environment = {
+    (folder / JOB_FILE).write_text(json.dumps(description | extras))
+
+
+def job_environment(job: Job) -> dict[str, str]:
+    return {
         **simulation_environment(),
-        **backend.environment,
+        **BACKENDS[job.design.simulator].environment,
         "COCOTB_TOPLEVEL": job.design.top,
         "COCOTB_RANDOM_SEED": str(job.simulator_seed),
     }
-    log = folder / LOG_FILE
-    start = time.monotonic()
-    command = backend.run_command(product, job)
-    exit_status = processes.run(command, folder, environment, log, job.timeout_seconds)
-    seconds = time.monotonic() - start
-    outcome = read_outcome(folder)
-    status, message = _judge(job, exit_status, outcome, folder)
-    time_ns = outcome.get("time_ns") if message == outcome.get("message") else None
-    # An RTL error explains whatever went wrong after it, and fails a test that seemed to pass.
-    if hdl_error := _first_hdl_error(log):
-        status, (message, time_ns) = "failed", hdl_error
-    checks = outcome.get("checks", 0)
-    return Result(job, status, message, seconds, time_ns, checks, log, folder, product.parent)
 
 
 def read_outcome(folder: Path) -> dict[str, Any]:
@@ -111,7 +122,7 @@ def _last_words(folder: Path) -> str:
     return "".join(f"\n  {line.strip()}" for line in lines[-3:])
 
 
-def _first_hdl_error(log: Path) -> tuple[str, float | None] | None:
+def first_hdl_error(log: Path) -> tuple[str, float | None] | None:
     """The message, and its time in nanoseconds if the simulator gave one."""
     with log.open(errors="replace") as lines:
         for line in lines:

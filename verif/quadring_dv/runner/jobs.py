@@ -10,6 +10,8 @@ OUTCOME_FILE = "outcome.json"
 LOG_FILE = "sim.log"
 WAVES_FILE = "dump.fst"
 COVERAGE_FILE = "coverage.dat"
+ANY_TEST = "*"
+"""Stands for the tests of a bench that does not load."""
 INTERRUPTED_MESSAGE = "interrupted"
 
 Parameters = tuple[tuple[str, int], ...]
@@ -88,6 +90,7 @@ class Result:
     folder: Path | None = None
     """Where the simulator ran, if it did."""
     build: Path | None = None
+    waves: Path | None = None
 
     @property
     def was_interrupted(self) -> bool:

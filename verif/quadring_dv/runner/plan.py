@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.runner.discovery import LoadedBench, find_benches, load_bench
-from quadring_dv.runner.jobs import Design, Job, Parameters, Result
+from quadring_dv.runner.jobs import ANY_TEST, Design, Job, Parameters, Result
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def make_plan(selection: Selection) -> Plan:
     for loaded in sorted(benches, key=lambda loaded: not loaded.bench.system):
         entries += entries_of(loaded, selection)
     for folder, error in broken.items():
-        job = Job(Design(folder, folder.name, selection.simulator), "*", selection.seeds[0])
+        job = Job(Design(folder, folder.name, selection.simulator), ANY_TEST, selection.seeds[0])
         entries.append(Result(job, "failed", error))
     index, count = selection.shard
     # Consecutive runs of jobs share their builds.

@@ -5,9 +5,12 @@ import resource
 import signal
 import subprocess
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
 
 
 class Interrupted(Exception):
@@ -16,6 +19,8 @@ class Interrupted(Exception):
 
 class Processes:
     def __init__(self) -> None:
+        self.settings: Mapping[str, str] = {}
+        """Added to the environment of every process."""
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._stopping = False
@@ -29,18 +34,7 @@ class Processes:
         timeout: float,
     ) -> int | None:
         """Appends the output to `log`. Returns the exit status, or None after a time-out."""
-        with self._lock, log.open("ab") as output:
-            self.check_not_stopping()
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-            self._running.add(process)
+        process = self._start(command, folder, environment, log, subprocess.DEVNULL)
         _limit(process, timeout)
         timed_out = threading.Event()
 
@@ -57,6 +51,51 @@ class Processes:
         self.check_not_stopping()
         return None if timed_out.is_set() else status
 
+    @contextmanager
+    def serving(
+        self,
+        command: Sequence[str | Path],
+        folder: Path,
+        environment: Mapping[str, str],
+        log: Path,
+        stdin: int,
+    ) -> Iterator[None]:
+        """Keeps a process that ends when its standard input is closed, and waits for that."""
+        process = self._start(command, folder, environment, log, stdin)
+        with suppress(OSError):
+            resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+        try:
+            yield
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(timeout=1)
+            _kill(process)
+            process.wait()
+            with self._lock:
+                self._running.remove(process)
+
+    def _start(
+        self,
+        command: Sequence[str | Path],
+        folder: Path,
+        environment: Mapping[str, str],
+        log: Path,
+        stdin: int,
+    ) -> subprocess.Popen[bytes]:
+        with self._lock, log.open("ab") as output:
+            self.check_not_stopping()
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**environment, **self.settings},
+                stdin=stdin,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            self._running.add(process)
+        return process
+
     def check_not_stopping(self) -> None:
         if self._stopping:
             raise Interrupted
@@ -66,6 +105,26 @@ class Processes:
             self._stopping = True
             for process in self._running:
                 _kill(process)
+
+
+@contextmanager
+def termination_as_interrupt() -> Iterator[None]:
+    """Only the first signal interrupts, so that a second cannot cut the clean-up short."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+
+    def interrupt(number: int, frame: object) -> None:
+        for other in numbers:
+            signal.signal(other, lambda number, frame: None)
+        raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _limit(process: subprocess.Popen[bytes], seconds: float) -> None:

@@ -1,9 +1,9 @@
-"""A whole regression: plan, run, report."""
+"""A whole regression: run a plan, judge it, report."""
 
-import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quadring_dv.reports.coverage import collect
@@ -11,30 +11,45 @@ from quadring_dv.reports.publish import publish
 from quadring_dv.reports.report import Report, git_revision, tool_versions
 from quadring_dv.runner.console import Display, short_path, tally
 from quadring_dv.runner.execute import simulation_environment
-from quadring_dv.runner.jobs import Result
-from quadring_dv.runner.plan import Plan, Selection, make_plan
+from quadring_dv.runner.executors import Executor, LocalExecutor
+from quadring_dv.runner.farm import FarmExecutor
+from quadring_dv.runner.jobs import INTERRUPTED_MESSAGE, Job, Result
+from quadring_dv.runner.plan import Plan, Selection, job_of
+from quadring_dv.runner.processes import INTERRUPTED, termination_as_interrupt
 from quadring_dv.runner.schedule import run_jobs
+from quadring_dv.runner.triage import jobs_for_waves
 from quadring_dv.runner.workspace import run_folder
 from quadring_dv.signoff.gate import Gate
 
-INTERRUPTED = 130
+
+@dataclass(frozen=True)
+class Resources:
+    jobs: int
+    scheduler: str | None = None
+    failure_waves: int = 0
+    """How many kinds of failure to run again with waves."""
+
+    def executor(self) -> Executor:
+        return FarmExecutor(self.scheduler) if self.scheduler else LocalExecutor(self.jobs)
 
 
-def run_regression(selection: Selection, workers: int) -> int:
+def run_regression(selection: Selection, plan: Plan, resources: Resources) -> int:
     """Returns the exit status, which is never a count: 256 failures would wrap to zero."""
     started, start = time.strftime("%Y-%m-%d %H:%M:%S %z"), time.monotonic()
     # Whatever can refuse to run does so here, while the last report is still whole.
-    plan = make_plan(selection)
     gate = Gate(selection.roots)
     tools = tool_versions(selection.simulator)
     simulation_environment()
     revision = git_revision(selection.roots[0] if selection.roots else None)
+    executor = resources.executor()
 
     with run_folder() as folder:
-        results, interrupted = _run(plan, folder, workers)
+        results, interrupted = _run(plan, folder, executor, resources.failure_waves)
         coverage = collect(results)
         report = Report(
             simulator=selection.simulator,
+            roots=[root.resolve() for root in selection.roots],
+            shards=[selection.shard],
             started=started,
             seconds=time.monotonic() - start,
             interrupted=interrupted,
@@ -47,49 +62,52 @@ def run_regression(selection: Selection, workers: int) -> int:
         published = publish(report, folder)
         for merged in folder.rglob("coverage*.dat"):
             merged.unlink()
-    _print_summary(report, published)
+    print_summary(report, published)
     if interrupted:
         return INTERRUPTED
     return 0 if report.passed else 1
 
 
-def _run(plan: Plan, folder: Path, workers: int) -> tuple[list[Result], bool]:
+def _run(
+    plan: Plan, folder: Path, executor: Executor, failure_waves: int
+) -> tuple[list[Result], bool]:
     """One result for every planned test, in the plan's order, even after Ctrl-C."""
-    jobs = [entry.job if isinstance(entry, Result) else entry for entry in plan.entries]
+    jobs = [job_of(entry) for entry in plan.entries]
     interrupted = False
-    with Display(len(jobs)) as display, _termination_as_interrupt():
+    with Display(len(jobs)) as display, termination_as_interrupt(), closing(executor):
         try:
             for result in plan.settled:
                 display.finished(result)
-            run_jobs(plan.jobs, folder, workers, display)
+            run_jobs(plan.jobs, folder, executor, display)
+            again = jobs_for_waves(display.results, failure_waves)
+            run_jobs([*again], folder / "waves", executor, _WaveRecorder(again, display))
         except KeyboardInterrupt:
             interrupted = True
     display.recap()
-    finished = {result.job: result for result in display.results}
-    return [finished.get(job) or Result(job, "skipped", "interrupted") for job in jobs], interrupted
+    done = {result.job: result for result in display.results}
+    results = [done.get(job) or Result(job, "skipped", INTERRUPTED_MESSAGE) for job in jobs]
+    return results, interrupted
 
 
-@contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """Only the first signal interrupts, so that a second cannot cut the clean-up short."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
+@dataclass
+class _WaveRecorder:
+    """Gives each failure the waves of its second run. The verdict stays that of the first."""
 
-    def interrupt(number: int, frame: object) -> None:
-        for other in numbers:
-            signal.signal(other, lambda number, frame: None)
-        raise KeyboardInterrupt
+    originals: dict[Job, Result]
+    display: Display
 
-    previous = {number: signal.signal(number, interrupt) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    def running(self, labels: Sequence[str]) -> None:
+        self.display.running([f"{label}, with waves" for label in labels])
+
+    def finished(self, result: Result) -> None:
+        original, results = self.originals[result.job], self.display.results
+        if result.signature == original.signature and result.waves:
+            results[results.index(original)] = replace(original, waves=result.waves)
+        else:
+            self.display.note(f"No waves: {result.job.label} ended differently with them on.")
 
 
-def _print_summary(report: Report, published: Path) -> None:
+def print_summary(report: Report, published: Path) -> None:
     print()
     for applied in report.stale_waivers:
         waiver = applied.waiver

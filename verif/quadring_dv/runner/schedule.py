@@ -2,14 +2,13 @@
 
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Protocol
 
-from quadring_dv.runner.build import Build, build
-from quadring_dv.runner.execute import execute
+from quadring_dv.runner.build import Build
+from quadring_dv.runner.executors import Executor
 from quadring_dv.runner.jobs import Design, Job, Result
-from quadring_dv.runner.processes import Processes
 
 
 class Listener(Protocol):
@@ -18,21 +17,20 @@ class Listener(Protocol):
     def finished(self, result: Result) -> None: ...
 
 
-def run_jobs(jobs: Sequence[Job], folder: Path, workers: int, listener: Listener) -> None:
-    """Reports each job once. On any exception, Ctrl-C included, it kills what it started."""
+def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Listener) -> None:
+    """Reports each job once."""
     jobs_of: dict[Design, list[Job]] = {}
     for job in jobs:
         jobs_of.setdefault(job.design, []).append(job)
-    make_jobs = max(1, workers // max(1, len(jobs_of)))
+    make_jobs = max(1, executor.slots // max(1, len(jobs_of)))
     waiting: deque[Design | Job] = deque(jobs_of)
     products: dict[Design, Path] = {}
     running: dict[Future[Any], Design | Job] = {}
-    processes = Processes()
 
-    def work(item: Design | Job) -> Build | Result:
+    def submit(item: Design | Job) -> Future[Any]:
         if isinstance(item, Design):
-            return build(item, processes, make_jobs)
-        return execute(item, products[item.design], folder / item.subfolder, processes)
+            return executor.build(item, make_jobs)
+        return executor.execute(item, products[item.design], folder / item.subfolder)
 
     def built(design: Design, outcome: Build) -> None:
         if outcome.product:
@@ -43,21 +41,17 @@ def run_jobs(jobs: Sequence[Job], folder: Path, workers: int, listener: Listener
             for job in jobs_of[design]:
                 listener.finished(Result(job, "failed", outcome.error, log=outcome.log))
 
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            while waiting or running:
-                while waiting and len(running) < workers:
-                    item = waiting.popleft()
-                    running[pool.submit(work, item)] = item
-                listener.running([_activity(item) for item in running.values()])
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    item = running.pop(future)
-                    if isinstance(item, Design):
-                        built(item, future.result())
-                    else:
-                        listener.finished(future.result())
-        finally:
-            processes.stop()
+    while waiting or running:
+        while waiting and len(running) < executor.slots:
+            item = waiting.popleft()
+            running[submit(item)] = item
+        listener.running([_activity(item) for item in running.values()])
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            item = running.pop(future)
+            if isinstance(item, Design):
+                built(item, future.result())
+            else:
+                listener.finished(future.result())
 
 
 def _activity(item: Design | Job) -> str:

@@ -1,10 +1,11 @@
 """Gives each regression a folder of its own, and clears out old runs and builds."""
 
 import fcntl
+import hashlib
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def run_folder() -> Iterator[Path]:
     with file_lock(runs / ".lock"):
         for old in sorted(runs.glob("[0-9]*"))[:-KEPT_RUNS]:
             _remove_if_idle(old, old / "lock", RUN_LIFETIME_SECONDS)
-        for old in builds_root().glob("*/*"):
+        for old in [*builds_root().glob("*/*"), *cache_root().glob("mutation/sources/*")]:
             _remove_if_idle(old, old / "complete", BUILD_LIFETIME_SECONDS)
         folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
         folder.chmod(0o755)
@@ -32,6 +33,17 @@ def run_folder() -> Iterator[Path]:
             yield folder
         finally:
             (folder / "lock").touch()
+
+
+def store_text(store: Path, files: Mapping[str, str]) -> Path:
+    """A folder with these files, named by their contents so that builds from it are reused."""
+    folder = store / hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16]
+    with file_lock(folder / "lock"):
+        if not (folder / "complete").exists():
+            for name, text in files.items():
+                (folder / name).write_text(text)
+        (folder / "complete").touch()
+    return folder
 
 
 def _remove_if_idle(folder: Path, last_used: Path, lifetime: float) -> None:

@@ -1,0 +1,99 @@
+"""Makes one report out of those of several shards, seeds or selections."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from quadring.errors import QuadringError
+from quadring_dv.reports.coverage import Coverage, file_digest
+from quadring_dv.reports.publish import publish
+from quadring_dv.reports.report import Report
+from quadring_dv.reports.stored import StoredReport, read_report
+from quadring_dv.runner.jobs import Job, Result
+from quadring_dv.runner.regression import print_summary
+from quadring_dv.runner.workspace import run_folder
+from quadring_dv.signoff.gate import Gate
+
+
+def run_merge(folders: Sequence[Path], roots: Sequence[Path]) -> int:
+    """Writes one report for each simulator, and judges it as it would a single run."""
+    by_simulator: dict[str, list[StoredReport]] = {}
+    for folder in _report_folders(folders):
+        stored = read_report(folder, roots)
+        by_simulator.setdefault(stored.summary["simulator"], []).append(stored)
+    reports = [_merge(parts) for _, parts in sorted(by_simulator.items())]
+    for report in reports:
+        with run_folder() as folder:
+            print_summary(report, publish(report, folder))
+    return int(not all(report.passed for report in reports))
+
+
+def _report_folders(folders: Sequence[Path]) -> list[Path]:
+    found: set[Path] = set()
+    for folder in folders:
+        below = [p.parent.resolve() for p in folder.rglob("summary.json") if not _is_mutation(p)]
+        if not below:
+            raise QuadringError(f"{folder} holds no report. Name a folder with a summary.json.")
+        found.update(below)
+    return sorted(found)
+
+
+def _is_mutation(summary: Path) -> bool:
+    with suppress(ValueError, TypeError):
+        return "counts" in json.loads(summary.read_text())
+    return False
+
+
+def _merge(parts: Sequence[StoredReport]) -> Report:
+    summaries = [part.summary for part in parts]
+    results, coverage = _all_results(parts), Coverage()
+    for part in parts:
+        part.add_coverage_to(coverage)
+    for module, file in coverage.files.items():
+        if not file.is_file() or file_digest(file) != coverage.digests[module]:
+            raise QuadringError(
+                f"{file} is missing, or not the file that ran. Merge at the same revision, and "
+                "from the same folder of the checkout, as the runs."
+            )
+    roots = sorted({root.resolve() for part in parts for root in part.roots})
+    verdict = Gate(roots).judge(results, coverage)
+    shards = sorted({(index, count) for summary in summaries for index, count in summary["shards"]})
+    verdict.shortfalls += _absent_shards(shards)
+    revisions = {summary["revision"] for summary in summaries}
+    return Report(
+        simulator=summaries[0]["simulator"],
+        roots=roots,
+        shards=shards,
+        started=min(summary["started"] for summary in summaries),
+        seconds=sum(summary["seconds"] for summary in summaries),
+        interrupted=any(summary["interrupted"] for summary in summaries),
+        results=results,
+        coverage=coverage,
+        verdict=verdict,
+        revision=revisions.pop() if len(revisions) == 1 else None,
+        tools=summaries[0]["tools"],
+    )
+
+
+def _all_results(parts: Sequence[StoredReport]) -> list[Result]:
+    origins: dict[str, Path] = {}
+    for part in parts:
+        for result in part.results:
+            if (other := origins.setdefault(result.job.label, part.folder)) != part.folder:
+                raise QuadringError(
+                    f"{other} and {part.folder} both ran {result.job.label}, which would count "
+                    "twice. Leave one of them out."
+                )
+    return sorted((r for part in parts for r in part.results), key=lambda r: _order(r.job))
+
+
+def _order(job: Job) -> tuple[object, ...]:
+    return job.design.bench, job.design.parameters, job.test, job.seed
+
+
+def _absent_shards(shards: Sequence[tuple[int, int]]) -> Iterator[str]:
+    for count in sorted({count for _, count in shards}):
+        for index in range(1, count + 1):
+            if (index, count) not in shards:
+                yield f"the report of shard {index}/{count} is missing"

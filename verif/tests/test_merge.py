@@ -1,0 +1,62 @@
+"""The reports of shards and seeds add up to that of one run, in any order."""
+
+import json
+import shutil
+
+import pytest
+from runner_harness import PROGRAM, SIGNED_OFF, Runner, replace_once
+
+FULL = {"benches": SIGNED_OFF, "sim": "verilator", "coverage": "full"}
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    """Two shards of seed 1, and all of seed 2."""
+    regress = Runner(tmp_path_factory.getbasetemp() / "regression")
+    folder = tmp_path_factory.mktemp("parts")
+    for name, options in (("a", {"shard": "1/2"}), ("b", {"shard": "2/2"}), ("c", {"seed": 2})):
+        run = regress(**FULL, **options)
+        run.assert_passed()
+        shutil.copytree(run.reports, folder / name)
+    return folder
+
+
+def merge(regress, *folders):
+    return regress.run([PROGRAM, "merge", *folders], "verilator")
+
+
+def figures(run):
+    points = json.loads((run.reports / "coverage.json").read_text())["points"]
+    tests = sorted((t["test"], t["seed"], t["status"]) for t in run.summary["tests"])
+    keys = ("coverage", "coverage_raw", "modules", "features", "passed", "targets_held")
+    lcov = (run.reports / "coverage.info").read_text()
+    return sorted(points), tests, [run.summary[key] for key in keys], lcov
+
+
+def test_parts_merge_to_the_whole_run_in_any_order(regress, parts, tmp_path):
+    whole = regress(**FULL, seeds=2)
+    assert whole.summary["passed"]
+    assert whole.summary["targets_held"]
+    expected = figures(whole)
+    assert json.loads((parts / "a/summary.json").read_text())["coverage"]["functional"] == 50
+    for order in ("abc", "cba"):
+        for position, name in enumerate(order):
+            shutil.copytree(parts / name, tmp_path / order / str(position))
+        assert figures(merge(regress, tmp_path / order)) == expected
+
+
+def test_a_missing_shard_fails_the_merge(regress, parts):
+    run = merge(regress, parts / "a", parts / "c")
+    assert run.status == 1
+    assert run.summary["shortfalls"] == ["the report of shard 2/2 is missing"]
+
+
+def test_reports_that_do_not_belong_together_are_refused(regress, parts, tmp_path):
+    merge(regress, tmp_path).assert_refused("holds no report")
+    copy = shutil.copytree(parts / "a", tmp_path / "copy")
+    merge(regress, parts / "a", copy).assert_refused("would count twice")
+    digest = json.loads((copy / "coverage.json").read_text())["digests"]["stage"]
+    replace_once(copy / "coverage.json", digest, "0" * len(digest))
+    merge(regress, parts / "b", copy).assert_refused("another version of stage")
+    (copy / "coverage.json").write_text("{")
+    merge(regress, parts / "b", copy).assert_refused("not part of a regression's report")
