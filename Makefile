@@ -11,10 +11,13 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,sche
   $(call option,failure-waves,FAILURE_WAVES) $(if $(filter-out 0,$(WAVES)),--waves)
 REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
   $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE)
+MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call option,sim,SIM) \
+  $(call option,seed,SEED) $(call option,mutants,MUTANTS) $(call option,jobs,JOBS) \
+  $(if $(filter-out 0,$(SURVIVORS)),--survivors)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression rerun list lint synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun mutation list lint synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -30,6 +33,9 @@ regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS S
 
 rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS
 	@$(BIN)/quadring-dv rerun $(RUN_OPTIONS)
+
+mutation: venv ## Plant faults in the RTL and count those caught: DUT MUTANTS SURVIVORS SEED SIM JOBS
+	@$(BIN)/quadring-dv mutation $(MUTATION_OPTIONS)
 
 list: venv ## Print every bench and test
 	@$(BIN)/quadring-dv list $(SELECTION)

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.bench import SIMULATORS
+from quadring_dv.mutation.campaign import Options
+from quadring_dv.mutation.run import run_mutation
 from quadring_dv.runner.jobs import Parameters
 from quadring_dv.runner.merge import run_merge
 from quadring_dv.runner.plan import Selection, load_selected, make_plan
@@ -76,6 +78,11 @@ def _list(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _mutation(arguments: argparse.Namespace) -> int:
+    options = Options(arguments.sim, arguments.seed, arguments.mutants, arguments.survivors)
+    return run_mutation(arguments.benches, arguments.dut, options, arguments.jobs)
+
+
 def _parser() -> argparse.ArgumentParser:
     locating, benches, tests, simulating, working, testing = (
         argparse.ArgumentParser(add_help=False) for _ in range(6)
@@ -128,6 +135,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
     add = command(_merge, "make one report of those of several shards or seeds", locating)
     add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
+    meaning = "plant faults in the RTL and count those that the benches catch"
+    add = command(_mutation, meaning, benches, locating, simulating, working)
+    add("--mutants", type=_positive, default=20, help="how many for each module (default: 20)")
+    add("--survivors", action="store_true", help="trust earlier kills, and try only the others")
     command(_list, "print every bench and test", *selecting)
     return parser
 

@@ -1,0 +1,1 @@
+"""Plants faults in the RTL, to measure how many of them the benches catch."""
