@@ -17,6 +17,7 @@ from quadring.demo.training.network import HEIGHT, WIDTH, Detector, EndToEnd
 _PICTURES = 6000
 _BATCH = 16
 _STEPS = 5000
+_FEWEST_STEPS = 20  # a tenth of them warm up, and that takes two
 _PEAK_RATE = 6e-3
 
 
@@ -83,6 +84,8 @@ def main() -> None:
     parser.add_argument("model", type=Path, metavar="MODEL.onnx", help="the file to write")
     parser.add_argument("--steps", type=int, default=_STEPS, metavar="N")
     options = parser.parse_args()
+    if options.steps < _FEWEST_STEPS:
+        parser.error(f"give --steps {_FEWEST_STEPS} or more")
     torch.set_num_threads(1)
     onnx.save(export(train(options.steps)), options.model)
 
