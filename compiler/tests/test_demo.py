@@ -12,7 +12,7 @@ from quadring.cli.main import main
 from quadring.demo import driver
 from quadring.demo.dataset import write_dataset
 from quadring.demo.shapes import CLASSES, Split, scene
-from quadring.evaluate.detections import overlaps
+from quadring.detections import overlaps
 
 SHOWN = scene(Split.HELD_OUT, driver._SHOWN_SCENE)
 TRUTH = SHOWN.objects * (640, 480, 640, 480, 1)

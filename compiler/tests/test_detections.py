@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from quadring.evaluate.detections import decode
+from quadring.detections import decode
 
 SIZE = (64, 96)
 COUNTS = (8 * 12, 4 * 6, 2 * 3)

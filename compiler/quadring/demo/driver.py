@@ -12,7 +12,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 import quadring
 from quadring.demo.shapes import Split, scene
-from quadring.evaluate.detections import decode
+from quadring.detections import decode
 from quadring.evaluate.metrics import to_picture
 from quadring.onnx_import.load import load_model
 from quadring.quantize.calibrate import ENOUGH_SAMPLES

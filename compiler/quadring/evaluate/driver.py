@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from quadring.bundle import Bundle
+from quadring.detections import decode
 from quadring.errors import QuadringError
 from quadring.evaluate.labels import LabelledImage, read_labelled_folder
 from quadring.evaluate.metrics import agreement, mean_average_precision, to_picture
@@ -14,7 +15,7 @@ from quadring.onnx_import.host_model import HostModel
 from quadring.onnx_import.load import load_model
 from quadring.quantize import HostInterface
 from quadring.quantize.calibrate import tracked
-from quadring.quantize.images import channel_axis, open_image
+from quadring.quantize.images import open_image
 from quadring.run.model import MachineModel
 
 Outputs = dict[str, np.ndarray]
@@ -42,6 +43,12 @@ def evaluate_bundle(
     progress: bool = False,
 ) -> Accuracy:
     """Runs the bundle on the machine model. `limit` takes only the first images, by name."""
+    interface, detector = HostInterface.from_files(bundle.host_files), machine_runner(bundle)
+    return evaluate(detector, interface, folder, float_model, limit=limit, progress=progress)
+
+
+def machine_runner(bundle: Bundle) -> Detector:
+    """The bundle on the machine model, between its host operators."""
     interface = HostInterface.from_files(bundle.host_files)
     machine = MachineModel(bundle)
 
@@ -49,7 +56,7 @@ def evaluate_bundle(
         (data,) = machine.run([bundle.input.to_stream(interface.encode(model_input))])
         return interface.decode(bundle.split_results(data))
 
-    return evaluate(on_machine, interface, folder, float_model, limit=limit, progress=progress)
+    return on_machine
 
 
 def evaluate(
@@ -74,7 +81,7 @@ def evaluate(
     def detections(run: Detector, title: str) -> list[np.ndarray]:
         return _detect(run, interface, tracked(images, len(images), title, progress), pictures)
 
-    exact = detections(_float_detector(float_model, interface), "Float") if float_model else None
+    exact = detections(float_runner(float_model, interface), "Float") if float_model else None
     rounded = detections(detector, "Quantised")
     return Accuracy(
         len(images),
@@ -92,28 +99,27 @@ def _detect(
     images: Iterable[LabelledImage],
     pictures: Sequence[tuple[int, int]],
 ) -> list[np.ndarray]:
-    shape = interface.input.shape
     tables = []
     for image, picture in zip(images, pictures, strict=True):
-        table = _table(detector(interface.read_input(image.path)))
-        height, width = shape[2:] if channel_axis(shape) == 1 else shape[1:3]
-        tables.append(to_picture(table, picture, (width, height)))
+        outputs, size = detector(interface.read_input(image.path)), interface.input.picture_size
+        assert size is not None  # it has just read an image
+        tables.append(to_picture(_table(outputs, size), picture, size[::-1]))
     return tables
 
 
-def _table(outputs: Outputs) -> np.ndarray:
-    first, *others = outputs.values()
-    is_table = first.ndim == 3 and (first.shape[0], first.shape[2]) == (1, 6)
-    if others or not is_table or np.any(first[0, :, 5] % 1):
+def _table(outputs: Outputs, size: tuple[int, int]) -> np.ndarray:
+    table = decode(outputs, size)
+    if table is None:
         shapes = ", ".join(f"{name} {list(value.shape)}" for name, value in outputs.items())
         raise QuadringError(
-            f"The model gives {shapes}, which is not a table of detections. Evaluate a detector "
-            "whose one output is [1, K, 6]: left, top, right, bottom, score and class."
+            f"The model gives {shapes}, which is not a table of detections, nor a head of a known "
+            "kind. Evaluate a detector that docs/quantization.md lists."
         )
-    return np.asarray(first[0])
+    return table
 
 
-def _float_detector(path: Path, interface: HostInterface) -> Detector:
+def float_runner(path: Path, interface: HostInterface) -> Detector:
+    """The ONNX file in onnxruntime."""
     try:
         model = load_model(path)
         weights = {each.name for each in model.graph.initializer}

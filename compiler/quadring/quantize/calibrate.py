@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import track
 
 from quadring.errors import QuadringError
-from quadring.onnx_import.graph import FeatureMap, FloatGraph
+from quadring.onnx_import.graph import FeatureMap, FloatGraph, Operation
+from quadring.quantize.covariance import Covariance
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import Floats, ModelInput
 from quadring.quantize.samples import Samples
@@ -28,6 +29,7 @@ class Calibration:
     """What the calibration inputs showed."""
 
     statistics: dict[FeatureMap, Statistics]
+    covariances: dict[FeatureMap, Covariance]  # by the output of the layer that they describe
     count: int = 0
     takes_pixels: bool = True  # every value that entered the dies was a preprocessed pixel level
     kept: list[tuple[Floats, list[Floats]]] = field(default_factory=list)  # inputs and outputs
@@ -38,7 +40,11 @@ def calibrate(
 ) -> Calibration:
     """One pass, which keeps only statistics and a few frames spread over the set."""
     maps = [graph.input, *(operation.output for operation in graph.operations)]
-    calibration = Calibration({each: Statistics(each.channels) for each in maps})
+    layers = [each for each in graph.operations if isinstance(each, Operation)]
+    calibration = Calibration(
+        {each: Statistics(each.channels) for each in maps},
+        {each.output: Covariance(each) for each in layers if Covariance.suits(each)},
+    )
     for index, sample in enumerate(tracked(samples, len(samples), "Calibrating", progress)):
         if sample is None:
             continue
@@ -59,7 +65,8 @@ def calibrate(
 
 def _observe(graph: FloatGraph, image: Floats, calibration: Calibration) -> list[Floats]:
     outputs = dict.fromkeys(graph.outputs, image)
-    for feature_map, before, values in simulate(graph, image):
+    watchers = {output: each.add for output, each in calibration.covariances.items()}
+    for feature_map, before, values in simulate(graph, image, watchers):
         if not (np.isfinite(before).all() and np.isfinite(values).all()):
             node = next(each.node for each in graph.operations if each.output is feature_map)
             raise QuadringError(

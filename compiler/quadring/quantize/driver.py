@@ -1,18 +1,18 @@
 """The quantisation passes, in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
-from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.graph import IntegerGraph, TopK
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
 from quadring.quantize.lower import lower
-from quadring.quantize.measure import LayerError, judge, measure_layers
+from quadring.quantize.measure import LayerError, judge, lost_detections, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
@@ -84,11 +84,15 @@ def quantize_model(
     measured: tuple[LayerError, ...] = ()
     if observed and layer_errors:
         measured = measure_layers(graph, integer, [image for image, _ in observed.kept], progress)
-    warnings += _accuracy_warnings(errors.get(best, 0.0), rounded, measured)
+    interface, changes = _host_interface(imported, model_input, integer), {}
+    if judged and not any(isinstance(layer, TopK) for layer in integer.layers):
+        changes["detections"] = lost_detections(integer, interface, judged)
+    changes["outputs"] = errors.get(best, 0.0)
+    warnings += _accuracy_warnings(changes, rounded, measured)
 
     return QuantizedModel(
         integer,
-        _host_interface(imported, model_input, integer),
+        interface,
         imported.nodes,
         imported.provenance.host,
         imported.provenance.cut,
@@ -139,18 +143,19 @@ def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterato
 
 
 def _accuracy_warnings(
-    error: float, rounded_again: Sequence[str], layers: Sequence[LayerError]
+    changes: Mapping[str, float], rounded_again: Sequence[str], layers: Sequence[LayerError]
 ) -> Iterator[str]:
     if rounded_again:
         yield (
             f"The integer weights of {_some(rounded_again)} were rounded again. They are kept "
             "only if symmetric, scaled by output channel, and fed by inputs of one scale."
         )
+    what, error = max(changes.items(), key=lambda change: change[1])
     if error > WORRYING_ERROR:
         worst = [each.layer for each in sorted(layers, key=lambda each: -each.own)[:3]]
         where = f", most of all in {', '.join(worst)}" if worst else ""
         yield (
-            f"Quantisation changes the outputs by {error:.0%} on the calibration inputs"
+            f"Quantisation changes the {what} by {error:.0%} on the calibration inputs"
             f"{where}. Check --mean, --std and --bgr, and measure the model's accuracy."
         )
 

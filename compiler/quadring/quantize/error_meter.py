@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quadring.detections import overlaps
 from quadring.onnx_import.graph import AnyOperation, TopKOperation
 from quadring.onnx_import.kernels.tail import COLUMNS, SIDES
 
@@ -40,22 +41,12 @@ def detection_distance(got: np.ndarray, want: np.ndarray) -> tuple[float, float]
     difference in score, plus its own score times the boxes' lack of overlap.
     """
     ours, theirs = (table.reshape(-1, COLUMNS).astype(np.float64) for table in (got, want))
-    apart = 1 - _overlaps(ours[:, :SIDES], theirs[:, :SIDES])
+    apart = 1 - overlaps(ours[:, :SIDES], theirs[:, :SIDES])
     apart[ours[:, -1, None] != theirs[:, -1]] = 1
     differences = np.abs(ours[:, SIDES, None] - theirs[:, SIDES])
     loss = most = 0.0
     for scores, turn in ((ours[:, SIDES], np.asarray), (theirs[:, SIDES], np.transpose)):
-        nearest = (turn(differences) + scores[:, None] * turn(apart)).min(axis=1)
+        nearest = (turn(differences) + scores[:, None] * turn(apart)).min(axis=1, initial=np.inf)
         loss += float(scores @ np.minimum(nearest, scores))
         most += float(scores @ scores)
     return loss, most
-
-
-def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Intersection over union, of each box with each. Corners may come in either order."""
-    a, b = (np.sort(boxes.reshape(-1, 2, 2), axis=1) for boxes in (first, second))
-    sides = np.minimum(a[:, None, 1], b[:, 1]) - np.maximum(a[:, None, 0], b[:, 0])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    areas = [(boxes[:, 1] - boxes[:, 0]).prod(axis=1) for boxes in (a, b)]
-    union = areas[0][:, None] + areas[1] - shared
-    return np.divide(shared, union, out=np.ones_like(shared), where=union > 0)

@@ -14,7 +14,7 @@ from quadring.errors import QuadringError
 from quadring.files import LFS_ADVICE, is_lfs_pointer
 from quadring.onnx_import.host_model import HostModel
 from quadring.onnx_import.source import Shape
-from quadring.quantize.images import Preprocessing, UnreadableInput, read_image
+from quadring.quantize.images import Preprocessing, UnreadableInput, channel_axis, read_image
 
 Floats = NDArray[np.float32]
 AnyPath: TypeAlias = str | PathLike[str]
@@ -29,6 +29,14 @@ class ModelInput:
     shape: Shape
     preprocessing: Preprocessing
     before: HostModel | None
+
+    @property
+    def picture_size(self) -> tuple[int, int] | None:
+        """Height and width, if the input is an image."""
+        if (axis := channel_axis(self.shape)) is None:
+            return None
+        height, width = self.shape[2:] if axis == 1 else self.shape[1:3]
+        return height, width
 
     def read(self, source: Input, origin: str = "The array") -> Floats:
         """An image, preprocessed, or an array or a .npy file that holds the input itself."""

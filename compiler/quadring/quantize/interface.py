@@ -70,10 +70,12 @@ class HostInterface:
 
     def decode(self, outputs: Sequence[np.ndarray]) -> dict[str, Floats]:
         """The model's outputs by name, from the graph's `[height, width, channels]` ones."""
-        planes = [
-            np.moveaxis((stored.astype(np.int64) - coding.zero_point) * coding.scale, 2, 0)
-            for stored, coding in zip(outputs, self.output_codings, strict=True)
-        ]
+        coded = zip(outputs, self.output_codings, strict=True)
+        return self.assemble([(x.astype(np.int64) - c.zero_point) * c.scale for x, c in coded])
+
+    def assemble(self, outputs: Sequence[np.ndarray]) -> dict[str, Floats]:
+        """As `decode`, from real values."""
+        planes = [np.moveaxis(real, 2, 0) for real in outputs]
         values = {}
         for assembly in self.assemblies:
             pieces = [planes[at][first : first + count] for at, first, count in assembly.pieces]

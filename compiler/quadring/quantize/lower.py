@@ -93,12 +93,13 @@ def _weights(
 ) -> QuantizedWeights | None:
     if operation.weights is None:
         return None
-    means = None
+    means = covariance = None
     if calibration:
         statistics = calibration.statistics
         means = np.concatenate([statistics[p.map].means[p.span] for p in operation.inputs])
-    output_scale = tensors[operation.output].scale
-    return quantize_weights(operation, _scales(operation.inputs, tensors), output_scale, means)
+        covariance = calibration.covariances.get(operation.output)
+    scales = _scales(operation.inputs, tensors), tensors[operation.output].scale
+    return quantize_weights(operation, *scales, means, covariance)
 
 
 def _accumulator_scale(operation: Operation, tensors: Tensors) -> Reals:

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quadring.detections import decode
 from quadring.onnx_import.graph import FloatGraph
-from quadring.quantize.calibrate import Calibration, tracked
-from quadring.quantize.error_meter import ErrorMeter
+from quadring.quantize.calibrate import JUDGING_SAMPLES, Calibration, tracked
+from quadring.quantize.error_meter import ErrorMeter, detection_distance
 from quadring.quantize.graph import IntegerGraph, Tensor, TopK
 from quadring.quantize.inputs import Floats
+from quadring.quantize.interface import HostInterface
 from quadring.quantize.reference import run_graph, run_layer
 from quadring.quantize.scales import LOGIT_REACH
 from quadring.quantize.simulate import simulate
 
 MEASURED_SAMPLES = 4
+WIDE_MARGIN = 1.5
+ONE_SURE_BOX = 2.0  # as `detection_distance` weighs it; a few faint ones prove nothing
 
 
 @dataclass(frozen=True)
@@ -31,24 +35,55 @@ def judge(
 ) -> tuple[str, dict[str, float]]:
     """The best graph, and each one's relative error, in which all outputs count the same.
 
-    A few frames hold few detections, so the first graph stays unless another wins beyond chance.
+    A few frames hold few detections, so a graph ousts an earlier one only if it wins beyond
+    chance, or by a wide margin. One that clearly trails the first at half-way goes no further.
     """
     producers = {operation.output: operation for operation in exact.operations}
     meters = {name: [ErrorMeter(producers[each]) for each in exact.outputs] for name in graphs}
+
+    def error(name: str) -> float:
+        return float(np.sqrt(np.mean([meter.error**2 for meter in meters[name]])))
+
+    def beats(name: str, rival: str) -> bool:
+        losses = (np.sum([meter.shares for meter in meters[n]], axis=0) for n in (name, rival))
+        return is_clearly_lower(*losses) or WIDE_MARGIN * error(name) < error(rival)
+
+    best, *rivals = graphs
     kept = calibration.kept
-    for image, wanted in tracked(kept, len(kept), "Choosing ranges", progress):
-        for name, graph in graphs.items():
-            values = run_graph(graph, _stored(graph.input, image))
-            for meter, output, want in zip(meters[name], graph.outputs, wanted, strict=True):
-                meter.add(_real(output, values[output.name]), want)
-    errors = {
-        name: float(np.sqrt(np.mean([meter.error**2 for meter in each])))
-        for name, each in meters.items()
-    }
-    losses = {name: np.sum([m.shares for m in each], axis=0) for name, each in meters.items()}
-    first = next(iter(graphs))
-    winners = [name for name in graphs if is_clearly_lower(losses[name], losses[first])]
-    return min(winners, key=errors.__getitem__, default=first), errors
+    for done, (image, wanted) in enumerate(tracked(kept, len(kept), "Choosing ranges", progress)):
+        if done == JUDGING_SAMPLES // 2:
+            rivals = [name for name in rivals if not beats(best, name)]
+        for name in (best, *rivals):
+            outputs = run_outputs(graphs[name], image)
+            for meter, got, want in zip(meters[name], outputs, wanted, strict=True):
+                meter.add(got, want)
+    for name in rivals:
+        best = name if beats(name, best) else best
+    return best, {name: error(name) for name in graphs}
+
+
+def lost_detections(
+    graph: IntegerGraph, interface: HostInterface, calibration: Calibration
+) -> float:
+    """The share of a detector's decoded boxes that changes; 0 for any other model.
+
+    Most of a head's raw values are background, so their error says little about the boxes.
+    """
+    size, loss, most = interface.input.picture_size, 0.0, 0.0
+    for image, wanted in calibration.kept:
+        want = decode(interface.assemble(wanted), size) if size else None
+        if size is None or want is None:
+            return 0.0
+        got = decode(interface.assemble(run_outputs(graph, image)), size)
+        frame_loss, frame_most = detection_distance(want[:0] if got is None else got, want)
+        loss, most = loss + frame_loss, most + frame_most
+    return loss / max(most, ONE_SURE_BOX)
+
+
+def run_outputs(graph: IntegerGraph, image: Floats) -> list[np.ndarray]:
+    """The real values of the graph's outputs."""
+    values = run_graph(graph, _stored(graph.input, image))
+    return [_real(output, values[output.name]) for output in graph.outputs]
 
 
 def is_clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:

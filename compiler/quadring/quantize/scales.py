@@ -1,5 +1,7 @@
 """Chooses each stored tensor's width, scale and zero point."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -29,6 +31,8 @@ CHANNEL_HEADROOM = 1.25  # one channel's extremes are less certain than a whole 
 NARROWEST_CHANNEL = 1 / 256  # of its tensor's range, so that one that calibration left idle works
 SILENT_RANGE = 1 / 4096  # of its bounds, for a tensor that was always zero
 LEAST_BALANCED_SHARE = 1 / 16  # of its tensor's range, however little of it a channel used
+MOST_ROOM = 2.0  # what `roomy` leaves for the rare features of the deepest layers
+ROOMY_EXPONENT = 0.75  # how far its ranges go from the tensor's towards each channel's own
 LOGIT_REACH = 16.0  # beyond this a score is 0 or 1, to seven places
 
 Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
@@ -72,6 +76,10 @@ def choose_tensors(
             add(output, symmetric if "symmetric" in uses[output] else _covering(low, high))
         elif output.grid:
             add(output, (output.grid.scale, output.grid.zero_point, 8))
+        elif _passes_scales_on(operation) and uses[output] <= _ANY_SCALES:
+            (part,) = operation.inputs
+            pooled = tensors[part.map]
+            add(output, (pooled.scale[part.span], pooled.zero_point[part.span], 8))
         elif inherited := _inherited(operation, tensors, calibrated=bool(statistics)):
             add(output, inherited)
         elif uses[output] == {"result"}:
@@ -80,6 +88,8 @@ def choose_tensors(
             add(output, _uncalibrated(operation, tensors))
         elif statistics.extremes() == (0, 0):
             add(output, _covering(*np.multiply(output_bounds(operation, tensors), SILENT_RANGE)))
+        elif method == "roomy":
+            add(output, _roomy(operation, statistics, uses[output], graph.input, tensors))
         elif uses[output] == {"depthwise"} and (clamp := _clamp_around_zero(operation)):
             add(output, _covering(*_channel_ranges(statistics, clamp)))
         elif method == "balanced" and uses[output] <= _ANY_SCALES and _can_balance(operation):
@@ -96,18 +106,26 @@ def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
         for part in parts:
             uses.setdefault(part.map, set()).add(use)
 
-    for operation in graph.operations:
+    for operation in reversed(graph.operations):
         if isinstance(operation, TopKOperation):
             note(operation.operands, "tail")
         elif isinstance(operation, AttentionOperation):
             note(operation.query, "query")
             note(operation.key + operation.value, "symmetric")  # the array loads them as weights
+        elif _passes_scales_on(operation) and uses[operation.output] <= _ANY_SCALES:
+            note(operation.inputs, "dense")  # it too needs one zero point
         else:
             weighted = {Kind.CONV: "dense", Kind.DEPTHWISE: "depthwise"}.get(operation.kind)
             note(operation.inputs, weighted if weighted and not operation.selects else "other")
             note(operation.other, "other")
             note(operation.residual, "residual")
     return uses
+
+
+def _passes_scales_on(operation: Operation) -> bool:
+    """Max pooling keeps each channel to itself, and so may keep each channel's scale."""
+    plain = operation.activation is IDENTITY and not (operation.residual or operation.output.grid)
+    return operation.kind is Kind.MAX and plain
 
 
 def _tail_codings(
@@ -222,6 +240,42 @@ def _balanced(statistics: Statistics) -> Coding:
             statistics.least_squared_error(), (statistics.lows, statistics.highs), strict=True
         )
     )
+    return _with_one_zero_point(below, above)
+
+
+def _roomy(
+    operation: Operation,
+    statistics: Statistics,
+    uses: set[str],
+    entry: FeatureMap,
+    tensors: Tensors,
+) -> Coding:
+    """Clips nothing that was seen, and leaves room for what was not.
+
+    Deep channels answer to rare things, such as faces, and calibration sees few of their pixels.
+    So the room grows from none at a stride of 2 to `MOST_ROOM` at 32.
+    """
+    stride = math.sqrt(math.prod(entry.size) / math.prod(operation.output.size))
+    room = np.clip((stride / 2) ** 0.25, 1, MOST_ROOM)
+    extremes = np.array(statistics.extremes())[:, None]
+    bounds = np.abs(output_bounds(operation, tensors))[:, None]
+    shares = np.array([statistics.lows, statistics.highs]) / np.where(extremes, extremes, np.inf)
+
+    def reaches(exponent: float) -> Reals:
+        wanted = room * np.abs(extremes) * np.clip(shares, NARROWEST_CHANNEL, 1) ** exponent
+        return np.minimum(wanted, np.maximum(bounds, np.abs(extremes)))
+
+    if uses == {"depthwise"} and _clamp_around_zero(operation):
+        below, above = reaches(1)
+    elif uses <= _ANY_SCALES and _can_balance(operation):
+        return _with_one_zero_point(*reaches(ROOMY_EXPONENT))
+    else:
+        below, above = reaches(0)
+    return _covering(-below, above)
+
+
+def _with_one_zero_point(below: Reals, above: Reals) -> Coding:
+    """The finest scales with which each channel reaches that far below and above zero."""
     steps_below = np.arange(256)[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         scales = np.fmax(below / steps_below, above / (255 - steps_below))

@@ -1,6 +1,6 @@
 """Runs the float graph in float32; only the model's own grids round."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -22,12 +22,16 @@ from quadring.quantize.graph import Tensor
 from quadring.quantize.inputs import Floats
 
 Tensors = Mapping[FeatureMap, Tensor]
+Watcher = Callable[[Floats], None]
 
 
-def simulate(graph: FloatGraph, image: Floats) -> Iterator[tuple[FeatureMap, Floats, Floats]]:
+def simulate(
+    graph: FloatGraph, image: Floats, watchers: Mapping[FeatureMap, Watcher] | None = None
+) -> Iterator[tuple[FeatureMap, Floats, Floats]]:
     """Yields each map with its values before the activation and as stored, the input first.
 
-    Values are `[height, width, channels]`, and are dropped after their last reader.
+    Values are `[height, width, channels]`, and are dropped after their last reader. A map's
+    watcher is shown the input of the layer that makes it.
     """
 
     def stored(feature_map: FeatureMap, real: Floats) -> Floats:
@@ -38,6 +42,8 @@ def simulate(graph: FloatGraph, image: Floats) -> Iterator[tuple[FeatureMap, Flo
     readers = graph.count_readers()
     for operation in graph.operations:
         with np.errstate(all="ignore"):
+            if isinstance(operation, Operation) and watchers and operation.output in watchers:
+                watchers[operation.output](_read(operation.inputs, values))
             before, after = _compute(operation, values)
             values[operation.output] = stored(operation.output, after)
         yield operation.output, before, values[operation.output]

@@ -80,9 +80,10 @@ class Statistics:
         return float(lows[row, 0]), float(highs[column, 0])
 
 
-# `auto` prefers the first.
+# `auto` prefers the earlier. `choose_tensors` fits the first two to each channel.
 RANGE_METHODS: dict[str, Callable[[Statistics], Interval]] = {
-    "balanced": Statistics.least_squared_error,  # which `choose_tensors` then fits to each channel
+    "balanced": Statistics.least_squared_error,
+    "roomy": Statistics.extremes,
     "minmax": Statistics.extremes,
     "percentile": Statistics.percentile,
     "mse": Statistics.least_squared_error,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadring.onnx_import.graph import Kind, Operation
+from quadring.quantize.covariance import Covariance
 from quadring.quantize.requantize import Reals
 from quadring.spec.arithmetic import Integers
 
@@ -24,7 +25,11 @@ class QuantizedWeights:
 
 
 def quantize_weights(
-    operation: Operation, input_scale: Reals, output_scale: Reals, input_means: Reals | None
+    operation: Operation,
+    input_scale: Reals,
+    output_scale: Reals,
+    input_means: Reals | None,
+    covariance: Covariance | None,
 ) -> QuantizedWeights:
     """Folds each input channel's scale into the weights, so that segments need not share one.
 
@@ -44,7 +49,8 @@ def quantize_weights(
     # Without weights, a channel's scale only has to carry its bias to the output.
     scale = np.where(scale > 0, scale, output_scale / 256)
 
-    weights = _round(rows, scale)
+    steps = rows / scale[:, None]
+    weights = covariance.round(steps, input_scale) if covariance else np.rint(steps)
     bias = operation.bias
     if input_means is not None:
         error = (weights * scale[:, None] - rows).reshape(folded.shape)
@@ -54,17 +60,15 @@ def quantize_weights(
     roomy = (np.abs(bias) + 2 * _LARGEST_INPUT * np.abs(rows).sum(axis=1)) / (
         _ACCUMULATOR_LIMIT - 1
     )
-    scale = np.where(worst_sum > _ACCUMULATOR_LIMIT, np.maximum(roomy, scale), scale)
+    overflows = worst_sum > _ACCUMULATOR_LIMIT
+    scale = np.where(overflows, np.maximum(roomy, scale), scale)
+    weights = np.where(overflows[:, None], np.rint(rows / scale[:, None]), weights)
     return QuantizedWeights(
-        _round(rows, scale).reshape(folded.shape).astype(np.int8),
+        weights.reshape(folded.shape).astype(np.int8),
         np.rint(bias / scale).astype(np.int64),
         scale,
         lost_own_scale=operation.weight_scale is not None and bool(rows[~kept].any()),
     )
-
-
-def _round(rows: Reals, scale: Reals) -> Reals:
-    return np.rint(rows / scale[:, None])
 
 
 def _holds_exactly(rows: Reals, scale: Reals) -> NDArray[np.bool_]:
