@@ -1,7 +1,10 @@
 """What the front end's tests share: three ways to run a model, and the integer graph's rules."""
 
+import logging
+
 import numpy as np
 import onnxruntime
+from onnxruntime import quantization
 
 from quadring.examples import Builder
 from quadring.onnx_import import import_model
@@ -41,6 +44,23 @@ def onnxruntime_runner(model, optimize=False):
     names = [output.name for output in session.get_outputs()]
     input_name = session.get_inputs()[0].name
     return lambda x: dict(zip(names, session.run(None, {input_name: x}), strict=True))
+
+
+def quantize_with_onnxruntime(folder, network, **options):
+    class Reader(quantization.CalibrationDataReader):
+        feeds = iter([{"input": x[None]} for x in network.samples])
+
+        def get_next(self):
+            return next(self.feeds, None)
+
+    logging.disable(logging.WARNING)
+    try:
+        quantization.quantize_static(
+            network.write(folder)[0], folder / "q.onnx", Reader(), **options
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+    return folder / "q.onnx"
 
 
 def run_float(model, x):

@@ -161,11 +161,11 @@ def test_a_detectors_decoding_stays_on_the_host(tmp_path):
 
 def test_host_reads_the_input_and_a_transposed_output(tmp_path):
     net = builder()
-    y = net.node("Add", net.node("Sin", net.input), net.conv(net.input, 5))
+    y = net.node("Add", net.node("Tan", net.input), net.conv(net.input, 5))
     turned = net.node("Transpose", net.conv(net.input, 2), perm=[0, 2, 3, 1])
     network = net.finish(y, net.node("Reshape", turned, [1, -1, 2]))
     model = check_against_onnxruntime(tmp_path, network)
-    assert host_operators(model) == ["Sin", "Add", "Transpose", "Reshape"]
+    assert host_operators(model) == ["Tan", "Add", "Transpose", "Reshape"]
 
 
 def test_a_last_layer_on_the_host_is_pointed_out(tmp_path):

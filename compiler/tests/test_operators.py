@@ -56,8 +56,9 @@ def test_convolution(tmp_path, kernel, attributes, group, channels, kind):
     assert kinds(check_on_dies(tmp_path, net, y)) == [kind]
 
 
+STEPS = {"Sign": {}, "Shrink": {"bias": 0.2, "lambd": 0.4}, "ThresholdedRelu": {"alpha": 0.3}}
 ACTIVATIONS = [
-    *((name, {}) for name in FUNCTIONS if name not in ("Log", "Sqrt", "Reciprocal")),
+    *((name, {}) for name in FUNCTIONS if name not in ("Log", "Sqrt", "Reciprocal", *STEPS)),
     ("Celu", {"alpha": 0.5}),
     ("Elu", {"alpha": 0.3}),
     ("Gelu", {"approximate": "tanh"}),
@@ -83,7 +84,21 @@ def test_function_that_is_undefined_near_its_inputs(tmp_path, operator):
     assert kinds(check_on_dies(tmp_path, net, y, tolerance=1e-4)) == ["sum"]
 
 
+@pytest.mark.parametrize("operator", STEPS)
+def test_function_with_a_step(tmp_path, operator):
+    net = builder()
+    y = net.node(operator, net.node("Sub", net.input, 0.503), **STEPS[operator])
+    assert kinds(check_on_dies(tmp_path, net, y, tolerance=1e-3)) == ["sum"]
+
+
 CHAINS = {
+    "where": lambda net, x: net.node(
+        "Where", net.node("Greater", x, 0.0), x, net.node("Mul", x, 0.1)
+    ),
+    "where, with a scalar": lambda net, x: net.node(
+        "Where", net.node("LessOrEqual", 0.5, x), 0.5, x
+    ),
+    "three operands": lambda net, x: net.node("Max", 0.1, -1.0, x, net.node("Neg", x)),
     "silu": lambda net, x: net.silu(x),
     "hard-swish": lambda net, x: net.node(
         "Div", net.node("Mul", x, net.node("Clip", net.node("Add", x, 3.0), 0.0, 6.0)), 6.0
@@ -294,19 +309,21 @@ REFUSED = {
     "same power of two": lambda net, x: net.upsample(x, 3),
     "power of two": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2.05, 2.05]),
     "mode is reflect": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, mode="reflect"),
-    "only with zeros": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, 1.0),
+    "not finite": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, -np.inf),
+    "repeat values only": lambda net, x: net.node("Expand", net.conv(x, 1), x.shape),
+    "neither one row": lambda net, x: net.node("MatMul", x, net.weights(8, 8)),
     "dilation_h is 40": lambda net, x: net.conv(x, 3, 3, dilations=[40, 1], pads=[40, 1] * 2),
     "more than 255 taps": lambda net, x: net.node(
         "AveragePool", x, kernel_shape=[17, 17], pads=[8] * 4
     ),
     "pixel to pixel": lambda net, x: net.node("Add", x, net.rng.normal(size=x.shape)),
-    "differs between them": lambda net, x: net.node("PRelu", x, net.rng.random((6, 1, 1))),
+    "differs between them": lambda net, x: net.node("Max", x, net.rng.random((6, 1, 1))),
     "add or multiply": lambda net, x: net.node("Div", x, net.conv(x, 6)),
     "whole channels only": lambda net, x: net.node("Slice", x, [5], [1], [2], [-1]),
     "strides are not powers": lambda net, x: net.node(
         "ConvTranspose", x, net.weights(6, 2, 3, 3), strides=[3, 3]
     ),
-    "rows and columns": lambda net, x: net.node("ReduceMean", x, axes=[1]),
+    "its columns or both": lambda net, x: net.node("ReduceMean", x, axes=[1]),
     "no such operator": lambda net, x: net.node("LRN", x, size=3),
 }
 

@@ -1,12 +1,16 @@
 """QDQ models keep their own scales, weights and rounding points."""
 
-import logging
-
 import numpy as np
 import onnx
 import pytest
-from front_end import builder, check_contract, host_operators, onnxruntime_runner, run_integer
-from onnxruntime import quantization
+from front_end import (
+    builder,
+    check_contract,
+    host_operators,
+    onnxruntime_runner,
+    quantize_with_onnxruntime,
+    run_integer,
+)
 from onnxruntime.quantization import QuantType
 
 from quadring.errors import QuadringError
@@ -38,23 +42,6 @@ def assert_exact(model, network):
     reference = onnxruntime_runner(network.model)
     for x in network.samples[:4, None]:
         np.testing.assert_equal(run_integer(model, x), reference(x))
-
-
-def quantize_with_onnxruntime(folder, network, **options):
-    class Reader(quantization.CalibrationDataReader):
-        feeds = iter([{"input": x[None]} for x in network.samples])
-
-        def get_next(self):
-            return next(self.feeds, None)
-
-    logging.disable(logging.WARNING)
-    try:
-        quantization.quantize_static(
-            network.write(folder)[0], folder / "q.onnx", Reader(), **options
-        )
-    finally:
-        logging.disable(logging.NOTSET)
-    return folder / "q.onnx"
 
 
 @pytest.mark.parametrize(

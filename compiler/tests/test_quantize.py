@@ -2,14 +2,22 @@
 
 import numpy as np
 import pytest
-from front_end import builder, check_against_onnxruntime, imported, quantized
+from front_end import (
+    builder,
+    check_against_onnxruntime,
+    imported,
+    onnxruntime_runner,
+    quantized,
+    run_integer,
+)
 from PIL import Image
 
 from quadring.errors import QuadringError
 from quadring.examples import Network
 from quadring.onnx_import import import_model
 from quadring.onnx_import.curve import Curve
-from quadring.quantize import Preprocessing, quantize_model
+from quadring.quantize import Preprocessing, quantize_model, windows
+from quadring.quantize.covariance import Covariance
 from quadring.quantize.measure import is_clearly_lower
 from quadring.quantize.statistics import Statistics
 from quadring.quantize.tables import fit_table
@@ -134,6 +142,80 @@ def test_balancing_rescues_small_channels_beside_a_large_one(tmp_path, activatio
     assert errors["balanced"] < 0.6 * min(errors["minmax"], errors["percentile"], errors["mse"])
 
 
+@pytest.mark.parametrize("method", ["balanced", "roomy"])
+def test_max_pooling_keeps_each_channels_scale(tmp_path, method):
+    net = builder((1, 3, 12, 12))
+    gains = np.array([16.0, 1, 1, 1]).reshape(4, 1, 1, 1)
+    x = net.node("Relu", net.node("Conv", net.input, np.abs(net.weights(4, 3, 1, 1)) * gains))
+    y = net.depthwise(net.node("MaxPool", x, kernel_shape=[2, 2]), 3)
+    before, pooled, _ = quantized(tmp_path, net.finish(y), method=method).graph.layers
+    assert np.ptp(before.output.scale) > 0
+    np.testing.assert_array_equal(pooled.output.scale, before.output.scale)
+
+
+def test_roomy_ranges_hold_more_than_calibration_saw_but_no_more_than_a_clamp(tmp_path):
+    net = builder((1, 3, 32, 32))
+    x = net.node("Conv", net.input, np.abs(net.weights(2, 3, 32, 32)) / 20)
+    network = net.finish(net.conv(net.concat(x, net.node("Clip", net.conv(x, 2), 0.0, 0.1)), 2))
+    dim = Network(network.model, network.samples / 2)
+    brighter = 1.2 * dim.samples.max(axis=0)[None]
+    (want,) = onnxruntime_runner(network.model)(brighter).values()
+    errors = {}
+    for method in ("minmax", "roomy"):
+        model = quantized(tmp_path, dim, method=method)
+        (got,) = run_integer(model, brighter).values()
+        errors[method] = np.abs(got - want).max()
+        assert np.all(model.graph.layers[1].output.scale * 255 <= 0.1001)
+    assert errors["roomy"] < errors["minmax"] / 4
+
+
+@pytest.mark.parametrize("group", [1, 8])
+def test_weights_are_rounded_so_that_their_errors_cancel(tmp_path, group):
+    net = builder((1, 8, 16, 16))
+    network = net.finish(net.conv(net.input, 8, 3, group=group, pads=[0] * 4))
+    (operation,) = imported(tmp_path, network).graph.operations
+    ramps = net.rng.normal(0, 40, (16, 1, 1, 8)) + net.rng.normal(0, 3, (16, 16, 16, 8))
+    covariance = Covariance(operation)
+    for frame in ramps:
+        covariance.add(frame)
+    steps = net.rng.uniform(-127, 127, operation.weights.shape)
+    careful = covariance.round(steps.reshape(8, -1), np.ones(8)).reshape(steps.shape)
+    assert np.all(careful % 1 == 0) and np.abs(careful).max() <= 127
+    convolve = windows.convolve if group == 1 else windows.convolve_depthwise
+
+    def error(weights):
+        return np.std([convolve(x, weights - steps, operation.window, (14, 14)) for x in ramps])
+
+    assert error(careful) < 0.6 * error(np.rint(steps))
+
+
+def test_a_wrecked_model_is_pointed_out_with_its_layer(tmp_path):
+    net = builder((1, 3, 8, 8))
+    x = net.node("Conv", net.conv(net.input, 4), net.weights(4, 4, 1, 1), np.full(4, 500.0))
+    y = net.node("Conv", x, np.eye(4)[:, :, None, None], np.full(4, -500.0))
+    (warning,) = quantized(tmp_path, net.finish(y), method="auto").warnings
+    assert "changes the outputs by" in warning and "most of all in conv2" in warning
+
+
+@pytest.mark.parametrize(("offset", "wrecked"), [(0.0, False), (300.0, True)])
+def test_a_detector_is_judged_on_its_boxes(tmp_path, offset, wrecked):
+    """An offset costs the one class that matters its precision, which raw values hardly show."""
+    net = builder((1, 3, 32, 32))
+    levels = []
+    for stride in (4, 8, 16):
+        cells = net.node("AveragePool", net.input, kernel_shape=[stride] * 2, strides=[stride] * 2)
+        redness = net.node("Conv", cells, np.array([1.0, -1, 0]).reshape(1, 3, 1, 1), [offset])
+        gains = np.array([0, 0, 0, 0, 0, 20.0, 0])
+        bias = np.array([0.5, 0.5, 0, 0, 9, -3, -900]) - gains * offset
+        logits = net.node("Conv", redness, gains.reshape(7, 1, 1, 1), bias)
+        levels.append(net.node("Reshape", logits, [1, 7, -1]))
+    boxes, scores = net.split(net.node("Concat", *levels, axis=2), 4, 3)
+    rows = net.node("Transpose", net.concat(boxes, net.node("Sigmoid", scores)), perm=[0, 2, 1])
+    model = quantized(tmp_path, net.finish(rows))
+    assert model.output_errors["minmax"] < 0.05
+    assert ["changes the detections by" in each for each in model.warnings] == [True] * wrecked
+
+
 def test_one_lucky_frame_does_not_decide_between_methods():
     usual = np.full(12, 1.0)
     assert is_clearly_lower(np.linspace(0.8, 1.0, 12), usual)
@@ -228,7 +310,7 @@ def test_missing_calibration(tmp_path, colour_model):
 
 
 def test_unknown_method(colour_model):
-    with pytest.raises(QuadringError, match="auto, balanced, minmax, percentile, mse"):
+    with pytest.raises(QuadringError, match="auto, balanced, roomy, minmax, percentile, mse"):
         quantize_model(colour_model, method="entropy")
 
 

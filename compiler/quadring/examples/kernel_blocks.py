@@ -103,10 +103,10 @@ def end_to_end_tail(
     scores = scores if style.late_sigmoid else net.node("Sigmoid", scores)
     table = net.node("Transpose", net.concat(boxes, scores), perm=[0, 2, 1])
     boxes, scores = _cut(net, table, 2, (4, classes), style)
-    return _two_stage_top_k(net, boxes, scores, keep, style)
+    return two_stage_top_k(net, boxes, scores, keep, style)
 
 
-def _two_stage_top_k(
+def two_stage_top_k(
     net: Builder, boxes: Value, scores: Value, keep: int, style: ExportStyle
 ) -> Value:
     def rows(table: Value, indices: Value) -> Value:

@@ -21,7 +21,7 @@ from quadring.onnx_import.translation import (
 from quadring.onnx_import.views import View
 
 # A detector's decoding may hold a token convolution, such as the expectation over box bins.
-HOST_SHARE_OF_MACS = 0.001
+HOST_SHARE_OF_MACS = 0.01
 
 _WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _REARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
@@ -190,7 +190,8 @@ def _check_operands(source: SourceGraph, node: Node) -> None:
     variables = source.variables(node)
     if not variables:
         raise Unsupported("it does not read the input")
-    real = all(source.types.get(name) in FLOAT_TYPES for name in variables)
+    numbers = [name for name in variables if node.op != "Where" or name != node.input(0)]
+    real = all(source.types.get(name) in FLOAT_TYPES for name in numbers)
     if not real and node.op not in (*_MOVING, "DequantizeLinear", "MaxPool"):
         raise Unsupported("it computes on integers; quantise the model in QDQ form")
 

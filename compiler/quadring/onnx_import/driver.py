@@ -10,7 +10,7 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.boundary import Placement, place
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse
-from quadring.onnx_import.graph import FloatGraph
+from quadring.onnx_import.graph import AttentionOperation, FloatGraph
 from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.load import load_model
@@ -85,7 +85,17 @@ def import_source(
         list_tensors(model.graph, source),
         provenance,
         {each.node.position: each.reason for each in placement.after.values()},
-        _host_warnings(placement),
+        _host_warnings(placement) + _rounding_warnings(graph),
+    )
+
+
+def _rounding_warnings(graph: FloatGraph) -> tuple[str, ...]:
+    return tuple(
+        f"The attention at {each.node} has its own arithmetic, so the QuantizeLinear nodes inside "
+        "it are not applied."
+        for each in graph.operations
+        if isinstance(each, AttentionOperation)
+        if any(node.op == "QuantizeLinear" for node in each.nodes)
     )
 
 

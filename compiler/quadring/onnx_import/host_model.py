@@ -12,6 +12,7 @@ from quadring.onnx_import.load import first_line
 from quadring.onnx_import.source import Node, Shape, SourceGraph
 
 _OLDEST_IR_VERSION = 8
+_SETTLED_OPSET = 21  # every onnxruntime that the package allows has it
 
 
 class HostModel:
@@ -53,6 +54,17 @@ def _convert(value: np.ndarray, kind: np.dtype) -> np.ndarray:
     return np.ascontiguousarray(value, kind)
 
 
+def _oldest_same_opset(nodes: Sequence[onnx.NodeProto], opset: int) -> int:
+    """One in which the nodes mean what they do in `opset`, since onnxruntime lags behind ONNX."""
+    versions = [min(opset, _SETTLED_OPSET)]
+    for node in nodes:
+        if node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type, opset):
+            versions.append(onnx.defs.get_schema(node.op_type, opset).since_version)
+        bodies = (body for each in node.attribute for body in (*each.graphs, each.g))
+        versions += [_oldest_same_opset(body.node, opset) for body in bodies]
+    return max(versions)
+
+
 def extract_host_model(
     source: SourceGraph, nodes: Sequence[Node], inputs: Mapping[str, Shape], outputs: Sequence[str]
 ) -> HostModel | None:
@@ -77,7 +89,8 @@ def extract_host_model(
         [helper.make_empty_tensor_value_info(name) for name in outputs if name in made],
         [numpy_helper.from_array(source.constants[n], n) for n in read if n in source.constants],
     )
-    opsets = [helper.make_opsetid(*opset) for opset in sorted(source.opsets.items())]
+    versions = source.opsets | {"": _oldest_same_opset(protos, source.opsets.get("", 0))}
+    opsets = [helper.make_opsetid(*opset) for opset in sorted(versions.items())]
     ir_version = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
     model = helper.make_model(
         graph, opset_imports=opsets, ir_version=max(ir_version, _OLDEST_IR_VERSION)

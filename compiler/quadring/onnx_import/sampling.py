@@ -72,10 +72,19 @@ def fold_sampling(graph: FloatGraph) -> FloatGraph:
         if isinstance(operation, Operation) and operation.kind is Kind.CONV:
             if sampler := samplers.get(operation.inputs):
                 operation = _through(sampler, operation) or operation
-            if operation.selects and _reaches_every_edge(operation):
+            if (
+                operation.selects
+                and _fills_every_channel(operation)
+                and _reaches_every_edge(operation)
+            ):
                 samplers[(Part.whole(operation.output),)] = operation
         operations.append(operation)
     return replace(graph, operations=tuple(operations)).without_dead_operations()
+
+
+def _fills_every_channel(sampler: Operation) -> bool:
+    assert sampler.weights is not None
+    return np.count_nonzero(sampler.weights) == len(sampler.weights)
 
 
 def _reaches_every_edge(sampler: Operation) -> bool:

@@ -11,6 +11,7 @@ import onnx
 Shape = tuple[int, ...]
 
 FLOAT_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE)
+ROUNDING_OPS = ("QuantizeLinear", "DequantizeLinear")
 
 
 class NodeName(NamedTuple):

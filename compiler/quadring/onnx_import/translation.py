@@ -131,20 +131,25 @@ class Translation:
     def sampled(self, name: str) -> View:
         """As `stored`, but a regular choice of rows and columns becomes a map of its own."""
         view = self.stored(name)
-        if sampling := read_sampling(view):
-            picked = self.emit(
-                self.source.producers[name],
-                Kind.CONV,
-                sampling.inputs,
-                size=(view.shape[2], view.shape[3]),
-                window=sampling.window,
-                weights=sampling.weights,
-                bias=np.zeros(view.shape[1]),
-                selects=True,
-                density=0,
-            )
-            view = self.views[name] = View.of(picked)
+        if view.order is not None:
+            view = self.views[name] = self.sample(self.source.producers[name], view)
         return view
+
+    def sample(self, node: Node, view: View) -> View:
+        if not (sampling := read_sampling(view)):
+            return view
+        picked = self.emit(
+            node,
+            Kind.CONV,
+            sampling.inputs,
+            size=(view.shape[2], view.shape[3]),
+            window=sampling.window,
+            weights=sampling.weights,
+            bias=np.zeros(view.shape[1]),
+            selects=True,
+            density=0,
+        )
+        return View.of(picked)
 
     def feature_map(self, name: str) -> View:
         """The stored view of a value that must be `[1, channels, height, width]`."""
@@ -160,6 +165,15 @@ class Translation:
         raise Unsupported(
             "the dies move whole channels only, or regular grids of their pixels", culprit
         )
+
+    def in_either_layout(self, name: str) -> tuple[View, list[int]]:
+        """The feature map behind an NCHW or NHWC value, and its axis for each of the value's."""
+        view = self.stored(name)
+        if len(view.shape) == 4 and not view.is_feature_map:
+            planar = view.transposed((0, 3, 1, 2))
+            if planar.is_feature_map:
+                return planar, [0, 2, 3, 1]
+        return self.feature_map(name), [0, 1, 2, 3]
 
     def _made_on_dies(self, name: str) -> bool:
         return name != next(iter(self.views))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -54,6 +54,9 @@ class View:
         if self.order is not None:
             return self.order
         return np.arange(math.prod(self.shape), dtype=np.int32).reshape(self.shape)
+
+    def transposed(self, axes: Sequence[int] | None) -> View:
+        return self.rearranged(self.places().transpose(axes))
 
     def lines_up_with(self, other: View) -> bool:
         """The same element of both blocks lands in the same place."""

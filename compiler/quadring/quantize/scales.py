@@ -18,7 +18,7 @@ from quadring.onnx_import.graph import (
 )
 from quadring.onnx_import.kernels.tail import SIDES
 from quadring.onnx_import.source import unique_name
-from quadring.quantize.bounds import output_bounds
+from quadring.quantize.bounds import output_bounds, stored_bounds
 from quadring.quantize.calibrate import Calibration
 from quadring.quantize.graph import Tensor
 from quadring.quantize.images import Preprocessing
@@ -68,10 +68,11 @@ def choose_tensors(
                 add(feature_map, coding)
         elif "tail" in uses[output]:
             continue  # its scale depends on levels still to come
+        elif isinstance(operation, AttentionOperation) and output.grid:
+            add(output, (output.grid.scale, output.grid.zero_point, 8))
         elif isinstance(operation, AttentionOperation) or uses[output] & {"query", "symmetric"}:
-            if statistics is None:
-                raise _needs_calibration(f"does not quantise the attention at {operation.node}")
-            low, high = RANGE_METHODS[method](statistics)
+            seen = RANGE_METHODS[method](statistics) if statistics else None
+            low, high = seen or _attention_bounds(operation, tensors)
             symmetric = (max(-low, high) or 1.0) / 127, 0, 8
             add(output, symmetric if "symmetric" in uses[output] else _covering(low, high))
         elif output.grid:
@@ -206,6 +207,15 @@ def _uncalibrated(operation: Operation, tensors: Tensors) -> Coding:
     if operation.weights is not None and not operation.selects:
         raise _needs_calibration(f"does not quantise the output of {operation.node}")
     return _covering(*output_bounds(operation, tensors))
+
+
+def _attention_bounds(operation: Operation | AttentionOperation, tensors: Tensors) -> Interval:
+    """Without calibration: its operands pick from rounded values, and its output averages V."""
+    if isinstance(operation, AttentionOperation):
+        return stored_bounds(operation.value, tensors)
+    if not operation.selects:
+        raise _needs_calibration(f"does not quantise the output of {operation.node}")
+    return stored_bounds(operation.inputs, tensors)
 
 
 def _clamp_around_zero(operation: Operation) -> Interval | None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadring.onnx_import.graph import AttentionOperation, FeatureMap, Part
+from quadring.onnx_import.graph import AttentionOperation, FeatureMap, Grid, Part
 from quadring.onnx_import.kernels.region import Match, Region, walk_back
-from quadring.onnx_import.source import Node, SourceGraph
+from quadring.onnx_import.operators.qdq import read_grid
+from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
@@ -15,7 +16,7 @@ from quadring.spec.machine import LANES, groups_of
 
 _MOVING_OR_SCALING = (
     *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Split", "Slice", "Gather"),
-    *("Identity", "Dropout", "Cast", "Mul", "Div"),
+    *("Identity", "Dropout", "Cast", "Mul", "Div", *ROUNDING_OPS),
 )
 _MISMATCH = "it does not compute softmax(scale × Q Kᵀ) V over the pixels of one map"
 
@@ -33,7 +34,7 @@ def attend(
 
 
 def find_attention(source: SourceGraph, softmax: Node) -> Match | None:
-    """The outline is MatMul, Softmax, MatMul, with only moves and scalings between."""
+    """The outline is MatMul, Softmax, MatMul, with only moves, scalings and rounding between."""
     before, (logits,) = walk_back(source, [softmax.input(0)], lambda n: _is_link(source, n))
     first = source.producers.get(logits)
     if first is None or not _is_product(source, first):
@@ -51,6 +52,23 @@ def find_attention(source: SourceGraph, softmax: Node) -> Match | None:
 
 def _is_link(source: SourceGraph, node: Node) -> bool:
     return node.op in _MOVING_OR_SCALING and len(source.variables(node)) == 1
+
+
+def _feeds(translation: Translation, node: Node) -> bool:
+    """The node lies between the kernel and the maps that it reads, whose own grids are kept."""
+    source, views = translation.source, translation.views
+    if not _is_link(source, node) or source.variables(node)[0] not in views:
+        return False
+    if node.op != "DequantizeLinear" or node.output not in views:
+        return True
+    return not views[node.output].is_feature_map
+
+
+def _grid_after(source: SourceGraph, name: str) -> Grid | None:
+    readers = source.consumers[name]
+    if name in source.outputs or [reader.op for reader in readers] != ["QuantizeLinear"]:
+        return None
+    return read_grid(source, readers[0])
 
 
 def _is_product(source: SourceGraph, node: Node) -> bool:
@@ -84,11 +102,7 @@ class _Outline:
 
     def translate(self, translation: Translation) -> View:
         source, output = self.source, self.nodes[-1].output
-        feeding, roots = walk_back(
-            source,
-            self._operands,
-            lambda node: _is_link(source, node) and source.variables(node)[0] in translation.views,
-        )
+        feeding, roots = walk_back(source, self._operands, lambda node: _feeds(translation, node))
         views = [translation.feature_map(root) for root in roots]
         size = views[0].size
         require(all(view.size == size for view in views), _MISMATCH)
@@ -105,7 +119,7 @@ class _Outline:
 
         padded = LANES * groups_of(width)
         check_size(heads * max(padded, LANES * groups_of(reading.key.shape[1])), size)
-        mixed = FeatureMap(output, heads * padded, *size)
+        mixed = FeatureMap(output, heads * padded, *size, _grid_after(source, output))
         parts = tuple(part for view in views for part in view.parts)
         query, key, value = (
             select_channels(parts, table.ravel().tolist())

@@ -9,7 +9,7 @@ import onnx
 from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import extract_host_model
 from quadring.onnx_import.load import first_line
-from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
+from quadring.onnx_import.source import FLOAT_TYPES, ROUNDING_OPS, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, Unsupported
 from quadring.onnx_import.views import View
 
@@ -50,7 +50,7 @@ def walk_back(
 
 
 class Region:
-    """Runs nodes in onnxruntime, in float32 whatever the model's own precision."""
+    """Runs nodes in onnxruntime, in float32 whatever the model's own precision or rounding."""
 
     def __init__(
         self,
@@ -90,6 +90,8 @@ class Region:
 
 
 def _in_float32(node: Node) -> Node:
+    if node.op in ROUNDING_OPS:
+        return replace(node, proto=onnx.helper.make_node("Identity", node.reads[:1], node.outputs))
     if node.op != "Cast" or node.attributes["to"] not in FLOAT_TYPES:
         return node
     proto = onnx.helper.make_node(

@@ -1,5 +1,13 @@
 """A translator for each ONNX operator that the dies run. Importing a module registers its own."""
 
-from quadring.onnx_import.operators import activations, arithmetic, layout, linear, pooling, qdq
+from quadring.onnx_import.operators import (
+    activations,
+    arithmetic,
+    layout,
+    linear,
+    padding,
+    pooling,
+    qdq,
+)
 
-__all__ = ["activations", "arithmetic", "layout", "linear", "pooling", "qdq"]
+__all__ = ["activations", "arithmetic", "layout", "linear", "padding", "pooling", "qdq"]

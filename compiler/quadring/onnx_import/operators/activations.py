@@ -55,6 +55,14 @@ def _leaky_relu(x: np.ndarray, alpha: float = 0.01) -> np.ndarray:
     return np.where(x < 0, alpha * x, x)
 
 
+def _shrink(x: np.ndarray, bias: float = 0.0, lambd: float = 0.5) -> np.ndarray:
+    return np.where(x < -lambd, x + bias, np.where(x > lambd, x - bias, 0))
+
+
+def _thresholded_relu(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
+    return np.where(x > alpha, x, 0)
+
+
 def _swish(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
     return x * _sigmoid(alpha * x)
 
@@ -62,7 +70,10 @@ def _swish(x: np.ndarray, alpha: float = 1.0) -> np.ndarray:
 # A function's keyword arguments are the operator's attributes, with ONNX's defaults.
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Abs": lambda x: np.abs(x),
+    "Asinh": lambda x: np.arcsinh(x),
+    "Atan": lambda x: np.arctan(x),
     "Celu": _celu,
+    "Cos": lambda x: np.cos(x),
     "Elu": _elu,
     "Erf": _erf,
     "Exp": lambda x: np.exp(x),
@@ -75,12 +86,16 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Neg": lambda x: -x,
     "Reciprocal": lambda x: 1 / x,
     "Selu": _selu,
+    "Shrink": _shrink,
     "Sigmoid": _sigmoid,
+    "Sign": lambda x: np.sign(x),
+    "Sin": lambda x: np.sin(x),
     "Softplus": lambda x: np.logaddexp(x, 0),
     "Softsign": lambda x: x / (1 + np.abs(x)),
     "Sqrt": lambda x: np.sqrt(x),
     "Swish": _swish,
     "Tanh": lambda x: np.tanh(x),
+    "ThresholdedRelu": _thresholded_relu,
 }
 
 

@@ -1,5 +1,6 @@
 """Elementwise operators with two operands: curves, channel scalings, residuals and products."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 
+IN_A_CHAIN = "within a chain on one tensor, with scalars"
+
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Add": np.add,
     "Sum": np.add,
@@ -22,6 +25,11 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Max": np.maximum,
     "Min": np.minimum,
     "PRelu": lambda x, slope: np.where(x < 0, slope * x, x),
+    # Truth values are 0 and 1, like any other value of a chain.
+    "Greater": lambda a, b: np.float32(1) * (a > b),
+    "GreaterOrEqual": lambda a, b: np.float32(1) * (a >= b),
+    "Less": lambda a, b: np.float32(1) * (a < b),
+    "LessOrEqual": lambda a, b: np.float32(1) * (a <= b),
 }
 
 
@@ -32,12 +40,37 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     elementwise=True,
 )
 @translates("Div", "within a chain on one tensor, or by a constant a channel", elementwise=True)
-@translates("Max Min Pow PRelu", "within a chain on one tensor, with scalars", elementwise=True)
+@translates("PRelu", "with one slope, a table; with one a channel, two layers", elementwise=True)
+@translates("Max Min Pow Greater GreaterOrEqual Less LessOrEqual", IN_A_CHAIN, elementwise=True)
 def binary(translation: Translation, node: Node) -> View:
-    require(len(node.proto.input) == 2, "it needs exactly two operands")
-    names = node.input(0), node.input(1)
+    """Of more than two operands, the result so far stands in for the output."""
+    first, *others = node.proto.input
+    if len(others) > 1:  # their order does not matter, and two constants must not meet
+        first, *others = sorted(node.proto.input, key=translation.source.constants.__contains__)
+    for name in others:
+        translation.views[node.output] = _of_two(translation, node, (first, name))
+        first = node.output
+    return translation.view(first)
+
+
+@translates("Where", IN_A_CHAIN, elementwise=True)
+def where(translation: Translation, node: Node) -> View:
+    first = translation.view(translation.source.variables(node)[0])
+
+    def curve(name: str) -> Curve:
+        if (constant := translation.source.constants.get(name)) is not None:
+            require(constant.size == 1 and constant.ndim <= len(first.shape), "it needs scalars")
+            return Curve(lambda x: np.full_like(x, constant.item()))
+        view = translation.view(name)
+        require(view.parts == first.parts and view.lines_up_with(first), "it reads several tensors")
+        return view.rounded_curve
+
+    return replace(first, curve=Curve(np.where, tuple(map(curve, node.proto.input))), grid=None)
+
+
+def _of_two(translation: Translation, node: Node, names: tuple[str, str]) -> View:
     if any(name in translation.source.constants for name in names):
-        return _with_constant(translation, node, names[0] in translation.source.constants)
+        return _with_constant(translation, node, names)
     left, right = (translation.view(name) for name in names)
     if left.parts == right.parts and left.lines_up_with(right):
         curve = Curve(FUNCTIONS[node.op], (left.rounded_curve, right.rounded_curve))
@@ -48,20 +81,19 @@ def binary(translation: Translation, node: Node) -> View:
     return _of_two_maps(translation, node, *map(translation.stored, names))
 
 
-def _with_constant(translation: Translation, node: Node, constant_first: bool) -> View:
-    name = node.input(1 if constant_first else 0)
+def _with_constant(translation: Translation, node: Node, names: tuple[str, str]) -> View:
+    constant_first = names[0] in translation.source.constants
+    name = names[constant_first]
     view = translation.view(name)
-    constant = translation.constant(node.input(0 if constant_first else 1)).astype(np.float64)
+    constant = translation.constant(names[not constant_first]).astype(np.float64)
     require(np.broadcast_shapes(constant.shape, view.shape) == view.shape, "it enlarges its input")
     if np.all(constant == constant.flat[0]):
         return extended(view, _scalar_curve(node.op, float(constant.flat[0]), constant_first))
 
-    if view.order is not None:
-        view = translation.sampled(name)
-    require(view.order is None, "its constant varies along something other than the channels")
-    planes = np.broadcast_to(constant, view.shape).reshape(view.channels, -1)
-    values = planes[:, 0]
-    require(np.all(planes == values[:, None]), "its constant varies from pixel to pixel")
+    view = translation.sampled(name) if view.order is not None else view
+    channels, values = view.places() // math.prod(view.size), np.ones(view.channels)
+    values[channels] = constant
+    require(np.all(values[channels] == constant), "its constant varies from pixel to pixel")
     ones, zeros = np.ones_like(values), np.zeros_like(values)
     if node.op in ("Add", "Sum"):
         gain, offset = ones, values
@@ -71,9 +103,20 @@ def _with_constant(translation: Translation, node: Node, constant_first: bool) -
         gain, offset = values, zeros
     elif node.op == "Div" and not constant_first and np.all(values):
         gain, offset = 1 / values, zeros
+    elif node.op == "PRelu" and not constant_first:
+        return _leaking(translation, node, translation.stored(name), values)
     else:
         raise Unsupported("one table serves all channels, and its constant differs between them")
     return scale_channels(translation, node, translation.stored(name), gain, offset)
+
+
+def _leaking(translation: Translation, node: Node, view: View, slopes: np.ndarray) -> View:
+    """`x + (slope - 1) * min(x, 0)`, since one table serves all channels."""
+    below = translation.emit(
+        node, Kind.SUM, view.parts, activation=clamp_curve(-np.inf, 0), role="below"
+    )
+    leak = scale_channels(translation, node, View.of(below), slopes - 1, np.zeros_like(slopes))
+    return replace(view, parts=(translation.emit(node, Kind.SUM, leak.parts, residual=view.parts),))
 
 
 def _scalar_curve(operator: str, scalar: float, scalar_first: bool) -> Curve:
@@ -101,7 +144,6 @@ def _of_two_maps(translation: Translation, node: Node, left: View, right: View) 
     if left.lines_up_with(right):
         large, small = left, right.parts
     else:
-        require(left.is_feature_map and right.is_feature_map, "its operands' layouts differ")
         if np.prod(left.shape) < np.prod(right.shape):
             left, right = right, left
         large, small = left, _broadcast(right, left)
@@ -116,10 +158,15 @@ def _of_two_maps(translation: Translation, node: Node, left: View, right: View) 
 
 
 def _broadcast(small: View, large: View) -> Parts:
+    channels, pixels = np.divmod(large.places(), math.prod(large.size))
+    wanted = channels % small.channels * math.prod(small.size) + pixels % math.prod(small.size)
     require(
-        small.channels in (1, large.channels) and small.size in ((1, 1), large.size),
-        f"it broadcasts {list(small.shape)} against {list(large.shape)}, and only one pixel or "
-        "one channel can be repeated",
+        small.channels in (1, large.channels)
+        and small.size in ((1, 1), large.size)
+        and np.broadcast_shapes(small.shape, large.shape) == large.shape
+        and np.all(small.places() == wanted),
+        f"it combines {list(small.shape)} with {list(large.shape)}, and the dies need two maps in "
+        "one layout, of which one may be a single pixel or channel",
     )
     parts = small.parts * (large.channels // small.channels)
     if small.size == large.size:

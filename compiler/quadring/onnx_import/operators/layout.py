@@ -1,12 +1,10 @@
-"""Operators that only move values. All but Pad become views."""
+"""Operators that only move values, and so become views."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from quadring.onnx_import.graph import Kind, Window
-from quadring.onnx_import.limits import window_misfit
 from quadring.onnx_import.source import FLOAT_TYPES, Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
@@ -44,8 +42,24 @@ def reshape(translation: Translation, node: Node) -> View:
 
 @translates("Transpose", AS_VIEW, "perm")
 def transpose(translation: Translation, node: Node) -> View:
-    view = translation.stored(node.input(0))
-    return view.rearranged(view.places().transpose(node.attributes.get("perm")))
+    return translation.stored(node.input(0)).transposed(node.attributes.get("perm"))
+
+
+@translates("Expand", "before an Add, Sub or Mul that would repeat the values anyway")
+def expand(translation: Translation, node: Node) -> View:
+    source = translation.source
+    shape = source.shapes.get(node.output)
+
+    def repeats(reader: Node) -> bool:
+        others = [translation.views.get(name) for name in reader.reads if name != node.output]
+        shapes = [other.shape for other in others if other]
+        return reader.op in ("Add", "Sub", "Mul") and shapes == [shape]
+
+    needless = node.output not in source.outputs and all(
+        map(repeats, source.consumers[node.output])
+    )
+    require(needless, "the dies repeat values only within an Add, Sub or Mul")
+    return translation.stored(node.input(0))
 
 
 @translates("Gather", AS_VIEW, "axis")
@@ -114,8 +128,9 @@ def concatenate(translation: Translation, node: Node) -> View:
 def resize(translation: Translation, node: Node) -> View:
     mode = node.attributes.get("mode", "nearest")
     require(mode == "nearest", f"its mode is {mode}, and the dies have only nearest")
-    view = translation.feature_map(node.input(0))
-    shape = translation.source.shapes.get(node.output, ())
+    view, layout = translation.in_either_layout(node.input(0))
+    stated = translation.source.shapes.get(node.output)
+    shape = tuple(stated[layout.index(axis)] for axis in range(4)) if stated else ()
     shift = max(0, (shape[-1] // view.shape[-1]).bit_length() - 1) if shape else 0
     factor = 1 << shift
     legacy = node.op == "Upsample" or translation.source.opsets[""] < 11
@@ -131,7 +146,8 @@ def resize(translation: Translation, node: Node) -> View:
             np.array_equal(picked, np.arange(length).repeat(factor)),
             "its coordinate_transformation_mode and nearest_mode do not repeat pixels evenly",
         )
-    return View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
+    enlarged = View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
+    return enlarged if layout[1] == 1 else enlarged.transposed(layout)
 
 
 def _nearest_pixels(node: Node, length: int, factor: int) -> np.ndarray:
@@ -156,20 +172,3 @@ def _nearest_pixels(node: Node, length: int, factor: int) -> np.ndarray:
     rounding = node.attributes.get("nearest_mode", "round_prefer_floor")
     require(rounding in rounded, f"its nearest_mode is {rounding}")
     return np.clip(rounded[rounding], 0, length - 1)
-
-
-@translates("Pad", "zeros around rows and columns; folded into a convolution", "mode pads value")
-def pad(translation: Translation, node: Node) -> View:
-    mode = node.attributes.get("mode", "constant")
-    require(mode == "constant", f"its mode is {mode}, and the dies pad only with zeros")
-    require(not np.any(translation.argument(node, 2, "value", 0)), "the dies pad only with zeros")
-    view = translation.feature_map(node.input(0))
-    pads = np.zeros((2, 4), int)
-    axes = translation.argument(node, 3, "axes", [0, 1, 2, 3])
-    pads[:, axes] = np.reshape(translation.argument(node, 1, "pads"), (2, -1))
-    require(pads.min() >= 0 and not pads[:, :2].any(), "it may only add rows and columns")
-    (top, left), (bottom, right) = pads[:, 2:].tolist()
-    window = Window(pad=(top, left))
-    require(not window_misfit(window), window_misfit(window))
-    size = top + view.size[0] + bottom, left + view.size[1] + right
-    return View.of(translation.emit(node, Kind.SUM, view.parts, size=size, window=window))

@@ -98,7 +98,7 @@ def _convolve(
 
 @translates(
     "Gemm MatMul",
-    "one row times constant weights; a convolution as large as the map that was flattened",
+    "constant weights times a flattened map, or times each pixel's channels; a convolution",
     "alpha beta transA transB",
 )
 def fully_connected(translation: Translation, node: Node) -> View:
@@ -108,27 +108,37 @@ def fully_connected(translation: Translation, node: Node) -> View:
     require(matrix.ndim == 2, "its weights are not a matrix")
     matrix = matrix if node.attributes.get("transB") else matrix.T
     shape = view.shape[::-1] if node.attributes.get("transA") else view.shape
-    require(math.prod(shape) == shape[-1] == matrix.shape[1], "its input has more than one row")
-    window = Window(kernel=view.size)
+    require(shape[-1] == matrix.shape[1], "its weights do not match its input")
+    rows = (view.places().T if node.attributes.get("transA") else view.places()).reshape(
+        -1, shape[-1]
+    )
+    kernel, size, terms, pixels = view.size, (1, 1), rows[0], np.zeros(1, int)
+    if len(rows) > 1:
+        channels, places = np.divmod(rows, math.prod(view.size))
+        by_pixel = np.all(channels == channels[0]) and np.all(places == places[:, :1])
+        require(by_pixel, "its input is neither one row nor a row of channels for each pixel")
+        kernel, size, terms, pixels = (1, 1), view.size, channels[0], places[:, 0]
+    window = Window(kernel)
     require(not window_misfit(window), window_misfit(window))
-    _check_tiles(view.channels, view.size)
+    _check_tiles(view.channels, kernel)
 
     # Each column goes to the channel and pixel that it multiplies, however they were flattened.
     outputs, alpha = len(matrix), node.attributes.get("alpha", 1.0)
-    columns = np.zeros((view.channels * math.prod(view.size), outputs))
-    np.add.at(columns, view.places().ravel(), alpha * matrix.T)
+    columns = np.zeros((view.channels * math.prod(kernel), outputs))
+    np.add.at(columns, terms, alpha * matrix.T)
     scale = _own_scale(translation, node, outputs)
     output = translation.emit(
         node,
         Kind.CONV,
         view.parts,
-        size=(1, 1),
+        size=size,
         window=window,
-        weights=columns.T.reshape(outputs, view.channels, *view.size),
+        weights=columns.T.reshape(outputs, view.channels, *kernel),
         weight_scale=None if scale is None else scale * abs(alpha),
         bias=_bias(translation, node, outputs) * node.attributes.get("beta", 1.0),
     )
-    return View((output,), (*shape[:-1], outputs))
+    order = pixels[:, None] + np.arange(outputs) * math.prod(size)
+    return View.of(output).rearranged(order.reshape(*shape[:-1], outputs))
 
 
 @translates(

@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from quadring.onnx_import.graph import Kind, Part, Parts, Window
 from quadring.onnx_import.operators.window import WINDOW_ATTRIBUTES, Axis, make_window, read_axes
 from quadring.onnx_import.source import Node
-from quadring.onnx_import.translation import Translation, require, translates
+from quadring.onnx_import.translation import Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 from quadring.spec.compute import MEAN_MAX_TAPS
 from quadring.spec.uop import WINDOW
@@ -62,26 +64,53 @@ def average_pool(translation: Translation, node: Node) -> View:
 @translates("GlobalAveragePool GlobalMaxPool", "a map of any size")
 def global_pool(translation: Translation, node: Node) -> View:
     view = translation.feature_map(node.input(0))
-    return View.of(_reduce(translation, node, view, "Max" in node.op))
+    return View.of(_reduce(translation, node, view, view.size))
 
 
-@translates("ReduceMean ReduceMax", "over rows and columns", "axes keepdims noop_with_empty_axes")
+@translates(
+    "ReduceMean ReduceMax ReduceSum",
+    "over rows, columns or both, in any layout",
+    "axes keepdims noop_with_empty_axes",
+)
 def reduce_pixels(translation: Translation, node: Node) -> View:
     view = translation.sampled(node.input(0))
-    axes = sorted(axis % len(view.shape) for axis in translation.argument(node, 1, "axes", ()))
-    require(axes == [2, 3] and view.is_feature_map, "it must reduce an NCHW map's rows and columns")
-    pooled = View.of(_reduce(translation, node, view, "Max" in node.op))
-    return pooled if node.attributes.get("keepdims", 1) else replace(pooled, shape=pooled.shape[:2])
+    rank = len(view.shape)
+    axes = sorted({axis % rank for axis in translation.argument(node, 1, "axes", ())})
+    if not axes and node.attributes.get("noop_with_empty_axes"):
+        return view
+    axes = axes or list(range(rank))
+    count = math.prod(view.shape[axis] for axis in axes)
+    groups = np.sort(np.moveaxis(view.places(), axes, range(-len(axes), 0)).reshape(-1, count))
+
+    height, width = view.size
+    channels, rows, columns = np.unravel_index(groups[:, 0], (view.channels, height, width))
+    for kernel in ((height, width), (height, 1), (1, width), (1, 1)):
+        offsets = (np.arange(kernel[0])[:, None] * width + np.arange(kernel[1])).ravel()
+        starts = not (np.any(rows % kernel[0]) or np.any(columns % kernel[1]))
+        if starts and len(offsets) == count and np.all(groups - groups[:, :1] == offsets):
+            break
+    else:
+        raise Unsupported("it must reduce a map's rows, its columns or both")
+    pooled = View.of(_reduce(translation, node, view, kernel))
+    keeps = node.attributes.get("keepdims", 1)
+    shape = [1 if at in axes else n for at, n in enumerate(view.shape) if keeps or at not in axes]
+    return pooled.rearranged(pooled.places()[0, channels, rows, columns].reshape(shape))
 
 
-def _reduce(translation: Translation, node: Node, view: View, maximum: bool) -> Part:
-    kind = Kind.MAX if maximum else Kind.SUM
-    parts, size, remaining = view.parts, view.size, float(math.prod(view.size))
-    if max(size) > MAX_KERNEL:
-        block = -(-size[0] // MAX_KERNEL), -(-size[1] // MAX_KERNEL)
-        size = -(-size[0] // block[0]), -(-size[1] // block[1])
-        window, gain = Window(block, stride=block), 1.0 if maximum else 1 / math.prod(block)
-        parts = (translation.emit(node, kind, parts, size=size, window=window, gain=gain),)
-        remaining *= gain
-    gain = 1.0 if maximum else 1 / remaining
-    return translation.emit(node, kind, parts, size=(1, 1), window=Window(size), gain=gain)
+def _reduce(translation: Translation, node: Node, view: View, kernel: tuple[int, int]) -> Part:
+    """Each side of `kernel` is the map's, or 1."""
+    kind = Kind.MAX if "Max" in node.op else Kind.SUM
+    parts, size = view.parts, view.size
+    gain = 1.0 if node.op.endswith(("Max", "MaxPool", "Sum")) else 1 / math.prod(kernel)
+    if max(kernel) > MAX_KERNEL:
+        block = _divided(kernel, (MAX_KERNEL, MAX_KERNEL))
+        size, kernel = _divided(size, block), _divided(kernel, block)
+        window, first = Window(block, stride=block), 1 if kind is Kind.MAX else 1 / math.prod(block)
+        parts = (translation.emit(node, kind, parts, size=size, window=window, gain=first),)
+        gain /= first
+    size = _divided(size, kernel)
+    return translation.emit(node, kind, parts, size=size, window=Window(kernel), gain=gain)
+
+
+def _divided(size: tuple[int, int], by: tuple[int, int]) -> tuple[int, int]:
+    return -(-size[0] // by[0]), -(-size[1] // by[1])
