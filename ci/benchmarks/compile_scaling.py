@@ -1,0 +1,69 @@
+"""Measures how compile time and memory grow when a graph is ten times as deep.
+
+python ci/benchmarks/compile_scaling.py
+"""
+
+import json
+import multiprocessing
+import resource
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import quadring
+from quadring.examples import Builder, Network
+
+FORMAT_VERSION = 1
+BLOCKS = 8
+DEEPER = 10
+SIDE = 64
+WIDTH = 32
+
+
+def deep_network(blocks: int) -> Network:
+    """Each block splits, runs a residual bottleneck on one half, and joins: three layers."""
+    net = Builder(np.random.default_rng(0), (1, 3, SIDE, SIDE))
+    x = net.silu(net.conv(net.input, WIDTH, 3, strides=[2, 2]))
+    for _ in range(blocks):
+        kept, y = net.split(x, WIDTH // 2, WIDTH // 2)
+        inner = net.silu(net.conv(net.silu(net.conv(y, WIDTH // 2, 3)), WIDTH // 2, 3))
+        x = net.node("Tanh", net.conv(net.concat(kept, net.node("Add", y, inner)), WIDTH))
+    return net.finish(x)
+
+
+def _peak_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _compile(warm_up: tuple[Path, Path], files: tuple[Path, Path]) -> dict[str, float]:
+    """A first, tiny compile loads the libraries, whose fixed cost would flatter the ratios."""
+    quadring.compile(warm_up[0], calibrate=warm_up[1])
+    idle, start = _peak_mib(), time.process_time()
+    model = quadring.compile(files[0], calibrate=files[1])
+    seconds, peak = time.process_time() - start, _peak_mib()
+    return {
+        "layers": len(model.report["layers"]),
+        "cpu_seconds": seconds,
+        "peak_mib": peak,
+        "added_mib": peak - idle,
+    }
+
+
+def measure(blocks: int = BLOCKS) -> dict[str, Any]:
+    """JSON-ready results: both compiles, each in a new process, and the ratios between them."""
+    context = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as scratch, context.Pool(1, maxtasksperchild=1) as pool:
+        warm_up, *graphs = (
+            deep_network(count).write(Path(scratch), f"blocks{count}")
+            for count in (0, blocks, DEEPER * blocks)
+        )
+        shallow, deep = (pool.apply(_compile, (warm_up, files)) for files in graphs)
+    ratios = {key: deep[key] / shallow[key] if shallow[key] else None for key in shallow}
+    return {"format_version": FORMAT_VERSION, "shallow": shallow, "deep": deep, "ratios": ratios}
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(), indent=1))
