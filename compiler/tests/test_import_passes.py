@@ -177,8 +177,8 @@ def test_a_last_layer_on_the_host_is_pointed_out(tmp_path):
 
 def test_refusal_names_a_cut_that_works(tmp_path):
     net = builder()
-    network = net.finish(net.conv(net.node("Sin", net.conv(net.input, 4)), 4))
-    with pytest.raises(QuadringError, match=r"network.onnx: node sin1 \(Sin\)") as error:
+    network = net.finish(net.conv(net.node("Tan", net.conv(net.input, 4)), 4))
+    with pytest.raises(QuadringError, match=r"network.onnx: node tan1 \(Tan\)") as error:
         imported(tmp_path, network)
     cut = str(error.value).split("--outputs ")[1].split(", or")[0]
     assert kinds(quantized(tmp_path, network, outputs=cut.split(","))) == ["conv"]
