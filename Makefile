@@ -17,7 +17,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression rerun mutation list lint synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun merge mutation list lint synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -33,6 +33,9 @@ regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS S
 
 rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS
 	@$(BIN)/quadring-dv rerun $(RUN_OPTIONS)
+
+merge: venv ## Make one report of all those below a folder: REPORTS
+	@$(BIN)/quadring-dv merge $(call option,benches,BENCHES) $(REPORTS)
 
 mutation: venv ## Plant faults in the RTL and count those caught: DUT MUTANTS SURVIVORS SEED SIM JOBS
 	@$(BIN)/quadring-dv mutation $(MUTATION_OPTIONS)

@@ -49,6 +49,10 @@ def test_a_missing_shard_fails_the_merge(regress, parts):
     run = merge(regress, parts / "a", parts / "c")
     assert run.status == 1
     assert run.summary["shortfalls"] == ["the report of shard 2/2 is missing"]
+    markdown = (run.reports / "summary.md").read_text()
+    assert markdown.startswith("## Regression under verilator: failed")
+    assert "| functional | 100% | 100% |" in markdown
+    assert "    the report of shard 2/2 is missing" in markdown
 
 
 def test_reports_that_do_not_belong_together_are_refused(regress, parts, tmp_path):

@@ -8,6 +8,7 @@ def test_failures_are_bucketed_and_the_first_kinds_get_waves(regress):
     recap = run.output.partition("Failures by signature")[2]
     assert "2 × counter: counts item *.count differs" in recap
     assert "2 × counter: error logged: something is wrong" in recap
+    assert "2 × counter: counts item *" in (run.reports / "summary.md").read_text()
     assert recap.count("--seed=") == 2
     assert run.output.endswith("2 passed, 4 failed, 0 skipped\n")
     (traced,) = (test for test in run.summary["tests"] if "waves" in test["attached"])

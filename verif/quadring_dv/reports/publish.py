@@ -6,6 +6,7 @@ from pathlib import Path
 from quadring.toolchain import cache_root, file_lock
 from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
 from quadring_dv.reports.html import write_html
+from quadring_dv.reports.markdown import write_markdown
 from quadring_dv.reports.report import Report
 from quadring_dv.reports.result_formats import write_junit, write_summary
 
@@ -19,6 +20,7 @@ def publish(report: Report, run_folder: Path) -> Path:
         (own / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(file, own / name)
     write_summary(report, own / "summary.json")
+    write_markdown(report, own / "summary.md")
     write_junit(report, own / "results.xml")
     write_coverage_json(report.coverage, own / "coverage.json")
     if report.simulator == "verilator":
