@@ -18,7 +18,7 @@ from quadring.quantize.images import letterbox
 from quadring.run.camera import CameraSettings, camera_lanes
 from quadring.run.harness import harness_program
 from quadring.run.model.camera import bridge_output
-from quadring.run.rtl import RtlError, RtlMachine
+from quadring.run.rtl import RtlMachine
 from quadring.run.sensor import read_frame, sensor_lines
 from quadring.spec.camera import PixelFormat
 
@@ -160,8 +160,10 @@ def test_a_dropped_frame_is_reported(detector):
     frame = read_frame(detector[1][0], (48, 32), YUV, ())
     with RtlMachine(harness_program(bundle.machine)) as rtl:
         rtl.start(bundle, frame.settings)
-        with pytest.raises(RtlError, match=r"dropped a frame \(LONG_LINE\)"):
-            list(rtl.run([frame._replace(lines=frame.lines.repeat(2, axis=1))], 10_000))
+        broken = frame._replace(lines=frame.lines.repeat(2, axis=1))
+        results = list(rtl.run([frame, broken, frame], 10**6))
+    assert [result.aborted for result in results] == [None, "LONG_LINE", None]
+    assert results[0].data == results[2].data != b""
 
 
 def test_refusals(detector, tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from back_end import assert_results, integer_graph, random_case, random_frames
+from PIL import Image
 
 from quadring.bundle.build import build_bundle
 from quadring.cli.main import main
@@ -16,7 +17,7 @@ from quadring.partition import LEVELS
 from quadring.run.harness import harness_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.spec.machine import Machine
-from quadring.spec.registers import LoadTarget
+from quadring.spec.registers import REGISTERS, LoadTarget
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,46 @@ def test_wrong_machine_and_stuck_bundle_are_reported(program, tmp_path):
         rtl.start(replace(bundle, dies=(held, *bundle.dies[1:])))
         with pytest.raises(RtlError, match="no result in 50,000 cycles"):
             list(rtl.run(random_frames(graph, bundle, 1)[0], 50_000))
+        while not (result := rtl.advance(20_000).result):
+            pass
+        assert (result.aborted, result.die) == ("TIMEOUT", None)
+
+
+@pytest.mark.parametrize("camera", [False, True])
+def test_run_reports_an_aborted_frame_and_keeps_the_others(tmp_path, monkeypatch, capsys, camera):
+    model, samples = example_network(0, size=16).write(tmp_path)
+    pixels = np.random.default_rng(0).integers(0, 256, (7, 16, 16, 3), np.uint8)
+    images = [tmp_path / f"{index}.png" for index in range(len(pixels))]
+    for image, picture in zip(images, pixels, strict=True):
+        Image.fromarray(picture).save(image)
+    bundle, options = str(tmp_path / "bundle"), ["--camera"] * camera
+    assert main(["compile", str(model), "-o", bundle, "--calibrate", str(samples)]) == 0
+    run = ["run", bundle, *map(str, images), *options, "-o"]
+    assert main([*run, str(tmp_path / "model")]) == 0
+
+    advance, starts = RtlMachine.advance, []
+
+    def stop_a_die_in_the_third_frame(rtl, cycles):
+        progress = advance(rtl, 200)
+        starts.extend(progress.starts)
+        if progress.starts and len(starts) == 3:
+            for run_bit in 0, 1:
+                rtl.write(REGISTERS["CONTROL"].address(2), run_bit)
+        return progress
+
+    monkeypatch.setattr(RtlMachine, "advance", stop_a_die_in_the_third_frame)
+    monkeypatch.setattr("quadring.run.rtl.SLICE_CYCLES", 200)
+    assert main([*run, str(tmp_path / "rtl"), "--on", "rtl"]) != 0
+    assert "2.png was aborted: STOPPED on die 2" in capsys.readouterr().err
+    frames = json.loads((tmp_path / "rtl/run.json").read_text())["frames"]
+    assert (frames[2]["status"], frames[2]["cause"], frames[2]["die"]) == ("aborted", "STOPPED", 2)
+    assert [frame["status"] for frame in frames[3:]] == ["completed"] * 4
+    for image, frame in zip(images, frames, strict=True):
+        actual, expected = (tmp_path / on / f"{image.stem}.npz" for on in ("rtl", "model"))
+        if frame["status"] == "completed":
+            assert actual.read_bytes() == expected.read_bytes()
+        else:
+            assert not actual.exists()
 
 
 def run_both_ways(data, folder, model, options, frames):

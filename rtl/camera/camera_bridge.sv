@@ -4,6 +4,7 @@
 // pixels leave in raster order, the last only once every line has had the right length. If it goes
 // wrong, `restart_o` takes back the pixels given so far; `buffer_open_i` must then be low in the
 // next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a frame.
+// While `hold_i` is high no frame is taken, and `abort_i` drops the one in hand.
 // After reset, PCLK must run for 32 cycles of the slower clock before the first VSYNC.
 `default_nettype none
 
@@ -21,6 +22,8 @@ module camera_bridge
   input  wire                   dvp_href_i,
   input  wire  [7:0]            dvp_data_i,
   input  wire                   buffer_open_i,
+  input  wire                   hold_i,
+  input  wire                   abort_i,  // the buffer has gone, so it needs no restart
   output logic                  restart_o,
   output logic                  out_valid_o,
   input  wire                   out_ready_i,
@@ -48,7 +51,7 @@ module camera_bridge
     .read_ready_i(token_ready), .read_data_o(token)
   );
 
-  // Frames. One that is draining has arrived whole, and nothing can drop it any more.
+  // Frames. One that is draining has arrived whole, and only an abort can drop it.
 
   typedef enum logic [1:0] {Idle, Receiving, Draining, Restarting} state_e;
 
@@ -63,7 +66,7 @@ module camera_bridge
 
   assign sensor      = settings_q.sensor;
   assign enabled     = settings_i.control.enable;
-  assign buffer_free = enabled && state_q == Idle && buffer_open_i;
+  assign buffer_free = enabled && state_q == Idle && buffer_open_i && !hold_i && !abort_i;
   assign status_o    = {last_drop_q, buffer_free};
   assign frame_start = enabled && token_valid && token.kind == DvpEventFrameStart;
   assign line_full   = pairs_q == sensor.x[RowBits-1:1];
@@ -107,7 +110,14 @@ module camera_bridge
         dropped_o   <= 1'b1;
         last_drop_q <= DropCauseNoBuffer;
       end
-      case (state_q)
+      if (abort_i && state_q != Idle) begin
+        state_q     <= Idle;
+        frame_rst_n <= 1'b0;
+        if (state_q != Restarting) begin
+          dropped_o   <= 1'b1;
+          last_drop_q <= DropCauseAborted;
+        end
+      end else case (state_q)
         Idle: if (frame_start && buffer_free) begin
           state_q     <= Receiving;
           frame_rst_n <= 1'b1;

@@ -418,6 +418,114 @@ package quadring_pkg;
     d2d_header_t header;
   } d2d_packet_t;
 
+  typedef struct packed {
+    logic trained;
+    logic [7:0] slots_held;
+    logic [7:0] credits_owed;
+  } link_status_t;
+
+  // Frames and faults
+  localparam int unsigned Contexts = 4;
+  localparam int unsigned CauseBits = 5;
+  localparam int unsigned FaultCauses = 19;
+  localparam int unsigned RetrainBits = 4;
+
+  localparam logic [4:0] FaultCauseNone = 5'd0;
+  localparam logic [4:0] FaultCauseNoSlot = 5'd1;
+  localparam logic [4:0] FaultCauseFraming = 5'd2;
+  localparam logic [4:0] FaultCauseHeaderCrc = 5'd3;
+  localparam logic [4:0] FaultCauseEpoch = 5'd4;
+  localparam logic [4:0] FaultCauseSequence = 5'd5;
+  localparam logic [4:0] FaultCauseRoute = 5'd6;
+  localparam logic [4:0] FaultCauseTrailerCrc = 5'd7;
+  localparam logic [4:0] FaultCausePayloadCrc = 5'd8;
+  localparam logic [4:0] FaultCausePacketRefused = 5'd9;
+  localparam logic [4:0] FaultCauseSlotOwner = 5'd10;
+  localparam logic [4:0] FaultCauseBadUop = 5'd11;
+  localparam logic [4:0] FaultCauseBadDescriptor = 5'd12;
+  localparam logic [4:0] FaultCauseBadAddress = 5'd13;
+  localparam logic [4:0] FaultCauseTimeout = 5'd14;
+  localparam logic [4:0] FaultCauseLinkDown = 5'd15;
+  localparam logic [4:0] FaultCauseStopped = 5'd16;
+  localparam logic [4:0] FaultCauseHostAbort = 5'd17;
+  localparam logic [4:0] FaultCauseDescriptorSwap = 5'd18;
+
+  localparam logic [2:0] FrameStateFree = 3'd0;
+  localparam logic [2:0] FrameStateLoad = 3'd1;
+  localparam logic [2:0] FrameStateCompute = 3'd2;
+  localparam logic [2:0] FrameStateComplete = 3'd3;
+  localparam logic [2:0] FrameStateAbort = 3'd4;
+  localparam logic [2:0] FrameStateCleanup = 3'd5;
+  localparam logic [2:0] FrameStateRelease = 3'd6;
+
+  localparam logic [2:0] RingStateStopped = 3'd0;
+  localparam logic [2:0] RingStateFlush = 3'd1;
+  localparam logic [2:0] RingStateTrain = 3'd2;
+  localparam logic [2:0] RingStateRun = 3'd3;
+  localparam logic [2:0] RingStateDown = 3'd4;
+
+  localparam logic [1:0] FrameEventKindLoaded = 2'd0;
+  localparam logic [1:0] FrameEventKindIssued = 2'd1;
+  localparam logic [1:0] FrameEventKindDelivered = 2'd2;
+
+  typedef struct packed {
+    logic [1:0] die;
+    logic [4:0] cause;
+  } frame_fault_t;
+
+  typedef struct packed {
+    frame_fault_t fault;
+    logic consumer;
+    logic [3:0] producers;
+    logic loading;
+    logic [3:0] frame;
+    logic [2:0] state;
+  } frame_context_t;
+
+  typedef struct packed {
+    logic [3:0] frame;
+    logic [1:0] die;
+    logic [1:0] kind;
+  } frame_event_t;
+
+  typedef struct packed {
+    logic [31:0] frame;
+    logic [15:0] reserved;
+    logic [7:0] die;
+    logic [7:0] cause;
+  } abort_record_t;
+
+  typedef struct packed {
+    logic [3:0] camera_limit;
+    logic admit;
+    logic [3:0] epoch;
+    logic go;
+  } die_command_t;
+
+  typedef struct packed {
+    logic [3:0] camera_frames;
+    logic [3:0] issued_frames;
+    logic unused;
+    logic wants_swap;
+    logic [4:0] cause;
+    logic up;
+    logic flushed;
+    logic [3:0] epoch;
+    logic running;
+  } die_report_t;
+
+  typedef struct packed {
+    logic aborted;
+    logic [3:0] epoch;
+    logic [18:0] limit;
+    logic [17:0] first;
+  } write_permit_t;
+
+  typedef struct packed {
+    logic [3:0] epoch;
+    logic [3:0] frame;
+  } slot_owner_t;
+
   // OASM
   localparam int unsigned PauseCycles = 7;
   localparam int unsigned JumpCycles = 10;
@@ -550,6 +658,7 @@ package quadring_pkg;
   localparam logic [2:0] DropCauseShortLine = 3'd3;
   localparam logic [2:0] DropCauseLongLine = 3'd4;
   localparam logic [2:0] DropCauseEarlyVsync = 3'd5;
+  localparam logic [2:0] DropCauseAborted = 3'd6;
 
   localparam logic [1:0] DvpEventPair = 2'd0;
   localparam logic [1:0] DvpEventLineEnd = 2'd1;
@@ -605,7 +714,7 @@ package quadring_pkg;
   // Host
   localparam int unsigned HardwareVersion = 1;
   localparam int unsigned RegisterAddressBits = 12;
-  localparam int unsigned HostAddressBits = 14;
+  localparam int unsigned HostAddressBits = 15;
   localparam int unsigned LoadBits = 256;
   localparam int unsigned SramEntryWords = 4;
   localparam int unsigned UopEntryWords = 8;
@@ -628,6 +737,7 @@ package quadring_pkg;
   } die_control_t;
 
   typedef struct packed {
+    logic swap_pending;
     logic ready;
   } die_status_t;
 
@@ -645,6 +755,10 @@ package quadring_pkg;
   } load_pointer_t;
 
   typedef struct packed {
+    logic [17:0] words;
+  } constant_words_t;
+
+  typedef struct packed {
     logic [7:0] tag;
   } profile_select_t;
 
@@ -659,6 +773,38 @@ package quadring_pkg;
     logic error;
   } host_response_t;
 
+  // Supervisor
+  localparam int unsigned DefaultFrameTimeout = 268435456;
+  localparam int unsigned DefaultTrainTimeout = 65536;
+  localparam int unsigned DefaultRetrainLimit = 4;
+
+  typedef struct packed {
+    logic retry;
+    logic flush;
+  } ring_command_t;
+
+  typedef struct packed {
+    logic [3:0] silent;
+    logic [3:0] epoch;
+    logic [2:0] in_flight;
+    logic link_down;
+    logic [2:0] state;
+  } ring_status_t;
+
+  typedef struct packed {
+    logic link_down;
+    logic frame_aborted;
+    logic fault;
+  } ring_interrupts_t;
+
+  typedef struct packed {
+    logic [18:0] causes;
+  } causes_seen_t;
+
+  typedef struct packed {
+    logic [3:0] retrains;
+  } retrain_limit_t;
+
   localparam logic [11:0] RegIdentity = 12'h000;
   localparam logic [11:0] RegSramWords = 12'h004;
   localparam logic [11:0] RegControl = 12'h008;
@@ -668,6 +814,8 @@ package quadring_pkg;
   localparam logic [11:0] RegLoadPointer = 12'h020;
   localparam logic [11:0] RegLoadData = 12'h024;
   localparam logic [11:0] RegLoadCrc = 12'h028;
+  localparam logic [11:0] RegDescriptorSwap = 12'h02c;
+  localparam logic [11:0] RegConstantWords = 12'h030;
   localparam logic [11:0] RegQueueCompute = 12'h040;
   localparam logic [11:0] RegQueueInput = 12'h044;
   localparam logic [11:0] RegQueueOutput = 12'h048;
@@ -678,6 +826,7 @@ package quadring_pkg;
   localparam logic [11:0] RegDeadlineMisses = 12'h084;
   localparam logic [11:0] RegLinkErrors = 12'h088;
   localparam logic [11:0] RegSequencerStatus = 12'h08c;
+  localparam logic [11:0] RegLinkStatus = 12'h090;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;
@@ -697,6 +846,25 @@ package quadring_pkg;
   localparam logic [11:0] RegCameraOffset0 = 12'h128;
   localparam logic [11:0] RegCameraOffset1 = 12'h12c;
   localparam logic [11:0] RegCameraOffset2 = 12'h130;
+  localparam logic [11:0] RegRingCommand = 12'h000;
+  localparam logic [11:0] RegRingStatus = 12'h004;
+  localparam logic [11:0] RegRingInterruptStatus = 12'h008;
+  localparam logic [11:0] RegRingInterruptEnable = 12'h00c;
+  localparam logic [11:0] RegFrameWords = 12'h010;
+  localparam logic [11:0] RegFrameTimeout = 12'h014;
+  localparam logic [11:0] RegTrainTimeout = 12'h018;
+  localparam logic [11:0] RegRetrainLimit = 12'h01c;
+  localparam logic [11:0] RegFramesAdmitted = 12'h020;
+  localparam logic [11:0] RegFramesCompleted = 12'h024;
+  localparam logic [11:0] RegFramesAborted = 12'h028;
+  localparam logic [11:0] RegFaults = 12'h02c;
+  localparam logic [11:0] RegRetrains = 12'h030;
+  localparam logic [11:0] RegLastFault = 12'h034;
+  localparam logic [11:0] RegCausesSeen = 12'h038;
+  localparam logic [11:0] RegContext0 = 12'h040;
+  localparam logic [11:0] RegContext1 = 12'h044;
+  localparam logic [11:0] RegContext2 = 12'h048;
+  localparam logic [11:0] RegContext3 = 12'h04c;
 
 endpackage
 /* verilator lint_on UNUSEDPARAM */

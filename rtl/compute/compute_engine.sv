@@ -14,6 +14,8 @@ module compute_engine
   input  wire                         clk_i,
   input  wire                         rst_ni,
   output logic                        ready_o,
+  input  wire write_permit_t          permit_i,
+  output logic                        refused_o,
   input  wire                         head_valid_i,
   input  wire uop_t                   head_uop_i,
   input  wire  [FrameBits-1:0]        head_frame_i,
@@ -115,7 +117,7 @@ module compute_engine
   assign finished_valid          = attending ? softened_valid : sums_valid;
 
   psa_kernel attention_kernel (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .abort_i(permit_i.aborted),
     .start_valid_i(issue && is_attention), .start_ready_o(attention_ready),
     .start_uop_i(head_uop_i), .start_frame_i(head_frame_i),
     .finishing_o(attention_finishing), .done_o(attention_done),
@@ -221,7 +223,7 @@ module compute_engine
   /* verilator lint_on PINCONNECTEMPTY */
 
   output_stage output_stage (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .permit_i, .refused_o,
     .prefetch_valid_i(prefetch_valid), .prefetch_ready_o(prefetch_ready), .prefetch_job_i(prefetch),
     .band_valid_i(band_valid), .band_ready_o(band_ready), .band_job_i(band),
     .band_residual_i(residual), .band_destination_i(destination),

@@ -36,6 +36,8 @@ module output_stage
   output logic [AddressBits-1:0] write_addr_o,
   output logic [WordBits-1:0]    write_wdata_o,
   input  wire                    write_gnt_i,
+  input  wire write_permit_t     permit_i,
+  output logic                   refused_o,
   output logic                   done_o
 );
 
@@ -139,7 +141,7 @@ module output_stage
   /* verilator lint_on PINCONNECTEMPTY */
 
   tensor_sram_dma_writer writer (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .permit_i, .refused_o,
     .job_valid_i(band_valid_i), .job_ready_o(band_ready_o), .job_i(band_destination_i),
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o(write_req_o), .sram_addr_o(write_addr_o), .sram_wdata_o(write_wdata_o),

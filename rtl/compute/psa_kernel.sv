@@ -9,6 +9,7 @@ module psa_kernel
 (
   input  wire                    clk_i,
   input  wire                    rst_ni,
+  input  wire                    abort_i,  // the UOP in hand starts no more passes than it must
   input  wire                    start_valid_i,
   output logic                   start_ready_o,
   input  wire uop_t              start_uop_i,
@@ -65,10 +66,9 @@ module psa_kernel
   assign writes_o = pass.kind != PassMaximum;
 
   /* verilator lint_off PINCONNECTEMPTY */
-  // A die has nothing yet that aborts one frame; stopping it resets every engine.
   psa_tile_scheduler scheduler (
     .clk_i, .rst_ni, .start_valid_i, .start_ready_o, .start_uop_i, .start_frame_i,
-    .abort_valid_i(1'b0), .abort_frame_i(start_frame_i),
+    .abort_valid_i(abort_i), .abort_frame_i(start_ready_o ? start_frame_i : pass.frame),
     .pass_valid_o(pass_valid), .pass_job_o(pass), .released_o(released), .issue_i(issue_o),
     .written_i, .finishing_o, .done_o, .aborted_o()
   );

@@ -9,6 +9,8 @@ module tail_engine
 (
   input  wire                    clk_i,
   input  wire                    rst_ni,
+  input  wire write_permit_t     permit_i,
+  output logic                   refused_o,
   input  wire uop_t              head_uop_i,
   input  wire  [FrameBits-1:0]   head_frame_i,
   input  wire                    issue_valid_i,
@@ -141,7 +143,7 @@ module tail_engine
 
   /* verilator lint_off PINCONNECTEMPTY */
   tensor_sram_dma_writer writer (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .permit_i, .refused_o,
     .job_valid_i(stream_write_valid || result_write_valid), .job_ready_o(write_ready),
     .job_i(merging_q ? result_write : stream_write),
     .in_valid_i(stream_out_valid || result_out_valid), .in_ready_o(out_ready),

@@ -12,7 +12,8 @@ module d2d_credit_manager import quadring_pkg::*; #(
   input  wire                   rst_ni,
   input  wire  [CreditBits-1:0] freed_gray_i,
   input  wire                   spend_i,  // only while `available_o`
-  output logic                  available_o
+  output logic                  available_o,
+  output logic [CreditBits-1:0] owed_o    // credits spent and not yet back
 );
 
   if (Slots < 1 || Slots >= 2 ** CreditBits) begin : gen_bad_slots
@@ -33,6 +34,7 @@ module d2d_credit_manager import quadring_pkg::*; #(
   end
 
   assign spent_d = spend_i ? spent_q + 1'b1 : spent_q;
+  assign owed_o  = spent_q - freed;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

@@ -3,7 +3,8 @@
 // Each die's `next_*` ports join the following die's `previous_*` ports, and its clock and reset go
 // along as `previous_clk_i` and `previous_rst_ni`. Flits cross on the sender's clock, and credits
 // return as Gray counts on the receiver's. Dies may leave reset in any order, but all must have
-// been in reset together before traffic resumes. docs/link.md describes the protocol.
+// been in reset together before traffic resumes, and the epoch changes only then. docs/link.md
+// describes the protocol.
 `default_nettype none
 
 module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
@@ -12,6 +13,9 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   input  wire                            clk_i,
   input  wire                            rst_ni,
   input  wire [DieBits-1:0]              die_id_i,
+  input  wire [EpochBits-1:0]            epoch_i,
+  input  wire                            train_i,  // probe the link after reset; a constant
+  output link_status_t                   status_o,
   // A band to send, then its words, group by group.
   input  wire                            send_valid_i,
   output logic                           send_ready_o,
@@ -41,6 +45,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   input  wire                            sync_ready_i,
   output sync_update_t                   sync_update_o,
   output logic                           error_o,  // one cycle for each packet dropped
+  output logic [CauseBits-1:0]           error_cause_o,
   // To the next die.
   output logic                           next_valid_o,
   input  wire                            next_ready_i,
@@ -59,10 +64,8 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     $error("d2d_link: Dies must be 2 or 4");
   end
 
-  // Only a reset restarts the link, and it leaves no old packet behind, so one epoch is enough.
-  localparam logic [EpochBits-1:0] Epoch = '0;
-
-  logic                         flit_valid, forward_read;
+  logic                         flit_valid, forward_read, accepted, signal_valid, signal_ready;
+  d2d_message_t                 signal;
   d2d_flit_t                    flit;
   logic [Vcs-1:0]               forward_valid, forward_ready;
   d2d_packet_t [Vcs-1:0]        forward_packet;
@@ -86,7 +89,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     .clk_i,
     .rst_ni,
     .die_id_i,
-    .epoch_i          (Epoch),
+    .epoch_i,
     .flit_valid_i     (flit_valid),
     .flit_i           (flit),
     .credits_o        (previous_credits_o),
@@ -110,23 +113,42 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     .sync_valid_o,
     .sync_ready_i,
     .sync_update_o,
-    .error_o
+    .accepted_o       (accepted),
+    .slots_held_o     (status_o.slots_held),
+    .error_o,
+    .error_cause_o
+  );
+
+  d2d_link_trainer #(.Dies(Dies)) u_trainer (
+    .clk_i,
+    .rst_ni,
+    .die_id_i,
+    .train_i,
+    .accepted_i    (accepted),
+    .credits_home_i(status_o.credits_owed == '0),
+    .trained_o     (status_o.trained),
+    .grant_valid_i,
+    .grant_ready_o,
+    .grant_message_i,
+    .out_valid_o   (signal_valid),
+    .out_ready_i   (signal_ready),
+    .out_message_o (signal)
   );
 
   d2d_tx_endpoint #(.Dies(Dies)) u_tx (
     .clk_i,
     .rst_ni,
     .die_id_i,
-    .epoch_i          (Epoch),
+    .epoch_i,
     .send_valid_i,
     .send_ready_o,
     .send_message_i,
     .payload_valid_i,
     .payload_ready_o,
     .payload_data_i,
-    .grant_valid_i,
-    .grant_ready_o,
-    .grant_message_i,
+    .grant_valid_i    (signal_valid),
+    .grant_ready_o    (signal_ready),
+    .grant_message_i  (signal),
     .forward_valid_i  (forward_valid),
     .forward_ready_o  (forward_ready),
     .forward_packet_i (forward_packet),
@@ -136,7 +158,8 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     .flit_valid_o     (next_valid_o),
     .flit_ready_i     (next_ready_i),
     .flit_o           (next_flit_o),
-    .credits_i        (next_credits_i)
+    .credits_i        (next_credits_i),
+    .credits_owed_o   (status_o.credits_owed)
   );
 
 endmodule

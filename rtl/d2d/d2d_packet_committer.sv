@@ -17,6 +17,7 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
   output logic [BufferAddressBits-1:0] read_address_o,
   output logic                         done_o,
   output logic [SlotBits-1:0]          done_slot_o,
+  output slot_owner_t                  done_owner_o,
   output logic                         refused_valid_o,
   input  wire                          refused_ready_i,
   output logic                         lookup_valid_o,
@@ -103,7 +104,6 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
 
   logic [AddressBits-1:0] base_q, plane_words_q, offset_q;
   logic [LengthBits-1:0]  length_q, index_q;
-  logic [FrameBits-1:0]   frame_q;
   sync_signal_t           signal_q;
   logic                   writing;
 
@@ -122,7 +122,7 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
   assign refused_valid_o       = state_q == Refuse;
   assign sync_valid_o          = state_q == Signal;
   assign sync_update_o.counter = signal_q.counter;
-  assign sync_update_o.stamp   = {frame_q, signal_q.step};
+  assign sync_update_o.stamp   = {done_owner_o.frame, signal_q.step};
 
   always_ff @(posedge clk_i) begin
     if (packet_ready_o) begin
@@ -131,9 +131,9 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
       offset_q      <= start_q[AddressBits-1:0];
       length_q      <= packet_header_i.length;
       index_q       <= '0;
-      frame_q       <= packet_header_i.frame;
       signal_q      <= packet_header_i.signal;
       done_slot_o   <= packet_slot_i;
+      done_owner_o  <= owner_of(packet_header_i);
     end else if (read_o) begin
       index_q <= index_q + 1'b1;
     end

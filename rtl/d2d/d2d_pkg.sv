@@ -39,4 +39,10 @@ package d2d_pkg;
     return route;
   endfunction
 
+  function automatic slot_owner_t owner_of(d2d_header_t header);
+    logic unused_fields;
+    unused_fields = ^header;
+    return {header.epoch, header.frame};
+  endfunction
+
 endpackage

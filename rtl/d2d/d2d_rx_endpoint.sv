@@ -4,7 +4,8 @@
 // with bad framing or a wrong CRC, length, epoch, sequence number or route is dropped, and so is
 // one for which there is no slot. The expected sequence number then stays put, so nothing that
 // follows a lost packet on its channel is accepted. `error_o` pulses once for each packet dropped
-// here or refused by its descriptor. Reset frees every slot and restarts the sequence numbers.
+// here or refused by its descriptor, and `error_cause_o` then gives the first check that it failed.
+// Reset frees every slot and restarts the sequence numbers.
 `default_nettype none
 
 module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
@@ -41,7 +42,10 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   output logic                           sync_valid_o,
   input  wire                            sync_ready_i,
   output sync_update_t                   sync_update_o,
-  output logic                           error_o
+  output logic                           accepted_o,  // pulses for each packet that passes
+  output logic [Vcs*VcSlots-1:0]         slots_held_o,
+  output logic                           error_o,
+  output logic [CauseBits-1:0]           error_cause_o
 );
 
   localparam int unsigned Slots = Vcs * VcSlots;
@@ -119,10 +123,24 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
 
   // The verdict comes a cycle after the packet closes, while the codecs still hold it.
 
-  logic                    closed_q, closed_has_slot_q, header_good_q, deliver_q, forward_q;
+  logic                    closed_q, closed_has_slot_q, deliver_q, forward_q;
+  logic [CauseBits-1:0]    header_cause_q, cause;
   logic [SlotBits-1:0]     closed_slot_q;
   logic [SequenceBits-1:0] vc0_sequence_q, vc1_sequence_q;
-  logic                    accept, drop, refused;
+  logic                    accept, drop, refused, trespass;
+
+  function automatic logic [CauseBits-1:0] header_cause();
+    if (!(is_trailer && open_q)) return FaultCauseFraming;
+    if (!has_slot_q) return FaultCauseNoSlot;
+    if (!framed_q) return FaultCauseFraming;
+    if (!header_intact) return FaultCauseHeaderCrc;
+    if (header.length != words_q || header.route.vc != vc_q) return FaultCauseFraming;
+    if (header.epoch != epoch_i) return FaultCauseEpoch;
+    if (header.sequence_number != (vc_q ? vc1_sequence_q : vc0_sequence_q)) begin
+      return FaultCauseSequence;
+    end
+    return deliver || forward ? FaultCauseNone : FaultCauseRoute;
+  endfunction
 
   always_ff @(posedge clk_i) begin
     if (closes) begin
@@ -130,15 +148,15 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
       closed_slot_q     <= open_q ? slot_q : claim_slot;
       deliver_q         <= deliver;
       forward_q         <= forward;
-      header_good_q     <= is_trailer && open_q && framed_q && has_slot_q && header_intact
-                        && header.length == words_q && header.epoch == epoch_i
-                        && header.route.vc == vc_q
-                        && header.sequence_number == (vc_q ? vc1_sequence_q : vc0_sequence_q);
+      header_cause_q    <= header_cause();
     end
+    error_cause_o <= drop ? cause : trespass ? FaultCauseSlotOwner : FaultCausePacketRefused;
   end
 
-  assign accept = closed_q && header_good_q && (deliver_q || forward_q) && trailer_intact
-               && trailer.payload_crc == payload_crc;
+  assign cause  = header_cause_q != FaultCauseNone ? header_cause_q
+                : !trailer_intact ? FaultCauseTrailerCrc
+                : trailer.payload_crc != payload_crc ? FaultCausePayloadCrc : FaultCauseNone;
+  assign accept = closed_q && cause == FaultCauseNone;
   assign drop   = closed_q && !accept;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -147,13 +165,15 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
       closed_q       <= 1'b0;
       vc0_sequence_q <= '0;
       vc1_sequence_q <= '0;
+      accepted_o     <= 1'b0;
       error_o        <= 1'b0;
     end else begin
       if (flit_valid_i) open_q <= !is_trailer;
       closed_q <= closes;
       if (accept && vc_q) vc1_sequence_q <= vc1_sequence_q + 1'b1;
       if (accept && !vc_q) vc0_sequence_q <= vc0_sequence_q + 1'b1;
-      error_o <= drop || refused;
+      accepted_o <= accept;
+      error_o    <= drop || refused || trespass;
     end
   end
 
@@ -164,6 +184,8 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   logic [BufferAddressBits-1:0] store_address, delivery_address;
   logic [Vcs-1:0]               forwarded;
   logic [Vcs-1:0][SlotBits-1:0] forward_slots;
+  slot_owner_t                  delivered_owner;
+  slot_owner_t [Vcs-1:0]        forward_owners;
 
   assign store_address = {slot_q, words_q[PacketIndexBits-1:0]};
   assign forwarded     = forward_valid_o & forward_ready_i;
@@ -171,19 +193,24 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   d2d_vc_slot_allocator u_allocator (
     .clk_i,
     .rst_ni,
-    .claim_i         (opens),
-    .claim_vc_i      (flit_i.vc),
-    .claim_ok_o      (claim_ok),
-    .claim_slot_o    (claim_slot),
-    .settle_i        (closed_q && closed_has_slot_q),
-    .settle_slot_i   (closed_slot_q),
-    .settle_deliver_i(accept && deliver_q),
-    .settle_forward_i(accept && forward_q),
-    .delivered_i     (delivered),
-    .delivered_slot_i(delivered_slot),
-    .forwarded_i     (|forwarded),
-    .forwarded_slot_i(forwarded[1] ? forward_slots[1] : forward_slots[0]),
-    .freed_gray_o    (credits_o)
+    .claim_i          (opens),
+    .claim_vc_i       (flit_i.vc),
+    .claim_ok_o       (claim_ok),
+    .claim_slot_o     (claim_slot),
+    .settle_i         (closed_q && closed_has_slot_q),
+    .settle_slot_i    (closed_slot_q),
+    .settle_owner_i   (owner_of(header)),
+    .settle_deliver_i (accept && deliver_q),
+    .settle_forward_i (accept && forward_q),
+    .delivered_i      (delivered),
+    .delivered_slot_i (delivered_slot),
+    .delivered_owner_i(delivered_owner),
+    .forwarded_i      (|forwarded),
+    .forwarded_slot_i (forwarded[1] ? forward_slots[1] : forward_slots[0]),
+    .forwarded_owner_i(forwarded[1] ? forward_owners[1] : forward_owners[0]),
+    .trespass_o       (trespass),
+    .held_o           (slots_held_o),
+    .freed_gray_o     (credits_o)
   );
 
   sync_ram #(.Width(WordBits), .Depth(Slots * PacketWords)) u_delivery_buffer (
@@ -234,6 +261,7 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
 
     assign forward_packet_o[vc] = head;
     assign forward_slots[vc]    = head.slot;
+    assign forward_owners[vc]   = owner_of(head.header);
   end
 
   d2d_header_t         delivery_header;
@@ -264,6 +292,7 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
     .read_address_o (delivery_address),
     .done_o         (delivered),
     .done_slot_o    (delivered_slot),
+    .done_owner_o   (delivered_owner),
     .refused_valid_o(refused),
     .refused_ready_i(!drop),
     .lookup_valid_o,

@@ -35,7 +35,8 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   output logic                          flit_valid_o,
   input  wire                           flit_ready_i,
   output d2d_flit_t                     flit_o,
-  input  wire [Vcs-1:0][CreditBits-1:0] credits_i
+  input  wire [Vcs-1:0][CreditBits-1:0] credits_i,
+  output logic [Vcs*CreditBits-1:0]     credits_owed_o
 );
 
   // Sources 0 and 1 are the two queues of packets to forward.
@@ -110,7 +111,8 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
       .rst_ni,
       .freed_gray_i(credits_i[vc]),
       .spend_i     (start && vc_chosen[vc]),
-      .available_o (credit)
+      .available_o (credit),
+      .owed_o      (credits_owed_o[CreditBits*vc+:CreditBits])
     );
 
     round_robin_arbiter #(.Requesters(Sources)) u_sources (

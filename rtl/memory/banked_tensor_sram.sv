@@ -2,8 +2,9 @@
 //
 // Of the ports that want one bank in a cycle, the lowest-numbered is granted, in that cycle; reads
 // and writes never conflict with each other. Read data follows its grant by SramReadLatency cycles,
-// and shows every write granted before it. Addresses must be below Banks * BankDepth. Reset drops
-// reads in flight and the writes granted in the cycle before it, and keeps the contents.
+// and shows every write granted before it. Writes must be below Banks * BankDepth; a read that is
+// not returns junk, and `stray_read_o` pulses in the cycle after its grant. Reset drops reads in
+// flight and the writes granted in the cycle before it, and keeps the contents.
 `default_nettype none
 
 module banked_tensor_sram
@@ -20,6 +21,7 @@ module banked_tensor_sram
   output logic [ReadPorts-1:0]                   read_gnt_o,
   output logic [ReadPorts-1:0]                   read_rvalid_o,
   output logic [ReadPorts-1:0][WordBits-1:0]     read_rdata_o,
+  output logic                                   stray_read_o,
   input  wire  [WritePorts-1:0]                  write_req_i,
   input  wire  [WritePorts-1:0][AddressBits-1:0] write_addr_i,
   input  wire  [WritePorts-1:0][WordBits-1:0]    write_wdata_i,
@@ -101,12 +103,17 @@ module banked_tensor_sram
       addressed_q   <= '0;
       fetched_q     <= '0;
       read_rvalid_o <= '0;
+      stray_read_o  <= 1'b0;
     end else begin
       bank_read_q   <= read_banks;
       bank_write_q  <= write_banks;
       addressed_q   <= read_gnt_o;
       fetched_q     <= addressed_q;
       read_rvalid_o <= fetched_q;
+      stray_read_o  <= 1'b0;
+      for (int port = 0; port < ReadPorts; port++) begin
+        if (read_gnt_o[port] && 32'(read_addr_i[port]) >= Banks * BankDepth) stray_read_o <= 1'b1;
+      end
     end
   end
 

@@ -9,6 +9,8 @@ module input_engine
 (
   input  wire                    clk_i,
   input  wire                    rst_ni,
+  input  wire write_permit_t     permit_i,
+  output logic                   refused_o,
   input  wire                    head_valid_i,
   input  wire uop_t              head_uop_i,
   input  wire  [FrameBits-1:0]   head_frame_i,
@@ -74,7 +76,7 @@ module input_engine
 
   tensor_sram_dma_writer writer (
     .clk_i, .rst_ni(band_rst_n), .job_valid_i(issue || restarting_q[1]), .job_ready_o(writer_idle),
-    .job_i(restarting_q[1] ? job_q : job),
+    .job_i(restarting_q[1] ? job_q : job), .permit_i, .refused_o,
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o, .sram_addr_o, .sram_wdata_o, .sram_gnt_i, .done_o
   );

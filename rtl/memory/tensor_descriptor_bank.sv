@@ -4,7 +4,11 @@
 // frame last asked for, and steps from there, so requests for it must be within seven frames of one
 // another. A client holds its request until its `lookup_done_o` pulses, 6 to 26 cycles after its
 // turn comes, or 3 for an entry not in use; `cursor_o` is valid in that cycle. Reset returns every
-// ring to frame 0, slot 0, and keeps the descriptors, which may be loaded during it.
+// ring to frame 0, slot 0. An entry that describes no ring counts as not in use.
+//
+// Lookups read the active bank, and loads go to the shadow bank. After `swap_i` the two change
+// places in the first cycle in which `quiescent_i` says that no client holds a cursor. Loads and
+// swaps also work during `rst_ni`; only `swap_rst_ni` forgets a swap and which bank is active.
 `default_nettype none
 
 module tensor_descriptor_bank
@@ -17,6 +21,10 @@ module tensor_descriptor_bank
   input  wire                                     clk_i,
   input  wire                                     rst_ni,
   output logic                                    ready_o,
+  input  wire                                     swap_rst_ni,
+  input  wire                                     swap_i,
+  input  wire                                     quiescent_i,
+  output logic                                    swap_pending_o,
   input  wire                                     load_valid_i,
   input  wire  [IndexBits-1:0]                    load_index_i,
   input  wire descriptor_t                        load_descriptor_i,
@@ -42,10 +50,12 @@ module tensor_descriptor_bank
   logic [RowBits:0] slot_q, stepped_slot;
   logic [2*RowBits-1:0] multiple_q;
   logic [AddressBits-1:0] plane_words_q;
-  logic start, exists, reduced;
+  logic start, exists, reduced, active_q;
 
   assign start         = state_q == Idle && ready_o && |lookup_valid_i;
-  assign exists        = 32'(request_q.descriptor) < Descriptors && descriptor.valid;
+  assign exists        = 32'(request_q.descriptor) < Descriptors && descriptor.valid
+                      && descriptor.frame_step < descriptor.ring_rows
+                      && descriptor.shape.row_words != '0 && descriptor.shape.groups != '0;
   assign reduced       = slot_q < {1'b0, descriptor.ring_rows};
   assign frames_ahead  = request_q.frame - origin_q.frame;
   assign lookup_done_o = state_q == Answer ? client_q : '0;
@@ -57,10 +67,24 @@ module tensor_descriptor_bank
     .clk_i, .rst_ni, .request_i(lookup_valid_i), .accept_i(start), .grant_o(chosen)
   );
 
-  sync_ram #(.Width($bits(descriptor_t)), .Depth(Descriptors)) descriptors (
+  always_ff @(posedge clk_i or negedge swap_rst_ni) begin
+    if (!swap_rst_ni) begin
+      active_q       <= 1'b0;
+      swap_pending_o <= 1'b0;
+    end else if (swap_pending_o && quiescent_i) begin
+      active_q       <= !active_q;
+      swap_pending_o <= 1'b0;
+    end else if (swap_i) begin
+      swap_pending_o <= 1'b1;
+    end
+  end
+
+  // The banks are interleaved, so that any number of entries fills the RAM.
+  sync_ram #(.Width($bits(descriptor_t)), .Depth(2 * Descriptors)) descriptors (
     .clk_i,
-    .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_descriptor_i),
-    .read_i(state_q == Read), .read_addr_i(IndexBits'(request_q.descriptor)),
+    .write_i(load_valid_i), .write_addr_i({load_index_i, !active_q}),
+    .write_data_i(load_descriptor_i),
+    .read_i(state_q == Read), .read_addr_i({IndexBits'(request_q.descriptor), active_q}),
     .read_data_o(descriptor)
   );
 

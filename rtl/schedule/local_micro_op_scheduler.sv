@@ -19,6 +19,8 @@ module local_micro_op_scheduler
   input  wire  [IndexBits-1:0]                        load_index_i,
   input  wire uop_t                                   load_uop_i,
   input  wire  [Queues-1:0][$bits(queue_range_t)-1:0] ranges_i,
+  output logic [Queues-1:0]                           fetched_o,  // one-hot: whose UOP the next is
+  output uop_t                                        fetched_uop_o,
   output logic [Queues-1:0]                           head_valid_o,
   output logic [Queues-1:0][$bits(uop_t)-1:0]         head_uop_o,
   output logic [Queues-1:0][FrameBits-1:0]            head_frame_o,
@@ -37,10 +39,9 @@ module local_micro_op_scheduler
   logic [CounterBits-1:0] poll_counters[Queues], poll_counter;
   // The link is one more source of updates, after the queues.
   logic [Queues:0] update_valid, update_ready;
-  logic [$bits(sync_update_t)-1:0] updates[Queues+1];
-  sync_update_t update_q;
-  logic write_q;
-  uop_t fetched;
+  logic [Queues:0][$bits(sync_update_t)-1:0] updates;
+  sync_update_t update;
+  logic write;
   stamp_t polled;
 
   assign update_valid[Queues] = remote_valid_i && ready_o;
@@ -52,9 +53,9 @@ module local_micro_op_scheduler
       .clk_i, .rst_ni,
       .range_i(ranges_i[queue]),
       .fetch_req_o(fetch_req[queue]), .fetch_addr_o(fetch_addrs[queue]),
-      .fetch_gnt_i(fetch_gnt[queue]), .fetch_uop_i(fetched),
+      .fetch_gnt_i(fetch_gnt[queue]), .fetch_uop_i(fetched_uop_o),
       .poll_req_o(poll_req[queue]), .poll_counter_o(poll_counters[queue]),
-      .poll_gnt_i(poll_gnt[queue]), .poll_stamp_i(polled), .counters_changed_i(write_q),
+      .poll_gnt_i(poll_gnt[queue]), .poll_stamp_i(polled), .counters_changed_i(write),
       .head_valid_o(head_valid_o[queue]), .head_uop_o(head_uop_o[queue]),
       .head_frame_o(head_frame_o[queue]),
       .issue_valid_o(issue_valid_o[queue]), .issue_ready_i(issue_ready_i[queue]),
@@ -70,8 +71,9 @@ module local_micro_op_scheduler
   round_robin_arbiter #(.Requesters(Queues)) poll_arbiter (
     .clk_i, .rst_ni, .request_i(poll_req), .accept_i(1'b1), .grant_o(poll_gnt)
   );
-  round_robin_arbiter #(.Requesters(Queues + 1)) update_arbiter (
-    .clk_i, .rst_ni, .request_i(update_valid), .accept_i(1'b1), .grant_o(update_ready)
+  frame_event_arbiter #(.Sources(Queues + 1), .Width($bits(sync_update_t))) update_arbiter (
+    .clk_i, .rst_ni, .in_valid_i(update_valid), .in_ready_o(update_ready), .in_event_i(updates),
+    .out_valid_o(write), .out_event_o(update)
   );
 
   always_comb begin
@@ -83,30 +85,24 @@ module local_micro_op_scheduler
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    for (int source = 0; source <= Queues; source++) begin
-      if (update_ready[source]) update_q <= updates[source];
-    end
-  end
-
   always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) write_q <= 1'b0;
-    else write_q <= |update_ready;
+    if (!rst_ni) fetched_o <= '0;
+    else fetched_o <= fetch_gnt;
   end
 
   sync_ram #(.Width($bits(uop_t)), .Depth(UopDepth)) uop_ram (
     .clk_i,
     .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_uop_i),
-    .read_i(|fetch_gnt), .read_addr_i(IndexBits'(fetch_addr)), .read_data_o(fetched)
+    .read_i(|fetch_gnt), .read_addr_i(IndexBits'(fetch_addr)), .read_data_o(fetched_uop_o)
   );
 
   cleared_ram #(.Width($bits(stamp_t)), .Depth(SyncCounters)) counters (
     .clk_i, .rst_ni, .ready_o,
-    .write_i(write_q), .write_addr_i(SelectBits'(update_q.counter)), .write_data_i(update_q.stamp),
+    .write_i(write), .write_addr_i(SelectBits'(update.counter)), .write_data_i(update.stamp),
     .read_i(|poll_gnt), .read_addr_i(SelectBits'(poll_counter)), .read_data_o(polled)
   );
 
   // The encodings allow larger memories than the parameters may build.
-  wire unused_high_bits = ^{fetch_addr, poll_counter, update_q.counter};
+  wire unused_high_bits = ^{fetch_addr, poll_counter, update.counter};
 
 endmodule

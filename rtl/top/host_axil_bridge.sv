@@ -1,9 +1,10 @@
-// The host's AXI4-Lite port: passes each access to its die, and answers in the order of issue.
+// The host's AXI4-Lite port: passes each access to its target, and answers in the order of issue.
 //
-// It issues one access a cycle, with reads and writes taking turns, and keeps up to `Outstanding`
-// in flight across all dies. An absent die answers DECERR. An unaligned address, a partial write
-// and an access that the die refuses answer SLVERR. No AXI output depends on an input in the same
-// cycle. Reset forgets the accesses in flight, so reset the dies' streams with it.
+// The targets are the dies and, in lane `Dies`, the supervisor. It issues one access a cycle, with
+// reads and writes taking turns, and keeps up to `Outstanding` in flight across all targets. An
+// absent target answers DECERR. An unaligned address, a partial write and an access that the target
+// refuses answer SLVERR. No AXI output depends on an input in the same cycle. Reset forgets the
+// accesses in flight, so reset the targets' streams with it.
 `default_nettype none
 
 module host_axil_bridge import quadring_pkg::*; #(
@@ -29,21 +30,21 @@ module host_axil_bridge import quadring_pkg::*; #(
   input  wire                            axil_rready_i,
   output logic [31:0]                    axil_rdata_o,
   output logic [1:0]                     axil_rresp_o,
-  output logic [Dies-1:0]                request_valid_o,
-  input  wire [Dies-1:0]                 request_ready_i,
+  output logic [Dies:0]                  request_valid_o,
+  input  wire [Dies:0]                   request_ready_i,
   output host_request_t                  request_o,
-  input  wire [Dies-1:0]                 response_valid_i,
-  output logic [Dies-1:0]                response_ready_o,
-  input  wire host_response_t [Dies-1:0] response_i
+  input  wire [Dies:0]                   response_valid_i,
+  output logic [Dies:0]                  response_ready_o,
+  input  wire host_response_t [Dies:0]   response_i
 );
 
   localparam logic [1:0] Okay = 2'b00, SlaveError = 2'b10, DecodeError = 2'b11;
 
-  // An access in flight. Only one whose `verdict` is `Okay` went to its die.
+  // An access in flight. Only one whose `verdict` is `Okay` went to its target.
   typedef struct packed {
-    logic               write;
-    logic [DieBits-1:0] die;
-    logic [1:0]         verdict;
+    logic          write;
+    logic [Dies:0] target;  // one-hot, or zero
+    logic [1:0]    verdict;
   } ticket_t;
 
   // Each request channel has its own buffer, so address and data may come in either order.
@@ -91,26 +92,29 @@ module host_axil_bridge import quadring_pkg::*; #(
 
   // Issue.
 
-  ticket_t ticket;
-  logic    wrote_last_q, ticket_room, request_room, malformed;
+  ticket_t          ticket;
+  logic             wrote_last_q, ticket_room, request_room, malformed;
+  logic [DieBits:0] page;
+  logic [Dies:0]    target;
 
   assign write        = aw_valid && w_valid && !(ar_valid && wrote_last_q);
   assign request_room = (request_valid_o & ~request_ready_i) == '0;
   assign issue        = (write || ar_valid) && ticket_room && request_room;
   assign address      = write ? aw_address : ar_address;
   assign malformed    = address[1:0] != '0 || (write && !w_whole);
+  assign page         = address[HostAddressBits-1:RegisterAddressBits];
+  assign target       = {32'(page) == MaxDies, Dies'(1) << page};
 
   assign ticket.write   = write;
-  assign ticket.die     = address[RegisterAddressBits+:DieBits];
-  assign ticket.verdict = 32'(address[RegisterAddressBits+:DieBits]) >= Dies ? DecodeError
-                        : malformed ? SlaveError : Okay;
+  assign ticket.target  = malformed ? '0 : target;
+  assign ticket.verdict = target == '0 ? DecodeError : malformed ? SlaveError : Okay;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       request_valid_o <= '0;
       wrote_last_q    <= 1'b0;
     end else if (issue) begin
-      request_valid_o <= ticket.verdict == Okay ? Dies'(1) << ticket.die : '0;
+      request_valid_o <= ticket.target;
       wrote_last_q    <= write;
     end else if (request_room) begin
       request_valid_o <= '0;
@@ -130,7 +134,7 @@ module host_axil_bridge import quadring_pkg::*; #(
   ticket_t                      oldest;
   host_response_t               response;
   logic                         oldest_valid, sent, answer_room, answer;
-  logic [Dies-1:0]              awaited;
+  logic [Dies:0]                awaited;
   logic [1:0]                   verdict;
   logic [$clog2(Outstanding):0] unused_tickets;
 
@@ -147,7 +151,7 @@ module host_axil_bridge import quadring_pkg::*; #(
   );
 
   assign sent             = oldest.verdict == Okay;
-  assign awaited          = oldest_valid && sent ? Dies'(1) << oldest.die : '0;
+  assign awaited          = oldest_valid ? oldest.target : '0;
   assign answer_room      = oldest_valid && (oldest.write ? !axil_bvalid_o || axil_bready_i
                                                           : !axil_rvalid_o || axil_rready_i);
   assign answer           = answer_room && (awaited & ~response_valid_i) == '0;
@@ -156,8 +160,8 @@ module host_axil_bridge import quadring_pkg::*; #(
 
   always_comb begin
     response = '0;
-    for (int die = 0; die < Dies; die++) begin
-      if (awaited[die]) response = response_i[die];
+    for (int lane = 0; lane <= Dies; lane++) begin
+      if (awaited[lane]) response = response_i[lane];
     end
   end
 

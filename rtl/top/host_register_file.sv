@@ -26,12 +26,16 @@ module host_register_file import quadring_pkg::*; #(
   output logic                      run_o,
   input  wire                       ready_i,
   output queue_range_t [Queues-1:0] queues_o,
+  output logic [AddressBits-1:0]    constant_words_o,
+  output logic                      swap_o,
+  input  wire                       swap_pending_i,
   output logic                      load_valid_o,
   output logic [1:0]                load_target_o,
   output logic [AddressBits-1:0]    load_entry_o,
   output logic [LoadBits-1:0]       load_data_o,
   input  wire                       frame_done_i,
   input  wire                       link_error_i,
+  input  wire link_status_t         link_status_i,
   input  wire                       deadline_miss_i,
   input  wire                       sequencer_fault_i,
   input  wire sequencer_status_t    sequencer_status_i,
@@ -51,7 +55,7 @@ module host_register_file import quadring_pkg::*; #(
   logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
   logic [31:0]     camera_taken_q, camera_dropped_q;
   logic [1:0]      profile_wait_q;
-  logic            loader_busy, load_in_range, access, write;
+  logic            loader_busy, load_in_range, may_load, access, write;
 
   logic [RegisterAddressBits-1:0] offset;
 
@@ -72,6 +76,9 @@ module host_register_file import quadring_pkg::*; #(
   assign offset          = request_i.offset;
   assign data            = request_i.data;
   assign interrupt_data  = data[$bits(interrupt_data)-1:0];
+  assign swap_o          = write && offset == RegDescriptorSwap;
+  assign may_load        = load_in_range
+                        && (load_target_o == LoadTargetDescriptor ? !swap_pending_i : !run_o);
 
   function automatic logic [RegisterAddressBits-1:0] queue_offset(int queue);
     return RegQueueCompute + RegisterAddressBits'(4 * queue);
@@ -84,15 +91,17 @@ module host_register_file import quadring_pkg::*; #(
       RegIdentity:        response.data = 32'(identity);
       RegSramWords:       response.data = Banks * BankDepth;
       RegControl:         response.data = 32'(run_o);
-      RegStatus:          response.data = 32'(run_o & ready_i);
+      RegStatus:          response.data = 32'({swap_pending_i, run_o & ready_i});
       RegInterruptStatus: response.data = 32'(interrupt_status_q);
       RegInterruptEnable: response.data = 32'(interrupt_enable_q);
       RegLoadPointer:     response.data = 32'(load_pointer);
       RegLoadCrc:         response.data = load_crc;
+      RegConstantWords:   response.data = 32'(constant_words_o);
       RegFramesDone:      response.data = frames_done_q;
       RegDeadlineMisses:  response.data = deadline_misses_q;
       RegLinkErrors:      response.data = link_errors_q;
       RegSequencerStatus: response.data = 32'(sequencer_status_i);
+      RegLinkStatus:      response.data = 32'(link_status_i);
       RegProfileTag:      response.data = 32'(profile_tag_o);
       RegProfileCycles:   response.data = profile_cycles_i;
       RegProfileBeats:    response.data = profile_beats_i;
@@ -127,12 +136,13 @@ module host_register_file import quadring_pkg::*; #(
     host_response_t response;
     response = '0;
     case (offset)
-      RegControl, RegInterruptStatus, RegInterruptEnable, RegProfileTag: response.error = 1'b0;
+      RegControl, RegInterruptStatus, RegInterruptEnable, RegLoadPointer, RegDescriptorSwap,
+      RegProfileTag: response.error = 1'b0;
       RegCameraSensor, RegCameraCanvas, RegCameraCorner, RegCameraWindow, RegCameraStepX,
       RegCameraStepY, RegCameraLane0, RegCameraLane1, RegCameraLane2, RegCameraOffset0,
       RegCameraOffset1, RegCameraOffset2: response.error = 1'b0;
-      RegLoadPointer, RegCameraControl: response.error = run_o;
-      RegLoadData: response.error = run_o || !load_in_range;
+      RegConstantWords, RegCameraControl: response.error = run_o;
+      RegLoadData: response.error = !may_load;
       default: response.error = 1'b1;
     endcase
     for (int queue = 0; queue < Queues; queue++) begin
@@ -151,6 +161,7 @@ module host_register_file import quadring_pkg::*; #(
       response_valid_o   <= 1'b0;
       run_o              <= 1'b0;
       queues_o           <= '0;
+      constant_words_o   <= '0;
       camera_o           <= '0;
       interrupt_status_q <= '0;
       interrupt_enable_q <= '0;
@@ -167,6 +178,7 @@ module host_register_file import quadring_pkg::*; #(
           RegControl:         run_o <= data[0];
           RegInterruptStatus: interrupt_status_q <= (interrupt_status_q & ~interrupt_data) | events;
           RegInterruptEnable: interrupt_enable_q <= interrupt_data;
+          RegConstantWords:   if (!run_o) constant_words_o <= data[AddressBits-1:0];
           RegProfileTag: begin
             profile_tag_o  <= data[TagBits-1:0];
             profile_wait_q <= 2'd3;
@@ -219,9 +231,9 @@ module host_register_file import quadring_pkg::*; #(
   ) u_loader (
     .clk_i,
     .rst_ni,
-    .pointer_valid_i(write && !run_o && offset == RegLoadPointer),
+    .pointer_valid_i(write && offset == RegLoadPointer),
     .pointer_i      (data[$bits(load_pointer)-1:0]),
-    .word_valid_i   (write && !run_o && offset == RegLoadData && load_in_range),
+    .word_valid_i   (write && offset == RegLoadData && may_load),
     .word_i         (data),
     .busy_o         (loader_busy),
     .in_range_o     (load_in_range),

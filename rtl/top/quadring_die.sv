@@ -1,7 +1,8 @@
 // One die: its registers, scheduler, sequencer, engines, SRAM, link and camera bridge.
 //
-// Every die is this module, told apart by `die_id_i`. While CONTROL.run is 0, all but the registers
-// and the memories' contents is held in reset. docs/architecture.md describes the whole.
+// Every die is this module, told apart by `die_id_i`. A fault freezes the die until the supervisor
+// resets its engines and link; registers and the memories' contents stay. docs/architecture.md
+// describes the whole, and docs/faults.md the recovery.
 `default_nettype none
 
 module quadring_die
@@ -26,6 +27,9 @@ module quadring_die
   output host_response_t            response_o,
   output logic                      irq_o,
   output logic [31:0]               ttl_o,
+  // The sideband, already on this clock.
+  input  wire die_command_t         command_i,
+  output die_report_t               report_o,
   // Die 0's trigger reaches every die, and each die tells die 0 when it waits for one.
   output trigger_t                  trigger_o,
   input  wire trigger_t             trigger_i,
@@ -65,8 +69,17 @@ module quadring_die
   // Descriptor clients are numbered as their queues are. Grants need none, so the link has theirs.
   localparam logic [2:0] LookupLink = QueueGrant;
 
-  logic run, run_n, scheduler_ready, descriptors_ready, compute_ready, ready;
+  logic run, run_n, camera_rst_n, quiescent, aborted, swap, swap_pending;
+  logic scheduler_ready, descriptors_ready, compute_ready, ready;
   logic load_valid, link_error, deadline_miss, sequencer_fault;
+  logic bad_uop, bad_band, bad_descriptor, stray_read;
+  logic [WriteHost-1:0] write_refused;
+  logic [CauseBits-1:0] link_cause;
+  logic [AddressBits-1:0] constant_words;
+  logic [Queues-1:0] has_uops;
+  logic [Queues-1:0][FrameBits-1:0] head_frame;
+  write_permit_t permit;
+  link_status_t link_status;
   sequencer_status_t sequencer_status;
   logic [1:0] load_target;
   logic [AddressBits-1:0] load_entry;
@@ -76,16 +89,24 @@ module quadring_die
   logic [31:0] profile_cycles, profile_beats;
   camera_settings_t camera_settings;
   camera_status_t camera_status;
-  logic camera_taken, camera_dropped;
+  logic camera_taken, camera_dropped, camera_hold;
 
-  assign ready       = scheduler_ready && descriptors_ready && compute_ready;
-  assign next_rst_no = run_n;
+  assign ready          = scheduler_ready && descriptors_ready && compute_ready;
+  assign permit.first   = constant_words;
+  assign permit.limit   = (AddressBits + 1)'(Banks * BankDepth);
+  assign permit.epoch   = report_o.epoch;
+  assign permit.aborted = aborted;
 
-  // The engines' reset has a flip-flop of its own, apart from the register that logic reads.
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) run_n <= 1'b0;
-    else run_n <= run;
-  end
+  die_lifecycle lifecycle (
+    .clk_i, .rst_ni, .command_i, .report_o, .run_i(run), .wants_swap_i(swap_pending),
+    .ready_i(sequencer_status.started && (Dies == 1 || link_status.trained)),
+    .engines_rst_no(run_n), .link_rst_no(next_rst_no), .camera_rst_no(camera_rst_n),
+    .quiescent_o(quiescent), .aborted_o(aborted),
+    .link_error_i(link_error), .link_cause_i(link_cause), .bad_uop_i(bad_uop || bad_band),
+    .bad_descriptor_i(bad_descriptor), .bad_address_i(stray_read || |write_refused),
+    .has_uops_i(has_uops), .head_frames_i(head_frame),
+    .camera_take_i(camera_taken), .camera_hold_o(camera_hold)
+  );
 
   host_register_file #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
@@ -94,10 +115,12 @@ module quadring_die
     .clk_i, .rst_ni, .die_id_i, .irq_o,
     .request_valid_i, .request_ready_o, .request_i,
     .response_valid_o, .response_ready_i, .response_o,
-    .run_o(run), .ready_i(sequencer_status.started), .queues_o(queue_ranges),
+    .run_o(run), .ready_i(report_o.up), .queues_o(queue_ranges),
+    .constant_words_o(constant_words), .swap_o(swap), .swap_pending_i(swap_pending),
     .load_valid_o(load_valid), .load_target_o(load_target),
     .load_entry_o(load_entry), .load_data_o(load_data),
-    .frame_done_i(out_valid_o && out_ready_i && out_last_o), .link_error_i(link_error),
+    .frame_done_i(out_valid_o && out_ready_i && out_last_o),
+    .link_error_i(link_error), .link_status_i(link_status),
     .deadline_miss_i(deadline_miss), .sequencer_fault_i(sequencer_fault),
     .sequencer_status_i(sequencer_status),
     .camera_o(camera_settings), .camera_status_i(camera_status),
@@ -117,7 +140,7 @@ module quadring_die
   logic [Queues-1:0][$bits(lookup_t)-1:0] lookup_request;
   cursor_t cursor;
 
-  // The host loads only while the engines are in reset, so it is always granted.
+  // The host loads SRAM only while the engines are in reset, so it is always granted.
   assign write_req[WriteHost]   = load_valid && load_target == LoadTargetSram;
   assign write_addr[WriteHost]  = load_entry;
   assign write_wdata[WriteHost] = load_data[WordBits-1:0];
@@ -125,13 +148,14 @@ module quadring_die
   banked_tensor_sram #(.BankDepth(BankDepth), .ReadPorts(ReadPorts), .WritePorts(WritePorts)) sram (
     .clk_i, .rst_ni,
     .read_req_i(read_req), .read_addr_i(read_addr), .read_gnt_o(read_gnt),
-    .read_rvalid_o(read_rvalid), .read_rdata_o(read_rdata),
+    .read_rvalid_o(read_rvalid), .read_rdata_o(read_rdata), .stray_read_o(stray_read),
     .write_req_i(write_req), .write_addr_i(write_addr), .write_wdata_i(write_wdata),
     .write_gnt_o(write_gnt)
   );
 
   tensor_descriptor_bank #(.Descriptors(Descriptors), .Clients(Queues)) descriptors (
     .clk_i, .rst_ni(run_n), .ready_o(descriptors_ready),
+    .swap_rst_ni(rst_ni), .swap_i(swap), .quiescent_i(quiescent), .swap_pending_o(swap_pending),
     .load_valid_i(load_valid && load_target == LoadTargetDescriptor),
     .load_index_i(load_entry[$clog2(Descriptors)-1:0]),
     .load_descriptor_i(load_data[$bits(descriptor_t)-1:0]),
@@ -141,10 +165,10 @@ module quadring_die
 
   // Scheduling: the sequencer says when a compute UOP may go, the scheduler whether it is safe.
 
-  logic [Queues-1:0] head_valid, safe, may_issue, issue_valid, issue_ready, done, has_uops, enable;
+  logic [Queues-1:0] head_valid, safe, may_issue, issue_valid, issue_ready, done, enable, fetched;
+  uop_t fetched_uop;
   logic [Queues*GapBits-1:0] gaps;
   logic [Queues-1:0][$bits(uop_t)-1:0] head_uop;
-  logic [Queues-1:0][FrameBits-1:0] head_frame;
   logic sync_valid, sync_ready, add_valid, loaded, played, awaited;
   sync_update_t sync_update;
   logic [1:0] add_index;
@@ -158,7 +182,7 @@ module quadring_die
 
     assign range            = queue_ranges[$bits(queue_range_t)*queue+:$bits(queue_range_t)];
     assign has_uops[queue]  = range.count != 0;
-    assign may_issue[queue] = open && (queue != QueueCompute || played);
+    assign may_issue[queue] = open && !aborted && (queue != QueueCompute || played);
 
     engine_gate gate (
       .clk_i, .rst_ni(run_n), .enable_i(enable[queue]), .gap_i(gaps[GapBits*queue+:GapBits]),
@@ -172,10 +196,21 @@ module quadring_die
     .clk_i, .rst_ni(run_n), .ready_o(scheduler_ready),
     .load_valid_i(load_valid && load_target == LoadTargetUop),
     .load_index_i(load_entry[$clog2(UopDepth)-1:0]), .load_uop_i(load_data),
-    .ranges_i(queue_ranges),
+    .ranges_i(queue_ranges), .fetched_o(fetched), .fetched_uop_o(fetched_uop),
     .head_valid_o(head_valid), .head_uop_o(head_uop), .head_frame_o(head_frame),
     .issue_valid_o(safe), .issue_ready_i(issue_ready & may_issue), .done_i(done),
     .remote_valid_i(sync_valid), .remote_ready_o(sync_ready), .remote_update_i(sync_update)
+  );
+
+  uop_checker #(.SyncCounters(SyncCounters)) uop_checks (
+    .clk_i, .rst_ni(run_n), .queue_i(fetched), .uop_i(fetched_uop), .bad_o(bad_uop)
+  );
+
+  lookup_checker lookup_checks (
+    .clk_i, .rst_ni(run_n), .constant_words_i(constant_words),
+    .head_valid_i(head_valid), .head_uops_i(head_uop),
+    .done_i(lookup_done & ~(Queues'(1) << LookupLink)), .requests_i(lookup_request),
+    .cursor_i(cursor), .bad_descriptor_o(bad_descriptor), .bad_band_o(bad_band)
   );
 
   oasm_sequencer #(.OasmWords(OasmWords)) sequencer (
@@ -199,6 +234,7 @@ module quadring_die
 
   compute_engine compute (
     .clk_i, .rst_ni(run_n), .ready_o(compute_ready),
+    .permit_i(permit), .refused_o(write_refused[0]),
     .head_valid_i(head_valid[QueueCompute] && loaded), .head_uop_i(head_uop[QueueCompute]),
     .head_frame_i(head_frame[QueueCompute]),
     .issue_valid_i(issue_valid[QueueCompute]), .issue_ready_o(issue_ready[QueueCompute]),
@@ -213,7 +249,7 @@ module quadring_die
   );
 
   tail_engine tail (
-    .clk_i, .rst_ni(run_n),
+    .clk_i, .rst_ni(run_n), .permit_i(permit), .refused_o(write_refused[WriteTail]),
     .head_uop_i(head_uop[QueueTail]), .head_frame_i(head_frame[QueueTail]),
     .issue_valid_i(issue_valid[QueueTail]), .issue_ready_o(issue_ready[QueueTail]),
     .done_o(done[QueueTail]),
@@ -233,15 +269,15 @@ module quadring_die
   assign in_ready_o  = input_ready && !from_camera;
 
   camera_bridge camera (
-    .clk_i, .rst_ni(run_n), .settings_i(camera_settings), .status_o(camera_status),
+    .clk_i, .rst_ni(camera_rst_n), .settings_i(camera_settings), .status_o(camera_status),
     .taken_o(camera_taken), .dropped_o(camera_dropped),
     .dvp_pclk_i, .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
-    .buffer_open_i(input_open), .restart_o(input_restart),
+    .buffer_open_i(input_open), .hold_i(camera_hold), .abort_i(aborted), .restart_o(input_restart),
     .out_valid_o(pixel_valid), .out_ready_i(input_ready), .out_lanes_o(pixel)
   );
 
   input_engine inputs (
-    .clk_i, .rst_ni(run_n),
+    .clk_i, .rst_ni(run_n), .permit_i(permit), .refused_o(write_refused[WriteInput]),
     .head_valid_i(head_valid[QueueInput]), .head_uop_i(head_uop[QueueInput]),
     .head_frame_i(head_frame[QueueInput]),
     .issue_valid_i(issue_valid[QueueInput]), .issue_ready_o(issue_ready[QueueInput]),
@@ -254,6 +290,11 @@ module quadring_die
     .sram_req_o(write_req[WriteInput]), .sram_addr_o(write_addr[WriteInput]),
     .sram_wdata_o(write_wdata[WriteInput]), .sram_gnt_i(write_gnt[WriteInput])
   );
+
+  // Nothing that a frozen die has read may leave it, however long the supervisor takes to hear.
+  logic result_valid;
+
+  assign out_valid_o = result_valid && !aborted;
 
   /* verilator lint_off PINCONNECTEMPTY */
   export_engine #(.PixelMajor(1'b1)) outputs (
@@ -268,7 +309,7 @@ module quadring_die
     .sram_gnt_i(read_gnt[ReadOutput]),
     .sram_rvalid_i(read_rvalid[ReadOutput]), .sram_rdata_i(read_rdata[ReadOutput]),
     .message_valid_o(), .message_ready_i(1'b1), .message_data_o(),
-    .out_valid_o, .out_ready_i, .out_data_o, .out_last_o
+    .out_valid_o(result_valid), .out_ready_i, .out_data_o, .out_last_o
   );
 
   logic send_valid, send_ready, payload_valid, payload_ready;
@@ -314,9 +355,11 @@ module quadring_die
   logic [WordBits-1:0] word;
 
   d2d_link #(.Dies(Dies > 1 ? Dies : 2)) link (
-    .clk_i, .rst_ni(run_n), .die_id_i, .error_o(link_error),
+    .clk_i, .rst_ni(next_rst_no), .die_id_i, .epoch_i(report_o.epoch), .train_i(Dies > 1),
+    .status_o(link_status), .error_o(link_error), .error_cause_o(link_cause),
     .send_valid_i(send_valid), .send_ready_o(send_ready), .send_message_i(send_message),
-    .payload_valid_i(payload_valid), .payload_ready_o(payload_ready), .payload_data_i(payload),
+    .payload_valid_i(payload_valid && !aborted),
+    .payload_ready_o(payload_ready), .payload_data_i(payload),
     .grant_valid_i(issue_valid[QueueGrant]), .grant_ready_o(issue_ready[QueueGrant]),
     .grant_message_i(grant_message),
     .lookup_valid_o(lookup_valid[LookupLink]), .lookup_request_o(lookup_request[LookupLink]),
@@ -332,6 +375,7 @@ module quadring_die
 
   tensor_sram_dma_writer link_writer (
     .clk_i, .rst_ni(run_n), .job_valid_i(commit_valid), .job_ready_o(commit_ready), .job_i(commit),
+    .permit_i(permit), .refused_o(write_refused[WriteLink]),
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o(write_req[WriteLink]), .sram_addr_o(write_addr[WriteLink]),
     .sram_wdata_o(write_wdata[WriteLink]), .sram_gnt_i(write_gnt[WriteLink]), .done_o(commit_done)

@@ -1,8 +1,9 @@
 // The accelerator: a one-way ring of dies, and the host's ports on a clock of their own.
 //
 // Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
-// final word. No clock need be related to another. `rst_ni` is AXI's ARESETn: it may fall at any
-// time, and rises in step with the host's clock. `ttl_o[d]` is on die d's clock.
+// final word; with TUSER too, that word is an `abort_record`. No clock need be related to another.
+// `rst_ni` is AXI's ARESETn: it may fall at any time, and rises in step with the host's clock.
+// `ttl_o[d]` is on die d's clock.
 `default_nettype none
 
 module quadring_ring
@@ -42,6 +43,7 @@ module quadring_ring
   input  wire                        result_tready_i,
   output logic [WordBits-1:0]        result_tdata_o,
   output logic                       result_tlast_o,
+  output logic                       result_tuser_o,
   input  wire                        dvp_pclk_i,
   input  wire                        dvp_vsync_i,
   input  wire                        dvp_href_i,
@@ -54,9 +56,10 @@ module quadring_ring
     $error("quadring_ring: Dies must be 1, 2 or 4");
   end
 
-  logic [Dies-1:0] request_valid, request_ready, response_valid, response_ready, host_irq;
+  // Lane `Dies` is the supervisor's.
+  logic [Dies:0] request_valid, request_ready, response_valid, response_ready, host_irq;
   host_request_t request;
-  logic [Dies-1:0][$bits(host_response_t)-1:0] responses;
+  logic [Dies:0][$bits(host_response_t)-1:0] responses;
 
   host_axil_bridge #(.Dies(Dies)) bridge (
     .clk_i(host_clk_i), .rst_ni,
@@ -71,22 +74,41 @@ module quadring_ring
 
   assign irq_o = |host_irq;
 
+  die_command_t command;
+  logic [Dies-1:0][$bits(die_report_t)-1:0] reports;
+  logic tensor_valid, tensor_ready, result_valid, result_ready, result_last;
+  logic [WordBits-1:0] result_data;
+
+  ring_supervisor #(.Dies(Dies)) supervisor (
+    .clk_i(host_clk_i), .rst_ni, .irq_o(host_irq[Dies]), .command_o(command), .reports_i(reports),
+    .request_valid_i(request_valid[Dies]), .request_ready_o(request_ready[Dies]),
+    .request_i(request),
+    .response_valid_o(response_valid[Dies]), .response_ready_i(response_ready[Dies]),
+    .response_o(responses[Dies]),
+    .tensor_tvalid_i, .tensor_tready_o, .load_valid_o(tensor_valid), .load_ready_i(tensor_ready),
+    .unload_valid_i(result_valid), .unload_ready_o(result_ready), .unload_data_i(result_data),
+    .unload_last_i(result_last),
+    .result_tvalid_o, .result_tready_i, .result_tdata_o, .result_tlast_o, .result_tuser_o
+  );
+
   logic [Dies-1:0] armed;
 
   for (genvar id = 0; id < Dies; id++) begin : gen_die
     localparam int unsigned Previous = (id + Dies - 1) % Dies;
     localparam int unsigned Next     = (id + 1) % Dies;
 
-    logic clk, rst_n, run_n, irq;
+    logic clk, rst_n, link_n, irq;
+    die_command_t die_command;
+    die_report_t die_report;
     logic die_request_valid, die_request_ready, die_response_valid, die_response_ready;
     trigger_t trigger;
     host_request_t die_request;
     host_response_t die_response;
     logic in_valid, in_ready, out_valid, out_ready, out_last;
     logic [WordBits-1:0] in_data, out_data;
-    logic flit_valid, flit_ready;
-    d2d_flit_t flit;
-    logic [Vcs*CreditBits-1:0] credits;
+    logic sent_valid, sent_ready, flit_valid, flit_ready;
+    d2d_flit_t sent_flit, flit;
+    logic [Vcs*CreditBits-1:0] credits, returned_credits;
 
     assign clk = die_clk_i[id];
 
@@ -109,11 +131,29 @@ module quadring_ring
       .read_ready_i(response_ready[id]), .read_data_o(responses[id])
     );
 
+    cdc_mailbox #(.Width($bits(die_command_t))) commands (
+      .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_value_i(command),
+      .read_clk_i(clk), .read_rst_ni(rst_n), .read_value_o(die_command)
+    );
+
+    cdc_mailbox #(.Width($bits(die_report_t))) news (
+      .write_clk_i(clk), .write_rst_ni(rst_n), .write_value_i(die_report),
+      .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_value_o(reports[id])
+    );
+
+    d2d_channel #(.Source(id)) channel (
+      .near_clk_i(clk), .near_valid_i(sent_valid), .near_ready_o(sent_ready),
+      .near_flit_i(sent_flit), .near_credits_o(returned_credits),
+      .far_valid_o(flit_valid), .far_ready_i(gen_die[Next].flit_ready), .far_flit_o(flit),
+      .far_credits_i(gen_die[Next].credits)
+    );
+
     quadring_die #(
       .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
       .OasmWords(OasmWords), .SyncCounters(SyncCounters)
     ) die (
       .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
+      .command_i(die_command), .report_o(die_report),
       .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
       .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
       .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
@@ -125,19 +165,19 @@ module quadring_ring
       .out_last_o(out_last),
       .dvp_pclk_i(id == 0 ? dvp_pclk_i : 1'b0), .dvp_vsync_i(id == 0 ? dvp_vsync_i : 1'b0),
       .dvp_href_i(id == 0 ? dvp_href_i : 1'b0), .dvp_data_i(id == 0 ? dvp_data_i : 8'd0),
-      .next_rst_no(run_n), .next_valid_o(flit_valid), .next_flit_o(flit),
-      .next_ready_i(gen_die[Next].flit_ready), .next_credits_i(gen_die[Next].credits),
-      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].run_n),
+      .next_rst_no(link_n), .next_valid_o(sent_valid), .next_flit_o(sent_flit),
+      .next_ready_i(sent_ready), .next_credits_i(returned_credits),
+      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].link_n),
       .previous_valid_i(gen_die[Previous].flit_valid), .previous_flit_i(gen_die[Previous].flit),
       .previous_ready_o(flit_ready), .previous_credits_o(credits)
     );
 
-    // Stopping a die also empties its stream FIFO, so that no part of a frame survives a restart.
+    // A clean-up also empties the stream FIFOs, so that no part of a frame survives it.
     if (id == 0) begin : gen_tensors
       d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
-        .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(tensor_tvalid_i),
-        .write_ready_o(tensor_tready_o), .write_data_i(tensor_tdata_i),
-        .read_clk_i(clk), .read_rst_ni(run_n), .read_valid_o(in_valid),
+        .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(tensor_valid),
+        .write_ready_o(tensor_ready), .write_data_i(tensor_tdata_i),
+        .read_clk_i(clk), .read_rst_ni(link_n), .read_valid_o(in_valid),
         .read_ready_i(in_ready), .read_data_o(in_data)
       );
     end else begin : gen_no_tensors
@@ -148,10 +188,10 @@ module quadring_ring
 
     if (id == Dies - 1) begin : gen_results
       d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
-        .write_clk_i(clk), .write_rst_ni(run_n), .write_valid_i(out_valid),
+        .write_clk_i(clk), .write_rst_ni(link_n), .write_valid_i(out_valid),
         .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
-        .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(result_tvalid_o),
-        .read_ready_i(result_tready_i), .read_data_o({result_tlast_o, result_tdata_o})
+        .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(result_valid),
+        .read_ready_i(result_ready), .read_data_o({result_last, result_data})
       );
     end else begin : gen_no_results
       assign out_ready = 1'b0;

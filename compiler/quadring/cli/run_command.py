@@ -34,7 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def refuse_aborted(run: Run) -> None:
     if run.aborted:
-        lines = [f"{frame.path or frame.name} was aborted: {frame.cause}." for frame in run.aborted]
+        lines = [
+            f"{frame.path or frame.name} was aborted: {frame.cause}"
+            + ("." if frame.die is None else f" on die {frame.die}.")
+            for frame in run.aborted
+        ]
         counts = f"{len(run.frames) - len(run.aborted)} of {len(run.frames)}"
         raise QuadringError("\n".join([*lines, f"{counts} frames completed. Run the rest again."]))
 

@@ -13,7 +13,7 @@ from quadring.quantize import HostInterface
 from quadring.quantize.inputs import Input
 from quadring.quantize.samples import Entries
 from quadring.run.camera import camera_lanes
-from quadring.run.driver import whole_frame_queue
+from quadring.run.driver import frame_timeout, whole_frame_queue
 from quadring.run.harness import harness_program
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
@@ -122,14 +122,12 @@ def _on_rtl(
     with RtlMachine(program) as rtl:
         status("Loading the dies")
         rtl.start(bundle, camera)
-        patience = 10 * bundle.report["predicted_latency"] + 1_000_000
+        patience = frame_timeout(bundle) + 1_000_000
         all_completed = True
         for result in rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}")):
             all_completed &= result.aborted is None
             yield result
         dies = bundle.machine.dies
-        if all_completed and (dropped := rtl.total("LINK_ERRORS", dies)):
-            raise RtlError(f"The link dropped {dropped} packets, so the results are not exact.")
         for die in range(dies):
             status_word = rtl.read(REGISTERS["SEQUENCER_STATUS"].address(die))
             if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):
@@ -189,6 +187,7 @@ def run_batch(
                 path=path,
                 status="completed" if result.aborted is None else "aborted",
                 cause=result.aborted,
+                die=result.die,
                 outputs=outputs,
                 start_cycle=result.start_cycle,
                 end_cycle=result.end_cycle,

@@ -9,15 +9,17 @@ from quadring.bundle import Bundle
 from quadring.errors import QuadringError
 from quadring.run.camera import CameraSettings
 from quadring.spec.crc import crc32c
+from quadring.spec.frames import RingState
+from quadring.spec.machine import WORD_BYTES
 from quadring.spec.registers import (
     CONTROL,
     HARDWARE_VERSION,
     IDENTITY,
     LOAD_POINTER,
     REGISTERS,
-    STATUS,
     LoadTarget,
 )
+from quadring.spec.ring_registers import RING_COMMAND, RING_REGISTERS, RING_STATUS
 from quadring.spec.uop import QUEUE_RANGE, Queue
 
 
@@ -28,12 +30,29 @@ class Writes(NamedTuple):
 
 
 class Expect(NamedTuple):
-    """A register that must read as `value`: at once, or with `poll` after a short while."""
+    """A register whose `mask` bits must read as `value`: at once, or with `poll` after a while."""
 
     address: int
     value: int
     meaning: str
     poll: bool = False
+    mask: int = 0xFFFF_FFFF
+
+
+def ring_writes(**values: int) -> Writes:
+    """Sets the supervisor's registers, by name and in this order."""
+    pairs = [(RING_REGISTERS[name].address(), value) for name, value in values.items()]
+    return Writes(np.array(pairs, "<u4"))
+
+
+def _await_state(state: RingState, meaning: str) -> Expect:
+    mask = RING_STATUS.pack(state=RING_STATUS["state"].limits[1])
+    return Expect(RING_REGISTERS["RING_STATUS"].address(), state, meaning, poll=True, mask=mask)
+
+
+def frame_timeout(bundle: Bundle) -> int:
+    """Host cycles. It is generous, so that dies on a quarter of the host's clock still meet it."""
+    return min(8 * int(bundle.report["predicted_latency"]) + 100_000, 0xFFFF_FFFF)
 
 
 def _write_each(name: str, values: list[int]) -> Writes:
@@ -41,10 +60,10 @@ def _write_each(name: str, values: list[int]) -> Writes:
     return Writes(np.array([(register.address(die), v) for die, v in enumerate(values)], "<u4"))
 
 
-def _expect_each(name: str, values: list[int], meaning: str, poll: bool = False) -> list[Expect]:
+def _expect_each(name: str, values: list[int], meaning: str) -> list[Expect]:
     register = REGISTERS[name]
     return [
-        Expect(register.address(die), value, f"die {die}: {meaning}", poll)
+        Expect(register.address(die), value, f"die {die}: {meaning}")
         for die, value in enumerate(values)
     ]
 
@@ -79,12 +98,14 @@ def camera_writes(settings: CameraSettings) -> Writes:
 def start_sequence(
     bundle: Bundle, camera: CameraSettings | None = None
 ) -> Iterator[Writes | Expect]:
-    """All dies stop before any starts, and all are ready before a frame may be sent."""
+    """Aborts whatever ran before. The ring then trains by itself, and frames wait for that."""
     machine, count = bundle.machine, bundle.machine.dies
     identities = [IDENTITY.pack(die=d, dies=count, version=HARDWARE_VERSION) for d in range(count)]
     yield from _expect_each("IDENTITY", identities, "not the machine that the bundle is for")
     yield from _expect_each("SRAM_WORDS", [machine.sram_words] * count, "SRAM of another size")
     yield _write_each("CONTROL", [0] * count)
+    yield ring_writes(RING_COMMAND=RING_COMMAND.pack(retry=1))
+    yield _await_state(RingState.STOPPED, "the ring does not stop")
 
     for target in LoadTarget:
         images = [die.memories[target] for die in bundle.dies]
@@ -92,6 +113,10 @@ def start_sequence(
         yield _interleaved_load(images)
         meaning = f"the {target.name} image arrived damaged"
         yield from _expect_each("LOAD_CRC", [crc32c(image) for image in images], meaning)
+
+    yield _write_each("DESCRIPTOR_SWAP", [1] * count)
+    constants = [len(die.memories[LoadTarget.SRAM]) // WORD_BYTES for die in bundle.dies]
+    yield _write_each("CONSTANT_WORDS", constants)
 
     for queue in bundle.dies[0].queues:
         ranges = [die.queues[queue] for die in bundle.dies]
@@ -104,5 +129,6 @@ def start_sequence(
     if camera:
         yield camera_writes(camera)
 
+    frame_words = 0 if camera else bundle.input.words
+    yield ring_writes(FRAME_WORDS=frame_words, FRAME_TIMEOUT=frame_timeout(bundle))
     yield _write_each("CONTROL", [CONTROL.pack(run=1)] * count)
-    yield from _expect_each("STATUS", [STATUS.pack(ready=1)] * count, "did not start", poll=True)

@@ -26,7 +26,8 @@ class Frame:
         name: The input's stem, or `frame<index>` if it is no file. No two in a run are alike.
         path: The input's file, if it has one.
         status: "completed" or "aborted".
-        cause: Why the dies aborted it, and None if they did not.
+        cause: Why the dies aborted it, and None if they did not. docs/faults.md lists them.
+        die: The die that noticed that fault, if one did.
         outputs: Float32 arrays under the ONNX output names and shapes.
         start_cycle: That of the first input beat, or of VSYNC. None on the machine model.
         end_cycle: That of the last result beat. None on the machine model.
@@ -36,6 +37,7 @@ class Frame:
     path: Path | None
     status: Literal["completed", "aborted"]
     cause: str | None
+    die: int | None = None
     outputs: Mapping[str, Floats] = field(repr=False)
     start_cycle: int | None
     end_cycle: int | None
@@ -90,6 +92,7 @@ def describe_frame(frame: Frame) -> dict[str, Any]:
         "output": result_file(frame.name) if frame.status == "completed" else None,
         "status": frame.status,
         "cause": frame.cause,
+        "die": frame.die,
         "start_cycle": frame.start_cycle,
         "end_cycle": frame.end_cycle,
     }

@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from quadring.bundle import Bundle
-from quadring.errors import QuadringError
 from quadring.run.camera import CameraSettings
 from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
+from quadring.run.ledger import FrameResult, Ledger, Progress, RtlError, aborted_frame
 from quadring.run.sensor import SensorFrame, waveform
-from quadring.spec.camera import CAMERA_STATUS, DropCause
+from quadring.spec.camera import DropCause
+from quadring.spec.frames import ABORT_RECORD
 from quadring.spec.machine import WORD_BYTES
-from quadring.spec.registers import REGISTERS
+from quadring.spec.registers import REGISTERS, Register
+from quadring.spec.ring_registers import RING_REGISTERS
+
+__all__ = ["FrameResult", "RtlError", "RtlMachine"]
 
 SLICE_CYCLES = 20_000
 POLL_TRIES = 200
@@ -29,19 +33,6 @@ class _Command(IntEnum):
     EXPOSE = 4
 
 
-class RtlError(QuadringError):
-    """The RTL did not do what the bundle needs."""
-
-
-class FrameResult(NamedTuple):
-    """Cycles are those of the frame's first input beat, or VSYNC, and of its last result beat."""
-
-    data: bytes
-    start_cycle: int | None = None
-    end_cycle: int | None = None
-    aborted: str | None = None  # the cause, if the dies gave the frame up
-
-
 class RtlMachine:
     """A simulator process. Registers and RAMs start at random, as `seed` chooses."""
 
@@ -50,6 +41,7 @@ class RtlMachine:
         self._process = subprocess.Popen(
             [str(program), *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
+        self._camera_drops = 0
 
     def __enter__(self) -> Self:
         return self
@@ -102,31 +94,66 @@ class RtlMachine:
         return self.read(cycles), self.read(beats)
 
     def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
+        self._camera_drops = 0
         for step in start_sequence(bundle, camera):
             match step:
                 case Writes(pairs):
                     self._write_all(pairs.tobytes())
-                case Expect(address, value, meaning, poll):
-                    if all(self.read(address) != value for _ in range(POLL_TRIES if poll else 1)):
+                case Expect(address, value, meaning, poll, mask):
+                    tries = range(POLL_TRIES if poll else 1)
+                    if all(self.read(address) & mask != value for _ in tries):
                         raise RtlError(f"Could not start the bundle: {meaning}.")
 
-    def _offer(self, frame: bytes | SensorFrame) -> bool:
+    def advance(self, cycles: int) -> Progress:
+        """Stops early when a frame ends, or when the last one queued has been taken."""
+        self._send(_Command.RUN, cycles)
+        cycle, queued, started = self._receive("<QII")
+        *starts, ended = self._receive(f"<{started}QI")
+        if not ended:
+            return Progress(cycle, queued, starts, None)
+        aborted, words = self._receive("<II")
+        (data,) = self._receive(f"{words * WORD_BYTES}s")
+        if not aborted:
+            return Progress(cycle, queued, starts, FrameResult(data, end_cycle=cycle))
+        record = ABORT_RECORD.unpack(int.from_bytes(data[-WORD_BYTES:], "little"))
+        return Progress(cycle, queued, starts, aborted_frame(record, cycle))
+
+    def _fields(self, register: Register) -> dict[str, int]:
+        assert register.fields
+        return register.fields.unpack(self.read(register.address(0)))
+
+    def _last_fault(self, cycle: int) -> FrameResult:
+        return aborted_frame(self._fields(RING_REGISTERS["LAST_FAULT"]), cycle)
+
+    def _offer(self, frame: bytes | SensorFrame, ledger: Ledger) -> bool:
         """False if the frame has to wait: the sensor starts only once it has a buffer."""
         if isinstance(frame, bytes):
             self._send(_Command.FEED, len(frame) // WORD_BYTES, frame)
-            return True
-        if not self._camera_status()["buffer_free"]:
+            ledger.sent()
+        elif self._fields(REGISTERS["CAMERA_STATUS"])["buffer_free"]:
+            self._note_drop(ledger)
+            self._write_all(camera_writes(frame.settings).pairs.tobytes())
+            pins = waveform(frame)
+            self._send(_Command.EXPOSE, len(pins), pins.tobytes())
+            ledger.sent()
+        elif self._fields(RING_REGISTERS["RING_STATUS"])["link_down"]:
+            self._note_drop(ledger)
+            ledger.never_sent(self._last_fault(ledger.cycle))
+        else:
             return False
-        self._write_all(camera_writes(frame.settings).pairs.tobytes())
-        pins = waveform(frame)
-        self._send(_Command.EXPOSE, len(pins), pins.tobytes())
         return True
 
-    def _camera_status(self) -> dict[str, int]:
-        status = CAMERA_STATUS.unpack(self.read(REGISTERS["CAMERA_STATUS"].address(0)))
-        if cause := DropCause(status["last_drop"]):
-            raise RtlError(f"The camera bridge dropped a frame ({cause.name}).")
-        return status
+    def _note_drop(self, ledger: Ledger) -> None:
+        """A frame that the camera bridge drops is never admitted, so the result port is silent."""
+        drops = self.total("CAMERA_DROPPED", 1)
+        if drops == self._camera_drops:
+            return
+        self._camera_drops = drops
+        cause = DropCause(self._fields(REGISTERS["CAMERA_STATUS"])["last_drop"])
+        if cause in (DropCause.ABORTED, DropCause.NO_BUFFER):
+            ledger.dropped(self._last_fault(ledger.cycle))
+        else:
+            ledger.dropped(FrameResult(b"", None, ledger.cycle, cause.name, die=0))
 
     def run(
         self,
@@ -134,22 +161,23 @@ class RtlMachine:
         patience: int,
         on_cycles: Callable[[int], None] = lambda cycles: None,
     ) -> Iterator[FrameResult]:
-        """Streams frames back to back. It fails if `patience` cycles pass without a result."""
-        upcoming = iter(frames)
-        pending = queued = waited = 0
+        """Streams frames back to back. It fails if `patience` cycles pass and no frame ends."""
+        upcoming, ledger = iter(frames), Ledger()
+        queued = waited = 0
         frame = next(upcoming, None)
         from_camera = isinstance(frame, SensorFrame)
-        while pending or frame is not None:
-            if frame is not None and not queued and self._offer(frame):
-                frame, pending = next(upcoming, None), pending + 1
-            self._send(_Command.RUN, SLICE_CYCLES)
-            cycle, queued, ended = self._receive("<QII")
-            on_cycles(cycle)
+        while ledger.open or frame is not None:
+            if frame is not None and not queued and self._offer(frame, ledger):
+                frame = next(upcoming, None)
+            progress = self.advance(SLICE_CYCLES)
+            queued = progress.queued
+            ledger.note(progress)
+            on_cycles(progress.cycle)
+            if from_camera and not queued:
+                self._note_drop(ledger)
             waited = 0 if from_camera and queued else waited + SLICE_CYCLES
-            if ended:
-                start, words = self._receive("<QI")
-                pending, waited = pending - 1, 0
-                yield FrameResult(self._receive(f"{words * WORD_BYTES}s")[0], start, cycle)
-            elif waited > patience:
-                self._camera_status()
+            for result in ledger.ended():
+                waited = 0
+                yield result
+            if waited > patience:
                 raise RtlError(f"The RTL gave no result in {patience:,} cycles.")

@@ -46,6 +46,7 @@ class DropCause(IntEnum):
     SHORT_LINE = 3
     LONG_LINE = 4
     EARLY_VSYNC = 5
+    ABORTED = 6
 
 
 class DvpEvent(IntEnum):

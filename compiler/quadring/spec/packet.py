@@ -87,6 +87,14 @@ STORED_PACKET = layout(
     Field("slot", SLOT_BITS, "its payload starts at buffer word `slot * PacketWords`"),
 )
 
+LINK_STATUS = layout(
+    "link_status",
+    "The `LINK_STATUS` register. On a link at rest, all but `trained` is zero.",
+    Field("credits_owed", VCS * CREDIT_BITS, "for each channel, credits that the next die holds"),
+    Field("slots_held", VCS * VC_SLOTS, "a bit for each of this die's slots that is in use"),
+    Field("trained", 1, "a packet has arrived in this epoch, and the probe's credit is back"),
+)
+
 assert HEADER.width == TRAILER.width == WORD_BITS
 
 ENUMS = (FlitKind,)
@@ -103,4 +111,4 @@ CONSTANTS = {
     "Crc16Polynomial": (CRC16_POLYNOMIAL, "of the trailer's CRC"),
     "Crc32cPolynomial": (CRC32C_POLYNOMIAL, "of the payload's CRC and `LOAD_CRC`"),
 }
-LAYOUTS = (FLIT, ROUTE, HEADER, TRAILER, STORED_PACKET)
+LAYOUTS = (FLIT, ROUTE, HEADER, TRAILER, STORED_PACKET, LINK_STATUS)

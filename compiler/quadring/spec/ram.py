@@ -26,7 +26,7 @@ def ram_bits(machine: Machine) -> dict[str, int]:
     return {
         "tensor SRAM": machine.sram_words * WORD_BITS,
         "UOPs": machine.uops * UOP_BITS,
-        "descriptors": machine.descriptors * (DESCRIPTOR.width + FRAME_BITS + ROW_BITS),
+        "descriptors": machine.descriptors * (2 * DESCRIPTOR.width + FRAME_BITS + ROW_BITS),
         "sync counters": machine.sync_counters * STAMP.width,
         "OASM program": machine.oasm_words * 32,
         "OASM registers": 2 * TCS_WORDS * 32,

@@ -7,6 +7,7 @@ from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
 from quadring.spec.oasm import SEQUENCER_STATUS
+from quadring.spec.packet import LINK_STATUS
 from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
 
 REGISTER_ADDRESS_BITS = 12
@@ -48,6 +49,7 @@ class Register:
     doc: str
     fields: Layout | None = None
     locked: bool = False
+    reset: int = 0
 
     def address(self, die: int) -> int:
         return die * DIE_STRIDE + self.offset
@@ -64,13 +66,14 @@ IDENTITY = layout(
 CONTROL = layout(
     "die_control",
     "The `CONTROL` register.",
-    Field("run", 1, "0 holds the engines, the link and the counts in reset; memories are kept"),
+    Field("run", 1, "0 aborts the ring's frames and zeroes this die's counts; memories are kept"),
 )
 
 STATUS = layout(
     "die_status",
     "The `STATUS` register.",
-    Field("ready", 1, "the die has cleared its counters and ring positions, and its program runs"),
+    Field("ready", 1, "the die's link has trained, and its program runs"),
+    Field("swap_pending", 1, "`DESCRIPTOR_SWAP` waits until no frame is in flight"),
 )
 
 INTERRUPTS = layout(
@@ -90,6 +93,12 @@ LOAD_POINTER = layout(
     Field("target", 2, "see `LoadTarget`"),
 )
 
+CONSTANT_WORDS = layout(
+    "constant_words",
+    "The `CONSTANT_WORDS` register.",
+    Field("words", ADDRESS_BITS, "words from address 0 that only the host may write"),
+)
+
 PROFILE_SELECT = layout(
     "profile_select",
     "The `PROFILE_TAG` register.",
@@ -98,7 +107,7 @@ PROFILE_SELECT = layout(
 
 HOST_REQUEST = layout(
     "host_request",
-    "One register access, on its way from the AXI4-Lite port to a die.",
+    "One register access, on its way from the AXI4-Lite port to a die or the supervisor.",
     Field("write", 1, "a write, not a read"),
     Field("offset", REGISTER_ADDRESS_BITS, "byte offset of the register"),
     Field("data", 32, "the value to write"),
@@ -106,7 +115,7 @@ HOST_REQUEST = layout(
 
 HOST_RESPONSE = layout(
     "host_response",
-    "A die's answer to a `host_request`.",
+    "The answer to a `host_request`.",
     Field("error", 1, "the access was refused, and changed nothing"),
     Field("data", 32, "the value read; 0 for a write or an error"),
 )
@@ -128,16 +137,30 @@ REGISTERS = {
             _RW,
             "where `LOAD_DATA` goes; a write restarts `LOAD_CRC` and drops a partial entry",
             LOAD_POINTER,
-            locked=True,
         ),
         Register(
             "LOAD_DATA",
             0x24,
             Access.WRITE_ONLY,
-            "the next 32 bits of an entry, lowest first; refused beyond the memory's end",
+            "the next 32 bits of an entry, lowest first; refused beyond the memory's end. "
+            "Descriptors go to the shadow bank, also while running, unless a swap is pending",
             locked=True,
         ),
         Register("LOAD_CRC", 0x28, _RO, "CRC-32C of the bytes loaded since `LOAD_POINTER` was set"),
+        Register(
+            "DESCRIPTOR_SWAP",
+            0x2C,
+            Access.WRITE_ONLY,
+            "any write exchanges the active and shadow banks, once no frame is in flight",
+        ),
+        Register(
+            "CONSTANT_WORDS",
+            0x30,
+            _RW,
+            "SRAM that holds weights, parameters and tables",
+            CONSTANT_WORDS,
+            locked=True,
+        ),
         *(
             Register(
                 f"QUEUE_{queue.name}",
@@ -153,6 +176,7 @@ REGISTERS = {
         Register("DEADLINE_MISSES", 0x84, _RO, "deadlines missed"),
         Register("LINK_ERRORS", 0x88, _RO, "packets dropped"),
         Register("SEQUENCER_STATUS", 0x8C, _RO, "the OASM program's faults", SEQUENCER_STATUS),
+        Register("LINK_STATUS", 0x90, _RO, "the link's credits and slots", LINK_STATUS),
         Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
@@ -179,7 +203,7 @@ ENUMS = (LoadTarget,)
 CONSTANTS = {
     "HardwareVersion": (HARDWARE_VERSION, "version of the registers and encodings"),
     "RegisterAddressBits": (REGISTER_ADDRESS_BITS, "address bits within one die's registers"),
-    "HostAddressBits": (REGISTER_ADDRESS_BITS + DIE_BITS, "AXI4-Lite address bits"),
+    "HostAddressBits": (REGISTER_ADDRESS_BITS + DIE_BITS + 1, "AXI4-Lite address bits"),
     "LoadBits": (max(LOAD_ENTRY_BITS.values()), "bits in the widest entry that the host loads"),
     **{
         f"{target.name.title()}EntryWords": (bits // 32, f"words that load one {target.name} entry")
@@ -192,6 +216,7 @@ LAYOUTS = (
     STATUS,
     INTERRUPTS,
     LOAD_POINTER,
+    CONSTANT_WORDS,
     PROFILE_SELECT,
     HOST_REQUEST,
     HOST_RESPONSE,

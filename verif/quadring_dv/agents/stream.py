@@ -84,8 +84,14 @@ class StreamMonitor(uvm_monitor, Clocked):
         self._stalled_on = None
 
     def quiet_until(self) -> Sequence[Trigger] | None:
-        valid = self.bus.valid
-        return None if self.fired or valid.bits() != "0" else [valid.handle.value_change]
+        bus = self.bus
+        if self.fired:
+            return None
+        if bus.valid.bits() == "0":
+            return [bus.valid.handle.value_change]
+        if self._stalled_on is None or bus.ready is None or bus.ready.bits() != "0":
+            return None
+        return [pin.handle.value_change for pin in (bus.valid, bus.ready, *bus.payload.values())]
 
 
 class _StreamAgent(Paced):
@@ -187,7 +193,7 @@ class StreamSource(_StreamAgent):
         self.clear()
 
     def quiet_until(self) -> Sequence[Trigger] | None:
-        return None if self._beats else ()
+        return None if self._beats and not self._offering and not self._stalls else ()
 
 
 class StreamSink(_StreamAgent):
@@ -229,6 +235,9 @@ class StreamSink(_StreamAgent):
         self.items.clear()
         if self.bus.ready:
             self.bus.ready.update(0)
+
+    def quiet_until(self) -> Sequence[Trigger] | None:
+        return None if self.bus.valid.bits() != "0" and not self._stalls else ()
 
 
 class StreamItem(uvm_sequence_item):

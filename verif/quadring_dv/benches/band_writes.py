@@ -5,6 +5,7 @@ from typing import Protocol
 from pyuvm import uvm_component
 
 from quadring_dv import Memory, Scoreboard, WritePort
+from quadring_dv.benches.write_permit import WritePermit
 from quadring_dv.clocking import Clocked, domain_of
 from quadring_dv.signals import Pins
 
@@ -20,6 +21,7 @@ class BandWrites(Scoreboard, Clocked):
         super().__init__(name, parent)
         # Attached before the port, so that a write in the cycle of a pulse counts as after it.
         domain_of(parent, None).attach(self)
+        self.permit = WritePermit(parent)
         self.port = WritePort("write", parent, memory)
         self.port.observe(self.actual)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pyuvm import uvm_component
 
 from quadring_dv import Beat, Memory, Scoreboard, WritePort
+from quadring_dv.benches.write_permit import WritePermit
 from quadring_dv.checks import check
 from quadring_dv.clocking import Clocked, domain_of
 from quadring_dv.signals import Pins
@@ -20,14 +21,15 @@ class DmaWrites(Scoreboard, Clocked):
         self._done_due = False
         # Attached before the port, so that `sample` knows only of earlier cycles' writes.
         domain_of(parent, None).attach(self)
+        self.permit = WritePermit(parent)
         self.port = WritePort("sram", parent, Memory("memory", parent))
         self.port.observe(self._written)
 
-    def expect_job(self, addresses: Sequence[int], words: Sequence[int]) -> None:
+    def expect_job(self, addresses: Sequence[int], words: Sequence[int], ends: bool = True) -> None:
         self.expect_all(
             {"addr": a, "wdata": word} for a, word in zip(addresses, words, strict=True)
         )
-        self._ends_job += [*[False] * (len(words) - 1), True]
+        self._ends_job += [ends and index == len(words) - 1 for index in range(len(words))]
 
     def sample(self) -> None:
         check(self.pins.done_o, self._done_due, "done_o")

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,16 @@ from quadring.schedule import Banding
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.registers import REGISTERS
 from quadring.timing.release import Sequences
-from quadring_dv import Beat, BenchTest, Config, Env, Scoreboard, StreamSink, StreamSource
+from quadring_dv import (
+    AxiLiteMaster,
+    Beat,
+    BenchTest,
+    Config,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+)
 from quadring_dv.benches.ring_bands import as_words
 
 # Bands of a row or two, so that even a small network wraps its rings and waits for grants.
@@ -33,16 +42,10 @@ def small_machine(dies: int, only: str | None = None) -> Config:
     return Config(only=only, **machine.parameters)
 
 
-class Host(Protocol):
-    async def write_all(self, writes: list[tuple[int, int]]) -> None: ...
-
-    async def read(self, address: int) -> int: ...
-
-
 class NetworkEnv(Env):
-    """A subclass makes `host`, `tensors` and `sink`."""
+    """A subclass makes `bus`, `tensors` and `sink`."""
 
-    host: Host
+    bus: AxiLiteMaster
     tensors: StreamSource
     sink: StreamSink
     bundle: Bundle
@@ -61,7 +64,7 @@ class NetworkEnv(Env):
     def collect(self, beat: Beat) -> None:
         self._frame += beat.data.to_bytes(WORD_BYTES, "little")
         is_last = len(self._frame) == self.bundle.result_words * WORD_BYTES
-        self.check(beat.last, int(is_last), "the mark on a frame's last word")
+        self.check(beat, {"last": int(is_last), "user": 0}, "the marks on a result's word")
         if is_last:
             names = (output.name for output in self.bundle.outputs)
             self.results.actual(
@@ -91,9 +94,9 @@ class NetworkTest(BenchTest[EnvT]):
         for step in start_sequence(bundle, camera):
             match step:
                 case Writes(pairs):
-                    await self.env.host.write_all(pairs.tolist())
-                case Expect(address, value, meaning, poll):
-                    while (found := await self.env.host.read(address)) != value and poll:
+                    await self.env.bus.write_all(pairs.tolist())
+                case Expect(address, value, meaning, poll, mask):
+                    while (found := await self.env.bus.read(address) & mask) != value and poll:
                         await self.clock.cycles(50)
                     self.check(found, value, meaning)
 
@@ -112,4 +115,4 @@ class NetworkTest(BenchTest[EnvT]):
 
     async def total(self, register: str) -> int:
         dies = range(self.env.machine.dies)
-        return sum([await self.env.host.read(REGISTERS[register].address(die)) for die in dies])
+        return sum([await self.env.bus.read(REGISTERS[register].address(die)) for die in dies])

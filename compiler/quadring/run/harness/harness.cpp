@@ -7,9 +7,10 @@
 //   Read address              ->  response data
 //   Feed n word*4n            ->  (nothing) queues one frame for the tensor port
 //   Expose n (pins count)*n   ->  (nothing) queues one frame for the DVP pins
-//   Run limit                 ->  cycle(2) frames_queued ended; if ended: start(2) n word*4n
+//   Run limit                 ->  cycle(2) frames_queued n start(2)*n ended; if ended: user n word*4n
 //
-// Run stops early when a frame's result ends, or when the last queued frame has been taken.
+// Run stops early when a frame's result ends, or when the last queued frame has been taken. It
+// gives the cycles in which frames started since the last Run, and the last result beat's TUSER.
 // Expose holds {VSYNC, HREF, D[7:0]} for `count` periods of PCLK, which runs only in a reset and
 // while there is a frame to send, at half the rate of the other clocks.
 #include <unistd.h>
@@ -107,7 +108,7 @@ class Host {
   }
 
   void run(uint32_t limit) {
-    bool ended = false, starved = false;
+    bool ended = false, starved = false, user = false;
     ring_.result_tready_i = 1;
     for (; limit > 0 && !ended && !starved; --limit) {
       if ((ring_.tensor_tvalid_i = !frames_.empty())) {
@@ -121,17 +122,18 @@ class Host {
         const uint32_t* beat = ring_.result_tdata_o.data();
         result_.insert(result_.end(), beat, beat + kBeatWords);
         ended = ring_.result_tlast_o;
+        user = ring_.result_tuser_o;
       });
     }
     ring_.tensor_tvalid_i = ring_.result_tready_i = 0;
     send_cycle(cycle_ - 1);
-    send({uint32_t(frames_.size() + !exposure_.empty()), ended});
+    send({uint32_t(frames_.size() + !exposure_.empty()), uint32_t(starts_.size())});
+    for (const uint64_t start : starts_) send_cycle(start);
+    starts_.clear();
+    send({ended});
     if (!ended) return;
-    if (starts_.empty()) fail("a result came before its frame");
-    send_cycle(starts_.front());
-    send({uint32_t(result_.size() / kBeatWords)});
+    send({user, uint32_t(result_.size() / kBeatWords)});
     send(result_);
-    starts_.pop_front();
     result_.clear();
   }
 
@@ -189,7 +191,7 @@ class Host {
   size_t fed_ = 0;
   Words exposure_;
   size_t exposed_ = 0;
-  std::deque<uint64_t> starts_;
+  std::vector<uint64_t> starts_;
   Words result_;
 };
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from quadring.spec.generate.sections import NOTICE, SECTIONS
 from quadring.spec.layout import Layout
-from quadring.spec.registers import DIE_STRIDE, REGISTERS
+from quadring.spec.registers import DIE_STRIDE, REGISTERS, Register
+from quadring.spec.ring_registers import RING_BASE, RING_REGISTERS
 
 
 def _table(heading: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Iterator[str]:
@@ -24,6 +25,22 @@ def _fields(layout: Layout) -> Iterator[tuple[str, str, str]]:
         yield bits, f"`{field.name}`", field.doc + note + (" (signed)" if field.signed else "")
 
 
+def _registers(registers: Iterable[Register]) -> Iterator[str]:
+    return _table(
+        ("Offset", "Register", "Access", "Fields", "Meaning"),
+        (
+            (
+                f"{register.offset:#04x}",
+                f"`{register.name}`",
+                register.access + (", locked while running" if register.locked else ""),
+                _link(register.fields) if register.fields else "",
+                register.doc,
+            )
+            for register in registers
+        ),
+    )
+
+
 def reference_page() -> str:
     lines = [f"<!-- {NOTICE} -->", "# Encodings and registers"]
     for section in SECTIONS:
@@ -38,17 +55,7 @@ def reference_page() -> str:
             lines += ["", f"### {layout.name}", "", layout.doc]
             lines += _table(("Bits", "Field", "Meaning"), _fields(layout))
     lines += ["", "## Registers", "", f"Die `d` has these at `d * {DIE_STRIDE:#x}`."]
-    lines += _table(
-        ("Offset", "Register", "Access", "Fields", "Meaning"),
-        (
-            (
-                f"{register.offset:#04x}",
-                f"`{register.name}`",
-                register.access + (", locked while running" if register.locked else ""),
-                _link(register.fields) if register.fields else "",
-                register.doc,
-            )
-            for register in REGISTERS.values()
-        ),
-    )
+    lines += _registers(REGISTERS.values())
+    lines += ["", "## Ring registers", "", f"The supervisor has these at `{RING_BASE:#x}`."]
+    lines += _registers(RING_REGISTERS.values())
     return "\n".join([*lines, ""])

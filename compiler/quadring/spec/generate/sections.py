@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import ModuleType
 
-from quadring.spec import camera, compute, kernels, machine, memory, oasm, packet, registers, uop
+from quadring.spec import (
+    camera,
+    compute,
+    frames,
+    kernels,
+    machine,
+    memory,
+    oasm,
+    packet,
+    registers,
+    ring_registers,
+    uop,
+)
 from quadring.spec.layout import Layout
 
 NOTICE = "Generated from quadring.spec by `python -m quadring.spec`. Do not edit."
@@ -35,10 +47,13 @@ SECTIONS = (
     _section("Compute", compute),
     _section("Attention and the tail", kernels),
     _section("Packets", packet),
+    _section("Frames and faults", frames),
     _section("OASM", oasm),
     _section("Camera", camera),
     _section("Host", registers),
+    _section("Supervisor", ring_registers),
 )
+ALL_REGISTERS = (*registers.REGISTERS.values(), *ring_registers.RING_REGISTERS.values())
 
 
 def camel_case(name: str) -> str:

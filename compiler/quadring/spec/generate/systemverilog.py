@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from enum import IntEnum
 
-from quadring.spec.generate.sections import NOTICE, SECTIONS, camel_case
+from quadring.spec.generate.sections import ALL_REGISTERS, NOTICE, SECTIONS, camel_case
 from quadring.spec.layout import Field, Layout
 from quadring.spec.machine import Machine
-from quadring.spec.registers import REGISTER_ADDRESS_BITS, REGISTERS
+from quadring.spec.registers import REGISTER_ADDRESS_BITS
 
 
 def _type_of(field: Field) -> str:
@@ -52,7 +52,7 @@ def package() -> str:
             lines += ["", *_struct(layout)]
     lines.append("")
     bits = REGISTER_ADDRESS_BITS
-    for register in REGISTERS.values():
+    for register in ALL_REGISTERS:
         name = f"Reg{camel_case(register.name)}"
         lines.append(f"  localparam logic [{bits - 1}:0] {name} = {bits}'h{register.offset:03x};")
     return "\n".join([*lines, "", "endpackage", "/* verilator lint_on UNUSEDPARAM */", ""])

@@ -41,7 +41,8 @@ class SramEnv(Env):
 
     def on_reset(self) -> None:
         self.landing = {}
-        self.answers: deque[dict[int, int]] = deque([{}] * SRAM_READ_LATENCY)
+        self.strayed = False
+        self.answers: deque[dict[int, int | None]] = deque([{}] * SRAM_READ_LATENCY)
 
     def granted(self, side: str) -> dict[int, int]:
         """Checks one side's grants, and returns their addresses by port."""
@@ -60,14 +61,17 @@ class SramEnv(Env):
         due = self.answers.popleft()
         self.check(self.pins.read_rvalid_o, sum(1 << port for port in due), "read_rvalid_o")
         for port, word in due.items():
-            self.check(self.read_data[port].read(), word, f"the word on read port {port}")
+            if word is not None:
+                self.check(self.read_data[port].read(), word, f"the word on read port {port}")
 
         reads, writes = self.granted("read"), self.granted("write")
+        self.check(self.pins.stray_read_o, self.strayed, "stray_read_o")
+        self.strayed = any(address >= WORDS for address in reads.values())
         for address in reads.values():
             past = "last cycle" if address in self.landing else "earlier"
             self.cover.sample(word_written="this cycle" if address in writes.values() else past)
         self.words |= self.landing
-        self.answers.append({port: self.words[address] for port, address in reads.items()})
+        self.answers.append({port: self.words.get(address) for port, address in reads.items()})
         data = unpack_lanes(self.pins.write_wdata_i, PORTS, WORD_BITS)
         self.landing = {address: data[port] for port, address in writes.items()}
 
@@ -105,3 +109,18 @@ class AccessesAndResets(SramTest):
     async def stimulus(self) -> None:
         await self.fill()
         await reset_under_traffic(self, self.traffic)
+
+
+class StrayReads(SramTest):
+    """A granted read is reported if it is beyond the last word, on any port, and not otherwise."""
+
+    async def stimulus(self) -> None:
+        await self.fill()
+        pins, rng = self.pins, self.rng
+        pins.write_req_i = 0
+        addresses = [0, *[WORDS - 1] * 4, WORDS, WORDS + BANKS - 1, 1 << ADDRESS_BITS - 1]
+        for _ in range(300):
+            pins.read_req_i = rng.getrandbits(PORTS)
+            pins.read_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
+            await self.clock.cycles(1)
+        await self.reset()

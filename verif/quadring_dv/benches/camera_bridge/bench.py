@@ -9,7 +9,7 @@ from quadring_dv.benches.camera_frames import pixel_words, random_frame
 
 STATES = {
     "Idle": ["Receiving"],
-    "Receiving": ["Draining", "Restarting"],
+    "Receiving": ["Draining", "Restarting", "Idle"],
     "Draining": ["Idle"],
     "Restarting": ["Idle"],
 }
@@ -151,3 +151,44 @@ class ResetAndDisable(BridgeTest):
             await self.env.sensor.send_frame(lines)
             await self.prepare(frame)
             await self.send_whole(frame)
+
+
+class HeldAndAborted(BridgeTest):
+    """A hold skips frames. An abort drops the one in hand, once, in whatever state it is."""
+
+    async def abort(self) -> None:
+        self.pins.abort_i = 1
+        await self.clock.cycles(3)
+        self.env.pixels = []
+        self.check(CAMERA_STATUS.unpack(self.pins.status_o)["buffer_free"], 0, "buffer_free")
+        self.pins.abort_i = 0
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        for line in "hold_i", "abort_i":
+            lines = await self.prepare(frame := random_frame(self.rng, (6, 4), (4, 4)))
+            setattr(pins, line, 1)
+            env.expect(DropCause.NO_BUFFER)
+            await env.sensor.send_frame(lines)
+            setattr(pins, line, 0)
+            await self.send_whole(frame)
+
+        for sent in 2, len(lines):
+            lines = await self.prepare(frame := random_frame(self.rng, (4, 4), (8, 8)))
+            env.expect(DropCause.ABORTED)
+            with env.sink.stalled():
+                await env.sensor.send_frame(lines[:sent], after_line=12)
+                await self.abort()
+            await self.send_whole(frame)
+
+        # With no buffer to restart in, the bridge waits; the frame is already counted as dropped.
+        lines = await self.prepare(frame)
+        env.expect(DropCause.SHORT_LINE)
+        await env.sensor.send_frame([], after_line=12)
+        await self.clock.cycles(20)
+        env.room = 0
+        await env.sensor.send_lines([lines[0][:-4]])
+        await self.drain()
+        await self.abort()
+        await self.prepare(frame)
+        await self.send_whole(frame)

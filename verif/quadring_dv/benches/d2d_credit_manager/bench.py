@@ -33,7 +33,7 @@ class SpendAndReturn(BenchTest[CreditEnv]):
         spent = freed = 0
         seen = deque([0] * (SYNCHRONIZER_CYCLES + 1))
         for _ in range(300):
-            available = spent - seen.popleft() < slots
+            available, owed = spent - seen.popleft() < slots, spent - seen[0]
             returned = rng.randint(0, spent - freed) if rng.random() < return_rate else 0
             spend = available and rng.random() < spend_rate
             self.env.cover.sample(in_use=spent - freed, returned=returned, spend=spend)
@@ -42,3 +42,4 @@ class SpendAndReturn(BenchTest[CreditEnv]):
             pins.spend_i, pins.freed_gray_i = spend, credit_code(freed)
             await self.clock.cycles(1)
             self.check(pins.available_o, available, "available_o")
+            self.check(pins.owed_o, owed, "owed_o")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from quadring.spec.link import Packet, journey
-from quadring.spec.packet import FLIT, PACKET_WORDS
+from quadring.spec.packet import FLIT, LINK_STATUS, PACKET_WORDS
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -14,6 +14,7 @@ from quadring_dv import (
     Env,
     Scoreboard,
     StreamMonitor,
+    unpack_lanes,
 )
 from quadring_dv.benches.link_destination import Destination
 from quadring_dv.benches.link_traffic import (
@@ -73,6 +74,12 @@ class RingTest(BenchTest[RingEnv]):
         for clock in self.env.clocks:
             clock.period_ns = self.rng.uniform(8, 12)
 
+    async def check_at_rest(self, trained: int = 0) -> None:
+        await self.drain()
+        await self.clock.cycles(100)
+        statuses = unpack_lanes(self.pins.status_o, self.env.ring, LINK_STATUS.width)
+        self.check(statuses, [LINK_STATUS.pack(trained=trained)] * self.env.ring, "status_o")
+
     def all_to_all(self, **shape: int) -> None:
         for sender in self.env.senders:
             masks = destination_masks(sender.ring, sender.die)
@@ -111,6 +118,7 @@ class Saturation(RingTest):
         for sender in self.env.senders:
             sender.band(dies=1 << (sender.die - 1) % sender.ring, groups=30, words=4)
             sender.band(dies=destination_masks(sender.ring, sender.die)[-1], groups=10, words=4)
+        await self.check_at_rest()
 
 
 class Throughput(RingTest):
@@ -153,3 +161,18 @@ class StopAndRestart(RingTest):
                 await clock.release_reset()
                 await self.clock.cycles(40)
         self.all_to_all(groups=1, words=1)
+
+
+class Training(RingTest):
+    """Each die probes the next, and all report trained with every credit and slot back."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.check_at_rest()
+        self.pins.train_i = 1
+        for die, link in enumerate(env.links):
+            ((_, route),) = journey(env.ring, die, 1 << (die + 1) % env.ring)
+            link.expect(carried(Packet(route)))
+        await self.check_at_rest(trained=1)
+        self.all_to_all(groups=1, words=2)
+        await self.check_at_rest(trained=1)

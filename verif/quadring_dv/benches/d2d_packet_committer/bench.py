@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from quadring.spec.frames import SLOT_OWNER
 from quadring.spec.link import Route
 from quadring.spec.machine import MAX_DIES
-from quadring.spec.packet import PACKET_WORDS, SLOT_BITS
+from quadring.spec.packet import EPOCH_BITS, PACKET_WORDS, SLOT_BITS
 from quadring_dv import (
     BOOL,
     Beat,
@@ -38,20 +39,23 @@ class CommitterEnv(Env):
 
     def watch_slots(self) -> None:
         if self.pins.done_o:
-            self.slots.actual(self.pins.done_slot_o)
+            self.slots.actual(Beat(slot=self.pins.done_slot_o, owner=self.pins.done_owner_o))
             self.check(self.pins.write_valid_o, 0, "write_valid_o as the slot is freed")
 
     def offer(self, misfit: str | None = None) -> None:
         rng = self.rng
         slot, length = rng.getrandbits(SLOT_BITS), random_length(rng)
         packet = random_packet(rng, Route(rng.randrange(MAX_DIES), 0, 0, 0), length)
-        packet = replace(packet, payload=tuple(slot * PACKET_WORDS + i for i in range(length)))
+        payload = tuple(slot * PACKET_WORDS + i for i in range(length))
+        packet = replace(packet, payload=payload, epoch=rng.getrandbits(EPOCH_BITS))
         if self.destination.expect([packet], misfit):
             self.refusals.expect("refused")
             self.cover.sample(misfit=misfit)
         else:
             self.cover.sample(length=length, signal=packet.sync_update() is not None)
-        self.slots.expect(slot)
+        self.slots.expect(
+            Beat(slot=slot, owner=SLOT_OWNER.pack(frame=packet.frame, epoch=packet.epoch))
+        )
         self.packets.queue([Beat(header=packet.header, slot=slot)])
 
 

@@ -10,6 +10,7 @@ module committer_with_buffer import quadring_pkg::*, d2d_pkg::*; (
   input  wire [SlotBits-1:0]  packet_slot_i,
   output logic                done_o,
   output logic [SlotBits-1:0] done_slot_o,
+  output slot_owner_t         done_owner_o,
   output logic                refused_valid_o,
   input  wire                 refused_ready_i,
   output logic                lookup_valid_o,

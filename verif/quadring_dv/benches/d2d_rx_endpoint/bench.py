@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 from itertools import zip_longest
 
+from quadring.spec.frames import FaultCause
 from quadring.spec.link import Packet, journey
 from quadring.spec.packet import (
     CREDIT_BITS,
@@ -36,7 +37,7 @@ from quadring_dv.benches.link_traffic import (
 )
 from quadring_dv.signals import find_handle, lane_of
 
-from .damage import DAMAGE
+from .damage import CAUSES, DAMAGE
 
 BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], fsms=committer_fsms("u_committer."))
 
@@ -46,7 +47,8 @@ class RxEnv(Env):
         self.link = StreamSource("flit", self)
         self.destination = Destination("destination", self, self.clock)
         self.forwards = Scoreboard("forwards", self, key=lambda packet: packet.vc)
-        self.errors = Scoreboard("errors", self)
+        self.errors = Scoreboard("errors", self, key=lambda cause: cause)
+        self.acceptances = Scoreboard("acceptances", self)
         self.heads = [lane_of(find_handle("forward_packet_o"), vc, VCS) for vc in range(VCS)]
         self.cover = Covergroup(
             "packet",
@@ -78,7 +80,11 @@ class RxEnv(Env):
 
     def watch(self) -> None:
         if self.pins.error_o:
-            self.errors.actual("error")
+            self.errors.actual(FaultCause(self.pins.error_cause_o))
+        if self.pins.accepted_o:
+            self.acceptances.actual("accepted")
+        if self.freed == self.spent:
+            self.check(self.pins.slots_held_o, 0, "slots_held_o with every credit back")
         for vc, code in enumerate(unpack_lanes(self.pins.credits_o, VCS, CREDIT_BITS)):
             if code != credit_code(self.freed[vc]):
                 self.freed[vc] = min(self.freed[vc] + 1, self.spent[vc])
@@ -144,10 +150,12 @@ class RxTest(BenchTest[RxEnv]):
         deliver, onward = packet.route.dies >> self.die & 1, self.onward[packet.route]
         env.cover.sample(vc=vc, deliver=deliver, forward=bool(onward), length=len(packet.payload))
         if deliver:
-            env.errors.expect_all(["error"] * env.destination.expect([packet], misfit))
+            refusals = env.destination.expect([packet], misfit)
+            env.errors.expect_all([FaultCause.PACKET_REFUSED] * refusals)
         if onward:
             env.forwards.expect(Beat(carried(replace(packet, route=onward)), vc=vc))
         env.numbers[vc] += 1
+        env.acceptances.expect("accepted")
         await self.transmit(packet.flits())
 
 
@@ -172,7 +180,7 @@ class DamagedPackets(RxTest):
             for name, damage in DAMAGE.items():
                 packet = self.packet(self.rng.randint(2, 5))
                 self.env.cover.sample(vc=packet.route.vc, damage=name)
-                self.env.errors.expect("error")
+                self.env.errors.expect(CAUSES[name])
                 await self.transmit(damage(packet, self.rng))
                 await self.good(self.packet())
             await self.drain()
@@ -188,7 +196,7 @@ class EveryErrorIsCounted(RxTest):
         for _ in range(30):
             await self.good(self.packet(1), "owner")
             await self.clock.cycles(self.rng.randint(8, 12))
-            self.env.errors.expect_all(["error"] * 3)
+            self.env.errors.expect_all([FaultCause.FRAMING] * 3)
             for _ in range(3):
                 await self.transmit(self.packet(0).flits()[1:])
             await self.drain()
@@ -204,8 +212,9 @@ class SenderOverruns(RxTest):
         with env.destination.jobs.stalled():
             for _ in range(VC_SLOTS):
                 await self.good(self.packet(3))
+            env.errors.expect_all([FaultCause.NO_SLOT, FaultCause.NO_SLOT, FaultCause.FRAMING])
             for flits in self.packet(3).flits(), self.packet(0).flits(), self.packet(0).flits()[1:]:
-                env.errors.expect("error")
                 await env.link.send(FLIT.pack(**flit) for flit in flits)
+            self.check(self.pins.slots_held_o.bit_count(), VC_SLOTS, "slots held")
         await self.drain()
         await self.good(self.packet())

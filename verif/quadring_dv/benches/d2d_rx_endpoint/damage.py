@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
+from quadring.spec.frames import FaultCause
 from quadring.spec.link import Packet, seal_trailer
 from quadring.spec.machine import WORD_BITS
 from quadring.spec.packet import EPOCH_BITS, PACKET_WORDS, SEQUENCE_BITS, TRAILER, FlitKind
@@ -57,4 +58,12 @@ DAMAGE: dict[str, Callable[[Packet, Random], Flits]] = {
         p, sequence_number=p.sequence_number ^ _bit(rng, 0, SEQUENCE_BITS)
     ).flits(),
     "route": lambda p, _: replace(p, route=replace(p.route, hops=p.route.hops - 1)).flits(),
+}
+CAUSES = dict.fromkeys(DAMAGE, FaultCause.FRAMING) | {
+    "header CRC": FaultCause.HEADER_CRC,
+    "payload bit": FaultCause.PAYLOAD_CRC,
+    "trailer bit": FaultCause.TRAILER_CRC,
+    "epoch": FaultCause.EPOCH,
+    "sequence": FaultCause.SEQUENCE,
+    "route": FaultCause.ROUTE,
 }

@@ -1,5 +1,6 @@
 """No slot has two owners, and each is freed and credited once, when nothing needs it."""
 
+from quadring.spec.frames import SLOT_OWNER
 from quadring.spec.packet import CREDIT_BITS, SLOT_BITS, VC_SLOTS, VCS
 from quadring_dv import BOOL, BenchTest, Covergroup, Env, pack_lanes
 from quadring_dv.benches.link_traffic import credit_code
@@ -19,6 +20,7 @@ class AllocatorEnv(Env):
             deliver=BOOL,
             forward=BOOL,
             unneeded={"one": 1, "several": range(2, VC_SLOTS + 1)},
+            trespasser=["delivered", "forwarded"],
         )
         self.cover.cross("vc", "vacant")
         self.cover.cross("deliver", "forward")
@@ -29,7 +31,9 @@ class AllocatorEnv(Env):
     def on_reset(self) -> None:
         self.needs: dict[int, set[str]] = {}
         """What must still happen to each held slot."""
+        self.owners: dict[int, int] = {}
         self.freed = [0] * VCS
+        self.trespassed = False
         for name in "claim", "settle", "delivered", "forwarded":
             setattr(self.pins, f"{name}_i", 0)
 
@@ -37,6 +41,8 @@ class AllocatorEnv(Env):
         pins, needs = self.pins, self.needs
         credits = pack_lanes(map(credit_code, self.freed), CREDIT_BITS)
         self.check(pins.freed_gray_o, credits, "freed_gray_o")
+        self.check(pins.held_o, sum(1 << slot for slot in needs), "held_o")
+        self.check(pins.trespass_o, self.trespassed, "trespass_o")
         vacant = [slot for slot in slots_of(pins.claim_vc_i) if slot not in needs]
         self.check(pins.claim_ok_o, bool(vacant), "claim_ok_o")
         for vc in range(VCS):
@@ -52,14 +58,21 @@ class AllocatorEnv(Env):
         if pins.settle_i:
             uses = {"delivered": pins.settle_deliver_i, "forwarded": pins.settle_forward_i}
             needs[pins.settle_slot_i] = {use for use, wanted in uses.items() if wanted}
+            self.owners[pins.settle_slot_i] = pins.settle_owner_i
             self.cover.sample(deliver=uses["delivered"], forward=uses["forwarded"])
+        self.trespassed = False
         for use in "delivered", "forwarded":
             if getattr(pins, f"{use}_i"):
-                needs[getattr(pins, f"{use}_slot_i")].remove(use)
+                slot = getattr(pins, f"{use}_slot_i")
+                if getattr(pins, f"{use}_owner_i") == self.owners[slot]:
+                    needs[slot].remove(use)
+                else:
+                    self.cover.sample(trespasser=use)
+                    self.trespassed = True
 
 
 class RandomLifetimes(BenchTest[AllocatorEnv]):
-    """Slots are claimed, settled and finished in any order, from nearly empty to overrun."""
+    """Slots are claimed, settled and finished in any order, by their owners and by others."""
 
     async def stimulus(self) -> None:
         rng, pins = self.rng, self.pins
@@ -74,5 +87,10 @@ class RandomLifetimes(BenchTest[AllocatorEnv]):
                     slot = rng.choice(due) if fire else rng.getrandbits(SLOT_BITS)
                     setattr(pins, f"{event}_i", fire)
                     setattr(pins, f"{event}_slot_i", slot)
+                    owner = rng.getrandbits(SLOT_OWNER.width)
+                    if fire and event != "settle":
+                        stranger = (rng.random() < 0.15) << rng.randrange(SLOT_OWNER.width)
+                        owner = self.env.owners[slot] ^ stranger
+                    setattr(pins, f"{event}_owner_i", owner)
                 await self.clock.cycles(1)
             await self.reset()

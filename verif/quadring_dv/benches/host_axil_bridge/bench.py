@@ -1,4 +1,4 @@
-"""Each well-formed access reaches its die once, and every access is answered in order."""
+"""Each well-formed access reaches its target once, and every access is answered in order."""
 
 from collections import deque
 from functools import partial
@@ -7,6 +7,7 @@ from cocotb.triggers import gather
 
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.registers import DIE_STRIDE, HOST_REQUEST, HOST_RESPONSE
+from quadring.spec.ring_registers import RING_BASE
 from quadring_dv import (
     BOOL,
     AxiLiteMaster,
@@ -39,19 +40,20 @@ OUTCOMES = {
 class BridgeEnv(Env):
     def build_phase(self) -> None:
         self.dies = self.parameter("Dies")
+        lanes = range(self.dies + 1)
         self.bus = AxiLiteMaster("axil", self)
-        self.inboxes = [StreamSink("request", self, lane=die) for die in range(self.dies)]
+        self.inboxes = [StreamSink("request", self, lane=lane) for lane in lanes]
         # Each die has a handshake of its own, but all see the same request.
         for inbox in self.inboxes:
             inbox.bus.payload["request"] = signal_of(self.dut.request_o)
-        self.outboxes = [StreamSource("response", self, lane=die) for die in range(self.dies)]
+        self.outboxes = [StreamSource("response", self, lane=lane) for lane in lanes]
         self.requests = Scoreboard("requests", self, key=lambda request: request.write)
         self.cover = Covergroup(
             "access",
             self,
             write=BOOL,
             outcome=OUTCOMES.keys(),
-            die=range(self.dies),
+            die=lanes,
             leader=["address", "neither", "data"],
         )
         self.cover.cross("write", "outcome", ignore=lambda *bins: bins == ("no", "partial"))
@@ -77,8 +79,10 @@ class BridgeEnv(Env):
 
     async def access(self, write: bool, outcome: str = "done") -> None:
         rng = self.rng
-        absent = outcome == "absent die"
-        die = rng.randrange(self.dies, MAX_DIES) if absent else rng.randrange(self.dies)
+        pages = [*range(self.dies), RING_BASE // DIE_STRIDE]
+        die = rng.randrange(len(pages))
+        absent = [page for page in range(2 * MAX_DIES) if page not in pages]
+        page = rng.choice(absent) if outcome == "absent die" else pages[die]
         offset = rng.randrange(0, DIE_STRIDE, 4) + (outcome == "unaligned") * rng.randint(1, 3)
         data = random_word(rng, 32)
         read_data = data if outcome == "done" and not write else 0
@@ -86,7 +90,7 @@ class BridgeEnv(Env):
         if outcome in ("done", "refused"):
             self.requests.expect(Beat(write=write, die=die, offset=offset, data=data * write))
             self.answers[write].append(HOST_RESPONSE.pack(error=outcome != "done", data=read_data))
-        address, response = die * DIE_STRIDE + offset, OUTCOMES[outcome]
+        address, response = page * DIE_STRIDE + offset, OUTCOMES[outcome]
         if write:
             strobe = rng.randrange(WHOLE_WORD) if outcome == "partial" else WHOLE_WORD
             await self.bus.write(address, data, strobe=strobe, expect=response)
@@ -101,8 +105,7 @@ class BridgeTest(BenchTest[BridgeEnv]):
         accesses = []
         for _ in range(count):
             write = self.rng.random() < 0.5
-            faults = ["unaligned", "refused"] + ["partial"] * write
-            faults += ["absent die"] * (self.env.dies < MAX_DIES)
+            faults = ["unaligned", "refused", "absent die"] + ["partial"] * write
             outcome = self.rng.choice(faults) if self.rng.random() < 0.3 else "done"
             accesses.append(self.env.access(write, outcome))
         await gather(*accesses)

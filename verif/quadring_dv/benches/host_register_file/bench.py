@@ -1,12 +1,14 @@
 """Every register resets, reads, writes and refuses as the spec says, and has its side effects."""
 
 from collections import deque
+from itertools import product
 
 from pyuvm import uvm_status_e
 
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.machine import BANKS, LAYER_TAGS
 from quadring.spec.oasm import SEQUENCER_STATUS
+from quadring.spec.packet import LINK_STATUS
 from quadring.spec.registers import (
     DIE_STRIDE,
     HARDWARE_VERSION,
@@ -14,14 +16,26 @@ from quadring.spec.registers import (
     HOST_RESPONSE,
     IDENTITY,
     INTERRUPTS,
+    LOAD_POINTER,
     REGISTERS,
+    STATUS,
     Access,
+    LoadTarget,
 )
 from quadring.spec.uop import QUEUE_RANGE, Queue
-from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, pack_lanes, random_word
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Scoreboard,
+    pack_lanes,
+    random_word,
+)
 from quadring_dv.benches.load_model import SMALL_MEMORIES, LoadModel
-
-from .register_model import DieRegisters, HostPort
+from quadring_dv.benches.register_model import HostPort, RegisterModel
 
 BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, **SMALL_MEMORIES)])
 
@@ -47,12 +61,13 @@ class RegisterEnv(Env):
         dies = self.parameter("Dies")
         self.die = self.rng.randrange(dies)
         self.port = HostPort("port", self)
+        self.swaps = Scoreboard("swaps", self)
         self.loads = LoadModel(self)
         resets = {
             "IDENTITY": IDENTITY.pack(die=self.die, dies=dies, version=HARDWARE_VERSION),
             "SRAM_WORDS": BANKS * self.parameter("BankDepth"),
         }
-        self.model = DieRegisters(self.port.sequencer, resets)
+        self.model = RegisterModel(REGISTERS, self.port.sequencer, **resets)
         self.profile = [[self.rng.getrandbits(32) for _ in range(2)] for _ in range(LAYER_TAGS)]
         self.cover = Covergroup(
             "access", self, written=REGISTERS.keys(), running=BOOL, event=EVENTS, enabled=BOOL
@@ -62,10 +77,16 @@ class RegisterEnv(Env):
 
     def connect_phase(self) -> None:
         self.clock.each_cycle(self.look_up_profile)
+        self.clock.each_cycle(self.watch_swaps)
+
+    def watch_swaps(self) -> None:
+        if self.pins.swap_o:
+            self.swaps.actual("swap")
 
     def on_reset(self) -> None:
         self.pins.die_id_i = self.die
         self.pins.sequencer_status_i = self.rng.getrandbits(SEQUENCER_STATUS.width)
+        self.pins.link_status_i = self.rng.getrandbits(LINK_STATUS.width)
         self.model.reset()
         self.loads.point(0)
         self.tags = deque([0] * (PROFILE_LATENCY - 1))
@@ -74,49 +95,56 @@ class RegisterEnv(Env):
         self.tags.append(self.pins.profile_tag_o)
         self.pins.profile_cycles_i, self.pins.profile_beats_i = self.profile[self.tags.popleft()]
 
-    def __getitem__(self, name: str) -> int:
-        return self.model.by_name[name].get_mirrored_value()
-
-    def __setitem__(self, name: str, value: int) -> None:
-        self.model.by_name[name].predict(value)
-
 
 class RegisterTest(BenchTest[RegisterEnv]):
     async def write(self, name: str, value: int) -> None:
         """Writes through the model, and adds the effects that access policies cannot describe."""
-        env, spec, running = self.env, REGISTERS[name], self.env["CONTROL"]
+        env, spec, running = self.env, REGISTERS[name], self.env.model["CONTROL"]
         env.cover.sample(written=name, running=running)
         refused = spec.access == Access.READ_ONLY or bool(spec.locked and running)
-        refused |= name == "LOAD_DATA" and not env.loads.in_range
+        if name == "LOAD_DATA":
+            shadow = LOAD_POINTER.unpack(env.loads.pointer)["target"] == LoadTarget.DESCRIPTOR
+            refused = not env.loads.in_range or bool(
+                self.pins.swap_pending_i if shadow else running
+            )
+        if name == "DESCRIPTOR_SWAP":
+            env.swaps.expect("swap")
         if name == "LOAD_DATA" and not refused:
             env.loads.load(value)
         if name == "LOAD_POINTER" and not refused:
             env.loads.point(value)
         status = await env.model.by_name[name].write(value)
         self.check(status == uvm_status_e.UVM_NOT_OK, refused, f"refusal of a write to {name}")
-        if not env["CONTROL"]:
+        if not env.model["CONTROL"]:
             for count in COUNTS.values():
-                env[count] = 0
+                env.model[count] = 0
 
     async def mirror(self, *names: str) -> None:
         """Compares the registers and the output pins with the model."""
         env, pins = self.env, self.pins
-        env["LOAD_POINTER"], env["LOAD_CRC"] = env.loads.pointer, env.loads.crc
-        env["STATUS"] = env["CONTROL"] & pins.ready_i
-        env["SEQUENCER_STATUS"] = pins.sequencer_status_i
-        env["CAMERA_STATUS"] = pins.camera_status_i
-        env["PROFILE_CYCLES"], env["PROFILE_BEATS"] = env.profile[env["PROFILE_TAG"]]
-        for name in names:
-            expected = env[name]
-            # pyuvm's own `mirror` compares only the fields, and returns OK on a mismatch.
-            answer = await env.model.by_name[name].read()
-            self.check(answer, (uvm_status_e.UVM_IS_OK, expected), name)
-        queues = pack_lanes((env[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width)
+        env.model["LOAD_POINTER"], env.model["LOAD_CRC"] = env.loads.pointer, env.loads.crc
+        ready = env.model["CONTROL"] & pins.ready_i
+        env.model["STATUS"] = STATUS.pack(ready=ready, swap_pending=pins.swap_pending_i)
+        env.model["LINK_STATUS"] = pins.link_status_i
+        env.model["SEQUENCER_STATUS"] = pins.sequencer_status_i
+        env.model["CAMERA_STATUS"] = pins.camera_status_i
+        env.model["PROFILE_CYCLES"], env.model["PROFILE_BEATS"] = env.profile[
+            env.model["PROFILE_TAG"]
+        ]
+        await env.model.check(*names)
+        queues = pack_lanes(
+            (env.model[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width
+        )
         self.check(pins.queues_o, queues, "queues_o")
-        camera = sum(env[f"CAMERA_{f.name.upper()}"] << at for at, f in CAMERA_SETTINGS.placed())
+        camera = sum(
+            env.model[f"CAMERA_{f.name.upper()}"] << at for at, f in CAMERA_SETTINGS.placed()
+        )
         self.check(pins.camera_o, camera, "camera_o")
-        self.check(pins.run_o, env["CONTROL"], "run_o")
-        self.check(pins.irq_o, env["INTERRUPT_STATUS"] & env["INTERRUPT_ENABLE"] != 0, "irq_o")
+        self.check(pins.constant_words_o, env.model["CONSTANT_WORDS"], "constant_words_o")
+        self.check(pins.run_o, env.model["CONTROL"], "run_o")
+        self.check(
+            pins.irq_o, env.model["INTERRUPT_STATUS"] & env.model["INTERRUPT_ENABLE"] != 0, "irq_o"
+        )
 
     async def raise_events(self, cycles: int) -> None:
         env = self.env
@@ -125,10 +153,10 @@ class RegisterTest(BenchTest[RegisterEnv]):
                 fires = not last and self.rng.random() < 0.2
                 setattr(self.pins, f"{event}_i", fires)
                 if fires and event in EVENTS:
-                    env.cover.sample(event=event, enabled=env["INTERRUPT_ENABLE"] >> bit & 1)
-                    env["INTERRUPT_STATUS"] |= 1 << bit
+                    env.cover.sample(event=event, enabled=env.model["INTERRUPT_ENABLE"] >> bit & 1)
+                    env.model["INTERRUPT_STATUS"] |= 1 << bit
                 if fires and event in COUNTS:
-                    env[COUNTS[event]] += env["CONTROL"]
+                    env.model[COUNTS[event]] += env.model["CONTROL"]
             await self.clock.cycles(1)
 
 
@@ -141,6 +169,7 @@ class AccessAndReset(RegisterTest):
             for name in self.rng.sample(list(REGISTERS), len(REGISTERS)):
                 await self.write("CONTROL", running)
                 self.pins.ready_i = self.rng.getrandbits(1)
+                self.pins.swap_pending_i = self.rng.getrandbits(1)
                 self.pins.camera_status_i = self.rng.getrandbits(CAMERA_STATUS.width)
                 value = self.rng.getrandbits(32)
                 await self.write(name, value)
@@ -152,13 +181,26 @@ class AccessAndReset(RegisterTest):
         await self.mirror(*READABLE)
 
 
+class LoadsWhileRunning(RegisterTest):
+    """A running die refuses every load but the shadow bank's, and that too once it is to swap."""
+
+    async def stimulus(self) -> None:
+        for target, running, pending in product(LoadTarget, (0, 1), (0, 1)):
+            await self.write("CONTROL", running)
+            self.pins.swap_pending_i = pending
+            await self.write("LOAD_POINTER", LOAD_POINTER.pack(target=target))
+            for _ in range(8):
+                await self.write("LOAD_DATA", self.rng.getrandbits(32))
+            await self.mirror("LOAD_POINTER", "LOAD_CRC", "STATUS")
+
+
 class UnknownOffsets(RegisterTest):
-    """Offsets one bit away from a register's are refused, and so is a read of `LOAD_DATA`."""
+    """Offsets one bit away from a register's are refused, and so is a read of a write-only one."""
 
     async def stimulus(self) -> None:
         known = {spec.offset for spec in REGISTERS.values()}
         near = {offset ^ 1 << bit for offset in known for bit in range(DIE_STRIDE.bit_length() - 1)}
-        requests = [request("LOAD_DATA")] + [
+        requests = [request("LOAD_DATA"), request("DESCRIPTOR_SWAP")] + [
             HOST_REQUEST.pack(write=write, offset=offset, data=0xFFFFFFFF)
             for offset in sorted(near - known)
             for write in (0, 1)
@@ -191,7 +233,7 @@ class EventDuringClear(RegisterTest):
             await self.env.port.requests.send([request("INTERRUPT_STATUS", 0xFFFFFFFF)])
             setattr(self.pins, f"{event}_i", 0)
             await self.env.port.responses.receive()
-            self.env["INTERRUPT_STATUS"] = 1 << bit
+            self.env.model["INTERRUPT_STATUS"] = 1 << bit
             await self.mirror("INTERRUPT_STATUS")
 
 

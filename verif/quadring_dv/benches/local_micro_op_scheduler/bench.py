@@ -89,10 +89,12 @@ class SchedulerEnv(Env):
 
     def on_reset(self) -> None:
         self.age = 0
+        self.fetched: set[int] = set()
         self.counters = [0] * COUNTERS
         self.upcoming: list[deque[Beat]] = [deque() for _ in Queue]
 
     def expect(self, program: dict[Queue, list[Uop]], frames: int) -> None:
+        self.uops = {queue: {UOP.pack(**uop) for uop in uops} for queue, uops in program.items()}
         for queue, uops in program.items():
             for frame in range(frames):
                 waits: list[dict[str, int]] = []
@@ -116,6 +118,10 @@ class SchedulerEnv(Env):
         if self.age < COUNTERS:
             self.check(self.pins.head_valid_o, 0, "head_valid_o before ready_o")
         self.age += 1
+        for queue in Queue:
+            if self.pins.fetched_o >> queue & 1:
+                self.check(self.pins.fetched_uop_o in self.uops[queue], True, "a fetch's queue")
+                self.fetched.add(self.pins.fetched_uop_o)
         issuing = [queue for queue in Queue if self.engines[queue].monitor.fired]
         for queue in issuing:
             self.cover.sample(together=len(issuing) > 1)
@@ -130,6 +136,7 @@ class SchedulerEnv(Env):
 
     def check_issue(self, queue: Queue) -> None:
         engine = self.engines[queue]
+        self.check(engine.uop.read() in self.fetched, True, "the UOP was shown as it was fetched")
         head = {
             "shown": engine.shown.read(),
             "uop": engine.uop.read(),

@@ -1,14 +1,12 @@
-"""One die runs a whole network, and its OASM program decides when but never what."""
+"""A ring of one die runs a whole network, and its OASM program decides when but never what."""
 
 from dataclasses import replace
-
-from pyuvm import uvm_component
 
 from quadring.bundle import Bundle
 from quadring.bundle.contents import memory_bytes
 from quadring.examples import example_network
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
-from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, INTERRUPTS, LoadTarget
+from quadring.spec.registers import INTERRUPTS, LoadTarget
 from quadring.spec.uop import UOP, Opcode, Queue
 from quadring.timing import (
     Morphism,
@@ -27,12 +25,10 @@ from quadring.timing import (
     play,
     words_of,
 )
-from quadring_dv import Bench, StreamSink, StreamSource
+from quadring_dv.benches.ring_rig import RingEnv, RingTest, rig_bench
 from quadring_dv.benches.tiny_network import tiny_network
-from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
-from quadring_dv.checks import check
 
-BENCH = Bench(top="lone_die", configs=[small_machine(dies=1)], system=True)
+BENCH = rig_bench(dies=1)
 ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
 DELAY = 2500
 
@@ -59,33 +55,12 @@ def frame_loop(work: Morphism) -> list[int]:
     return words_of(compile_to_oasm_calls(init >> work)[0], loop=True)
 
 
-class RegisterPort:
-    def __init__(self, parent: uvm_component) -> None:
-        self.requests = StreamSource("request", parent, layouts={"data": HOST_REQUEST}, rate=1.0)
-        self.responses = StreamSink("response", parent, layouts={"data": HOST_RESPONSE}, rate=1.0)
+class DieTest(RingTest[RingEnv]):
+    steady = True
 
-    async def _access(self, requests: list[dict[str, int]]) -> list[int]:
-        self.requests.queue(requests)
-        responses = await self.responses.receive(len(requests))
-        check(sum(response.error for response in responses), 0, "refused accesses")
-        return [response.data for response in responses]
+    def die_periods_ps(self) -> list[int]:
+        return [self.clock.period_ps]
 
-    async def write_all(self, writes: list[tuple[int, int]]) -> None:
-        await self._access([{"write": 1, "offset": at, "data": data} for at, data in writes])
-
-    async def read(self, address: int) -> int:
-        return (await self._access([{"offset": address}]))[0]
-
-
-class DieEnv(NetworkEnv):
-    def build_phase(self) -> None:
-        super().build_phase()
-        self.host = RegisterPort(self)
-        self.tensors = StreamSource("in", self)
-        self.sink = StreamSink("out", self)
-
-
-class DieTest(NetworkTest[DieEnv]):
     def tiny_bundle(self) -> tuple[Bundle, int]:
         """With the number of its compute UOPs."""
         bundle = self.compile(tiny_network(self.rng.getrandbits(16)))
@@ -164,7 +139,7 @@ class FaultyProgram(DieTest):
 
     async def stimulus(self) -> None:
         await self.load_with_program(self.tiny_bundle()[0], assemble(FAULTY))
-        await self.clock.cycles(100)
+        await self.clock.cycles(1000)
         self.check(self.pins.ttl_o, 0x90, "ttl_o")
         await self.check_interrupts(sequencer_fault=1)
         faults = (Fault.INIT_FAILURE, Fault.TRIGGER_TIMEOUT, Fault.OPERAND_RANGE, Fault.HALT)

@@ -1,11 +1,12 @@
 """Compiled networks go in through the host's ports, and must come out of the ring bit for bit."""
 
+import json
+import os
+from collections import Counter
 from dataclasses import replace
-from typing import TypeVar
 
 import cocotb
 import numpy as np
-from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ReadOnly
 
@@ -15,27 +16,24 @@ from quadring.run.driver import camera_writes
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import blanking
 from quadring.spec.camera import CAMERA_STATUS, DropCause
+from quadring.spec.frames import CONTEXTS, FaultCause
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.oasm import PINS
 from quadring.spec.registers import INTERRUPTS, REGISTERS
 from quadring.timing import identity, parallel, pin, pulse, sync, ttl_init
 from quadring.timing.release import Sequences
-from quadring_dv import AxiLiteMaster, Bench, ClockDomain, StreamSink, StreamSource
+from quadring_dv import ClockDomain
 from quadring_dv.agents.dvp import DvpSensor
+from quadring_dv.agents.link_faults import LinkFault
 from quadring_dv.benches.camera_frames import random_frame
+from quadring_dv.benches.ring_rig import RingEnv, RingTest, rig_bench
 from quadring_dv.benches.tiny_network import tiny_network
-from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
 
-BENCH = Bench(top="ring_with_clocks", configs=[small_machine(dies=4)], system=True)
+from .campaign import HOST_PERIOD_PS, CampaignTest
+from .faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
+
+BENCH = rig_bench(dies=4)
 PERIOD_PS = 9000
-
-
-class RingEnv(NetworkEnv):
-    def build_phase(self) -> None:
-        super().build_phase()
-        self.host = self.bus = AxiLiteMaster("axil", self, rate=1.0)
-        self.tensors = StreamSource("tensor_t", self)
-        self.sink = StreamSink("result_t", self)
 
 
 class CameraEnv(RingEnv):
@@ -43,26 +41,6 @@ class CameraEnv(RingEnv):
         super().build_phase()
         self.pixel_clock = ClockDomain("dvp_pclk_i", self, period_ns=27.1)
         self.sensor = DvpSensor("dvp", self, clock=self.pixel_clock)
-
-
-EnvT = TypeVar("EnvT", bound=RingEnv)
-
-
-class RingTest(NetworkTest[EnvT]):
-    def die_periods_ps(self) -> list[int]:
-        return self.rng.sample(range(7000, 13000, 2), MAX_DIES)
-
-    def start_of_simulation_phase(self) -> None:
-        super().start_of_simulation_phase()
-        # No agent lives on these clocks, so they run without waking Python.
-        for die, period in enumerate(self.die_periods_ps()):
-            Clock(getattr(self.dut, f"die{die}_clk"), period, "ps", impl="gpi").start()
-
-    async def finish_frames(self, count: int) -> None:
-        await self.drain()
-        self.check(await self.total("FRAMES_DONE"), count, "FRAMES_DONE")
-        self.check(await self.total("LINK_ERRORS"), 0, "LINK_ERRORS")
-        self.check(await self.total("DEADLINE_MISSES"), 0, "DEADLINE_MISSES")
 
 
 class ExampleNetwork(RingTest[RingEnv]):
@@ -109,32 +87,112 @@ class StalledHost(RingTest[RingEnv]):
         await self.finish_frames(40)
 
 
-class ResetAndRestart(RingTest[RingEnv]):
-    """After a reset, and after a stop, in mid-frame, the next frames are exact and interrupt."""
-
-    simulators = ("verilator",)
+class FourInFlight(CampaignTest):
+    """With the results stalled, four frames are admitted, the fifth waits, and none is lost."""
 
     async def stimulus(self) -> None:
-        env, bundle = self.env, self.compile(tiny_network(self.rng.getrandbits(16)))
-        for use_reset in (True, False):
-            await self.load(bundle)
-            with env.sink.stalled():
-                env.sink.monitor.may_retract = True
-                await env.tensors.send(range(self.rng.randint(70, 120)))
-                await self.clock.cycles(self.rng.randint(1, 400))
-                await (self.reset() if use_reset else self.load(bundle))
+        await self.prepare()
+        await self.come_to_rest()
+        env = self.env
+        first, words = env.sent, self.network.input.words
+        with env.sink.stalled():
+            env.feed(CONTEXTS + 2)
+            await self.clock.cycles(3 * self.frame_timeout)
+            self.check((await self.status()).in_flight, CONTEXTS, "frames in flight")
+            self.check(await self.ring("FRAMES_ADMITTED") - first, CONTEXTS, "frames admitted")
+            self.check(env.tensors.unsent, 2 * words, "beats that wait")
+        await self.come_to_rest()
+        self.check(env.completed - first, CONTEXTS + 2, "exact frames")
+
+
+class ReloadInMidFrame(CampaignTest):
+    """Loading a bundle aborts the frames in flight, even half of one, and starts afresh."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.prepare()
+        await self.come_to_rest()
+        env.excused.add(FaultCause.STOPPED)
+        env.open.append({})
+        env.sent += 1
+        await env.tensors.send(range(self.rng.randrange(1, self.network.input.words)))
+        await self.start_ring()
+        self.check(env.aborted, 1, "aborted frames")
         enable = REGISTERS["INTERRUPT_ENABLE"].address(env.machine.dies - 1)
+        await env.bus.write(
+            REGISTERS["INTERRUPT_STATUS"].address(env.machine.dies - 1),
+            INTERRUPTS.pack(frame_done=1),
+        )
         await env.bus.write(enable, INTERRUPTS.pack(frame_done=1))
         self.check(self.pins.irq_o, 0, "irq_o before a frame")
-        self.queue_frames(2)
-        await self.finish_frames(2)
+        self.retries = False
+        await self.carries_on()
+        await self.come_to_rest()
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+class EveryLinkFault(FaultTest):
+    """Each fault of a link, on each channel, at each place in a packet."""
+
+    timeout_cycles = 600_000
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        for fault in LinkFault:
+            for vc, position in {target[1:] for target in self.env.faults.targets(fault)}:
+                self.env.feed(3)
+                await self.strike(fault, vc=vc, position=position)
+            await self.carries_on()
+            await self.come_to_rest()
+
+
+class EveryBadProgram(FaultTest):
+    """Each kind of bad UOP and descriptor is named, and the ring runs once it is mended."""
+
+    timeout_cycles = 600_000
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        for spoil, names in (self.bad_uop, BAD_UOPS), (self.bad_descriptor, BAD_DESCRIPTORS):
+            for name in names:
+                await spoil(name)
+                await self.carries_on()
+        await self.come_to_rest()
+
+
+class FaultCampaign(FaultTest):
+    """Faults of every kind, a few at a time, on drifting clocks that are up to 4:1 apart."""
+
+    timeout_cycles = 100_000_000
+
+    def die_periods_ps(self) -> list[int]:
+        ratio = self.rng.choice([1.1, 1.1, 2, 4])
+        fastest = HOST_PERIOD_PS / ratio ** self.rng.choice([0, 0.5, 1, 1])
+        spread = [0, 1, self.rng.random(), self.rng.random()]
+        return [2 * round(fastest * ratio**power / 2) for power in self.rng.sample(spread, 4)]
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        rng, shares = self.rng, [share for share, _ in self.faults.values()]
+        more = int(os.environ.get("QUADRING_FAULTS", 0)) - len(self.faults)
+        kinds = [*self.faults, *rng.choices(list(self.faults), shares, k=max(more, 0))]
+        for kind in rng.sample(kinds, len(kinds)):
+            await self.inject(kind)
+            if rng.random() < 0.3:
+                await self.carries_on()
+                await self.come_to_rest()
+        await self.carries_on()
+        await self.come_to_rest()
+        tally = {"kinds": Counter(kinds), "endings": self.env.endings, "cycles": self.clock.cycle}
+        self.logger.info(f"campaign: {json.dumps(tally)}")
 
 
 class CoincidentEdges(RingTest[RingEnv]):
     """On one clock, edges composed to coincide on several dies do, in every frame of a network."""
 
     simulators = ("verilator",)
+
+    steady = True
 
     def die_periods_ps(self) -> list[int]:
         return [PERIOD_PS] * MAX_DIES

@@ -45,6 +45,10 @@ def encode(ring: Descriptor) -> int:
     return DESCRIPTOR.pack(shape=shape, **fields)
 
 
+def describes_a_ring(ring: Descriptor) -> bool:
+    return bool(ring.valid and ring.row_words and ring.groups and ring.frame_step < ring.ring_rows)
+
+
 class BankEnv(Env):
     def build_phase(self) -> None:
         self.rings: list[Descriptor] = []
@@ -99,7 +103,7 @@ class BankEnv(Env):
 
     def check_answer(self, lookup: Lookup, cycles: int) -> None:
         index, frame, row, group = lookup
-        if index >= ENTRIES or not self.rings[index].valid:
+        if index >= ENTRIES or not describes_a_ring(self.rings[index]):
             self.check((self.pins.cursor_o, cycles), (0, REFUSAL), "the refusal and its cycles")
             self.cover.sample(entry="invalid" if index < ENTRIES else "absent")
             return
@@ -115,7 +119,31 @@ class BankEnv(Env):
 class BankTest(BenchTest[BankEnv]):
     async def load(self, rings: list[Descriptor]) -> None:
         self.env.rings = rings
+        self.pins.swap_rst_ni = 1
+        await self.clock.cycles(1)
+        self.pins.swap_rst_ni = 0
+        await self.clock.cycles(1)
+        self.pins.swap_rst_ni = 1
         await load_during_reset(self, "load_descriptor_i", [encode(ring) for ring in rings])
+        await self.ask_for_swap()
+        await self.allow_swap()
+
+    async def ask_for_swap(self) -> None:
+        self.pins.swap_i = 1
+        await self.clock.cycles(1)
+        self.pins.swap_i = 0
+
+    async def allow_swap(self) -> None:
+        self.pins.quiescent_i = 1
+        await self.clock.cycles(1)
+        self.check(self.pins.swap_pending_o, 1, "swap_pending_o until the die is quiescent")
+        await self.clock.cycles(self.rng.randint(1, 4))
+        self.check(self.pins.swap_pending_o, 0, "swap_pending_o after the swap")
+        self.pins.quiescent_i = 0
+
+    async def look_up_all(self) -> None:
+        for index, ring in enumerate(self.env.rings):
+            await self.env.look_up(0, Lookup(index, 0, self.rng.randrange(ring.height)))
 
 
 class RowsFarBeyondTheRing(BankTest):
@@ -158,3 +186,49 @@ class CompetingClients(BankTest):
             frame = rng.randint(max(max(near) - FURTHEST_STEP, 0), min(near) + FURTHEST_STEP)
             place = rng.randrange(ring.height), rng.randrange(ring.groups)
             await env.look_up(client, Lookup(index, frame, *place))
+
+
+class ShadowBank(BankTest):
+    """Loads change no answer until a swap, which waits for quiescence and outlives a reset."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        banks = [[random_ring(self.rng) for _ in range(ENTRIES)] for _ in range(2)]
+        await self.load(banks[0])
+        lookups = self.start(self.look_up_all())
+        for index, ring in enumerate(banks[1]):
+            pins.load_valid_i, pins.load_index_i, pins.load_descriptor_i = 1, index, encode(ring)
+            await self.clock.cycles(1)
+        pins.load_valid_i = 0
+        await lookups
+        for active in 1, 0, 1:
+            await self.ask_for_swap()
+            await self.look_up_all()
+            await self.reset()
+            await self.allow_swap()
+            env.rings = banks[active]
+            await self.look_up_all()
+
+        # Only the bank's own reset forgets a swap. It makes the bank of the second load active.
+        for _ in range(2):
+            await self.ask_for_swap()
+            pins.swap_rst_ni = 0
+            await self.clock.cycles(1)
+            self.check(pins.swap_pending_o, 0, "swap_pending_o in its reset")
+            pins.swap_rst_ni, env.rings = 1, banks[1]
+            await self.look_up_all()
+            await self.ask_for_swap()
+            await self.allow_swap()
+
+
+class MalformedEntries(BankTest):
+    """An entry with an empty ring, or a step that laps it, is answered as one not in use."""
+
+    async def stimulus(self) -> None:
+        rings = [random_ring(self.rng) for _ in range(ENTRIES)]
+        rings[0] = replace(rings[0], ring_rows=0, frame_step=0)
+        rings[1] = replace(rings[1], frame_step=rings[1].ring_rows)
+        rings[2] = replace(rings[2], row_words=0)
+        rings[3] = replace(rings[3], groups=0)
+        await self.load(rings)
+        await self.look_up_all()

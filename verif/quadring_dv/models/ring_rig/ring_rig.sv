@@ -1,8 +1,8 @@
-// The ring, with a port for each die's clock so that cocotb can run them apart.
+// The ring, with a port for each die's clock, and the controls of the models in its seams.
 `default_nettype none
 
-module ring_with_clocks
-  import quadring_pkg::*;
+module ring_rig
+  import quadring_pkg::*, link_fault_pkg::*, jitter_pkg::*;
 #(
   parameter int unsigned Dies         = DefaultDies,
   parameter int unsigned BankDepth    = DefaultBankDepth,
@@ -24,11 +24,17 @@ module ring_with_clocks
   output wire [31:0]                axil_rdata_o,
   input  wire                       tensor_tvalid_i, result_tready_i,
   input  wire [WordBits-1:0]        tensor_tdata_i,
-  output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o, irq_o,
+  output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o, result_tuser_o,
+  output wire                       irq_o,
   output wire [WordBits-1:0]        result_tdata_o,
   input  wire                       dvp_pclk_i, dvp_vsync_i, dvp_href_i,
   input  wire [7:0]                 dvp_data_i,
-  output wire [Dies-1:0][31:0]      ttl_o
+  output wire [Dies-1:0][31:0]      ttl_o,
+  input  wire                       jitter_i, fault_heal_i,
+  input  wire link_order_t          fault_order_i,
+  input  wire [Dies-1:0]            fault_armed_i,
+  output wire [Dies-1:0]            fault_struck_o, fault_busy_o,
+  output wire [Dies-1:0][7:0]       fault_traffic_o
 );
 
   wire [MaxDies-1:0] die_clocks = {die3_clk, die2_clk, die1_clk, die0_clk};
@@ -37,5 +43,23 @@ module ring_with_clocks
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
     .OasmWords(OasmWords), .SyncCounters(SyncCounters)
   ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .*);
+
+  // Until the first reset has reached them, the dies send junk.
+  logic was_reset = 1'b0;
+
+  always @(posedge clk_i) begin
+    jitter_enabled <= jitter_i;
+    if (!rst_ni) was_reset <= 1'b1;
+  end
+
+  for (genvar id = 0; id < Dies; id++) begin : gen_link
+    assign ring.gen_die[id].channel.order = fault_order_i;
+    assign ring.gen_die[id].channel.armed = fault_armed_i[id];
+    assign ring.gen_die[id].channel.heal  = fault_heal_i;
+    assign ring.gen_die[id].channel.awake = was_reset && rst_ni;
+    assign fault_struck_o[id]             = ring.gen_die[id].channel.struck;
+    assign fault_busy_o[id]               = ring.gen_die[id].channel.busy;
+    assign fault_traffic_o[id]            = ring.gen_die[id].channel.traffic;
+  end
 
 endmodule

@@ -1,4 +1,6 @@
-"""A pyuvm register model of one die, built from the spec, and its way onto the request stream."""
+"""A pyuvm register model that is built from the spec, and its way onto the request stream."""
+
+from collections.abc import Mapping
 
 from pyuvm import (
     uvm_access_e,
@@ -15,24 +17,27 @@ from pyuvm import (
 )
 
 from quadring.spec.layout import Field
-from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, REGISTERS
+from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, Register
 from quadring_dv import StreamItem, StreamSink, StreamSource
+from quadring_dv.checks import check
 
 
-class DieRegisters(uvm_reg_block):
-    """Every register of the spec, resetting to zero unless `resets` names it."""
+class RegisterModel(uvm_reg_block):
+    """`resets` gives the values that depend on parameters."""
 
-    def __init__(self, sequencer: uvm_sequencer, resets: dict[str, int]) -> None:
+    def __init__(
+        self, registers: Mapping[str, Register], sequencer: uvm_sequencer, **resets: int
+    ) -> None:
         super().__init__("registers")
         self.map = self.create_map("map", 0, 4, uvm_endianness_e.UVM_LITTLE_ENDIAN)
         self.set_default_map(self.map)
         self.by_name: dict[str, uvm_reg] = {}
-        for name, spec in REGISTERS.items():
+        for name, spec in registers.items():
             register = self.by_name[name] = uvm_reg(name, 32)
             register.configure(self)
             fields = spec.fields.placed() if spec.fields else [(0, Field("value", 32, spec.doc))]
             for position, field in fields:
-                reset = (resets.get(name, 0) >> position) % (1 << field.width)
+                reset = (resets.get(name, spec.reset) >> position) % (1 << field.width)
                 uvm_reg_field(field.name).configure(
                     register,
                     field.width,
@@ -48,6 +53,18 @@ class DieRegisters(uvm_reg_block):
         self.lock_model()
         self.map.set_sequencer(sequencer, _Adapter("adapter"))
         self.map.set_auto_predict(True)
+
+    def __getitem__(self, name: str) -> int:
+        return int(self.by_name[name].get_mirrored_value())
+
+    def __setitem__(self, name: str, value: int) -> None:
+        self.by_name[name].predict(value)
+
+    async def check(self, *names: str) -> None:
+        """pyuvm's own `mirror` compares only the fields, and returns OK on a mismatch."""
+        for name in names:
+            expected = self[name]
+            check(await self.by_name[name].read(), (uvm_status_e.UVM_IS_OK, expected), name)
 
 
 class HostPort(uvm_driver):

@@ -1,0 +1,87 @@
+// A die's end of the sideband: it makes the die's resets, and reports its faults and progress.
+//
+// The epoch's first fault, or a stop, raises `aborted_o` in the next cycle. The die is then frozen
+// until the supervisor's flush resets the engines and the link. A stop resets the engines at once
+// but not the link, whose neighbours would take that for a fault of their own.
+`default_nettype none
+
+module die_lifecycle import quadring_pkg::*; (
+  input  wire                             clk_i,
+  input  wire                             rst_ni,
+  input  wire die_command_t               command_i,
+  output die_report_t                     report_o,
+  input  wire                             run_i,
+  input  wire                             ready_i,  // the link has trained and the program runs
+  input  wire                             wants_swap_i,
+  output logic                            engines_rst_no,
+  output logic                            link_rst_no,
+  output logic                            camera_rst_no,
+  output logic                            quiescent_o,  // the engines are in reset
+  output logic                            aborted_o,
+  input  wire                             link_error_i,
+  input  wire [CauseBits-1:0]             link_cause_i,
+  input  wire                             bad_uop_i,
+  input  wire                             bad_descriptor_i,
+  input  wire                             bad_address_i,
+  input  wire [Queues-1:0]                has_uops_i,
+  input  wire [Queues-1:0][FrameBits-1:0] head_frames_i,
+  input  wire                             camera_take_i,
+  output logic                            camera_hold_o
+);
+
+  logic go_q, flushed_q, up_q;
+  logic [EpochBits-1:0] epoch_q;
+  logic [CauseBits-1:0] cause_q, cause_d;
+  logic [FrameBits-1:0] issued_q, taken_q, room;
+  logic [Queues-1:0] on_frame;
+
+  assign cause_d = !go_q ? FaultCauseNone
+                 : cause_q != FaultCauseNone ? cause_q
+                 : !run_i ? FaultCauseStopped
+                 : link_error_i ? link_cause_i
+                 : bad_uop_i ? FaultCauseBadUop
+                 : bad_descriptor_i ? FaultCauseBadDescriptor
+                 : bad_address_i ? FaultCauseBadAddress : FaultCauseNone;
+
+  for (genvar queue = 0; queue < Queues; queue++) begin : gen_progress
+    assign on_frame[queue] = has_uops_i[queue] && head_frames_i[queue] == issued_q;
+  end
+
+  assign room          = command_i.camera_limit - taken_q;
+  assign camera_hold_o = !command_i.admit || room == '0 || 32'(room) > Contexts;
+
+  // Each reset has a flip-flop of its own, apart from those that logic reads. `flushed_q` is a
+  // cycle behind the abort, so the report that carries it counts the camera's last frame too.
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      {engines_rst_no, link_rst_no, camera_rst_no} <= '0;
+      {go_q, flushed_q, up_q, epoch_q, cause_q, issued_q, taken_q} <= '0;
+      {quiescent_o, aborted_o} <= '1;
+    end else begin
+      engines_rst_no <= command_i.go && run_i;
+      link_rst_no    <= command_i.go;
+      camera_rst_no  <= run_i;
+      quiescent_o    <= !(command_i.go && run_i);
+      aborted_o      <= !(command_i.go && run_i) || cause_d != FaultCauseNone;
+      go_q           <= command_i.go;
+      epoch_q        <= command_i.epoch;
+      cause_q        <= cause_d;
+      flushed_q      <= !go_q;
+      up_q           <= ready_i && !aborted_o;
+      if (camera_take_i) taken_q <= taken_q + 1'b1;
+      if (!go_q) issued_q <= '0;
+      else if (!aborted_o && has_uops_i != '0 && on_frame == '0) issued_q <= issued_q + 1'b1;
+    end
+  end
+
+  assign report_o.running       = run_i;
+  assign report_o.epoch         = epoch_q;
+  assign report_o.flushed       = flushed_q;
+  assign report_o.up            = up_q;
+  assign report_o.cause         = cause_q;
+  assign report_o.wants_swap    = wants_swap_i;
+  assign report_o.unused        = has_uops_i == '0;
+  assign report_o.issued_frames = issued_q;
+  assign report_o.camera_frames = taken_q;
+
+endmodule

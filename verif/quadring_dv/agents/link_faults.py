@@ -1,0 +1,101 @@
+"""Commands the faulty channels of `models/ring_rig`."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from pyuvm import uvm_agent, uvm_component
+
+from quadring.spec.layout import Field, layout
+from quadring.spec.packet import FLIT, VCS, FlitKind
+from quadring_dv.context import context
+from quadring_dv.signals import Pins
+
+
+class LinkFault(IntEnum):
+    FLIP = 0  # one bit of one flit
+    BURST = 1  # many bits of consecutive flits
+    DROP = 2  # a whole packet
+    TRUNCATE = 3  # some flits of a packet, or all from one on
+    REPEAT = 4  # a packet arrives twice
+    REORDER = 5  # a packet arrives after the next
+    LOST_CREDITS = 6
+    STALL = 7  # flits wait, and none is lost
+    DEAD = 8  # no flit and no credit gets through
+
+
+WHOLE_PACKET = (LinkFault.DROP, LinkFault.REPEAT, LinkFault.REORDER)
+UNTIL_HEALED = 0
+
+_ORDER = layout(
+    "link_order",
+    "As in `link_fault_pkg.sv`.",
+    Field("fault", 4, ""),
+    Field("vc", 1, ""),
+    Field("position", 2, ""),
+    Field("skip", 4, ""),
+    Field("length", 16, ""),
+    Field("mask", FLIT.width, ""),
+)
+
+
+class Target(NamedTuple):
+    link: int  # the die that sends on it
+    vc: int
+    position: FlitKind
+
+
+class LinkFaultAgent(uvm_agent):
+    """Each link carries out one order at a time, and several links may do so at once."""
+
+    pins = Pins()
+
+    def __init__(self, name: str, parent: uvm_component, links: int) -> None:
+        super().__init__(name, parent)
+        self.rng = context.rng(self.get_full_name())
+        self._links = links
+        self._armed = 0
+
+    @property
+    def has_struck(self) -> bool:
+        """Whether every order so far has met its flit."""
+        return bool(self.pins.fault_struck_o == self._armed)
+
+    @property
+    def is_over(self) -> bool:
+        return self.has_struck and not self.pins.fault_busy_o
+
+    def targets(self, fault: LinkFault) -> list[Target]:
+        """The places on idle links that traffic has passed."""
+        traffic, busy = self.pins.fault_traffic_o, self.pins.fault_busy_o
+        return [
+            Target(link, vc, position)
+            for link in range(self._links)
+            for vc in range(VCS)
+            for position in ([FlitKind.HEADER] if fault in WHOLE_PACKET else FlitKind)
+            if traffic >> 8 * link + 4 * vc + position & 1 and not busy >> link & 1
+        ]
+
+    def arm(self, fault: LinkFault, target: Target, length: int | None = None) -> None:
+        """`length` counts cycles from LOST_CREDITS on, and flits before. It is random if None."""
+        rng = self.rng
+        if fault == LinkFault.FLIP:
+            mask, usual = 1 << rng.randrange(FLIT.width), 1
+        elif fault < LinkFault.LOST_CREDITS:
+            mask = (rng.getrandbits(40) | 1) << rng.randrange(FLIT.width - 40)
+            usual = rng.choice([1, 2, 3, 8] if fault == LinkFault.TRUNCATE else [2, 3, 8])
+        else:
+            mask, usual = 0, rng.choice([3, 30, 150])
+        self.pins.fault_order_i = _ORDER.pack(
+            fault=fault,
+            vc=target.vc,
+            position=target.position,
+            skip=rng.randrange(12 if target.position == FlitKind.PAYLOAD else 3),
+            length=usual if length is None else length,
+            mask=mask,
+        )
+        self._armed ^= 1 << target.link
+        self.pins.fault_armed_i, self.pins.fault_heal_i = self._armed, 0
+
+    def heal(self) -> None:
+        """Ends the faults of length `UNTIL_HEALED`."""
+        self.pins.fault_heal_i = 1

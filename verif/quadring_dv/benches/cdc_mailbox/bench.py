@@ -1,0 +1,61 @@
+"""The reader sees only whole values that were written, in order, and soon sees the last."""
+
+from collections import deque
+
+from quadring_dv import Bench, BenchTest, ClockDomain, Config, Covergroup, Env
+
+BENCH = Bench(configs=[Config(Width=1), Config(Width=24)], search=["../../models/jitter"])
+
+SETTLE_CYCLES = 8  # of each clock
+
+
+class MailboxEnv(Env):
+    def build_phase(self) -> None:
+        self.write_clock = ClockDomain("write_clk_i", self)
+        self.read_clock = ClockDomain("read_clk_i", self)
+        self.cover = Covergroup("copy", self, missed={"none": 0, "some": range(1, 1000)})
+        self.write_clock.each_cycle(lambda: self.written.append(self.pins.write_value_i))
+        self.read_clock.each_cycle(self.follow)
+
+    def on_reset(self) -> None:
+        self.pins.write_value_i = 0
+        self.written = deque([0])
+
+    def follow(self) -> None:
+        value, passed = self.pins.read_value_o, set()
+        self.check(value in self.written, True, f"{value:#x} was written, and no later one seen")
+        while self.written[0] != value:
+            passed.add(self.written.popleft())
+        if passed:
+            self.cover.sample(missed=len(passed) - 1)
+
+
+class MailboxTest(BenchTest[MailboxEnv]):
+    async def bursts(self) -> None:
+        env = self.env
+        for _ in range(30):
+            for _ in range(self.rng.choice([1, 1, 2, 9])):
+                self.pins.write_value_i = value = self.rng.getrandbits(self.parameter("Width"))
+                await env.write_clock.cycles(self.rng.choice([1, 1, 2, 5]))
+            await env.read_clock.cycles(SETTLE_CYCLES)
+            await env.write_clock.cycles(SETTLE_CYCLES)
+            self.check(self.pins.read_value_o, value, "the last value")
+
+    async def stimulus(self) -> None:
+        for _ in range(3):
+            await self.bursts()
+            await self.reset()
+
+
+class FastWriter(MailboxTest):
+    """The writer's clock is about four times the reader's."""
+
+    def configure(self) -> None:
+        self.env.read_clock.period_ns = 39.3
+
+
+class FastReader(MailboxTest):
+    """The reader's clock is about four times the writer's."""
+
+    def configure(self) -> None:
+        self.env.write_clock.period_ns = 39.3

@@ -1,0 +1,134 @@
+"""A UOP is bad exactly if one of the rules for its opcode is broken."""
+
+from random import Random
+from typing import Any
+
+from quadring.spec.kernels import ATTENTION_BODY, TAIL_BODY
+from quadring.spec.layout import Layout
+from quadring.spec.machine import MAX_SEGMENTS
+from quadring.spec.uop import (
+    ARRAY_OPCODES,
+    COMPUTE_BODY,
+    COMPUTE_OPCODES,
+    TRANSFER_BODY,
+    UOP,
+    Opcode,
+    Queue,
+)
+from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env
+
+COUNTERS = 20
+BENCH = Bench(configs=[Config(SyncCounters=COUNTERS)])
+
+KINDS = {
+    **dict.fromkeys(COMPUTE_OPCODES, (Queue.COMPUTE, COMPUTE_BODY)),
+    Opcode.INPUT: (Queue.INPUT, TRANSFER_BODY),
+    Opcode.OUTPUT: (Queue.OUTPUT, TRANSFER_BODY),
+    Opcode.SEND: (Queue.SEND, TRANSFER_BODY),
+    Opcode.GRANT: (Queue.GRANT, TRANSFER_BODY),
+    Opcode.ATTENTION: (Queue.COMPUTE, ATTENTION_BODY),
+    Opcode.COLLECT: (Queue.TAIL, TAIL_BODY),
+    Opcode.MERGE: (Queue.TAIL, TAIL_BODY),
+    Opcode.JOIN: (Queue.COMPUTE, COMPUTE_BODY),
+}
+Fields = dict[str, Any]
+Path = tuple[str, ...]
+
+
+def counts_of(opcode: Opcode) -> list[Path]:
+    """The fields that may not be zero."""
+    names = {
+        Opcode.ATTENTION: ["tokens", "heads", "key_groups", "value_groups"],
+        Opcode.COLLECT: ["keep", "classes"],
+        Opcode.MERGE: ["keep", "classes"],
+    }.get(opcode, [])
+    paths: list[Path] = [("body", name) for name in names]
+    if opcode in COMPUTE_OPCODES:
+        paths += [("body", "segments"), *[("body", "tiles")] * (opcode in ARRAY_OPCODES)]
+        paths += [
+            ("body", "window", f"{name}_{side}")
+            for name in ("kernel", "stride", "dilation")
+            for side in "hw"
+        ]
+    return paths + [("rows",)] * (opcode not in (Opcode.JOIN, Opcode.GRANT))
+
+
+def syncs_of(opcode: Opcode) -> list[Path]:
+    remote = [("body", "remote_signal")] * (opcode in (Opcode.SEND, Opcode.GRANT))
+    return [("wait0",), ("wait1",), ("signal",), *remote]
+
+
+def leaves(fields: Fields, path: Path = ()) -> list[Path]:
+    return [
+        leaf
+        for name, value in fields.items()
+        for leaf in (leaves(value, (*path, name)) if isinstance(value, dict) else [(*path, name)])
+    ]
+
+
+def put(fields: Fields, path: Path, value: Any) -> None:
+    for name in path[:-1]:
+        fields = fields[name]
+    fields[path[-1]] = value
+
+
+def most_segments(opcode: Opcode) -> int:
+    return {Opcode.CONV: MAX_SEGMENTS, Opcode.PRODUCT: 2}.get(opcode, 1)
+
+
+def good_uop(rng: Random, opcode: Opcode, body: Layout) -> Fields:
+    uop = UOP.unpack(rng.getrandbits(UOP.width))
+    uop |= {"opcode": opcode, "body": body.unpack(rng.getrandbits(body.width))}
+    for path in counts_of(opcode):
+        put(uop, path, 1 << rng.randrange(4))
+    for path in syncs_of(opcode):
+        enable = rng.getrandbits(1)
+        put(uop, (*path, "enable"), enable)
+        put(uop, (*path, "counter"), COUNTERS - 1 if enable else COUNTERS)
+    if opcode in COMPUTE_OPCODES:
+        uop["body"]["segments"] = rng.choice([1, most_segments(opcode)])
+    return uop
+
+
+class CheckerEnv(Env):
+    def build_phase(self) -> None:
+        self.cover = Covergroup("uop", self, opcode=Opcode, bad=BOOL)
+        self.cover.cross("opcode", "bad")
+
+
+class EveryRule(BenchTest[CheckerEnv]):
+    """For each opcode: every queue, every field at zero, and every bound from both sides."""
+
+    async def judge(self, opcode: Opcode, queue: int, changes: dict[Path, int], bad: bool) -> None:
+        body = KINDS[opcode][1]
+        uop = good_uop(self.rng, opcode, body)
+        for path, value in changes.items():
+            put(uop, path, value)
+        self.pins.uop_i = UOP.pack(**uop | {"body": body.pack(**uop["body"])})
+        self.pins.queue_i = 1 << queue
+        await self.clock.cycles(1)
+        self.check(self.pins.bad_o, 0, "bad_o with nothing fetched")
+        self.pins.queue_i = 0
+        await self.clock.cycles(1)
+        self.check(self.pins.bad_o, bad, f"bad_o for {opcode.name} in queue {queue}, {changes}")
+        self.env.cover.sample(opcode=opcode, bad=bad)
+
+    async def stimulus(self) -> None:
+        for opcode, (home, body) in KINDS.items():
+            for queue in Queue:
+                await self.judge(opcode, queue, {}, queue != home and opcode != Opcode.JOIN)
+                await self.judge(opcode, queue, {("opcode",): len(Opcode)}, True)
+            for path in leaves(good_uop(self.rng, opcode, body))[1:]:
+                await self.judge(opcode, home, {path: 0}, path in counts_of(opcode))
+            for path in syncs_of(opcode):
+                absent = {(*path, "enable"): 1, (*path, "counter"): COUNTERS}
+                await self.judge(opcode, home, absent, True)
+            if opcode in COMPUTE_OPCODES:
+                too_many: dict[Path, int] = {("body", "segments"): most_segments(opcode) + 1}
+                await self.judge(opcode, home, too_many, True)
+        self.pins.queue_i, self.pins.uop_i = 1, len(Opcode)
+        await self.clock.cycles(2)
+        self.pins.queue_i = 0
+        self.start(self.reset())
+        await self.clock.cycles(1)
+        self.check(self.pins.bad_o, 0, "bad_o in reset")

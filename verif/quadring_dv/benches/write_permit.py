@@ -1,0 +1,30 @@
+"""Drives `permit_i`, and watches `refused_o`, of a module that holds a DMA writer."""
+
+from pyuvm import uvm_component
+
+from quadring.spec.frames import WRITE_PERMIT
+from quadring.spec.machine import ADDRESS_BITS
+from quadring_dv.checks import check
+from quadring_dv.clocking import Clocked, domain_of
+from quadring_dv.signals import Pins
+
+
+class WritePermit(Clocked):
+    """After a reset all of the SRAM is permitted, and nothing may be refused."""
+
+    pins = Pins()
+
+    def __init__(self, parent: uvm_component) -> None:
+        self.may_refuse = False
+        domain_of(parent, None).attach(self)
+
+    def set(self, **fields: int) -> None:
+        self.pins.permit_i = WRITE_PERMIT.pack(**{"limit": 1 << ADDRESS_BITS} | fields)
+
+    def on_reset(self) -> None:
+        self.may_refuse = False
+        self.set()
+
+    def sample(self) -> None:
+        if self.pins.refused_o and not self.may_refuse:
+            check(1, 0, "refused_o")
