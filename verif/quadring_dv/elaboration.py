@@ -1,31 +1,29 @@
 """Asks the slang compiler about a design. That takes milliseconds, where a build takes seconds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyslang
 from pyslang import ast, syntax
 
 
-@dataclass(frozen=True)
-class Port:
-    is_output: bool
+class Port(NamedTuple):
     width: int
-    """Zero for what is not a plain vector, such as an unpacked array."""
+    elements: int
+    """The size of its outermost dimension."""
 
 
-def top_ports(
+def vector_ports(
     top: str, sources: Sequence[Path], parameters: Sequence[tuple[str, int]]
 ) -> dict[str, Port]:
     """Empty if the top does not elaborate; the simulator's build then says why."""
     compilation, _keep_alive = _compile(top, sources, parameters, {})
     return {
-        port.name: Port(port.direction.name == "Out", port.type.bitWidth)
+        port.name: Port(port.type.bitWidth, port.type.fixedRange.width)
         for instance in compilation.getRoot().topInstances
         for port in instance.body.portList
-        if isinstance(port, ast.PortSymbol)
+        if isinstance(port, ast.PortSymbol) and port.type.isIntegral
     }
 
 

@@ -16,9 +16,10 @@ def test_both_simulators_see_the_same_cycles(regress):
     assert endings("icarus") == endings("verilator")
 
 
-def test_a_write_response_before_the_data_fails(regress):
-    run = regress(WORKING, dut="axi_registers", test="WriteThenRead", params="Fault=3")
-    run.assert_failed("axil_bvalid_o is high before its request was accepted")
+@both_simulators
+def test_a_write_response_before_the_data_fails(regress, sim):
+    run = regress(WORKING, sim, dut="axi_registers", test="WriteThenRead", params="Fault=3")
+    run.assert_failed("axi_lite_checker.sv", "axil_bvalid is high before its request was accepted")
 
 
 def test_a_request_dropped_before_its_grant_fails(regress):

@@ -16,6 +16,7 @@ from pyuvm import (
 
 from quadring_dv.agents.pacing import Paced
 from quadring_dv.agents.stream_bus import Layout, StreamBus
+from quadring_dv.checkers.excuses import Excuse
 from quadring_dv.checks import CheckError, describe
 from quadring_dv.clocking import ClockDomain, Clocked, domain_of
 from quadring_dv.context import context
@@ -47,14 +48,25 @@ class StreamMonitor(uvm_monitor, Clocked):
         lane = options.get("lane")
         super().__init__(_instance_name(name, lane), parent)
         self.bus = StreamBus(name, suffixes, options.get("fields"), options.get("layouts"), lane)
-        self.may_retract = options.get("may_retract", False)
+        clock, ports = domain_of(self, options.get("clock")), self.bus.ports
+        self._excuse = Excuse(ports["valid"], lane, ports.values(), clock.get_name())
+        self._may_retract = options.get("may_retract", False)
         self.analysis_port = uvm_analysis_port("analysis_port", self)
         self.fired = False
         """Whether the latest edge saw a transfer."""
         self.count = 0
         self._observers: list[Callable[[Any], object]] = []
         self._stalled_on: list[int] | None = None
-        domain_of(self, options.get("clock")).attach(self)
+        clock.attach(self)
+
+    @property
+    def may_retract(self) -> bool:
+        return self._may_retract
+
+    @may_retract.setter
+    def may_retract(self, allowed: bool) -> None:
+        self._may_retract = allowed
+        self._excuse.set(allowed)
 
     def observe(self, callback: Callable[[Any], object]) -> None:
         """Calls back with the item of every transfer."""
@@ -62,6 +74,7 @@ class StreamMonitor(uvm_monitor, Clocked):
 
     def sample(self) -> None:
         bus = self.bus
+        self._excuse.set(self._may_retract)
         values = bus.read() if bus.valid.read() else None
         if self._stalled_on is not None and values != self._stalled_on and not self.may_retract:
             raise CheckError(
@@ -82,6 +95,7 @@ class StreamMonitor(uvm_monitor, Clocked):
     def on_reset(self) -> None:
         self.fired = False
         self._stalled_on = None
+        self._excuse.set(True)  # until the next sample
 
     def quiet_until(self) -> Sequence[Trigger] | None:
         bus = self.bus

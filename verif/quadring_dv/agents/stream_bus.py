@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import cocotb
 from cocotb_bus.bus import Bus
 
+from quadring_dv.checkers.naming import payload_ports
 from quadring_dv.signals import Signal, lane_of, top_names
 from quadring_dv.values import Beat
 
@@ -36,10 +37,9 @@ class StreamBus:
     ) -> None:
         names = top_names()
         prefix, suffix = _find_valid(name, suffixes)
-        wanted = _find_fields(prefix, suffix) if fields is None else fields
-        ports = {field: f"{prefix}{field}{suffix}" for field in ("valid", *wanted)}
-        if fields is None and not wanted and name + suffix in names:
-            ports[name] = name + suffix
+        ports = {field: f"{prefix}{field}{suffix}" for field in ("valid", *(fields or ()))}
+        if fields is None:
+            ports |= payload_ports(prefix, suffix, names)
         ready = f"{prefix}ready{_OPPOSITE[suffix]}"
         if ready in names:
             ports["ready"] = ready
@@ -48,6 +48,8 @@ class StreamBus:
         self.valid = signals.pop("valid")
         self.ready: Signal | None = signals.pop("ready", None)
         self.payload = signals
+        self.ports = ports
+        """The name of each port, by field or role."""
         self._name = name
         self._layouts = layouts or {}
         self._refuse_unknown(self._layouts)
@@ -86,7 +88,6 @@ class StreamBus:
             raise ValueError(f"{self._name} has no field {min(unknown)}, only {known}")
 
 
-_NOT_PAYLOAD = ("valid", "ready", "clk", "")
 _OPPOSITE = {"_i": "_o", "_o": "_i", "": ""}
 
 
@@ -96,19 +97,3 @@ def _find_valid(name: str, suffixes: Sequence[str]) -> tuple[str, str]:
             if f"{prefix}valid{suffix}" in top_names():
                 return prefix, suffix
     raise AttributeError(f"{cocotb.top._name} has no signal {name}_valid{suffixes[0]}")
-
-
-def _find_fields(prefix: str, suffix: str) -> list[str]:
-    fields = [
-        name[len(prefix) : len(name) - len(suffix)]
-        for name in top_names()
-        if name.startswith(prefix) and name.endswith(suffix)
-    ]
-    # `in_header_valid_i` starts another stream, whose signals are not fields of `in`.
-    others = tuple(
-        name.removeprefix(prefix).rpartition("valid")[0]
-        for name in top_names()
-        if name.startswith(prefix) and name.endswith(("_valid_i", "_valid_o"))
-    )
-    others = tuple(other for other in others if other)
-    return [f for f in fields if f not in _NOT_PAYLOAD and not f"{f}_".startswith(others)]

@@ -15,6 +15,7 @@ from pyuvm import uvm_test
 from quadring.errors import QuadringError
 from quadring_dv.base import BenchTest
 from quadring_dv.bench import Bench
+from quadring_dv.checkers.naming import CHECKERS_FOLDER
 
 BENCH_FILE = "bench.py"
 BUILT_IN_BENCHES = Path(__file__).resolve().parents[1] / "benches"
@@ -36,7 +37,8 @@ class LoadedBench:
 
     @property
     def search(self) -> tuple[Path, ...]:
-        return tuple((self.folder / path).resolve() for path in (".", *self.bench.search))
+        own = ((self.folder / path).resolve() for path in (".", *self.bench.search))
+        return (*own, CHECKERS_FOLDER)
 
 
 def find_benches(roots: Sequence[Path]) -> dict[str, Path]:

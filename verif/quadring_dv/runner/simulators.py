@@ -13,10 +13,14 @@ from cocotb_tools import config as cocotb_config
 
 from quadring.toolchain import find_tool, tool_prefix
 from quadring_dv import toggles
+from quadring_dv.checkers.harness import harness_text
+from quadring_dv.checkers.naming import CHECKERS_FOLDER, HARNESS
+from quadring_dv.elaboration import vector_ports
 from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
 
 PRODUCT = "simulation"
 _HOOK_FILE = "restart_coverage.cpp"
+_HARNESS_FILE = f"{HARNESS}.sv"
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Verilator:
 
     def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
         libraries = cocotb_config.libs_dir
+        checkers = _checker_files(design, sources, f"bind {design.top} {HARNESS} {HARNESS} ();\n")
         elaborate = [
             str(find_tool("verilator").path),
             *("--Mdir", ".", "--prefix", "Vtop", "--top-module", design.top, "--quiet-stats"),
@@ -54,6 +59,7 @@ class Verilator:
             *_include_flags(sources),
             "bench.vlt",
             *map(str, sources),
+            *checkers,
         ]
         verilate = [
             *elaborate,
@@ -74,7 +80,7 @@ class Verilator:
             compile_ += ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
         list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
-        return Recipe([*list_signals, verilate, compile_], files)
+        return Recipe([*list_signals, verilate, compile_], files | checkers)
 
     def run_command(self, product: Path, job: Job) -> list[str]:
         return [
@@ -90,7 +96,10 @@ class Verilator:
         lines = ["`verilator_config", f'public_flat_rw -module "{design.top}" -var "*"']
         for name in sorted({path.rpartition(".")[2].partition("[")[0] for path in design.probes}):
             lines.append(f'public_flat_rw -module "*" -var "{name}"')
-        lines += [f'coverage_off -file "{file}"' for file in _bench_files(design, sources)]
+        lines.append(f'public_flat_rw -module "{HARNESS}" -var "*excused*"')
+        checkers = [f"*{file.name}" for file in sorted(CHECKERS_FOLDER.glob("*.sv"))]
+        uncovered = [*_bench_files(design, sources), _HARNESS_FILE, *checkers]
+        lines += [f'coverage_off -file "{file}"' for file in uncovered]
         return "\n".join(lines) + "\n"
 
     @staticmethod
@@ -131,6 +140,9 @@ class Icarus:
             *_include_flags(sources),
             *map(str, sources),
         ]
+        if checkers := _checker_files(design, sources):
+            files |= checkers
+            command += ["-s", HARNESS, *checkers]
         if design.waves:
             files["waves.sv"] = (
                 f'module quadring_waves;\n  initial begin\n    $dumpfile("{WAVES_FILE}");\n'
@@ -150,12 +162,23 @@ class Icarus:
 BACKENDS: dict[str, Simulator] = {"verilator": Verilator(), "icarus": Icarus()}
 
 
+def _checker_files(design: Design, sources: Sequence[Path], binding: str = "") -> dict[str, str]:
+    """The harness, and a copy of each checker that the design does not bring itself."""
+    harness = harness_text(design.top, vector_ports(design.top, sources, design.parameters))
+    if harness is None:
+        return {}
+    present = {source.name for source in sources}
+    missing = [file for file in sorted(CHECKERS_FOLDER.glob("*.sv")) if file.name not in present]
+    return {file.name: file.read_text() for file in missing} | {_HARNESS_FILE: harness + binding}
+
+
 def _bench_files(design: Design, sources: Sequence[Path]) -> list[Path]:
     """The SystemVerilog that is part of the bench, and so has no coverage of its own."""
     local = [source for source in sources if source.parent == design.folder]
     if any(source.stem == design.bench for source in local):
         return [source for source in local if source.stem == design.top != design.bench]
-    return local if len(local) < len(sources) else []
+    others = [source for source in sources if source.parent not in (design.folder, CHECKERS_FOLDER)]
+    return local if others else []
 
 
 def _literal(value: int) -> str:

@@ -1,7 +1,7 @@
 """A frame passes only once admitted, and an aborted one is swallowed to its last beat."""
 
 from quadring.spec.machine import FRAME_BITS
-from quadring_dv import Bench, BenchTest, Covergroup, Env, Fsm
+from quadring_dv import Bench, BenchTest, Covergroup, Env, Fsm, StreamMonitor
 
 ARCS = {
     "Idle": ["Pass"],
@@ -15,6 +15,9 @@ BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
 class GateEnv(Env):
     def build_phase(self) -> None:
         self.cover = Covergroup("frame", self, ending=["loaded", "swallowed", "restarted"])
+        # Both follow `in_valid_i` and end on an abort or a restart. `follow` checks every cycle.
+        for stream in "out", "admit":
+            StreamMonitor(stream, self, may_retract=True)
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
