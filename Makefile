@@ -17,7 +17,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression rerun merge mutation list lint synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun merge mutation list lint formal synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -43,11 +43,16 @@ mutation: venv ## Plant faults in the RTL and count those caught: DUT MUTANTS SU
 list: venv ## Print every bench and test
 	@$(BIN)/quadring-dv list $(SELECTION)
 
-lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -Wall
+lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -Wall and for clock crossings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy ci
 	$(BIN)/python ci/lint_rtl.py
+	$(BIN)/python ci/clock_crossings.py
+
+formal: venv ## Prove the FIFO, credits, slots, router, arbiter, writer and release: PROOF JOBS
+	$(BIN)/python ci/formal.py $(PROOF) $(call option,jobs,JOBS)
 
 synth: venv ## Check with Yosys that the RTL has no latches or loops, and that RAMs are inferred
 	$(BIN)/python ci/synthesis_check.py
@@ -55,7 +60,7 @@ synth: venv ## Check with Yosys that the RTL has no latches or loops, and that R
 pytest: venv ## Run the tests of the compiler, the library and the runner
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
 
-test: lint synth pytest ## Run everything that CI checks
+test: lint formal synth pytest ## Run everything that CI checks
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
 

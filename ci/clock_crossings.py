@@ -1,0 +1,181 @@
+"""Checks on the ring's netlist that every clock crossing goes through a crossing cell.
+
+Each flip-flop, RAM port and pin belongs to a clock. All that feeds one, resets included, must
+belong to the same clock, except:
+
+- the first stage of a `cdc_synchronizer`, if it is fed straight from a flip-flop or a constant;
+- the reset of one whose input is a constant, which makes it a reset synchroniser;
+- the registers with which `d2d_async_fifo` and `cdc_mailbox` read what their handshake holds still.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from quadring.errors import QuadringError
+from quadring.toolchain import cache_root, find_tool, rtl_sources, tool_environment
+
+TOP = "quadring_ring"
+# One die is first and one is last, which shows all that four would.
+SCRIPT = f"""
+    read_slang --best-effort-hierarchy --ignore-assertions --top {TOP} -G Dies=2 -F sources.f
+    proc
+    setattr -set crossing "synchroniser" cdc_synchronizer*/w:metastable_q
+    setattr -set crossing "second stage" cdc_synchronizer*/w:sync_o
+    setattr -set crossing "reader" d2d_async_fifo*/w:read_data_o cdc_mailbox*/w:read_value_o
+    setattr -set still "1" cdc_mailbox*/w:letter_q d2d_async_fifo*/t:$memwr_v2
+    flatten
+    opt_expr
+    opt_clean
+    write_json netlist.json
+"""
+Bit = int | str  # a constant is a string
+
+
+class Source(NamedTuple):
+    clock: Bit
+    name: str
+    is_held_still: bool = False
+
+
+class Netlist:
+    def __init__(self, module: dict[str, Any]) -> None:
+        self.module = module
+        self.names: dict[Bit, str] = {}
+        self.marks: dict[Bit, set[str]] = {}
+        for name, net in sorted(module["netnames"].items(), key=lambda item: -item[1]["hide_name"]):
+            for bit in net["bits"]:
+                self.names[bit] = name
+                marks = self.marks.setdefault(bit, set())
+                marks |= {net["attributes"].get("crossing", "")} | (
+                    {"still"} & {*net["attributes"]}
+                )
+        self.cells: list[dict[str, Any]] = list(module["cells"].values())
+        self.drivers = {
+            bit: at for at, cell in enumerate(self.cells) for bit in _pins(cell, "output")
+        }
+        self.writers: dict[str, list[Source]] = {}
+        for cell in self.cells:
+            if cell["type"] == "$memwr_v2":
+                memory = cell["parameters"]["MEMID"]
+                source = Source(_clock(cell), memory, "still" in cell["attributes"])
+                self.writers.setdefault(memory, []).append(source)
+        self.inputs = {bit: Source(clock, name) for name, bit, clock in self.pins("input")}
+        self.cell_sources = cache(self._cell_sources)
+
+    def pins(self, direction: str) -> Iterator[tuple[str, Bit, Bit]]:
+        """Each bit of each port, with the clock that the top's header gives it."""
+        ports = self.module["ports"]
+        dies = ports["die_clk_i"]["bits"]
+        for name, port in ports.items():
+            if port["direction"] == direction:
+                host = "dvp_pclk_i" if name.startswith("dvp_") else "host_clk_i"
+                clocks = dies if name in ("ttl_o", "die_clk_i") else ports[host]["bits"]
+                for index, bit in enumerate(port["bits"]):
+                    yield name, bit, clocks[index * len(clocks) // len(port["bits"])]
+
+    def sources(self, bits: list[Bit]) -> set[Source]:
+        """For each clock that reaches these bits through logic alone, a register or two on it."""
+        found = {self.inputs[bit] for bit in bits if bit in self.inputs}
+        for driver in {self.drivers[bit] for bit in bits if bit in self.drivers}:
+            found |= self.cell_sources(driver)
+        return {*{(s.clock, s.is_held_still): s for s in sorted(found, key=str)}.values()}
+
+    def _cell_sources(self, index: int) -> set[Source]:
+        cell = self.cells[index]
+        if "Q" in cell["connections"]:
+            output = cell["connections"]["Q"][0]
+            return {Source(_clock(cell), self.names[output], "still" in self.marks[output])}
+        stored = self.writers.get(cell["parameters"].get("MEMID"), [])
+        return {*stored, *self.sources(_pins(cell, "input"))}
+
+    def comes_from_a_register(self, bit: Bit) -> bool:
+        return isinstance(bit, str) or (
+            bit in self.drivers and "Q" in self.cells[self.drivers[bit]]["connections"]
+        )
+
+
+def _pins(cell: dict[str, Any], direction: str) -> list[Bit]:
+    ports = (port for port, way in cell["port_directions"].items() if way == direction)
+    return [bit for port in ports for bit in cell["connections"][port]]
+
+
+def _clock(cell: dict[str, Any]) -> Bit:
+    clock: Bit = cell["connections"]["CLK"][0]
+    return clock
+
+
+def _is_constant(bits: list[Bit]) -> bool:
+    return all(isinstance(bit, str) for bit in bits)
+
+
+def violations(netlist: Netlist) -> Iterator[str]:
+    clocks = {clock for _, _, clock in netlist.pins("input")}
+    clocked = [c for c in netlist.cells if "Q" in c["connections"] or c["type"] == "$memwr_v2"]
+    # A register whose clock is tied off never moves, as in the cameras that no sensor reaches.
+    clocked = [cell for cell in clocked if not _is_constant([_clock(cell)])]
+    reset_stages = {
+        bit
+        for cell in clocked
+        if _is_constant(cell["connections"].get("D", [0]))
+        for bit in cell["connections"]["Q"]
+    }
+
+    def foreign(bits: list[Bit], clock: Bit) -> list[Source]:
+        return [s for s in netlist.sources(bits) if s.clock != clock and s.clock in clocks]
+
+    for cell in clocked:
+        pins, clock = cell["connections"], _clock(cell)
+        name = netlist.names[pins["Q"][0]] if "Q" in pins else cell["parameters"]["MEMID"]
+        marks = netlist.marks[pins["Q"][0]] if "Q" in pins else set()
+        if clock not in clocks:
+            yield f"{name} is on a clock that no port brings in"
+        for port in pins.keys() - {"CLK", "Q"}:
+            sources = foreign(pins[port], clock)
+            if port == "D" and "synchroniser" in marks:
+                if not all(map(netlist.comes_from_a_register, pins[port])):
+                    yield f"{name} synchronises logic, which can glitch, and not a register"
+                continue
+            if port == "D" and "reader" in marks:
+                sources = [source for source in sources if not source.is_held_still]
+            if marks & {"synchroniser", "second stage"} and {*pins["Q"], *pins["D"]} & reset_stages:
+                continue
+            for source in sources:
+                yield f"{source.name} reaches {name} ({'reset' if port in ('ARST', 'ALOAD') else 'data'}) from another clock"
+    for name, bit, clock in netlist.pins("output"):
+        for source in foreign([bit], clock):
+            yield f"{source.name} reaches the port {name} from another clock"
+
+
+def check(folder: Path) -> str:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "sources.f").write_text("".join(f'"{path}"\n' for path in rtl_sources(TOP)))
+    (folder / "crossings.ys").write_text(SCRIPT)
+    command = [str(find_tool("yosys").path), "-q", "-l", "yosys.log", "crossings.ys"]
+    done = subprocess.run(
+        command, cwd=folder, env=tool_environment(), capture_output=True, check=False
+    )
+    if done.returncode:
+        raise QuadringError(f"Yosys could not read {TOP}; see {folder / 'yosys.log'}")
+    netlist = Netlist(json.loads((folder / "netlist.json").read_text())["modules"][TOP])
+    (folder / "netlist.json").unlink()
+    problems, listing = sorted({*violations(netlist)}), folder / "problems.txt"
+    listing.write_text("".join(f"{problem}\n" for problem in problems))
+    if problems:
+        heading = f"{len(problems)} clock crossings bypass the crossing cells; see {listing}"
+        raise QuadringError("\n  ".join([heading, *problems[:20]]))
+    cells = sum(bool(re.search(r"\.metastable_q$", name)) for name in netlist.module["netnames"])
+    return f"{TOP}: every clock crossing is in a crossing cell; {cells} synchronisers"
+
+
+if __name__ == "__main__":
+    sys.setrecursionlimit(20_000)
+    try:
+        print(check(cache_root() / "crossings"))
+    except QuadringError as error:
+        sys.exit(str(error))

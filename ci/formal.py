@@ -1,0 +1,101 @@
+"""Proves each `verif/formal/*_proof.sv` without a bound, and reaches all its cover statements."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from quadring.toolchain import cache_root, rtl_sources, tool_environment
+
+PROOFS = Path(__file__).resolve().parents[1] / "verif/formal"
+SECONDS = 900
+COVER_DEPTH = 80
+# PDR is slow to learn how wrapping counters relate, so these proofs state that as lemmas.
+INDUCTION_DEPTHS = {"credits_proof": 2, "release_proof": 18}
+TICKS_RULE = "clocks_as_ticks.v"
+AS_TICKS = f"memory_map; async2sync; dffunmap; techmap -map {TICKS_RULE}"
+NATIVE_TOOLS = {
+    "yosys": "yosys",
+    "smtbmc": "yosys-smtbmc",
+    "abc": "yosys-abc",
+    "witness": "yosys-witness",
+}
+
+
+def sby_file(top: str) -> str:
+    several_clocks = "_clk_i" in (PROOFS / f"{top}.sv").read_text()
+    sources = "".join(f"{path}\n" for path in rtl_sources(top, [PROOFS]))
+    return f"""
+[tasks]
+prove
+cover
+
+[options]
+aigsmt z3
+prove: mode prove
+prove: depth {INDUCTION_DEPTHS.get(top, 1)}
+cover: mode cover
+cover: depth {COVER_DEPTH}
+timeout {SECONDS}
+
+[engines]
+prove: {"smtbmc --unroll z3" if top in INDUCTION_DEPTHS else "abc pdr"}
+cover: smtbmc --unroll z3
+
+[script]
+read_slang --top {top} {" ".join(Path(line).name for line in sources.splitlines())}
+prep -top {top}
+{AS_TICKS if several_clocks else ""}
+
+[files]
+{sources}{PROOFS / TICKS_RULE}
+"""
+
+
+def run(top: str, task: str) -> bool:
+    folder = cache_root() / "formal"
+    folder.mkdir(parents=True, exist_ok=True)
+    script = folder / f"{top}.{task}.sby"
+    script.write_text(sby_file(top))
+    tools = [word for option, tool in NATIVE_TOOLS.items() for word in (f"--{option}", tool)]
+    programs = Path(sys.executable).parent
+    environment = tool_environment()
+    environment["PATH"] = f"{programs}{os.pathsep}{environment['PATH']}"
+    work, start = folder / f"{top}.{task}", time.perf_counter()
+    done = subprocess.run(
+        [programs / "yowasp-sby", *tools, "-f", "-d", work, script, task],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    lines = (done.stdout + done.stderr).splitlines()
+    reached = sum("Reached cover statement" in line for line in lines)
+    passed = done.returncode == 0 and (task == "prove" or reached > 0)
+    verdict = "FAILED" if not passed else "proved" if task == "prove" else f"{reached} covered"
+    report = [f"{top:20}{task:7}{verdict:12}{time.perf_counter() - start:5.1f} s"]
+    if not passed:
+        report += [*(f"  {line}" for line in lines[-12:]), f"  The traces are in {work}"]
+    print(*report, sep="\n", flush=True)
+    return passed
+
+
+def main() -> None:
+    tops = sorted(path.stem for path in PROOFS.glob("*_proof.sv"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("proofs", nargs="*", metavar="PROOF", help=f"of {', '.join(tops)}")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    if unknown := sorted({*options.proofs} - {*tops}):
+        parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(tops)}")
+    tasks = [(top, task) for top in options.proofs or tops for task in ("prove", "cover")]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        verdicts = list(pool.map(lambda task: run(*task), tasks))
+    sys.exit(0 if all(verdicts) else 1)
+
+
+if __name__ == "__main__":
+    main()
