@@ -30,7 +30,7 @@ def quadring(*arguments: object) -> tuple[float, float]:
     """A command's seconds on the clock, and its peak memory in MiB."""
     print("quadring", *arguments[:2], "...", file=sys.stderr)
     start = time.perf_counter()
-    command = [Path(sys.executable).with_name("quadring"), *map(str, arguments)]
+    command = [str(Path(sys.executable).with_name("quadring")), *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

@@ -145,8 +145,9 @@ def violations(netlist: Netlist) -> Iterator[str]:
                 sources = [source for source in sources if not source.is_held_still]
             if marks & {"synchroniser", "second stage"} and {*pins["Q"], *pins["D"]} & reset_stages:
                 continue
+            role = "reset" if port in ("ARST", "ALOAD") else "data"
             for source in sources:
-                yield f"{source.name} reaches {name} ({'reset' if port in ('ARST', 'ALOAD') else 'data'}) from another clock"
+                yield f"{source.name} reaches {name} ({role}) from another clock"
     for name, bit, clock in netlist.pins("output"):
         for source in foreign([bit], clock):
             yield f"{source.name} reaches the port {name} from another clock"

@@ -14,7 +14,7 @@ RULES = Path(__file__).with_name("lint.vlt")
 
 def lint(module: str) -> str:
     """Verilator's complaints, or nothing."""
-    command = [find_tool("verilator").path, "--lint-only", "-Wall", "--quiet", RULES]
+    command = [str(find_tool("verilator").path), "--lint-only", "-Wall", "--quiet", str(RULES)]
     done = subprocess.run(
         [*command, "--top-module", module, *rtl_sources(module)],
         env=tool_environment(),
