@@ -30,7 +30,7 @@ class MailboxEnv(Env):
             self.cover.sample(missed=len(passed) - 1)
 
 
-class MailboxTest(BenchTest[MailboxEnv]):
+class _Bursts(BenchTest[MailboxEnv]):
     async def bursts(self) -> None:
         env = self.env
         for _ in range(30):
@@ -47,14 +47,14 @@ class MailboxTest(BenchTest[MailboxEnv]):
             await self.reset()
 
 
-class FastWriter(MailboxTest):
+class FastWriter(_Bursts):
     """The writer's clock is about four times the reader's."""
 
     def configure(self) -> None:
         self.env.read_clock.period_ns = 39.3
 
 
-class FastReader(MailboxTest):
+class FastReader(_Bursts):
     """The reader's clock is about four times the writer's."""
 
     def configure(self) -> None:
