@@ -75,7 +75,7 @@ class Netlist:
         for name, port in ports.items():
             if port["direction"] == direction:
                 host = "dvp_pclk_i" if name.startswith("dvp_") else "host_clk_i"
-                clocks = dies if name in ("ttl_o", "die_clk_i") else ports[host]["bits"]
+                clocks = dies if name in ("ttl_o", "trace_o", "die_clk_i") else ports[host]["bits"]
                 for index, bit in enumerate(port["bits"]):
                     yield name, bit, clocks[index * len(clocks) // len(port["bits"])]
 

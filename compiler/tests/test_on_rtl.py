@@ -8,6 +8,7 @@ import pytest
 from back_end import assert_results, integer_graph, random_case, random_frames
 from PIL import Image
 
+import quadring
 from quadring.bundle.build import build_bundle
 from quadring.cli.main import main
 from quadring.examples import example_network, yolo_like_network
@@ -18,6 +19,7 @@ from quadring.run.harness import harness_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.spec.machine import Machine
 from quadring.spec.registers import REGISTERS, LoadTarget
+from quadring.spec.uop import Queue
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +113,37 @@ def test_run_reports_an_aborted_frame_and_keeps_the_others(tmp_path, monkeypatch
             assert actual.read_bytes() == expected.read_bytes()
         else:
             assert not actual.exists()
+
+
+def test_profile_and_timeline(tmp_path):
+    model, samples = example_network(0, size=32).write(tmp_path)
+    compiled = quadring.compile(model, tmp_path / "bundle", calibrate=samples)
+    run = compiled.run(np.load(samples)[:2], tmp_path / "out", on="rtl")
+
+    def slices(folder):
+        events = json.loads((tmp_path / folder / "timeline.json").read_text())["traceEvents"]
+        return [each for each in events if each["ph"] == "X" and each["args"]["frame"] < 2]
+
+    predicted, measured = slices("bundle"), slices("out")
+    assert [(each["tid"], each["name"], each["args"]) for each in predicted] == [
+        (each["tid"], each["name"], each["args"]) for each in measured
+    ]
+    # The trace pins, the engines' counters and the layers' counters are three separate circuits.
+    for engine in run.report["engines"]:
+        track = 10 * (engine["die"] + 1) + Queue[engine["engine"].upper()]
+        traced = sum(each["dur"] for each in measured if each["tid"] == track)
+        if engine["engine"] != "input":  # which has been issued the next frame's band
+            assert traced == engine["busy_cycles"]
+    page = (tmp_path / "out/profile.html").read_text()
+    for layer in run.report["layers"]:
+        traced = sum(each["dur"] for each in measured if each["name"] == layer["name"])
+        assert traced == 2 * layer["cycles"] > 0
+        assert f">{layer['cycles']:,.0f}<" in page
+
+    compiled.run(np.load(samples)[:2], tmp_path / "out")
+    assert not (tmp_path / "out/profile.html").exists()
+    with pytest.raises(quadring.QuadringError, match="is a bundle"):
+        compiled.run(np.load(samples)[:1], tmp_path / "bundle")
 
 
 def run_both_ways(data, folder, model, options, frames):

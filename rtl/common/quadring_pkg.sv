@@ -711,6 +711,27 @@ package quadring_pkg;
     camera_control_t control;
   } camera_settings_t;
 
+  // Activity
+  localparam int unsigned EngineActivities = 7;
+
+  localparam logic [2:0] EngineActivityMoving = 3'd0;
+  localparam logic [2:0] EngineActivityBankConflict = 3'd1;
+  localparam logic [2:0] EngineActivityStream = 3'd2;
+  localparam logic [2:0] EngineActivityPipeline = 3'd3;
+  localparam logic [2:0] EngineActivityWaiting = 3'd4;
+  localparam logic [2:0] EngineActivityHeld = 3'd5;
+  localparam logic [2:0] EngineActivitySetup = 3'd6;
+
+  typedef struct packed {
+    logic [2:0] engine;
+    logic [2:0] activity;
+  } activity_select_t;
+
+  typedef struct packed {
+    logic [5:0] done;
+    logic [5:0] issued;
+  } engine_trace_t;
+
   // Host
   localparam int unsigned HardwareVersion = 1;
   localparam int unsigned RegisterAddressBits = 12;
@@ -830,6 +851,8 @@ package quadring_pkg;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;
+  localparam logic [11:0] RegActivitySelect = 12'h0b0;
+  localparam logic [11:0] RegActivityCycles = 12'h0b4;
   localparam logic [11:0] RegCameraStatus = 12'h0c0;
   localparam logic [11:0] RegCameraTaken = 12'h0c4;
   localparam logic [11:0] RegCameraDropped = 12'h0c8;

@@ -1,9 +1,9 @@
 // A die's host registers, as docs/encodings.md lists them.
 //
 // An access is answered in the next cycle, and a refused one changes nothing. Requests wait for
-// three cycles after a `LOAD_DATA` word, and after a new `PROFILE_TAG`, which gives the profile
-// that long to follow it. An event outranks a write that clears its interrupt in the same cycle.
-// Reset stops the die and clears every register.
+// three cycles after a `LOAD_DATA` word, and after a new `PROFILE_TAG` or `ACTIVITY_SELECT`, which
+// gives the counts that long to follow. An event outranks a write that clears its interrupt in the
+// same cycle. Reset stops the die and clears every register.
 `default_nettype none
 
 module host_register_file import quadring_pkg::*; #(
@@ -46,6 +46,8 @@ module host_register_file import quadring_pkg::*; #(
   output logic [TagBits-1:0]        profile_tag_o,
   input  wire [31:0]                profile_cycles_i,
   input  wire [31:0]                profile_beats_i,
+  output activity_select_t          activity_select_o,
+  input  wire [31:0]                activity_cycles_i,
   output logic                      irq_o
 );
 
@@ -105,6 +107,8 @@ module host_register_file import quadring_pkg::*; #(
       RegProfileTag:      response.data = 32'(profile_tag_o);
       RegProfileCycles:   response.data = profile_cycles_i;
       RegProfileBeats:    response.data = profile_beats_i;
+      RegActivitySelect:  response.data = 32'(activity_select_o);
+      RegActivityCycles:  response.data = activity_cycles_i;
       RegCameraStatus:    response.data = 32'(camera_status_i);
       RegCameraTaken:     response.data = camera_taken_q;
       RegCameraDropped:   response.data = camera_dropped_q;
@@ -137,7 +141,7 @@ module host_register_file import quadring_pkg::*; #(
     response = '0;
     case (offset)
       RegControl, RegInterruptStatus, RegInterruptEnable, RegLoadPointer, RegDescriptorSwap,
-      RegProfileTag: response.error = 1'b0;
+      RegProfileTag, RegActivitySelect: response.error = 1'b0;
       RegCameraSensor, RegCameraCanvas, RegCameraCorner, RegCameraWindow, RegCameraStepX,
       RegCameraStepY, RegCameraLane0, RegCameraLane1, RegCameraLane2, RegCameraOffset0,
       RegCameraOffset1, RegCameraOffset2: response.error = 1'b0;
@@ -166,6 +170,7 @@ module host_register_file import quadring_pkg::*; #(
       interrupt_status_q <= '0;
       interrupt_enable_q <= '0;
       profile_tag_o      <= '0;
+      activity_select_o  <= '0;
       profile_wait_q     <= '0;
       irq_o              <= 1'b0;
     end else begin
@@ -179,6 +184,10 @@ module host_register_file import quadring_pkg::*; #(
           RegInterruptStatus: interrupt_status_q <= (interrupt_status_q & ~interrupt_data) | events;
           RegInterruptEnable: interrupt_enable_q <= interrupt_data;
           RegConstantWords:   if (!run_o) constant_words_o <= data[AddressBits-1:0];
+          RegActivitySelect: begin
+            activity_select_o <= data[$bits(activity_select_o)-1:0];
+            profile_wait_q    <= 2'd3;
+          end
           RegProfileTag: begin
             profile_tag_o  <= data[TagBits-1:0];
             profile_wait_q <= 2'd3;

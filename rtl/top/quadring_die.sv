@@ -27,6 +27,7 @@ module quadring_die
   output host_response_t            response_o,
   output logic                      irq_o,
   output logic [31:0]               ttl_o,
+  output engine_trace_t             trace_o,
   // The sideband, already on this clock.
   input  wire die_command_t         command_i,
   output die_report_t               report_o,
@@ -86,7 +87,8 @@ module quadring_die
   logic [$bits(uop_t)-1:0] load_data;
   logic [Queues*$bits(queue_range_t)-1:0] queue_ranges;
   logic [7:0] profile_tag;
-  logic [31:0] profile_cycles, profile_beats;
+  logic [31:0] profile_cycles, profile_beats, activity_cycles;
+  activity_select_t activity_select;
   camera_settings_t camera_settings;
   camera_status_t camera_status;
   logic camera_taken, camera_dropped, camera_hold;
@@ -125,6 +127,7 @@ module quadring_die
     .sequencer_status_i(sequencer_status),
     .camera_o(camera_settings), .camera_status_i(camera_status),
     .camera_take_i(camera_taken), .camera_drop_i(camera_dropped),
+    .activity_select_o(activity_select), .activity_cycles_i(activity_cycles),
     .profile_tag_o(profile_tag), .profile_cycles_i(profile_cycles), .profile_beats_i(profile_beats)
   );
 
@@ -381,6 +384,31 @@ module quadring_die
     .sram_wdata_o(write_wdata[WriteLink]), .sram_gnt_i(write_gnt[WriteLink]), .done_o(commit_done)
   );
 
-  wire unused_fields = ^{grant_uop, grant_body};
+  // Counters. Grants have no engine, so they move nothing.
+
+  logic [Queues-1:0] moving, refused, blocked;
+  logic [ReadPorts-1:0] read_lost;
+  logic [WritePorts-1:0] write_lost;
+
+  assign read_lost  = read_req & ~read_gnt;
+  assign write_lost = write_req & ~write_gnt;
+
+  // In falling order of `Queue`: tail, grant, send, output, input, compute.
+  assign moving  = {read_gnt[ReadTail] || write_gnt[WriteTail], 1'b0, read_gnt[ReadSend],
+                    read_gnt[ReadOutput], write_gnt[WriteInput], read_gnt[0]};
+  assign refused = {read_lost[ReadTail] || write_lost[WriteTail], 1'b0, read_lost[ReadSend],
+                    read_lost[ReadOutput], write_lost[WriteInput],
+                    |read_lost[5:0] || write_lost[0]};
+  assign blocked = {2'b00, payload_valid && !payload_ready, out_valid_o && !out_ready_i,
+                    !(from_camera ? pixel_valid : in_valid_i), 1'b0};
+
+  engine_monitor monitor (
+    .clk_i, .rst_ni(run_n), .safe_i(safe), .released_i(may_issue),
+    .issue_i(issue_valid & issue_ready), .done_i(done),
+    .moves_i(moving), .refused_i(refused), .blocked_i(blocked),
+    .select_i(activity_select), .cycles_o(activity_cycles), .trace_o
+  );
+
+  wire unused_fields = ^{write_lost[WriteHost], write_lost[WriteLink], grant_uop, grant_body};
 
 endmodule

@@ -3,7 +3,7 @@
 // Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
 // final word; with TUSER too, that word is an `abort_record`. No clock need be related to another.
 // `rst_ni` is AXI's ARESETn: it may fall at any time, and rises in step with the host's clock.
-// `ttl_o[d]` is on die d's clock.
+// `ttl_o[d]` and `trace_o[d]` are on die d's clock.
 `default_nettype none
 
 module quadring_ring
@@ -49,7 +49,8 @@ module quadring_ring
   input  wire                        dvp_href_i,
   input  wire  [7:0]                 dvp_data_i,
   output logic                       irq_o,
-  output logic [Dies-1:0][31:0]      ttl_o
+  output logic [Dies-1:0][31:0]      ttl_o,
+  output logic [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o
 );
 
   if (Dies != 1 && Dies != 2 && Dies != 4) begin : gen_bad_dies
@@ -153,7 +154,7 @@ module quadring_ring
       .OasmWords(OasmWords), .SyncCounters(SyncCounters)
     ) die (
       .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
-      .command_i(die_command), .report_o(die_report),
+      .command_i(die_command), .report_o(die_report), .trace_o(trace_o[id]),
       .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
       .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
       .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),

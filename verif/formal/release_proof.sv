@@ -77,7 +77,8 @@ module release_proof import quadring_pkg::*; #(
     always_comb begin
       if (rst_ni) begin
         assert (dut.manager.gen_context[index].open_q == (age < in_flight));
-        assert (age < in_flight ? view.frame == dut.oldest_frame + age : view == '0 && !aborts[index]);
+        assert (age < in_flight ? view.frame == dut.oldest_frame + age
+                                : view == '0 && !aborts[index]);
         assert (age >= in_flight || view.consumer == (age + FrameBits'(delivering) >= ended));
         assert (!aborts[index] || dut.state != RingStateRun);
         assert (!dut.manager.gen_context[index].cleaned_q

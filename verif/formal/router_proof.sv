@@ -54,7 +54,8 @@ module router_proof import quadring_pkg::*, d2d_pkg::*; #(
   always_comb begin
     on_the_ring: assume (32'(die_i) < Dies);
     if (!rst_ni) begin
-      to_other_dies: assume (route_i.dies != '0 && !route_i.dies[die_i] && route_i.dies >> Dies == 0);
+      to_other_dies: assume (route_i.dies != '0 && !route_i.dies[die_i]
+                             && route_i.dies >> Dies == 0);
     end else begin
       rank_rises: assert (!forwards || {onward.vc, next_die} > {route_i.vc, die_i});
       vc1_from_the_dateline: assert (!travelling_q || route_q.vc == crossed_q);

@@ -1,5 +1,6 @@
 """The back end: from an integer graph to a bundle."""
 
+from collections import defaultdict
 from typing import Any
 
 from quadring.bundle.check import check_bundle
@@ -11,9 +12,13 @@ from quadring.errors import QuadringError
 from quadring.lower import lower
 from quadring.partition import LEVELS, Dump, dump_partition, partitions
 from quadring.partition.subnet import no_dump
+from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule
 from quadring.schedule.driver import DieSchedule
+from quadring.schedule.tasks import Frame
+from quadring.schedule.timeline import predicted_spans
+from quadring.spec.frames import CONTEXTS
 from quadring.spec.machine import Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Queue
@@ -36,6 +41,14 @@ def _die_image(streams: DieSchedule, program: list[int], machine: Machine) -> Di
 
 def _on_stream(tensor: Tensor) -> StreamTensor:
     return StreamTensor(tensor.name, tensor.height, tensor.width, tensor.channels, tensor.bits)
+
+
+def _predicted_times(frame: Frame) -> Times:
+    times: dict[tuple[int, Queue], list[tuple[int, int]]] = defaultdict(list)
+    for spans in predicted_spans(frame, CONTEXTS):
+        for task, span in spans.items():
+            times[task.die, task.queue].append((span.issue, span.done))
+    return times
 
 
 def build_bundle(
@@ -68,9 +81,10 @@ def build_bundle(
         report["levels"] = [_level_row(planner, each) for each in LEVELS]
     dies = plan.schedule.dies
     camera_first = sum(map(len, dies[0].queues.values()))
+    images = tuple(_die_image(*die, machine) for die in zip(dies, plan.programs, strict=True))
     bundle = Bundle(
         machine=machine,
-        dies=tuple(_die_image(*die, machine) for die in zip(dies, plan.programs, strict=True)),
+        dies=images,
         input=_on_stream(graph.input),
         outputs=tuple(map(_on_stream, graph.outputs)),
         result_bands=tuple(
@@ -80,6 +94,9 @@ def build_bundle(
         host_files={},
         report=report,
         camera_queue=range(camera_first, camera_first + len(dies[0].camera_uops)) or None,
+        timeline=timeline(
+            images, report["layers"], _predicted_times(plan.schedule.frame), "compiler"
+        ),
     )
     check_bundle(bundle)
     return bundle

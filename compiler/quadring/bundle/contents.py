@@ -67,6 +67,7 @@ class Bundle:
     host_files: dict[str, bytes]
     report: dict[str, Any]
     camera_queue: range | None = None  # die 0's input queue while the camera is the source
+    timeline: str = ""  # the predicted one, for Perfetto
 
     @property
     def result_words(self) -> int:

@@ -14,6 +14,9 @@ from quadring.bundle.listing import oasm_listing, uop_listing
 from quadring.errors import QuadringError
 from quadring.files import check_writable, replace_folder
 from quadring.onnx_import.size_limits import MAX_FILE_BYTES
+from quadring.profile.page import FILE as PAGE
+from quadring.profile.page import profile_page
+from quadring.profile.timeline import FILE as TIMELINE
 from quadring.quantize.interface import AFTER_FILE, BEFORE_FILE, DESCRIPTION_FILE
 from quadring.spec.machine import MAX_DIES, Machine
 from quadring.spec.registers import LoadTarget
@@ -44,6 +47,8 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
         files |= {_memory_file(index, target): data for target, data in die.memories.items()}
         files[f"d{index}.uop"] = uop_listing(die).encode()
         files[f"d{index}.oasm"] = oasm_listing(die).encode()
+    files[TIMELINE] = bundle.timeline.encode()
+    files[PAGE] = profile_page(bundle.machine, bundle.report).encode(errors="backslashreplace")
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -87,7 +92,8 @@ def _own_files(folder: Path) -> set[str]:
     """Known by name, so that a bundle whose manifest is damaged can be compiled again."""
     if not any((folder / _memory_file(0, target)).exists() for target in LoadTarget):
         return set()
-    names = {MANIFEST, *(_HOST_FOLDER + n for n in (DESCRIPTION_FILE, BEFORE_FILE, AFTER_FILE))}
+    names = {MANIFEST, TIMELINE, PAGE}
+    names |= {_HOST_FOLDER + name for name in (DESCRIPTION_FILE, BEFORE_FILE, AFTER_FILE)}
     for die in range(MAX_DIES):
         names |= {f"d{die}.uop", f"d{die}.oasm", *(_memory_file(die, t) for t in LoadTarget)}
     return names
@@ -175,5 +181,6 @@ def _described_bundle(folder: Path, manifest: dict[str, Any]) -> Bundle:
             if name.startswith(_HOST_FOLDER)
         },
         camera_queue=range(*camera) if (camera := manifest.pop("camera_queue")) else None,
+        timeline=files[TIMELINE].decode(),
         report=manifest,
     )

@@ -59,5 +59,5 @@ def execute(options: argparse.Namespace) -> None:
             cycles = "" if end is None else f", cycles {start:,} to {end:,}"
             checked = ", equal to the machine model's" if options.check else ""
             say(f"{frame.path}: {options.folder / result_file(frame.name)}{cycles}{checked}")
-    say(f"Wrote {options.folder / REPORT}")
+    say(f"Wrote {', '.join(str(options.folder / name) for name in (REPORT, *run.profile))}")
     refuse_aborted(run)

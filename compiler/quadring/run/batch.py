@@ -9,12 +9,14 @@ import numpy as np
 
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
+from quadring.profile import page, timeline
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import Input
 from quadring.quantize.samples import Entries
 from quadring.run.camera import camera_lanes
 from quadring.run.driver import frame_timeout, whole_frame_queue
 from quadring.run.harness import harness_program
+from quadring.run.measurements import engine_profiles, layer_profiles, measured_times
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
 from quadring.run.pins import faults_in
@@ -22,7 +24,7 @@ from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, dis
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.spec.camera import PixelFormat
-from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.machine import WORD_BYTES
 from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.ram import ram_bytes
 from quadring.spec.registers import REGISTERS
@@ -85,22 +87,6 @@ def read_batch(
     return Batch(distinct_names(stems), paths, [frame for _, frame in found], warnings)
 
 
-def _layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
-    """Cycles a frame from the hardware's counters. Layers that share a counter are left out."""
-    layers = [layer for layer in bundle.report["layers"] if layer["tag"] is not None]
-    keys = [(layer["die"], layer["tag"]) for layer in layers]
-    profiles = []
-    for layer, key in zip(layers, keys, strict=True):
-        if keys.count(key) == 1:
-            cycles, beats = (count / frames for count in rtl.profile(*key))
-            profiles.append(
-                {name: layer[name] for name in ("name", "die", "macs", "predicted_cycles")}
-                | {"cycles": cycles, "beats": beats}
-                | {"utilization": layer["macs"] / (cycles * LANES * LANES)}
-            )
-    return profiles
-
-
 def _streamed(bundle: Bundle, frame: np.ndarray | SensorFrame) -> bytes:
     if isinstance(frame, SensorFrame):
         frame = bridge_output(*frame)[..., : bundle.input.channels]
@@ -113,7 +99,7 @@ def _on_model(bundle: Bundle, batch: Batch) -> Iterator[FrameResult]:
 
 
 def _on_rtl(
-    bundle: Bundle, batch: Batch, report: dict[str, Any], status: Status
+    bundle: Bundle, batch: Batch, report: dict[str, Any], files: dict[str, str], status: Status
 ) -> Iterator[FrameResult]:
     first = batch.frames[0]
     camera = first.settings if isinstance(first, SensorFrame) else None
@@ -134,7 +120,14 @@ def _on_rtl(
                 report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
         # The counters hold an unknown part of an aborted frame's work.
-        report["layers"] = _layer_profiles(bundle, rtl, len(batch.frames)) if all_completed else []
+        report["layers"] = layer_profiles(bundle, rtl, len(batch.frames)) if all_completed else []
+        report["engines"] = engine_profiles(bundle, rtl) if all_completed else []
+        if all_completed:
+            times, queue = measured_times(bundle, rtl), bundle.camera_queue if camera else None
+            files[timeline.FILE] = timeline.timeline(
+                bundle.dies, bundle.report["layers"], times, "rtl", queue
+            )
+            files[page.FILE] = page.profile_page(bundle.machine, bundle.report, report)
 
 
 def run_batch(
@@ -165,7 +158,10 @@ def run_batch(
         "deadline_misses": 0,
         "sequencer_faults": [],
     }
-    results = _on_rtl(bundle, batch, report, status) if on == "rtl" else _on_model(bundle, batch)
+    files: dict[str, str] = {}
+    results = (
+        _on_rtl(bundle, batch, report, files, status) if on == "rtl" else _on_model(bundle, batch)
+    )
     expected = _on_model(bundle, batch) if check else None
 
     frames = []
@@ -198,4 +194,6 @@ def run_batch(
     faults = (
         f"Die {e['die']} reports {', '.join(e['faults'])}." for e in report["sequencer_faults"]
     )
-    return Run(frames=tuple(frames), warnings=(*batch.warnings, *faults), report=report)
+    return Run(
+        frames=tuple(frames), warnings=(*batch.warnings, *faults), report=report, profile=files
+    )

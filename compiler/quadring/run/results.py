@@ -10,12 +10,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from quadring.bundle.storage import MANIFEST
 from quadring.errors import QuadringError
 from quadring.files import check_writable
+from quadring.profile import page, timeline
 from quadring.quantize.inputs import AnyPath, Floats
 
 REPORT = "run.json"
 REPORT_VERSION = 1
+PROFILE = (page.FILE, timeline.FILE)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,11 +54,13 @@ class Run:
         frames: One for each input, in order.
         warnings: Files that were skipped, and faults that the sequencers reported.
         report: What `run.json` holds.
+        profile: The text of `profile.html` and `timeline.json` by name, from the RTL.
     """
 
     frames: tuple[Frame, ...]
     warnings: tuple[str, ...]
     report: Mapping[str, Any] = field(repr=False)
+    profile: Mapping[str, str] = field(repr=False, default_factory=dict)
 
     @property
     def aborted(self) -> tuple[Frame, ...]:
@@ -63,9 +68,9 @@ class Run:
         return tuple(frame for frame in self.frames if frame.status == "aborted")
 
     def save(self, folder: AnyPath) -> None:
-        """Writes `run.json`, and `<name>.npz` for each completed frame.
+        """Writes `run.json`, the profile, and `<name>.npz` for each completed frame.
 
-        An aborted frame's file from an earlier run is removed, lest it pass for this run's.
+        An earlier run's profile and files for aborted frames go, lest they pass for this run's.
         """
         folder = Path(folder)
         check_results_folder(folder, [frame.name for frame in self.frames])
@@ -75,9 +80,11 @@ class Run:
             for file, outputs in completed.items():
                 _save_arrays(Path(scratch, file), outputs)
             Path(scratch, REPORT).write_text(json.dumps(self.report, indent=1) + "\n")
-            for frame in self.aborted:
-                (folder / result_file(frame.name)).unlink(missing_ok=True)
-            for file in [*completed, REPORT]:
+            for file, text in self.profile.items():
+                Path(scratch, file).write_text(text, encoding="utf-8", errors="backslashreplace")
+            for file in [*(result_file(frame.name) for frame in self.aborted), *PROFILE]:
+                (folder / file).unlink(missing_ok=True)
+            for file in [*completed, *self.profile, REPORT]:
                 Path(scratch, file).replace(folder / file)
 
 
@@ -115,9 +122,11 @@ def distinct_names(stems: Sequence[str]) -> list[str]:
 
 def check_results_folder(folder: Path, names: Sequence[str]) -> None:
     """Refuses a place where the results cannot be written."""
+    if (folder / MANIFEST).exists() and (folder / timeline.FILE).exists():
+        raise QuadringError(f"{folder} is a bundle, which results would damage. Choose another -o.")
     if folder.exists() and not folder.is_dir():
         raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
-    for target in (folder / file for file in [*map(result_file, names), REPORT]):
+    for target in (folder / file for file in [*map(result_file, names), *PROFILE, REPORT]):
         if target.is_dir():
             raise QuadringError(f"{target} is a folder, where a result goes. Choose another -o.")
     check_writable(folder)

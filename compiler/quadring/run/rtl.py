@@ -8,16 +8,20 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from quadring.bundle import Bundle
 from quadring.run.camera import CameraSettings
 from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
 from quadring.run.ledger import FrameResult, Ledger, Progress, RtlError, aborted_frame
 from quadring.run.sensor import SensorFrame, waveform
+from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.camera import DropCause
 from quadring.spec.frames import ABORT_RECORD
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.registers import REGISTERS, Register
 from quadring.spec.ring_registers import RING_REGISTERS
+from quadring.spec.uop import Queue
 
 __all__ = ["FrameResult", "RtlError", "RtlMachine"]
 
@@ -31,6 +35,7 @@ class _Command(IntEnum):
     FEED = 2
     RUN = 3
     EXPOSE = 4
+    TRACE = 5
 
 
 class RtlMachine:
@@ -92,6 +97,17 @@ class RtlMachine:
         self.write(REGISTERS["PROFILE_TAG"].address(die), tag)
         cycles, beats = (REGISTERS[f"PROFILE_{name}"].address(die) for name in ("CYCLES", "BEATS"))
         return self.read(cycles), self.read(beats)
+
+    def activity(self, die: int, queue: Queue, activity: EngineActivity) -> int:
+        select = ACTIVITY_SELECT.pack(engine=queue, activity=activity)
+        self.write(REGISTERS["ACTIVITY_SELECT"].address(die), select)
+        return self.read(REGISTERS["ACTIVITY_CYCLES"].address(die))
+
+    def trace(self) -> np.ndarray:
+        """Rows of (cycle, `trace_o`), for each cycle since the last call in which it was not 0."""
+        self._send(_Command.TRACE, 0)
+        (data,) = self._receive(f"{16 * self._receive('<I')[0]}s")
+        return np.frombuffer(data, "<u8").reshape(-1, 2)
 
     def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self._camera_drops = 0

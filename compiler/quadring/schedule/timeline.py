@@ -93,10 +93,10 @@ class Prediction:
     latency: int
 
 
-def predict(frame: Frame) -> Prediction:
+def predicted_spans(frame: Frame, frames: int) -> list[dict[Task, Span]]:
     history: list[dict[Task, Span]] = []
     previous: dict[Engine, Span] = defaultdict(lambda: NEVER_RAN)
-    for number in range(SETTLING_FRAMES):
+    for number in range(frames):
         history.append({})
         for task in frame.tasks:
             ready = 0
@@ -106,6 +106,11 @@ def predict(frame: Frame) -> Prediction:
                     ready = max(ready, history[number - frames_back][other].done + flight)
             span = next_span(task, previous[task.engine], ready)
             history[number][task] = previous[task.engine] = span
+    return history
+
+
+def predict(frame: Frame) -> Prediction:
+    history = predicted_spans(frame, SETTLING_FRAMES)
     last = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
     ends = [spans[last].done for spans in history]
     return Prediction(round((ends[-1] - ends[2]) / (len(ends) - 3)), ends[0])

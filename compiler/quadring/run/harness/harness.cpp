@@ -8,6 +8,7 @@
 //   Feed n word*4n            ->  (nothing) queues one frame for the tensor port
 //   Expose n (pins count)*n   ->  (nothing) queues one frame for the DVP pins
 //   Run limit                 ->  cycle(2) frames_queued n start(2)*n ended; if ended: user n word*4n
+//   Trace 0                   ->  n (cycle(2) trace_o(2))*n, since the last, up to a million
 //
 // Run stops early when a frame's result ends, or when the last queued frame has been taken. It
 // gives the cycles in which frames started since the last Run, and the last result beat's TUSER.
@@ -21,6 +22,7 @@
 #include <cstring>
 #include <deque>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "Vquadring_ring.h"
@@ -29,12 +31,13 @@
 
 namespace {
 
-enum Command : uint32_t { Write, Read, Feed, Run, Expose };
+enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace };
 
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
 constexpr int kResetCycles = 8;
 constexpr uint64_t kBusTimeout = 10000;
+constexpr size_t kMostTraced = 1000000;
 
 // Standard output is left to the simulator's own messages.
 FILE* replies;
@@ -49,7 +52,7 @@ uint32_t receive() { return receive(1)[0]; }
 
 void send(const Words& words) { std::fwrite(words.data(), sizeof(uint32_t), words.size(), replies); }
 
-void send_cycle(uint64_t cycle) { send({uint32_t(cycle), uint32_t(cycle >> 32)}); }
+void send_wide(uint64_t value) { send({uint32_t(value), uint32_t(value >> 32)}); }
 
 class Host {
  public:
@@ -126,15 +129,24 @@ class Host {
       });
     }
     ring_.tensor_tvalid_i = ring_.result_tready_i = 0;
-    send_cycle(cycle_ - 1);
+    send_wide(cycle_ - 1);
     send({uint32_t(frames_.size() + !exposure_.empty()), uint32_t(starts_.size())});
-    for (const uint64_t start : starts_) send_cycle(start);
+    for (const uint64_t start : starts_) send_wide(start);
     starts_.clear();
     send({ended});
     if (!ended) return;
     send({user, uint32_t(result_.size() / kBeatWords)});
     send(result_);
     result_.clear();
+  }
+
+  void trace() {
+    send({uint32_t(trace_.size())});
+    for (const auto& [cycle, pins] : trace_) {
+      send_wide(cycle);
+      send_wide(pins);
+    }
+    trace_.clear();
   }
 
  private:
@@ -148,6 +160,9 @@ class Host {
     ring_.host_clk_i = 1;
     ring_.die_clk_i = (1 << DIES) - 1;
     ring_.eval();
+    if (ring_.trace_o && ring_.rst_ni && trace_.size() < kMostTraced) {
+      trace_.push_back({cycle_, ring_.trace_o});
+    }
     ++cycle_;
   }
 
@@ -193,6 +208,7 @@ class Host {
   size_t exposed_ = 0;
   std::vector<uint64_t> starts_;
   Words result_;
+  std::vector<std::pair<uint64_t, uint64_t>> trace_;
 };
 
 }  // namespace
@@ -211,6 +227,7 @@ int main(int argc, char** argv) {
       case Feed: host->feed(receive(kBeatWords * argument)); break;
       case Run: host->run(argument); break;
       case Expose: host->expose(receive(2 * size_t(argument))); break;
+      case Trace: host->trace(); break;
       default: return 1;
     }
   }

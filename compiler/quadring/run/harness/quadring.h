@@ -201,6 +201,16 @@
 /* RO: words that it fed to the array or the vector unit */
 #define QUADRING_PROFILE_BEATS 0xa8u
 
+/* RW: what the next one counts */
+#define QUADRING_ACTIVITY_SELECT 0xb0u
+#define QUADRING_ACTIVITY_SELECT_ACTIVITY_SHIFT 0x0u
+#define QUADRING_ACTIVITY_SELECT_ACTIVITY_MASK 0x7u
+#define QUADRING_ACTIVITY_SELECT_ENGINE_SHIFT 0x3u
+#define QUADRING_ACTIVITY_SELECT_ENGINE_MASK 0x38u
+
+/* RO: such cycles since the ring's last flush */
+#define QUADRING_ACTIVITY_CYCLES 0xb4u
+
 /* RO: what the camera bridge is doing */
 #define QUADRING_CAMERA_STATUS 0xc0u
 #define QUADRING_CAMERA_STATUS_BUFFER_FREE_SHIFT 0x0u

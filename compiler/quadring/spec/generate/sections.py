@@ -6,6 +6,7 @@ from enum import IntEnum
 from types import ModuleType
 
 from quadring.spec import (
+    activity,
     camera,
     compute,
     frames,
@@ -50,6 +51,7 @@ SECTIONS = (
     _section("Frames and faults", frames),
     _section("OASM", oasm),
     _section("Camera", camera),
+    _section("Activity", activity),
     _section("Host", registers),
     _section("Supervisor", ring_registers),
 )

@@ -5,6 +5,7 @@ from itertools import product
 
 from pyuvm import uvm_status_e
 
+from quadring.spec.activity import ACTIVITY_SELECT
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.machine import BANKS, LAYER_TAGS
 from quadring.spec.oasm import SEQUENCER_STATUS
@@ -89,9 +90,14 @@ class RegisterEnv(Env):
         self.pins.link_status_i = self.rng.getrandbits(LINK_STATUS.width)
         self.model.reset()
         self.loads.point(0)
+        self.selected = 0
         self.tags = deque([0] * (PROFILE_LATENCY - 1))
 
     def look_up_profile(self) -> None:
+        self.pins.activity_cycles_i, self.selected = (
+            self.profile[self.selected][0],
+            self.pins.activity_select_o,
+        )
         self.tags.append(self.pins.profile_tag_o)
         self.pins.profile_cycles_i, self.pins.profile_beats_i = self.profile[self.tags.popleft()]
 
@@ -131,6 +137,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
         env.model["PROFILE_CYCLES"], env.model["PROFILE_BEATS"] = env.profile[
             env.model["PROFILE_TAG"]
         ]
+        env.model["ACTIVITY_CYCLES"] = env.profile[env.model["ACTIVITY_SELECT"]][0]
         await env.model.check(*names)
         queues = pack_lanes(
             (env.model[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width
@@ -251,10 +258,12 @@ class PipelinedLoads(RegisterTest):
                 script.append((request("LOAD_DATA", word), 0 if loads.in_range else REFUSED))
                 if loads.in_range:
                     loads.load(word)
-            tag = rng.randrange(LAYER_TAGS)
+            tag, select = rng.randrange(LAYER_TAGS), rng.getrandbits(ACTIVITY_SELECT.width)
             script += [
                 (request("LOAD_CRC"), HOST_RESPONSE.pack(data=loads.crc)),
                 (request("LOAD_POINTER"), HOST_RESPONSE.pack(data=loads.pointer)),
+                (request("ACTIVITY_SELECT", select), 0),
+                (request("ACTIVITY_CYCLES"), HOST_RESPONSE.pack(data=self.env.profile[select][0])),
                 (request("PROFILE_TAG", tag), 0),
                 (request("PROFILE_CYCLES"), HOST_RESPONSE.pack(data=self.env.profile[tag][0])),
             ]

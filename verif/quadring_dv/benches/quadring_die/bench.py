@@ -5,8 +5,9 @@ from dataclasses import replace
 from quadring.bundle import Bundle
 from quadring.bundle.contents import memory_bytes
 from quadring.examples import example_network
+from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
-from quadring.spec.registers import INTERRUPTS, LoadTarget
+from quadring.spec.registers import INTERRUPTS, REGISTERS, LoadTarget
 from quadring.spec.uop import UOP, Opcode, Queue
 from quadring.timing import (
     Morphism,
@@ -132,6 +133,33 @@ class HeldBack(DieTest):
             self.queue_frames(1)
             await self.drain()
             self.check(self.clock.cycle - start > DELAY - 200, True, f"waited for {cause}")
+
+
+class StallsAreCounted(DieTest):
+    """A host that stalls shows in the counts of the stream's engine, and each word is counted."""
+
+    async def cycles_of(self, queue: Queue, activity: EngineActivity) -> int:
+        select = ACTIVITY_SELECT.pack(engine=queue, activity=activity)
+        await self.env.bus.write(REGISTERS["ACTIVITY_SELECT"].address(0), select)
+        return await self.total("ACTIVITY_CYCLES")
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        await self.load(bundle := self.tiny_bundle()[0])
+        with self.env.sink.stalled():
+            self.queue_frames(2)
+            await self.clock.cycles(2 * DELAY)
+        await self.drain()
+        moved = await self.cycles_of(Queue.OUTPUT, EngineActivity.MOVING)
+        self.check(moved, 2 * bundle.result_words, "cycles in which a result was read")
+        for queue in Queue.OUTPUT, Queue.INPUT:
+            stalled = await self.cycles_of(queue, EngineActivity.STREAM)
+            self.check(
+                stalled > DELAY // 2, True, f"{stalled} cycles of {queue.name} are its stream's"
+            )
+        self.check(
+            await self.cycles_of(Queue.COMPUTE, EngineActivity.STREAM), 0, "compute's stream"
+        )
 
 
 class FaultyProgram(DieTest):

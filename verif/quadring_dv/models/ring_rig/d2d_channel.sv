@@ -75,7 +75,7 @@ module d2d_channel import quadring_pkg::*, link_fault_pkg::*; #(
         stored       <= stored + 1;
       end
     end
-    if (finishes) state <= job.fault == Repeat ? Replaying : job.fault == Reorder ? Overtaken : Idle;
+    if (finishes) state <= !records ? Idle : job.fault == Repeat ? Replaying : Overtaken;
     if (state == Overtaken && passes && trailer) state <= Replaying;
     if (state == Replaying && far_ready_i) begin
       replayed <= replayed + 1;

@@ -24,8 +24,8 @@ module ring_rig
   output wire [31:0]                axil_rdata_o,
   input  wire                       tensor_tvalid_i, result_tready_i,
   input  wire [WordBits-1:0]        tensor_tdata_i,
-  output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o, result_tuser_o,
-  output wire                       irq_o,
+  output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o,
+  output wire                       result_tuser_o, irq_o,
   output wire [WordBits-1:0]        result_tdata_o,
   input  wire                       dvp_pclk_i, dvp_vsync_i, dvp_href_i,
   input  wire [7:0]                 dvp_data_i,
@@ -42,7 +42,7 @@ module ring_rig
   quadring_ring #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
     .OasmWords(OasmWords), .SyncCounters(SyncCounters)
-  ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .*);
+  ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .trace_o(), .*);
 
   // Until the first reset has reached them, the dies send junk.
   logic was_reset = 1'b0;

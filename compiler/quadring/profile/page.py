@@ -1,0 +1,64 @@
+"""The page of a compile or a run: cycles by layer and by engine, and a map of each die's SRAM."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from quadring.profile import timeline
+from quadring.spec.activity import MEANINGS
+from quadring.spec.machine import WORD_BYTES, Machine
+
+FILE = "profile.html"
+
+
+class Region(NamedTuple):
+    name: str
+    kind: str
+    start: int  # bytes
+    size: int
+
+
+def sram_map(compiled: Mapping[str, Any], die: int) -> list[Region]:
+    """By address. Tensors that are never alive together may share bytes."""
+    regions = [Region("Weights, parameters and tables", "constants", 0, _constants(compiled, die))]
+    for tensor in compiled["tensors"]:
+        regions += [
+            Region(
+                f"{tensor['name']}, {ring['rows']} rows",
+                "own" if tensor["die"] == die else "received",
+                ring["address"] * WORD_BYTES,
+                ring["bytes"],
+            )
+            for ring in tensor["rings"]
+            if ring["die"] == die
+        ]
+    return sorted(regions, key=lambda region: region.start)
+
+
+def _constants(compiled: Mapping[str, Any], die: int) -> int:
+    return int(compiled["dies"][die]["constant_bytes"])
+
+
+def profile_page(
+    machine: Machine, compiled: Mapping[str, Any], run: Mapping[str, Any] | None = None
+) -> str:
+    """`compiled` is a bundle's report. With a run's on the RTL, the page has its measurements."""
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters["number"] = "{:,.0f}".format
+    pages.filters["percent"] = "{:.1%}".format
+    return pages.get_template(FILE).render(
+        compiled=compiled,
+        run=run,
+        measured={(layer["die"], layer["name"]): layer for layer in run["layers"]} if run else {},
+        multipliers=machine.multipliers,
+        sram_bytes=machine.sram_words * WORD_BYTES,
+        maps=[sram_map(compiled, die) for die in range(machine.dies)],
+        meanings={activity.name.lower(): text for activity, text in MEANINGS.items()},
+        timeline=timeline.FILE,
+    )

@@ -1,0 +1,59 @@
+"""What the dies' counters and trace pins say of a run in which no frame was aborted."""
+
+from typing import Any
+
+import numpy as np
+
+from quadring.bundle import Bundle
+from quadring.profile.timeline import Times
+from quadring.run.rtl import RtlMachine
+from quadring.spec.activity import ENGINE_TRACE, EngineActivity
+from quadring.spec.machine import LANES
+from quadring.spec.uop import Queue
+
+
+def layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
+    """Cycles a frame from the hardware's counters. Layers that share a counter are left out."""
+    layers = [layer for layer in bundle.report["layers"] if layer["tag"] is not None]
+    keys = [(layer["die"], layer["tag"]) for layer in layers]
+    profiles = []
+    for layer, key in zip(layers, keys, strict=True):
+        if keys.count(key) == 1:
+            cycles, beats = (count / frames for count in rtl.profile(*key))
+            profiles.append(
+                {name: layer[name] for name in ("name", "die", "macs", "predicted_cycles")}
+                | {"cycles": cycles, "beats": beats}
+                | {"utilization": layer["macs"] / (cycles * LANES * LANES)}
+            )
+    return profiles
+
+
+def _engines(bundle: Bundle) -> list[tuple[int, Queue]]:
+    dies = enumerate(bundle.dies)
+    return [(number, queue) for number, die in dies for queue, uops in die.queues.items() if uops]
+
+
+def engine_profiles(bundle: Bundle, rtl: RtlMachine) -> list[dict[str, Any]]:
+    """Each engine's cycles since the ring started, by activity."""
+    profiles = []
+    for die, queue in _engines(bundle):
+        cycles = {activity: rtl.activity(die, queue, activity) for activity in EngineActivity}
+        busy = sum(count for activity, count in cycles.items() if activity < EngineActivity.WAITING)
+        by_name = {activity.name.lower(): count for activity, count in cycles.items()}
+        profiles.append(
+            {"die": die, "engine": queue.name.lower(), "busy_cycles": busy, "cycles": by_name}
+        )
+    return profiles
+
+
+def measured_times(bundle: Bundle, rtl: RtlMachine) -> Times:
+    cycles, pins = rtl.trace().T
+    times = {}
+    for die, queue in _engines(bundle):
+        masks = (ENGINE_TRACE.pack(**{field: 1 << queue}) for field in ("issued", "done"))
+        issued, done = (
+            cycles[pins & np.uint64(mask << die * ENGINE_TRACE.width) != 0].tolist()
+            for mask in masks
+        )
+        times[die, queue] = list(zip(issued, done, strict=False))
+    return times

@@ -1,0 +1,72 @@
+// Counts each engine's cycles by what it does in them, and traces its UOPs' issues and completions.
+//
+// An engine is busy from the cycle after an issue to that of its last open UOP's completion, and
+// may have seven open. Each cycle counts as one `EngineActivity`, two cycles later. `cycles_o`
+// follows `select_i` in two cycles, and `trace_o` its inputs in one. Reset clears the counts.
+`default_nettype none
+
+module engine_monitor import quadring_pkg::*; (
+  input  wire                   clk_i,
+  input  wire                   rst_ni,
+  // A bit for each queue.
+  input  wire [Queues-1:0]      safe_i,      // its next UOP's waits are met
+  input  wire [Queues-1:0]      released_i,  // the sequencer lets it issue
+  input  wire [Queues-1:0]      issue_i,
+  input  wire [Queues-1:0]      done_i,
+  input  wire [Queues-1:0]      moves_i,     // a word of its tensor enters or leaves the SRAM
+  input  wire [Queues-1:0]      refused_i,   // it lost an SRAM bank to another port
+  input  wire [Queues-1:0]      blocked_i,   // its stream has no data, or no room
+  input  wire activity_select_t select_i,
+  output logic [31:0]           cycles_o,
+  output engine_trace_t         trace_o
+);
+
+  localparam int unsigned Choices = 2 ** $bits(select_i.engine);
+
+  logic [31:0] selected[Choices];
+
+  for (genvar queue = 0; queue < Choices; queue++) begin : gen_queue
+    if (queue < Queues) begin : gen_engine
+      logic [2:0] open_q, activity, activity_q;
+      logic [31:0] counts_q[EngineActivities], selected_q;
+      logic counting_q;
+
+      assign activity = open_q == '0 ? (!safe_i[queue] ? EngineActivityWaiting
+                                      : !released_i[queue] ? EngineActivityHeld
+                                      : EngineActivitySetup)
+                      : moves_i[queue] ? EngineActivityMoving
+                      : refused_i[queue] ? EngineActivityBankConflict
+                      : blocked_i[queue] ? EngineActivityStream : EngineActivityPipeline;
+      assign selected[queue] = selected_q;
+
+      always_ff @(posedge clk_i) begin
+        activity_q <= activity;
+        selected_q <= 32'(select_i.activity) < EngineActivities ? counts_q[select_i.activity] : '0;
+      end
+
+      always_ff @(posedge clk_i or negedge rst_ni) begin
+        if (!rst_ni) begin
+          open_q     <= '0;
+          counting_q <= 1'b0;
+          for (int each = 0; each < EngineActivities; each++) counts_q[each] <= '0;
+        end else begin
+          open_q     <= open_q + 3'(issue_i[queue]) - 3'(done_i[queue]);
+          counting_q <= 1'b1;
+          if (counting_q) counts_q[activity_q] <= counts_q[activity_q] + 1'b1;
+        end
+      end
+    end else begin : gen_absent
+      assign selected[queue] = '0;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    cycles_o <= selected[select_i.engine];
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) trace_o <= '0;
+    else trace_o <= {done_i, issue_i};
+  end
+
+endmodule

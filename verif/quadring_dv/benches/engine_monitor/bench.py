@@ -1,0 +1,75 @@
+"""Every cycle of every engine counts once, under the first activity that fits it."""
+
+from collections import Counter, deque
+
+from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EngineActivity
+from quadring.spec.uop import Queue
+from quadring_dv import BenchTest, Covergroup, Env
+
+LEVELS = ("safe_i", "released_i", "moves_i", "refused_i", "blocked_i")
+MOST_OPEN = 7
+
+
+class MonitorEnv(Env):
+    def build_phase(self) -> None:
+        self.cover = Covergroup("cycle", self, queue=Queue, activity=EngineActivity)
+        self.cover.cross("queue", "activity")
+        self.clock.each_cycle(self.follow)
+
+    def on_reset(self) -> None:
+        self.pins.issue_i = self.pins.done_i = self.trace = 0
+        self.open = [0] * len(Queue)
+        self.counts: Counter[int] = Counter()
+        self.uncounted: list[int] = []
+        self.answers: deque[tuple[int, int]] = deque(maxlen=2)
+
+    def activity(self, queue: Queue) -> EngineActivity:
+        safe, released, moves, refused, blocked = (
+            getattr(self.pins, n) >> queue & 1 for n in LEVELS
+        )
+        busy = self.open[queue]
+        conditions = {
+            EngineActivity.MOVING: busy and moves,
+            EngineActivity.BANK_CONFLICT: busy and refused,
+            EngineActivity.STREAM: busy and blocked,
+            EngineActivity.PIPELINE: busy,
+            EngineActivity.WAITING: not safe,
+            EngineActivity.HELD: not released,
+            EngineActivity.SETUP: True,
+        }
+        return next(activity for activity, holds in conditions.items() if holds)
+
+    def follow(self) -> None:
+        pins, answers = self.pins, self.answers
+        self.check(pins.trace_o, self.trace, "trace_o")
+        self.trace = ENGINE_TRACE.pack(issued=pins.issue_i, done=pins.done_i)
+        if len(answers) == 2 and answers[0][0] == answers[1][0]:
+            self.check(pins.cycles_o, answers[0][1], "cycles_o")
+        answers.append((pins.select_i, self.counts[pins.select_i]))
+        self.counts.update(self.uncounted)
+        self.uncounted = []
+        for queue in Queue:
+            activity = self.activity(queue)
+            self.cover.sample(queue=queue, activity=activity)
+            self.uncounted.append(ACTIVITY_SELECT.pack(engine=queue, activity=activity))
+            self.open[queue] += (pins.issue_i >> queue & 1) - (pins.done_i >> queue & 1)
+
+
+class RandomActivity(BenchTest[MonitorEnv]):
+    """Engines are mostly idle or mostly busy, while every count, and absent ones, are read."""
+
+    async def stimulus(self) -> None:
+        rng, pins, env = self.rng, self.pins, self.env
+        for issue_rate in 0.1, 0.6, 0.2:
+            for cycle in range(3 << ACTIVITY_SELECT.width + 1):
+                pins.select_i = cycle // 3 % (1 << ACTIVITY_SELECT.width)
+                for name in LEVELS:
+                    setattr(pins, name, rng.getrandbits(len(Queue)))
+                issues = [n < MOST_OPEN and rng.random() < issue_rate for n in env.open]
+                pins.issue_i = sum(issue << queue for queue, issue in enumerate(issues))
+                pins.done_i = sum(
+                    (env.open[queue] + issues[queue] > 0 and rng.random() < 0.4) << queue
+                    for queue in Queue
+                )
+                await self.clock.cycles(1)
+            await self.reset()
