@@ -36,6 +36,7 @@ class _Command(IntEnum):
     RUN = 3
     EXPOSE = 4
     TRACE = 5
+    SPIN = 6
 
 
 class RtlMachine:
@@ -133,6 +134,12 @@ class RtlMachine:
             return Progress(cycle, queued, starts, FrameResult(data, end_cycle=cycle))
         record = ABORT_RECORD.unpack(int.from_bytes(data[-WORD_BYTES:], "little"))
         return Progress(cycle, queued, starts, aborted_frame(record, cycle))
+
+    def spin(self, frame: bytes, cycles: int) -> int:
+        """The result beats of a frame in a bare clock loop, against which `run` is timed."""
+        self._send(_Command.FEED, len(frame) // WORD_BYTES, frame)
+        self._send(_Command.SPIN, cycles)
+        return int(self._receive("<Q")[0])
 
     def _fields(self, register: Register) -> dict[str, int]:
         assert register.fields

@@ -19,6 +19,7 @@ from quadring_dv.elaboration import vector_ports
 from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
 
 PRODUCT = "simulation"
+_MODELS_FOLDER = Path(__file__).resolve().parents[1] / "models"
 _HOOK_FILE = "restart_coverage.cpp"
 _HARNESS_FILE = f"{HARNESS}.sv"
 
@@ -98,7 +99,8 @@ class Verilator:
             lines.append(f'public_flat_rw -module "*" -var "{name}"')
         lines.append(f'public_flat_rw -module "{HARNESS}" -var "*excused*"')
         checkers = [f"*{file.name}" for file in sorted(CHECKERS_FOLDER.glob("*.sv"))]
-        uncovered = [*_bench_files(design, sources), _HARNESS_FILE, *checkers]
+        models = [source for source in sources if source.is_relative_to(_MODELS_FOLDER)]
+        uncovered = [*_bench_files(design, sources), *models, _HARNESS_FILE, *checkers]
         lines += [f'coverage_off -file "{file}"' for file in uncovered]
         return "\n".join(lines) + "\n"
 

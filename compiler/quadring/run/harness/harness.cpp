@@ -9,6 +9,7 @@
 //   Expose n (pins count)*n   ->  (nothing) queues one frame for the DVP pins
 //   Run limit                 ->  cycle(2) frames_queued n start(2)*n ended; if ended: user n word*4n
 //   Trace 0                   ->  n (cycle(2) trace_o(2))*n, since the last, up to a million
+//   Spin cycles               ->  beats(2); a bare clock loop on the next frame, to compare Run with
 //
 // Run stops early when a frame's result ends, or when the last queued frame has been taken. It
 // gives the cycles in which frames started since the last Run, and the last result beat's TUSER.
@@ -31,7 +32,7 @@
 
 namespace {
 
-enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace };
+enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace, Spin };
 
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
@@ -140,6 +141,25 @@ class Host {
     result_.clear();
   }
 
+  void spin(uint32_t cycles) {
+    uint64_t beats = 0;
+    const Words& frame = frames_.front();
+    ring_.result_tready_i = 1;
+    for (size_t fed = 0; cycles > 0; --cycles) {
+      if ((ring_.tensor_tvalid_i = fed < frame.size())) {
+        std::memcpy(ring_.tensor_tdata_i.data(), &frame[fed], QUADRING_WORD_BYTES);
+      }
+      ring_.host_clk_i = ring_.die_clk_i = 0;
+      ring_.eval();
+      fed += ring_.tensor_tready_o * kBeatWords;
+      beats += ring_.result_tvalid_o;
+      ring_.host_clk_i = 1;
+      ring_.die_clk_i = (1 << DIES) - 1;
+      ring_.eval();
+    }
+    send_wide(beats);
+  }
+
   void trace() {
     send({uint32_t(trace_.size())});
     for (const auto& [cycle, pins] : trace_) {
@@ -228,6 +248,7 @@ int main(int argc, char** argv) {
       case Run: host->run(argument); break;
       case Expose: host->expose(receive(2 * size_t(argument))); break;
       case Trace: host->trace(); break;
+      case Spin: host->spin(argument); break;
       default: return 1;
     }
   }
