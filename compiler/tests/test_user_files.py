@@ -184,7 +184,7 @@ def test_another_process_in_another_folder_writes_the_same_bytes(model, network,
     subprocess.run(command, cwd=tmp_path / "elsewhere", env=environment, check=True)
     stored = contents(tmp_path / "bundle")
     assert contents(tmp_path / "elsewhere/b") == stored
-    assert {path.suffix for path in stored} == {".json", ".bin", ".uop", ".oasm", ".onnx"}
+    assert {path.suffix for path in stored} == {".json", ".html", ".bin", ".uop", ".oasm", ".onnx"}
 
 
 @pytest.mark.parametrize("can_exchange", [True, False])
