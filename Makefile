@@ -64,8 +64,8 @@ test: lint formal synth pytest ## Run everything that CI checks
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
 
-bench: venv ## Measure YOLO26n from compile to RTL; needs QUADRING_DATA
-	$(BIN)/python ci/bench.py
+bench: venv ## Measure the figures, in about an hour and a half: ONLY; needs QUADRING_DATA
+	$(BIN)/python ci/bench.py $(call option,only,ONLY)
 
 demo: venv ## Run a picture through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
 	@$(BIN)/quadring demo -o build/demo $(call option,model,MODEL) $(call option,image,IMAGE) \

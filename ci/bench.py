@@ -1,104 +1,76 @@
-"""Measures a detector from compile to RTL, through the same commands that users run."""
+"""Runs groups of benchmarks, and writes the latest result of every group as JSON and as tables."""
 
+import argparse
 import json
 import os
 import platform
-import subprocess
 import sys
-import time
-from pathlib import Path
-from typing import Any, NamedTuple
+from importlib import import_module
 
-import numpy as np
+from benchmarks.rows import FOLDER, Row
+from quadring.errors import QuadringError
 
-from quadring.run.harness import harness_program
-from quadring.spec.machine import Machine
-from quadring.toolchain import cache_root
-
-FRAMES = 6
-FOLDER = cache_root() / "bench"
-
-
-class Row(NamedTuple):
-    measure: str
-    value: float
-    unit: str
-    method: str
+FORMAT_VERSION = 1
+GROUPS = (
+    "flagship",
+    "models",
+    "compile_scaling",
+    "ring_speed",
+    "regression_speed",
+    "faults",
+)
 
 
-def quadring(*arguments: object) -> tuple[float, float]:
-    """A command's seconds on the clock, and its peak memory in MiB."""
-    print("quadring", *arguments[:2], "...", file=sys.stderr)
-    start = time.perf_counter()
-    command = [str(Path(sys.executable).with_name("quadring")), *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(process.returncode)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 or isinstance(value, int) else f"{value:.2f}"
 
 
-def run(name: str, images: list[Path], on: str) -> tuple[dict[str, Any], float]:
-    seconds, _ = quadring("run", FOLDER / "bundle", *images, "-o", FOLDER / name, "--on", on)
-    return json.loads((FOLDER / name / "run.json").read_text()), seconds
+def table(group: str, rows: list[Row]) -> str:
+    lines = [f"## {group}", "", "| Measure | Value | Goal | Method |", "| --- | --- | --- | --- |"]
+    for row in rows:
+        bounds = (("≥", row.at_least), ("≤", row.at_most))
+        goal = [f"{sign} {bound:,}" for sign, bound in bounds if bound is not None]
+        value = f"{_number(row.value)} {row.unit}".strip()
+        cells = (row.measure, value, ", ".join(goal + ["**missed**"] * row.is_short), row.method)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
 
 
-def measure(data: Path) -> list[Row]:
-    images = sorted((data / "coco/images").iterdir())[:FRAMES]
-    model, calibration = data / "models/yolo26n_512.onnx", data / "coco/calibration"
-    seconds, memory = quadring(
-        "compile", model, "-o", FOLDER / "bundle", "--calibrate", calibration
-    )
-    _, model_seconds = run("model", images, "model")
-    harness_program(Machine())
-    stream, rtl_seconds = run("stream", images, "rtl")
-    (lone,) = run("lone", images[:1], "rtl")[0]["frames"]
-
-    ends = [frame["end_cycle"] for frame in stream["frames"]]
-    interval, latency = float(np.diff(ends[2:]).mean()), lone["end_cycle"] - lone["start_cycle"]
-    exact = sum(
-        (FOLDER / "stream" / frame["output"]).read_bytes()
-        == (FOLDER / "model" / frame["output"]).read_bytes()
-        for frame in stream["frames"]
-    )
-    utilisation = 100 * stream["macs"] / (interval * stream["multipliers"])
-    heaviest = sorted(stream["layers"], key=lambda layer: -layer["macs"])[:2]
-    streamed, process = f"{FRAMES} frames on the RTL", "the whole command"
-    return [
-        Row("Compile time", seconds, "s", process),
-        Row("Compile memory", memory, "MiB", "its peak resident size"),
-        Row("Machine model", model_seconds / FRAMES, "s a frame", f"{process}, {FRAMES} frames"),
-        Row("RTL simulation", ends[-1] / rtl_seconds, "cycles/s", f"{process}, {streamed}"),
-        Row("Frames equal to the model's", exact, f"of {FRAMES}", streamed),
-        Row("Interval", interval, "cycles", f"{streamed}, from the third"),
-        Row("Predicted interval", stream["predicted_interval"], "cycles", "the compiler's"),
-        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)"),
-        Row("Latency", latency, "cycles", "a lone frame on the RTL"),
-        Row("Predicted latency", stream["predicted_latency"], "cycles", "the compiler's"),
-        Row("Deadline misses", stream["deadline_misses"], "", streamed),
-        Row("RAM a die", stream["ram_bytes_per_die"] / 2**20, "MiB", "every sync_ram"),
-        *(
-            Row(f"Useful MACs in {layer['name']}", 100 * layer["utilization"], "%", "its counters")
-            for layer in heaviest
-        ),
-    ]
-
-
-def main() -> None:
-    if not os.environ.get("QUADRING_DATA"):
-        sys.exit("Set QUADRING_DATA to a folder with models/ and coco/; see docs/figures.md.")
-    rows = measure(Path(os.environ["QUADRING_DATA"]))
-    lines = ["| Measure | Value | Method |", "| --- | --- | --- |"]
-    for name, value, unit, method in rows:
-        number = f"{value:,.0f}" if value >= 1000 or isinstance(value, int) else f"{value:.2f}"
-        lines.append(f"| {name} | {f'{number} {unit}'.strip()} | {method} |")
+def publish() -> None:
+    files = {group: FOLDER / f"{group}.json" for group in GROUPS}
+    results = {
+        group: json.loads(file.read_text()) for group, file in files.items() if file.exists()
+    }
     host = {"machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}
-    report = {"format_version": 1, "host": host, "rows": [row._asdict() for row in rows]}
+    report = {"format_version": FORMAT_VERSION, "host": host, "groups": results}
     (FOLDER / "bench.json").write_text(json.dumps(report, indent=1) + "\n")
-    (FOLDER / "bench.md").write_text("\n".join(lines) + "\n")
-    print(*lines, f"Wrote {FOLDER / 'bench.json'}", sep="\n")
+    tables = "\n".join(table(name, [Row(**row) for row in rows]) for name, rows in results.items())
+    (FOLDER / "bench.md").write_text(tables, encoding="utf-8")
+    print(tables, f"Wrote {FOLDER / 'bench.json'} and bench.md", sep="\n")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default=",".join(GROUPS), help="groups, with commas between")
+    groups = parser.parse_args().only.split(",")
+    if unknown := [group for group in groups if group not in GROUPS]:
+        parser.error(f"there is no group {unknown[0]}; choose from {', '.join(GROUPS)}")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    failures = []
+    for group in groups:
+        print(f"Measuring {group}", file=sys.stderr)
+        (FOLDER / f"{group}.json").unlink(missing_ok=True)
+        try:
+            rows = import_module(f"benchmarks.{group}").rows()
+        except QuadringError as error:
+            failures.append(f"{group} was not measured: {error}")
+        else:
+            (FOLDER / f"{group}.json").write_text(json.dumps([row._asdict() for row in rows]))
+    publish()
+    for failure in failures:
+        print(failure, file=sys.stderr)
+    return bool(failures)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

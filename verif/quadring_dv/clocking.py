@@ -17,7 +17,7 @@ from quadring_dv.signals import Signal, find_handle, signal_of, top_names
 
 PS_PER_NS = 1000  # the simulators run with a precision of 1 ps
 RESET_CYCLES = 4
-_CYCLES_BETWEEN_NAPS = 16
+_CYCLES_BETWEEN_NAPS = 6
 
 
 class Clocked:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from cocotb.triggers import Timer
 
 from quadring.quantize.reference import run_graph
 from quadring.spec.frames import ABORT_RECORD, CONTEXTS, FaultCause, RingState
@@ -123,7 +124,7 @@ class CampaignTest(RingTest[CampaignEnv]):
                 raise CheckError(f"hang: {what} never came; RING_STATUS is {await self.status()}")
             if self.retries and self.pins.irq_o:
                 await self.retry()
-            await self.clock.cycles(POLL_CYCLES)
+            await Timer(POLL_CYCLES * HOST_PERIOD_PS + 2, "ps")  # which lets the agents sleep
 
     async def carries_on(self) -> None:
         """Once the faults are over, a frame that is sent from now on must come out exact."""

@@ -1,0 +1,42 @@
+"""The long fault campaign on the four-die RTL. Any broken promise fails its test, and so this."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.rows import Row, timed
+from quadring.toolchain import cache_root
+
+SEEDS, FAULTS_A_SEED = 40, 250
+MARK = "campaign: "
+
+
+def rows() -> list[Row]:
+    selection = ("--dut", "quadring_ring", "--test", "FaultCampaign", "--seeds", SEEDS)
+    cost = timed(
+        "quadring-dv",
+        *("regression", "--sim", "verilator", "--coverage", "off", *selection),
+        environment={"QUADRING_FAULTS": str(FAULTS_A_SEED)},
+    )
+    summary = json.loads((cache_root() / "reports/verilator/summary.json").read_text())
+    kinds: Counter[str] = Counter()
+    endings: Counter[str] = Counter()
+    for test in summary["tests"]:
+        lines = Path(test["log"]).read_text().splitlines()
+        (tally,) = (json.loads(line.partition(MARK)[2]) for line in lines if MARK in line)
+        kinds.update(tally["kinds"])
+        endings.update(tally["endings"])
+
+    def listed(counts: Counter[str]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+
+    causes = Counter({name: count for name, count in endings.items() if name.isupper()})
+    failed = sum(test["status"] != "passed" for test in summary["tests"])
+    return [
+        Row("Faults injected", endings["faults"], "", listed(kinds), at_least=10_000),
+        Row("Seeds with a wrong result, a hang or a leak", failed, "", f"of {SEEDS}", at_most=0),
+        Row("Exact frames", endings["exact"], "", "against the integer graph"),
+        Row("Aborted frames", causes.total(), "", listed(causes)),
+        Row("Times that the ring went down", endings["ring down"], "", "the host then retries"),
+        Row("The campaign's cost", cost.cpu_seconds / 60, "min", "CPU time"),
+    ]

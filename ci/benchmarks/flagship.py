@@ -1,0 +1,92 @@
+"""YOLO26n from compile to RTL, through the same commands that users run."""
+
+import json
+import resource
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.rows import FOLDER, Cost, Row, data_folder, timed
+from quadring.bundle import read_bundle
+from quadring.errors import QuadringError
+from quadring.quantize import HostInterface
+from quadring.run.harness import harness_program
+from quadring.run.rtl import RtlMachine
+from quadring.spec.machine import Machine
+
+FRAMES = 6
+BUNDLE = FOLDER / "bundle"
+
+
+def _run(name: str, images: list[Path], on: str) -> tuple[dict[str, Any], Cost]:
+    cost = timed("quadring", "run", BUNDLE, *images, "-o", FOLDER / name, "--on", on)
+    return json.loads((FOLDER / name / "run.json").read_text()), cost
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _bare_loop_seconds(image: Path, cycles: int) -> float:
+    """The simulator's own CPU time to load the dies and clock one frame through them."""
+    bundle = read_bundle(BUNDLE)
+    interface = HostInterface.from_files(bundle.host_files)
+    frame = bundle.input.to_stream(interface.encode(interface.read_input(image)))
+    program, before = harness_program(bundle.machine), _children_seconds()
+    with RtlMachine(program) as rtl:
+        rtl.start(bundle)
+        if rtl.spin(frame, cycles) != bundle.result_words:
+            raise QuadringError("The bare clock loop did not finish its frame.")
+    return _children_seconds() - before
+
+
+def rows() -> list[Row]:
+    data = data_folder()
+    images = sorted((data / "coco/images").iterdir())[:FRAMES]
+    model, calibration = data / "models/yolo26n_512.onnx", data / "coco/calibration"
+    compiling = timed("quadring", "compile", model, "-o", BUNDLE, "--calibrate", calibration)
+    _, on_model = _run("model", images, "model")
+    harness_program(Machine())
+    stream, on_rtl = _run("stream", images, "rtl")
+    report, alone = _run("lone", images[:1], "rtl")
+
+    (lone,), frames = report["frames"], stream["frames"]
+    ends = [frame["end_cycle"] for frame in frames]
+    interval, latency = float(np.diff(ends[2:]).mean()), lone["end_cycle"] - lone["start_cycle"]
+    training = 2000  # more than the cycles between the load and the first beat
+    bare = _bare_loop_seconds(images[0], latency + training)
+    exact = sum(
+        (FOLDER / "stream" / frame["output"]).read_bytes()
+        == (FOLDER / "model" / frame["output"]).read_bytes()
+        for frame in frames
+    )
+    overlap = max(
+        sum(other["start_cycle"] <= frame["start_cycle"] < other["end_cycle"] for other in frames)
+        for frame in frames
+    )
+    utilisation = 100 * stream["macs"] / (interval * stream["multipliers"])
+    streamed, command = f"{FRAMES} frames on the RTL", "the whole command's CPU time"
+    return [
+        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)", at_least=85),
+        Row("Interval", interval, "cycles", f"{streamed}, from the third"),
+        Row("Predicted interval", stream["predicted_interval"], "cycles", "the compiler's"),
+        Row("Latency", latency, "cycles", "a lone frame on the RTL", at_most=5_200_000),
+        Row("Predicted latency", stream["predicted_latency"], "cycles", "the compiler's"),
+        Row("RAM a die", stream["ram_bytes_per_die"] / 2**20, "MiB", "all of it", at_most=3),
+        Row("Frames equal to the model's", exact, "", streamed, at_least=FRAMES),
+        Row("Most frames in flight", overlap, "", streamed),
+        Row("Deadline misses", stream["deadline_misses"], "", streamed),
+        Row("Compile time", compiling.cpu_seconds, "s", command),
+        Row("Compile memory", compiling.peak_mib, "MiB", "its peak resident size"),
+        Row("Machine model", on_model.cpu_seconds / FRAMES, "s a frame", command),
+        Row("RTL simulation", ends[-1] / on_rtl.cpu_seconds, "cycles/s", f"{command}, {streamed}"),
+        Row(
+            "`quadring run` against a bare C++ loop",
+            bare / alone.cpu_seconds,
+            "",
+            f"a lone frame: the loop's CPU time over {command}",
+            at_least=0.8,
+        ),
+    ]

@@ -1,0 +1,50 @@
+"""The ring's pyuvm bench, against the same test built with cocotb's stock Verilator flags."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.rows import FOLDER, Row
+from quadring.errors import QuadringError
+from quadring.toolchain import cache_root
+from quadring_dv import cli
+from quadring_dv.runner.jobs import Design
+from quadring_dv.runner.simulators import BACKENDS, Recipe, Verilator
+
+TEST = "StalledHost"
+HOST_PERIOD_NS = 10
+
+
+class StockVerilator(Verilator):
+    """Every signal is public, and Verilator and make optimise as they do by default."""
+
+    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
+        ours = super().recipe(design, sources)
+        verilate, compile_ = ours.commands
+        verilate = [word for word in verilate if word != "-O3"]
+        compile_ = [word for word in compile_ if not word.startswith("OPT_")]
+        return Recipe([[*verilate, "--public-flat-rw"], compile_], ours.files)
+
+
+def _cycles_a_second(backend: Verilator) -> float:
+    usual, BACKENDS["verilator"] = BACKENDS["verilator"], backend
+    options = ["--sim", "verilator", "--coverage", "off", "--dut", "quadring_ring", "--test", TEST]
+    try:
+        with (FOLDER / "command.log").open("w") as log, contextlib.redirect_stdout(log):
+            if cli.main(["regression", *options]):
+                raise QuadringError(f"{TEST} failed; see {log.name}")
+    finally:
+        BACKENDS["verilator"] = usual
+    (test,) = json.loads((cache_root() / "reports/verilator/summary.json").read_text())["tests"]
+    return float(test["time_ns"] / HOST_PERIOD_NS / test["seconds"])
+
+
+def rows() -> list[Row]:
+    ours, stock = _cycles_a_second(Verilator()), _cycles_a_second(StockVerilator())
+    method = f"host cycles of `{TEST}`, start-up included; five unrelated clocks"
+    return [
+        Row("The ring's bench", ours, "cycles/s", method),
+        Row("With cocotb's stock flags", stock, "cycles/s", "the same"),
+        Row("The ring's bench against stock flags", ours / stock, "×", "their ratio", at_least=4),
+    ]
