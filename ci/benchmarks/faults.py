@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.rows import Row, timed
-from quadring.toolchain import cache_root
+from quadring.toolchain import reports_root
 
 SEEDS, FAULTS_A_SEED = 40, 250
 MARK = "campaign: "
@@ -18,7 +18,7 @@ def rows() -> list[Row]:
         *("regression", "--sim", "verilator", "--coverage", "off", *selection),
         environment={"QUADRING_FAULTS": str(FAULTS_A_SEED)},
     )
-    summary = json.loads((cache_root() / "reports/verilator/summary.json").read_text())
+    summary = json.loads((reports_root() / "verilator/summary.json").read_text())
     kinds: Counter[str] = Counter()
     endings: Counter[str] = Counter()
     for test in summary["tests"]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
-from quadring.toolchain import cache_root
+from quadring.toolchain import reports_root
 from quadring_dv import cli
 from quadring_dv.runner.jobs import Design
 from quadring_dv.runner.simulators import BACKENDS, Recipe, Verilator
@@ -36,7 +36,7 @@ def _cycles_a_second(backend: Verilator) -> float:
                 raise QuadringError(f"{TEST} failed; see {log.name}")
     finally:
         BACKENDS["verilator"] = usual
-    (test,) = json.loads((cache_root() / "reports/verilator/summary.json").read_text())["tests"]
+    (test,) = json.loads((reports_root() / "verilator/summary.json").read_text())["tests"]
     return float(test["time_ns"] / HOST_PERIOD_NS / test["seconds"])
 
 

@@ -64,15 +64,16 @@ def test_it_declares_every_library_that_it_imports(site):
 def test_it_finds_its_own_files_and_uses_the_users_cache(site, tmp_path):
     script = """
 from quadring.demo.driver import shapes_detector
-from quadring.toolchain import cache_root, paths, rtl_sources
+from quadring.toolchain import cache_root, paths, reports_root, rtl_sources
 files = shapes_detector(), *rtl_sources("quadring_ring")
-print(cache_root(), paths.pinned_tools_root(), *files, sep="\\n")
+print(cache_root(), paths.pinned_tools_root(), reports_root(), *files, sep="\\n")
 """
     environment = {name: value for name, value in os.environ.items() if "QUADRING" not in name}
     environment |= {"PYTHONPATH": str(site), "XDG_CACHE_HOME": str(tmp_path)}
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
-    build, tools, *files = map(Path, said.decode().splitlines())
+    build, tools, reports, *files = map(Path, said.decode().splitlines())
     assert (build, tools) == (tmp_path / "quadring/build", tmp_path / "quadring/tools")
+    assert reports == tmp_path / "build/reports"
     assert len(files) > 50 and all(path.is_file() and site in path.parents for path in files)
 
 

@@ -58,6 +58,7 @@ def profile_page(
         measured={(layer["die"], layer["name"]): layer for layer in run["layers"]} if run else {},
         multipliers=machine.multipliers,
         sram_bytes=machine.sram_words * WORD_BYTES,
+        scale=max(die["sram_bytes"] for die in compiled["dies"]),
         maps=[sram_map(compiled, die) for die in range(machine.dies)],
         meanings={activity.name.lower(): text for activity, text in MEANINGS.items()},
         timeline=timeline.FILE,

@@ -1,7 +1,7 @@
 """Where the EDA tools, the RTL and the build cache are."""
 
 from quadring.toolchain.locking import file_lock
-from quadring.toolchain.paths import cache_root, checkout_root, rtl_root
+from quadring.toolchain.paths import cache_root, checkout_root, reports_root, rtl_root
 from quadring.toolchain.sources import rtl_modules, rtl_sources, rtl_tops
 from quadring.toolchain.tools import Tool, find_tool, tool_environment, tool_prefix
 
@@ -11,6 +11,7 @@ __all__ = [
     "checkout_root",
     "file_lock",
     "find_tool",
+    "reports_root",
     "rtl_modules",
     "rtl_root",
     "rtl_sources",

@@ -20,11 +20,17 @@ def rtl_root() -> Path:
 
 
 def cache_root() -> Path:
-    """Where builds, runs and reports go. `QUADRING_BUILD` overrides it."""
+    """Where builds and runs go. `QUADRING_BUILD` overrides it."""
     if override := os.environ.get("QUADRING_BUILD"):
         return Path(override).resolve()
     root = checkout_root()
     return root / "build" if root else _user_cache() / "build"
+
+
+def reports_root() -> Path:
+    """An installed package leaves its reports below the current folder, not in its cache."""
+    in_cache = not os.environ.get("QUADRING_BUILD") and checkout_root() is None
+    return (Path.cwd() / "build" if in_cache else cache_root()) / "reports"
 
 
 def pinned_tools_root() -> Path:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from quadring.toolchain import cache_root, file_lock
+from quadring.toolchain import file_lock, reports_root
 from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
 from quadring_dv.reports.html import write_html
 from quadring_dv.reports.markdown import write_markdown
@@ -28,10 +28,6 @@ def publish(report: Report, run_folder: Path) -> Path:
         write_cobertura(report.coverage, own / "coverage.xml")
     write_html(report, own)
     return put_in_place(own, report.simulator)
-
-
-def reports_root() -> Path:
-    return cache_root() / "reports"
 
 
 def put_in_place(own: Path, name: str) -> Path:

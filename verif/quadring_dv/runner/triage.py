@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from quadring.errors import QuadringError
+from quadring.toolchain import reports_root
 from quadring_dv.bench import SIMULATORS
-from quadring_dv.reports.publish import reports_root
 from quadring_dv.reports.stored import read_report
 from quadring_dv.runner.console import failure_buckets
 from quadring_dv.runner.jobs import ANY_TEST, Job, Result
