@@ -142,13 +142,12 @@ def test_balancing_rescues_small_channels_beside_a_large_one(tmp_path, activatio
     assert errors["balanced"] < 0.6 * min(errors["minmax"], errors["percentile"], errors["mse"])
 
 
-@pytest.mark.parametrize("method", ["balanced", "roomy"])
-def test_max_pooling_keeps_each_channels_scale(tmp_path, method):
+def test_max_pooling_keeps_each_channels_scale(tmp_path):
     net = builder((1, 3, 12, 12))
     gains = np.array([16.0, 1, 1, 1]).reshape(4, 1, 1, 1)
     x = net.node("Relu", net.node("Conv", net.input, np.abs(net.weights(4, 3, 1, 1)) * gains))
     y = net.depthwise(net.node("MaxPool", x, kernel_shape=[2, 2]), 3)
-    before, pooled, _ = quantized(tmp_path, net.finish(y), method=method).graph.layers
+    before, pooled, _ = quantized(tmp_path, net.finish(y), method="roomy").graph.layers
     assert np.ptp(before.output.scale) > 0
     np.testing.assert_array_equal(pooled.output.scale, before.output.scale)
 

@@ -88,3 +88,15 @@ def test_detectors_run_every_convolution_on_the_dies(data, name, shape, preproce
             np.testing.assert_allclose(exact[output], want, atol=2e-3)
             cosines.append(cosine(rounded[output], want))
     assert np.mean(cosines) >= 0.95
+
+
+def test_yunet_keeps_the_faces_that_calibration_seldom_shows(data):
+    path = data / "models/yunet_n_dynamic.onnx"
+    model = quantize_model(
+        import_model(path, input_shape=(1, 3, 320, 320)),
+        calibration=data / "coco/calibration",
+        preprocessing=Preprocessing(std=(1,), bgr=True),
+        layer_errors=False,
+    )
+    accuracy = evaluate(partial(run_integer, model), model.interface, data / "coco", path)
+    assert accuracy.images >= 100 and accuracy.agreement >= 90 and not model.warnings

@@ -36,14 +36,18 @@ class Calibration:
 
 
 def calibrate(
-    graph: FloatGraph, samples: Samples, model_input: ModelInput, progress: bool
+    graph: FloatGraph, samples: Samples, model_input: ModelInput, progress: bool, covariances: bool
 ) -> Calibration:
     """One pass, which keeps only statistics and a few frames spread over the set."""
     maps = [graph.input, *(operation.output for operation in graph.operations)]
     layers = [each for each in graph.operations if isinstance(each, Operation)]
     calibration = Calibration(
         {each: Statistics(each.channels) for each in maps},
-        {each.output: Covariance(each) for each in layers if Covariance.suits(each)},
+        {
+            each.output: Covariance(each)
+            for each in layers
+            if covariances and Covariance.suits(each)
+        },
     )
     for index, sample in enumerate(tracked(samples, len(samples), "Calibrating", progress)):
         if sample is None:

@@ -61,7 +61,7 @@ def quantize_model(
         if _has_every_grid(graph):
             warnings.append("The model brings its own scales, so --calibrate was not used.")
         else:
-            observed = calibrate(graph, samples, model_input, progress)
+            observed = calibrate(graph, samples, model_input, progress, method in ("auto", "roomy"))
             warnings += _calibration_warnings(samples, observed)
 
     try:
@@ -72,6 +72,8 @@ def quantize_model(
                 choose_tensors(graph, observed, name, preprocessing),
                 observed,
                 imported.provenance.operations,
+                # Its scales differ most between channels, which leaves some weights few steps.
+                compensate=name == "roomy",
             )
             for name in methods
         }

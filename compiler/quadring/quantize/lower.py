@@ -28,8 +28,12 @@ def lower(
     tensors: Tensors,
     calibration: Calibration | None,
     absorbed: Sequence[tuple[int, ...]],
+    compensate: bool = False,
 ) -> tuple[IntegerGraph, list[str]]:
-    """The integer graph, and the layers whose own integer weights had to be rounded again."""
+    """The integer graph, and the layers whose own integer weights had to be rounded again.
+
+    With `compensate`, weights are rounded so that their errors cancel.
+    """
     layers: list[AnyLayer] = []
     rounded_again = []
     names: set[str] = set()
@@ -41,7 +45,7 @@ def lower(
             elif isinstance(operation, TopKOperation):
                 layers.append(lower_top_k(operation, tensors, name, nodes))
             else:
-                weights = _weights(operation, tensors, calibration)
+                weights = _weights(operation, tensors, calibration, compensate)
                 layers.append(_layer(operation, tensors, calibration, weights, name, nodes))
                 if weights and weights.lost_own_scale:
                     rounded_again.append(name)
@@ -89,7 +93,7 @@ def _scales(parts: Parts, tensors: Tensors) -> Reals:
 
 
 def _weights(
-    operation: Operation, tensors: Tensors, calibration: Calibration | None
+    operation: Operation, tensors: Tensors, calibration: Calibration | None, compensate: bool
 ) -> QuantizedWeights | None:
     if operation.weights is None:
         return None
@@ -97,7 +101,7 @@ def _weights(
     if calibration:
         statistics = calibration.statistics
         means = np.concatenate([statistics[p.map].means[p.span] for p in operation.inputs])
-        covariance = calibration.covariances.get(operation.output)
+        covariance = calibration.covariances.get(operation.output) if compensate else None
     scales = _scales(operation.inputs, tensors), tensors[operation.output].scale
     return quantize_weights(operation, *scales, means, covariance)
 

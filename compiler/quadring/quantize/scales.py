@@ -59,7 +59,7 @@ def choose_tensors(
         )
 
     add(graph.input, _input_coding(graph.input, calibration, preprocessing))
-    uses = _uses(graph)
+    uses = _uses(graph, through_pooling=method == "roomy")
     for operation in graph.operations:
         output = operation.output
         statistics = calibration.statistics[output] if calibration else None
@@ -77,7 +77,7 @@ def choose_tensors(
             add(output, symmetric if "symmetric" in uses[output] else _covering(low, high))
         elif output.grid:
             add(output, (output.grid.scale, output.grid.zero_point, 8))
-        elif _passes_scales_on(operation) and uses[output] <= _ANY_SCALES:
+        elif method == "roomy" and _passes_scales_on(operation, uses[output]):
             (part,) = operation.inputs
             pooled = tensors[part.map]
             add(output, (pooled.scale[part.span], pooled.zero_point[part.span], 8))
@@ -100,7 +100,7 @@ def choose_tensors(
     return tensors
 
 
-def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
+def _uses(graph: FloatGraph, through_pooling: bool) -> dict[FeatureMap, set[str]]:
     uses = {output: {"result"} for output in graph.outputs}
 
     def note(parts: Parts, use: str) -> None:
@@ -113,7 +113,7 @@ def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
         elif isinstance(operation, AttentionOperation):
             note(operation.query, "query")
             note(operation.key + operation.value, "symmetric")  # the array loads them as weights
-        elif _passes_scales_on(operation) and uses[operation.output] <= _ANY_SCALES:
+        elif through_pooling and _passes_scales_on(operation, uses[operation.output]):
             note(operation.inputs, "dense")  # it too needs one zero point
         else:
             weighted = {Kind.CONV: "dense", Kind.DEPTHWISE: "depthwise"}.get(operation.kind)
@@ -123,10 +123,10 @@ def _uses(graph: FloatGraph) -> dict[FeatureMap, set[str]]:
     return uses
 
 
-def _passes_scales_on(operation: Operation) -> bool:
+def _passes_scales_on(operation: Operation, uses: set[str]) -> bool:
     """Max pooling keeps each channel to itself, and so may keep each channel's scale."""
     plain = operation.activation is IDENTITY and not (operation.residual or operation.output.grid)
-    return operation.kind is Kind.MAX and plain
+    return operation.kind is Kind.MAX and plain and uses <= _ANY_SCALES
 
 
 def _tail_codings(
