@@ -13,11 +13,16 @@ module oasm_alu
   output logic [31:0] result_o
 );
 
-  logic [32:0] sum;
-  logic [4:0] shift;
+  logic [32:0] sum, difference;
+  logic [31:0] left, right;
+  logic less;
 
-  assign sum   = {1'b0, a_i} + {1'b0, b_i};
-  assign shift = b_i[4:0];
+  assign sum        = {1'b0, a_i} + {1'b0, b_i};
+  assign difference = {1'b0, a_i} - {1'b0, b_i};
+  assign less       = difference[32] ^ a_i[31] ^ b_i[31];
+  // One shifter for each direction. They differ only in what they shift in.
+  assign left       = 32'({a_i, operation_i == AluRol ? a_i : 32'd0} << b_i[4:0] >> 32);
+  assign right      = 32'({{32{operation_i == AluSar && a_i[31]}}, a_i} >> b_i[4:0]);
 
   always_comb begin
     case (operation_i)
@@ -27,17 +32,15 @@ module oasm_alu
       AluXor:  result_o = a_i ^ b_i;
       AluSgn:  result_o = a_i[31] ? -b_i : b_i;
       AluAdd:  result_o = sum[31:0];
-      AluSub:  result_o = a_i - b_i;
+      AluSub:  result_o = difference[31:0];
       AluCad:  result_o = {32{sum[32]}};
-      AluCsb:  result_o = {32{a_i < b_i}};
+      AluCsb:  result_o = {32{difference[32]}};
       AluNeq:  result_o = {32{a_i != b_i}};
       AluEqu:  result_o = {32{a_i == b_i}};
-      AluLst:  result_o = {32{$signed(a_i) < $signed(b_i)}};
-      AluLse:  result_o = {32{$signed(a_i) <= $signed(b_i)}};
-      AluShl:  result_o = a_i << shift;
-      AluShr:  result_o = a_i >> shift;
-      AluRol:  result_o = a_i << shift | a_i >> 5'(-shift);
-      AluSar:  result_o = $signed(a_i) >>> shift;
+      AluLst:  result_o = {32{less}};
+      AluLse:  result_o = {32{less || a_i == b_i}};
+      AluShl, AluRol: result_o = left;
+      AluShr, AluSar: result_o = right;
       default: result_o = '0;
     endcase
   end

@@ -1,8 +1,9 @@
 // The sequencer's CSRs, and what they do: the timer, wake-ups, traps, pins, engines and triggers.
 //
-// `refuses_o`, `jumps_o` and `read_data_o` follow the instruction in the same cycle; state changes
-// only with `execute_i`. Every wake-up but the timer's and the program's own is a level or is kept
-// until a hold takes it, so a write to RSM cannot lose it.
+// `refuses_o` and `jumps_o` follow the instruction in the same cycle; state changes only with
+// `execute_i`, and not if it is refused. A read is for the next instruction, and gives what the CSR
+// will hold in the next cycle. Every wake-up but the timer's and the program's own is a level or is
+// kept until a hold takes it, so a write to RSM cannot lose it.
 `default_nettype none
 
 module oasm_csr_file
@@ -10,12 +11,16 @@ module oasm_csr_file
 (
   input  wire                       clk_i,
   input  wire                       rst_ni,
-  // The instruction.
-  input  wire  [31:0]               address_i,
-  input  wire                       execute_i,
-  input  wire                       read_i,
+  // The next instruction.
+  input  wire  [31:0]               next_address_i,
+  output logic [31:0]               next_window_o,
   input  wire  [7:0]                read_csr_i,
   output logic [31:0]               read_data_o,
+  output logic                      read_exists_o,
+  // This instruction.
+  input  wire  [31:0]               address_i,
+  input  wire                       execute_i,
+  input  wire                       reads_faults_i,  // its operand is EXC
   input  wire                       chi_i,
   input  wire                       clo_i,
   input  wire                       amk_i,
@@ -28,7 +33,6 @@ module oasm_csr_file
   output logic                      refuses_o,
   output logic                      jumps_o,
   output logic [31:0]               jump_target_o,
-  output logic [31:0]               window_o,
   // Faults and traps.
   input  wire  [FaultBits-1:0]      instruction_faults_i,
   output logic [FaultBits-1:0]      faults_o,
@@ -40,7 +44,7 @@ module oasm_csr_file
   // Holds.
   input  wire                       held_i,
   input  wire                       stopped_i,
-  output logic                      on_time_o,  // the timer ends this instruction's hold at once
+  output logic                      timer_due_o,  // it would end this instruction's hold at once
   output logic                      wakes_o,
   output logic                      timing_o,
   // The die: see `oasm_sequencer`.
@@ -60,113 +64,162 @@ module oasm_csr_file
 
   localparam logic [FaultBits-1:0] Late = FaultBits'(1) << FaultLateHold;
 
-  logic [31:0] link_q, timer_q, levels_q, inputs_q, inverted_q, match_q, code_q, timeout_q;
-  logic [4:1] listens_q;
-  logic [FaultBits-1:0] traps_q, unread_q;
-  logic [MaxDies-1:0] slaves_q;
-  logic [$clog2(Queues)-1:0] gap_member_q;
-  logic dio_member_q, scp_member_q;
+  typedef struct packed {
+    logic [31:0]               link;
+    logic [31:0]               handler;
+    logic [31:0]               window;
+    logic [31:0]               timer;
+    logic [31:0]               timeout;
+    logic [31:0]               levels;
+    logic [31:0]               inputs;
+    logic [31:0]               inverted;
+    logic [31:0]               match;
+    logic [31:0]               code;
+    logic [4:0]                listens;
+    logic [FaultBits-1:0]      traps;
+    logic [MaxDies-1:0]        slaves;
+    logic [Queues-1:0]         enable;
+    trigger_t                  trigger;
+    logic [$clog2(Queues)-1:0] gap_member;
+    logic                      dio_member;
+    logic                      scp_member;
+  } csrs_t;
 
-  // What each CSR last had written, for the destination (0) and for the operand (1).
-  logic [1:0][31:0] stored;
-  logic [1:0] exists;
+  csrs_t csrs_d, csrs_q;
+  logic [Queues*GapBits-1:0] gaps_d;
+  logic [FaultBits-1:0] unread_d, unread_q;
+  logic [4:0] listens;
 
-  for (genvar side = 0; side < 2; side++) begin : gen_side
-    logic [31:0] data;
-    logic found;
+  function automatic logic is_readable(input logic [7:0] csr);
+    case (csr)
+      8'(CsrPtr), 8'(CsrLnk), 8'(CsrRsm), 8'(CsrExc), 8'(CsrEhn), 8'(CsrStk), 8'(CsrScp),
+      8'(CsrTim), 8'(CsrTtl), 8'(CsrDio), 8'(CsrEnable), 8'(CsrGap), 8'(CsrTrig), 8'(CsrSlaves),
+      8'(CsrTimeout): is_readable = 1'b1;
+      default:        is_readable = 1'b0;
+    endcase
+  endfunction
 
-    always_comb begin
-      found = 1'b1;
-      case (side == 0 ? csr_i : read_csr_i)
-        8'(CsrPtr):     data = address_i;
-        8'(CsrLnk):     data = link_q;
-        8'(CsrRsm):     data = 32'({listens_q, 1'b0});
-        8'(CsrExc):     data = 32'(side == 0 ? traps_q : unread_q);
-        8'(CsrEhn):     data = trap_target_o;
-        8'(CsrStk):     data = window_o;
-        8'(CsrScp):     data = scp_member_q ? code_q : match_q;
-        8'(CsrTim):     data = timer_q;
-        8'(CsrTtl):     data = levels_q;
-        8'(CsrDio):     data = dio_member_q ? inverted_q : inputs_q;
-        8'(CsrEnable):  data = 32'(enable_o);
-        8'(CsrGap):     data = 32'(gaps_o[GapBits*gap_member_q+:GapBits]);
-        8'(CsrTrig):    data = 32'(trigger_o.code);
-        8'(CsrSlaves):  data = 32'(slaves_q);
-        8'(CsrTimeout): data = timeout_q;
-        default:        {found, data} = '0;
-      endcase
-    end
-    assign stored[side] = data;
-    assign exists[side] = found;
-  end
+  function automatic logic [31:0] merged(input logic [31:0] old, mask, value);
+    merged = old & ~mask | value & mask;
+  endfunction
 
-  // A numeric CSR is loaded if the mask ends in binary 10, and added to if it ends in 11. TIM is
+  // AMK loads a numeric CSR if the mask ends in binary 10, and adds to it if it ends in 11. TIM is
   // always loaded, because RTMQ's own tools also treat it as a flag CSR.
-  logic writes, is_count, numeric, adds, strobe, write, member_exists;
-  logic [31:0] written;
+  logic writes, is_count, adds, loads, strobed, write, member_exists, write_refused;
+  logic [31:0] numeric_mask, masked;
 
-  assign writes   = chi_i || clo_i || amk_i;
-  assign is_count = csr_i[7:2] == 6'(CsrLoad >> 2);
-  assign numeric  = amk_i && (csr_i == 8'(CsrPtr) || csr_i == 8'(CsrStk) || csr_i == 8'(CsrTim));
-  assign adds     = amk_i && &mask_i[1:0] && csr_i != 8'(CsrTim);
-  assign strobe   = numeric ? mask_i[1] : (clo_i || amk_i) && mask_i != 0;
-  assign written  = !numeric ? stored[0] & ~mask_i | value_i & mask_i :
-                    !strobe  ? stored[0] : adds ? stored[0] + value_i : value_i;
-  assign write    = execute_i && writes;
+  assign writes       = chi_i || clo_i || amk_i;
+  assign write        = execute_i && writes;
+  assign is_count     = csr_i[7:2] == 6'(CsrLoad >> 2);
+  assign adds         = amk_i && &mask_i[1:0];
+  assign loads        = amk_i ? mask_i[1] : clo_i;
+  assign strobed      = execute_i && (clo_i || (amk_i && mask_i != 0));
+  assign numeric_mask = amk_i ? {32{mask_i[1]}} : mask_i;
+  assign masked       = value_i & mask_i;
 
-  assign member_exists = csr_i == 8'(CsrGap) ? value_i < Queues :
+  assign member_exists = csr_i == 8'(CsrGap) ? value_i >> 3 == 0 && 32'(value_i[2:0]) < Queues :
                          csr_i == 8'(CsrDio) ? value_i >> 1 == 32'(MemberDir) >> 1 :
                          csr_i == 8'(CsrScp) && value_i >> 1 == 32'(MemberCdm) >> 1;
-  assign jumps_o       = csr_i == 8'(CsrPtr) && strobe;
-  assign refuses_o     = (read_i && !exists[1]) || (sfs_i && !member_exists) || (writes && (
-      is_count ? !adds : csr_i == 8'(CsrPtr) ? chi_i || (strobe && !pauses_i) :
-      csr_i == 8'(CsrLnk) || (!exists[0] && csr_i != 8'(CsrInit))));
+  assign write_refused = writes && (
+      is_count ? !adds : csr_i == 8'(CsrPtr) ? chi_i || (loads && !pauses_i) :
+      csr_i == 8'(CsrLnk) || (!is_readable(csr_i) && csr_i != 8'(CsrInit)));
+  assign refuses_o     = write_refused || (sfs_i && !member_exists);
 
-  assign read_data_o   = stored[1];
-  assign jump_target_o = written;
-  assign add_valid_o   = write && is_count;
+  assign jumps_o       = execute_i && csr_i == 8'(CsrPtr) && loads && pauses_i;
+  assign jump_target_o = adds ? address_i + value_i : merged(address_i, numeric_mask, value_i);
+  assign add_valid_o   = execute_i && is_count && adds;
   assign add_index_o   = csr_i[1:0];
   assign add_amount_o  = value_i[15:0];
+  assign next_window_o = csrs_d.window;
+  assign trap_target_o = csrs_q.handler;
+  assign enable_o      = csrs_q.enable;
+  assign trigger_o     = csrs_q.trigger;
+  assign listens       = csrs_q.listens;
 
-  // The pins have flip-flops of their own, so that they never glitch.
-  logic [31:0] levels_d, inputs_d, inverted_d;
-  logic writes_dio;
+  // Each CSR merges the operand into itself, which is quicker than choosing the CSR first.
+  always_comb begin
+    csrs_d = csrs_q;
+    gaps_d = gaps_o;
+    if (trap_i) csrs_d.link = address_i;
+    if (jumps_o) csrs_d.link = address_i + 1'b1;
+    if (execute_i && sfs_i && member_exists) begin
+      if (csr_i == 8'(CsrDio)) csrs_d.dio_member = value_i[0];
+      if (csr_i == 8'(CsrScp)) csrs_d.scp_member = value_i[0];
+      if (csr_i == 8'(CsrGap)) csrs_d.gap_member = value_i[$clog2(Queues)-1:0];
+    end
+    if (write) begin
+      case (csr_i)
+        8'(CsrRsm): csrs_d.listens = 5'(merged(32'(listens), mask_i, value_i)) & ~5'd1;
+        8'(CsrExc): begin
+          csrs_d.traps = FaultBits'(merged(32'(csrs_q.traps), mask_i, value_i)) & ~FaultBits'(1);
+        end
+        8'(CsrEhn): csrs_d.handler = merged(csrs_q.handler, mask_i, value_i);
+        8'(CsrStk): begin
+          csrs_d.window = adds ? csrs_q.window + value_i :
+                                 merged(csrs_q.window, numeric_mask, value_i);
+        end
+        8'(CsrScp): begin
+          if (csrs_q.scp_member) csrs_d.code = merged(csrs_q.code, mask_i, value_i);
+          else csrs_d.match = merged(csrs_q.match, mask_i, value_i);
+        end
+        8'(CsrTim): csrs_d.timer = merged(csrs_q.timer, numeric_mask, value_i);
+        8'(CsrTtl): csrs_d.levels = merged(csrs_q.levels, mask_i, value_i);
+        8'(CsrDio): begin
+          if (csrs_q.dio_member) csrs_d.inverted = merged(csrs_q.inverted, mask_i, value_i);
+          else csrs_d.inputs = merged(csrs_q.inputs, mask_i, value_i);
+        end
+        8'(CsrInit):   csrs_d.enable = enable_o | masked[Queues-1:0] & engines_i;
+        8'(CsrEnable): csrs_d.enable = Queues'(merged(32'(enable_o), mask_i, value_i));
+        8'(CsrGap): begin
+          for (int queue = 0; queue < Queues; queue++) begin
+            if (int'(csrs_q.gap_member) == queue) begin
+              gaps_d[GapBits*queue+:GapBits] =
+                  GapBits'(merged(32'(gaps_o[GapBits*queue+:GapBits]), mask_i, value_i));
+            end
+          end
+        end
+        8'(CsrTrig): begin
+          csrs_d.trigger = {trigger_o.toggle ^ strobed,
+                            TriggerCodeBits'(merged(32'(trigger_o.code), mask_i, value_i))};
+        end
+        8'(CsrSlaves):  csrs_d.slaves = MaxDies'(merged(32'(csrs_q.slaves), mask_i, value_i));
+        8'(CsrTimeout): csrs_d.timeout = merged(csrs_q.timeout, mask_i, value_i);
+        default: ;
+      endcase
+    end
+  end
 
-  assign writes_dio = write && csr_i == 8'(CsrDio);
-  assign levels_d   = write && csr_i == 8'(CsrTtl) ? written : levels_q;
-  assign inputs_d   = writes_dio && !dio_member_q ? written : inputs_q;
-  assign inverted_d = writes_dio && dio_member_q ? written : inverted_q;
+  assign read_exists_o = is_readable(read_csr_i);
+
+  always_comb begin
+    case (read_csr_i)
+      8'(CsrPtr):     read_data_o = next_address_i;
+      8'(CsrLnk):     read_data_o = csrs_q.link;  // a refill follows each change
+      8'(CsrRsm):     read_data_o = 32'(csrs_d.listens);
+      8'(CsrExc):     read_data_o = 32'(unread_d);
+      8'(CsrEhn):     read_data_o = csrs_d.handler;
+      8'(CsrStk):     read_data_o = csrs_d.window;
+      8'(CsrScp):     read_data_o = csrs_d.scp_member ? csrs_d.code : csrs_d.match;
+      8'(CsrTim):     read_data_o = csrs_d.timer;
+      8'(CsrTtl):     read_data_o = csrs_d.levels;
+      8'(CsrDio):     read_data_o = csrs_d.dio_member ? csrs_d.inverted : csrs_d.inputs;
+      8'(CsrEnable):  read_data_o = 32'(csrs_d.enable);
+      8'(CsrGap):     read_data_o = 32'(gaps_d[GapBits*csrs_d.gap_member+:GapBits]);
+      8'(CsrTrig):    read_data_o = 32'(csrs_d.trigger.code);
+      8'(CsrSlaves):  read_data_o = 32'(csrs_d.slaves);
+      8'(CsrTimeout): read_data_o = csrs_d.timeout;
+      default:        read_data_o = '0;
+    endcase
+  end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      {link_q, timer_q, levels_q, inputs_q, inverted_q, match_q, code_q, timeout_q} <= '0;
-      {listens_q, traps_q, slaves_q, gap_member_q, dio_member_q, scp_member_q}      <= '0;
-      {trap_target_o, window_o, enable_o, gaps_o, ttl_o, trigger_o}                 <= '0;
-    end else if (trap_i) begin
-      link_q <= address_i;
-    end else if (execute_i && sfs_i) begin
-      if (csr_i == 8'(CsrDio)) dio_member_q <= value_i[0];
-      if (csr_i == 8'(CsrScp)) scp_member_q <= value_i[0];
-      if (csr_i == 8'(CsrGap)) gap_member_q <= value_i[$clog2(Queues)-1:0];
-    end else if (write) begin
-      {levels_q, inputs_q, inverted_q} <= {levels_d, inputs_d, inverted_d};
-      ttl_o <= (levels_d ^ inverted_d) & ~inputs_d;
-      case (csr_i)
-        8'(CsrPtr):     if (strobe) link_q <= address_i + 1'b1;
-        8'(CsrRsm):     listens_q <= written[4:1];
-        8'(CsrExc):     traps_q <= {written[FaultBits-1:1], 1'b0};
-        8'(CsrEhn):     trap_target_o <= written;
-        8'(CsrStk):     window_o <= written;
-        8'(CsrScp):     if (scp_member_q) code_q <= written; else match_q <= written;
-        8'(CsrTim):     timer_q <= written;
-        8'(CsrInit):    enable_o <= enable_o | written[Queues-1:0] & engines_i;
-        8'(CsrEnable):  enable_o <= written[Queues-1:0];
-        8'(CsrGap):     gaps_o[GapBits*gap_member_q+:GapBits] <= written[GapBits-1:0];
-        8'(CsrTrig):    trigger_o <= {trigger_o.toggle ^ strobe, written[TriggerCodeBits-1:0]};
-        8'(CsrSlaves):  slaves_q <= written[MaxDies-1:0];
-        8'(CsrTimeout): timeout_q <= written;
-        default: ;
-      endcase
+      {csrs_q, gaps_o, ttl_o} <= '0;
+    end else begin
+      csrs_q <= csrs_d;
+      gaps_o <= gaps_d;
+      // The pins have flip-flops of their own, so that they never glitch.
+      ttl_o  <= (csrs_d.levels ^ csrs_d.inverted) & ~csrs_d.inputs;
     end
   end
 
@@ -174,11 +227,13 @@ module oasm_csr_file
 
   trigger_t trigger;
   logic [MaxDies-1:0] armed;
-  logic [TriggerCodeBits-1:0] trigger_code_q;
-  logic [31:0] countdown_q, held_cycles_q;
+  logic [TriggerCodeBits-1:0] trigger_code_d, trigger_code_q;
+  logic [31:0] countdown_q, hold_left_q;
   logic [1:0] toggles_q;
   logic trigger_seen_q, woken_q;
-  logic strobed, expires, timer_wakes, triggered, cause, limited, times_out;
+  // `wakes_o` moves the whole core, so its wide comparisons are made a cycle ahead.
+  logic expires_q, code_matches_q, has_timeout_q, overdue_q;
+  logic sets_timer, sets_code, timer_wakes, on_time, triggered, cause, limited, times_out;
 
   cdc_synchronizer #(.Width($bits(trigger_t))) trigger_wire (
     .clk_i, .rst_ni, .async_i(trigger_i), .sync_o(trigger)
@@ -187,45 +242,48 @@ module oasm_csr_file
     .clk_i, .rst_ni, .async_i(armed_i), .sync_o(armed)
   );
 
-  assign strobed     = write && strobe;
-  // Seen one cycle before the next instruction is due.
-  assign expires     = countdown_q == 2 && !stopped_i;
-  assign timer_wakes = expires && listens_q[WakeTimer];
-  assign on_time_o   = execute_i && holds_i && expires &&
-                       (csr_i == 8'(CsrRsm) ? written[5'(WakeTimer)] : listens_q[WakeTimer]);
-  assign triggered   = listens_q[WakeTrigger] && trigger_seen_q && match_q[31] &&
-                       trigger_code_q == match_q[TriggerCodeBits-1:0];
-  assign cause       = woken_q || timer_wakes || triggered ||
-                       (listens_q[WakeIssued] && awaited_i) ||
-                       (listens_q[WakeArmed] && (slaves_q & ~armed) == 0);
-  assign limited     = timeout_q != 0 && (listens_q[WakeTrigger] || listens_q[WakeArmed]);
-  assign times_out   = held_i && limited && held_cycles_q == timeout_q && !cause;
+  assign sets_timer     = execute_i && csr_i == 8'(CsrTim) && loads;
+  assign sets_code      = strobed && csr_i == 8'(CsrScp) && csrs_q.scp_member;
+  assign trigger_code_d = ^toggles_q ? trigger.code :
+                          sets_code ? csrs_d.code[TriggerCodeBits-1:0] : trigger_code_q;
+
+  assign timer_wakes = expires_q && !stopped_i && listens[WakeTimer];
+  assign timer_due_o = expires_q && (csr_i == 8'(CsrRsm) && mask_i[5'(WakeTimer)] ?
+                                     value_i[5'(WakeTimer)] : listens[WakeTimer]);
+  assign on_time     = execute_i && !write_refused && holds_i && timer_due_o;
+  assign triggered   = listens[WakeTrigger] && trigger_seen_q && csrs_q.match[31] && code_matches_q;
+  assign cause       = woken_q || timer_wakes || triggered || (listens[WakeIssued] && awaited_i) ||
+                       (listens[WakeArmed] && (csrs_q.slaves & ~armed) == 0);
+  assign limited     = has_timeout_q && (listens[WakeTrigger] || listens[WakeArmed]);
+  assign times_out   = held_i && limited && overdue_q && !cause;
   assign wakes_o     = cause || times_out;
-  assign timing_o    = limited || (listens_q[WakeTimer] && countdown_q >= 2);
+  assign timing_o    = limited || (listens[WakeTimer] && countdown_q[31:1] != 0);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      {countdown_q, held_cycles_q, toggles_q, trigger_code_q} <= '0;
-      {trigger_seen_q, woken_q, armed_o}                      <= '0;
+      {countdown_q, hold_left_q, toggles_q, trigger_code_q} <= '0;
+      {trigger_seen_q, woken_q, armed_o}                    <= '0;
+      {expires_q, code_matches_q, has_timeout_q, overdue_q} <= '0;
     end else begin
-      toggles_q     <= {toggles_q[0], trigger.toggle};
-      held_cycles_q <= held_i ? held_cycles_q + 1'b1 : 32'd1;
-      armed_o       <= held_i && listens_q[WakeTrigger] && !wakes_o;
+      toggles_q      <= {toggles_q[0], trigger.toggle};
+      trigger_code_q <= trigger_code_d;
+      code_matches_q <= trigger_code_d == csrs_d.match[TriggerCodeBits-1:0];
+      has_timeout_q  <= csrs_d.timeout != 0;
+      hold_left_q    <= held_i ? hold_left_q - 1'b1 : csrs_d.timeout;
+      overdue_q      <= held_i ? hold_left_q == 2 : csrs_d.timeout == 1;
+      armed_o        <= held_i && listens[WakeTrigger] && !wakes_o;
 
-      if (strobed && csr_i == 8'(CsrTim)) countdown_q <= written;
+      // The timer expires at 2, one cycle before the next instruction is due.
+      expires_q <= sets_timer ? csrs_d.timer == 2 : countdown_q == 3;
+      if (sets_timer) countdown_q <= csrs_d.timer;
       else if (countdown_q != 0) countdown_q <= countdown_q - 1'b1;
 
-      if (held_i || on_time_o) woken_q <= 1'b0;
-      else if (strobed && csr_i == 8'(CsrRsm)) woken_q <= written[5'(WakeSoftware)];
+      if (held_i || on_time) woken_q <= 1'b0;
+      else if (strobed && csr_i == 8'(CsrRsm)) woken_q <= masked[5'(WakeSoftware)];
       else if (timer_wakes) woken_q <= 1'b1;
 
-      if (^toggles_q) begin
-        {trigger_seen_q, trigger_code_q} <= {1'b1, trigger.code};
-      end else if (strobed && csr_i == 8'(CsrScp) && scp_member_q) begin
-        {trigger_seen_q, trigger_code_q} <= {1'b1, written[TriggerCodeBits-1:0]};
-      end else if (held_i && triggered) begin
-        trigger_seen_q <= 1'b0;
-      end
+      if (^toggles_q || sets_code) trigger_seen_q <= 1'b1;
+      else if (held_i && triggered) trigger_seen_q <= 1'b0;
     end
   end
 
@@ -234,19 +292,21 @@ module oasm_csr_file
   logic [FaultBits-1:0] raised, trapped;
   logic init_fails, blocked_q;
 
-  assign init_fails = strobed && csr_i == 8'(CsrInit) && (written & ~32'(engines_i)) != 0;
-  assign raised     = instruction_faults_i | (timer_wakes && !held_i && !on_time_o ? Late : '0) |
+  assign init_fails = execute_i && (clo_i || amk_i) && csr_i == 8'(CsrInit) &&
+                      (masked & ~32'(engines_i)) != 0;
+  assign raised     = instruction_faults_i | (timer_wakes && !held_i && !on_time ? Late : '0) |
       FaultBits'(times_out) << FaultTriggerTimeout | FaultBits'(init_fails) << FaultInitFailure;
-  assign trapped    = blocked_q || trap_i ? '0 : raised & traps_q;
+  assign trapped    = blocked_q || trap_i ? '0 : raised & csrs_q.traps;
   assign halts_o    = |(instruction_faults_i & ~trapped) ||
-                      (strobed && csr_i == 8'(CsrExc) && written[5'(FaultHalt)]);
+                      (write && csr_i == 8'(CsrExc) && masked[5'(FaultHalt)]);
+  assign unread_d   = (execute_i && reads_faults_i && !write_refused ? '0 : unread_q) | raised;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       {faults_o, unread_q, fault_o, trap_due_o, blocked_q} <= '0;
     end else begin
       faults_o   <= faults_o | raised;
-      unread_q   <= (execute_i && read_i && read_csr_i == 8'(CsrExc) ? '0 : unread_q) | raised;
+      unread_q   <= unread_d;
       fault_o    <= |(raised & ~Late);
       trap_due_o <= |trapped || (trap_due_o && !trap_i);
       blocked_q  <= trap_i || (blocked_q && !(strobed && csr_i == 8'(CsrEhn)));

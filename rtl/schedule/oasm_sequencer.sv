@@ -5,6 +5,9 @@
 // with a bad operand does nothing, and then traps, or stops the core if that trap is off. The
 // program may be loaded during reset. Word 0 issues JumpCycles after `start_i`, which waits for the
 // TcsWords cycles that clear the registers. docs/oasm.md describes the CSRs of `oasm_csr_file`.
+//
+// There are four stages: fetch, name the registers, decode and read the operands, execute. Results
+// are forwarded, and a jump refills the stages during its pause, so a program cannot see them.
 `default_nettype none
 
 module oasm_sequencer
@@ -37,8 +40,84 @@ module oasm_sequencer
 
   typedef enum logic [2:0] {Start, Refill, Run, Pause, Hold, Stopped} state_e;
 
+  // Moves that bring a jump's target from the program RAM to execution.
+  localparam int unsigned RefillMoves = 4;
+
+  // Where an instruction's operands come from. For a write to a CSR they are its mask and value.
+  typedef struct packed {
+    logic        first_is_register;
+    logic        second_is_register;
+    logic        second_is_csr;
+    logic [31:0] first;
+    logic [31:0] second;
+  } operands_t;
+
+  typedef struct packed {
+    logic       chi;
+    logic       clo;
+    logic       amk;
+    logic       sfs;
+    logic       to_register;
+    logic       copies;     // the result is the second operand
+    logic       keeps_low;  // but for bits 19:0, which are the first's
+    logic       reads_faults;
+    logic       holds;
+    logic       pauses;
+    logic [4:0] operation;
+    logic [7:0] csr;
+  } action_t;
+
+  typedef struct packed {
+    logic      known;
+    operands_t operands;
+    action_t   action;
+  } decoded_t;
+
   function automatic logic [31:0] nibble_at(input logic [7:0] x_p);
     nibble_at = 32'(x_p[7:4]) << {x_p[3:0], 1'b0};
+  endfunction
+
+  function automatic decoded_t decode(input oasm_instruction_t word);
+    logic [5:0] operation;
+    logic is_alu, is_csr, is_ghi, is_glo, is_opl, is_product, known;
+    action_t does;
+    operands_t uses;
+    operation  = word[23:18];
+    is_csr     = operation == 6'(AluCsr) && word[17:8] == 0;
+    is_ghi     = operation == 6'(AluGhi) && word[17:12] == 0;
+    is_glo     = operation[5:2] == 4'(AluGlo >> 2);
+    is_opl     = operation == 6'(AluMuldiv) && word[17] && word.destination == 0;
+    is_product = operation == 6'(AluMuldiv) && word[17:2] == 0;
+    is_alu     = operation <= 6'(AluXor) || operation == 6'(AluSgn) ||
+                 (operation >= 6'(AluAdd) && operation <= 6'(AluSar));
+
+    does.chi         = word.form == OasmFormChi && word[19:12] == 0;
+    does.sfs         = word.form == OasmFormChi && word[19:17] == 3'b100 && word.mask == 0;
+    does.clo         = word.form >= OasmFormClo && word.form <= OasmFormCloPause;
+    does.amk         = word.form >= OasmFormAmk && !word.subfile;
+    does.to_register = is_alu || is_csr || is_ghi || is_glo || is_product;
+    does.copies      = is_ghi || is_glo || is_csr;
+    does.keeps_low   = is_ghi;
+    does.holds       = word.form == OasmFormCloHold || word.form == OasmFormAmkHold;
+    does.pauses      = word.form == OasmFormCloPause || word.form == OasmFormAmkPause;
+    does.operation   = operation[4:0];
+    does.csr         = word.destination;
+
+    uses.first_is_register  = is_ghi || ((is_alu || is_opl || does.amk) && word.mask_is_register);
+    uses.second_is_register = word.value_kind_low &&
+                              (is_alu || is_opl || does.sfs || (does.amk && word.value_kind_high));
+    uses.second_is_csr      = is_csr || (does.amk && word.value_kind_high && !word.value_kind_low);
+    does.reads_faults       = uses.second_is_csr && word.value == 8'(CsrExc);
+
+    uses.first  = does.chi ? 32'hfff0_0000 : does.clo ? 32'h000f_ffff :
+                  does.amk ? nibble_at(word.mask) : 32'($signed(word.mask));
+    uses.second = does.chi || is_ghi ? {word[11:0], 20'd0} :
+                  does.clo || is_glo ? 32'($signed(word[19:0])) :
+                  does.sfs ? 32'(word.value) :
+                  does.amk && !word.value_kind_low ? nibble_at(word.value) :
+                  32'($signed(word.value));
+    known  = does.to_register || is_opl || does.chi || does.sfs || does.clo || does.amk;
+    decode = {known, uses, does};
   endfunction
 
   // GHI keeps the low bits of its destination, so that is its first operand.
@@ -50,112 +129,107 @@ module oasm_sequencer
   endfunction
 
   state_e state_q;
-  oasm_instruction_t word_q;
-  logic [31:0] following, address_q;
+  action_t action_q;
+  logic [31:0] address_q, next_address;
   logic [3:0] pause_q;
+  logic advance, timer_due, wakes;
 
-  // Decode.
+  // Fetch. The stages move at the end of each cycle before one in which an instruction may issue.
+  // An instruction that faults is followed by a refill or by nothing, so faults play no part here.
 
-  logic [5:0] operation;
-  logic is_chi, is_sfs, is_clo, is_amk, is_alu, is_csr, is_ghi, is_glo, is_opl, is_product;
-  logic to_register, uses_first, uses_second, reads_csr, holds, pauses;
+  oasm_instruction_t fetched, later_q, next_q;
+  logic [IndexBits-1:0] fetch_index_q;
 
-  assign operation  = word_q[23:18];
-  assign is_chi     = word_q.form == OasmFormChi && word_q[19:12] == 0;
-  assign is_sfs     = word_q.form == OasmFormChi && word_q[19:17] == 3'b100 && word_q.mask == 0;
-  assign is_clo     = word_q.form >= OasmFormClo && word_q.form <= OasmFormCloPause;
-  assign is_amk     = word_q.form >= OasmFormAmk && !word_q.subfile;
-  assign is_csr     = operation == 6'(AluCsr) && word_q[17:8] == 0;
-  assign is_ghi     = operation == 6'(AluGhi) && word_q[17:12] == 0;
-  assign is_glo     = operation[5:2] == 4'(AluGlo >> 2);
-  assign is_opl     = operation == 6'(AluMuldiv) && word_q[17] && word_q.destination == 0;
-  assign is_product = operation == 6'(AluMuldiv) && word_q[17:2] == 0;
-  assign is_alu     = operation <= 6'(AluXor) || operation == 6'(AluSgn) ||
-                      (operation >= 6'(AluAdd) && operation <= 6'(AluSar));
-
-  assign to_register = is_alu || is_csr || is_ghi || is_glo || is_product;
-  assign uses_first  = is_ghi || ((is_alu || is_opl || is_amk) && word_q.mask_is_register);
-  assign uses_second = word_q.value_kind_low &&
-                       (is_alu || is_opl || is_sfs || (is_amk && word_q.value_kind_high));
-  assign reads_csr   = is_csr || (is_amk && word_q.value_kind_high && !word_q.value_kind_low);
-  assign holds       = word_q.form == OasmFormCloHold || word_q.form == OasmFormAmkHold;
-  assign pauses      = word_q.form == OasmFormCloPause || word_q.form == OasmFormAmkPause;
-
-  // Operands. Every write to a CSR becomes a masked one.
-
-  logic [1:0][31:0] registers;
-  logic [1:0] outside;
-  logic [31:0] window, csr_value, first, second, mask, value, alu_result, result;
-  logic registers_ready, target_outside, execute;
-
-  assign first  = uses_first ? registers[0] : 32'($signed(word_q.mask));
-  assign second = uses_second ? registers[1] : reads_csr ? csr_value : 32'($signed(word_q.value));
-  assign mask   = is_chi ? 32'hfff0_0000 : is_clo ? 32'h000f_ffff :
-                  uses_first ? first : nibble_at(word_q.mask);
-  assign value  = is_chi ? {word_q[11:0], 20'd0} : is_clo ? 32'(word_q[19:0]) :
-                  is_sfs && !uses_second ? 32'(word_q.value) :
-                  word_q.value_kind_high || word_q.value_kind_low ? second :
-                  nibble_at(word_q.value);
-  assign result = is_csr ? csr_value : is_ghi ? {word_q[11:0], first[19:0]} :
-                  is_glo ? 32'($signed(word_q[19:0])) : alu_result;
-
-  oasm_alu alu (.operation_i(operation[4:0]), .a_i(first), .b_i(second), .result_o(alu_result));
-
-  // While the core stands still, the next instruction is already in `word_q`.
-  oasm_register_file register_file (
-    .clk_i, .rst_ni, .ready_o(registers_ready), .window_i(window),
-    .read_register_i(registers_of(state_q == Run ? following : word_q)),
-    .read_data_o(registers), .read_outside_o(outside),
-    .write_i(execute && to_register), .write_register_i(word_q.destination), .write_data_i(result),
-    .write_outside_o(target_outside)
-  );
-
-  // Faults.
-
-  logic attempt, known, bad_fetch, bad_register, bad_operand, csr_refuses, jumps, trap, trap_due;
-  logic on_time, wakes, halts, timing;
-  logic [31:0] jump_target, trap_target;
-  logic [FaultBits-1:0] faults, instruction_faults;
-
-  assign trap         = state_q == Run && trap_due;
-  assign attempt      = state_q == Run && !trap_due;
-  assign known        = to_register || is_opl || is_chi || is_sfs || is_clo || is_amk;
-  assign bad_fetch    = address_q >= OasmWords;
-  assign bad_register = !bad_fetch && ((uses_first && outside[0]) || (uses_second && outside[1]) ||
-                                       (to_register && target_outside));
-  assign bad_operand  = !bad_fetch && !bad_register && (!known || csr_refuses);
-  assign execute      = attempt && !bad_fetch && !bad_register && !bad_operand;
-
-  assign instruction_faults = !attempt ? '0 : FaultBits'(bad_fetch) << FaultFetchRange |
-      FaultBits'(bad_register) << FaultRegisterRange | FaultBits'(bad_operand) << FaultOperandRange;
-
-  oasm_csr_file csrs (
-    .clk_i, .rst_ni, .address_i(address_q), .execute_i(execute),
-    .read_i(reads_csr), .read_csr_i(word_q.value), .read_data_o(csr_value),
-    .chi_i(is_chi), .clo_i(is_clo), .amk_i(is_amk), .sfs_i(is_sfs), .csr_i(word_q.destination),
-    .mask_i(mask), .value_i(value), .holds_i(holds), .pauses_i(pauses), .refuses_o(csr_refuses),
-    .jumps_o(jumps), .jump_target_o(jump_target), .window_o(window),
-    .instruction_faults_i(instruction_faults), .faults_o(faults), .fault_o, .halts_o(halts),
-    .trap_due_o(trap_due), .trap_i(trap), .trap_target_o(trap_target),
-    .held_i(state_q == Hold), .stopped_i(state_q == Stopped),
-    .on_time_o(on_time), .wakes_o(wakes), .timing_o(timing),
-    .add_valid_o, .add_index_o, .add_amount_o, .awaited_i, .engines_i, .enable_o, .gaps_o, .ttl_o,
-    .trigger_o, .trigger_i, .armed_o, .armed_i
-  );
-
-  // Fetch. The RAM's output is the word after `word_q`; a jump refills both during its pause.
-
-  logic refill_first, advance, started_q;
-
-  assign refill_first = state_q == Refill && 32'(pause_q) == JumpCycles - 1;
-  assign advance      = state_q == Run || (state_q == Refill && 32'(pause_q) == JumpCycles - 2);
+  assign advance = (state_q == Run && !action_q.pauses && (!action_q.holds || timer_due)) ||
+                   (state_q == Hold && wakes) || (state_q == Pause && pause_q == 1) ||
+                   (state_q == Refill && pause_q <= 4'(RefillMoves));
+  assign next_address = state_q == Run ? address_q + 1'b1 : address_q;
 
   sync_ram #(.Width(32), .Depth(OasmWords)) program_ram (
     .clk_i,
     .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_word_i),
-    .read_i(refill_first || advance),
-    .read_addr_i(IndexBits'(address_q + (state_q == Run ? 32'd2 : 32'(advance)))),
-    .read_data_o(following)
+    .read_i(advance), .read_addr_i(fetch_index_q), .read_data_o(fetched)
+  );
+
+  always_ff @(posedge clk_i) begin
+    if (advance) begin
+      {next_q, later_q} <= {later_q, fetched};
+      fetch_index_q     <= fetch_index_q + 1'b1;
+    end else if (state_q == Refill) begin
+      fetch_index_q <= IndexBits'(address_q);
+    end
+  end
+
+  // Operands.
+
+  logic [1:0][31:0] registers;
+  logic [1:0] outside;
+  logic [31:0] next_window, csr_value, first_q, second_q, alu_result, result;
+  logic bad_fetch_q, bad_source_q, unknown_q;
+  logic registers_ready, csr_exists, target_outside, execute;
+
+  oasm_register_file register_file (
+    .clk_i, .rst_ni, .ready_o(registers_ready), .window_i(next_window),
+    .read_register_i(advance ? registers_of(later_q) : registers_of(next_q)),
+    .write_register_i(next_q.destination), .read_data_o(registers), .read_outside_o(outside),
+    .write_i(execute && action_q.to_register), .write_data_i(result),
+    .write_outside_o(target_outside)
+  );
+
+  always_ff @(posedge clk_i) begin
+    action_t action;
+    operands_t operands;
+    logic known;
+    if (advance) begin
+      {known, operands, action} = decode(next_q);
+      action_q     <= action;
+      first_q      <= operands.first_is_register ? registers[0] : operands.first;
+      second_q     <= operands.second_is_register ? registers[1] :
+                      operands.second_is_csr ? csr_value : operands.second;
+      bad_fetch_q  <= next_address >= OasmWords;
+      bad_source_q <= |(outside & {operands.second_is_register, operands.first_is_register});
+      unknown_q    <= !known || (operands.second_is_csr && !csr_exists);
+    end
+  end
+
+  // Execute.
+
+  logic attempt, bad_register, bad_operand, csr_refuses, jumps, trap, trap_due;
+  logic halts, timing, started_q;
+  logic [31:0] jump_target, trap_target;
+  logic [FaultBits-1:0] faults, instruction_faults;
+
+  oasm_alu alu (
+    .operation_i(action_q.operation), .a_i(first_q), .b_i(second_q), .result_o(alu_result)
+  );
+
+  assign result = !action_q.copies ? alu_result :
+                  {second_q[31:20], action_q.keeps_low ? first_q[19:0] : second_q[19:0]};
+
+  assign trap         = state_q == Run && trap_due;
+  assign attempt      = state_q == Run && !trap_due;
+  assign bad_register = !bad_fetch_q && (bad_source_q || (action_q.to_register && target_outside));
+  assign bad_operand  = !bad_fetch_q && !bad_register && (unknown_q || csr_refuses);
+  // The CSRs see to it themselves that what they refuse changes nothing.
+  assign execute      = attempt && !bad_fetch_q && !bad_register && !unknown_q;
+
+  assign instruction_faults = !attempt ? '0 : FaultBits'(bad_fetch_q) << FaultFetchRange |
+      FaultBits'(bad_register) << FaultRegisterRange | FaultBits'(bad_operand) << FaultOperandRange;
+
+  oasm_csr_file csrs (
+    .clk_i, .rst_ni, .next_address_i(next_address), .next_window_o(next_window),
+    .read_csr_i(next_q.value), .read_data_o(csr_value), .read_exists_o(csr_exists),
+    .address_i(address_q), .execute_i(execute), .reads_faults_i(action_q.reads_faults),
+    .chi_i(action_q.chi), .clo_i(action_q.clo), .amk_i(action_q.amk), .sfs_i(action_q.sfs),
+    .csr_i(action_q.csr), .mask_i(first_q), .value_i(second_q),
+    .holds_i(action_q.holds), .pauses_i(action_q.pauses), .refuses_o(csr_refuses),
+    .jumps_o(jumps), .jump_target_o(jump_target),
+    .instruction_faults_i(instruction_faults), .faults_o(faults), .fault_o, .halts_o(halts),
+    .trap_due_o(trap_due), .trap_i(trap), .trap_target_o(trap_target),
+    .held_i(state_q == Hold), .stopped_i(state_q == Stopped),
+    .timer_due_o(timer_due), .wakes_o(wakes), .timing_o(timing),
+    .add_valid_o, .add_index_o, .add_amount_o, .awaited_i, .engines_i, .enable_o, .gaps_o, .ttl_o,
+    .trigger_o, .trigger_i, .armed_o, .armed_i
   );
 
   assign status_o.faults  = faults | FaultBits'(state_q == Stopped);
@@ -165,26 +239,27 @@ module oasm_sequencer
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       state_q   <= Start;
-      word_q    <= '0;
       address_q <= '0;
       pause_q   <= 4'(JumpCycles - 1);
       started_q <= 1'b0;
     end else begin
-      if (advance) word_q <= following;
       case (state_q)
         Start: if (start_i && registers_ready) state_q <= Refill;
         Run: begin
           started_q <= 1'b1;
-          if (trap || (execute && jumps)) begin
+          if (trap || jumps) begin
             state_q   <= Refill;
             address_q <= trap ? trap_target : jump_target;
             pause_q   <= 4'(JumpCycles - 1);
           end else begin
-            address_q <= address_q + 1'b1;
+            address_q <= next_address;
             pause_q   <= 4'(PauseCycles - 1);
-            if (halts) state_q <= Stopped;
-            else if (execute && pauses) state_q <= Pause;
-            else if (execute && holds && !on_time) state_q <= Hold;
+            if (halts) begin
+              state_q <= Stopped;
+            end else if (execute && !csr_refuses) begin
+              if (action_q.pauses) state_q <= Pause;
+              else if (action_q.holds && !timer_due) state_q <= Hold;
+            end
           end
         end
         Refill, Pause: begin

@@ -21,17 +21,17 @@ class CsrEnv(Env):
 
 
 class CsrTest(BenchTest[CsrEnv]):
-    async def issue(self, form: str, csr: int, mask: int, value: int, execute: bool = True) -> None:
+    async def issue(self, form: str, csr: int, mask: int, value: int) -> None:
         pins = self.pins
         pins.chi_i, pins.clo_i, pins.amk_i, pins.sfs_i = (form == each for each in FORMS)
-        pins.read_i, pins.execute_i = form == "CSR", execute
+        pins.execute_i = 1
         pins.csr_i = pins.read_csr_i = csr
         pins.mask_i, pins.value_i = mask, value
         await self.clock.cycles(1)
 
 
 class WritesAndReadBacks(CsrTest):
-    """Every form of write to every CSR, each read back in the next cycle."""
+    """Every form of write to every CSR, each read back for the next instruction."""
 
     def modelled(self, line: str, mask: int = 0, value: int = 0) -> tuple[bool, int | None]:
         """Whether the model refuses the line, with these in $02 and $03, and the line's effect."""
@@ -53,14 +53,15 @@ class WritesAndReadBacks(CsrTest):
             mask = {"CHI": 0xFFF00000, "CLO": 0xFFFFF}.get(form, any_mask)
             operands = {"AMK": "$02 $03", "SFS": "$03"}.get(form, value)
             refused, effect = self.modelled(f"{form} - &{csr:02X} {operands}", mask, value)
-            await self.issue(form, csr, mask, value, execute=not refused)
+            await self.issue(form, csr, mask, value)
             self.check(pins.refuses_o, refused, f"refusing {form} of {csr:#x}")
             self.check(pins.add_valid_o, csr in COUNTS and not refused, "add_valid_o")
             self.env.cover.sample(csr=csr, form=form, refused=refused)
 
-            refused, stored = self.modelled(f"AMK - PLAY 3.0 &{csr:02X}")
-            await self.issue("CSR", csr, 0, 0, execute=not refused)
-            self.check(None if pins.refuses_o else pins.read_data_o, stored, f"CSR {csr:#x}")
+            _, stored = self.modelled(f"AMK - PLAY 3.0 &{csr:02X}")
+            self.check(pins.read_data_o if pins.read_exists_o else None, stored, f"CSR {csr:#x}")
+            await self.issue("NOP", csr, 0, 0)
+            self.check(pins.read_data_o if pins.read_exists_o else None, stored, "it once stored")
             self.check(pins.enable_o, self.model.enabled_engines, "enable_o")
             if effect is not None and csr in (Csr.TTL, Csr.DIO):
                 self.check(pins.ttl_o, effect, "ttl_o")

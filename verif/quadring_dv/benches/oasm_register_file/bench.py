@@ -7,7 +7,7 @@ from quadring_dv import Bench, BenchTest, Covergroup, Env, pack_lanes, unpack_la
 BENCH = Bench()
 REGISTERS = (0, 1, 2, GLOBAL_REGISTERS - 1, GLOBAL_REGISTERS, GLOBAL_REGISTERS + 1, 0xFF)
 WINDOWS = (0, 1, ONES, -GLOBAL_REGISTERS & ONES, TCS_WORDS - 0x100, TCS_WORDS - 0xFF, 1 << 31)
-READS = ["constant", "outside", "just written", "stored", "cleared"]
+READS = ["constant", "outside", "being written", "just written", "stored", "cleared"]
 
 
 def entry_of(register: int, window: int) -> int:
@@ -33,33 +33,33 @@ class Accesses(BenchTest[RegisterEnv]):
 
     async def traffic(self) -> None:
         pins, rng = self.pins, self.rng
-        written: dict[int, int] = {}
-        expected: list[int | None] = []
-        for _ in range(600):
-            window, target, *sources = rng.choice(WINDOWS), *rng.choices(REGISTERS, k=3)
-            entry, data = entry_of(target, window), rng.getrandbits(32)
-            write = entry < TCS_WORDS and rng.random() < 0.6
-            pins.window_i, pins.read_register_i = window, pack_lanes(sources, 8)
-            pins.write_i, pins.write_register_i, pins.write_data_i = write, target, data
+        values = {0: 0, 1: ONES}
+        target, sources, last_written = TCS_WORDS, [], None
+        for _ in range(900):
+            window, *named = rng.choice(WINDOWS), *rng.choices(REGISTERS, k=3)
+            write, data = target < TCS_WORDS and rng.random() < 0.6, rng.getrandbits(32)
+            pins.window_i, pins.write_register_i = window, named[0]
+            pins.read_register_i = pack_lanes(named[1:], 8)
+            pins.write_i, pins.write_data_i = write, data
             await self.clock.cycles(1)
-            self.check(pins.write_outside_o, entry >= TCS_WORDS, "write_outside_o")
-            for port, value in enumerate(expected):
-                self.check(pins.read_outside_o >> port & 1, value is None, "read_outside_o")
-                if value is not None:
-                    self.check(unpack_lanes(pins.read_data_o, 2, 32)[port], value, f"port {port}")
 
-            if write:
-                written[entry] = data
-            expected = []
-            for port, read in enumerate(entry_of(source, window) for source in sources):
-                values = written | {0: 0, 1: ONES}
-                expected.append(values.get(read, 0) if read < TCS_WORDS else None)
+            if write and target > 1:
+                values[target] = data
+            for port, read in enumerate(sources):
+                self.check(pins.write_outside_o, target >= TCS_WORDS, "write_outside_o")
+                self.check(pins.read_outside_o >> port & 1, read >= TCS_WORDS, "read_outside_o")
+                if read < TCS_WORDS:
+                    actual = unpack_lanes(pins.read_data_o, 2, 32)[port]
+                    self.check(actual, values.get(read, 0), f"port {port}")
                 cases = [
                     read < 2,
                     read >= TCS_WORDS,
-                    write and read == entry,
-                    read in written,
+                    write and read == target,
+                    read == last_written,
+                    read in values,
                     True,
                 ]
                 self.env.cover.sample(port=port, entry=READS[cases.index(True)])
+            last_written = target if write else None
+            target, *sources = (entry_of(register, window) for register in named)
         pins.write_i = 0
