@@ -97,7 +97,9 @@ module parameter_loader
       end else if (32'(count_q) == Lanes) begin
         group_layer_o <= word[$bits(layer_parameters_t)-1:0];
       end else begin
-        group_channels_o[count_q[$clog2(Lanes)-1:0]] <= word;
+        for (int lane = 0; lane < Lanes; lane++) begin
+          if (int'(count_q[$clog2(Lanes)-1:0]) == lane) group_channels_o[lane] <= word;
+        end
       end
     end
   end

@@ -68,24 +68,28 @@ module weight_buffer
   end
 
   always_ff @(posedge clk_i) begin
+    if (begin_load) streamed_q <= '0;
+    else if (take_word) streamed_q <= streamed_q + 1'b1;
+  end
+
+  // Every index is a constant: a variable one would synthesise as a shifter as wide as the tile.
+  always_ff @(posedge clk_i) begin
     if (begin_load) begin
       tile_data_o <= '0;
-      streamed_q  <= '0;
-    end else if (take_word) begin
-      streamed_q <= streamed_q + 1'b1;
-      if (word_column_i) begin
-        for (int row = 0; row < Lanes; row++) begin
-          tile_data_o[WordBits*row+8*streamed_q+:8] <= word_data_i[8*row+:8];
+    end else if (take_word && word_column_i) begin
+      for (int column = 0; column < Lanes; column++) begin
+        if (int'(streamed_q) == column) begin
+          for (int row = 0; row < Lanes; row++) begin
+            tile_data_o[WordBits*row+8*column+:8] <= word_data_i[8*row+:8];
+          end
         end
-      end else begin
-        tile_data_o[WordBits*streamed_q+:WordBits] <= word_data_i;
       end
-    end else begin
-      if (sram_rvalid_i[0]) begin
-        tile_data_o[WordBits*{received[0][2:0], 1'b0}+:WordBits] <= sram_rdata_i[0];
-      end
-      if (sram_rvalid_i[1]) begin
-        tile_data_o[WordBits*{received[1][2:0], 1'b1}+:WordBits] <= sram_rdata_i[1];
+    end else if (take_word || sram_rvalid_i != 0) begin
+      for (int row = 0; row < Lanes; row++) begin
+        if (job_q.streamed ? int'(streamed_q) == row :
+                             sram_rvalid_i[row%2] && int'(received[row%2]) == row / 2) begin
+          tile_data_o[WordBits*row+:WordBits] <= job_q.streamed ? word_data_i : sram_rdata_i[row%2];
+        end
       end
     end
   end
