@@ -1,7 +1,7 @@
 // Turns scaled levels into the three lanes that the model reads, one pixel a cycle.
 //
 // YUV becomes RGB, and padding becomes grey. Each lane then takes one colour, or the luma, and for
-// A8 maps it to a signed stored value. The latency is four cycles. Reset empties the pipeline, and
+// A8 maps it to a signed stored value. The latency is five cycles. Reset empties the pipeline, and
 // the settings may change only while it is empty.
 `default_nettype none
 
@@ -22,21 +22,25 @@ module camera_colour_converter
   output logic                  out_last_o
 );
 
-  localparam int unsigned Stages = 4, SumBits = 34;
+  localparam int unsigned Stages = 5, SumBits = 34, ShiftBits = 10;
 
-  function automatic logic [7:0] add_chroma(logic [7:0] luma, int chroma);
-    int level;
-    level = int'(luma) + ((chroma + (1 << (ChromaBits - 1))) >>> ChromaBits);
-    return level < 0 ? 8'd0 : level > 255 ? 8'd255 : 8'(level);
+  function automatic logic [ShiftBits-1:0] rounded(int chroma);
+    return ShiftBits'((chroma + (1 << (ChromaBits - 1))) >>> ChromaBits);
   endfunction
 
-  function automatic logic [23:0] rgb_of(logic [23:0] yuv);
+  // What chroma adds to the luma, for blue, green and red.
+  function automatic logic [3*ShiftBits-1:0] shifts_of(logic [15:0] chroma);
     int u, v;
-    u = int'(yuv[15:8]) - 128;
-    v = int'(yuv[23:16]) - 128;
-    return {add_chroma(yuv[7:0], u * int'(BlueFromU)),
-            add_chroma(yuv[7:0], -u * int'(GreenFromU) - v * int'(GreenFromV)),
-            add_chroma(yuv[7:0], v * int'(RedFromV))};
+    u = int'($signed(chroma[7:0] ^ 8'h80));
+    v = int'($signed(chroma[15:8] ^ 8'h80));
+    return {rounded(u * int'(BlueFromU)),
+            rounded(u * -int'(GreenFromU) + v * -int'(GreenFromV)), rounded(v * int'(RedFromV))};
+  endfunction
+
+  function automatic logic [7:0] shifted(logic [7:0] level, logic [ShiftBits-1:0] shift);
+    logic [ShiftBits-1:0] sum;
+    sum = ShiftBits'(level) + shift;
+    return sum[9] ? 8'd0 : sum[8] ? 8'd255 : sum[7:0];
   endfunction
 
   function automatic logic [7:0] grey_of(logic [23:0] rgb);
@@ -51,7 +55,8 @@ module camera_colour_converter
   endfunction
 
   logic [Stages-1:0] valid_q, last_q;
-  logic [23:0] rgb_q;
+  logic [23:0] levels_q, rgb_q;
+  logic [3*ShiftBits-1:0] shifts_q;
   logic [3:0][7:0] colours_q;
   logic [2:0][$bits(camera_lane_t)-1:0] lanes;
   logic [2:0][31:0] offsets;
@@ -72,10 +77,20 @@ module camera_colour_converter
   always_ff @(posedge clk_i) begin
     if (in_ready_o) last_q <= {last_q[Stages-2:0], in_last_i};
     if (in_ready_o && in_valid_i) begin
-      if (in_pad_i) rgb_q <= {3{8'(PadLevel)}};
-      else rgb_q <= control.format == PixelFormatYuv422 ? rgb_of(in_levels_i) : in_levels_i;
+      if (in_pad_i || control.format != PixelFormatYuv422) begin
+        levels_q <= in_pad_i ? {3{8'(PadLevel)}} : in_levels_i;
+        shifts_q <= '0;
+      end else begin
+        levels_q <= {3{in_levels_i[7:0]}};
+        shifts_q <= shifts_of(in_levels_i[23:8]);
+      end
     end
-    if (in_ready_o && valid_q[0]) colours_q <= {grey_of(rgb_q), rgb_q};
+    if (in_ready_o && valid_q[0]) begin
+      for (int c = 0; c < 3; c++) begin
+        rgb_q[8*c+:8] <= shifted(levels_q[8*c+:8], shifts_q[ShiftBits*c+:ShiftBits]);
+      end
+    end
+    if (in_ready_o && valid_q[1]) colours_q <= {grey_of(rgb_q), rgb_q};
   end
 
   for (genvar n = 0; n < 3; n++) begin : gen_lane
@@ -87,12 +102,12 @@ module camera_colour_converter
     assign out_lanes_o[8*n+:8] = value_q;
 
     always_ff @(posedge clk_i) begin
-      if (in_ready_o && valid_q[1]) begin
+      if (in_ready_o && valid_q[2]) begin
         if (!control.a8) sum_q <= SumBits'(colours_q[n]);
         else sum_q <= SumBits'($signed({1'b0, colours_q[lane.colour]}))
                     * SumBits'($signed(lane.gain)) + SumBits'($signed(offsets[n]));
       end
-      if (in_ready_o && valid_q[2]) value_q <= control.a8 ? saturate(sum_q) : sum_q[7:0];
+      if (in_ready_o && valid_q[3]) value_q <= control.a8 ? saturate(sum_q) : sum_q[7:0];
     end
   end
 

@@ -90,9 +90,9 @@ module d3_e2e_tail_stream
   slot_header_t header_q;
   logic [AddressBits-1:0] anchors_left_q;
   logic [RowBits-1:0] columns_left_q;
-  logic [ClassBits:0] class_q;
+  logic [ClassBits-1:0] classes_left_q;
   logic [14:0] x_q, y_q;
-  logic [15:0] word_best_q;
+  logic [15:0] low_best_q, high_best_q;  // of each half of a word
   logic take, offered;
 
   function automatic logic [15:0] larger(input logic signed [15:0] a, input logic signed [15:0] b);
@@ -100,8 +100,9 @@ module d3_e2e_tail_stream
   endfunction
 
   // A lane past the last class cannot win.
-  function automatic logic [15:0] logit(input logic [2:0] lane);
-    logit = {class_q[ClassBits:3], lane} < {1'b0, body_i.classes} ? in_data_i[16*lane+:16] : Lowest;
+  function automatic logic [31:0] logit(input logic [2:0] lane);
+    logit = 32'($signed(classes_left_q[ClassBits-1:3] != 0 || classes_left_q[2:0] > lane ?
+                        in_data_i[16*lane+:16] : Lowest));
   endfunction
 
   // Left and top lie before the anchor, right and bottom after it.
@@ -155,18 +156,19 @@ module d3_e2e_tail_stream
     end
 
     if (state_q == Open) begin
-      class_q       <= '0;
-      word_best_q   <= Lowest;
-      header_q.best <= Lowest;
+      classes_left_q <= body_i.classes;
+      low_best_q     <= Lowest;
+      high_best_q    <= Lowest;
+      header_q.best  <= Lowest;
     end else if (take) begin
       // A word's maximum joins the anchor's one word later.
-      header_q.best <= larger(header_q.best, word_best_q);
+      header_q.best <= larger(header_q.best, larger(low_best_q, high_best_q));
       if (state_q == Box) begin
         header_q.box <= {corner(2'd3), corner(2'd2), corner(2'd1), corner(2'd0)};
       end else begin
-        class_q     <= class_q + (ClassBits + 1)'(8);
-        word_best_q <= larger(larger(larger(logit(0), logit(1)), larger(logit(2), logit(3))),
-                              larger(larger(logit(4), logit(5)), larger(logit(6), logit(7))));
+        classes_left_q <= classes_left_q[ClassBits-1:3] != 0 ? classes_left_q - ClassBits'(8) : '0;
+        low_best_q     <= 16'(largest(logit(0), logit(1), logit(2), logit(3)));
+        high_best_q    <= 16'(largest(logit(4), logit(5), logit(6), logit(7)));
       end
     end
   end

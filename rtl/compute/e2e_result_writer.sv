@@ -37,7 +37,7 @@ module e2e_result_writer
   state_e state_q;
   candidate_t pair_q;
   dma_job_t slot;
-  table_entry_t piece_q;
+  slope_t piece_q;
   logic [63:0] box_q;
   logic [15:0] score_q;
   logic [RankBits-1:0] rows_left_q;
@@ -91,7 +91,7 @@ module e2e_result_writer
   always_ff @(posedge clk_i) begin
     if (pair_valid_i && pair_ready_o) pair_q <= pair_data_i;
     if (state_q == Box) box_q <= in_data_i[63:0];
-    if (state_q == Piece) piece_q <= in_data_i[32*pair_q.logit[9:8]+:32];
+    if (state_q == Piece) piece_q <= slope_of(in_data_i[32*pair_q.logit[9:8]+:32]);
     if (state_q == Open) score_q <= interpolate(piece_q, pair_q.logit[7:0]);
     if (start_i) begin
       rows_left_q <= rows_i;

@@ -2,8 +2,8 @@
 //
 // Sums arrive group by group, in raster order. A band's parameter job comes first and may come
 // early, because it only reads constants. Parameters change once the requantiser has drained, which
-// costs ten cycles a group; the FIFO before this stage hides them from the array. `done_o` pulses
-// when a band is in SRAM. Reset drops every job.
+// costs eleven cycles a group; the FIFO before this stage hides them from the array. `done_o`
+// pulses when a band is in SRAM. Reset drops every job.
 `default_nettype none
 
 module output_stage

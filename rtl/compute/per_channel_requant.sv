@@ -1,4 +1,4 @@
-// Turns a vector of sums into stored values, one vector a cycle, in a nine-stage pipeline.
+// Turns a vector of sums into stored values, one vector a cycle, in a ten-stage pipeline.
 //
 // Each lane adds its bias, scales and clamps to a 16-bit pre-activation, optionally interpolates in
 // a table, scales again together with a residual, and clamps. Both scalings round half to even.
@@ -67,13 +67,13 @@ module per_channel_requant
   endfunction
 
   // Bit n of `fill` says that stage n takes a vector at this edge.
-  logic [9:1] valid_q, fill;
+  logic [10:1] valid_q, fill;
   logic [WordBits-1:0] residual_q[1:6];
 
   assign in_ready_o  = !out_valid_o || out_ready_i;
-  assign out_valid_o = valid_q[9];
+  assign out_valid_o = valid_q[10];
   assign idle_o      = valid_q == 0;
-  assign fill        = in_ready_o ? {valid_q[8:1], in_valid_i} : '0;
+  assign fill        = in_ready_o ? {valid_q[9:1], in_valid_i} : '0;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) valid_q <= '0;
@@ -90,7 +90,10 @@ module per_channel_requant
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
     channel_parameters_t channel;
     table_entry_t entry;
+    slope_t slope_q;
     shifted_t scaled_q, rescaled_q;
+    logic [7:0] fraction_q;
+    logic signed [8:0] centred_q;
     logic signed [31:0] biased_q;
     logic signed [56:0] product_q;
     logic signed [41:0] total_q;
@@ -107,18 +110,23 @@ module per_channel_requant
     );
 
     always_ff @(posedge clk_i) begin
-      if (fill[9]) begin
+      if (fill[10]) begin
         out_data_o[16*lane+:16] <= round_and_clamp(
             rescaled_q, 24'($signed(channel.zero_point)), layer_i.low, layer_i.high);
       end
-      if (fill[8]) rescaled_q <= shift_right(64'(total_q), channel.post_shift);
-      if (fill[7]) begin
+      if (fill[9]) rescaled_q <= shift_right(64'(total_q), channel.post_shift);
+      if (fill[8]) begin
         total_q <= 42'(activation_q) * $signed(42'(channel.post_multiplier)) +
-                   42'(9'(9'($signed(residual_q[6][8*lane+:8])) -
-                          9'($signed(residual_zero_point_i)))) *
-                   $signed(42'(channel.residual_multiplier));
+                   42'(centred_q) * $signed(42'(channel.residual_multiplier));
       end
-      if (fill[6]) activation_q <= use_table_i ? interpolate(entry, looked_up_q[7:0]) : looked_up_q;
+      if (fill[7]) begin
+        activation_q <= interpolate(slope_q, fraction_q);
+        centred_q    <= 9'($signed(residual_q[6][8*lane+:8])) - 9'($signed(residual_zero_point_i));
+      end
+      if (fill[6]) begin
+        slope_q    <= use_table_i ? slope_of(entry) : {17'd0, looked_up_q};
+        fraction_q <= looked_up_q[7:0];
+      end
       if (fill[5]) looked_up_q <= pre_activation_q;
       if (fill[4]) begin
         pre_activation_q <= round_and_clamp(

@@ -8,7 +8,7 @@
 `default_nettype none
 
 module psa_softmax
-  import quadring_pkg::*;
+  import quadring_pkg::*, compute_pkg::*;
 (
   input  wire                 clk_i,
   input  wire                 rst_ni,
@@ -43,15 +43,15 @@ module psa_softmax
   // `groups` counts down as groups end.
   softmax_job_t job_q;
   logic [QueryBits-1:0] query_q, held_query_q, ranked_query_q, store_query_q;
-  logic first_group_q, held_q, held_first_q, held_last_q, ranked_q, store_q;
-  logic take, empty, dividing, divided, emits, leave;
+  logic first_group_q, held_q, held_first_q, ranked_q, store_q, written_q;
+  logic take, empty, dividing, divided, emits, leave, ranks_last;
   logic [32*Lanes-1:0] sums_q;
-  logic [31:0] stored, store_value_q, previous_q, quad_q[Quads];
+  logic [31:0] fetched, stored_q, store_value_q, previous_q, quad_q[Quads];
   logic [TotalBits:0] remainder_q, doubled;
   logic [QuotientBits-1:0] quotient_q;
   logic [$clog2(QuotientBits+1)-1:0] steps_q;
 
-  assign empty       = !held_q && !ranked_q && !store_q;
+  assign empty       = !held_q && !ranked_q && !store_q && !written_q;
   assign job_ready_o = job_q.groups == 0 && empty;
   assign dividing    = job_q.kind == PassMix && held_first_q;
   assign divided     = 32'(steps_q) == QuotientBits;
@@ -59,12 +59,14 @@ module psa_softmax
   assign leave       = held_q && (dividing ? divided : !emits || !out_valid_o || out_ready_i);
   assign in_ready_o  = job_q.groups != 0 && (query_q == 0 ? empty : !held_q || leave);
   assign take        = in_valid_i && in_ready_o;
+  assign ranks_last  = job_q.kind == PassMaximum && job_q.groups == 1;
   assign doubled     = remainder_q << 1;
 
+  // The next query's number is read ahead, so that it reaches the lanes from a register.
   sync_ram #(.Width(32), .Depth(MaxQueries)) per_query (
     .clk_i,
     .write_i(store_q), .write_addr_i(store_query_q), .write_data_i(store_value_q),
-    .read_i(take), .read_addr_i(query_q), .read_data_o(stored)
+    .read_i(take || query_q == 0), .read_addr_i(take ? query_q + 1'b1 : '0), .read_data_o(fetched)
   );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -75,11 +77,13 @@ module psa_softmax
       held_q        <= 1'b0;
       ranked_q      <= 1'b0;
       store_q       <= 1'b0;
+      written_q     <= 1'b0;
       out_valid_o   <= 1'b0;
     end else begin
       held_q      <= take || (held_q && !leave);
       ranked_q    <= leave && job_q.kind == PassMaximum;
       store_q     <= ranked_q || (leave && dividing);
+      written_q   <= store_q;
       out_valid_o <= (leave && emits) || (out_valid_o && !out_ready_i);
       if (job_valid_i && job_ready_o) begin
         job_q         <= job_i;
@@ -94,16 +98,10 @@ module psa_softmax
     end
   end
 
-  // A lane past the last token cannot win.
-  function automatic logic [31:0] logit(input int lane);
-    logit = held_last_q && lane > int'(job_q.last_lanes) ? Lowest : sums_q[32*lane+:32];
-  endfunction
-
   always_ff @(posedge clk_i) begin
     if (ranked_q) begin
       store_query_q <= ranked_query_q;
-      store_value_q <= larger(
-          previous_q, larger(larger(quad_q[0], quad_q[1]), larger(quad_q[2], quad_q[3])));
+      store_value_q <= larger(previous_q, largest(quad_q[0], quad_q[1], quad_q[2], quad_q[3]));
     end else if (leave && dividing) begin
       store_query_q <= held_query_q;
       store_value_q <= 32'(quotient_q);
@@ -111,24 +109,28 @@ module psa_softmax
 
     if (leave && job_q.kind == PassMaximum) begin
       ranked_query_q <= held_query_q;
-      previous_q     <= held_first_q ? Lowest : stored;
+      previous_q     <= held_first_q ? Lowest : stored_q;
       for (int quad = 0; quad < Quads; quad++) begin
-        quad_q[quad] <= larger(larger(logit(4 * quad), logit(4 * quad + 1)),
-                               larger(logit(4 * quad + 2), logit(4 * quad + 3)));
+        quad_q[quad] <= largest(sums_q[128*quad+:32], sums_q[128*quad+32+:32],
+                                sums_q[128*quad+64+:32], sums_q[128*quad+96+:32]);
       end
     end
     if (leave && emits) begin
       for (int lane = 0; lane < Lanes; lane++) begin
-        out_data_o[32*lane+:32] <= job_q.kind == PassExponent ? sums_q[32*lane+:32] - stored :
-                                   mean(sums_q[32*lane+:MixedBits], stored[QuotientBits-1:0]);
+        out_data_o[32*lane+:32] <= job_q.kind == PassExponent ? sums_q[32*lane+:32] - stored_q :
+                                   mean(sums_q[32*lane+:MixedBits], stored_q[QuotientBits-1:0]);
       end
     end
 
     if (take) begin
-      sums_q       <= in_data_i;
+      // A lane past the last token cannot win.
+      for (int lane = 0; lane < Lanes; lane++) begin
+        sums_q[32*lane+:32] <= ranks_last && lane > int'(job_q.last_lanes) ? Lowest :
+                               in_data_i[32*lane+:32];
+      end
+      stored_q     <= fetched;
       held_query_q <= query_q;
       held_first_q <= first_group_q;
-      held_last_q  <= job_q.groups == 1;
       remainder_q  <= (TotalBits + 1)'(1) << (ReciprocalBits - QuotientBits);
       steps_q      <= '0;
     end else if (held_q && dividing && !divided) begin

@@ -6,9 +6,9 @@ from quadring.spec.machine import BLOCK_PIXELS, TABLE_SEGMENTS
 # From a tile's first pixel to the next tile being ready, besides the reads themselves.
 TILE_TURNAROUND = 9
 LOOKUP_CYCLES = 14
-GROUP_DRAIN_CYCLES = 11
+GROUP_DRAIN_CYCLES = 12
 # From a band's last read until its completion has woken a UOP that waits for it.
-DRAIN_CYCLES = 36
+DRAIN_CYCLES = 37
 
 
 def tile_pass_cycles(pixels: int, load_cycles: int) -> int:

@@ -24,7 +24,7 @@ from quadring_dv import (
 from quadring_dv.benches.ring_bands import as_words
 
 BENCH = Bench()
-STAGES = 9
+STAGES = 10
 
 
 class RequantEnv(Env):
