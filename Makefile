@@ -17,7 +17,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression rerun merge mutation list lint formal synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun merge mutation list lint formal synth-check synth pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -54,13 +54,16 @@ lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -W
 formal: venv ## Prove the FIFO, credits, slots, router, arbiter, writer and release: PROOF JOBS
 	$(BIN)/python ci/formal.py $(PROOF) $(call option,jobs,JOBS)
 
-synth: venv ## Check with Yosys that the RTL has no latches or loops, and that RAMs are inferred
+synth-check: venv ## Check with Yosys that the RTL has no latches or loops, and that RAMs are inferred
 	$(BIN)/python ci/synthesis_check.py
+
+synth: venv ## Place each block on an ECP5, and synthesise the whole die: BLOCK JOBS
+	$(BIN)/python -m ci.synthesis $(call option,block,BLOCK) $(call option,jobs,JOBS)
 
 pytest: venv ## Run the tests of the compiler, the library and the runner
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
 
-test: lint formal synth pytest ## Run everything that CI checks
+test: lint formal synth-check pytest ## Run everything that CI checks
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
 
