@@ -34,7 +34,8 @@ class Accesses(BenchTest[RegisterEnv]):
     async def traffic(self) -> None:
         pins, rng = self.pins, self.rng
         values = {0: 0, 1: ONES}
-        target, sources, last_written = TCS_WORDS, [], None
+        sources: list[int] = []
+        target, last_written = TCS_WORDS, None
         for _ in range(900):
             window, *named = rng.choice(WINDOWS), *rng.choices(REGISTERS, k=3)
             write, data = target < TCS_WORDS and rng.random() < 0.6, rng.getrandbits(32)
