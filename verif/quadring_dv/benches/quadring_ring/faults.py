@@ -106,11 +106,17 @@ class FaultTest(CampaignTest):
             return [t for t in agent.targets(fault) if where.items() <= t._asdict().items()]
 
         await self.wait_for("an idle link", places)
-        target = self.rng.choice(places())
+        # Few links carry payload, yet only damage to that can spoil a result unnoticed.
+        weights = [5 if place.position == FlitKind.PAYLOAD else 1 for place in places()]
+        (target,) = self.rng.choices(places(), weights)
         self.env.excused |= LINK_CAUSES[fault]
         agent.arm(fault, target, length)
         await self.wait_for(f"a flit for {fault.name} at {target}", lambda: agent.has_struck)
         self.cover.sample(fault=fault, vc=target.vc, position=target.position)
+        if length is None and (where or self.rng.random() < 0.8):
+            # Otherwise the next fault would abort the frames, and hide what this one did to them.
+            env, sent = self.env, self.env.sent
+            await self.wait_for("the frames' ends", lambda: env.completed + env.aborted >= sent)
 
     async def an_abort(self) -> None:
         before = self.env.aborted
