@@ -36,7 +36,7 @@ def judge(
     """The best graph, and each one's relative error, in which all outputs count the same.
 
     A few frames hold few detections, so a graph ousts an earlier one only if it wins beyond
-    chance, or by a wide margin. One that trails the first by that margin drops out early.
+    chance, or by a wide margin. Only the first two and the best other go past half-way.
     """
     producers = {operation.output: operation for operation in exact.operations}
     meters = {name: [ErrorMeter(producers[each]) for each in exact.outputs] for name in graphs}
@@ -44,18 +44,15 @@ def judge(
     def error(name: str) -> float:
         return float(np.sqrt(np.mean([meter.error**2 for meter in meters[name]])))
 
-    def far_ahead(name: str, rival: str) -> bool:
-        return WIDE_MARGIN * error(name) < error(rival)
-
     def beats(name: str, rival: str) -> bool:
         losses = (np.sum([meter.shares for meter in meters[n]], axis=0) for n in (name, rival))
-        return is_clearly_lower(*losses) or far_ahead(name, rival)
+        return is_clearly_lower(*losses) or WIDE_MARGIN * error(name) < error(rival)
 
     best, *rivals = graphs
     kept = calibration.kept
     for done, (image, wanted) in enumerate(tracked(kept, len(kept), "Choosing ranges", progress)):
-        if done and done % (JUDGING_SAMPLES // 3) == 0:
-            rivals = [name for name in rivals if not far_ahead(best, name)]
+        if done == JUDGING_SAMPLES // 2:
+            rivals[1:] = sorted(rivals[1:], key=error)[:1]
         for name in (best, *rivals):
             outputs = run_outputs(graphs[name], image)
             for meter, got, want in zip(meters[name], outputs, wanted, strict=True):
