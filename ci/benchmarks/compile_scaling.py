@@ -1,22 +1,17 @@
-"""Measures how compile time and memory grow when a graph is ten times as deep.
+"""Measures how compile time and memory grow when a graph is ten times as deep."""
 
-python ci/benchmarks/compile_scaling.py
-"""
-
-import json
 import multiprocessing
 import resource
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import quadring
+from benchmarks.rows import Row
 from quadring.examples import Builder, Network
 
-FORMAT_VERSION = 1
 BLOCKS = 8
 DEEPER = 10
 SIDE = 64
@@ -52,8 +47,8 @@ def _compile(warm_up: tuple[Path, Path], files: tuple[Path, Path]) -> dict[str, 
     }
 
 
-def measure(blocks: int = BLOCKS) -> dict[str, Any]:
-    """JSON-ready results: both compiles, each in a new process, and the ratios between them."""
+def rows(blocks: int = BLOCKS) -> list[Row]:
+    """Each compile has a new process."""
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as scratch, context.Pool(1, maxtasksperchild=1) as pool:
         warm_up, *graphs = (
@@ -61,9 +56,13 @@ def measure(blocks: int = BLOCKS) -> dict[str, Any]:
             for count in (0, blocks, DEEPER * blocks)
         )
         shallow, deep = (pool.apply(_compile, (warm_up, files)) for files in graphs)
-    ratios = {key: deep[key] / shallow[key] if shallow[key] else None for key in shallow}
-    return {"format_version": FORMAT_VERSION, "shallow": shallow, "deep": deep, "ratios": ratios}
 
+    def growth(what: str, key: str, unit: str) -> Row:
+        ends = (f"{each[key]:.1f} {unit} for {each['layers']} layers" for each in (shallow, deep))
+        return Row(what, deep[key] / shallow[key], "×", ", ".join(ends), at_most=15)
 
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=1))
+    return [
+        growth("Compile time, ten times as deep", "cpu_seconds", "CPU-seconds"),
+        growth("Peak memory", "peak_mib", "MiB"),
+        growth("Of it, what the compile adds", "added_mib", "MiB"),
+    ]

@@ -1,11 +1,5 @@
-"""Measures each trained model: its share on the dies, its bits and cycles on the RTL, its accuracy.
+"""Each trained model: its share on the dies, its bits and cycles on the RTL, and its accuracy."""
 
-QUADRING_DATA=FOLDER python ci/benchmarks/models.py [MODEL...]
-"""
-
-import argparse
-import json
-import os
 import sys
 import tempfile
 import time
@@ -16,12 +10,12 @@ from typing import Any
 import numpy as np
 
 import quadring
+from benchmarks.rows import Row, data_folder
 from quadring.bundle import read_bundle
 from quadring.evaluate.driver import evaluate_bundle, float_runner, machine_runner
 from quadring.inspect import inspect_model
 from quadring.quantize import HostInterface
 
-FORMAT_VERSION = 1
 FRAMES = 6
 
 # Each file's own preprocessing, as options of `quadring.compile`.
@@ -33,14 +27,13 @@ DETECTORS: dict[str, dict[str, Any]] = {
 }
 CLASSIFIERS: dict[str, dict[str, Any]] = {"mlperf_resnet8_qdq": {"std": 1}, "mlperf_vww_qdq": {}}
 MODELS = DETECTORS | CLASSIFIERS
+FLAGSHIP = "yolo26n_512"  # whose cycles have a group of their own
+COCO_DETECTORS = (FLAGSHIP, "yolox_nano")
+AGREEMENT = {"yolox_nano": 85, "yunet_n_dynamic": 90, "ultraface_rfb320": 90}
 
 
 def measure(data: Path, names: Iterable[str] = MODELS) -> dict[str, Any]:
-    """JSON-ready results, with one entry in `models` for each name."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "models": {name: _measure_model(data, name) for name in names},
-    }
+    return {name: _measure_model(data, name) for name in names}
 
 
 def _measure_model(data: Path, name: str) -> dict[str, Any]:
@@ -64,7 +57,7 @@ def _measure_model(data: Path, name: str) -> dict[str, Any]:
         "macs": macs,
         "percent_of_macs_on_dies": 100 * model.report["macs"] / macs,
         **accuracy,
-        **_on_rtl(model, images[:FRAMES]),
+        **({} if name == FLAGSHIP else _on_rtl(model, images[:FRAMES])),
     }
 
 
@@ -107,16 +100,22 @@ def _on_rtl(model: quadring.CompiledModel, images: Sequence[Path]) -> dict[str, 
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Prints each trained model's figures as JSON.")
-    parser.add_argument("names", nargs="*", metavar="MODEL", help=f"of {', '.join(MODELS)}")
-    names = parser.parse_args().names or list(MODELS)
-    if unknown := [name for name in names if name not in MODELS]:
-        parser.error(f"there is no model {unknown[0]}; choose from {', '.join(MODELS)}")
-    if not os.environ.get("QUADRING_DATA"):
-        sys.exit("Set QUADRING_DATA to a folder with models/ and coco/; see docs/figures.md.")
-    print(json.dumps(measure(Path(os.environ["QUADRING_DATA"]), names), indent=1))
-
-
-if __name__ == "__main__":
-    main()
+def rows() -> list[Row]:
+    found = []
+    for name, model in measure(data_folder()).items():
+        streamed = f"{FRAMES} frames of {'×'.join(map(str, model['input_shape']))} on the RTL"
+        accuracy = f"against onnxruntime, on {model['images']} images"
+        if name in COCO_DETECTORS:
+            accuracy += f"; mAP50-95 {model['map50_95']:.1f}, float {model['float_map50_95']:.1f}"
+        share, macs = model["percent_of_macs_on_dies"], f"of {model['macs']:,}"
+        found += [
+            Row(f"{name}: MACs on the dies", share, "%", macs, at_least=99),
+            Row(f"{name}: agreement", model["agreement"], "", accuracy, AGREEMENT.get(name)),
+        ]
+        if "interval" in model:
+            found += [
+                Row(f"{name}: exact frames", model["exact_frames"], "", streamed, at_least=FRAMES),
+                Row(f"{name}: interval", model["interval"], "cycles", streamed),
+                Row(f"{name}: utilisation", model["utilization_percent"], "%", streamed),
+            ]
+    return found
