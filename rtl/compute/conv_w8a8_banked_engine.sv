@@ -3,7 +3,7 @@
 // The array is weight-stationary. A tile stays while a block of up to BlockPixels words passes, and
 // each pixel's sum waits in the accumulator RAM for the next tile. A beat that starts a tile waits
 // for that tile, which is released three cycles after; the next must not be offered until then.
-// Past its input the pipeline never stalls: a sum leaves 7 cycles after its last beat, so
+// Past its input the pipeline never stalls: a sum leaves 8 cycles after its last beat, so
 // `result_room_i` must promise room for that many. Reset drops everything in flight.
 `default_nettype none
 
@@ -29,9 +29,9 @@ module conv_w8a8_banked_engine
   localparam int unsigned PixelBits = $clog2(BlockPixels);
 
   // Stage 1 holds the centred word, 2 and 3 wait for the nine-tap window, 4 feeds the array,
-  // 5 fetches the running sum, and 6 adds to it.
-  logic [6:1] valid_q, first_tile_q, last_tile_q;
-  logic [5:1] tile_start_q;
+  // 6 fetches the running sum, and 7 adds to it.
+  logic [7:1] valid_q, first_tile_q, last_tile_q;
+  logic [6:1] tile_start_q;
   logic [3:0] opcode_q[1:4];
   logic [9*Lanes-1:0] word_q[1:4];
   beat_tag_t tag_q;
@@ -68,8 +68,8 @@ module conv_w8a8_banked_engine
         word_q[stage]   <= word_q[stage-1];
       end
     end
-    first_tile_q <= {first_tile_q[5:1], beat_tag_i.first_tile};
-    last_tile_q  <= {last_tile_q[5:1], beat_tag_i.last_tile};
+    first_tile_q <= {first_tile_q[6:1], beat_tag_i.first_tile};
+    last_tile_q  <= {last_tile_q[6:1], beat_tag_i.last_tile};
   end
 
   logic window_valid, sums_valid, spill_q;
@@ -97,21 +97,21 @@ module conv_w8a8_banked_engine
   logic [PixelBits-1:0] fetch_slot, add_slot_q, spill_slot_q;
   logic [32*Lanes-1:0] running;
 
-  assign fetch_slot = tile_start_q[5] ? '0 : add_slot_q + 1'b1;
+  assign fetch_slot = tile_start_q[6] ? '0 : add_slot_q + 1'b1;
 
   sync_ram #(.Width(32 * Lanes), .Depth(BlockPixels)) accumulators (
     .clk_i,
     .write_i(spill_q), .write_addr_i(spill_slot_q), .write_data_i(result_data_o),
-    .read_i(valid_q[5]), .read_addr_i(fetch_slot), .read_data_o(running)
+    .read_i(valid_q[6]), .read_addr_i(fetch_slot), .read_data_o(running)
   );
 
   always_ff @(posedge clk_i) begin
-    if (valid_q[5]) add_slot_q <= fetch_slot;
+    if (valid_q[6]) add_slot_q <= fetch_slot;
     if (sums_valid) begin
       spill_slot_q <= add_slot_q;
       for (int lane = 0; lane < Lanes; lane++) begin
         result_data_o[32*lane+:32] <= 32'($signed(sums[SumBits*lane+:SumBits])) +
-                                      (first_tile_q[6] ? 32'd0 : running[32*lane+:32]);
+                                      (first_tile_q[7] ? 32'd0 : running[32*lane+:32]);
       end
     end
   end
@@ -123,10 +123,10 @@ module conv_w8a8_banked_engine
       spill_q        <= 1'b0;
       result_valid_o <= 1'b0;
     end else begin
-      valid_q        <= {valid_q[5:1], accept};
-      tile_start_q   <= {tile_start_q[4:1], accept && beat_tag_i.tile_start};
-      spill_q        <= sums_valid && !last_tile_q[6];
-      result_valid_o <= sums_valid && last_tile_q[6];
+      valid_q        <= {valid_q[6:1], accept};
+      tile_start_q   <= {tile_start_q[5:1], accept && beat_tag_i.tile_start};
+      spill_q        <= sums_valid && !last_tile_q[7];
+      result_valid_o <= sums_valid && last_tile_q[7];
     end
   end
 

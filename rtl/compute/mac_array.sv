@@ -3,7 +3,7 @@
 // Byte c of weight word r is the weight of row r in column c. In dense mode every column sees lane
 // r of `in_word_i` on row r. In the depthwise modes column c sees only lane c: of tap t on row
 // t + 1 with nine taps, or of `in_word_i` on row 1 with one. Weights loaded in cycle n apply from
-// cycle n+1. Sums follow their operands by two cycles, without backpressure.
+// cycle n+1. Sums follow their operands by three cycles, without backpressure.
 `default_nettype none
 
 module mac_array
@@ -23,45 +23,40 @@ module mac_array
   output logic [SumBits*Lanes-1:0]       out_sums_o
 );
 
-  localparam int unsigned Quads = Lanes / 4;
-
-  // One column's first stage: its products, summed in fours.
-  function automatic logic [SumBits*Quads-1:0] quad_sums(input logic [9*Lanes-1:0] operands,
-                                                         input logic [WordBits-1:0] weights);
-    /* verilator no_inline_task */
-    logic signed [SumBits-1:0] sum;
-    for (int quad = 0; quad < Quads; quad++) begin
-      sum = '0;
-      for (int row = 4 * quad; row < 4 * quad + 4; row++) begin
-        sum += SumBits'($signed(operands[9*row+:9])) * SumBits'($signed(weights[8*row+:8]));
-      end
-      quad_sums[SumBits*quad+:SumBits] = sum;
-    end
-  endfunction
+  localparam int unsigned Quads = Lanes / 4, ProductBits = 17, QuadBits = ProductBits + 2;
 
   logic [Lanes*WordBits-1:0] tile;
-  logic multiplied_q;
+  logic multiplied_q, grouped_q;
 
   assign tile = weights_data_i;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) {out_valid_o, multiplied_q} <= '0;
-    else {out_valid_o, multiplied_q} <= {multiplied_q, in_valid_i};
+    if (!rst_ni) {out_valid_o, grouped_q, multiplied_q} <= '0;
+    else {out_valid_o, grouped_q, multiplied_q} <= {grouped_q, multiplied_q, in_valid_i};
   end
 
   for (genvar column = 0; column < Lanes; column++) begin : gen_column
     logic [WordBits-1:0] weights_q;
-    logic [Quads-1:0][SumBits-1:0] quads_q;
+    logic signed [ProductBits-1:0] products_q[Lanes];
+    logic signed [QuadBits-1:0] quads_q[Quads];
 
     always_ff @(posedge clk_i) begin
       logic [9*Lanes-1:0] operands;
+      if (grouped_q) begin
+        out_sums_o[SumBits*column+:SumBits] <= SumBits'(quads_q[0]) + SumBits'(quads_q[1]) +
+                                               (SumBits'(quads_q[2]) + SumBits'(quads_q[3]));
+      end
       if (multiplied_q) begin
-        out_sums_o[SumBits*column+:SumBits] <= quads_q[0] + quads_q[1] + (quads_q[2] + quads_q[3]);
+        for (int quad = 0; quad < Quads; quad++) begin
+          quads_q[quad] <= QuadBits'(products_q[4*quad]) + QuadBits'(products_q[4*quad+1]) +
+                           (QuadBits'(products_q[4*quad+2]) + QuadBits'(products_q[4*quad+3]));
+        end
       end
       if (in_valid_i) begin
-        if (in_opcode_i == OpcodeConv) begin
+        // Two bits tell the array's opcodes apart, and decode quickly enough to feed a multiplier.
+        if (in_opcode_i[1:0] == 2'(OpcodeConv)) begin
           operands = in_word_i;
-        end else if (in_opcode_i == OpcodeDepthwise) begin
+        end else if (in_opcode_i[1:0] == 2'(OpcodeDepthwise)) begin
           operands = (9 * Lanes)'({in_word_i[9*column+:9], 9'd0});
         end else begin
           operands = '0;
@@ -69,12 +64,17 @@ module mac_array
             operands[9*(tap+1)+:9] = in_taps_i[9*(Lanes*tap+column)+:9];
           end
         end
-        quads_q <= quad_sums(operands, weights_q);
+        for (int row = 0; row < Lanes; row++) begin
+          products_q[row] <= ProductBits'($signed(operands[9*row+:9])) *
+                             ProductBits'($signed(weights_q[8*row+:8]));
+        end
       end
       if (weights_valid_i) begin
         for (int row = 0; row < Lanes; row++) weights_q[8*row+:8] <= tile[WordBits*row+8*column+:8];
       end
     end
   end
+
+  wire unused_opcode = ^in_opcode_i[3:2];
 
 endmodule

@@ -26,7 +26,9 @@ module psa_softmax
   localparam int unsigned QueryBits    = $clog2(MaxQueries);
   localparam int unsigned TotalBits    = TokenBits + 8;
   localparam int unsigned QuotientBits = ReciprocalBits - 7;  // since a total exceeds 2**7
-  localparam int unsigned MixedBits    = TotalBits + 8;
+  localparam int unsigned ScaleBits    = ReciprocalBits - WeightedMeanFractionBits;
+  localparam int unsigned ProductBits  = 32 + ScaleBits;
+  localparam int unsigned LowBits      = 17;  // of a factor: what one multiplier takes
   localparam int unsigned Quads        = Lanes / 4;
   localparam logic [31:0] Lowest       = 32'h8000_0000;
 
@@ -34,21 +36,18 @@ module psa_softmax
     larger = a > b ? a : b;
   endfunction
 
-  function automatic logic [31:0] mean(input logic signed [MixedBits-1:0] sum,
-                                       input logic [QuotientBits-1:0] reciprocal);
-    mean = 32'((48'(sum) * $signed(48'(reciprocal))) >>>
-               (ReciprocalBits - WeightedMeanFractionBits));
-  endfunction
-
   // `groups` counts down as groups end.
   softmax_job_t job_q;
   logic [QueryBits-1:0] query_q, held_query_q, ranked_query_q, store_query_q;
-  logic first_group_q, held_q, held_first_q, ranked_q, store_q, written_q;
-  logic take, empty, dividing, divided, emits, leave, ranks_last;
+  logic first_group_q, held_q, held_first_q, ranked_q, store_q, written_q, scaled_q;
+  logic take, empty, dividing, divided, emits, moves, leave, ranks_last;
   logic [32*Lanes-1:0] sums_q;
   logic [31:0] fetched, stored_q, store_value_q, previous_q, quad_q[Quads];
   logic [TotalBits:0] remainder_q, doubled;
-  logic [QuotientBits-1:0] quotient_q;
+  logic [QuotientBits-1:0] quotient_q, factor_q;
+  logic [31:0] offset_q;
+  logic [ProductBits-1:0] low_q[Lanes];
+  logic [ProductBits-LowBits-1:0] high_q[Lanes];
   logic [$clog2(QuotientBits+1)-1:0] steps_q;
 
   assign empty       = !held_q && !ranked_q && !store_q && !written_q;
@@ -56,7 +55,8 @@ module psa_softmax
   assign dividing    = job_q.kind == PassMix && held_first_q;
   assign divided     = 32'(steps_q) == QuotientBits;
   assign emits       = job_q.kind != PassMaximum && !dividing;
-  assign leave       = held_q && (dividing ? divided : !emits || !out_valid_o || out_ready_i);
+  assign moves       = !out_valid_o || out_ready_i;
+  assign leave       = held_q && (dividing ? divided : !emits || moves);
   assign in_ready_o  = job_q.groups != 0 && (query_q == 0 ? empty : !held_q || leave);
   assign take        = in_valid_i && in_ready_o;
   assign ranks_last  = job_q.kind == PassMaximum && job_q.groups == 1;
@@ -78,13 +78,14 @@ module psa_softmax
       ranked_q      <= 1'b0;
       store_q       <= 1'b0;
       written_q     <= 1'b0;
+      scaled_q      <= 1'b0;
       out_valid_o   <= 1'b0;
     end else begin
       held_q      <= take || (held_q && !leave);
       ranked_q    <= leave && job_q.kind == PassMaximum;
       store_q     <= ranked_q || (leave && dividing);
       written_q   <= store_q;
-      out_valid_o <= (leave && emits) || (out_valid_o && !out_ready_i);
+      if (moves) {out_valid_o, scaled_q} <= {scaled_q, leave && emits};
       if (job_valid_i && job_ready_o) begin
         job_q         <= job_i;
         first_group_q <= 1'b1;
@@ -115,10 +116,21 @@ module psa_softmax
                                 sums_q[128*quad+64+:32], sums_q[128*quad+96+:32]);
       end
     end
-    if (leave && emits) begin
+
+    // Both passes that emit give sum * factor - offset, with the product made in two halves.
+    if (moves && scaled_q) begin
       for (int lane = 0; lane < Lanes; lane++) begin
-        out_data_o[32*lane+:32] <= job_q.kind == PassExponent ? sums_q[32*lane+:32] - stored_q :
-                                   mean(sums_q[32*lane+:MixedBits], stored_q[QuotientBits-1:0]);
+        out_data_o[32*lane+:32] <= low_q[lane][ScaleBits+:32] - offset_q +
+                                   {high_q[lane], (LowBits - ScaleBits)'(0)};
+      end
+    end
+    if (leave && emits) begin
+      offset_q <= job_q.kind == PassExponent ? stored_q : '0;
+      for (int lane = 0; lane < Lanes; lane++) begin
+        low_q[lane]  <= ProductBits'($signed(sums_q[32*lane+:32])) *
+                        $signed(ProductBits'(factor_q[LowBits-1:0]));
+        high_q[lane] <= sums_q[32*lane+:ProductBits-LowBits] *
+                        (ProductBits - LowBits)'(factor_q[QuotientBits-1:LowBits]);
       end
     end
 
@@ -129,6 +141,7 @@ module psa_softmax
                                in_data_i[32*lane+:32];
       end
       stored_q     <= fetched;
+      factor_q     <= QuotientBits'(job_q.kind == PassExponent ? 1 << ScaleBits : fetched);
       held_query_q <= query_q;
       held_first_q <= first_group_q;
       remainder_q  <= (TotalBits + 1)'(1) << (ReciprocalBits - QuotientBits);

@@ -27,17 +27,17 @@ module vector_unit
     assign reciprocals[taps] = FactorBits'((2 ** MeanFractionBits + taps / 2) / taps);
   end
 
-  logic centred_q, reduced_q, first_q, last_q;
-  logic [3:0] centred_opcode_q, reduced_opcode_q;
+  logic centred_q, reduced_q, first_q, last_q, scales_q;
+  logic [3:0] centred_opcode_q;
   logic [7:0] taps_q;
-  logic [FactorBits-1:0] reciprocal_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) {result_valid_o, reduced_q, centred_q} <= '0;
     else {result_valid_o, reduced_q, centred_q} <= {reduced_q, centred_q && last_q, beat_valid_i};
   end
 
-  logic signed [8:0] value_q[Lanes], second_q[Lanes];
+  logic signed [8:0] value_q[Lanes];
+  logic signed [FactorBits-1:0] factor_q[Lanes];
   logic signed [TotalBits-1:0] total_q[Lanes];
 
   always_ff @(posedge clk_i) begin
@@ -55,16 +55,15 @@ module vector_unit
     end
 
     if (centred_q) begin
-      reduced_opcode_q <= centred_opcode_q;
-      reciprocal_q     <= reciprocals[taps_q];
+      scales_q <= centred_opcode_q == OpcodeMean || centred_opcode_q == OpcodeProduct;
       for (int lane = 0; lane < Lanes; lane++) begin
+        factor_q[lane] <= centred_opcode_q == OpcodeMean ? $signed(reciprocals[taps_q]) :
+                                                           FactorBits'(value_q[lane]);
         if (first_q) begin
           total_q[lane] <= TotalBits'(value_q[lane]);
-        end else if (centred_opcode_q == OpcodeProduct) begin
-          second_q[lane] <= value_q[lane];
-        end else if (centred_opcode_q != OpcodeMax) begin
+        end else if (centred_opcode_q == OpcodeSum || centred_opcode_q == OpcodeMean) begin
           total_q[lane] <= total_q[lane] + TotalBits'(value_q[lane]);
-        end else if (TotalBits'(value_q[lane]) > total_q[lane]) begin
+        end else if (centred_opcode_q == OpcodeMax && value_q[lane] > 9'(total_q[lane])) begin
           total_q[lane] <= TotalBits'(value_q[lane]);
         end
       end
@@ -72,12 +71,8 @@ module vector_unit
 
     if (reduced_q) begin
       for (int lane = 0; lane < Lanes; lane++) begin
-        if (reduced_opcode_q == OpcodeMean || reduced_opcode_q == OpcodeProduct) begin
-          result_data_o[32*lane+:32] <= 32'(ScaledBits'(total_q[lane])) * 32'(
-              reduced_opcode_q == OpcodeMean ? $signed(reciprocal_q) : FactorBits'(second_q[lane]));
-        end else begin
-          result_data_o[32*lane+:32] <= 32'(total_q[lane]);
-        end
+        result_data_o[32*lane+:32] <=
+            scales_q ? 32'(ScaledBits'(total_q[lane])) * 32'(factor_q[lane]) : 32'(total_q[lane]);
       end
     end
   end

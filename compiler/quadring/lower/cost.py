@@ -8,7 +8,7 @@ TILE_TURNAROUND = 9
 LOOKUP_CYCLES = 14
 GROUP_DRAIN_CYCLES = 12
 # From a band's last read until its completion has woken a UOP that waits for it.
-DRAIN_CYCLES = 37
+DRAIN_CYCLES = 38
 
 
 def tile_pass_cycles(pixels: int, load_cycles: int) -> int:

@@ -13,7 +13,7 @@ from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()
-LATENCY = 7
+LATENCY = 8
 
 
 class ConvEnv(Env):
