@@ -37,7 +37,7 @@ module banked_tensor_sram
 
   logic [ReadPorts-1:0][Banks-1:0]  read_wish;
   logic [WritePorts-1:0][Banks-1:0] write_wish;
-  logic [Banks-1:0] read_banks, write_banks, bank_read_q, bank_write_q;
+  logic [Banks-1:0] read_banks, write_banks, bank_read_q, bank_fetched_q, bank_write_q;
   logic [IndexBits-1:0] bank_read_index_q[Banks], bank_write_index_q[Banks];
   logic [WordBits-1:0] bank_write_data_q[Banks], bank_read_data[Banks];
 
@@ -83,6 +83,15 @@ module banked_tensor_sram
   end
 
   for (genvar bank = 0; bank < Banks; bank++) begin : gen_bank
+    // The word is registered beside its RAM, so the way to the ports has a cycle to itself.
+    logic [WordBits-1:0] fetched, word_q;
+
+    always_ff @(posedge clk_i) begin
+      bank_fetched_q[bank] <= bank_read_q[bank];
+      if (bank_fetched_q[bank]) word_q <= fetched;
+    end
+    assign bank_read_data[bank] = word_q;
+
     sync_ram #(.Width(WordBits), .Depth(BankDepth)) ram (
       .clk_i,
       .write_i(bank_write_q[bank]),
@@ -90,7 +99,7 @@ module banked_tensor_sram
       .write_data_i(bank_write_data_q[bank]),
       .read_i(bank_read_q[bank]),
       .read_addr_i(bank_read_index_q[bank]),
-      .read_data_o(bank_read_data[bank])
+      .read_data_o(fetched)
     );
   end
 
@@ -118,15 +127,14 @@ module banked_tensor_sram
   end
 
   for (genvar port = 0; port < ReadPorts; port++) begin : gen_read_return
-    logic [BankBits-1:0] addressed_bank_q, fetched_bank_q;
-    logic [WordBits-1:0] data_q;
+    logic [BankBits-1:0] addressed_bank_q, fetched_bank_q, returned_bank_q;
 
     always_ff @(posedge clk_i) begin
       addressed_bank_q <= read_addr_i[port][BankBits-1:0];
       fetched_bank_q   <= addressed_bank_q;
-      if (fetched_q[port]) data_q <= bank_read_data[fetched_bank_q];
+      returned_bank_q  <= fetched_bank_q;
     end
-    assign read_rdata_o[port] = data_q;
+    assign read_rdata_o[port] = bank_read_data[returned_bank_q];
   end
 
 endmodule
