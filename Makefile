@@ -17,7 +17,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help venv setup regression rerun merge mutation list lint formal synth-check synth pytest test bench demo wheel check-package clean
+.PHONY: help venv setup regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -59,6 +59,9 @@ synth-check: venv ## Check with Yosys that the RTL has no latches or loops, and 
 
 synth: venv ## Place each block on an ECP5, and synthesise the whole die: BLOCK JOBS
 	$(BIN)/python -m ci.synthesis $(call option,block,BLOCK) $(call option,jobs,JOBS)
+
+verilog: venv ## Export the design as Verilog-2005, and run small networks on the export: DIES
+	$(BIN)/python -m ci.synthesis.verilog $(call option,dies,DIES)
 
 pytest: venv ## Run the tests of the compiler, the library and the runner
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal

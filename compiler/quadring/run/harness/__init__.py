@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from quadring.errors import QuadringError
@@ -19,12 +19,19 @@ _FLAGS = (
     *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
 )
+# An export runs only a few small frames, so a quick build matters more than a quick run.
+_EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
 
 def harness_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
     """The whole ring's harness. `on_build` is called first if it has to be built."""
     defines = {"DIES": machine.dies}
     return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
+
+
+def exported_program(verilog: Sequence[Path], dies: int) -> Path:
+    """The same harness around an export of the ring, which has no parameters left."""
+    return _program("quadring_ring", "harness.cpp", {}, {"DIES": dies}, exported=verilog)
 
 
 def sequencer_program(oasm_words: int) -> Path:
@@ -39,10 +46,11 @@ def _program(
     parameters: dict[str, int],
     defines: dict[str, int],
     on_build: Callable[[], None] = lambda: None,
+    exported: Sequence[Path] = (),
 ) -> Path:
     verilator = find_tool("verilator")
-    sources = [*rtl_sources(top), _FOLDER / host]
-    flags = [*_FLAGS, "--top-module", top]
+    sources = [*(exported or rtl_sources(top)), _FOLDER / host]
+    flags = [*_FLAGS, *(_EXPORT_FLAGS if exported else ()), "--top-module", top]
     flags += [f"-G{name}={value}" for name, value in parameters.items()]
     flags += ["-CFLAGS", " ".join(f"-D{name}={value}" for name, value in defines.items())]
 
