@@ -38,7 +38,9 @@ class ManyTrainings(BenchTest[TrainerEnv]):
             pins.die_id_i, pins.train_i = rng.randrange(self.parameter("Dies")), rng.random() < 0.8
             await self.reset(1)
             for _ in range(20):
-                for name in "accepted_i", "credits_home_i", "out_ready_i", "grant_valid_i":
+                for name in "accepted_i", "credits_home_i", "out_ready_i":
                     setattr(pins, name, rng.random() < 0.25)
-                pins.grant_message_i = rng.getrandbits(MESSAGE.width)
+                if pins.grant_ready_o or not pins.grant_valid_i:
+                    pins.grant_valid_i = rng.random() < 0.25
+                    pins.grant_message_i = rng.getrandbits(MESSAGE.width)
                 await self.clock.cycles(1)
