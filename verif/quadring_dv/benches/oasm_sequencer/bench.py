@@ -5,7 +5,7 @@ from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
 
 from .lockstep import WORDS, LockstepTest, Surroundings
-from .programs import FAULTS, random_program
+from .programs import FAULTS, csr_programs, random_program
 
 ARCS = {
     "Start": ["Refill"],
@@ -103,3 +103,26 @@ class Faults(LockstepTest):
         trace = await self.execute(words, 40, Surroundings(engines=1))
         expected = [[23], 1 << Fault.INIT_FAILURE | 1 << Fault.TRIGGER_TIMEOUT]
         self.check([trace.marks, trace.faults], expected, "after a failed init and a time-out")
+
+
+class EveryCsr(LockstepTest):
+    """Each form of write sets and clears the bits of each CSR, or is refused."""
+
+    async def stimulus(self) -> None:
+        for words in csr_programs(self.rng, WORDS):
+            trace = await self.execute(words, 10 * WORDS)
+            self.check(trace.faults >> Fault.HALT & 1, 1, "the program ran to its end")
+
+
+class FarJumps(LockstepTest):
+    """A jump beyond the program traps, and the handler finds all of its address in LNK."""
+
+    async def stimulus(self) -> None:
+        lines = ["CLO P PTR 4", "CLO - EHN 1", "AMK - TTL $01 LNK", "AMK P PTR 2.0 $02"]
+        lines += ["CLO - EHN 1", "CLO - EXC 0xFFE"]
+        targets = [0xFFFF_FFF0, 0x5555_5555, 0xAAAA_AAAA, WORDS]
+        for target in targets:
+            lines += [f"GLO - $02 {len(lines) + 4}", f"GLO - $03 {target}", f"GHI - $03 {target}"]
+            lines += ["AMK P PTR 2.0 $03"]
+        trace = await self.execute(program(*lines, HALT), 250)
+        self.check(len(trace.pins), len(targets), "traps")

@@ -1,14 +1,18 @@
 """Random programs over every instruction, and one example of each kind of fault."""
 
+from collections.abc import Iterator
+from itertools import product
 from random import Random
 
 from quadring.spec.oasm import TCS_WORDS, Csr, Fault, Wake
 from quadring.spec.uop import Queue
 from quadring.timing import assemble
-from quadring.timing.instructions import FORMATS
+from quadring.timing.instructions import FORMATS, ONES
 from quadring.timing.sequencer import COUNTS
 
 CODES = (5, 0xABCDE)
+CSR_FORMS = ("SFS", "AMK", "CHI", "CLO")
+_ABSENT_CSR = 0x12
 _OPERATIONS = [name for name, form in FORMATS.items() if len(form.slots) == 3 and name != "AMK"]
 _READABLE = [csr.name for csr in Csr if csr not in (*COUNTS, Csr.INIT)]
 _MEMBERS = ["DIO DIR", "DIO INV", "SCP CDM", "SCP COD", *(f"GAP {queue.name}" for queue in Queue)]
@@ -111,6 +115,38 @@ def _lines(rng: Random) -> list[str]:
     ]
     weights, snippets = zip(*choices, strict=True)
     return list(rng.choices(snippets, weights)[0])
+
+
+def _write_and_read_back(rng: Random, form: str, csr: int, value: int) -> list[str]:
+    """The CSR's halves are shown as counts, which nothing can mask as DIO masks the pins."""
+    mask = rng.choice([0, 1, 2, 3, ONES, ONES, rng.getrandbits(32)])
+    value = rng.randrange(7) if form == "SFS" else value
+    loads = [f"{op} - $0{r} {n}" for r, n in ((2, mask), (3, value)) for op in ("GLO", "GHI")]
+    operands = {"AMK": "$02 $03", "SFS": "$03"}.get(form, value)
+    return [
+        *(loads if form in ("AMK", "SFS") else ()),
+        f"{form} - &{csr:02X} {operands}",
+        f"CSR - $04 &{csr:02X}",
+        "AMK - PLAY 3.0 $04",
+        "SHR - $04 $04 16",
+        "AMK - PLAY 3.0 $04",
+        *(["AMK - EHN $01 1"] if csr == Csr.EHN else ()),
+    ]
+
+
+def csr_programs(rng: Random, words: int) -> Iterator[list[int]]:
+    """Every form of write to every CSR but those that would end the program, and to no CSR."""
+    prologue, halt = assemble(_PROLOGUE), assemble("CLO - EXC 1")
+    program = [*prologue]
+    for csr in (*(csr for csr in Csr if csr not in (Csr.PTR, Csr.EXC)), _ABSENT_CSR):
+        value = rng.getrandbits(32)
+        for form, written in product(CSR_FORMS, (value, value ^ ONES)):
+            snippet = assemble("\n".join(_write_and_read_back(rng, form, csr, written)))
+            if len(program) + len(snippet) >= words:
+                yield program + halt
+                program = [*prologue]
+            program += snippet
+    yield program + halt
 
 
 def random_program(rng: Random, words: int) -> list[int]:
