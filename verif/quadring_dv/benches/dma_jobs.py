@@ -36,6 +36,10 @@ class DmaJobs(Scoreboard):
         StreamSink("out", parent).observe(self._write)
         domain_of(parent, None).each_cycle(self._watch_done)
 
+    def clear(self) -> None:
+        super().clear()
+        self._addresses.clear()
+
     def _read(self, job: Beat) -> None:
         words = [self._memory[address] for address in walk(job)]
         beats = [{"data": word} for word in words]

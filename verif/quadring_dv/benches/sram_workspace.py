@@ -7,9 +7,10 @@ import numpy as np
 from quadring.bundle.rings import Descriptor
 from quadring.lower import Stored, View
 from quadring.spec.machine import DESCRIPTOR_BITS, LANES, WORD_BYTES
-from quadring_dv.benches.ring_bands import SRAM_WORDS, as_words
+from quadring_dv.benches.ring_bands import MOST_ROWS, SRAM_WORDS, as_words
 
 PAGE_WORDS = 128
+DEEP_RING_WORDS = 1 << 14
 
 
 def pad_channels(values: np.ndarray, groups: int, fill: int = 0) -> np.ndarray:
@@ -41,9 +42,9 @@ class Workspace:
     def reserve(self, count: int) -> int:
         for page in self._pages:
             start = page * PAGE_WORDS + self.rng.randrange(PAGE_WORDS)
-            pages = set(range(page, (start + count) // PAGE_WORDS + 1))
+            pages = range(page, (start + count) // PAGE_WORDS + 1)
             if start + count <= SRAM_WORDS and self._taken.isdisjoint(pages):
-                self._taken |= pages
+                self._taken.update(pages)
                 return start
         raise MemoryError("the test has used all of the SRAM")
 
@@ -64,15 +65,24 @@ class Workspace:
 
     def describe(self, view: View, least_rows: int, spare_rows: int | None = None) -> int:
         """A new ring that holds at least so many rows."""
-        spare_rows = self.rng.choice([0, 0, 1, 3]) if spare_rows is None else spare_rows
-        stored, rows = view.stored, least_rows + spare_rows
+        stored = view.stored
+        words_a_row = view.groups * stored.row_words
+        may_be_deep = spare_rows is None and self.rng.random() < 0.3
+        if may_be_deep and (deep := self._deep_ring(least_rows, words_a_row)):
+            base, rows = deep
+            frame_step = self.rng.randrange(rows)
+        else:
+            rows = least_rows + (
+                self.rng.choice([0, 0, 1, 3]) if spare_rows is None else spare_rows
+            )
+            base, frame_step = self.reserve(rows * words_a_row), stored.height % rows
         index = self._next_descriptor
         self._next_descriptor = (index + 1) % (1 << DESCRIPTOR_BITS)
         self.descriptors[index] = Descriptor(
             valid=1,
-            base=self.reserve(rows * view.groups * stored.row_words),
+            base=base,
             ring_rows=rows,
-            frame_step=stored.height % rows,
+            frame_step=frame_step,
             height=stored.height,
             row_words=stored.row_words,
             groups=view.groups,
@@ -82,6 +92,17 @@ class Workspace:
             owner=self.rng.randrange(4),
         )
         return index
+
+    def _deep_ring(self, least_rows: int, words_a_row: int) -> tuple[int, int] | None:
+        """The base and the rows of a ring whose offsets need their high bits, if there is room."""
+        most = min(MOST_ROWS, DEEP_RING_WORDS // words_a_row)
+        if most < least_rows or 2 * len(self._taken) > len(self._pages):
+            return None
+        rows = self.rng.randint(least_rows, most)
+        try:
+            return self.reserve(rows * words_a_row), rows
+        except MemoryError:
+            return None
 
     def place(
         self, view: View, frame: int, rows: range, values: np.ndarray, spare_rows: int | None = None

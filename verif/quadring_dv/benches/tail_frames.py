@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from quadring_dv.benches.ring_bands import as_words
 from quadring_dv.benches.sram_workspace import Workspace, pad_channels, ring_writes
 
 LOWEST, HIGHEST = -(1 << 15), (1 << 15) - 1
+COLLECT_ONLY = ("source", "first_anchor", "origin", "step")
+MERGE_ONLY = ("destination", "table_address")
 SCORES = ("random", "few", "tied", "lowest", "rising")
 
 
@@ -75,6 +78,12 @@ class TailBand:
         return UOP.pack(
             opcode=opcode, body=TAIL_BODY.pack(**self.body), row=rows.start, rows=len(rows)
         )
+
+
+def with_junk(rng: Random, body: dict[str, Any], unused: tuple[str, ...]) -> int:
+    """Packs a body, with random values in the fields that must play no part."""
+    junk = TAIL_BODY.unpack(rng.getrandbits(TAIL_BODY.width))
+    return TAIL_BODY.pack(**body | {name: junk[name] for name in unused})
 
 
 def _tensor(name: str, channels: int, size: tuple[int, int]) -> Tensor:

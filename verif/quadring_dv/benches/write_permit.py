@@ -1,9 +1,14 @@
 """Drives `permit_i`, and watches `refused_o`, of a module that holds a DMA writer."""
 
+from collections.abc import Callable, Coroutine
+from typing import Any
+
 from pyuvm import uvm_component
 
 from quadring.spec.frames import WRITE_PERMIT
 from quadring.spec.machine import ADDRESS_BITS
+from quadring.spec.packet import EPOCH_BITS
+from quadring_dv import BenchTest, WritePort
 from quadring_dv.checks import check
 from quadring_dv.clocking import Clocked, domain_of
 from quadring_dv.signals import Pins
@@ -28,3 +33,22 @@ class WritePermit(Clocked):
     def sample(self) -> None:
         if self.pins.refused_o and not self.may_refuse:
             check(1, 0, "refused_o")
+
+
+async def forbid_every_write(
+    test: BenchTest[Any],
+    permit: WritePermit,
+    port: WritePort,
+    traffic: Callable[[], Coroutine[Any, Any, object]],
+) -> None:
+    """With an empty range anywhere, `traffic` writes nothing and is refused, until a reset."""
+    bound = test.rng.getrandbits(ADDRESS_BITS)
+    for first in bound, ~bound % (1 << ADDRESS_BITS):
+        permit.set(first=first, limit=first, epoch=first % (1 << EPOCH_BITS))
+        permit.may_refuse, written = True, port.count
+        task = test.start(traffic())
+        await test.clock.until(lambda: test.pins.refused_o)
+        await test.clock.cycles(8)
+        test.check(port.count, written, "writes outside the permit")
+        task.cancel()
+        await test.reset()

@@ -30,6 +30,7 @@ class BridgeEnv(Env):
         self.outcomes = Scoreboard("outcomes", self)
         self.cover = Covergroup("frame", self, outcome=list(DropCause), after=list(DropCause))
         self.cover.cross("outcome", "after", ignore=lambda outcome, after: outcome != "NONE")
+        self.aborts = Covergroup("abort", self, state={name: n for n, name in enumerate(STATES)})
 
     def connect_phase(self) -> None:
         self.sink.observe(self.store)
@@ -53,6 +54,8 @@ class BridgeEnv(Env):
         if pins.restart_o:
             self.pixels, self.closed_for = [], REOPEN_CYCLES
         pins.buffer_open_i = self.room > 0 and not self.closed_for
+        if pins.abort_i:
+            self.aborts.sample(state=pins.state_q)
         if pins.taken_o:
             self.outcomes.actual(DropCause.NONE)
         if pins.dropped_o:

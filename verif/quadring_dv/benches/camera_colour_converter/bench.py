@@ -7,7 +7,7 @@ import numpy as np
 
 from quadring.run.camera import CameraSettings, Lane
 from quadring.run.model.camera import convert
-from quadring.spec.camera import LANE, Colour, PixelFormat
+from quadring.spec.camera import CAMERA_SETTINGS, LANE, Colour, PixelFormat
 from quadring_dv import (
     BOOL,
     Bench,
@@ -22,6 +22,7 @@ from quadring_dv.benches.camera_frames import pixel_words, random_frame, random_
 from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench()
+GEOMETRY = ("sensor", "canvas", "corner", "window", "step_x", "step_y")  # of no concern here
 
 
 class ConverterEnv(Env):
@@ -39,7 +40,9 @@ class ConverterEnv(Env):
 class ConverterTest(BenchTest[ConverterEnv]):
     async def convert(self, settings: CameraSettings, levels: np.ndarray) -> None:
         env, rng = self.env, self.rng
-        self.pins.settings_i = settings.packed
+        fields = CAMERA_SETTINGS.unpack(settings.packed)
+        junk = CAMERA_SETTINGS.unpack(rng.getrandbits(CAMERA_SETTINGS.width))
+        self.pins.settings_i = CAMERA_SETTINGS.pack(**fields | {n: junk[n] for n in GEOMETRY})
         env.cover.sample(format=settings.format, a8=bool(settings.lanes))
         for lane in settings.lanes:
             env.cover.sample(colour=lane.colour)

@@ -1,5 +1,8 @@
 """Frames are scaled and letterboxed as the camera model does it, however either side stalls."""
 
+from dataclasses import replace
+from itertools import product
+
 from quadring.run.model.camera import scale
 from quadring.run.sensor import SensorFrame
 from quadring.spec.camera import MAX_SENSOR, PixelFormat
@@ -14,7 +17,7 @@ from quadring_dv import (
     StreamSource,
 )
 from quadring_dv.benches.camera_frames import pixel_words, random_frame
-from quadring_dv.benches.stress import runs_from, transfer_cycles
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 
@@ -59,7 +62,10 @@ class RandomFrames(ScalerTest):
 
     async def stimulus(self) -> None:
         await self.scale(random_frame(self.rng, (1, 1), (5, 5)))
-        for _ in range(20):
+        for format, picture in product(PixelFormat, ((4, 6), (24, 8))):
+            frame = random_frame(self.rng, picture, (10, 10))
+            await self.scale(SensorFrame(frame.lines, replace(frame.settings, format=format)))
+        for _ in range(16):
             await self.scale(random_frame(self.rng))
 
 
@@ -80,3 +86,13 @@ class FullSpeed(ScalerTest):
         cycles = transfer_cycles(self.env.sink)
         await self.scale(random_frame(self.rng, (4, 1), (16, 4)))
         self.check(cycles, runs_from(cycles[0], [64]), "cycles of the pixels")
+
+
+class ResetUnderTraffic(ScalerTest):
+    """A frame that is cut short at any point leaves nothing in the next."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.scale(random_frame(self.rng, (8, 6), (7, 7)))

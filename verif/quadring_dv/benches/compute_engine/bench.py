@@ -38,6 +38,9 @@ class EngineEnv(Env):
         self.cover.cross("opcode", "backpressure")
         self.attention = AttentionCoverage("attention", self)
 
+    def on_reset(self) -> None:
+        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+
 
 class EngineTest(BenchTest[EngineEnv]):
     async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
@@ -123,3 +126,16 @@ class ArrayStaysBusy(EngineTest):
         await self.clock.cycles(5)
         self.check(self.pins.profile_beats_o, len(band.taps()), "beats")
         self.check(self.pins.profile_beats_o > 0.9 * self.pins.profile_cycles_o, True, "busy")
+
+
+class ResetUnderTraffic(EngineTest):
+    """Nothing of a band, or of attention, that a reset cuts short reaches the next."""
+
+    async def stimulus(self) -> None:
+        space = self.env.space
+        for band in Band(space, Shape(Opcode.CONV, size=(3, 6))), AttentionBand(space, SHAPES[1]):
+            self.env.writes.expect_band(band)
+            await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+            await self.clock.until(lambda: self.pins.write_gnt_i)
+            await self.reset()
+        await self.run_band(Band(space, Shape(Opcode.CONV)))

@@ -11,6 +11,7 @@ from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 
 ARCS = {
     "Idle": ["Destination"],
@@ -39,6 +40,9 @@ class PlannerEnv(Env):
             residual=BOOL,
             segments={"one": 1, "some": range(2, MAX_SEGMENTS), "most": MAX_SEGMENTS},
         )
+
+    def on_reset(self) -> None:
+        self.pins.head_valid_i = self.pins.issue_i = 0
 
 
 class PlannerTest(BenchTest[PlannerEnv]):
@@ -84,3 +88,14 @@ class ManySegmentsAndBlocks(PlannerTest):
             await self.plan(
                 Band(self.env.space, Shape(Opcode.CONV, Window(), size, 5, MAX_SEGMENTS))
             )
+
+
+class ResetUnderTraffic(PlannerTest):
+    """A plan that a reset cuts short, in any state, is forgotten."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for band in mixed_bands(self.env.space, 2):
+            await self.plan(band)

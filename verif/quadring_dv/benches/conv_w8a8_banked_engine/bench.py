@@ -40,7 +40,7 @@ class ConvEnv(Env):
             "stride",
             "padded",
             "ragged",
-            ignore=lambda k, s, p, r: (k, p) == ("1", "True"),
+            ignore=lambda k, s, p, r: (k, p) == ("1", "yes"),
         )
 
     def on_reset(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from quadring.spec.link import Packet, journey
-from quadring.spec.packet import FLIT, LINK_STATUS, PACKET_WORDS
+from quadring.spec.packet import EPOCH_BITS, FLIT, LINK_STATUS, PACKET_WORDS
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -34,6 +34,7 @@ class RingEnv(Env):
         self.clocks = [ClockDomain(f"clk{die}_i", self) for die in range(self.ring)]
         self.senders: list[Sender] = []
         self.destinations: list[Destination] = []
+        self.assemblers: list[PacketAssembler] = []
         self.links: list[Scoreboard] = []
         """The packets on the link out of each die."""
         for die, clock in enumerate(self.clocks):
@@ -43,7 +44,8 @@ class RingEnv(Env):
             )
             self.links.append(Scoreboard(f"packets{die}", self, key=flow_on_wire))
             wires = StreamMonitor("link", self, clock=clock, lane=die, layouts={"flit": FLIT})
-            wires.observe(PacketAssembler(clock, self.links[die].actual).add)
+            self.assemblers.append(PacketAssembler(clock, self.links[die].actual))
+            wires.observe(self.assemblers[die].add)
             clock.each_cycle(partial(self.check_no_error, die))
         dies = range(self.ring)
         self.cover = Covergroup(
@@ -176,3 +178,21 @@ class Training(RingTest):
         await self.check_at_rest(trained=1)
         self.all_to_all(groups=1, words=2)
         await self.check_at_rest(trained=1)
+
+
+class ResetUnderTraffic(RingTest):
+    """A flush in mid-packet starts a new epoch, and nothing of the old one arrives in it."""
+
+    async def stimulus(self) -> None:
+        for epoch in (1 << EPOCH_BITS) - 1, 0, self.rng.randrange(1, 1 << EPOCH_BITS):
+            for sender in self.env.senders:
+                sender.band(groups=3, words=9)
+                sender.grant()
+            await self.clock.cycles(self.rng.randint(40, 90))
+            await self.reset()
+            self.pins.epoch_i = epoch
+            for assembler in self.env.assemblers:
+                assembler.epoch = epoch
+        for sender in self.env.senders:
+            sender.band(groups=1, words=3)
+        await self.check_at_rest()

@@ -119,11 +119,20 @@ class UnreliableDies(BenchTest[WatchdogEnv]):
             pins.train_timeout_i = rng.choice([0, 2, 7, 12, rng.getrandbits(32)])
             pins.retrain_limit_i = rng.choice([0, 1, 2, 3, 15])
             trouble, slowness = rng.choice([0.005, 0.03, 0.1]), rng.choice([0.05, 0.3])
-            for _ in range(100):
+            for cycle in range(100):
                 self.drive(trouble, slowness)
+                if cycle % 50 == 25:
+                    self.skip_to_the_end_of_a_long_wait()
                 await self.clock.cycles(1)
             if round_ % 10 == 9:
                 await self.reset()
+
+    def skip_to_the_end_of_a_long_wait(self) -> None:
+        """Presets the timer, so that its high bits count too."""
+        env, pins = self.env, self.pins
+        limit = pins.frame_timeout_i if env.outputs.state_o == RUN else pins.train_timeout_i
+        if limit > 100:
+            pins.timer_q = env.waited = limit - 2
 
     def drive(self, trouble: float, slowness: float) -> None:
         rng, pins = self.rng, self.pins

@@ -17,6 +17,7 @@ from quadring_dv import (
     random_words,
     unpack_lanes,
 )
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench(configs=[Config(Width=9, Depth=16), Config(Width=144, Depth=512, only="verilator")])
 
@@ -61,3 +62,13 @@ class NarrowestAndWidest(WindowTest):
         self.full_speed()
         for columns in (3, self.parameter("Depth"), 3):
             await self.send_image(4, columns, 1, 1)
+
+
+class ResetUnderTraffic(WindowTest):
+    """No window in flight outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.send_image(8, 5, 1, 1)

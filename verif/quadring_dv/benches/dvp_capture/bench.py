@@ -69,3 +69,18 @@ class Overflow(CaptureTest):
                 await sensor.send_frame([])
             await sensor.send_lines([line])
             await self.check_tokens([START | {"lost": 1}, first, *rest])
+
+
+class ResetUnderTraffic(CaptureTest):
+    """Neither half a pair, nor a stalled token, nor a loss is remembered across a reset."""
+
+    async def stimulus(self) -> None:
+        sensor, sink = self.env.sensor, self.env.sink
+        sink.monitor.may_retract = True
+        for cycles in range(2, 22, 3):
+            with sink.stalled():
+                self.start(sensor.send_frame([self.rng.randbytes(20)], after_vsync=1))
+                await self.clock.cycles(cycles)
+                await self.reset()
+            await sensor.send_lines([line := self.rng.randbytes(6)])
+            await self.check_tokens(tokens_of(line))

@@ -8,6 +8,7 @@ from quadring.spec.arithmetic import interpolate
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
 from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, Scoreboard, StreamSink, StreamSource
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 from quadring_dv.benches.tail_frames import LOWEST, SHAPES, TailCoverage, TailFrame, TailShape
 
 ARCS = {
@@ -33,6 +34,9 @@ class TopKEnv(Env):
         self.cover = TailCoverage("frame", self)
         self.arrivals: deque[TailFrame] = deque()  # the frame of each anchor that is on its way
         self.slots: dict[int, int] = {}
+
+    def on_reset(self) -> None:
+        self.arrivals.clear()
 
     def store(self, anchor: Beat) -> None:
         self.frame = self.arrivals.popleft()
@@ -81,3 +85,13 @@ class DeepHeap(BenchTest[TopKEnv]):
     async def stimulus(self) -> None:
         self.full_speed()
         await self.env.rank(TailShape("few", 2, keep=257, results=256, levels=((16, 16), (4, 8))))
+
+
+class ResetUnderTraffic(BenchTest[TopKEnv]):
+    """Anchors and pairs from before a reset do not reach the next results."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=400)
+
+    async def traffic(self) -> None:
+        await self.env.rank(SHAPES[1])

@@ -60,7 +60,7 @@ class GateTest(BenchTest[GateEnv]):
         self.show(FrameState.RELEASE, consumer=0)
         env.source.clear()
         self.pins.abort_i = 0
-        env.number += 1
+        env.number = (env.number + 1) % (1 << 32)
         env.cover.sample(
             ending="exact" if passing == length else "cut short" if passing else "never began"
         )
@@ -97,3 +97,14 @@ class AbortsAndResets(GateTest):
         for _ in range(70):
             length = self.rng.randint(1, 6)
             await self.frame(length, self.rng.choice([length, self.rng.randrange(length)]))
+
+
+class FrameNumberWraps(GateTest):
+    """An abort record has all 32 bits of the frame's number, which is preset just below a carry."""
+
+    async def stimulus(self) -> None:
+        for preset in 0x7FFF_FFFF, 0xFFFF_FFFF:
+            self.pins.frame_q = self.env.number = preset
+            await self.clock.cycles(1)
+            for _ in range(2):
+                await self.frame(length=2, passing=1)

@@ -9,6 +9,7 @@ from quadring_dv.benches.dma_writes import DmaWrites
 from quadring_dv.benches.ring_bands import RingBand, TransferUops, as_words, random_ring
 from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 from quadring_dv.benches.uop_head import offer_uop
+from quadring_dv.benches.write_permit import forbid_every_write
 
 BENCH = Bench()
 
@@ -110,3 +111,14 @@ class Restarts(InputTest):
             await self.clock.cycles(1)
             seen.append(self.pins.open_o)
         return seen
+
+
+class Forbidden(InputTest):
+    """A write outside the permitted range is refused."""
+
+    async def stimulus(self) -> None:
+        writes = self.env.writes
+        await forbid_every_write(self, writes.permit, writes.port, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.take_band(fold=False)

@@ -15,6 +15,7 @@ from quadring_dv import (
     pack_lanes,
     unpack_lanes,
 )
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench()
 SUM_BITS = 21
@@ -83,3 +84,15 @@ class Extremes(BenchTest[ArrayEnv]):
                 for opcode in ARRAY_OPCODES
                 for value in (-255, 0, 255)
             )
+
+
+class ResetUnderTraffic(BenchTest[ArrayEnv]):
+    """No sum in flight outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=14)
+
+    async def traffic(self) -> None:
+        bits = self.rng.getrandbits
+        await self.env.weights.send([bits(8 * LANES * LANES)])
+        await self.env.operands.send({"opcode": Opcode.CONV, "word": bits(144)} for _ in range(12))

@@ -21,6 +21,7 @@ from quadring_dv.benches.band_writes import BandWrites
 from quadring_dv.benches.compute_bands import Band
 from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.write_permit import forbid_every_write
 
 BENCH = Bench()
 MODES = list(product(BOOL.values(), repeat=3))
@@ -84,3 +85,14 @@ class ResetUnderTraffic(BenchTest[OutputEnv]):
             await self.reset()
             self.env.queue(table=True, residual=True, wide=wide, size=None)
             await self.drain()
+
+
+class Forbidden(BenchTest[OutputEnv]):
+    """A write outside the permitted range is refused."""
+
+    async def stimulus(self) -> None:
+        writes = self.env.writes
+        await forbid_every_write(self, writes.permit, writes.port, self.traffic)
+
+    async def traffic(self) -> None:
+        self.env.queue(table=False, residual=False, wide=False, size=(1, 2))

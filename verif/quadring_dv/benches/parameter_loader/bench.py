@@ -23,6 +23,7 @@ from quadring_dv import (
     pack_lanes,
 )
 from quadring_dv.benches.ring_bands import as_words
+from quadring_dv.benches.stress import reset_under_traffic
 
 ARCS = {"Idle": ["Table", "Groups"], "Table": ["AskGroups"], "AskGroups": ["Groups"]}
 BENCH = Bench(fsms=[Fsm("state_q", ARCS | {"Groups": ["Idle"]})])
@@ -38,9 +39,11 @@ class LoaderEnv(Env):
         self.sink.observe(self.take_group)
         self.groups = Scoreboard("groups", self)
         self.tables = [[0] * TABLE_SEGMENTS for _ in range(2)]
-        self.half_in_use = 0
         self.cover = Covergroup("jobs", self, table=BOOL, groups={"one": 1, "more": range(2, 9)})
         self.cover.cross("table", "groups")
+
+    def on_reset(self) -> None:
+        self.half_in_use = 0
 
     def write_entry(self, write: Beat) -> None:
         half, index = divmod(write.address, TABLE_SEGMENTS)
@@ -84,3 +87,15 @@ class SlowConsumer(BenchTest[LoaderEnv]):
             with self.env.sink.stalled():
                 await self.clock.cycles(700)
             await self.env.sink.receive(1)
+
+
+class ResetUnderTraffic(BenchTest[LoaderEnv]):
+    """Neither half a table nor half a group outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=200)
+
+    async def traffic(self) -> None:
+        self.env.queue(use_table=False, groups=2)
+        self.env.queue(use_table=True, groups=1)
+        await self.drain()

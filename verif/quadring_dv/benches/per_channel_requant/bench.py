@@ -22,6 +22,7 @@ from quadring_dv import (
     unpack_lanes,
 )
 from quadring_dv.benches.ring_bands import as_words
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench()
 STAGES = 10
@@ -41,10 +42,12 @@ class RequantEnv(Env):
         self.rounding = Covergroup("rounding", self, tie=BOOL, negative=BOOL, saturates=BOOL)
         self.rounding.cross("tie", "negative", "saturates")
 
+    def on_reset(self) -> None:
+        self.inside = 0
+
     def check_idle(self) -> None:
-        taken, given = self.source.monitor, self.sink.monitor
-        inside = taken.count - taken.fired - (given.count - given.fired)
-        self.check(self.pins.idle_o, int(inside == 0), "idle_o")
+        self.check(self.pins.idle_o, self.inside == 0, "idle_o")
+        self.inside += self.source.monitor.fired - self.sink.monitor.fired
 
 
 class RequantTest(BenchTest[RequantEnv]):
@@ -135,7 +138,7 @@ class TiesAndExtremes(RequantTest):
     async def stimulus(self) -> None:
         zero, one = np.zeros(LANES, int), np.ones(LANES, int)
         plain = Requantizer(zero, one, zero, one, zero, zero, zero, low=-32768, high=32767)
-        small = self.env.numbers.integers(-40, 40, (60, LANES))
+        small = self.env.numbers.permuted(np.outer(np.arange(-40, 40), one), axis=0)
         halves = 1 + np.arange(LANES) % 3
         await self.requantize(replace(plain, shift=halves, pre_low=-9, pre_high=9), small, False)
         await self.requantize(replace(plain, post_shift=halves), small, False)
@@ -185,3 +188,14 @@ class OneVectorACycle(RequantTest):
             self.scaling(16), self.env.numbers.integers(0, 999, (50, LANES)), True
         )
         self.check(cycles[-1] - cycles[0], 49 + STAGES, "cycles from first input to last output")
+
+
+class ResetUnderTraffic(RequantTest):
+    """No vector in flight outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=30)
+
+    async def traffic(self) -> None:
+        sums = self.env.numbers.integers(-9999, 9999, (20, LANES))
+        await self.requantize(self.scaling(16), sums, residual=True)

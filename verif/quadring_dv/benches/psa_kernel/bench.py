@@ -14,6 +14,7 @@ from quadring_dv.benches.attention_passes import (
 from quadring_dv.benches.checked_sink import CheckedSink
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench()
 
@@ -32,17 +33,22 @@ class KernelEnv(Env):
         self.results = CheckedSink("out", self)
         self.endings = Scoreboard("endings", self)
         self.cover = AttentionCoverage("band", self)
-        self.unissued: list[HeadPass] = []
-        self.unwritten: list[int] = []  # the count of results at which each pass is complete
         self.clock.each_cycle(self.play_engine)
 
-    def queue(self, band: AttentionBand) -> None:
+    def on_reset(self) -> None:
+        self.unissued: list[HeadPass] = []
+        self.unwritten: list[int] = []  # the count of results at which each pass is complete
+        self.pins.written_i = 0
+
+    def queue(self, band: AttentionBand, passes: int | None = None) -> None:
         self.cover.sample_band(band)
-        for step in passes_of(band):
+        steps = passes_of(band)[:passes]
+        for step in steps:
             self.jobs.expect_prefetches(step)
             self.words.expect_all(step.tile_words())
             self.unissued.append(step)
-        self.endings.expect_all([*["written"] * 2 * band.shape.heads, "done"])
+        self.endings.expect_all("written" for step in steps if step.kind != Pass.MAXIMUM)
+        self.endings.expect("done")
         self.starts.queue([{"uop": band.uop(), "frame": band.frame}])
 
     def play_engine(self) -> None:
@@ -81,3 +87,30 @@ class BandAfterBand(BenchTest[KernelEnv]):
         await self.drain()
         self.full_speed()
         self.env.queue(AttentionBand(self.env.space, SHAPES[-1]))
+
+
+class Aborts(BenchTest[KernelEnv]):
+    """An abort with the start, or during the first pass, ends the UOP after its EXPONENT."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        self.full_speed()
+        for delay in 0, 2, 0, 2:
+            await self.clock.cycles(1)
+            env.queue(AttentionBand(env.space, SHAPES[0]), passes=2)
+            await self.clock.cycles(delay)
+            self.pins.abort_i = 1
+            await self.clock.cycles(1)
+            self.pins.abort_i = 0
+            await self.drain()
+
+
+class ResetUnderTraffic(BenchTest[KernelEnv]):
+    """No pass outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=200)
+
+    async def traffic(self) -> None:
+        self.env.queue(AttentionBand(self.env.space, SHAPES[0]))
+        await self.drain()

@@ -12,6 +12,7 @@ from quadring_dv.benches.attention_passes import EngineJobs, HeadPass, pass_jobs
 from quadring_dv.benches.checked_sink import CheckedSink
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 
 ARCS = {
     "Idle": ["Activations"],
@@ -35,20 +36,20 @@ class AdapterEnv(Env):
         self.tiles = CheckedSink("tile", self, layouts={"job": TILE_JOB})
         self.cover = AttentionCoverage("band", self)
 
+    def on_reset(self) -> None:
+        self.pins.pass_valid_i = self.pins.issue_i = 0
 
-class EveryPass(BenchTest[AdapterEnv]):
-    """Bands from one query to the most, with slow lookups and stalls on every job."""
 
-    async def stimulus(self) -> None:
-        for shape in (*SHAPES, *LARGE):
-            band = AttentionBand(self.env.space, shape)
-            self.env.cover.sample_band(band)
-            jobs = pass_jobs(band.body, band.frame, band.rows)
-            for job, step in zip(jobs, passes_of(band), strict=True):
-                self.pins.pass_valid_i, self.pins.pass_job_i = 1, PASS_JOB.pack(**job)
-                await self.plan(step)
-            self.pins.pass_valid_i = 0
-            await self.clock.cycles(self.rng.randint(1, 3))
+class AdapterTest(BenchTest[AdapterEnv]):
+    async def plan_band(self, shape: AttentionShape) -> None:
+        band = AttentionBand(self.env.space, shape)
+        self.env.cover.sample_band(band)
+        jobs = pass_jobs(band.body, band.frame, band.rows)
+        for job, step in zip(jobs, passes_of(band), strict=True):
+            self.pins.pass_valid_i, self.pins.pass_job_i = 1, PASS_JOB.pack(**job)
+            await self.plan(step)
+        self.pins.pass_valid_i = 0
+        await self.clock.cycles(self.rng.randint(1, 3))
 
     async def plan(self, step: HeadPass) -> None:
         env, pins = self.env, self.pins
@@ -62,3 +63,21 @@ class EveryPass(BenchTest[AdapterEnv]):
         env.jobs.check_issue(step)
         self.check(SOFTMAX_JOB.unpack(pins.softmax_job_o), step.softmax_job(), "softmax job")
         pins.issue_i = 0
+
+
+class EveryPass(AdapterTest):
+    """Bands from one query to the most, with slow lookups and stalls on every job."""
+
+    async def stimulus(self) -> None:
+        for shape in (*SHAPES, *LARGE):
+            await self.plan_band(shape)
+
+
+class ResetUnderTraffic(AdapterTest):
+    """A plan that a reset cuts short, in any state, is forgotten."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.plan_band(SHAPES[0])

@@ -8,7 +8,7 @@ from quadring.spec.machine import LANES, groups_of
 from quadring_dv import Bench, BenchTest, Covergroup, Env, StreamSource
 from quadring_dv.benches.attention_passes import as_vectors, softmax_vectors
 from quadring_dv.benches.checked_sink import CheckedSink
-from quadring_dv.benches.stress import runs_from, transfer_cycles
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 LEAST_TOTAL, MOST_TOTAL = 255, 255 * MAX_TOKENS
@@ -79,3 +79,15 @@ class FullSpeed(BenchTest[SoftmaxEnv]):
         env.queue_mix(12, groups=1)
         await self.drain()
         self.check(np.diff(taken[:12]), [DIVIDER_CYCLES] * 11, "cycles between totals")
+
+
+class ResetUnderTraffic(BenchTest[SoftmaxEnv]):
+    """Neither a pass nor a division outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=120)
+
+    async def traffic(self) -> None:
+        self.env.queue_logits(3, LANES + 5)
+        self.env.queue_mix(3, groups=1)
+        await self.drain()

@@ -12,7 +12,7 @@ from quadring_dv.benches.attention_bands import (
 from quadring_dv.benches.attention_passes import HeadPass
 from quadring_dv.benches.checked_sink import CheckedSink
 from quadring_dv.benches.sram_workspace import Workspace
-from quadring_dv.benches.stress import runs_from, transfer_cycles
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 
@@ -53,3 +53,15 @@ class KeysAndValues(BenchTest[ReaderEnv]):
             ones = 2 * 66 if kind == Pass.MIX else 0
             runs = [ones, len(cycles) - ones] if ones else [len(cycles)]
             self.check(cycles, runs_from(cycles[0], runs, SRAM_READ_LATENCY), "cycles of the words")
+
+
+class ResetUnderTraffic(BenchTest[ReaderEnv]):
+    """No word outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for kind in Pass.MIX, Pass.EXPONENT:
+            self.env.queue(SHAPES[1], kind)
+        await self.drain()

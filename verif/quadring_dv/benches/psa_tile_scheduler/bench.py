@@ -7,6 +7,7 @@ from quadring.spec.machine import FRAME_BITS, GROUP_BITS, ROW_BITS
 from quadring.spec.uop import UOP
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, StreamSource
 from quadring_dv.benches.attention_passes import pass_jobs
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench(fsms=[Fsm("state_q", {"Idle": ["Offer"], "Offer": ["Finish"], "Finish": ["Idle"]})])
 PHASES = ["idle", "start", "MAXIMUM", "EXPONENT", "held", "MIX", "finishing", "done"]
@@ -88,9 +89,7 @@ class SchedulerEnv(Env):
                 del self.passes[2 if self.phase == "MAXIMUM" else 1 :]
 
 
-class PassesAndAborts(BenchTest[SchedulerEnv]):
-    """Undisturbed UOPs run every pass; then aborts of this frame and others hit every phase."""
-
+class SchedulerTest(BenchTest[SchedulerEnv]):
     async def run_uop(self, heads: int) -> None:
         rng, most_groups = self.rng, ((1 << GROUP_BITS) - 1) // heads
         body = ATTENTION_BODY.unpack(rng.getrandbits(ATTENTION_BODY.width)) | {"heads": heads}
@@ -98,6 +97,10 @@ class PassesAndAborts(BenchTest[SchedulerEnv]):
         uop = {name: rng.getrandbits(ROW_BITS) for name in ("row", "rows")}
         uop["body"] = ATTENTION_BODY.pack(**body)
         await self.env.starts.send([{"uop": uop, "frame": rng.getrandbits(FRAME_BITS)}])
+
+
+class PassesAndAborts(SchedulerTest):
+    """Undisturbed UOPs run every pass; then aborts of this frame and others hit every phase."""
 
     async def stimulus(self) -> None:
         env, rng = self.env, self.rng
@@ -109,3 +112,15 @@ class PassesAndAborts(BenchTest[SchedulerEnv]):
             await self.run_uop(rng.randint(1, 3))
             if rng.random() < 0.2:
                 await self.drain()
+
+
+class ResetUnderTraffic(SchedulerTest):
+    """Neither a UOP, nor its abort, nor its unwritten passes outlive a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=30)
+
+    async def traffic(self) -> None:
+        self.env.abort_rate = 0.05
+        for _ in range(4):
+            await self.run_uop(heads=2)

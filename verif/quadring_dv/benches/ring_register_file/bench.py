@@ -39,10 +39,10 @@ class RegisterEnv(Env):
             if getattr(pins, name):
                 self.pulses.actual(name)
         for event, count in COUNTS.items():
-            model[count] += getattr(pins, event)
+            model[count] = (model[count] + getattr(pins, event)) % (1 << 32)
         cause, down = FRAME_FAULT.unpack(pins.fault_i)["cause"], self.status["link_down"]
         unasked = pins.faulted_i and cause < FaultCause.STOPPED
-        model["FAULTS"] += unasked
+        model["FAULTS"] = (model["FAULTS"] + unasked) % (1 << 32)
         model["CAUSES_SEEN"] |= pins.faulted_i << cause
         model["RING_INTERRUPT_STATUS"] |= RING_INTERRUPTS.pack(
             fault=unasked, frame_aborted=pins.aborted_i, link_down=down and not self.was_down
@@ -159,4 +159,18 @@ class EventDuringClear(RegisterTest):
             await self.env.port.requests.send([clear])
             self.pins.faulted_i = 0
             await self.env.port.responses.receive()
+            await self.mirror()
+
+
+class CountsWrap(RegisterTest):
+    """Counts that are preset just below a power of two carry into it, or wrap."""
+
+    async def stimulus(self) -> None:
+        registers = {f"{event[:-2]}_q": count for event, count in COUNTS.items()}
+        registers |= {"retrains_q": registers.pop("retrained_q"), "faults_q": "FAULTS"}
+        for preset in 0x7FFF_FFFE, 0xFFFF_FFFE:
+            for register, count in registers.items():
+                setattr(self.pins, register, preset)
+                self.env.model[count] = preset
+            await self.raise_events(40)
             await self.mirror()

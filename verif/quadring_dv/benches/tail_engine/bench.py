@@ -9,6 +9,7 @@ from quadring_dv.benches.band_writes import BandWrites
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.tail_frames import SHAPES, TailCoverage, TailFrame, TailShape
+from quadring_dv.benches.write_permit import forbid_every_write
 
 ARCS = {
     "Idle": ["FindFirst"],
@@ -39,6 +40,9 @@ class TailEnv(Env):
         self.writes = ResultWrites("writes", self, memory)
         LookupServer("bank", self, self.space.descriptors.__getitem__)
         self.cover = TailCoverage("frame", self)
+
+    def on_reset(self) -> None:
+        self.pins.issue_valid_i = 0
 
 
 class TailTest(BenchTest[TailEnv]):
@@ -78,7 +82,17 @@ class ResetInMidFrame(TailTest):
             interrupted = self.start(self.run_frame(TailShape("rising", 4, keep=5, results=5)))
             await self.clock.cycles(self.rng.randint(60, 500))
             interrupted.cancel()
-            self.pins.issue_valid_i = 0
             await self.reset()
             await self.run_frame(shape)
             await self.drain()
+
+
+class Forbidden(TailTest):
+    """A write outside the permitted range is refused."""
+
+    async def stimulus(self) -> None:
+        writes = self.env.writes
+        await forbid_every_write(self, writes.permit, writes.port, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.run_frame(SHAPES[0])

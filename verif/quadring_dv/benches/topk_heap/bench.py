@@ -3,6 +3,7 @@
 import heapq
 
 from quadring_dv import Bench, BenchTest, Config, Covergroup, Env, Fsm, random_word
+from quadring_dv.benches.stress import reset_under_traffic
 
 ARCS = {
     "Ready": ["Clear", "Fetch"],
@@ -20,21 +21,12 @@ class HeapEnv(Env):
         self.sizes = range(1, 1 << self.parameter("SizeBits"))
         self.cover = Covergroup("heap", self, size=self.sizes, entry=["worst", "tie", "best"])
 
+    def on_reset(self) -> None:
+        self.pins.clear_i = self.pins.replace_i = 0
 
-class EverySize(BenchTest[HeapEnv]):
-    """Each size in turn is filled, churned and emptied. Commands while it is busy do nothing."""
 
-    async def stimulus(self) -> None:
-        rng, width = self.rng, self.parameter("Width")
-        for size in rng.sample(self.env.sizes, len(self.env.sizes)):
-            self.env.cover.sample(size=size)
-            self.heap = [0] * size
-            await self.command(clear_i=1, size_i=size)
-            for _ in range(2 * size):
-                await self.replace(rng.choice([random_word(rng, width)] * 3 + self.heap[-1:]))
-            # The best possible entry pushes each of the others out through the root.
-            for _ in range(size):
-                await self.replace((1 << width) - 1)
+class HeapTest(BenchTest[HeapEnv]):
+    heap: list[int]
 
     async def replace(self, entry: int) -> None:
         heap = self.heap
@@ -59,3 +51,34 @@ class EverySize(BenchTest[HeapEnv]):
         await self.clock.until(lambda: pins.ready_o)
         self.check(pins.root_o, self.heap[0], "root")
         return self.clock.cycle - start - 1
+
+
+class EverySize(HeapTest):
+    """Each size in turn is filled, churned and emptied. Commands while it is busy do nothing."""
+
+    async def stimulus(self) -> None:
+        rng, width = self.rng, self.parameter("Width")
+        for size in rng.sample(self.env.sizes, len(self.env.sizes)):
+            self.env.cover.sample(size=size)
+            self.heap = [0] * size
+            await self.command(clear_i=1, size_i=size)
+            for _ in range(2 * size):
+                await self.replace(rng.choice([random_word(rng, width)] * 3 + self.heap[-1:]))
+            # The best possible entry pushes each of the others out through the root.
+            for _ in range(size):
+                await self.replace((1 << width) - 1)
+
+
+class ResetUnderTraffic(HeapTest):
+    """After a reset in any state the heap is ready, and a clear makes it whole."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.clock.cycles(1)
+        self.check(self.pins.ready_o, 1, "ready_o after a reset")
+        self.heap = [0] * self.env.sizes[-1]
+        await self.command(clear_i=1, size_i=len(self.heap))
+        for _ in range(20):
+            await self.replace(random_word(self.rng, self.parameter("Width")))

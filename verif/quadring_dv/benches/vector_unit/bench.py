@@ -20,6 +20,7 @@ from quadring_dv import (
 from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()
@@ -32,7 +33,7 @@ class VectorEnv(Env):
         self.sums = SumScoreboard("sums", self, StreamSink("result", self))
         opcodes = {opcode.name: opcode for opcode in VECTOR_OPCODES}
         self.cover = Covergroup("tap", self, opcode=opcodes, padding=BOOL)
-        self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "True"))
+        self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "yes"))
         self.beats.observe(
             lambda beat: self.cover.sample(opcode=beat.tag.opcode, padding=bool(beat.tag.padding))
         )
@@ -76,3 +77,15 @@ class LargeWindows(VectorTest):
         for taps in (MEAN_MAX_TAPS, *self.rng.sample(range(36, MEAN_MAX_TAPS), 4)):
             self.queue_extremes(Opcode.MEAN, taps, int(mean_factor(np.array(taps))))
         self.queue_extremes(Opcode.SUM, 2000, 1)
+
+
+class ResetUnderTraffic(VectorTest):
+    """Neither half a pixel nor a result in flight outlives a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=30)
+
+    async def traffic(self) -> None:
+        for band in mixed_bands(self.env.space, 2, VECTOR_OPCODES):
+            self.queue(band)
+        await self.drain()

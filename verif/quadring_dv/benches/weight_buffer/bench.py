@@ -62,8 +62,8 @@ class BufferEnv(Env):
 
     async def stream(self, column: bool, tiles: int, blocks: int, groups: int) -> None:
         numbers = np.random.default_rng(self.rng.getrandbits(64))
-        for _ in range(tiles * blocks * groups):
-            length = self.rng.choice([1, self.rng.randrange(2, LANES), LANES])
+        for turn in range(tiles * blocks * groups):
+            length = (1, self.rng.randrange(2, LANES), LANES)[turn % 3]
             self.streamed.sample(column=column, words=length)
             words = numbers.integers(0, 256, (length, LANES))
             self.words.queue(
@@ -105,4 +105,4 @@ class StallsAndResets(BenchTest[BufferEnv]):
         for several in rng.sample(list(product((False, True), repeat=3)), 8):
             counts = [rng.randint(2, 3) if more else 1 for more in several]
             await self.env.load(rng.randint(1, 8), *counts)
-            await self.env.stream(rng.random() < 0.5, *counts)
+            await self.env.stream(several[0], *counts)

@@ -19,6 +19,7 @@ from quadring_dv import (
 from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench()
 
@@ -75,3 +76,15 @@ class OneWordACycle(ReaderTest):
         start = self.clock.cycle
         await self.clock.until(lambda: not self.env.beats.pending)
         self.check(self.clock.cycle - start <= len(band.taps()) + 10, True, "full rate")
+
+
+class ResetUnderTraffic(ReaderTest):
+    """Neither the job nor its words in flight outlive a reset."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=50)
+
+    async def traffic(self) -> None:
+        for band in mixed_bands(self.env.space, 2):
+            await self.read(band)
+        await self.drain()

@@ -10,6 +10,7 @@ from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Scoreboard, Str
 from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.random_layers import Shape
 from quadring_dv.benches.sram_workspace import Workspace
+from quadring_dv.benches.stress import reset_under_traffic
 
 BENCH = Bench(top="walker_with_segments")
 
@@ -21,7 +22,10 @@ class WalkerEnv(Env):
         self.sink.observe(self.taps.actual)
         opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
         self.cover = Covergroup("walk", self, opcode=opcodes, padding=BOOL)
-        self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "True"))
+        self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "yes"))
+
+    def on_reset(self) -> None:
+        self.pins.job_valid_i = 0
 
 
 class WalkerTest(BenchTest[WalkerEnv]):
@@ -56,3 +60,13 @@ class LongLoops(WalkerTest):
             await self.walk(Band(space, Shape(Opcode.CONV, window, size, 20, segments=1)))
         await self.walk(Band(space, Shape(Opcode.CONV, window, (2, 2), segments=MAX_SEGMENTS)))
         await self.walk(Band(space, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12))))
+
+
+class ResetUnderTraffic(WalkerTest):
+    """A walk that a reset cuts short is forgotten."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=40)
+
+    async def traffic(self) -> None:
+        await self.walk(Band(Workspace(self.rng), Shape(Opcode.CONV, size=(3, 4))))
