@@ -269,3 +269,18 @@ class PipelinedLoads(RegisterTest):
             ]
             responses = await self.env.port.exchange([sent for sent, _ in script])
             self.check(responses, [answer for _, answer in script], "responses")
+
+
+class CountsCarry(RegisterTest):
+    """Counts that are preset just below their top bit carry into it, and a stop clears them."""
+
+    async def stimulus(self) -> None:
+        for _ in range(2):
+            await self.write("CONTROL", 1)
+            for count in COUNTS.values():
+                setattr(self.pins, f"{count.lower()}_q", 0x7FFF_FFFF)
+                self.env.model[count] = 0x7FFF_FFFF
+            await self.raise_events(30)
+            await self.mirror(*COUNTS.values())
+            await self.write("CONTROL", 0)
+            await self.mirror(*COUNTS.values())

@@ -15,6 +15,7 @@ class ProfilerEnv(Env):
         self.cover = Covergroup("issue", self, already_open=range(MOST_OPEN))
 
     def on_reset(self) -> None:
+        self.pins.issue_i = self.pins.beat_i = self.pins.done_i = 0
         self.open: deque[int] = deque()
         self.feeding: deque[int] = deque()
         self.cycles: Counter[int] = Counter()
@@ -34,9 +35,7 @@ class ProfilerEnv(Env):
             self.feeding.append(pins.issue_tag_i)
 
 
-class OverlappingBands(BenchTest[ProfilerEnv]):
-    """Up to four bands are open at once, and a reset clears every total."""
-
+class ProfilerTest(BenchTest[ProfilerEnv]):
     async def run_bands(self, tags: list[int], count: int) -> None:
         env, pins, chance, last_done = self.env, self.pins, self.rng.random, 0
         while count or env.open:
@@ -49,14 +48,40 @@ class OverlappingBands(BenchTest[ProfilerEnv]):
             await self.clock.cycles(1)
         pins.issue_i = pins.beat_i = pins.done_i = 0
 
+    async def check_totals(self, tags: list[int]) -> None:
+        for tag in tags:
+            self.pins.select_i = tag
+            await self.clock.cycles(4)
+            self.check(self.pins.cycles_o, self.env.cycles[tag], f"cycles of tag {tag}")
+            self.check(self.pins.beats_o, self.env.beats[tag], f"beats of tag {tag}")
+
+
+class OverlappingBands(ProfilerTest):
+    """Up to four bands are open at once, and a reset clears every total."""
+
     async def stimulus(self) -> None:
         tags = [0, LAYER_TAGS - 1, *self.rng.sample(range(LAYER_TAGS), 6)]
         for count in (80, 5):
             await self.clock.until(lambda: self.pins.ready_o)
             await self.run_bands(tags, count)
-            for tag in tags:
-                self.pins.select_i = tag
-                await self.clock.cycles(4)
-                self.check(self.pins.cycles_o, self.env.cycles[tag], f"cycles of tag {tag}")
-                self.check(self.pins.beats_o, self.env.beats[tag], f"beats of tag {tag}")
+            await self.check_totals(tags)
             await self.reset()
+
+
+class LongBands(ProfilerTest):
+    """After a reset in mid-band, preset counters stand for bands of up to 2**32 cycles."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        await self.clock.until(lambda: pins.ready_o)
+        interrupted = self.start(self.run_bands([0], 20))
+        await self.clock.until(lambda: pins.beat_i and not pins.beat_job_end_i)
+        interrupted.cancel()
+        await self.reset()
+        await self.clock.until(lambda: pins.ready_o)
+        await self.run_bands([0], 1)
+        for tag, preset in enumerate((0x5555_5555, 0xAAAA_AAAA, 0x7FFF_FFFF), 1):
+            await self.clock.cycles(1)
+            pins.cycles_q = pins.beats_q = env.cycles[tag] = env.beats[tag] = preset
+            await self.run_bands([tag], 1)
+        await self.check_totals([0, 1, 2, 3, 4])

@@ -92,6 +92,9 @@ class SupervisorTest(BenchTest[SupervisorEnv]):
         return status
 
     async def start_ring(self, frame_words: int = FRAME_WORDS) -> None:
+        for name in "FRAME_WORDS", "FRAME_TIMEOUT", "TRAIN_TIMEOUT":
+            await self.access(name, value := self.rng.getrandbits(32))
+            self.check(await self.access(name), value, name)
         await self.access("FRAME_WORDS", frame_words)
         await self.access("FRAME_TIMEOUT", TIMEOUT)
         await self.access("TRAIN_TIMEOUT", 60)

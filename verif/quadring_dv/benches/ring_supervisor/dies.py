@@ -1,12 +1,13 @@
 """Stands in for the dies: they obey the sideband late, and turn frames into results."""
 
 from collections import deque
+from random import Random
 from typing import Any
 
 from pyuvm import uvm_component
 
 from quadring.spec.frames import CONTEXTS, DIE_COMMAND, DIE_REPORT, FaultCause
-from quadring.spec.machine import FRAME_BITS
+from quadring.spec.machine import FRAME_BITS, WORD_BITS
 from quadring_dv import Beat, StreamSink, StreamSource, pack_lanes
 from quadring_dv.clocking import Clocked
 from quadring_dv.signals import Pins
@@ -16,7 +17,8 @@ FRAMES = 1 << FRAME_BITS
 
 
 def results_of(frame: int) -> list[int]:
-    return [frame << 8 | word for word in range(1 + frame % 4)]
+    rng = Random(frame)
+    return [rng.getrandbits(WORD_BITS) for _ in range(1 + frame % 4)]
 
 
 class StandInDies(uvm_component, Clocked):

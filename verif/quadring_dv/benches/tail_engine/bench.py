@@ -38,7 +38,7 @@ class TailEnv(Env):
         memory.words = self.space.words
         ReadPort("read", self, memory, latency=SRAM_READ_LATENCY)
         self.writes = ResultWrites("writes", self, memory)
-        LookupServer("bank", self, self.space.descriptors.__getitem__)
+        self.bank = LookupServer("bank", self, self.space.descriptors.__getitem__)
         self.cover = TailCoverage("frame", self)
 
     def on_reset(self) -> None:
@@ -96,3 +96,12 @@ class Forbidden(TailTest):
 
     async def traffic(self) -> None:
         await self.run_frame(SHAPES[0])
+
+
+class MergeWaitsForTheHeap(TailTest):
+    """After the quickest lookup, a MERGE finds the last anchor still sinking."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        self.env.bank.delays = range(1, 2)
+        await self.run_frame(TailShape("rising", 3, keep=200, results=4, levels=((2, 3),)))
