@@ -35,9 +35,13 @@ module conv_w8a8_banked_engine
   logic [3:0] opcode_q[1:4];
   logic [9*Lanes-1:0] word_q[1:4];
   beat_tag_t tag_q;
-  logic accept;
+  logic accept, second_pixel_q, may_start_tile;
 
-  assign beat_ready_o = (!beat_tag_i.tile_start || (tile_valid_i && tile_start_q[3:1] == 0)) &&
+  // A slot can be read again three cycles after it was. Only a block of two pixels, whose second
+  // came late, could be quicker.
+  assign may_start_tile = tile_valid_i && tile_start_q[3:1] == 0 && !second_pixel_q;
+
+  assign beat_ready_o = (!beat_tag_i.tile_start || may_start_tile) &&
                         (!beat_tag_i.last_tile || result_room_i);
   assign accept       = beat_valid_i && beat_ready_o;
   assign tile_ready_o = tile_start_q[3];
@@ -93,7 +97,6 @@ module conv_w8a8_banked_engine
     .out_valid_o(sums_valid), .out_sums_o(sums)
   );
 
-  // Tiles start at least four cycles apart, so a slot is written before it is read again.
   logic [PixelBits-1:0] fetch_slot, add_slot_q, spill_slot_q;
   logic [32*Lanes-1:0] running;
 
@@ -120,11 +123,13 @@ module conv_w8a8_banked_engine
     if (!rst_ni) begin
       valid_q        <= '0;
       tile_start_q   <= '0;
+      second_pixel_q <= 1'b0;
       spill_q        <= 1'b0;
       result_valid_o <= 1'b0;
     end else begin
       valid_q        <= {valid_q[6:1], accept};
       tile_start_q   <= {tile_start_q[5:1], accept && beat_tag_i.tile_start};
+      second_pixel_q <= accept && !beat_tag_i.tile_start && tag_q.tile_start;
       spill_q        <= sums_valid && !last_tile_q[7];
       result_valid_o <= sums_valid && last_tile_q[7];
     end

@@ -114,3 +114,20 @@ class ResetUnderTraffic(ConvTest):
             await self.reset()
         for band in mixed_bands(self.env.space, 3, ARRAY_OPCODES):
             self.queue(band)
+
+
+class LateLastPixel(ConvTest):
+    """A short block's last pixel is late, and the next tile's follows as closely as it may."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        env = self.env
+        env.room_rate = 1
+        for pixels, pause in product((1, 2, 3), range(1, 6)):
+            band = Band(env.space, Shape(Opcode.CONV, Window((1, 3)), (1, pixels), 4, 1, LANES))
+            env.sums.expect_sums(band.sums())
+            env.tiles.queue(band.tiles())
+            beats = list(band.beats())
+            await env.beats.send(beats[: pixels - 1])
+            await self.clock.cycles(pause)
+            await env.beats.send(beats[pixels - 1 :])
