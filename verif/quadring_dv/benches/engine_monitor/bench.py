@@ -4,10 +4,12 @@ from collections import Counter, deque
 
 from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EngineActivity
 from quadring.spec.uop import Queue
-from quadring_dv import BenchTest, Covergroup, Env
+from quadring_dv import Bench, BenchTest, Covergroup, Env
 
 LEVELS = ("safe_i", "released_i", "moves_i", "refused_i", "blocked_i")
 MOST_OPEN = 7
+COUNTS = {queue: f"gen_queue[{queue:d}].gen_engine.counts_q" for queue in Queue}
+BENCH = Bench(probes=list(COUNTS.values()))
 
 
 class MonitorEnv(Env):
@@ -45,7 +47,7 @@ class MonitorEnv(Env):
         self.trace = ENGINE_TRACE.pack(issued=pins.issue_i, done=pins.done_i)
         if len(answers) == 2 and answers[0][0] == answers[1][0]:
             self.check(pins.cycles_o, answers[0][1], "cycles_o")
-        answers.append((pins.select_i, self.counts[pins.select_i]))
+        answers.append((pins.select_i, self.counts[pins.select_i] % (1 << 32)))
         self.counts.update(self.uncounted)
         self.uncounted = []
         for queue in Queue:
@@ -58,9 +60,18 @@ class MonitorEnv(Env):
 class RandomActivity(BenchTest[MonitorEnv]):
     """Engines are mostly idle or mostly busy, while every count, and absent ones, are read."""
 
+    def preset_counts(self, value: int) -> None:
+        """So that a short test carries into the high bits."""
+        for queue, register in COUNTS.items():
+            setattr(self.pins, register, [value] * len(EngineActivity))
+            for activity in EngineActivity:
+                self.env.counts[ACTIVITY_SELECT.pack(engine=queue, activity=activity)] = value
+
     async def stimulus(self) -> None:
         rng, pins, env = self.rng, self.pins, self.env
-        for issue_rate in 0.1, 0.6, 0.2:
+        for issue_rate, preset in (0.1, 0x7FFF_FFFC), (0.6, 0xFFFF_FFFC), (0.2, 0):
+            if preset:
+                self.preset_counts(preset)
             for cycle in range(3 << ACTIVITY_SELECT.width + 1):
                 pins.select_i = cycle // 3 % (1 << ACTIVITY_SELECT.width)
                 for name in LEVELS:

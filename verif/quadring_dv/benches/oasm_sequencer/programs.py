@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from itertools import product
 from random import Random
 
-from quadring.spec.oasm import TCS_WORDS, Csr, Fault, Wake
+from quadring.spec.oasm import TCS_WORDS, Csr, Fault, Member, Wake
 from quadring.spec.uop import Queue
 from quadring.timing import assemble
 from quadring.timing.instructions import FORMATS, ONES
 from quadring.timing.sequencer import COUNTS
 
 CODES = (5, 0xABCDE)
-CSR_FORMS = ("SFS", "AMK", "CHI", "CLO")
+_WRITES = ("AMK", "CHI", "CLO")
+_SUBFILES = [
+    *product([Csr.DIO], [Member.INV, Member.DIR]),
+    *product([Csr.SCP], [Member.COD, Member.CDM]),
+    *product([Csr.GAP], Queue),
+]
 _ABSENT_CSR = 0x12
 _OPERATIONS = [name for name, form in FORMATS.items() if len(form.slots) == 3 and name != "AMK"]
 _READABLE = [csr.name for csr in Csr if csr not in (*COUNTS, Csr.INIT)]
@@ -120,8 +125,7 @@ def _lines(rng: Random) -> list[str]:
 def _write_and_read_back(rng: Random, form: str, csr: int, value: int) -> list[str]:
     """The CSR's halves are shown as counts, which nothing can mask as DIO masks the pins."""
     mask = rng.choice([0, 1, 2, 3, ONES, ONES, rng.getrandbits(32)])
-    value = rng.randrange(7) if form == "SFS" else value
-    loads = [f"{op} - $0{r} {n}" for r, n in ((2, mask), (3, value)) for op in ("GLO", "GHI")]
+    loads = [f"{op} - $0{r} {n:d}" for r, n in ((2, mask), (3, value)) for op in ("GLO", "GHI")]
     operands = {"AMK": "$02 $03", "SFS": "$03"}.get(form, value)
     return [
         *(loads if form in ("AMK", "SFS") else ()),
@@ -138,9 +142,10 @@ def csr_programs(rng: Random, words: int) -> Iterator[list[int]]:
     """Every form of write to every CSR but those that would end the program, and to no CSR."""
     prologue, halt = assemble(_PROLOGUE), assemble("CLO - EXC 1")
     program = [*prologue]
-    for csr in (*(csr for csr in Csr if csr not in (Csr.PTR, Csr.EXC)), _ABSENT_CSR):
+    plain = [csr for csr in Csr if csr not in (Csr.PTR, Csr.EXC)]
+    for csr, member in [*product([*plain, _ABSENT_CSR], [len(Queue)]), *_SUBFILES]:
         value = rng.getrandbits(32)
-        for form, written in product(CSR_FORMS, (value, value ^ ONES)):
+        for form, written in [("SFS", member), *product(_WRITES, (value, value ^ ONES))]:
             snippet = assemble("\n".join(_write_and_read_back(rng, form, csr, written)))
             if len(program) + len(snippet) >= words:
                 yield program + halt
