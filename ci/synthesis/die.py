@@ -29,8 +29,10 @@ class Die:
 def synthesise_die(machine: Machine) -> Die:
     folder = cache_root() / "synthesis" / "whole_die"
     # Each instance stays a module of its own, so cells can be counted by where they are.
+    # ABC's `&mfs` step makes a loop of the carry chains in a lone round-robin arbiter.
     script = f"""
         {read_rtl(DIE, machine.parameters, "--best-effort-hierarchy")}
+        scratchpad -set abc9.nomfs 1
         synth_ecp5 -top {DIE} -noflatten -run :map_ram
         json -compat-int -o memories.json {RAM_WRAPPER}$*/t:$mem_v2
         synth_ecp5 -top {DIE} -noflatten -run map_ram:check

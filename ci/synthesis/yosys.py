@@ -56,5 +56,5 @@ def run_tool(command: list[str | Path], log: Path) -> None:
         )
     if done.returncode:
         lines = log.read_text(errors="replace").splitlines()
-        errors = [line for line in lines if "error:" in line.lower()][:10]
+        errors = [line for line in lines if "error:" in line.lower()][-5:]
         raise QuadringError("\n  ".join([f"{Path(command[0]).name} failed; see {log}", *errors]))
