@@ -1,7 +1,7 @@
 """Lists every fault that can be planted in a module, from its syntax tree.
 
 Only what is evaluated while the design runs is touched: no parameter, declaration, loop header,
-assertion or left-hand side.
+assertion or left-hand side, and no `unused*` signal, which only tells lint what nothing reads.
 """
 
 import re
@@ -41,6 +41,7 @@ _SAME_PRECEDENCE = ({"+", "-"}, {"==", "!="}, {"<", "<=", ">", ">="}, {"<<", ">>
 _REDUCTIONS = {"&": "|", "|": "&", "^": "|", "~&": "~|", "~|": "~&"}
 _BASES = {"b": ("b", 2), "o": ("o", 8), "d": ("d", 10), "h": ("x", 16)}
 _RESET = re.compile(r"[!~]?(\w*_)?a?(rst|reset)n?(_\w*)?")
+_LINT_SINK = re.compile(r"((wire|assign)\s+)?unused\w*\s*=")
 _CONTAINERS = re.compile(
     r"Generate(Region|Block)|(If|Loop|Case)Generate|ElseClause|\w+CaseItem|Always\w*Block"
     r"|FunctionDeclaration|(TimingControl|SequentialBlock|ForLoop|ForeachLoop|Case)Statement"
@@ -78,6 +79,8 @@ class _Walker:
     def item(self, node: Any, in_reset: bool = False) -> Iterator[Mutant]:
         """The mutants of a module item or a statement."""
         kind = node.kind.name
+        if _LINT_SINK.match(self._text(node)):
+            return
         if kind == "ConditionalStatement":
             yield from self._if(node, in_reset)
         elif kind == "ExpressionStatement":

@@ -15,11 +15,25 @@ class MailboxEnv(Env):
         self.read_clock = ClockDomain("read_clk_i", self)
         self.cover = Covergroup("copy", self, missed={"none": 0, "some": range(1, 1000)})
         self.write_clock.each_cycle(lambda: self.written.append(self.pins.write_value_i))
+        self.write_clock.each_cycle(self.watch_crossing)
         self.read_clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
         self.pins.write_value_i = 0
         self.written = deque([0])
+        self.letter = self.sent = 0
+        self.on_its_way = False
+
+    def watch_crossing(self) -> None:
+        """A simulation never tears a word, so the rule that prevents it is checked inside."""
+        pins = self.pins
+        changed = pins.letter_q != self.letter
+        self.check(changed and self.on_its_way, False, "a letter changed before it was taken")
+        self.check(pins.sent_q != self.sent, changed, "a toggle for each new letter")
+        self.letter, self.sent = pins.letter_q, pins.sent_q
+        waiting = pins.sent_q != pins.taken_q
+        self.check(waiting and not (changed or self.on_its_way), False, "a toggle with no letter")
+        self.on_its_way = waiting
 
     def follow(self) -> None:
         value, passed = self.pins.read_value_o, set()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from quadring.spec.frames import SLOT_OWNER
 from quadring.spec.link import Route
 from quadring.spec.machine import MAX_DIES
+from quadring.spec.memory import DMA_JOB
 from quadring.spec.packet import EPOCH_BITS, PACKET_WORDS, SLOT_BITS
 from quadring_dv import (
     BOOL,
@@ -36,6 +37,17 @@ class CommitterEnv(Env):
     def connect_phase(self) -> None:
         self.refused.observe(lambda _: self.refusals.actual("refused"))
         self.clock.each_cycle(self.watch_slots)
+        self.clock.each_cycle(self.watch_pace)
+
+    def on_reset(self) -> None:
+        self.words_due = 0
+
+    def watch_pace(self) -> None:
+        """From the cycle after its job is taken, a packet's next word is always on offer."""
+        self.check(self.pins.write_valid_o, self.words_due > 0, "write_valid_o")
+        self.words_due -= self.destination.words.monitor.fired
+        if self.destination.jobs.monitor.fired:
+            self.words_due = DMA_JOB.unpack(self.pins.write_job_o)["words"]
 
     def watch_slots(self) -> None:
         if self.pins.done_o:

@@ -214,3 +214,15 @@ class GoldenPackets(TxTest):
                 for flits in packets:
                     words = await env.link.receive(len(flits))
                     self.check([FLIT.unpack(word)["data"] for word in words], flits, case["name"])
+
+
+class ChannelsTakeTurns(TxTest):
+    """With credits to spare, two busy channels alternate."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        self.env.credit_rates = [1.0] * VCS
+        for vc in [*range(VCS)] * 8:
+            self.env.forward(vc, length=6)
+        await self.drain()
+        self.check(self.env.order, ["forward 0", "forward 1"] * 8, "the order of the packets")

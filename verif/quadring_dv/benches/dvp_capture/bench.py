@@ -84,3 +84,11 @@ class ResetUnderTraffic(CaptureTest):
                 await self.reset()
             await sensor.send_lines([line := self.rng.randbytes(6)])
             await self.check_tokens(tokens_of(line))
+
+
+class VsyncAtReset(CaptureTest):
+    """VSYNC that is high in the first cycle after a reset starts a frame."""
+
+    async def stimulus(self) -> None:
+        self.pins.dvp_vsync_i = 1
+        await self.check_tokens([START])

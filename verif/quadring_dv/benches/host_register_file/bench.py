@@ -284,3 +284,15 @@ class CountsCarry(RegisterTest):
             await self.mirror(*COUNTS.values())
             await self.write("CONTROL", 0)
             await self.mirror(*COUNTS.values())
+
+
+class ReadStraightAfterReset(RegisterTest):
+    """A count is zero in the first cycle after a reset, before the stop could clear it."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for count in COUNTS.values():
+            await self.write("CONTROL", 1)
+            await self.raise_events(30)
+            await self.reset()
+            self.check(await self.env.port.exchange([request(count)]), [0], count)

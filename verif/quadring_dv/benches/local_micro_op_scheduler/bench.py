@@ -86,9 +86,11 @@ class SchedulerEnv(Env):
         self.cover = Covergroup("issue", self, queue=list(Queue), after_join=BOOL, together=BOOL)
         self.cover.cross("queue", "after_join")
         self.clock.each_cycle(self.follow)
+        self.clock.each_cycle(self.check_turns)
 
     def on_reset(self) -> None:
         self.age = 0
+        self.overtakers = {ram: [0] * len(Queue) for ram in ("fetch", "poll")}
         self.fetched: set[int] = set()
         self.counters = [0] * COUNTERS
         self.upcoming: list[deque[Beat]] = [deque() for _ in Queue]
@@ -133,6 +135,18 @@ class SchedulerEnv(Env):
                 signal, frame = engine.running.popleft()
                 if signal["enable"]:
                     self.counters[signal["counter"]] = stamp(frame, signal["step"])
+
+    def check_turns(self) -> None:
+        """No queue is served twice at either RAM while another waits there."""
+        for ram, overtakers in self.overtakers.items():
+            served = getattr(self.pins, f"{ram}_gnt")
+            waiting = getattr(self.pins, f"{ram}_req") & ~served
+            for queue in Queue:
+                if waiting >> queue & 1:
+                    self.check(overtakers[queue] & served, 0, f"a second {ram} before {queue.name}")
+                    overtakers[queue] |= served
+                else:
+                    overtakers[queue] = 0
 
     def check_issue(self, queue: Queue) -> None:
         engine = self.engines[queue]

@@ -222,7 +222,7 @@ class ShadowBank(BankTest):
 
 
 class MalformedEntries(BankTest):
-    """An entry with an empty ring, or a step that laps it, is answered as one not in use."""
+    """An entry with an empty ring, or a step that laps it, or past the last, is not in use."""
 
     async def stimulus(self) -> None:
         rings = [random_ring(self.rng) for _ in range(ENTRIES)]
@@ -232,3 +232,5 @@ class MalformedEntries(BankTest):
         rings[3] = replace(rings[3], groups=0)
         await self.load(rings)
         await self.look_up_all()
+        for absent in ENTRIES, 1 << ENTRIES.bit_length() | 4, 255:
+            await self.env.look_up(0, Lookup(absent, 0, 0))
