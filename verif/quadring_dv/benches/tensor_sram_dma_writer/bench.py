@@ -114,7 +114,7 @@ class Misaligned(GuardTest):
     async def stimulus(self) -> None:
         for name, spoil in MISALIGNMENTS.items():
             # The bad job waits behind a good one, which it must not harm.
-            await self.env.write(*self.env.bands.draw(self.rng, 1))
+            await self.env.write(self.env.bands.draw(self.rng, 1)[0])
             self.env.cover.sample(misaligned=name)
             for band in self.env.bands.draw(self.rng, 3):
                 await self.cut_short(band.job() | spoil(band.job()), [], refused=True)
