@@ -17,12 +17,17 @@ class ProfilerEnv(Env):
     def on_reset(self) -> None:
         self.pins.issue_i = self.pins.beat_i = self.pins.done_i = 0
         self.open: deque[int] = deque()
+        self.selected: deque[int] = deque(maxlen=4)
         self.feeding: deque[int] = deque()
         self.cycles: Counter[int] = Counter()
         self.beats: Counter[int] = Counter()
 
     def count(self) -> None:
         pins = self.pins
+        self.selected.append(pins.select_i)
+        most = [max(totals[tag] for tag in self.selected) for totals in (self.cycles, self.beats)]
+        shown = pins.cycles_o <= most[0] and pins.beats_o <= most[1]
+        self.check(shown, True, "the outputs are not those of another tag, or from before a reset")
         if self.open:
             self.cycles[self.open[0]] += 1
         if pins.beat_i:

@@ -77,10 +77,11 @@ class RandomJobs(BenchTest[LoaderEnv]):
 
 
 class SlowConsumer(BenchTest[LoaderEnv]):
-    """A table waits until the group before it has been taken."""
+    """After a wait for the first job, each table waits until the group before it is taken."""
 
     async def stimulus(self) -> None:
         self.full_speed()
+        await self.clock.cycles(5)
         for _ in range(3):
             self.env.queue(use_table=True, groups=1)
         for _ in range(3):

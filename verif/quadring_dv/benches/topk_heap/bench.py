@@ -34,7 +34,8 @@ class HeapTest(BenchTest[HeapEnv]):
         self.env.cover.sample(entry=next((kind for kind in kinds if kinds[kind]), "other"))
         heapq.heapreplace(heap, entry)
         cycles = await self.command(replace_i=1, entry_i=entry)
-        self.check(cycles <= LEVEL_CYCLES * len(heap).bit_length(), True, "three cycles a level")
+        most = LEVEL_CYCLES * len(heap).bit_length() - 1  # a leaf has no child to choose
+        self.check(cycles <= most, True, "three cycles a level")
 
     async def command(self, **ports: int) -> int:
         """Returns the cycles for which the heap was busy."""

@@ -38,7 +38,10 @@ class WalkerTest(BenchTest[WalkerEnv]):
         self.pins.groups_i = pack_lanes([source.groups for source in band.sources], 9)
         self.pins.job_i, self.pins.job_valid_i = READ_JOB.pack(**band.read_job()), 1
         await self.clock.until(lambda: self.pins.job_ready_o)
-        self.pins.job_i, self.pins.job_valid_i = self.rng.getrandbits(READ_JOB.width), 0
+        # A job that is offered during the walk must not disturb it.
+        self.pins.job_i = self.rng.getrandbits(READ_JOB.width)
+        await self.clock.cycles(1)
+        self.pins.job_valid_i = 0
         await self.drain()
 
 
