@@ -355,7 +355,7 @@ module quadring_die
 
   logic commit_valid, commit_ready, commit_done, word_valid, word_ready;
   dma_job_t commit;
-  logic [WordBits-1:0] word;
+  logic [WordBits-1:0] commit_word;
 
   d2d_link #(.Dies(Dies > 1 ? Dies : 2)) link (
     .clk_i, .rst_ni(next_rst_no), .die_id_i, .epoch_i(report_o.epoch), .train_i(Dies > 1),
@@ -368,7 +368,7 @@ module quadring_die
     .lookup_valid_o(lookup_valid[LookupLink]), .lookup_request_o(lookup_request[LookupLink]),
     .lookup_done_i(lookup_done[LookupLink]), .lookup_cursor_i(cursor),
     .write_job_valid_o(commit_valid), .write_job_ready_i(commit_ready), .write_job_o(commit),
-    .write_valid_o(word_valid), .write_ready_i(word_ready), .write_data_o(word),
+    .write_valid_o(word_valid), .write_ready_i(word_ready), .write_data_o(commit_word),
     .write_done_i(commit_done),
     .sync_valid_o(sync_valid), .sync_ready_i(sync_ready), .sync_update_o(sync_update),
     .next_valid_o, .next_ready_i, .next_flit_o, .next_credits_i,
@@ -379,7 +379,7 @@ module quadring_die
   tensor_sram_dma_writer link_writer (
     .clk_i, .rst_ni(run_n), .job_valid_i(commit_valid), .job_ready_o(commit_ready), .job_i(commit),
     .permit_i(permit), .refused_o(write_refused[WriteLink]),
-    .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
+    .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(commit_word),
     .sram_req_o(write_req[WriteLink]), .sram_addr_o(write_addr[WriteLink]),
     .sram_wdata_o(write_wdata[WriteLink]), .sram_gnt_i(write_gnt[WriteLink]), .done_o(commit_done)
   );

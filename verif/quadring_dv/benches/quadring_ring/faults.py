@@ -31,7 +31,7 @@ LINK_CAUSES = {
     LinkFault.REORDER: EXTRA_PACKET,
     LinkFault.LOST_CREDITS: SILENCE,
     LinkFault.STALL: set[Cause](),
-    LinkFault.DEAD: LOSS,
+    LinkFault.DEAD: LOSS | {Cause.TRAILER_CRC},  # a gap can join one packet to the end of another
 }
 
 Uop = dict[str, Any]
