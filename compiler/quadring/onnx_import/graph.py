@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
-from quadring.onnx_import.source import Node, Shape
+
+if TYPE_CHECKING:
+    from quadring.onnx_import.source import Node, Shape
 
 BROADCAST = 12
 

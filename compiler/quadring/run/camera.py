@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from quadring.errors import QuadringError
-from quadring.quantize import HostInterface
 from quadring.quantize.images import Pair, channel_axis, letterbox_window
 from quadring.spec.camera import (
     CAMERA_LANES,
@@ -19,6 +18,9 @@ from quadring.spec.camera import (
     Colour,
     PixelFormat,
 )
+
+if TYPE_CHECKING:
+    from quadring.quantize import HostInterface
 
 _WITHOUT_CAMERA = "Run it without --camera."
 
