@@ -34,7 +34,7 @@ prove
 cover
 
 [options]
-aigsmt z3
+prove: aigsmt z3
 prove: mode prove
 prove: depth {INDUCTION_DEPTHS.get(top, 1)}
 cover: mode cover
