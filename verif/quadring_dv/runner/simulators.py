@@ -20,6 +20,7 @@ from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
 
 PRODUCT = "simulation"
 _MODELS_FOLDER = Path(__file__).resolve().parents[1] / "models"
+_MODULE_BUILD = Path(__file__).with_name("module_build.mk")
 _HOOK_FILE = "restart_coverage.cpp"
 _HARNESS_FILE = f"{HARNESS}.sv"
 
@@ -69,18 +70,19 @@ class Verilator:
             *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
             *self._coverage_flags(design),
             *self._wave_flags(design),
-            str(cocotb_config.share_dir / "lib/verilator/verilator.cpp"),
         ]
-        compile_ = ["make", "-s", "-f", "Vtop.mk", "OPT_GLOBAL=-O1"]
-        if design.system:
-            verilate += ["-O3", "--output-split", "100000"]
-            compile_ += ["OPT_FAST=-O1"]
-        else:
-            # A module's tests are short, so the build is what counts: little C++, in one file.
-            verilate += ["-fno-expand"]
-            compile_ += ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
-        list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
+        compile_ = ["make", "-s", "OPT_GLOBAL=-O2"]
+        main = cocotb_config.share_dir / "lib/verilator/verilator.cpp"
         files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
+        if design.system:
+            verilate += ["-O3", "--output-split", "100000", str(main)]
+            compile_ += ["-f", "Vtop.mk", "OPT_FAST=-O1"]
+        else:
+            verilate += ["-fno-expand"]  # less C++
+            compile_ += ["-f", _MODULE_BUILD.name]
+            files[_MODULE_BUILD.name] = _MODULE_BUILD.read_text()
+            files["cocotb_main.cpp"] = f'#include "{main}"\n'
+        list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         return Recipe([*list_signals, verilate, compile_], files | checkers)
 
     def run_command(self, product: Path, job: Job) -> list[str]:
