@@ -18,26 +18,35 @@ from quadring_dv import (
 from quadring_dv.benches.stress import reset_under_traffic
 from quadring_dv.signals import find_handle, lane_of
 
-PORTS, DEPTH = 3, 5
-WORDS = BANKS * DEPTH
-BENCH = Bench(configs=[Config(BankDepth=DEPTH, ReadPorts=PORTS, WritePorts=PORTS)])
+BENCH = Bench(
+    configs=[
+        Config(BankDepth=5, ReadPorts=3, WritePorts=3),
+        Config(BankDepth=2, ReadPorts=2, WritePorts=1),
+    ]
+)
 
 
 class SramEnv(Env):
     def build_phase(self) -> None:
+        self.size = BANKS * self.parameter("BankDepth")
+        self.ports = {"read": self.parameter("ReadPorts"), "write": self.parameter("WritePorts")}
         self.words: dict[int, int] = {}
         self.landing: dict[int, int] = {}
-        self.read_data = [lane_of(find_handle("read_rdata_o"), p, PORTS) for p in range(PORTS)]
+        readers = self.ports["read"]
+        self.read_data = [lane_of(find_handle("read_rdata_o"), p, readers) for p in range(readers)]
         self.cover = Covergroup(
             "access",
             self,
             side=["read", "write"],
-            port=range(PORTS),
+            port=range(max(self.ports.values())),
             granted=BOOL,
             word_written=["this cycle", "last cycle", "earlier"],
         )
-        self.cover.cross("side", "port", "granted", ignore=lambda _, *rest: rest == ("0", "no"))
+        self.cover.cross("side", "port", "granted", ignore=self.cannot_happen)
         self.clock.each_cycle(self.follow)
+
+    def cannot_happen(self, side: str, port: str, granted: str) -> bool:
+        return int(port) >= self.ports[side] or (port, granted) == ("0", "no")
 
     def on_reset(self) -> None:
         self.landing = {}
@@ -47,7 +56,8 @@ class SramEnv(Env):
     def granted(self, side: str) -> dict[int, int]:
         """Checks one side's grants, and returns their addresses by port."""
         requests = getattr(self.pins, f"{side}_req_i")
-        addresses = unpack_lanes(getattr(self.pins, f"{side}_addr_i"), PORTS, ADDRESS_BITS)
+        lanes = getattr(self.pins, f"{side}_addr_i")
+        addresses = unpack_lanes(lanes, self.ports[side], ADDRESS_BITS)
         winners: dict[int, int] = {}
         for port, address in enumerate(addresses):
             if requests >> port & 1:
@@ -66,31 +76,36 @@ class SramEnv(Env):
 
         reads, writes = self.granted("read"), self.granted("write")
         self.check(self.pins.stray_read_o, self.strayed, "stray_read_o")
-        self.strayed = any(address >= WORDS for address in reads.values())
+        self.strayed = any(address >= self.size for address in reads.values())
         for address in reads.values():
             past = "last cycle" if address in self.landing else "earlier"
             self.cover.sample(word_written="this cycle" if address in writes.values() else past)
         self.words |= self.landing
         self.answers.append({port: self.words.get(address) for port, address in reads.items()})
-        data = unpack_lanes(self.pins.write_wdata_i, PORTS, WORD_BITS)
+        data = unpack_lanes(self.pins.write_wdata_i, self.ports["write"], WORD_BITS)
         self.landing = {address: data[port] for port, address in writes.items()}
 
 
 class SramTest(BenchTest[SramEnv]):
     async def fill(self) -> None:
-        for address in range(WORDS):
+        for address in range(self.env.size):
             self.pins.write_req_i, self.pins.write_addr_i = 1, address
             self.pins.write_wdata_i = self.rng.getrandbits(WORD_BITS)
             await self.clock.cycles(1)
         await self.clock.cycles(1)
 
-    async def traffic(self, addresses: Sequence[int] = range(WORDS)) -> None:
-        pins, rng = self.pins, self.rng
+    def request(self, side: str, addresses: Sequence[int]) -> None:
+        ports = self.env.ports[side]
+        chosen = self.rng.choices(addresses, k=ports)
+        setattr(self.pins, f"{side}_req_i", self.rng.getrandbits(ports))
+        setattr(self.pins, f"{side}_addr_i", pack_lanes(chosen, ADDRESS_BITS))
+
+    async def traffic(self, addresses: Sequence[int] = ()) -> None:
         for _ in range(300):
-            pins.read_req_i, pins.write_req_i = rng.getrandbits(PORTS), rng.getrandbits(PORTS)
-            pins.read_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
-            pins.write_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
-            pins.write_wdata_i = pack_lanes(random_words(rng, PORTS, WORD_BITS), WORD_BITS)
+            for side in self.env.ports:
+                self.request(side, addresses or range(self.env.size))
+            words = random_words(self.rng, self.env.ports["write"], WORD_BITS)
+            self.pins.write_wdata_i = pack_lanes(words, WORD_BITS)
             await self.clock.cycles(1)
 
 
@@ -99,7 +114,8 @@ class CrowdedBanks(SramTest):
 
     async def stimulus(self) -> None:
         await self.fill()
-        banks, rows = self.rng.sample(range(BANKS), 2), self.rng.sample(range(DEPTH), 2)
+        banks = self.rng.sample(range(BANKS), 2)
+        rows = self.rng.sample(range(self.parameter("BankDepth")), 2)
         await self.traffic([row * BANKS + bank for bank in banks for row in rows])
 
 
@@ -116,11 +132,9 @@ class StrayReads(SramTest):
 
     async def stimulus(self) -> None:
         await self.fill()
-        pins, rng = self.pins, self.rng
-        pins.write_req_i = 0
-        addresses = [0, *[WORDS - 1] * 4, WORDS, WORDS + BANKS - 1, 1 << ADDRESS_BITS - 1]
+        self.pins.write_req_i, size = 0, self.env.size
+        addresses = [0, *[size - 1] * 4, size, size + BANKS - 1, 1 << ADDRESS_BITS - 1]
         for _ in range(300):
-            pins.read_req_i = rng.getrandbits(PORTS)
-            pins.read_addr_i = pack_lanes(rng.choices(addresses, k=PORTS), ADDRESS_BITS)
+            self.request("read", addresses)
             await self.clock.cycles(1)
         await self.reset()

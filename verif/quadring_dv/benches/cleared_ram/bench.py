@@ -3,12 +3,12 @@
 from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word
 from quadring_dv.benches.stress import reset_under_traffic
 
-WIDTH, DEPTH = 20, 12
-BENCH = Bench(configs=[Config(Width=WIDTH, Depth=DEPTH)])
+BENCH = Bench(configs=[Config(Width=20, Depth=12), Config(Width=1, Depth=2)])
 
 
 class RamEnv(Env):
     def build_phase(self) -> None:
+        self.width, self.depth = self.parameter("Width"), self.parameter("Depth")
         self.cover = Covergroup("ram", self, ready=BOOL, write=BOOL, reads_written_word=BOOL)
         self.cover.cross("ready", "write")
         self.clock.each_cycle(self.follow)
@@ -19,7 +19,7 @@ class RamEnv(Env):
         self.last_read: int | None = None
 
     def follow(self) -> None:
-        pins, ready = self.pins, self.age >= DEPTH
+        pins, ready = self.pins, self.age >= self.depth
         self.age += 1
         self.check(pins.ready_o, ready, "ready_o")
         self.cover.sample(ready=ready, write=pins.write_i)
@@ -37,7 +37,7 @@ class RamTest(BenchTest[RamEnv]):
         pins = self.pins
         pins.write_i, pins.write_addr_i = write, write_address
         pins.read_i, pins.read_addr_i = read, read_address
-        pins.write_data_i = random_word(self.rng, WIDTH)
+        pins.write_data_i = random_word(self.rng, self.env.width)
         await self.clock.cycles(1)
 
 
@@ -46,9 +46,9 @@ class EveryWordIsCleared(RamTest):
 
     async def stimulus(self) -> None:
         for _ in range(2):
-            for address in range(DEPTH):
+            for address in range(self.env.depth):
                 await self.access(True, max(address - 1, 0), False, 0)
-            for address in range(DEPTH):
+            for address in range(self.env.depth):
                 await self.access(True, address, True, address)
             await self.reset()
 
@@ -57,10 +57,12 @@ class AccessesAndResets(RamTest):
     """Random accesses, with resets during and after the sweep."""
 
     async def stimulus(self) -> None:
-        await reset_under_traffic(self, self.traffic, longest=4 * DEPTH)
+        await reset_under_traffic(self, self.traffic, longest=4 * self.env.depth)
 
     async def traffic(self) -> None:
         rng = self.rng
         for _ in range(200):
             write, read = rng.random() < 0.4, rng.random() < 0.6
-            await self.access(write, rng.randrange(DEPTH), read, rng.randrange(DEPTH))
+            await self.access(
+                write, rng.randrange(self.env.depth), read, rng.randrange(self.env.depth)
+            )

@@ -7,16 +7,17 @@ from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_
 from quadring_dv.benches.stress import reset_under_traffic
 from quadring_dv.signals import find_handle, lane_of
 
-WIDTH, DEPTH, LATENCY = 12, 11, 2
-BENCH = Bench(configs=[Config(Width=WIDTH, Depth=DEPTH)])
+BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
+LATENCY = 2
 
 
 class WindowEnv(Env):
     def build_phase(self) -> None:
+        self.width, self.depth = self.parameter("Width"), self.parameter("Depth")
         self.taps = [lane_of(find_handle("taps_o"), tap, 9) for tap in range(9)]
         self.shown: dict[int, int] = {}
         """The taps that lie inside the image. They hold between words, and through a reset."""
-        columns = {"fewest": 2, "some": range(3, DEPTH), "most": DEPTH}
+        columns = {"fewest": 2, "some": range(3, self.depth), "most": self.depth}
         self.cover = Covergroup("image", self, columns=columns, gaps=BOOL)
         self.cover.cross("columns", "gaps")
         self.in_flight: deque[dict[int, int] | None] = deque([None] * LATENCY)
@@ -35,7 +36,7 @@ class WindowEnv(Env):
 
     async def send_image(self, columns: int, gaps: bool) -> None:
         pins, rng = self.pins, self.rng
-        image = [random_words(rng, columns, WIDTH) for _ in range(rng.randint(3, 5))]
+        image = [random_words(rng, columns, self.width) for _ in range(rng.randint(3, 5))]
         for row, column in product(range(len(image)), range(columns)):
             inside = product(range(min(row + 1, 3)), range(min(column + 1, 3)))
             self.entering = {3 * y + x: image[row - y][column - x] for y, x in inside}
@@ -47,7 +48,7 @@ class WindowEnv(Env):
             await self.clock.cycles(1)
             self.entering = None
             pins.in_valid_i, pins.in_row_start_i = 0, rng.getrandbits(1)
-            pins.in_data_i = random_word(rng, WIDTH)
+            pins.in_data_i = random_word(rng, self.width)
             await self.clock.cycles(rng.randrange(3) if gaps else 0)
         self.cover.sample(columns=columns, gaps=gaps)
 
@@ -56,7 +57,7 @@ class EveryWidth(BenchTest[WindowEnv]):
     """Images of every width follow one another, with and without gaps between words."""
 
     async def stimulus(self) -> None:
-        for gaps, columns in product((False, True), range(2, DEPTH + 1)):
+        for gaps, columns in product((False, True), range(2, self.env.depth + 1)):
             await self.env.send_image(columns, gaps)
 
 
@@ -68,4 +69,4 @@ class ResetUnderTraffic(BenchTest[WindowEnv]):
 
     async def traffic(self) -> None:
         for _ in range(4):
-            await self.env.send_image(self.rng.randint(2, DEPTH), self.rng.random() < 0.5)
+            await self.env.send_image(self.rng.randint(2, self.env.depth), self.rng.random() < 0.5)

@@ -1,4 +1,4 @@
-"""Five queues that wait for one another issue every UOP, in order and never before it is safe."""
+"""Queues that wait for one another issue every UOP, in order and never before it is safe."""
 
 from collections import deque
 from random import Random
@@ -25,22 +25,24 @@ from quadring_dv import (
 from quadring_dv.benches.stress import load_during_reset, reset_under_traffic
 from quadring_dv.signals import find_handle, lane_of
 
-UOPS, COUNTERS = 40, 2 * len(Queue) + 2
-BENCH = Bench(configs=[Config(UopDepth=UOPS, SyncCounters=COUNTERS)])
+# The programs need two counters for each queue, and one for the link.
+BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)])
 
 Uop = dict[str, Any]
 WAITS = ("wait0", "wait1")
 
 
-def random_program(rng: Random, queues: list[Queue], link_counter: int) -> dict[Queue, list[Uop]]:
+def random_program(
+    rng: Random, queues: list[Queue], uops: int, counters: int, link_counter: int
+) -> dict[Queue, list[Uop]]:
     """Fills the UOP RAM. Each UOP waits only for those made before it, so none can deadlock.
 
     A queue's first UOP waits for the link, which thereby keeps the queues within a few frames.
     """
-    free = rng.sample([c for c in range(COUNTERS) if c != link_counter], COUNTERS - 1)
+    free = rng.sample([c for c in range(counters) if c != link_counter], counters - 1)
     program: dict[Queue, list[Uop]] = {queue: [] for queue in Queue}
     signals = [{"enable": 1, "counter": link_counter, "step": 1}]
-    for index, queue in enumerate(queues + rng.choices(queues, k=UOPS - len(queues))):
+    for index, queue in enumerate(queues + rng.choices(queues, k=uops - len(queues))):
         uop = UOP.unpack(rng.getrandbits(UOP.width))
         uop["opcode"] = Opcode.JOIN if rng.random() < 0.15 else rng.choice(list(Opcode)[1:])
         for wait in WAITS:
@@ -79,6 +81,7 @@ class Engine(StreamSink):
 
 class SchedulerEnv(Env):
     def build_phase(self) -> None:
+        self.counter_count = self.parameter("SyncCounters")
         self.engines = [Engine(queue, self) for queue in Queue]
         self.link = StreamSource("remote", self)
         self.link.observe(self.take_update)
@@ -92,7 +95,7 @@ class SchedulerEnv(Env):
         self.age = 0
         self.overtakers = {ram: [0] * len(Queue) for ram in ("fetch", "poll")}
         self.fetched: set[int] = set()
-        self.counters = [0] * COUNTERS
+        self.counters = [0] * self.counter_count
         self.upcoming: list[deque[Beat]] = [deque() for _ in Queue]
 
     def expect(self, program: dict[Queue, list[Uop]], frames: int) -> None:
@@ -116,8 +119,8 @@ class SchedulerEnv(Env):
         self.counters[update["counter"]] = stamp(**update["stamp"])
 
     def follow(self) -> None:
-        self.check(self.pins.ready_o, self.age >= COUNTERS, "ready_o")
-        if self.age < COUNTERS:
+        self.check(self.pins.ready_o, self.age >= self.counter_count, "ready_o")
+        if self.age < self.counter_count:
             self.check(self.pins.head_valid_o, 0, "head_valid_o before ready_o")
         self.age += 1
         for queue in Queue:
@@ -168,8 +171,9 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
     timeout_cycles = 20_000
 
     async def load(self, queues: list[Queue]) -> None:
-        self.link_counter = self.rng.randrange(COUNTERS)
-        self.program = random_program(self.rng, queues, self.link_counter)
+        uops, counters = self.parameter("UopDepth"), self.env.counter_count
+        self.link_counter = self.rng.randrange(counters)
+        self.program = random_program(self.rng, queues, uops, counters, self.link_counter)
         words: list[int] = []
         ranges = {}
         for queue in self.rng.sample(list(Queue), len(Queue)):
@@ -191,7 +195,7 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
 
 
 class FramesWrap(SchedulerTest):
-    """All five queues run until the stamps have wrapped."""
+    """All the queues run until the stamps have wrapped."""
 
     async def stimulus(self) -> None:
         await self.load(list(Queue))
@@ -214,13 +218,14 @@ class NoWakeUpIsLost(SchedulerTest):
 
     async def stimulus(self) -> None:
         self.full_speed()
-        wait = {"enable": 1, "counter": COUNTERS - 1, "step": 1, "frames_back": 0}
+        last = self.env.counter_count - 1
+        wait = {"enable": 1, "counter": last, "step": 1, "frames_back": 0}
         uop = UOP.unpack(UOP.pack(opcode=Opcode.CONV, wait0=wait))
         self.pins.ranges_i = QUEUE_RANGE.pack(count=1)
-        for delay in range(COUNTERS + 10):
+        for delay in range(self.env.counter_count + 10):
             await load_during_reset(self, "load_uop_i", [UOP.pack(**uop)])
             self.env.expect({Queue.COMPUTE: [uop]}, frames=1)
             await self.clock.cycles(delay)
-            await self.env.link.send([SYNC_UPDATE.pack(counter=COUNTERS - 1, stamp=stamp(0, 1))])
+            await self.env.link.send([SYNC_UPDATE.pack(counter=last, stamp=stamp(0, 1))])
             await self.clock.cycles(10)
             self.check(self.env.issues.pending, 0, f"UOPs asleep after an update in cycle {delay}")

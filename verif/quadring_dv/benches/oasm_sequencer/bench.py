@@ -4,7 +4,7 @@ from quadring.spec.oasm import TRIGGER_CYCLES, Fault
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
 
-from .lockstep import WORDS, LockstepTest, Surroundings
+from .lockstep import LockstepTest, Surroundings
 from .programs import FAULTS, csr_programs, random_program
 
 ARCS = {
@@ -15,7 +15,10 @@ ARCS = {
     "Hold": ["Run"],
     "Stopped": [],
 }
-BENCH = Bench(configs=[Config(OasmWords=WORDS)], fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(
+    configs=[Config(OasmWords=160), Config(OasmWords=128, only="verilator")],
+    fsms=[Fsm("state_q", ARCS)],
+)
 
 MARK, HALT = "AMK - PLAY 3.0 1", "CLO - EXC 1"
 AWAIT_CODE_7 = ["SFS - SCP CDM", "CHI - SCP 0x80000000", "CLO - SCP 7"]
@@ -31,7 +34,7 @@ class RandomPrograms(LockstepTest):
     async def stimulus(self) -> None:
         for _ in range(12):
             around = Surroundings(self.rng.choice([0.1, 0.3]), engines=self.rng.getrandbits(6))
-            await self.execute(random_program(self.rng, WORDS), 500, around)
+            await self.execute(random_program(self.rng, self.env.words), 500, around)
 
 
 class CycleCounts(LockstepTest):
@@ -96,7 +99,7 @@ class Faults(LockstepTest):
             trace = await self.execute([*program(MARK), *words, *program(MARK)], 40)
             expected = [[0], 1 << fault | 1 << Fault.HALT]
             self.check([trace.marks, trace.faults], expected, f"after {words[-1]:08X}")
-        trace = await self.execute([0] * WORDS, WORDS + 5)
+        trace = await self.execute([0] * self.env.words, self.env.words + 5)
         self.check(trace.faults, 1 << Fault.FETCH_RANGE | 1 << Fault.HALT, "running off the end")
 
         words = program("CLO - INIT 3", "CLO - TIMEOUT 20", "CLO H RSM 2", MARK, "CLO H RSM 0")
@@ -109,8 +112,8 @@ class EveryCsr(LockstepTest):
     """Each form of write sets and clears the bits of each CSR, or is refused."""
 
     async def stimulus(self) -> None:
-        for words in csr_programs(self.rng, WORDS):
-            trace = await self.execute(words, 10 * WORDS)
+        for words in csr_programs(self.rng, self.env.words):
+            trace = await self.execute(words, 10 * self.env.words)
             self.check(trace.faults >> Fault.HALT & 1, 1, "the program ran to its end")
 
 
@@ -120,7 +123,7 @@ class FarJumps(LockstepTest):
     async def stimulus(self) -> None:
         lines = ["CLO P PTR 4", "CLO - EHN 1", "AMK - TTL $01 LNK", "AMK P PTR 2.0 $02"]
         lines += ["CLO - EHN 1", "CLO - EXC 0xFFE"]
-        targets = [0xFFFF_FFF0, 0x5555_5555, 0xAAAA_AAAA, WORDS]
+        targets = [0xFFFF_FFF0, 0x5555_5555, 0xAAAA_AAAA, self.env.words]
         for target in targets:
             lines += [f"GLO - $02 {len(lines) + 4}", f"GLO - $03 {target}", f"GHI - $03 {target}"]
             lines += ["AMK P PTR 2.0 $03"]

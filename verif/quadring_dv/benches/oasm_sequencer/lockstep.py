@@ -20,13 +20,13 @@ from quadring_dv.benches.stress import load_during_reset
 
 from .programs import CODES
 
-WORDS = 160
 SYNCHRONIZER_CYCLES = 2
 _CSRS = frozenset(Csr)
 
 
 class SequencerEnv(Env):
     def build_phase(self) -> None:
+        self.words = self.parameter("OasmWords")
         self.cover = Covergroup(
             "issued",
             self,

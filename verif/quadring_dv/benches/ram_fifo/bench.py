@@ -16,18 +16,19 @@ from quadring_dv import (
 )
 from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
-WIDTH, DEPTH, LATENCY = 40, 4, 2
-BENCH = Bench(configs=[Config(Width=WIDTH, Depth=DEPTH)])
+BENCH = Bench(configs=[Config(Width=40, Depth=4), Config(Width=7, Depth=2)])
+LATENCY = 2
 
 
 class FifoEnv(Env):
     def build_phase(self) -> None:
+        self.depth = self.parameter("Depth")
         self.writer = StreamSource("in", self)
         self.reader = StreamSink("out", self)
         words = Scoreboard("words", self)
         self.writer.observe(words.expect)
         self.reader.observe(words.actual)
-        held = {"none": 0, "some": range(1, DEPTH + 1), "most": DEPTH + 1}
+        held = {"none": 0, "some": range(1, self.depth + 1), "most": self.depth + 1}
         self.cover = Covergroup("fifo", self, held=held, offer=BOOL, ready=BOOL)
         self.cover.cross("held", "offer", "ready")
         self.clock.each_cycle(self.check_flags)
@@ -40,7 +41,7 @@ class FifoEnv(Env):
         showing = held > 0 and self.clock.cycle >= self.push_cycles[0] + LATENCY
         self.check(pins.out_valid_o, showing, "out_valid_o")
         self.check(pins.level_o, held - showing, "level_o")
-        self.check(pins.in_ready_o, held - showing < DEPTH, "in_ready_o")
+        self.check(pins.in_ready_o, held - showing < self.depth, "in_ready_o")
         self.cover.sample(held=held, offer=pins.in_valid_i, ready=pins.out_ready_i)
         if self.reader.monitor.fired:
             self.push_cycles.popleft()
@@ -50,7 +51,7 @@ class FifoEnv(Env):
 
 class FifoTest(BenchTest[FifoEnv]):
     async def traffic(self, count: int = 600) -> None:
-        await self.env.writer.send(random_words(self.rng, count, WIDTH))
+        await self.env.writer.send(random_words(self.rng, count, self.parameter("Width")))
 
 
 class BackToBack(FifoTest):

@@ -17,8 +17,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
-TAG_BITS = 5
-BENCH = Bench(configs=[Config(TagWidth=TAG_BITS)])
+BENCH = Bench(configs=[Config(TagWidth=5), Config(TagWidth=1)])
 
 
 class ReadEnv(Env):
@@ -40,9 +39,9 @@ class ReadEnv(Env):
 
 class ReadTest(BenchTest[ReadEnv]):
     async def traffic(self, count: int = 300) -> None:
-        env, rng = self.env, self.rng
+        env, rng, tag_bits = self.env, self.rng, self.parameter("TagWidth")
         for address in random_words(rng, count, ADDRESS_BITS):
-            skip, tag = rng.random() < 0.3, rng.getrandbits(TAG_BITS)
+            skip, tag = rng.random() < 0.3, rng.getrandbits(tag_bits)
             env.source.queue([{"address": address, "skip": skip, "tag": tag}])
             env.words.expect({"data": 0 if skip else env.memory[address], "tag": tag})
             if not skip:

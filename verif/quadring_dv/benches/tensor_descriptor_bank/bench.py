@@ -13,7 +13,6 @@ from quadring_dv.benches.lookup_server import cursor_of
 from quadring_dv.benches.ring_bands import MOST_ROWS, random_ring
 from quadring_dv.benches.stress import load_during_reset, reset_under_traffic
 
-ENTRIES, CLIENTS = 12, 3
 FURTHEST_STEP, FASTEST, SLOWEST, REFUSAL = 7, 6, 26, 3
 ARCS = {
     "Idle": ["Read"],
@@ -24,7 +23,10 @@ ARCS = {
     "Locate": ["Answer"],
     "Answer": ["Idle"],
 }
-BENCH = Bench(configs=[Config(Descriptors=ENTRIES, Clients=CLIENTS)], fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(
+    configs=[Config(Descriptors=12, Clients=3), Config(Descriptors=16, Clients=1)],
+    fsms=[Fsm("state_q", ARCS)],
+)
 
 
 class Lookup(NamedTuple):
@@ -51,12 +53,13 @@ def describes_a_ring(ring: Descriptor) -> bool:
 
 class BankEnv(Env):
     def build_phase(self) -> None:
+        self.entries, self.clients = self.parameter("Descriptors"), self.parameter("Clients")
         self.rings: list[Descriptor] = []
         self.cover = Covergroup(
             "lookup",
             self,
             entry=["valid", "invalid", "absent"],
-            waiting=range(1, CLIENTS + 1),
+            waiting=range(1, self.clients + 1),
             step={"back": range(-FURTHEST_STEP, 0), "none": 0, "on": range(1, FURTHEST_STEP + 1)},
             frame_wraps=BOOL,
             laps={"none": 0, "one": 1, "many": range(2, 2048), "most": lambda laps: laps >= 2048},
@@ -66,7 +69,7 @@ class BankEnv(Env):
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.age, self.client = 0, CLIENTS - 1
+        self.age, self.client = 0, self.clients - 1
         self.turn_start: int | None = None
         self.frames: dict[int, int] = {}
         self.waiting: dict[int, Lookup] = {}
@@ -75,7 +78,7 @@ class BankEnv(Env):
     def drive(self) -> None:
         requests = [
             self.waiting[c].packed() if c in self.waiting else self.rng.getrandbits(LOOKUP.width)
-            for c in range(CLIENTS)
+            for c in range(self.clients)
         ]
         self.pins.lookup_valid_i = sum(1 << client for client in self.waiting)
         self.pins.lookup_request_i = pack_lanes(requests, LOOKUP.width)
@@ -86,12 +89,12 @@ class BankEnv(Env):
         await self.clock.until(lambda: client not in self.waiting)
 
     def follow(self) -> None:
-        ready, done = self.age >= ENTRIES, self.pins.lookup_done_o
+        ready, done = self.age >= self.entries, self.pins.lookup_done_o
         self.check(self.pins.ready_o, ready, "ready_o")
         if self.turn_start is None:
             self.check(done, 0, "lookup_done_o between turns")
             if ready and self.waiting:
-                self.client = min(self.waiting, key=lambda c: (c - self.client - 1) % CLIENTS)
+                self.client = min(self.waiting, key=lambda c: (c - self.client - 1) % self.clients)
                 self.turn_start = self.age
                 self.cover.sample(waiting=len(self.waiting))
         elif done or self.age == self.turn_start + SLOWEST:
@@ -103,9 +106,9 @@ class BankEnv(Env):
 
     def check_answer(self, lookup: Lookup, cycles: int) -> None:
         index, frame, row, group = lookup
-        if index >= ENTRIES or not describes_a_ring(self.rings[index]):
+        if index >= self.entries or not describes_a_ring(self.rings[index]):
             self.check((self.pins.cursor_o, cycles), (0, REFUSAL), "the refusal and its cycles")
-            self.cover.sample(entry="invalid" if index < ENTRIES else "absent")
+            self.cover.sample(entry="invalid" if index < self.entries else "absent")
             return
         ring, before = self.rings[index], self.frames.get(index, 0)
         self.check(CURSOR.unpack(self.pins.cursor_o), cursor_of(ring, frame, row, group), "cursor")
@@ -168,19 +171,21 @@ class CompetingClients(BankTest):
             for bits in range(10)
         ]
         rings = [random_ring(rng, width=8 * width - 1, groups=groups) for width, groups in sizes]
-        rings += [replace(random_ring(rng), valid=0) for _ in range(ENTRIES - len(rings))]
-        await self.load(rng.sample(rings, ENTRIES))
+        rings += [replace(random_ring(rng), valid=0) for _ in range(self.env.entries - len(rings))]
+        await self.load(rng.sample(rings, self.env.entries))
         await reset_under_traffic(self, self.traffic, longest=150)
 
     async def traffic(self) -> None:
-        await gather(*(self.roam(client) for client in range(CLIENTS)))
+        await gather(*(self.roam(client) for client in range(self.env.clients)))
 
     async def roam(self, client: int) -> None:
         env, rng = self.env, self.rng
         for _ in range(70):
             await self.clock.cycles(rng.choice([0, 0, 1, 40]))
-            index = rng.randrange(ENTRIES) if rng.random() < 0.9 else rng.randrange(ENTRIES, 256)
-            ring = env.rings[index % ENTRIES]
+            index = rng.choice(
+                range(env.entries) if rng.random() < 0.9 else range(env.entries, 256)
+            )
+            ring = env.rings[index % env.entries]
             near = [other.frame for other in env.waiting.values() if other.descriptor == index]
             near.append(env.frames.get(index, 0))
             frame = rng.randint(max(max(near) - FURTHEST_STEP, 0), min(near) + FURTHEST_STEP)
@@ -193,7 +198,7 @@ class ShadowBank(BankTest):
 
     async def stimulus(self) -> None:
         env, pins = self.env, self.pins
-        banks = [[random_ring(self.rng) for _ in range(ENTRIES)] for _ in range(2)]
+        banks = [[random_ring(self.rng) for _ in range(self.env.entries)] for _ in range(2)]
         await self.load(banks[0])
         lookups = self.start(self.look_up_all())
         for index, ring in enumerate(banks[1]):
@@ -225,12 +230,12 @@ class MalformedEntries(BankTest):
     """An entry with an empty ring, or a step that laps it, or past the last, is not in use."""
 
     async def stimulus(self) -> None:
-        rings = [random_ring(self.rng) for _ in range(ENTRIES)]
+        rings = [random_ring(self.rng) for _ in range(self.env.entries)]
         rings[0] = replace(rings[0], ring_rows=0, frame_step=0)
         rings[1] = replace(rings[1], frame_step=rings[1].ring_rows)
         rings[2] = replace(rings[2], row_words=0)
         rings[3] = replace(rings[3], groups=0)
         await self.load(rings)
         await self.look_up_all()
-        for absent in ENTRIES, 1 << ENTRIES.bit_length() | 4, 255:
+        for absent in self.env.entries, 1 << self.env.entries.bit_length() | 4, 255:
             await self.env.look_up(0, Lookup(absent, 0, 0))

@@ -12,7 +12,9 @@ ARCS = {
     "Choose": ["Place"],
     "Place": ["Fetch", "Ready"],
 }
-BENCH = Bench(configs=[Config(Width=8, SizeBits=4)], fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(
+    configs=[Config(Width=8, SizeBits=4), Config(Width=40, SizeBits=2)], fsms=[Fsm("state_q", ARCS)]
+)
 LEVEL_CYCLES = 3
 
 

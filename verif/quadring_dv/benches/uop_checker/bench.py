@@ -17,8 +17,7 @@ from quadring.spec.uop import (
 )
 from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env
 
-COUNTERS = 20
-BENCH = Bench(configs=[Config(SyncCounters=COUNTERS)])
+BENCH = Bench(configs=[Config(SyncCounters=20), Config(SyncCounters=128)])
 
 KINDS = {
     **dict.fromkeys(COMPUTE_OPCODES, (Queue.COMPUTE, COMPUTE_BODY)),
@@ -76,7 +75,7 @@ def most_segments(opcode: Opcode) -> int:
     return {Opcode.CONV: MAX_SEGMENTS, Opcode.PRODUCT: 2}.get(opcode, 1)
 
 
-def good_uop(rng: Random, opcode: Opcode, body: Layout) -> Fields:
+def good_uop(rng: Random, opcode: Opcode, body: Layout, counters: int) -> Fields:
     uop = UOP.unpack(rng.getrandbits(UOP.width))
     uop |= {"opcode": opcode, "body": body.unpack(rng.getrandbits(body.width))}
     for path in counts_of(opcode):
@@ -84,7 +83,7 @@ def good_uop(rng: Random, opcode: Opcode, body: Layout) -> Fields:
     for path in syncs_of(opcode):
         enable = rng.getrandbits(1)
         put(uop, (*path, "enable"), enable)
-        put(uop, (*path, "counter"), COUNTERS - 1 if enable else COUNTERS)
+        put(uop, (*path, "counter"), counters - 1 if enable else counters)
     if opcode in COMPUTE_OPCODES:
         uop["body"]["segments"] = rng.choice([1, most_segments(opcode)])
     return uop
@@ -92,6 +91,7 @@ def good_uop(rng: Random, opcode: Opcode, body: Layout) -> Fields:
 
 class CheckerEnv(Env):
     def build_phase(self) -> None:
+        self.counters = self.parameter("SyncCounters")
         self.cover = Covergroup("uop", self, opcode=Opcode, bad=BOOL)
         self.cover.cross("opcode", "bad")
 
@@ -101,7 +101,7 @@ class EveryRule(BenchTest[CheckerEnv]):
 
     async def judge(self, opcode: Opcode, queue: int, changes: dict[Path, int], bad: bool) -> None:
         body = KINDS[opcode][1]
-        uop = good_uop(self.rng, opcode, body)
+        uop = good_uop(self.rng, opcode, body, self.env.counters)
         for path, value in changes.items():
             put(uop, path, value)
         self.pins.uop_i = UOP.pack(**uop | {"body": body.pack(**uop["body"])})
@@ -118,10 +118,10 @@ class EveryRule(BenchTest[CheckerEnv]):
             for queue in Queue:
                 await self.judge(opcode, queue, {}, queue != home and opcode != Opcode.JOIN)
                 await self.judge(opcode, queue, {("opcode",): len(Opcode)}, True)
-            for path in leaves(good_uop(self.rng, opcode, body))[1:]:
+            for path in leaves(good_uop(self.rng, opcode, body, self.env.counters))[1:]:
                 await self.judge(opcode, home, {path: 0}, path in counts_of(opcode))
             for path in syncs_of(opcode):
-                absent = {(*path, "enable"): 1, (*path, "counter"): COUNTERS}
+                absent = {(*path, "enable"): 1, (*path, "counter"): self.env.counters}
                 await self.judge(opcode, home, absent, True)
             if opcode in COMPUTE_OPCODES:
                 too_many: dict[Path, int] = {("body", "segments"): most_segments(opcode) + 1}
