@@ -20,11 +20,12 @@ PLACED_COLUMNS = 4
 
 @dataclass(frozen=True)
 class Cut:
-    """What is taken from a block so that it fits the device."""
+    """What a block needs to fit the device."""
 
     parameters: Mapping[str, int] = field(default_factory=dict)
     # An output of which only the first PLACED_COLUMNS of LANES are kept, with the logic behind it.
     columns_of: str | None = None
+    nextpnr_options: str = ""
 
 
 CUTS = {
@@ -32,7 +33,8 @@ CUTS = {
     "ring_supervisor": Cut(),
     "quadring_die": Cut(),
     "host_register_file": Cut(),
-    "banked_tensor_sram": Cut({"BankDepth": 512}),
+    # At the placer's usual density, the crossbar's wires do not route.
+    "banked_tensor_sram": Cut({"BankDepth": 512}, nextpnr_options="--placer-heap-beta 0.4"),
     "tensor_descriptor_bank": Cut(),
     "local_micro_op_scheduler": Cut(),
     "oasm_sequencer": Cut(),
@@ -58,6 +60,7 @@ class Block:
     modules: frozenset[str]
     inner_blocks: frozenset[str]
     dropped_outputs: tuple[str, range] | None
+    nextpnr_options: str = ""
 
 
 def find_blocks(cuts: Mapping[str, Cut] = CUTS) -> list[Block]:
@@ -102,6 +105,7 @@ def _block(body: Any, cuts: Mapping[str, Cut]) -> Block:
         modules=reached.difference(others),
         inner_blocks=reached.intersection(others),
         dropped_outputs=dropped,
+        nextpnr_options=cut.nextpnr_options,
     )
 
 

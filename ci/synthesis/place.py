@@ -33,17 +33,17 @@ class Placed:
 
 def place(block: Block) -> Placed:
     folder = cache_root() / "synthesis" / block.name
-    script = _script(block)
+    script, options = _script(block), f"{NEXTPNR_OPTIONS} {block.nextpnr_options}"
     inner = {path for name, path in rtl_modules().items() if name not in block.modules}
     sources = [path for path in rtl_sources(block.name) if path not in inner]
     # Of an inner block only the ports matter, and they end at the first line that is `);`.
     ports = [rtl_modules()[name].read_text().partition("\n);")[0] for name in block.inner_blocks]
-    recipe = [script, NEXTPNR_OPTIONS, find_tool("yosys").version, version(NEXTPNR), *sorted(ports)]
+    recipe = [script, options, find_tool("yosys").version, version(NEXTPNR), *sorted(ports)]
     result = cached(
         folder,
         [*sources, Path(port_registers.__file__)],
         "\n".join(recipe),
-        lambda: _run(block.name, script, folder),
+        lambda: _run(block.name, script, options, folder),
     )
     return Placed(
         block.name, Resources(**result["resources"]), result["mhz"], result["critical_path"]
@@ -63,25 +63,26 @@ def _script(block: Block) -> str:
     return "\n".join(lines)
 
 
-def _run(name: str, script: str, folder: Path) -> dict[str, Any]:
+def _run(name: str, script: str, options: str, folder: Path) -> dict[str, Any]:
     run_yosys(name, script, folder)
     module = json.loads((folder / "mapped.json").read_text())["modules"][name]
     resources = Resources.of(Counter(cell["type"] for cell in module["cells"].values()))
     port_registers.register_ports(module)
     (folder / "registered.json").write_text(json.dumps({"modules": {name: module}}))
     # An edit to a package or a comment seldom changes the netlist, and placing is the slow part.
-    timing = cached(folder / "placed", [], _placement_recipe(module), lambda: _route(folder))
+    recipe = _placement_recipe(module, options)
+    timing = cached(folder / "placed", [], recipe, lambda: _route(options, folder))
     return {"resources": asdict(resources), **timing}
 
 
-def _placement_recipe(module: dict[str, Any]) -> str:
+def _placement_recipe(module: dict[str, Any], options: str) -> str:
     cells = [(c["type"], c["parameters"], c["connections"]) for c in module["cells"].values()]
-    return json.dumps([cells, NEXTPNR_OPTIONS, version(NEXTPNR)])
+    return json.dumps([cells, options, version(NEXTPNR)])
 
 
-def _route(folder: Path) -> dict[str, Any]:
+def _route(options: str, folder: Path) -> dict[str, Any]:
     nextpnr = Path(sys.executable).with_name(NEXTPNR)
-    run_tool([nextpnr, *NEXTPNR_OPTIONS.split()], folder / "nextpnr.log")
+    run_tool([nextpnr, *options.split()], folder / "nextpnr.log")
     timing = json.loads((folder / "timing.json").read_text())
     (clock,) = timing["fmax"].values()
     (path,) = (p["path"] for p in timing["critical_paths"] if p["from"] == p["to"] != "<async>")

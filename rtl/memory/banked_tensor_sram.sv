@@ -30,6 +30,7 @@ module banked_tensor_sram
 
   localparam int unsigned BankBits  = $clog2(Banks);
   localparam int unsigned IndexBits = $clog2(BankDepth);
+  localparam int unsigned PortBits  = WritePorts > 1 ? $clog2(WritePorts) : 1;
 
   if (BankDepth < 2 || BankBits + IndexBits > AddressBits) begin : gen_bad_depth
     $error("banked_tensor_sram: BankDepth does not fit the address");
@@ -39,7 +40,8 @@ module banked_tensor_sram
   logic [WritePorts-1:0][Banks-1:0] write_wish;
   logic [Banks-1:0] read_banks, write_banks, bank_read_q, bank_fetched_q, bank_write_q;
   logic [IndexBits-1:0] bank_read_index_q[Banks], bank_write_index_q[Banks];
-  logic [WordBits-1:0] bank_write_data_q[Banks], bank_read_data[Banks];
+  logic [PortBits-1:0] bank_writer_q[Banks];
+  logic [WordBits-1:0] write_data_q[WritePorts], bank_read_data[Banks];
 
   for (genvar port = 0; port < ReadPorts; port++) begin : gen_read_wish
     assign read_wish[port] = read_req_i[port] ? Banks'(1) << read_addr_i[port][BankBits-1:0] : '0;
@@ -73,11 +75,13 @@ module banked_tensor_sram
         bank_read_index_q[address[BankBits-1:0]] <= IndexBits'(address >> BankBits);
       end
     end
+    // A word waits at its port and crosses to its bank a cycle later, so no grant steers one.
     for (int port = 0; port < WritePorts; port++) begin
+      if (write_req_i[port]) write_data_q[port] <= write_wdata_i[port];
       if (write_gnt_o[port]) begin
         address = write_addr_i[port];
         bank_write_index_q[address[BankBits-1:0]] <= IndexBits'(address >> BankBits);
-        bank_write_data_q[address[BankBits-1:0]]  <= write_wdata_i[port];
+        bank_writer_q[address[BankBits-1:0]]      <= PortBits'(port);
       end
     end
   end
@@ -96,7 +100,7 @@ module banked_tensor_sram
       .clk_i,
       .write_i(bank_write_q[bank]),
       .write_addr_i(bank_write_index_q[bank]),
-      .write_data_i(bank_write_data_q[bank]),
+      .write_data_i(write_data_q[bank_writer_q[bank]]),
       .read_i(bank_read_q[bank]),
       .read_addr_i(bank_read_index_q[bank]),
       .read_data_o(fetched)
