@@ -2,7 +2,7 @@
 
 import functools
 import typing
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from random import Random
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
@@ -82,6 +82,8 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     settle_cycles: ClassVar[int] = 20
     """How long to watch for stray output after the last expected item."""
     simulators: ClassVar[tuple[str, ...]] = SIMULATORS
+    only_with: ClassVar[Mapping[str, int]] = {}
+    """Limits the test to the configurations that give these parameters these values."""
 
     env: EnvT
     _has_been_reset = False

@@ -137,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
     meaning = "plant faults in the RTL and count those that the benches catch"
     add = command(_mutation, meaning, benches, locating, simulating, working)
-    add("--mutants", type=_positive, default=20, help="how many for each module (default: 20)")
+    add("--mutants", type=_mutants, default=20, help="how many for each module (20), or `all`")
     add("--survivors", action="store_true", help="trust earlier kills, and try only the others")
     command(_list, "print every bench and test", *selecting)
     return parser
@@ -159,6 +159,10 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above zero")
     return int(text)
+
+
+def _mutants(text: str) -> int | None:
+    return None if text == "all" else _positive(text)
 
 
 def _seed(text: str) -> int:

@@ -19,7 +19,7 @@ def command(benches, *options, sim="icarus"):
 
 
 def mutate(regress, benches, *options, sim="icarus"):
-    return regress.run(command(benches, "--mutants=99", *options, sim=sim), "mutation")
+    return regress.run(command(benches, "--mutants=all", *options, sim=sim), "mutation")
 
 
 def mutants(run, status=None):
@@ -66,9 +66,12 @@ def test_a_weak_bench_fails_until_it_is_strengthened_and_the_rest_waived(regress
     run = mutate(regress, signed_off, "--survivors")
     assert (run.status, run.summary["score"], run.summary["counts"]["waived"]) == (0, 100, 1)
 
-    replace_once(waivers, "1'b1 && in_ready_o", "in_valid_i && 1'b1")
+    (line,) = (line for line in waivers.read_text().splitlines() if line.startswith("becomes"))
+    equivalent = line.partition(" = ")[2]
+    real_bug = equivalent.replace("1'b1 && in_ready_o", "in_valid_i && 1'b1")
+    replace_once(waivers, equivalent, f"[{equivalent}, {real_bug}]")
     run = mutate(regress, signed_off, "--survivors")
-    assert run.status == 1
+    assert (run.status, run.summary["counts"]["waived"]) == (1, 1)
     assert "is stale: stage" in run.output
 
 

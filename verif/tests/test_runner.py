@@ -72,6 +72,19 @@ def test_a_configuration_can_be_limited_to_one_simulator(counter):
     assert (verilator.jobs, [r.status for r in verilator.settled]) == ([], ["skipped"])
 
 
+def test_a_test_can_be_limited_to_some_configurations(counter):
+    configs = "configs=[Config(Step=1), Config(Step=2)], "
+    replace_once(counter / "bench.py", "Bench(fsms", f"Bench({configs}fsms")
+    replace_once(counter / "bench.py", "import Bench,", "import Config, Bench,")
+    with (counter / "bench.py").open("a") as bench:
+        bench.write("\n\nclass InTwos(Counts):\n    only_with = {'Step': 2}\n")
+    plan = make_plan(Selection("icarus", [counter], tests=["InTwos"]))
+    assert [entry.design.parameters for entry in plan.entries] == [(("Step", 2),)]
+    other = Selection("icarus", [counter], tests=["InTwos"], parameters=(("Step", 3),))
+    (skipped,) = make_plan(other).entries
+    assert (skipped.status, skipped.message) == ("skipped", "the test needs Step=2")
+
+
 @both_simulators
 def test_waves_are_recorded(regress, sim):
     run = regress(sim=sim, test="Mismatches", waves=True, coverage="off")

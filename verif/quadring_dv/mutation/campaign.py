@@ -29,7 +29,8 @@ _START_UP_NS = 2000
 class Options:
     simulator: str = "verilator"
     seed: int = 1
-    mutants: int = 20
+    mutants: int | None = 20
+    """How many to draw from each module; None is all."""
     survivors_only: bool = False
     """Takes earlier kills on trust, although the bench or the design may have changed."""
 
@@ -113,14 +114,16 @@ class Campaign:
 
         shuffled = sorted(possible, key=lot)
         first_of_kind = {mutant.kind: mutant for mutant in reversed(shuffled)}.values()
-        module, wanted = self.score.module, self._options.mutants
+        module, wanted = self.score.module, self._options.mutants or len(possible)
         sources = rtl_sources(module, self._loaded.search)
         errors = count_errors(module, sources, {})
         for mutant in sorted(shuffled, key=lambda mutant: mutant not in first_of_kind):
             if not wanted:
                 return
             forms = (mutant.text, with_switches(mutant.source, [mutant]))
-            if any(count_errors(module, sources, {mutant.source.path: t}) > errors for t in forms):
+            if not self._history.was_built(mutant) and any(
+                count_errors(module, sources, {mutant.source.path: t}) > errors for t in forms
+            ):
                 self._note(mutant, Verdict("unbuilt", message="it does not elaborate"))
             else:
                 wanted -= mutant not in self._waivers

@@ -31,5 +31,8 @@ def load_equivalents(folder: Path) -> list[Equivalent]:
         where = f"{path}: mutant {number}"
         refuse_unknown_keys(entry, keys, where)
         entry = {"module": folder.name, **entry}
-        equivalents.append(Equivalent(*(text(entry, key, where) for key in keys)))
+        becomes = entry.get("becomes")
+        for edit in becomes if becomes and isinstance(becomes, list) else [becomes]:
+            fields = entry | {"becomes": edit}
+            equivalents.append(Equivalent(*(text(fields, key, where) for key in keys)))
     return equivalents

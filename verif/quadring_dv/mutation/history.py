@@ -53,6 +53,10 @@ class History:
         trusted = trusts_kills and verdict is not None and verdict.status == "killed"
         return verdict if trusted or fingerprint == self._fingerprint else None
 
+    def was_built(self, mutant: Mutant) -> bool:
+        """If it has since stopped building, the build finds that out, only more slowly."""
+        return mutant.key in self._entries and self._entries[mutant.key][1].status != "unbuilt"
+
     def likeliest_first(self, mutant: Mutant, costs: dict[Job, float]) -> list[Job]:
         """The job that killed this mutant before, and then those with most kills for their cost."""
         killers = {key: v.job for key, (_, v) in self._entries.items() if v.status == "killed"}

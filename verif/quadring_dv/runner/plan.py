@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.runner.discovery import LoadedBench, find_benches, load_bench
-from quadring_dv.runner.jobs import ANY_TEST, Design, Job, Parameters, Result
+from quadring_dv.runner.jobs import ANY_TEST, Design, Job, Parameters, Result, format_parameters
 
 
 @dataclass(frozen=True)
@@ -99,12 +99,18 @@ def entries_of(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Resu
             waves=selection.waves,
         )
         for name, test in loaded.tests.items():
+            suits = test.only_with.items() <= set(parameters)
+            if not suits and any(test.only_with.items() <= set(other) for other in configs):
+                continue
             for seed in selection.seeds:
                 job = Job(design, name, seed, test.timeout_seconds)
                 if not configs:
                     yield Result(job, "skipped", f"the bench has no configuration for {simulator}")
                 elif simulator not in test.simulators:
                     yield Result(job, "skipped", f"the test does not run under {simulator}")
+                elif not suits:
+                    needed = format_parameters(tuple(test.only_with.items()))
+                    yield Result(job, "skipped", f"the test needs {needed}")
                 else:
                     yield job
 
