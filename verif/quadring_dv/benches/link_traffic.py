@@ -19,7 +19,7 @@ from quadring.spec.packet import (
     FlitKind,
 )
 from quadring.spec.uop import MESSAGE, SIGNAL
-from quadring_dv import Beat, ClockDomain, StreamSource, random_words
+from quadring_dv import Beat, CheckError, ClockDomain, StreamSource, random_words
 from quadring_dv.checks import check
 from quadring_dv.clocking import Clocked
 
@@ -152,6 +152,8 @@ class PacketAssembler(Clocked):
     def add(self, flit: Beat) -> None:
         self._flits.append(flit)
         if flit.kind != FlitKind.TRAILER:
+            if len(self._flits) > 1 + PACKET_WORDS:
+                raise CheckError(f"a packet has no trailer after {len(self._flits)} flits")
             return
         flits, self._flits = self._flits, []
         first, *payload, last = (flit.data for flit in flits)

@@ -17,11 +17,12 @@ class MailboxEnv(Env):
         self.write_clock.each_cycle(lambda: self.written.append(self.pins.write_value_i))
         self.write_clock.each_cycle(self.watch_crossing)
         self.read_clock.each_cycle(self.follow)
+        self.read_clock.each_cycle(self.watch_copy)
 
     def on_reset(self) -> None:
         self.pins.write_value_i = 0
         self.written = deque([0])
-        self.letter = self.sent = 0
+        self.letter = self.sent = self.copy = self.taken = 0
         self.on_its_way = False
 
     def watch_crossing(self) -> None:
@@ -34,6 +35,12 @@ class MailboxEnv(Env):
         waiting = pins.sent_q != pins.taken_q
         self.check(waiting and not (changed or self.on_its_way), False, "a toggle with no letter")
         self.on_its_way = waiting
+
+    def watch_copy(self) -> None:
+        """The reader's half of that rule: it looks at the letter only as it takes it."""
+        copy, taken = self.pins.read_value_o, self.pins.taken_q
+        self.check(copy != self.copy, taken != self.taken, "a new copy just as a letter is taken")
+        self.copy, self.taken = copy, taken
 
     def follow(self) -> None:
         value, passed = self.pins.read_value_o, set()

@@ -18,8 +18,8 @@ from quadring_dv import (
 
 BENCH = Bench(configs=[Config(Width=16, Depth=2), Config(Width=40, Depth=8)])
 
-NOTICE_CYCLES = 4
-"""How long one side may carry on before it sees that the other was reset."""
+NOTICE_CYCLES = 2.1
+"""How long one side may carry on after the other was reset: a synchronizer's two stages."""
 FLUSH_CYCLES = 16
 
 
@@ -123,8 +123,26 @@ class DriftingClocks(_Traffic):
     ratios = (0.97, 1.03)
 
 
+class ShortResetsInARow(FifoTest):
+    """A reset far shorter than a read cycle is not missed, even just after another has ended."""
+
+    ratios = (9, 11)
+
+    async def stimulus(self) -> None:
+        env = self.env
+        self.full_speed()
+        for _ in range(2):
+            await env.write_clock.reset(0)
+            await env.writer.send(self.words(1))
+            await env.write_clock.cycles(self.rng.randint(8, 11))  # the reader sees the pointer
+            env.note_reset("write")
+            await env.write_clock.reset(0)
+            await self.slower.cycles(FLUSH_CYCLES)
+        await env.writer.send(self.words(2))
+
+
 class BackToBack(FifoTest):
-    """Eight words of depth keep up with the slower clock."""
+    """Eight words of depth keep up with the slower clock, and a lone word takes 3 or 4 cycles."""
 
     ratios = (0.9, 1.1)
 
@@ -135,3 +153,9 @@ class BackToBack(FifoTest):
         await self.env.writer.send(self.words(200))
         if self.parameter("Depth") >= 8:
             self.check(self.slower.cycle - start <= 200 + self.env.capacity, True, "full rate")
+        await self.drain()
+        await self.env.writer.send(self.words(1))
+        written_at = get_sim_time("ns")
+        await self.env.read_clock.until(lambda: not self.env.owed)
+        cycles = (get_sim_time("ns") - written_at) / self.env.read_clock.period_ns
+        self.check(2.99 < cycles < 4.01, True, f"whether {cycles:.2f} read cycles is on time")

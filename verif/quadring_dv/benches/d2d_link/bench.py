@@ -3,9 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from quadring.spec.frames import CAUSE_BITS, FaultCause
 from quadring.spec.link import Packet, journey
 from quadring.spec.packet import EPOCH_BITS, FLIT, LINK_STATUS, PACKET_WORDS
 from quadring_dv import (
+    Beat,
     Bench,
     BenchTest,
     ClockDomain,
@@ -37,6 +39,9 @@ class RingEnv(Env):
         self.assemblers: list[PacketAssembler] = []
         self.links: list[Scoreboard] = []
         """The packets on the link out of each die."""
+        self.errors = Scoreboard("errors", self, key=lambda error: error.die)
+        self.misfit: str | None = None
+        """How the tensors of the bands now queued fail to suit them."""
         for die, clock in enumerate(self.clocks):
             self.senders.append(Sender(f"sender{die}", self, self.expect, clock=clock, lane=die))
             self.destinations.append(
@@ -46,7 +51,7 @@ class RingEnv(Env):
             wires = StreamMonitor("link", self, clock=clock, lane=die, layouts={"flit": FLIT})
             self.assemblers.append(PacketAssembler(clock, self.links[die].actual))
             wires.observe(self.assemblers[die].add)
-            clock.each_cycle(partial(self.check_no_error, die))
+            clock.each_cycle(partial(self.watch_errors, die))
         dies = range(self.ring)
         self.cover = Covergroup(
             "traffic", self, source=dies, destination=dies, kind=["band", "grant"], copies=dies[1:]
@@ -54,8 +59,10 @@ class RingEnv(Env):
         self.cover.cross("source", "destination", "kind", illegal=lambda s, d, _: s == d)
         self.cover.cross("source", "copies")
 
-    def check_no_error(self, die: int) -> None:
-        self.check(self.pins.error_o >> die & 1, 0, f"error_o of die {die}")
+    def watch_errors(self, die: int) -> None:
+        if self.pins.error_o >> die & 1:
+            causes = unpack_lanes(self.pins.error_cause_o, self.ring, CAUSE_BITS)
+            self.errors.actual(Beat(die=die, cause=causes[die]))
 
     def expect(self, packets: list[Packet]) -> None:
         source, dies = packets[0].route.source, packets[0].route.dies
@@ -63,7 +70,8 @@ class RingEnv(Env):
         for die, route in journey(self.ring, source, dies):
             self.links[die - 1].expect_all(carried(replace(p, route=route)) for p in packets)
             if dies >> die & 1:
-                self.destinations[die].expect(packets)
+                refusals = self.destinations[die].expect(packets, self.misfit)
+                self.errors.expect_all([Beat(die=die, cause=FaultCause.PACKET_REFUSED)] * refusals)
                 self.cover.sample(
                     source=source, destination=die, kind=kind, copies=dies.bit_count()
                 )
@@ -91,12 +99,15 @@ class RingTest(BenchTest[RingEnv]):
 
 
 class AllToAll(RingTest):
-    """Every die sends a band and a grant to every set of other dies, with stalls everywhere."""
+    """Every die sends to every set of others, with stalls. A refused band is still forwarded."""
 
     async def stimulus(self) -> None:
         self.all_to_all(groups=2, words=self.rng.randint(2, 9))
         for sender in self.env.senders:
             sender.band()
+        self.env.misfit = "owner"
+        for sender in self.env.senders:
+            sender.band(dies=destination_masks(sender.ring, sender.die)[-1], groups=1, words=2)
 
 
 class FourToOne(RingTest):
@@ -166,15 +177,27 @@ class StopAndRestart(RingTest):
 
 
 class Training(RingTest):
-    """Each die probes the next, and all report trained with every credit and slot back."""
+    """Each die probes the next, and reports trained only once both of its neighbours answer."""
 
     async def stimulus(self) -> None:
         env = self.env
         await self.check_at_rest()
+        for clock in env.clocks:
+            clock.assert_reset()
         self.pins.train_i = 1
+        await self.clock.cycles(4)
         for die, link in enumerate(env.links):
             ((_, route),) = journey(env.ring, die, 1 << (die + 1) % env.ring)
             link.expect(carried(Packet(route)))
+        late = env.clocks[1]
+        for clock in env.clocks:
+            if clock is not late:
+                await clock.release_reset()
+        await self.clock.cycles(120)
+        statuses = unpack_lanes(self.pins.status_o, env.ring, LINK_STATUS.width)
+        trained = [LINK_STATUS.unpack(status)["trained"] for status in statuses]
+        self.check(trained, [0, 0, 0, 1][: env.ring], "trained, while die 1 is in reset")
+        await late.release_reset()
         await self.check_at_rest(trained=1)
         self.all_to_all(groups=1, words=2)
         await self.check_at_rest(trained=1)

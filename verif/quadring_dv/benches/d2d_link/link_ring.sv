@@ -20,7 +20,8 @@ module link_ring import quadring_pkg::*; #(
   input  wire cursor_t [Dies-1:0]      lookup_cursor_i,
   output wire dma_job_t [Dies-1:0]     write_job_o,
   output wire [Dies-1:0][WordBits-1:0] write_data_o,
-  output wire sync_update_t [Dies-1:0] sync_update_o
+  output wire sync_update_t [Dies-1:0] sync_update_o,
+  output wire [Dies-1:0][CauseBits-1:0] error_cause_o
 );
 
   wire [MaxDies-1:0] clocks = {clk3_i, clk2_i, clk1_i, clk0_i};
@@ -41,7 +42,7 @@ module link_ring import quadring_pkg::*; #(
       .epoch_i,
       .train_i,
       .status_o          (status_o[die]),
-      .error_cause_o     (),
+      .error_cause_o     (error_cause_o[die]),
       .send_valid_i      (send_valid_i[die]),
       .send_ready_o      (send_ready_o[die]),
       .send_message_i    (send_message_i[die]),

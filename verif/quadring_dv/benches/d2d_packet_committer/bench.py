@@ -6,7 +6,7 @@ from quadring.spec.frames import SLOT_OWNER
 from quadring.spec.link import Route
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.memory import DMA_JOB
-from quadring.spec.packet import EPOCH_BITS, PACKET_WORDS, SLOT_BITS
+from quadring.spec.packet import EPOCH_BITS, HEADER, PACKET_WORDS, SLOT_BITS
 from quadring_dv import (
     BOOL,
     Beat,
@@ -38,9 +38,21 @@ class CommitterEnv(Env):
         self.refused.observe(lambda _: self.refusals.actual("refused"))
         self.clock.each_cycle(self.watch_slots)
         self.clock.each_cycle(self.watch_pace)
+        self.clock.each_cycle(self.watch_lookups)
 
     def on_reset(self) -> None:
         self.words_due = 0
+        self.lookup_due = self.packet_seen = False
+
+    def watch_lookups(self) -> None:
+        """A payload is looked up once, as soon as it is offered, even during another's write."""
+        pins = self.pins
+        self.check(pins.lookup_valid_o, self.lookup_due, "lookup_valid_o")
+        if pins.packet_valid_i and not self.packet_seen:
+            self.lookup_due = HEADER.unpack(pins.packet_header_i)["length"] > 0
+        elif pins.lookup_done_i:
+            self.lookup_due = False
+        self.packet_seen = bool(pins.packet_valid_i) and not self.packets.monitor.fired
 
     def watch_pace(self) -> None:
         """From the cycle after its job is taken, a packet's next word is always on offer."""

@@ -126,6 +126,18 @@ class UnreliableDies(BenchTest[WatchdogEnv]):
                 await self.clock.cycles(1)
             if round_ % 10 == 9:
                 await self.reset()
+        await self.change_limits_in_mid_wait()
+
+    async def change_limits_in_mid_wait(self) -> None:
+        """A wait that has expired stays so, while frames in flight keep the ring in TRAIN."""
+        pins = self.pins
+        pins.retrain_limit_i = 15
+        for _ in range(400):
+            self.drive(trouble=0.005, slowness=0.05)
+            training = self.env.outputs.state_o == TRAIN
+            pins.train_timeout_i = self.rng.choice([0, 1, 30]) if training else 0
+            pins.empty_i = self.rng.random() < 0.05
+            await self.clock.cycles(1)
 
     def skip_to_the_end_of_a_long_wait(self) -> None:
         """Presets the timer, so that its high bits count too."""

@@ -212,9 +212,12 @@ class SenderOverruns(RxTest):
         with env.destination.jobs.stalled():
             for _ in range(VC_SLOTS):
                 await self.good(self.packet(3))
-            env.errors.expect_all([FaultCause.NO_SLOT, FaultCause.NO_SLOT, FaultCause.FRAMING])
-            for flits in self.packet(3).flits(), self.packet(0).flits(), self.packet(0).flits()[1:]:
+            env.errors.expect_all([FaultCause.NO_SLOT, FaultCause.FRAMING] * 2)
+            trailer = self.packet(0).flits()[1:]
+            for flits in trailer, self.packet(3).flits(), self.packet(0).flits(), trailer:
                 await env.link.send(FLIT.pack(**flit) for flit in flits)
             self.check(self.pins.slots_held_o.bit_count(), VC_SLOTS, "slots held")
         await self.drain()
+        env.errors.expect(FaultCause.FRAMING)
+        await self.transmit(trailer)  # this one finds a slot, so its credit must come back
         await self.good(self.packet())

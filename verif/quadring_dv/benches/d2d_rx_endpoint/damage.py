@@ -7,7 +7,14 @@ from random import Random
 from quadring.spec.frames import FaultCause
 from quadring.spec.link import Packet, seal_trailer
 from quadring.spec.machine import WORD_BITS
-from quadring.spec.packet import EPOCH_BITS, PACKET_WORDS, SEQUENCE_BITS, TRAILER, FlitKind
+from quadring.spec.packet import (
+    EPOCH_BITS,
+    LENGTH_BITS,
+    PACKET_WORDS,
+    SEQUENCE_BITS,
+    TRAILER,
+    FlitKind,
+)
 
 Flits = list[dict[str, int]]
 
@@ -35,6 +42,15 @@ def _too_long(packet: Packet, rng: Random) -> Flits:
     return _under_header(full.header, replace(packet, payload=(1,) * (PACKET_WORDS + 1)))
 
 
+def _length_wraps(packet: Packet, rng: Random) -> Flits:
+    """So many words too many that a count as wide as the length comes round to it again."""
+    extra = 1 << LENGTH_BITS
+    header, first, *rest, trailer = packet.flits()
+    crc = replace(packet, payload=packet.payload[:1] * extra + packet.payload).payload_crc
+    trailer["data"] = seal_trailer(packet.header, TRAILER.pack(payload_crc=crc))
+    return [header, *[first] * (extra + 1), *rest, trailer]
+
+
 def _unknown_flit(packet: Packet, rng: Random) -> Flits:
     header, *rest = packet.flits()
     return [header, header | {"kind": len(FlitKind)}, *rest]
@@ -46,6 +62,7 @@ DAMAGE: dict[str, Callable[[Packet, Random], Flits]] = {
     "trailer bit": lambda p, rng: _flip(p, -1, _bit(rng, 32, WORD_BITS)),
     "too short": lambda p, _: _under_header(p.header, replace(p, payload=p.payload[1:])),
     "too long": _too_long,
+    "length wraps": _length_wraps,
     "unknown flit": _unknown_flit,
     "no header": lambda p, _: p.flits()[1:],
     "no trailer": lambda p, _: p.flits()[:-1],

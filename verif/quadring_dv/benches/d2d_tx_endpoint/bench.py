@@ -9,6 +9,7 @@ from quadring.spec.packet import (
     CREDIT_BITS,
     EPOCH_BITS,
     FLIT,
+    HEADER,
     PACKET_WORDS,
     STORED_PACKET,
     VC_SLOTS,
@@ -20,6 +21,7 @@ from quadring_dv import (
     Beat,
     Bench,
     BenchTest,
+    Config,
     Covergroup,
     Env,
     Fsm,
@@ -44,8 +46,10 @@ ARCS = {
     "Payload": ["Trailer"],
     "Trailer": ["Header", "Idle"],
 }
-BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], fsms=[Fsm("state_q", ARCS)])
 
+ONE_RING_SIZE = {"Dies": 4}
+"""For the tests of pace and turns, which the size of the ring does not affect."""
 SOURCES = ("band", "forward 0", "forward 1", "grant")
 
 
@@ -88,14 +92,17 @@ class TxEnv(Env):
     def forward(self, vc: int, length: int | None = None) -> None:
         """Queues a packet that arrived on `vc`. Its CRC is arbitrary, and must be kept."""
         rng, die = self.rng, self.sender.die
-        source, next_vc = (die + 1 + vc) % MAX_DIES, int(vc or die == MAX_DIES - 1)
+        # The source only tells the two queues' packets apart, so it need not be in the ring.
+        source, next_vc = (die + 1 + vc) % MAX_DIES, int(vc or die == self.sender.ring - 1)
         route = Route(source, rng.getrandbits(MAX_DIES), rng.randrange(MAX_DIES), next_vc)
         packet = random_packet(rng, route, length)
         slot, crc = vc * VC_SLOTS + rng.randrange(VC_SLOTS), rng.getrandbits(32)
         self.payloads[vc].append(dict(enumerate(packet.payload, slot * PACKET_WORDS)))
         packet = replace(packet, epoch=rng.getrandbits(EPOCH_BITS), sequence_number=slot)
         self.packets.expect(Beat(carried(packet), payload_crc=crc))
-        stored = STORED_PACKET.pack(header=packet.header, payload_crc=crc, slot=slot)
+        junk = HEADER.unpack(rng.getrandbits(HEADER.width))
+        header = packet.header | HEADER.pack(reserved=junk["reserved"])
+        stored = STORED_PACKET.pack(header=header, payload_crc=crc, slot=slot)
         self.forwards[vc].queue([stored])
 
     def serve(self) -> None:
@@ -146,7 +153,8 @@ class RandomTraffic(TxTest):
     """All four sources compete on every die, with slow and fast credits, and resets in between."""
 
     async def stimulus(self) -> None:
-        for die, credit_rate in enumerate((0.02, 0.3, 1.0, 0.03)):
+        ring = self.env.sender.ring
+        for die, credit_rate in enumerate((0.02, 0.3, 1.0, 0.03)[-ring:]):
             await self.become(die, self.rng.getrandbits(EPOCH_BITS))
             self.env.credit_rates = [credit_rate] * VCS
             self.others(8)
@@ -160,6 +168,8 @@ class RandomTraffic(TxTest):
 class BackToBack(TxTest):
     """A long band leaves at one flit a cycle."""
 
+    only_with = ONE_RING_SIZE
+
     async def stimulus(self) -> None:
         self.full_speed()
         self.env.sender.band(groups=2, words=4 * PACKET_WORDS)
@@ -171,6 +181,8 @@ class BackToBack(TxTest):
 
 class ScarceCreditsAreShared(TxTest):
     """Three sources take turns at VC0's rare credits, however busy VC1 is."""
+
+    only_with = ONE_RING_SIZE
 
     async def stimulus(self) -> None:
         self.full_speed()
@@ -188,8 +200,13 @@ class ScarceCreditsAreShared(TxTest):
 class NothingBlocksTheOthers(TxTest):
     """A stalled payload holds up no other source, and a channel without credit not the other."""
 
+    only_with = ONE_RING_SIZE
+
     async def stimulus(self) -> None:
         env = self.env
+        with env.link.stalled():  # a flit is offered without waiting for ready
+            env.sender.grant()
+            await self.clock.until(lambda: self.pins.flit_valid_o)
         env.sender.band(groups=1, words=PACKET_WORDS)
         await self.clock.until(lambda: env.sender.payload.unsent < PACKET_WORDS // 2)
         with env.sender.payload.stalled():
@@ -218,6 +235,8 @@ class GoldenPackets(TxTest):
 
 class ChannelsTakeTurns(TxTest):
     """With credits to spare, two busy channels alternate."""
+
+    only_with = ONE_RING_SIZE
 
     async def stimulus(self) -> None:
         self.full_speed()

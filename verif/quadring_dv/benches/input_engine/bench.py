@@ -1,5 +1,7 @@
 """The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from quadring.run.model.machine import fold_pixels
@@ -35,14 +37,18 @@ class InputEnv(Env):
             self.band_open = pins.issue_valid_i and pins.issue_ready_o
 
 
-class InputTest(BenchTest[InputEnv]):
-    # Of the latest band: the host's words, and the addresses and words that reach the SRAM.
+class HostBand(NamedTuple):
+    uop: int
+    frame: int
     sent: list[int]
-    written: list[int]
+    """The host's words."""
+    addresses: list[int]
     stored: list[int]
+    """The words that reach those addresses."""
 
-    async def take_band(self, fold: bool, **shape: int) -> int:
-        """Returns, once the UOP has issued, how many words the host sends for it."""
+
+class InputTest(BenchTest[InputEnv]):
+    def draw_band(self, fold: bool, **shape: int) -> HostBand:
         env, rng = self.env, self.rng
         ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
         band = RingBand.draw(rng, ring, pixel_major=True)
@@ -52,13 +58,20 @@ class InputTest(BenchTest[InputEnv]):
         words = as_words(ring.words_of(fold_pixels(pixels) if fold else pixels).tobytes())
         stored = dict(zip(ring.addresses(band.frame, band.rows).flat, words, strict=True))
         env.cover.sample(fold=fold)
-        self.sent, self.written = as_words(data), band.addresses()
-        self.stored = [stored[at] for at in self.written]
-        env.writes.expect_job(self.written, self.stored)
-        env.host.queue(self.sent)
         uop, _ = env.uops.uop_for(rng, band, fold=fold)
-        await offer_uop(self, uop, band.frame, rng.choice([0, 0, 25]))
-        return len(data) // LANES
+        addresses = band.addresses()
+        return HostBand(uop, band.frame, as_words(data), addresses, [stored[a] for a in addresses])
+
+    def send(self, band: HostBand) -> None:
+        self.env.writes.expect_job(band.addresses, band.stored)
+        self.env.host.queue(band.sent)
+
+    async def take_band(self, fold: bool, **shape: int) -> HostBand:
+        """Returns once the UOP has issued."""
+        band = self.draw_band(fold, **shape)
+        self.send(band)
+        await offer_uop(self, band.uop, band.frame, self.rng.choice([0, 0, 25]))
+        return band
 
 
 class FullSpeed(InputTest):
@@ -69,9 +82,9 @@ class FullSpeed(InputTest):
         taken = transfer_cycles(self.env.host)
         for fold in (False, True):
             taken.clear()
-            words = await self.take_band(fold, width=35)
+            band = await self.take_band(fold, width=35)
             await self.drain()
-            self.check(taken, runs_from(taken[0], [words]), "cycles of the host's words")
+            self.check(taken, runs_from(taken[0], [len(band.sent)]), "cycles of the host's words")
 
 
 class StallsAndResets(InputTest):
@@ -86,23 +99,43 @@ class StallsAndResets(InputTest):
 
 
 class Restarts(InputTest):
-    """A band starts again from any word, and completes once. Between bands, nothing restarts."""
+    """A band starts again from any word, and completes once, even with the next UOP waiting.
+
+    Between bands, nothing restarts.
+    """
 
     async def stimulus(self) -> None:
         env = self.env
         for fold in [False, True] * 8:
             await self.pulse_restart()
-            with env.host.stalled():
-                await self.take_band(fold)
-                env.host.clear()
-            for _ in range(2):
-                await env.host.send(self.sent[: self.rng.randrange(len(self.sent))])
-                self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
-                env.writes.clear()
-                env.writes.on_reset()
-                env.writes.expect_job(self.written, self.stored)
-            await env.host.send(self.sent)
+            band = await self.open_band(fold)
+            await self.restart_twice(band)
             await self.drain()
+        for fold in False, True:
+            band = await self.open_band(fold)
+            following = self.draw_band(not fold)
+            issued = self.start(offer_uop(self, following.uop, following.frame, 0))
+            await self.clock.cycles(max(env.uops.bank.delays) + 2)
+            await self.restart_twice(band)
+            self.send(following)
+            await issued
+            await self.drain()
+
+    async def open_band(self, fold: bool) -> HostBand:
+        with self.env.host.stalled():
+            band = await self.take_band(fold)
+            self.env.host.clear()
+        return band
+
+    async def restart_twice(self, band: HostBand) -> None:
+        env = self.env
+        for _ in range(2):
+            await env.host.send(band.sent[: self.rng.randrange(len(band.sent))])
+            self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
+            env.writes.clear()
+            env.writes.on_reset()
+            env.writes.expect_job(band.addresses, band.stored)
+        await env.host.send(band.sent)
 
     async def pulse_restart(self) -> list[int]:
         seen = []

@@ -231,10 +231,11 @@ class MalformedEntries(BankTest):
 
     async def stimulus(self) -> None:
         rings = [random_ring(self.rng) for _ in range(self.env.entries)]
-        rings[0] = replace(rings[0], ring_rows=0, frame_step=0)
-        rings[1] = replace(rings[1], frame_step=rings[1].ring_rows)
-        rings[2] = replace(rings[2], row_words=0)
-        rings[3] = replace(rings[3], groups=0)
+        # The entries that share their low bits with the absent ones below stay in use.
+        rings[5] = replace(rings[5], ring_rows=0, frame_step=0)
+        rings[6] = replace(rings[6], frame_step=rings[6].ring_rows)
+        rings[7] = replace(rings[7], row_words=0)
+        rings[8] = replace(rings[8], groups=0)
         await self.load(rings)
         await self.look_up_all()
         for absent in self.env.entries, 1 << self.env.entries.bit_length() | 4, 255:

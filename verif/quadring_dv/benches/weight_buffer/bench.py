@@ -72,7 +72,9 @@ class BufferEnv(Env):
             )
             tile = np.pad(words, [(0, LANES - length), (0, 0)])
             self.tiles.expect(pack_lanes((tile.T if column else tile).flat, 8))
-        await self.jobs.send([{"streamed": 1, "tiles": tiles, "blocks": blocks, "groups": groups}])
+        unused = {"address": self.rng.randrange(SRAM_WORDS), "tile_pairs": self.rng.randint(0, 8)}
+        counts = {"tiles": tiles, "blocks": blocks, "groups": groups}
+        await self.jobs.send([{"streamed": 1, **counts, **unused}])
 
 
 class FullSpeed(BenchTest[BufferEnv]):
@@ -98,6 +100,10 @@ class StallsAndResets(BenchTest[BufferEnv]):
     """Stored and streamed jobs take turns, with stalls. A reset drops the job and its tile."""
 
     async def stimulus(self) -> None:
+        with self.env.sink.stalled():  # a tile is offered without waiting for ready
+            await self.env.load(1, 1, 1, 1)
+            await self.clock.until(lambda: self.pins.tile_valid_o)
+        await self.drain()
         await reset_under_traffic(self, self.traffic)
 
     async def traffic(self) -> None:
