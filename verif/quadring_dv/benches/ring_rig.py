@@ -1,20 +1,22 @@
 """The environment and the clocks of the benches that build `models/ring_rig`."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from cocotb.clock import Clock
 from cocotb.triggers import Timer
 
-from quadring_dv import AxiLiteMaster, Bench, StreamSink, StreamSource
-from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest, small_machine
+from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource
+from quadring_dv.benches.whole_networks import NetworkEnv, NetworkTest
 
+ALONE, PAIR = {"Dies": 1}, {"Dies": 2}  # for `only_with`
 DRIFT = 0.03  # of a period, either way
 DRIFT_CYCLES = 400
 
 
-def rig_bench(dies: int) -> Bench:
+def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
     models = ["../../models/ring_rig", "../../models/jitter"]
-    return Bench(top="ring_rig", configs=[small_machine(dies)], system=True, search=models)
+    return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=models)
 
 
 class RingEnv(NetworkEnv):

@@ -1,4 +1,7 @@
-"""A ring of one die runs a whole network, and its OASM program decides when but never what."""
+"""A die runs a whole network, and its OASM program decides when but never what.
+
+A lone die has no link, so the tests of what passes between dies run on a pair of them.
+"""
 
 from dataclasses import replace
 
@@ -7,7 +10,7 @@ from quadring.bundle.contents import memory_bytes
 from quadring.examples import example_network
 from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
-from quadring.spec.registers import INTERRUPTS, REGISTERS, LoadTarget
+from quadring.spec.registers import INTERRUPTS, LOAD_POINTER, REGISTERS, LoadTarget
 from quadring.spec.uop import UOP, Opcode, Queue
 from quadring.timing import (
     Morphism,
@@ -26,10 +29,18 @@ from quadring.timing import (
     play,
     words_of,
 )
-from quadring_dv.benches.ring_rig import RingEnv, RingTest, rig_bench
+from quadring_dv.benches import ring_tests
+from quadring_dv.benches.ring_rig import ALONE, PAIR, RingEnv, RingTest, rig_bench
 from quadring_dv.benches.tiny_network import tiny_network
+from quadring_dv.benches.whole_networks import small_machine
 
-BENCH = rig_bench(dies=1)
+from .camera import CameraAroundCleanUps
+from .counters_and_faults import CountersMatchThePorts, FaultsFreezeTheDie
+from .inside import PROBES
+
+__all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie"]
+
+BENCH = rig_bench(small_machine(1), small_machine(2, only="verilator"), probes=PROBES)
 ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
 DELAY = 2500
 
@@ -57,6 +68,7 @@ def frame_loop(work: Morphism) -> list[int]:
 
 
 class DieTest(RingTest[RingEnv]):
+    only_with = ALONE
     steady = True
 
     def die_periods_ps(self) -> list[int]:
@@ -173,3 +185,29 @@ class FaultyProgram(DieTest):
         faults = (Fault.INIT_FAILURE, Fault.TRIGGER_TIMEOUT, Fault.OPERAND_RANGE, Fault.HALT)
         status = SEQUENCER_STATUS.pack(faults=sum(1 << fault for fault in faults), started=1)
         self.check(await self.total("SEQUENCER_STATUS"), status, "SEQUENCER_STATUS")
+
+
+class APointerAloneLoadsNothing(DieTest):
+    """The host points at the first entry of each memory and writes no word; frames stay exact."""
+
+    async def stimulus(self) -> None:
+        await self.load(self.tiny_bundle()[0])
+        # The two swaps put the descriptors that are in use in the shadow bank, and back.
+        pointers = [("LOAD_POINTER", LOAD_POINTER.pack(target=target)) for target in LoadTarget]
+        swap = ("DESCRIPTOR_SWAP", 1)
+        for name, value in ("CONTROL", 0), swap, *pointers, swap, ("CONTROL", 1):
+            await self.env.bus.write(REGISTERS[name].address(0), value)
+            await self.clock.cycles(20)
+        self.queue_frames(1)
+
+
+class CoincidentEdges(ring_tests.CoincidentEdges):
+    """Edges composed to coincide on two dies do."""
+
+    only_with = PAIR
+
+
+class CameraToTopK(ring_tests.CameraToTopK):
+    """A detector runs from the DVP pins, and its first frame breaks."""
+
+    only_with = PAIR

@@ -3,44 +3,29 @@
 import json
 import os
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Hashable
 
 import cocotb
 import numpy as np
-from cocotb.simtime import get_sim_time
-from cocotb.triggers import ReadOnly
 
-from quadring.examples import example_network, random_network, yolo_like_network
-from quadring.run.camera import camera_lanes
-from quadring.run.driver import camera_writes
-from quadring.run.model.camera import bridge_output
-from quadring.run.sensor import blanking
-from quadring.spec.camera import CAMERA_STATUS, DropCause
+from quadring.examples import example_network, random_network
 from quadring.spec.frames import CONTEXTS, FaultCause
 from quadring.spec.machine import MAX_DIES
-from quadring.spec.oasm import PINS
+from quadring.spec.packet import VCS, FlitKind
 from quadring.spec.registers import INTERRUPTS, REGISTERS
-from quadring.timing import identity, parallel, pin, pulse, sync, ttl_init
-from quadring.timing.release import Sequences
-from quadring_dv import ClockDomain
-from quadring_dv.agents.dvp import DvpSensor
-from quadring_dv.agents.link_faults import LinkFault
-from quadring_dv.benches.camera_frames import random_frame
+from quadring_dv import Covergroup
+from quadring_dv.agents.link_faults import WHOLE_PACKET, LinkFault
+from quadring_dv.benches import ring_tests
+from quadring_dv.benches.ring_campaign import HOST_PERIOD_PS, CampaignTest
+from quadring_dv.benches.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches.ring_rig import RingEnv, RingTest, rig_bench
 from quadring_dv.benches.tiny_network import tiny_network
+from quadring_dv.benches.whole_networks import small_machine
 
-from .campaign import HOST_PERIOD_PS, CampaignTest
-from .faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
+BENCH = rig_bench(small_machine(dies=4))
 
-BENCH = rig_bench(dies=4)
-PERIOD_PS = 9000
-
-
-class CameraEnv(RingEnv):
-    def build_phase(self) -> None:
-        super().build_phase()
-        self.pixel_clock = ClockDomain("dvp_pclk_i", self, period_ns=27.1)
-        self.sensor = DvpSensor("dvp", self, clock=self.pixel_clock)
+CoincidentEdges = ring_tests.CoincidentEdges
+CameraToTopK = ring_tests.CameraToTopK
 
 
 class ExampleNetwork(RingTest[RingEnv]):
@@ -131,7 +116,32 @@ class ReloadInMidFrame(CampaignTest):
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
 
 
-class EveryLinkFault(FaultTest):
+def _never_on_this_ring(fault: str, vc: str, position: str) -> bool:
+    """Only grants, which have no payload, cross the dateline."""
+    starts_later = LinkFault[fault] in WHOLE_PACKET and position != "HEADER"
+    return starts_later or (vc, position) == ("1", "PAYLOAD")
+
+
+class CoveredFaultTest(FaultTest):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.cover = Covergroup(
+            "campaign",
+            self,
+            kind=self.faults.keys(),
+            fault=LinkFault,
+            vc=range(VCS),
+            position=FlitKind,
+            uop=BAD_UOPS.keys(),
+            descriptor=BAD_DESCRIPTORS.keys(),
+        )
+        self.cover.cross("fault", "vc", "position", ignore=_never_on_this_ring)
+
+    def note(self, **harm: Hashable) -> None:
+        self.cover.sample(**harm)
+
+
+class EveryLinkFault(CoveredFaultTest):
     """Each fault of a link, on each channel, at each place in a packet."""
 
     timeout_cycles = 600_000
@@ -146,7 +156,7 @@ class EveryLinkFault(FaultTest):
             await self.come_to_rest()
 
 
-class EveryBadProgram(FaultTest):
+class EveryBadProgram(CoveredFaultTest):
     """Each kind of bad UOP and descriptor is named, and the ring runs once it is mended."""
 
     timeout_cycles = 600_000
@@ -160,7 +170,7 @@ class EveryBadProgram(FaultTest):
         await self.come_to_rest()
 
 
-class FaultCampaign(FaultTest):
+class FaultCampaign(CoveredFaultTest):
     """Faults of every kind, a few at a time, on drifting clocks that are up to 4:1 apart."""
 
     timeout_cycles = 100_000_000
@@ -185,78 +195,3 @@ class FaultCampaign(FaultTest):
         await self.come_to_rest()
         tally = {"kinds": Counter(kinds), "endings": self.env.endings, "cycles": self.clock.cycle}
         self.logger.info(f"campaign: {json.dumps(tally)}")
-
-
-class CoincidentEdges(RingTest[RingEnv]):
-    """On one clock, edges composed to coincide on several dies do, in every frame of a network."""
-
-    simulators = ("verilator",)
-
-    steady = True
-
-    def die_periods_ps(self) -> list[int]:
-        return [PERIOD_PS] * MAX_DIES
-
-    async def watch_pins(self, edges: list[tuple[int, int]]) -> None:
-        """Notes each change of the pins of all dies, with its cycle."""
-        while True:
-            await self.dut.ttl_o.value_change
-            await ReadOnly()
-            edges.append((int(get_sim_time("ps")) // PERIOD_PS, self.pins.ttl_o))
-
-    async def stimulus(self) -> None:
-        # Die 2's pins are too far apart for one word, so its edges need a preamble.
-        pins = [pin(0, 3), pin(1, 20), pin(2, 0), pin(2, 31), pin(3, 7)]
-        width, delay = self.rng.randint(8, 40), self.rng.choice([0, 7, 300])
-        before = parallel(map(ttl_init, pins)) >> sync(range(MAX_DIES), code=5) >> identity(delay)
-        before >>= parallel(pulse(each, width) for each in pins)
-        bundle = self.compile(tiny_network(self.rng.getrandbits(16)), Sequences(before=before))
-        edges: list[tuple[int, int]] = []
-        self.start(self.watch_pins(edges))
-        await self.load(bundle)
-        self.queue_frames(3)
-        await self.finish_frames(3)
-
-        # The loop has already entered the fourth frame.
-        await self.clock.cycles(delay + 200)
-        high = sum(1 << PINS * each.die + each.index for each in pins)
-        self.check([levels for _, levels in edges], [high, 0] * 4, "the pins' levels")
-        self.check(np.diff([cycle for cycle, _ in edges])[::2].tolist(), [width] * 4, "widths")
-
-
-class CameraToTopK(RingTest[CameraEnv]):
-    """A detector with every YOLO26 block, from the DVP pins; the first frame breaks at its end."""
-
-    simulators = ("verilator",)
-
-    async def stimulus(self) -> None:
-        env = self.env
-        bundle = self.compile(yolo_like_network(self.rng.getrandbits(16)))
-        canvas, lanes = (bundle.input.width, bundle.input.height), camera_lanes(self.interface)
-        broken, large, small = (
-            random_frame(self.rng, size, canvas, lanes) for size in ((30, 30), (52, 39), (14, 20))
-        )
-        # The format is set once, at the start.
-        format = broken.settings.format
-        await self.load(bundle, broken.settings)
-
-        await self.wait_for_buffer()
-        lines = [*map(bytes, broken.lines[:-1]), bytes(broken.lines[-1, :-4])]
-        await env.sensor.send_frame(lines, *blanking(broken.settings))
-        for frame in (large, small):
-            settings = replace(frame.settings, format=format)
-            self.check(await self.wait_for_buffer(), DropCause.SHORT_LINE, "the cause of the drop")
-            await env.bus.write_all(camera_writes(settings).pairs.tolist())
-            self.expect_result(bridge_output(frame.lines, settings))
-            await env.sensor.send_frame(map(bytes, frame.lines), *blanking(settings))
-        await self.finish_frames(2)
-        self.check(await self.total("CAMERA_TAKEN"), 2, "CAMERA_TAKEN")
-        self.check(await self.total("CAMERA_DROPPED"), 1, "CAMERA_DROPPED")
-
-    async def wait_for_buffer(self) -> int:
-        """Returns the cause of the last drop."""
-        while True:
-            await self.env.pixel_clock.cycles(100)
-            status = await self.env.bus.read(REGISTERS["CAMERA_STATUS"].address(0))
-            if (fields := CAMERA_STATUS.unpack(status))["buffer_free"]:
-                return int(fields["last_drop"])

@@ -30,6 +30,7 @@ module ring_rig
   input  wire                       dvp_pclk_i, dvp_vsync_i, dvp_href_i,
   input  wire [7:0]                 dvp_data_i,
   output wire [Dies-1:0][31:0]      ttl_o,
+  output wire [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
   input  wire                       jitter_i, fault_heal_i,
   input  wire link_order_t          fault_order_i,
   input  wire [Dies-1:0]            fault_armed_i,
@@ -42,7 +43,7 @@ module ring_rig
   quadring_ring #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
     .OasmWords(OasmWords), .SyncCounters(SyncCounters)
-  ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .trace_o(), .*);
+  ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .*);
 
   // Until the first reset has reached them, the dies send junk.
   logic was_reset = 1'b0;

@@ -1,21 +1,19 @@
 """Each way in which the campaign does harm, and the causes for which frames may then be aborted."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from typing import Any
 
 from quadring.bundle.contents import memory_bytes
 from quadring.spec.frames import FaultCause, RingState
 from quadring.spec.memory import DESCRIPTOR_ENTRY
-from quadring.spec.packet import VCS, FlitKind
+from quadring.spec.packet import FlitKind
 from quadring.spec.registers import LOAD_POINTER, REGISTERS, STATUS, LoadTarget
 from quadring.spec.ring_registers import RING_COMMAND
 from quadring.spec.uop import COMPUTE_BODY, UOP, Opcode, Queue
-from quadring_dv import Covergroup
-from quadring_dv.agents.link_faults import UNTIL_HEALED, WHOLE_PACKET, LinkFault, Target
+from quadring_dv.agents.link_faults import UNTIL_HEALED, LinkFault, Target
 from quadring_dv.benches.ring_bands import as_words
-
-from .campaign import CampaignTest
+from quadring_dv.benches.ring_campaign import CampaignTest
 
 Cause = FaultCause
 SILENCE = {Cause.TIMEOUT, Cause.LINK_DOWN}
@@ -80,23 +78,15 @@ class FaultTest(CampaignTest):
             "bad descriptor": (1.5, self.bad_descriptor),
             "reset": (1, self.reset_in_mid_frame),
         }
-        self.cover = Covergroup(
-            "campaign",
-            self,
-            kind=self.faults.keys(),
-            fault=LinkFault,
-            vc=range(VCS),
-            position=FlitKind,
-            uop=BAD_UOPS.keys(),
-            descriptor=BAD_DESCRIPTORS.keys(),
-        )
-        self.cover.cross("fault", "vc", "position", ignore=_never_on_this_ring)
+
+    def note(self, **harm: Hashable) -> None:
+        """Hears of each fault, for a subclass to count."""
 
     async def inject(self, kind: str) -> None:
         self.env.feed(self.rng.randint(1, 5))
         await self.clock.cycles(self.rng.randint(1, 200))
         await self.faults[kind][1]()
-        self.cover.sample(kind=kind)
+        self.note(kind=kind)
         self.env.endings["faults"] += 1
 
     async def strike(self, fault: LinkFault, length: int | None = None, **where: int) -> None:
@@ -112,7 +102,7 @@ class FaultTest(CampaignTest):
         self.env.excused |= LINK_CAUSES[fault]
         agent.arm(fault, target, length)
         await self.wait_for(f"a flit for {fault.name} at {target}", lambda: agent.has_struck)
-        self.cover.sample(fault=fault, vc=target.vc, position=target.position)
+        self.note(fault=fault, vc=target.vc, position=target.position)
         if length is None and (where or self.rng.random() < 0.8):
             # Otherwise the next fault would abort the frames, and hide what this one did to them.
             env, sent = self.env, self.env.sent
@@ -192,24 +182,34 @@ class FaultTest(CampaignTest):
         await replace_with(spoil(uops[at]))
         await self.suffer({cause})
         await replace_with(uops[at])
-        self.cover.sample(uop=name)
+        self.note(uop=name)
 
-    async def bad_descriptor(self, name: str | None = None) -> None:
+    def descriptors(self) -> list[tuple[int, int]]:
+        """The die and index of each one that is in use."""
+        return [
+            (die, index)
+            for die, image in enumerate(self.network.dies)
+            for index, entry in enumerate(image.entries(LoadTarget.DESCRIPTOR))
+            if DESCRIPTOR_ENTRY.unpack(entry)["descriptor"]["valid"]
+        ]
+
+    async def bad_descriptor(
+        self, name: str | None = None, which: tuple[int, int] | None = None
+    ) -> None:
         """It comes in through the shadow bank while frames run, and a second swap undoes it."""
         name = name or self.rng.choice(list(BAD_DESCRIPTORS))
-        die = self.rng.randrange(self.env.machine.dies)
+        die, at = which or self.rng.choice(self.descriptors())
         entries = self.network.dies[die].entries(LoadTarget.DESCRIPTOR)
-        fields = [DESCRIPTOR_ENTRY.unpack(entry) for entry in entries]
-        at = self.rng.choice([i for i, entry in enumerate(fields) if entry["descriptor"]["valid"]])
-        fields[at]["descriptor"] |= BAD_DESCRIPTORS[name]
-        entries[at] = DESCRIPTOR_ENTRY.pack(**fields[at])
+        fields = DESCRIPTOR_ENTRY.unpack(entries[at])
+        fields["descriptor"] |= BAD_DESCRIPTORS[name]
+        entries[at] = DESCRIPTOR_ENTRY.pack(**fields)
         causes = {Cause.BAD_DESCRIPTOR, Cause.BAD_ADDRESS, Cause.PACKET_REFUSED}
         self.env.excused |= causes
         await self.load_entries(die, LoadTarget.DESCRIPTOR, 0, entries)
         await self.swap(die)
         await self.suffer(causes)
         await self.swap(die)
-        self.cover.sample(descriptor=name)
+        self.note(descriptor=name)
 
     async def swap(self, die: int) -> None:
         await self.set_die(die, "DESCRIPTOR_SWAP", 1)
@@ -225,9 +225,3 @@ class FaultTest(CampaignTest):
         self.env.depth = 0
         await self.reset()
         await self.start_ring()
-
-
-def _never_on_this_ring(fault: str, vc: str, position: str) -> bool:
-    """Only grants, which have no payload, cross the dateline."""
-    starts_later = LinkFault[fault] in WHOLE_PACKET and position != "HEADER"
-    return starts_later or (vc, position) == ("1", "PAYLOAD")
