@@ -1,6 +1,6 @@
 """One band of a random attention layer, placed in SRAM. Its result comes from `attend`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class AttentionShape:
     key_groups: int = 1
     value_groups: int = 1
     wrapped: bool = False  # the keys and the values run over the ends of their rings
+    wide: bool = False  # the result has 16 bits
 
 
 SHAPES = (
@@ -38,6 +39,7 @@ SHAPES = (
     AttentionShape((5, 13), 5),
 )
 """The fewest and smallest that close `AttentionCoverage`. The last takes longest."""
+WIDE = AttentionShape((2, 3), 2, wide=True)
 
 
 def _exponent(numbers: np.random.Generator) -> Requantizer:
@@ -71,6 +73,7 @@ class AttentionBand:
         zero_point = rng.randint(-128, 127)
         query, key = tensor("q", shape.key_groups, zero_point), tensor("k", shape.key_groups)
         value, output = tensor("v", shape.value_groups), tensor("o", shape.value_groups)
+        output = replace(output, bits=16 if shape.wide else 8)
         ratios = numbers.uniform(0.8, 2, output.channels) / (1 << WEIGHTED_MEAN_FRACTION_BITS)
         offsets = numbers.integers(-30, 30, output.channels)
         requantizer = make_requantizer(output.channels, ratios, zero_point=offsets)

@@ -73,6 +73,10 @@ class HeadPass:
     def sum_groups(self) -> int:
         return self.output_groups + self.mix
 
+    @property
+    def beats(self) -> int:
+        return self.band.pixels * self.input_groups * self.sum_groups
+
     def place(self, ring: Descriptor, row: int) -> dict[str, int]:
         group = 0 if ring is self.band.workspace else self.head * self.head_groups
         cursor = cursor_of(ring, self.band.frame, row, group)
@@ -122,7 +126,7 @@ class EngineJobs(uvm_component):
         super().__init__(name, parent)
         self._segments = CheckedSink("segment", self, layouts={"data": SEGMENT})
         self._weights = CheckedSink("weight", self, layouts={"job": WEIGHT_JOB})
-        self._parameters = CheckedSink("parameter", self, layouts={"job": PARAMETER_JOB})
+        self.parameters = CheckedSink("parameter", self, layouts={"job": PARAMETER_JOB})
 
     def expect_prefetches(self, step: HeadPass) -> None:
         band, body = step.band, step.band.body
@@ -137,10 +141,10 @@ class EngineJobs(uvm_component):
         job = {"groups": step.output_groups, "use_table": not step.mix}
         if step.mix:
             first = body["parameters"] + step.head * step.head_groups * PARAMETER_WORDS
-            self._parameters.expect(job | {"parameters": first})
+            self.parameters.expect(job | {"parameters": first})
         elif step.kind == Pass.EXPONENT:
             table = {"table_address": body["table_address"]}
-            self._parameters.expect(job | table | {"parameters": body["exponent_parameters"]})
+            self.parameters.expect(job | table | {"parameters": body["exponent_parameters"]})
 
     def check_issue(self, step: HeadPass) -> None:
         band, pins, rows = step.band, self.pins, len(step.band.rows)
@@ -152,8 +156,10 @@ class EngineJobs(uvm_component):
         if step.kind == Pass.MAXIMUM:
             return
         output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not step.mix}
-        output |= {"add_residual": 0, "wide": 0}
+        wide = step.mix and band.shape.wide
+        output |= {"add_residual": 0, "wide": wide}
         check(OUTPUT_JOB.unpack(pins.output_job_o), output, "output job")
         destination = step.place(band.output if step.mix else band.workspace, band.rows.start)
-        destination |= {"words": band.pixels, "burst": band.pixels, "planes": step.output_groups}
+        words = band.pixels << wide
+        destination |= {"words": words, "burst": words, "planes": step.output_groups}
         check(DMA_JOB.unpack(pins.destination_job_o), destination, "destination")

@@ -54,8 +54,9 @@ class Band:
         self.operation = operation = lower_layer(self.layer, {t: Stored(t) for t in tensors})
         self.opcode, self.output = operation.opcode, operation.output
         self.frame = rng.getrandbits(FRAME_BITS)
-        first = 0 if shape.size else rng.randrange(self.output.height)
-        self.rows = range(first, self.output.height)
+        height = self.output.height
+        first = height - (shape.last_rows or height) if shape.size else rng.randrange(height)
+        self.rows = range(first, height)
         self.pixels = len(self.rows) * self.output.width
         self.top = first * operation.window.stride[0] - operation.window.pad[0]
 

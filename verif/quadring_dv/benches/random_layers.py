@@ -9,7 +9,7 @@ from quadring.quantize.graph import BROADCAST, Kind, Layer, Segment, Tensor, Win
 from quadring.quantize.reference import accumulate
 from quadring.quantize.requantize import make_requantizer
 from quadring.spec.arithmetic import Integers
-from quadring.spec.machine import LANES, MAX_SEGMENTS, TABLE_SEGMENTS
+from quadring.spec.machine import LANES, MAX_SEGMENTS, ROW_BITS, TABLE_SEGMENTS
 from quadring.spec.uop import Opcode
 
 
@@ -26,6 +26,11 @@ class Shape:
     table: bool | None = None
     residual: bool | None = None
     wide: bool | None = None
+    last_rows: int | None = None  # of a given size, the band; otherwise it is all of them
+
+
+TALL = Shape(Opcode.CONV, Window((2, 1)), (3 << ROW_BITS - 2, 1), 1, 1, 1, last_rows=3)
+"""A band whose row numbers need their highest bits."""
 
 
 def random_window(rng: Random, opcode: Opcode) -> Window:

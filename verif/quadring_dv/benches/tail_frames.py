@@ -16,10 +16,12 @@ from quadring.quantize.kernel_reference import select
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import SLOT_HEADER, TAIL_BODY, slot_words
 from quadring.spec.machine import FRAME_BITS, LANES, TABLE_SEGMENTS, groups_of
+from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import UOP, Opcode
-from quadring_dv import BOOL, Covergroup, pack_lanes
+from quadring_dv import BOOL, Beat, Covergroup, StreamMonitor, pack_lanes
 from quadring_dv.benches.ring_bands import as_words
 from quadring_dv.benches.sram_workspace import Workspace, pad_channels, ring_writes
+from quadring_dv.checks import check
 
 LOWEST, HIGHEST = -(1 << 15), (1 << 15) - 1
 COLLECT_ONLY = ("source", "first_anchor", "origin", "step")
@@ -34,6 +36,7 @@ class TailShape:
     keep: int
     results: int
     levels: tuple[tuple[int, int], ...] = ((3, 3), (2, 2), (1, 1))
+    wrapped: bool = False  # each level is one band, and the first runs over the ends of its rings
 
 
 SHAPES = (
@@ -106,6 +109,9 @@ class TailFrame:
     def __init__(self, space: Workspace, shape: TailShape) -> None:
         rng, numbers = space.rng, np.random.default_rng(space.rng.getrandbits(64))
         self._space, self.shape, self.frame = space, shape, rng.getrandbits(FRAME_BITS)
+        # In a ring with one spare row, each frame starts a slot before the last one did.
+        while shape.wrapped and -self.frame % (shape.levels[0][0] + 1) < 2:
+            self.frame = rng.getrandbits(FRAME_BITS)
         starts = np.cumsum([0, *(height * width for height, width in shape.levels)])
         logits = _logits(numbers, shape.scores, starts[-1] * shape.classes).reshape(starts[-1], -1)
         levels, self._values = [], {}
@@ -138,11 +144,14 @@ class TailFrame:
 
     def _bands(self, collect: Collect) -> list[TailBand]:
         space, height, bands = self._space, collect.output.height, []
-        for first in range(0, height, 2):
-            rows, indices = range(first, min(first + 2, height)), []
+        band_rows, spare_rows = (height, 1) if self.shape.wrapped else (2, None)
+        for first in range(0, height, band_rows):
+            rows, indices = range(first, min(first + band_rows, height)), []
             for stored in (collect.logits, collect.boxes):
                 values = pad_channels(self._values[stored.name], stored.groups, HIGHEST)
-                indices.append(space.place(View.whole(stored), self.frame, rows, values))
+                indices.append(
+                    space.place(View.whole(stored), self.frame, rows, values, spare_rows)
+                )
             body = collect.fields(rows, space) | {"source": indices[0]}
             anchors = self.anchors[body["first_anchor"] :][: len(rows) * collect.output.width]
             bands.append(TailBand(rows, body, [space.descriptors[i] for i in indices], anchors))
@@ -158,6 +167,19 @@ class TailFrame:
         (ring,), values = self.merge.rings, pad_channels(self.results, 1)
         rows = [range(row, row + 1) for row in reversed(self.merge.rows)]
         return [write for row in rows for write in ring_writes(ring, self.frame, row, values)]
+
+
+class DmaJobRules(uvm_component):
+    """Holds the jobs on `read_*` and `write_*` to what `dma_job` allows."""
+
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        for port in ("read", "write"):
+            StreamMonitor(port, self, layouts={"job": DMA_JOB}).observe(self._check)
+
+    def _check(self, job: Beat) -> None:
+        check(job.offset < job.plane_words, True, "a job's offset is inside its plane")
+        check(job.words % job.burst, 0, "a job's words beyond its last whole burst")
 
 
 class TailCoverage(Covergroup):

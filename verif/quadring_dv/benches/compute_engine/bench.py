@@ -1,15 +1,20 @@
 """UOPs in, SRAM writes out: each band equals the integer graph reference."""
 
+from collections import Counter
+
 from quadring.quantize.graph import Window
+from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort
 from quadring_dv.benches.attention_bands import (
     SHAPES,
+    WIDE,
     AttentionBand,
     AttentionCoverage,
     AttentionShape,
 )
+from quadring_dv.benches.attention_passes import passes_of
 from quadring_dv.benches.band_writes import BandWrites
 from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.lookup_server import LookupServer
@@ -19,6 +24,7 @@ from quadring_dv.benches.uop_head import offer_uop
 
 BENCH = Bench()
 READ_PORTS = 6
+LOOKUPS_A_PASS = 3
 ACTIVATIONS, RESIDUAL, KEYS = 0, 3, 5
 
 
@@ -37,16 +43,30 @@ class EngineEnv(Env):
         self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
         self.cover.cross("opcode", "backpressure")
         self.attention = AttentionCoverage("attention", self)
+        self.clock.each_cycle(self.check_ready)
 
     def on_reset(self) -> None:
         self.pins.head_valid_i = self.pins.issue_valid_i = 0
+        self.beats: Counter[int] = Counter()  # by layer tag
+
+    def check_ready(self) -> None:
+        if not self.pins.ready_o:
+            self.check(self.pins.issue_ready_o, 0, "issue_ready_o before ready_o")
 
 
 class EngineTest(BenchTest[EngineEnv]):
     async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
         self.env.cover.sample(opcode=band.opcode, backpressure=self.env.writes.port.rate != 1)
         self.env.writes.expect_band(band)
+        self.env.beats[band.body["tag"]] += len(band.taps())
         await offer_uop(self, band.uop(), band.frame, wait_cycles)
+
+    async def check_profile(self) -> None:
+        await self.drain()
+        for tag, beats in self.env.beats.items():
+            self.pins.profile_tag_i = tag
+            await self.clock.cycles(5)
+            self.check(self.pins.profile_beats_o, beats, f"beats of tag {tag}")
 
 
 class RandomStalls(EngineTest):
@@ -55,6 +75,7 @@ class RandomStalls(EngineTest):
     async def stimulus(self) -> None:
         for band in mixed_bands(self.env.space, 14):
             await self.run_band(band, self.rng.choice([0, 0, 90]))
+        await self.check_profile()
 
 
 class BackToBack(EngineTest):
@@ -76,15 +97,33 @@ class AttentionBetweenBands(EngineTest):
             await self.attend(shape)
         await self.run_band(between)
         self.full_speed()
-        for shape in SHAPES[2:]:
+        for shape in (*SHAPES[2:], WIDE):
             await self.attend(shape)
         await self.run_band(after)
+        await self.check_profile()
 
     async def attend(self, shape: AttentionShape) -> None:
         band = AttentionBand(self.env.space, shape)
         self.env.attention.sample_band(band)
         self.env.writes.expect_band(band)
+        self.env.beats[band.body["tag"]] += sum(step.beats for step in passes_of(band))
         await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+
+
+class AbortedAttention(EngineTest):
+    """Aborted once its first weights are written, attention plans no pass of the next head."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        env, band = self.env, AttentionBand(self.env.space, SHAPES[0])
+        lookups: list[int] = []
+        self.clock.each_cycle(lambda: lookups.append(self.pins.lookup_done_i))
+        env.writes.expect(band.writes()[0])
+        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+        await self.clock.until(lambda: self.pins.write_gnt_i)
+        env.writes.permit.set(aborted=1)
+        await self.clock.cycles(150)
+        self.check(sum(lookups), len(Pass) * LOOKUPS_A_PASS, "lookups")
 
 
 class BlockedWrites(EngineTest):

@@ -1,5 +1,7 @@
 """A UOP and its descriptors become the jobs that the other benches feed to the engine's parts."""
 
+from contextlib import nullcontext
+
 from quadring.quantize.graph import Window
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
 from quadring.spec.machine import MAX_SEGMENTS
@@ -9,7 +11,7 @@ from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm
 from quadring_dv.benches.checked_sink import CheckedSink
 from quadring_dv.benches.compute_bands import Band, mixed_bands
 from quadring_dv.benches.lookup_server import LookupServer
-from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.random_layers import TALL, Shape
 from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.stress import reset_under_traffic
 
@@ -40,9 +42,14 @@ class PlannerEnv(Env):
             residual=BOOL,
             segments={"one": 1, "some": range(2, MAX_SEGMENTS), "most": MAX_SEGMENTS},
         )
+        self.clock.each_cycle(self.count_lookups)
 
     def on_reset(self) -> None:
         self.pins.head_valid_i = self.pins.issue_i = 0
+        self.lookups = 0
+
+    def count_lookups(self) -> None:
+        self.lookups += self.pins.lookup_done_i
 
 
 class PlannerTest(BenchTest[PlannerEnv]):
@@ -57,7 +64,12 @@ class PlannerTest(BenchTest[PlannerEnv]):
             env.weights.expect(band.weight_job())
 
         pins.head_uop_i, pins.head_frame_i, pins.head_valid_i = band.uop(), band.frame, 1
-        await self.clock.until(lambda: pins.planned_o)
+        env.lookups = 0
+        # A pool has no weight job, so it must not wait for room for one.
+        with env.weights.sink.stalled() if band.opcode == Opcode.MAX else nullcontext():
+            await self.clock.until(lambda: pins.planned_o)
+        most = 1 + bool(band.residual) + sum(2 if s.upsample else 1 for s in band.sources)
+        self.check(env.lookups <= most, True, "only an upsampled tensor is looked up twice")
         await self.clock.cycles(self.rng.randrange(3))
         pins.issue_i = 1
         await self.clock.cycles(1)
@@ -81,13 +93,17 @@ class EveryOpcode(PlannerTest):
 
 
 class ManySegmentsAndBlocks(PlannerTest):
-    """Eight segments, some upsampled, and bands on either side of a whole number of blocks."""
+    """Eight segments, some upsampled, and bands on either side of a whole number of blocks.
+    Others begin far down, where each segment has a first row of its own."""
 
     async def stimulus(self) -> None:
         for size in ((8, 8), (8, 16), (5, 13), (9, 7), (24, 40)):
             await self.plan(
                 Band(self.env.space, Shape(Opcode.CONV, Window(), size, 5, MAX_SEGMENTS))
             )
+        lower = Shape(Opcode.CONV, Window(), (24, 8), 5, MAX_SEGMENTS, last_rows=3)
+        for shape in lower, lower, TALL, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12)):
+            await self.plan(Band(self.env.space, shape))
 
 
 class ResetUnderTraffic(PlannerTest):

@@ -14,6 +14,7 @@ from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()
 LATENCY = 8
+TILE_RELEASE = 3
 
 
 class ConvEnv(Env):
@@ -23,7 +24,6 @@ class ConvEnv(Env):
         self.tiles = StreamSource("tile", self)
         self.sums = SumScoreboard("sums", self, StreamSink("result", self, fields=["data"]))
         self.room_rate = 0.8
-        self.last_beat = -LATENCY - 1
         self.clock.each_cycle(self.watch_flow_control)
         self.cover = Covergroup(
             "layer",
@@ -44,18 +44,29 @@ class ConvEnv(Env):
         )
 
     def on_reset(self) -> None:
-        self.last_beat = -LATENCY - 1
+        self.last_beat = self.tile_began = -LATENCY - 1
+        self.block_pixels = 0
 
     def watch_flow_control(self) -> None:
         pins, cycle = self.pins, self.clock.cycle
         if pins.busy_o:
             self.check(cycle - self.last_beat <= LATENCY, True, "busy only after a beat")
-        if pins.result_valid_o:
-            self.check(pins.busy_o, 1, "busy_o with a result")
-        if self.beats.monitor.fired:
-            self.last_beat = cycle
-            if BEAT_TAG.unpack(pins.beat_tag_i)["last_tile"]:
-                self.check(pins.result_room_i, 1, "room when a sum's last beat is taken")
+        if pins.result_valid_o or cycle - self.last_beat < LATENCY:
+            self.check(pins.busy_o, 1, "busy_o with a beat or a result in flight")
+        if pins.beat_valid_i:
+            tag = BEAT_TAG.unpack(pins.beat_tag_i)
+            # A block of two may cost one more cycle, for its accumulators to be written.
+            just_two = self.block_pixels == 2 and cycle - self.last_beat == 1
+            released = cycle - self.tile_began > TILE_RELEASE
+            next_tile = pins.tile_valid_i and released and not just_two
+            if tag["last_tile"] and not pins.result_room_i:
+                self.check(pins.beat_ready_o, 0, "beat_ready_o with no room for the sum")
+            elif next_tile or not tag["tile_start"]:
+                self.check(pins.beat_ready_o, 1, "beat_ready_o with nothing to wait for")
+            if self.beats.monitor.fired:
+                if tag["tile_start"]:
+                    self.tile_began, self.block_pixels = cycle, 0
+                self.last_beat, self.block_pixels = cycle, self.block_pixels + 1
         pins.result_room_i = self.rng.random() < self.room_rate
 
 
@@ -123,7 +134,7 @@ class LateLastPixel(ConvTest):
         self.full_speed()
         env = self.env
         env.room_rate = 1
-        for pixels, pause in product((1, 2, 3), range(1, 6)):
+        for pixels, pause in product((1, 2, 3), range(1, 8)):
             band = Band(env.space, Shape(Opcode.CONV, Window((1, 3)), (1, pixels), 4, 1, LANES))
             env.sums.expect_sums(band.sums())
             env.tiles.queue(band.tiles())

@@ -12,6 +12,7 @@ from quadring_dv.benches.stress import reset_under_traffic, transfer_cycles
 from quadring_dv.benches.tail_frames import (
     MERGE_ONLY,
     SHAPES,
+    DmaJobRules,
     TailBand,
     TailCoverage,
     TailFrame,
@@ -28,12 +29,14 @@ ARCS = {
     "Offer": ["Open", "Idle"],
 }
 BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+TALL = TailShape("random", 5, keep=4, results=4, levels=((4, 2),), wrapped=True)
 
 
 class StreamEnv(Env):
     def build_phase(self) -> None:
         self.space = Workspace(self.rng)
         self.events = DmaJobs("events", self, self.space.words)
+        DmaJobRules("rules", self)
         self.anchors = StreamSink("anchor", self)
         self.anchors.observe(self.ranked)
         self.spares: list[int] = []
@@ -69,17 +72,24 @@ class StreamTest(BenchTest[StreamEnv]):
         pins.start_i = 0
         await self.clock.until(lambda: pins.done_o)
 
+    async def rest(self) -> None:
+        for _ in range(3):
+            await self.clock.cycles(1)
+            jobs = [self.pins.read_valid_o, self.pins.write_valid_o]
+            self.check(jobs, [0, 0], "jobs on offer between bands")
+
 
 class RandomBands(StreamTest):
     """Bands come through stalls. Without any, an anchor takes its logits' words and four cycles."""
 
     async def stimulus(self) -> None:
         env = self.env
-        for shape in SHAPES:
+        for shape in (*SHAPES, TALL):
             frame = TailFrame(env.space, shape)
             env.cover.sample_frame(frame)
             for band in frame.collects:
                 await self.collect(frame, band)
+            await self.rest()
         self.full_speed()
         frame = TailFrame(env.space, TailShape("random", 80, 5, 5, levels=((2, 3),)))
         offers = transfer_cycles(env.anchors)

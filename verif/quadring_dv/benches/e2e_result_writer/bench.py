@@ -13,6 +13,7 @@ from quadring_dv.benches.tail_frames import (
     COLLECT_ONLY,
     LOWEST,
     SHAPES,
+    DmaJobRules,
     TailCoverage,
     TailFrame,
     TailShape,
@@ -28,6 +29,7 @@ class WriterEnv(Env):
     def build_phase(self) -> None:
         self.space = Workspace(self.rng)
         self.writes = DmaJobs("writes", self, self.space.words)
+        DmaJobRules("rules", self)
         self.pairs = StreamSource("pair", self, layouts={"data": CANDIDATE})
         self.frames = TailCoverage("frame", self)
         self.cover = Covergroup("ring", self, wraps=BOOL)

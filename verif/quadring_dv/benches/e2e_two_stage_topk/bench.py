@@ -8,7 +8,7 @@ from quadring.spec.arithmetic import interpolate
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
 from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, Scoreboard, StreamSink, StreamSource
 from quadring_dv.benches.sram_workspace import Workspace
-from quadring_dv.benches.stress import reset_under_traffic
+from quadring_dv.benches.stress import reset_under_traffic, transfer_cycles
 from quadring_dv.benches.tail_frames import LOWEST, SHAPES, TailCoverage, TailFrame, TailShape
 
 ARCS = {
@@ -19,6 +19,7 @@ ARCS = {
 }
 BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
 EMPTY_ROW = [0] * 6
+LOGITS_A_WORD = 8
 
 
 class TopKEnv(Env):
@@ -55,17 +56,24 @@ class TopKEnv(Env):
         score = interpolate(self.frame.table, np.array(pair.logit + LOWEST))
         self.rows.actual([*corners, score, MAX_CLASSES - pair.inverted_class])
 
-    async def rank(self, shape: TailShape) -> None:
+    def expect_frame(self, shape: TailShape) -> list[dict[str, int]]:
+        """Returns the anchors to send."""
         frame = TailFrame(self.space, shape)
         self.cover.sample_frame(frame)
         self.rows.expect_all(frame.results[::-1, 0])
         self.arrivals += [frame] * len(frame.anchors)
-        await self.anchors.send(
+        return [
             {"number": anchor.number, "best": anchor.best & 0xFFFF, "keep": shape.keep}
             for band in frame.collects
             for anchor in band.anchors
-        )
+        ]
+
+    async def merge(self, shape: TailShape) -> None:
         await self.merges.send([{"results": shape.results, "classes": shape.classes}])
+
+    async def rank(self, shape: TailShape) -> None:
+        await self.anchors.send(self.expect_frame(shape))
+        await self.merge(shape)
 
 
 class FrameAfterFrame(BenchTest[TopKEnv]):
@@ -77,6 +85,33 @@ class FrameAfterFrame(BenchTest[TopKEnv]):
         # A merge with no anchors before it finds nothing of the last frame.
         self.env.rows.expect_all([EMPTY_ROW] * 3)
         await self.env.merges.send([{"results": 3, "classes": 5}])
+
+
+class Pacing(BenchTest[TopKEnv]):
+    """The heap waits for late anchors, an early merge for the anchors, and results for the last
+    pair. Logits that lose pass at one a cycle."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        self.full_speed()
+        # Whatever lies on the idle port would outrank these.
+        lowest = TailShape("lowest", 2, keep=3, results=6, levels=((2, 2),))
+        for anchor in env.expect_frame(lowest):
+            await env.anchors.send([anchor])
+            await self.clock.cycles(1)
+            await self.clock.until(lambda: self.pins.anchor_ready_o)
+        await env.merge(lowest)
+
+        # Every pair wins, so the heap is still busy when the last one arrives.
+        rising = TailShape("rising", 16, keep=1, results=5, levels=((2, 2),))
+        env.anchors.queue(env.expect_frame(rising))
+        await env.merge(rising)
+        await self.drain()
+
+        taken = transfer_cycles(env.words)
+        await env.rank(TailShape("tied", 32, keep=1, results=1, levels=((1, 1),)))
+        await self.drain()
+        self.check(np.diff(taken[-3:]), [LOGITS_A_WORD] * 2, "cycles between words of logits")
 
 
 class DeepHeap(BenchTest[TopKEnv]):

@@ -3,7 +3,7 @@
 from itertools import product
 
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB
-from quadring.spec.machine import SRAM_READ_LATENCY
+from quadring.spec.machine import SRAM_READ_LATENCY, TABLE_SEGMENTS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import Opcode
 from quadring_dv import (
@@ -25,6 +25,7 @@ from quadring_dv.benches.write_permit import forbid_every_write
 
 BENCH = Bench()
 MODES = list(product(BOOL.values(), repeat=3))
+PREFETCH_CYCLES = TABLE_SEGMENTS + 60  # enough for a table and a group
 
 
 class OutputEnv(Env):
@@ -42,8 +43,15 @@ class OutputEnv(Env):
         self.cover = Covergroup("modes", self, table=BOOL, residual=BOOL, wide=BOOL)
         self.cover.cross("table", "residual", "wide")
 
-    def queue(self, table: bool, residual: bool, wide: bool, size: tuple[int, int] | None) -> Band:
-        shape = Shape(Opcode.CONV, size=size, table=table, residual=residual, wide=wide)
+    def queue(
+        self,
+        table: bool,
+        residual: bool,
+        wide: bool,
+        size: tuple[int, int] | None,
+        channels: int | None = None,
+    ) -> Band:
+        shape = Shape(Opcode.CONV, None, size, channels, table=table, residual=residual, wide=wide)
         band = Band(self.space, shape)
         self.cover.sample(table=table, residual=residual, wide=wide)
         self.writes.expect_band(band)
@@ -63,11 +71,13 @@ class EveryMode(BenchTest[OutputEnv]):
 
 
 class OneVectorACycle(BenchTest[OutputEnv]):
-    """Once its parameters are in, a group costs a cycle for each pixel and eleven more."""
+    """Parameters wait for their band. A group then costs a cycle a pixel and eleven more."""
 
     async def stimulus(self) -> None:
         self.full_speed()
-        band = self.env.queue(table=True, residual=True, wide=False, size=(6, 16))
+        with self.env.bands.stalled():
+            band = self.env.queue(table=True, residual=True, wide=False, size=(6, 16), channels=32)
+            await self.clock.cycles(PREFETCH_CYCLES)
         await self.clock.until(lambda: self.pins.sums_ready_o)
         start = self.clock.cycle
         await self.clock.until(lambda: self.pins.done_o)

@@ -34,7 +34,8 @@ class LoaderEnv(Env):
         self.memory = Memory("memory", self)
         ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
         self.jobs = StreamSource("job", self)
-        StreamSink("table", self).observe(self.write_entry)
+        self.entries = StreamSink("table", self)
+        self.entries.observe(self.write_entry)
         self.sink = StreamSink("group", self)
         self.sink.observe(self.take_group)
         self.groups = Scoreboard("groups", self)
@@ -71,9 +72,12 @@ class RandomJobs(BenchTest[LoaderEnv]):
     """Jobs with and without tables, back to back."""
 
     async def stimulus(self) -> None:
-        for groups in (1, 1, 3, 8, 2, 1):
+        sizes = (1, 1, 3, 8, 2, 1)
+        for groups in sizes:
             for use_table in self.rng.sample([False, True], 2):
                 self.env.queue(use_table, groups)
+        await self.drain()
+        self.check(self.env.entries.monitor.count, len(sizes) * TABLE_SEGMENTS, "entries written")
 
 
 class SlowConsumer(BenchTest[LoaderEnv]):

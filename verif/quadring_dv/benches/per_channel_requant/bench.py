@@ -36,7 +36,7 @@ class RequantEnv(Env):
         self.sink = StreamSink("out", self)
         self.vectors = Scoreboard("vectors", self)
         self.sink.observe(lambda v: self.vectors.actual(unpack_lanes(v, LANES, 16, signed=True)))
-        self.clock.each_cycle(self.check_idle)
+        self.clock.each_cycle(self.check_flow_control)
         self.modes = Covergroup("mode", self, table=BOOL, residual=BOOL)
         self.modes.cross("table", "residual")
         self.rounding = Covergroup("rounding", self, tie=BOOL, negative=BOOL, saturates=BOOL)
@@ -45,8 +45,10 @@ class RequantEnv(Env):
     def on_reset(self) -> None:
         self.inside = 0
 
-    def check_idle(self) -> None:
+    def check_flow_control(self) -> None:
         self.check(self.pins.idle_o, self.inside == 0, "idle_o")
+        if not self.pins.out_valid_o:
+            self.check(self.pins.in_ready_o, 1, "in_ready_o while no result waits")
         self.inside += self.source.monitor.fired - self.sink.monitor.fired
 
 

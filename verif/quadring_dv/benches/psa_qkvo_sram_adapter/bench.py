@@ -1,9 +1,12 @@
 """A pass and its descriptors become the jobs that the other benches feed to the kernel's parts."""
 
-from quadring.spec.kernels import PASS_JOB, SOFTMAX_JOB, TILE_JOB
+from contextlib import nullcontext
+
+from quadring.spec.kernels import PASS_JOB, SOFTMAX_JOB, TILE_JOB, Pass
 from quadring_dv import Bench, BenchTest, Env, Fsm
 from quadring_dv.benches.attention_bands import (
     SHAPES,
+    WIDE,
     AttentionBand,
     AttentionCoverage,
     AttentionShape,
@@ -55,7 +58,10 @@ class AdapterTest(BenchTest[AdapterEnv]):
         env, pins = self.env, self.pins
         env.jobs.expect_prefetches(step)
         env.tiles.expect(step.tile_job())
-        await self.clock.until(lambda: pins.planned_o)
+        # MAXIMUM has no parameter job, so it must not wait for room for one.
+        no_room = step.kind == Pass.MAXIMUM and step.head == 0
+        with env.jobs.parameters.sink.stalled() if no_room else nullcontext():
+            await self.clock.until(lambda: pins.planned_o)
         await self.clock.cycles(self.rng.randrange(3))
         pins.issue_i = 1
         await self.clock.cycles(1)
@@ -69,7 +75,7 @@ class EveryPass(AdapterTest):
     """Bands from one query to the most, with slow lookups and stalls on every job."""
 
     async def stimulus(self) -> None:
-        for shape in (*SHAPES, *LARGE):
+        for shape in (*SHAPES, *LARGE, WIDE):
             await self.plan_band(shape)
 
 

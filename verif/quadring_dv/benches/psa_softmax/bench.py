@@ -63,7 +63,7 @@ class RandomHeads(BenchTest[SoftmaxEnv]):
 
 
 class FullSpeed(BenchTest[SoftmaxEnv]):
-    """A group passes at one vector a cycle, and a reciprocal takes 26."""
+    """A group passes at one vector a cycle, and a reciprocal takes 26. Only results stall."""
 
     async def stimulus(self) -> None:
         self.full_speed()
@@ -79,6 +79,12 @@ class FullSpeed(BenchTest[SoftmaxEnv]):
         env.queue_mix(12, groups=1)
         await self.drain()
         self.check(np.diff(taken[:12]), [DIVIDER_CYCLES] * 11, "cycles between totals")
+        with env.results.sink.stalled():
+            env.queue_logits(1, LANES)
+            env.queue_logits(3, LANES)
+            await self.clock.cycles(40)
+            self.check(self.pins.out_valid_o, 1, "out_valid_o before out_ready_i")
+            self.check(env.sums.unsent <= 3, True, "MAXIMUM passes a result that waits")
 
 
 class ResetUnderTraffic(BenchTest[SoftmaxEnv]):
@@ -86,6 +92,9 @@ class ResetUnderTraffic(BenchTest[SoftmaxEnv]):
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic, longest=120)
+        await self.reset()
+        await self.clock.cycles(1)
+        self.check(self.pins.job_ready_o, 1, "job_ready_o after a reset")
 
     async def traffic(self) -> None:
         self.env.queue_logits(3, LANES + 5)

@@ -1,7 +1,7 @@
 """A head's keys and values leave their rings as tiles, in the order that the array needs them."""
 
 from quadring.spec.kernels import TILE_JOB, Pass
-from quadring.spec.machine import SRAM_READ_LATENCY
+from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring_dv import Bench, BenchTest, Env, Memory, ReadPort, StreamSource
 from quadring_dv.benches.attention_bands import (
     SHAPES,
@@ -56,10 +56,16 @@ class KeysAndValues(BenchTest[ReaderEnv]):
 
 
 class ResetUnderTraffic(BenchTest[ReaderEnv]):
-    """No word outlives a reset."""
+    """No word outlives a reset, nor does the place that the keys had reached."""
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic)
+        keys = SHAPES[2]
+        self.env.words.sink.items.clear()
+        self.env.queue(keys, Pass.EXPONENT)
+        await self.env.words.sink.receive(keys.key_groups * LANES + 1)
+        await self.reset()
+        self.env.queue(keys, Pass.EXPONENT)
 
     async def traffic(self) -> None:
         for kind in Pass.MIX, Pass.EXPONENT:

@@ -8,7 +8,7 @@ from quadring_dv import Bench, BenchTest, Env, Fsm, Memory, ReadPort
 from quadring_dv.benches.band_writes import BandWrites
 from quadring_dv.benches.lookup_server import LookupServer
 from quadring_dv.benches.sram_workspace import Workspace
-from quadring_dv.benches.tail_frames import SHAPES, TailCoverage, TailFrame, TailShape
+from quadring_dv.benches.tail_frames import SHAPES, TailBand, TailCoverage, TailFrame, TailShape
 from quadring_dv.benches.write_permit import forbid_every_write
 
 ARCS = {
@@ -40,9 +40,16 @@ class TailEnv(Env):
         self.writes = ResultWrites("writes", self, memory)
         self.bank = LookupServer("bank", self, self.space.descriptors.__getitem__)
         self.cover = TailCoverage("frame", self)
+        self.clock.each_cycle(self.count_lookups)
 
     def on_reset(self) -> None:
         self.pins.issue_valid_i = 0
+        self.tensors_to_find = 0
+
+    def count_lookups(self) -> None:
+        if self.pins.lookup_done_i:
+            self.check(self.tensors_to_find > 0, True, "one lookup for each tensor")
+            self.tensors_to_find -= 1
 
 
 class TailTest(BenchTest[TailEnv]):
@@ -52,15 +59,15 @@ class TailTest(BenchTest[TailEnv]):
         store = range(frame.slot_addresses(0).start, frame.slot_addresses(shape.keep).stop)
         for band in frame.collects:
             env.writes.expect({"done": 1})
-            await self.issue(band.uop(), frame.frame, store)
+            await self.issue(band, frame.frame, store)
         env.writes.expect_band(frame)
-        await self.issue(frame.merge.uop(), frame.frame, store=range(0))
+        await self.issue(frame.merge, frame.frame, store=range(0))
 
-    async def issue(self, uop: int, frame: int, store: range) -> None:
+    async def issue(self, band: TailBand, frame: int, store: range) -> None:
         pins = self.pins
-        pins.head_uop_i, pins.head_frame_i, pins.issue_valid_i = uop, frame, 1
+        pins.head_uop_i, pins.head_frame_i, pins.issue_valid_i = band.uop(), frame, 1
         await self.clock.until(lambda: pins.issue_ready_o)
-        self.env.writes.store = store
+        self.env.writes.store, self.env.tensors_to_find = store, len(band.rings)
         pins.head_uop_i, pins.issue_valid_i = self.rng.getrandbits(UOP.width), 0
         await self.clock.cycles(self.rng.choice([1, 1, 30]))
 

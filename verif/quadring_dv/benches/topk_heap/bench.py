@@ -51,7 +51,9 @@ class HeapTest(BenchTest[HeapEnv]):
         pins.entry_i = rng.getrandbits(self.parameter("Width"))
         await self.clock.cycles(1)
         pins.clear_i = pins.replace_i = 0
-        await self.clock.until(lambda: pins.ready_o)
+        limit = start + LEVEL_CYCLES * (len(self.env.sizes) + 1)
+        await self.clock.until(lambda: pins.ready_o or self.clock.cycle > limit)
+        self.check(pins.ready_o, 1, "ready_o after a command")
         self.check(pins.root_o, self.heap[0], "root")
         return self.clock.cycle - start - 1
 

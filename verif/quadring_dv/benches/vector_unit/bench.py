@@ -4,7 +4,7 @@ import numpy as np
 
 from quadring.quantize.graph import Window
 from quadring.spec.arithmetic import mean_factor
-from quadring.spec.compute import BEAT_TAG, MEAN_MAX_TAPS
+from quadring.spec.compute import BEAT_TAG, MEAN_FRACTION_BITS, MEAN_MAX_TAPS
 from quadring.spec.machine import LANES, WORD_BITS
 from quadring.spec.uop import VECTOR_OPCODES, Opcode
 from quadring_dv import (
@@ -24,6 +24,14 @@ from quadring_dv.benches.stress import reset_under_traffic
 from quadring_dv.benches.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()
+
+
+def near_ties() -> tuple[int, int]:
+    """The tap counts whose reciprocals most narrowly round down, and up."""
+    fractions = {n: (1 << MEAN_FRACTION_BITS) % n / n for n in range(1, MEAN_MAX_TAPS + 1)}
+    down = max((fraction, n) for n, fraction in fractions.items() if fraction < 0.5)
+    up = min((fraction, n) for n, fraction in fractions.items() if fraction >= 0.5)
+    return down[1], up[1]
 
 
 class VectorEnv(Env):
@@ -74,7 +82,7 @@ class LargeWindows(VectorTest):
         for opcode in (Opcode.MAX, Opcode.MEAN):
             shape = Shape(opcode, Window((5, 7), pad=(4, 6)), (5, 7), LANES)
             self.queue(Band(self.env.space, shape))
-        for taps in (MEAN_MAX_TAPS, *self.rng.sample(range(36, MEAN_MAX_TAPS), 4)):
+        for taps in (MEAN_MAX_TAPS, *near_ties(), *self.rng.sample(range(36, MEAN_MAX_TAPS), 4)):
             self.queue_extremes(Opcode.MEAN, taps, int(mean_factor(np.array(taps))))
         self.queue_extremes(Opcode.SUM, 2000, 1)
 

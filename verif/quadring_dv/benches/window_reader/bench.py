@@ -17,7 +17,7 @@ from quadring_dv import (
     StreamSource,
 )
 from quadring_dv.benches.compute_bands import Band, mixed_bands
-from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.random_layers import TALL, Shape
 from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.stress import reset_under_traffic
 
@@ -48,22 +48,30 @@ class ReaderTest(BenchTest[ReaderEnv]):
         await self.env.segments.send({"index": i, "data": s} for i, s in enumerate(segments))
         await self.env.jobs.send([READ_JOB.pack(**band.read_job())])
 
+    async def read_all(self, bands: list[Band]) -> None:
+        for band in bands:
+            await self.read(band)
+        await self.drain()
+        words = sum(not tap.tag["padding"] for band in bands for tap in band.taps())
+        self.check(self.env.port.count, words, "SRAM reads, of which padding takes none")
+
 
 class EveryOpcode(ReaderTest):
     """Each job's segments are written while the job before it is still being read."""
 
     async def stimulus(self) -> None:
-        for band in mixed_bands(self.env.space, 42):
-            await self.read(band)
+        await self.read_all([*mixed_bands(self.env.space, 42), Band(self.env.space, TALL)])
 
 
 class Upsampled(ReaderTest):
     """Eight segments of different resolutions, under a padded kernel."""
 
     async def stimulus(self) -> None:
-        for window, size in ((Window(), (8, 8)), (Window((1, 2), pad=(0, 1)), (4, 4))):
-            shape = Shape(Opcode.CONV, window, size, 3, MAX_SEGMENTS, input_channels=16)
-            await self.read(Band(self.env.space, shape))
+        shapes = [
+            Shape(Opcode.CONV, window, size, 3, MAX_SEGMENTS, input_channels=16)
+            for window, size in ((Window(), (8, 8)), (Window((1, 2), pad=(0, 1)), (4, 4)))
+        ]
+        await self.read_all([Band(self.env.space, shape) for shape in shapes])
 
 
 class OneWordACycle(ReaderTest):

@@ -8,7 +8,7 @@ from quadring.spec.machine import MAX_SEGMENTS
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Scoreboard, StreamSink, pack_lanes
 from quadring_dv.benches.compute_bands import Band, mixed_bands
-from quadring_dv.benches.random_layers import Shape
+from quadring_dv.benches.random_layers import TALL, Shape
 from quadring_dv.benches.sram_workspace import Workspace
 from quadring_dv.benches.stress import reset_under_traffic
 
@@ -54,7 +54,7 @@ class EveryOpcode(WalkerTest):
 
 
 class LongLoops(WalkerTest):
-    """Blocks that end within a row and on its end, and every segment."""
+    """Blocks that end within a row and on its end, every segment, and high row numbers."""
 
     async def stimulus(self) -> None:
         self.full_speed()
@@ -63,6 +63,7 @@ class LongLoops(WalkerTest):
             await self.walk(Band(space, Shape(Opcode.CONV, window, size, 20, segments=1)))
         await self.walk(Band(space, Shape(Opcode.CONV, window, (2, 2), segments=MAX_SEGMENTS)))
         await self.walk(Band(space, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12))))
+        await self.walk(Band(space, TALL))
 
 
 class ResetUnderTraffic(WalkerTest):
