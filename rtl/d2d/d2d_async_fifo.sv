@@ -5,7 +5,9 @@
 //
 // A reset of either side empties the FIFO. That side asks the other to flush and waits for its
 // answer, so a short reset is never missed; until then `write_ready_o` and `read_valid_o` are low.
-// Both clocks must run for this, which takes about a dozen cycles of the slower one.
+// Both clocks must run for this, which takes about a dozen cycles of the slower one. Another
+// reset in that time must last four cycles of the other side's clock, so that the old answer is
+// not taken for the new one.
 `default_nettype none
 
 module d2d_async_fifo #(

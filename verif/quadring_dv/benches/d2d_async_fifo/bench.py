@@ -1,6 +1,8 @@
 """Words cross in order at any clock ratio, and a reset of either side only ever drops them."""
 
+import math
 from collections import deque
+from itertools import permutations
 from typing import ClassVar
 
 from cocotb.simtime import get_sim_time
@@ -21,6 +23,7 @@ BENCH = Bench(configs=[Config(Width=16, Depth=2), Config(Width=40, Depth=8)])
 NOTICE_CYCLES = 2.1
 """How long one side may carry on after the other was reset: a synchronizer's two stages."""
 FLUSH_CYCLES = 16
+SECOND_RESET_CYCLES = 4
 
 
 class FifoEnv(Env):
@@ -139,6 +142,25 @@ class ShortResetsInARow(FifoTest):
             await env.write_clock.reset(0)
             await self.slower.cycles(FLUSH_CYCLES)
         await env.writer.send(self.words(2))
+
+
+class ResetDuringAFlush(FifoTest):
+    """A second reset, as short as it may be, is safe at every point of the first one's flush."""
+
+    ratios = (0.25, 4)
+
+    async def stimulus(self) -> None:
+        env = self.env
+        self.full_speed()
+        for own, other in permutations((env.write_clock, env.read_clock)):
+            shortest = math.ceil(SECOND_RESET_CYCLES * other.period_ns / own.period_ns)
+            for gap in range(1, math.ceil(10 * self.slower.period_ns / own.period_ns)):
+                await own.reset(0)
+                await own.cycles(gap)
+                await own.reset(shortest - 1)  # and one more cycle to release it
+                await env.writer.send(self.words(3))
+                await self.drain()
+                await self.slower.cycles(4)
 
 
 class BackToBack(FifoTest):
