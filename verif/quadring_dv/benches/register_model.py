@@ -19,6 +19,7 @@ from pyuvm import (
 from quadring.spec.layout import Field
 from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, Register
 from quadring_dv import StreamItem, StreamSink, StreamSource
+from quadring_dv.benches.stress import runs_from, transfer_cycles
 from quadring_dv.checks import check
 
 
@@ -83,6 +84,16 @@ class HostPort(uvm_driver):
         """Sends requests without waiting for each response."""
         self.requests.queue(requests)
         return await self.responses.receive(len(requests))
+
+    async def check_pace(self, requests: list[int], responses: list[int]) -> None:
+        """At full speed: a stalled response holds up the next request, then one goes a cycle."""
+        before, cycles = self.requests.monitor.count, transfer_cycles(self.responses)
+        with self.responses.stalled():
+            self.requests.queue(requests)
+            await self.requests.clock.cycles(5)
+            check(self.requests.monitor.count - before, 1, "requests taken during the stall")
+        check(await self.responses.receive(len(requests)), responses, "responses")
+        check(cycles, runs_from(cycles[0], [len(requests)]), "cycles of the responses")
 
     async def run_phase(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import SensorFrame, blanking
-from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, DropCause
+from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, STORED_LINES, DropCause
 from quadring_dv import Bench, BenchTest, ClockDomain, Covergroup, Env, Fsm, Scoreboard, StreamSink
 from quadring_dv.agents.dvp import DvpSensor
 from quadring_dv.benches.camera_frames import pixel_words, random_frame
@@ -115,7 +115,7 @@ class BrokenFrames(BridgeTest):
 
 
 class StalledBuffer(BridgeTest):
-    """A stall overflows. A frame with no buffer, or behind one that drains, is skipped."""
+    """Only a long stall overflows. A frame with no buffer, or behind a draining one, is skipped."""
 
     async def stimulus(self) -> None:
         env = self.env
@@ -125,6 +125,11 @@ class StalledBuffer(BridgeTest):
             await env.sensor.send_frame(lines)
         await env.pixel_clock.cycles(100)
         await self.send_whole(frame)
+
+        # One short line more than the scaler stores waits in the clock crossing.
+        await self.prepare(short := random_frame(self.rng, (4, STORED_LINES + 1), (16, 20)))
+        with env.sink.stalled():
+            await self.send_whole(short)
 
         lines = await self.prepare(frame, buffer=False)
         env.expect(DropCause.NO_BUFFER)
@@ -149,9 +154,11 @@ class ResetAndDisable(BridgeTest):
             lines = await self.prepare(frame := random_frame(self.rng, (10, 8), (6, 6)))
             await self.env.sensor.send_frame(lines[: self.rng.randrange(8)], after_line=12)
             await self.reset()
+            self.check(self.pins.restart_o, 0, "restart_o after a reset")
             await self.prepare(frame)
             self.pins.settings_i = frame.settings.packed & ~1
             await self.env.sensor.send_frame(lines)
+            self.check(CAMERA_STATUS.unpack(self.pins.status_o)["buffer_free"], 0, "buffer_free")
             await self.prepare(frame)
             await self.send_whole(frame)
 
@@ -164,6 +171,7 @@ class HeldAndAborted(BridgeTest):
         await self.clock.cycles(3)
         self.env.pixels = []
         self.check(CAMERA_STATUS.unpack(self.pins.status_o)["buffer_free"], 0, "buffer_free")
+        self.check(self.pins.out_valid_o, 0, "out_valid_o after an abort")
         self.pins.abort_i = 0
 
     async def stimulus(self) -> None:

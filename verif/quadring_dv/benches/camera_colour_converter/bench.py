@@ -19,9 +19,10 @@ from quadring_dv import (
     StreamSource,
 )
 from quadring_dv.benches.camera_frames import pixel_words, random_frame, random_lanes
-from quadring_dv.benches.stress import reset_under_traffic
+from quadring_dv.benches.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
+LATENCY = 5
 GEOMETRY = ("sensor", "canvas", "corner", "window", "step_x", "step_y")  # of no concern here
 
 
@@ -79,3 +80,20 @@ class StallsAndResets(ConverterTest):
             settings = replace(random_frame(self.rng).settings, format=format, lanes=lanes)
             levels = np.array(list(self.rng.randbytes(3 * 60))).reshape(-1, 3)
             await self.convert(settings, levels)
+
+
+class FullSpeed(ConverterTest):
+    """A pixel a cycle leaves five cycles after it came, and its valid does not wait for ready."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        settings = random_frame(self.rng).settings
+        levels = np.array(list(self.rng.randbytes(3 * 20))).reshape(-1, 3)
+        came, left = transfer_cycles(self.env.source), transfer_cycles(self.env.sink)
+        await self.convert(settings, levels)
+        self.check(left, runs_from(came[0] + LATENCY, [len(levels)]), "cycles of the pixels")
+        with self.env.sink.stalled():
+            pixels = self.start(self.convert(settings, levels))
+            await self.clock.cycles(2 * LATENCY)
+            self.check(self.pins.out_valid_o, 1, "out_valid_o during the stall")
+        await pixels

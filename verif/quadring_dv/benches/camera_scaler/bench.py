@@ -79,12 +79,16 @@ class LargestSensor(ScalerTest):
 
 
 class FullSpeed(ScalerTest):
-    """Once its lines are there, a picture leaves at a pixel a cycle."""
+    """Once its lines are there, a picture is offered, and leaves at a pixel a cycle."""
 
     async def stimulus(self) -> None:
         self.full_speed()
         cycles = transfer_cycles(self.env.sink)
-        await self.scale(random_frame(self.rng, (4, 1), (16, 4)))
+        with self.env.sink.stalled():
+            picture = self.start(self.scale(random_frame(self.rng, (4, 1), (16, 4))))
+            await self.clock.cycles(40)
+            self.check(self.pins.out_valid_o, 1, "out_valid_o during the stall")
+        await picture
         self.check(cycles, runs_from(cycles[0], [64]), "cycles of the pixels")
 
 

@@ -87,8 +87,12 @@ class ResetUnderTraffic(CaptureTest):
 
 
 class VsyncAtReset(CaptureTest):
-    """VSYNC that is high in the first cycle after a reset starts a frame."""
+    """VSYNC that is high in the first cycle after a reset starts a frame, and hides any bytes."""
 
     async def stimulus(self) -> None:
         self.pins.dvp_vsync_i = 1
+        await self.check_tokens([START])
+        for _ in range(2 * PAIR_BYTES):  # the idle sensor lowers the pins in every cycle
+            self.pins.dvp_vsync_i = self.pins.dvp_href_i = 1
+            await self.clock.cycles(1)
         await self.check_tokens([START])

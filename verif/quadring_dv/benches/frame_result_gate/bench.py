@@ -78,12 +78,16 @@ class GateTest(BenchTest[GateEnv]):
 
 
 class BackToBack(GateTest):
-    """A frame's results pass at one a cycle."""
+    """A frame's results pass at one a cycle, and the first is offered without waiting for ready."""
 
     async def stimulus(self) -> None:
         self.full_speed()
         cycles = transfer_cycles(self.env.sink)
-        await self.frame(30, 30)
+        with self.env.sink.stalled():
+            frame = self.start(self.frame(30, 30))
+            await self.clock.cycles(15)
+            self.check(self.pins.out_valid_o, 1, "out_valid_o during the stall")
+        await frame
         self.check(cycles, runs_from(cycles[0], [30]), "cycles of the beats")
 
 

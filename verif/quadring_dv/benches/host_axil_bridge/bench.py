@@ -123,10 +123,11 @@ class BackToBack(BridgeTest):
 
     async def stimulus(self) -> None:
         self.full_speed()
-        start = self.clock.cycle
-        await gather(*(self.env.access(write=True) for _ in range(100)))
-        if self.parameter("Outstanding") >= 8:
-            self.check(self.clock.cycle - start <= 108, True, "100 writes at full rate")
+        for write in False, True:
+            start = self.clock.cycle
+            await gather(*(self.env.access(write) for _ in range(100)))
+            if self.parameter("Outstanding") >= 8:
+                self.check(self.clock.cycle - start <= 108, True, "100 accesses at full rate")
         order: list[int] = []
         for inbox in self.env.inboxes:
             inbox.observe(lambda word: order.append(HOST_REQUEST.unpack(word)["write"]))
@@ -135,7 +136,7 @@ class BackToBack(BridgeTest):
 
 
 class SilentDies(BridgeTest):
-    """Exactly `Outstanding` accesses are issued before the first answer."""
+    """Exactly `Outstanding` accesses precede the first answer, which does not wait for READY."""
 
     async def stimulus(self) -> None:
         self.full_speed()
@@ -145,6 +146,9 @@ class SilentDies(BridgeTest):
         await self.clock.cycles(60)
         self.check(self.env.requests.matched, self.parameter("Outstanding"), "accesses in flight")
         self.full_speed()
+        with self.env.bus.b.stalled(), self.env.bus.r.stalled():
+            await self.clock.cycles(10)
+            self.check([self.pins.axil_bvalid_o, self.pins.axil_rvalid_o], [1, 1], "answers")
         await gather(*accesses)
 
 

@@ -37,6 +37,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches.load_model import SMALL_MEMORIES, LoadModel
 from quadring_dv.benches.register_model import HostPort, RegisterModel
+from quadring_dv.benches.stress import transfer_cycles
 
 BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, **SMALL_MEMORIES)])
 
@@ -184,6 +185,7 @@ class AccessAndReset(RegisterTest):
                 await self.write(name, value ^ 0xFFFFFFFF)
                 await self.mirror(name if name in READABLE else "LOAD_CRC")
         await self.raise_events(20)
+        await self.drain()  # a reset would forgive a missing swap or load
         await self.reset()
         await self.mirror(*READABLE)
 
@@ -287,12 +289,29 @@ class CountsCarry(RegisterTest):
 
 
 class ReadStraightAfterReset(RegisterTest):
-    """A count is zero in the first cycle after a reset, before the stop could clear it."""
+    """A count and the interrupt are zero straight after a reset, before a stop could clear them."""
 
     async def stimulus(self) -> None:
         self.full_speed()
         for count in COUNTS.values():
             await self.write("CONTROL", 1)
+            await self.write("INTERRUPT_ENABLE", 0xFFFFFFFF)
             await self.raise_events(30)
             await self.reset()
+            self.check([self.pins.irq_o, self.pins.request_ready_o], [0, 1], "irq_o and ready")
             self.check(await self.env.port.exchange([request(count)]), [0], count)
+
+
+class BackToBack(RegisterTest):
+    """An access is answered in each cycle, but for three cycles after a word, tag or selection."""
+
+    async def stimulus(self) -> None:
+        env, names = self.env, 4 * ["IDENTITY", "SRAM_WORDS"]
+        self.full_speed()
+        values = [HOST_RESPONSE.pack(data=env.model[name]) for name in names]
+        await env.port.check_pace([request(name) for name in names], values)
+        cycles = transfer_cycles(env.port.requests)
+        env.loads.load(0)
+        for name in "LOAD_DATA", "PROFILE_TAG", "ACTIVITY_SELECT":
+            await env.port.exchange([request(name, 0), request("IDENTITY")])
+            self.check(cycles[-1] - cycles[-2] - 1, 3, f"cycles of waiting after {name}")

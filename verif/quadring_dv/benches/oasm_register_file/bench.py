@@ -7,6 +7,7 @@ from quadring_dv import Bench, BenchTest, Covergroup, Env, pack_lanes, unpack_la
 BENCH = Bench()
 REGISTERS = (0, 1, 2, GLOBAL_REGISTERS - 1, GLOBAL_REGISTERS, GLOBAL_REGISTERS + 1, 0xFF)
 WINDOWS = (0, 1, ONES, -GLOBAL_REGISTERS & ONES, TCS_WORDS - 0x100, TCS_WORDS - 0xFF, 1 << 31)
+CARRYING_WINDOWS = [ONES ^ 1 << bit for bit in range(TCS_WORDS.bit_length() - 1, 32)]
 READS = ["constant", "outside", "being written", "just written", "stored", "cleared"]
 
 
@@ -28,8 +29,26 @@ class Accesses(BenchTest[RegisterEnv]):
             await self.clock.cycles(TCS_WORDS - 2)
             self.check(self.pins.ready_o, 0, "ready_o while it clears")
             await self.clock.until(lambda: self.pins.ready_o)
+            self.check(self.pins.read_data_o, 0, "the entry that was written last, after a reset")
             await self.traffic()
+            await self.far_windows()
+            await self.write_and_watch(2)
             await self.reset()
+
+    async def far_windows(self) -> None:
+        """A carry out of the window's low bits is cancelled only if every high bit is set."""
+        self.pins.write_register_i, self.pins.read_register_i = 0xFF, 0xFFFF
+        for window in CARRYING_WINDOWS:
+            self.pins.window_i = window
+            await self.clock.cycles(2)
+            self.check([self.pins.write_outside_o, self.pins.read_outside_o], [1, 0b11], "outside")
+
+    async def write_and_watch(self, register: int) -> None:
+        pins = self.pins
+        pins.write_register_i, pins.read_register_i = register, pack_lanes([register] * 2, 8)
+        for write in 0, 1, 0:
+            pins.write_i, pins.write_data_i = write, ONES
+            await self.clock.cycles(1)
 
     async def traffic(self) -> None:
         pins, rng = self.pins, self.rng

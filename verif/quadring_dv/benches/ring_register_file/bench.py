@@ -114,6 +114,7 @@ class AccessAndReset(RegisterTest):
             await self.write("FRAME_WORDS", self.rng.getrandbits(32))
             await self.mirror()
         await self.raise_events(20)
+        await self.drain()  # a reset would forgive a missing pulse
         await self.reset()
         await self.show(RingState.STOPPED)
         await self.mirror()
@@ -174,3 +175,13 @@ class CountsWrap(RegisterTest):
                 self.env.model[count] = preset
             await self.raise_events(40)
             await self.mirror()
+
+
+class BackToBack(RegisterTest):
+    """An access is answered in each cycle, and a stalled answer is not overwritten."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        reads = [HOST_REQUEST.pack(offset=RING_REGISTERS[name].offset) for name in SETTINGS]
+        values = [HOST_RESPONSE.pack(data=RING_REGISTERS[name].reset) for name in SETTINGS]
+        await self.env.port.check_pace(2 * reads, 2 * values)

@@ -6,6 +6,7 @@ from quadring.spec.frames import (
     ABORT_RECORD,
     CONTEXTS,
     FRAME_CONTEXT,
+    FRAME_FAULT,
     FaultCause,
     FrameState,
     RingState,
@@ -87,8 +88,9 @@ class SupervisorTest(BenchTest[SupervisorEnv]):
         return int(response["data"])
 
     async def reach(self, state: RingState) -> dict[str, int]:
+        deadline = self.clock.cycle + 5 * TIMEOUT
         while (status := RING_STATUS.unpack(await self.access("RING_STATUS")))["state"] != state:
-            pass
+            self.check(self.clock.cycle < deadline, True, f"reaching {state.name} in time")
         return status
 
     async def start_ring(self, frame_words: int = FRAME_WORDS) -> None:
@@ -171,6 +173,8 @@ class FaultsAtAnyMoment(SupervisorTest):
             await self.frames_end([None])
             self.check({*env.endings[first:]} <= {None, fault}, True, "the aborted frames' cause")
             self.check([await self.access("FAULTS"), self.pins.irq_o], [count, 1], "count and irq")
+            last = FRAME_FAULT.pack(cause=fault[0], die=fault[1])
+            self.check(await self.access("LAST_FAULT"), last, "LAST_FAULT")
         self.check(await self.access("RETRAINS"), count, "RETRAINS")
 
 
@@ -219,3 +223,45 @@ class CameraFrames(SupervisorTest):
         await self.clock.cycles(self.rng.randint(20, 100))
         await env.dies.fail(FaultCause.BAD_UOP, 0)
         await self.frames_end([None])
+
+
+class WhoIsTimed(SupervisorTest):
+    """Each frame has the whole time-out, and only a host that holds it up stops the timer."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        self.full_speed()
+        await self.start_ring()
+        env.send(TIMEOUT // 4)
+        await self.frames_end([None] * env.sent)
+        for faults, stuck in enumerate([env.dies.loads, env.dies.results], start=1):
+            with stuck.stalled(), env.sink.stalled():
+                env.send(1)
+                await self.clock.cycles(TIMEOUT + 40)
+                self.check(await self.access("FAULTS"), faults, "time-outs")
+            await self.frames_end([(FaultCause.TIMEOUT, 0)])
+
+
+class Recovery(SupervisorTest):
+    """Frames wait out a clean-up, and only an exact one renews the allowance of retrains."""
+
+    async def stimulus(self) -> None:
+        env, fault = self.env, (FaultCause.BAD_UOP, 0)
+        self.full_speed()
+        await self.start_ring()
+        await self.access("RETRAIN_LIMIT", 1)
+        await env.dies.fail(*fault)
+        env.send(1)
+        await self.frames_end([None])
+        with env.dies.results.stalled():
+            env.send(1)
+            await self.clock.cycles(20)
+            env.dies.still_flushing = True
+            await env.dies.fail(*fault)
+            await self.clock.cycles(20)
+            self.check(env.endings, [None], "endings while the dies still hold the frame")
+            env.dies.still_flushing = False
+        await self.frames_end([fault])
+        await self.reach(RingState.RUN)
+        await env.dies.fail(*fault)
+        await self.reach(RingState.DOWN)

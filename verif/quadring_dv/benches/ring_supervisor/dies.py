@@ -28,12 +28,13 @@ class StandInDies(uvm_component, Clocked):
         super().__init__(name, parent)
         self.clock, self.rng, self._tensors = parent.clock, parent.rng, parent.tensors
         self.count: int = parent.parameter("Dies")
-        StreamSink("load", self, may_retract=True).observe(self._load)
+        self.loads = StreamSink("load", self, may_retract=True)
+        self.loads.observe(self._load)
         self.results = StreamSource("unload", self)
         self.clock.attach(self)
 
     def on_reset(self) -> None:
-        self.running = False
+        self.running = self.still_flushing = False
         self.lagging: set[int] = set()
         self.unused: set[int] = set()
         self.untrainable: set[int] = set()
@@ -82,7 +83,7 @@ class StandInDies(uvm_component, Clocked):
                 DIE_REPORT.pack(
                     running=self.running,
                     epoch=command.epoch,
-                    flushed=not command.go,
+                    flushed=not command.go and not self.still_flushing,
                     up=command.go and die not in self.untrainable,
                     cause=self._causes[die],
                     unused=die in self.unused,
