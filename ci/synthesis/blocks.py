@@ -11,7 +11,7 @@ from typing import Any
 from pyslang import ast, syntax
 
 from quadring.errors import QuadringError
-from quadring.spec.machine import LANES
+from quadring.spec.machine import LANES, WORD_BITS
 from quadring.toolchain import rtl_modules, rtl_sources
 
 TOP = "quadring_ring"
@@ -20,12 +20,13 @@ PLACED_COLUMNS = 4
 
 @dataclass(frozen=True)
 class Cut:
-    """What a block needs to fit the device."""
+    """What is taken from a block so that it fits the device."""
 
     parameters: Mapping[str, int] = field(default_factory=dict)
     # An output of which only the first PLACED_COLUMNS of LANES are kept, with the logic behind it.
     columns_of: str | None = None
-    nextpnr_options: str = ""
+    words: bool = False  # whether that output is several SRAM words, each with its own columns
+    is_crossbar: bool = False  # so dense with wires that the usual flow does not route it
 
 
 CUTS = {
@@ -33,8 +34,9 @@ CUTS = {
     "ring_supervisor": Cut(),
     "quadring_die": Cut(),
     "host_register_file": Cut(),
-    # At the placer's usual density, the crossbar's wires do not route.
-    "banked_tensor_sram": Cut({"BankDepth": 512}, nextpnr_options="--placer-heap-beta 0.4"),
+    "banked_tensor_sram": Cut(
+        {"BankDepth": 512}, columns_of="read_rdata_o", words=True, is_crossbar=True
+    ),
     "tensor_descriptor_bank": Cut(),
     "local_micro_op_scheduler": Cut(),
     "oasm_sequencer": Cut(),
@@ -59,8 +61,8 @@ class Block:
     parameters: Mapping[str, int]
     modules: frozenset[str]
     inner_blocks: frozenset[str]
-    dropped_outputs: tuple[str, range] | None
-    nextpnr_options: str = ""
+    dropped_outputs: tuple[str, Sequence[int]] | None
+    is_crossbar: bool = False
 
 
 def find_blocks(cuts: Mapping[str, Cut] = CUTS) -> list[Block]:
@@ -98,14 +100,16 @@ def _block(body: Any, cuts: Mapping[str, Cut]) -> Block:
     dropped = None
     if cut.columns_of:
         width = body.findPort(cut.columns_of).type.bitWidth
-        dropped = cut.columns_of, range(width // LANES * PLACED_COLUMNS, width)
+        span = WORD_BITS if cut.words else width
+        kept = span // LANES * PLACED_COLUMNS
+        dropped = cut.columns_of, [bit for bit in range(width) if bit % span >= kept]
     return Block(
         name=body.name,
         parameters={**parameters, **cut.parameters},
         modules=reached.difference(others),
         inner_blocks=reached.intersection(others),
         dropped_outputs=dropped,
-        nextpnr_options=cut.nextpnr_options,
+        is_crossbar=cut.is_crossbar,
     )
 
 

@@ -21,6 +21,9 @@ NEXTPNR_OPTIONS = (
     f"--85k --speed 8 --package CABGA756 --out-of-context --freq {TARGET_MHZ} --seed 1"
     " --timing-allow-fail --json registered.json --report timing.json --detailed-timing-report"
 )
+# Timing-driven placement and wide LUTs both crowd a crossbar's wires beyond what can be routed.
+CROSSBAR_NEXTPNR_OPTIONS = " --router router2 --no-tmdriv"
+CROSSBAR_YOSYS_OPTIONS = " -nowidelut"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Placed:
 
 def place(block: Block) -> Placed:
     folder = cache_root() / "synthesis" / block.name
-    script, options = _script(block), f"{NEXTPNR_OPTIONS} {block.nextpnr_options}"
+    script = _script(block)
+    options = NEXTPNR_OPTIONS + CROSSBAR_NEXTPNR_OPTIONS * block.is_crossbar
     inner = {path for name, path in rtl_modules().items() if name not in block.modules}
     sources = [path for path in rtl_sources(block.name) if path not in inner]
     # Of an inner block only the ports matter, and they end at the first line that is `);`.
@@ -59,7 +63,8 @@ def _script(block: Block) -> str:
         port, bits = block.dropped_outputs
         lines.append(f"splitnets -ports -format _ w:{port}")
         lines.append("delete -output " + " ".join(f"w:{port}_{bit}" for bit in bits))
-    lines += [f"synth_ecp5 -top {block.name} -run :check", "json -o mapped.json A:top"]
+    options = CROSSBAR_YOSYS_OPTIONS * block.is_crossbar
+    lines += [f"synth_ecp5{options} -top {block.name} -run :check", "json -o mapped.json A:top"]
     return "\n".join(lines)
 
 
