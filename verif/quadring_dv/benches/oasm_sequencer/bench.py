@@ -4,6 +4,7 @@ from quadring.spec.oasm import TRIGGER_CYCLES, Fault
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
 
+from .corners import ENGINES, corner_programs
 from .lockstep import LockstepTest, Surroundings
 from .programs import FAULTS, csr_programs, random_program
 
@@ -129,3 +130,12 @@ class FarJumps(LockstepTest):
             lines += ["AMK P PTR 2.0 $03"]
         trace = await self.execute(program(*lines, HALT), 250)
         self.check(len(trace.pins), len(targets), "traps")
+
+
+class Corners(LockstepTest):
+    """Reads of EXC, blocked traps, stale wake-ups and near-miss encodings follow the model."""
+
+    async def stimulus(self) -> None:
+        for words in corner_programs():
+            trace = await self.execute(words, 1500, Surroundings(engines=ENGINES))
+            self.check(trace.faults >> Fault.HALT & 1, 1, "the program ran to its end")

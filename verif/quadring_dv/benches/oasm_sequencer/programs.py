@@ -23,7 +23,7 @@ _READABLE = [csr.name for csr in Csr if csr not in (*COUNTS, Csr.INIT)]
 _MEMBERS = ["DIO DIR", "DIO INV", "SCP CDM", "SCP COD", *(f"GAP {queue.name}" for queue in Queue)]
 
 # Every fault traps to a handler that returns at once, so a program outlives its faults.
-_PROLOGUE = f"""
+PROLOGUE = f"""
     CLO P PTR #main
 #handler:
     CLO - EHN #handler
@@ -140,7 +140,7 @@ def _write_and_read_back(rng: Random, form: str, csr: int, value: int) -> list[s
 
 def csr_programs(rng: Random, words: int) -> Iterator[list[int]]:
     """Every form of write to every CSR but those that would end the program, and to no CSR."""
-    prologue, halt = assemble(_PROLOGUE), assemble("CLO - EXC 1")
+    prologue, halt = assemble(PROLOGUE), assemble("CLO - EXC 1")
     program = [*prologue]
     plain = [csr for csr in Csr if csr not in (Csr.PTR, Csr.EXC)]
     for csr, member in [*product([*plain, _ABSENT_CSR], [len(Queue)]), *_SUBFILES]:
@@ -155,7 +155,7 @@ def csr_programs(rng: Random, words: int) -> Iterator[list[int]]:
 
 
 def random_program(rng: Random, words: int) -> list[int]:
-    program = assemble(_PROLOGUE)
+    program = assemble(PROLOGUE)
     while len(program) < words:
         program += assemble("\n".join(_lines(rng)))
         if rng.random() < 0.03:
