@@ -3,6 +3,9 @@
 PYTHON ?= python3
 BIN    := .venv/bin
 
+# Each test starts a Python of its own, which would otherwise compile the library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # $(call option,flag,VARIABLE) passes a variable on, quoted, if it is set.
 option = $(if $($(2)),--$(1)='$(subst ','\'',$($(2)))')
 
