@@ -4,7 +4,6 @@ import ctypes
 import json
 import logging
 import os
-import signal
 import traceback
 from pathlib import Path
 from typing import Any
@@ -17,12 +16,11 @@ from pyuvm import ObjectionHandler, uvm_root
 from quadring_dv.checks import CheckError, SkipTest
 from quadring_dv.context import context
 from quadring_dv.covergroup import Covergroup
+from quadring_dv.forks import die_with_parent
 from quadring_dv.fsm import FsmMonitor
 from quadring_dv.runner.discovery import load_bench
 from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
 from quadring_dv.signals import find_handle
-
-_PR_SET_PDEATHSIG = 1
 
 
 class Outcome:
@@ -111,8 +109,7 @@ def _check_parameters(parameters: dict[str, int]) -> None:
 
 @cocotb.test()
 async def run_job(dut: object) -> None:
-    # A runner or a farm's worker that is killed outright takes its simulators with it.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     job = json.loads(Path(JOB_FILE).read_text())
     outcome = Outcome(exits=job.get("exits_at_verdict", False))
     outcome.watch_logging()

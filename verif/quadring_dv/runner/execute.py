@@ -19,6 +19,7 @@ from quadring_dv.clocking import PS_PER_NS
 from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, WAVES_FILE, Job, Result
 from quadring_dv.runner.processes import Processes
 from quadring_dv.runner.simulators import BACKENDS
+from quadring_dv.runner.warm import WarmSimulator
 
 # Icarus prints a failed assertion and carries on.
 _HDL_ERROR = re.compile(r"(?:ERROR|FATAL|(?:\[\d+\] )?%(?:Error|Fatal)[-\w]*): *(.*)")
@@ -27,7 +28,7 @@ _HDL_TIME = re.compile(r"(?:\[| +Time: )(\d+)")
 _COCOTB_SETTING = re.compile(r"COCOTB_(?!LOG_LEVEL)|PYGPI_|GPI_USERS|(COVERAGE|RANDOM_SEED)$")
 
 
-def execute(job: Job, product: Path, folder: Path, processes: Processes) -> Result:
+def execute(job: Job, product: Path, folder: Path, processes: Processes | WarmSimulator) -> Result:
     folder.mkdir(parents=True)
     describe_job(job, folder)
     environment = job_environment(job)

@@ -29,8 +29,11 @@ class Resources:
     failure_waves: int = 0
     """How many kinds of failure to run again with waves."""
 
-    def executor(self) -> Executor:
-        return FarmExecutor(self.scheduler) if self.scheduler else LocalExecutor(self.jobs)
+    def executor(self, selection: Selection) -> Executor:
+        if self.scheduler:
+            return FarmExecutor(self.scheduler)
+        warm = selection.simulator == "verilator" and len(selection.seeds) > 1
+        return LocalExecutor(self.jobs, warm=warm)
 
 
 def run_regression(selection: Selection, plan: Plan, resources: Resources) -> int:
@@ -41,7 +44,7 @@ def run_regression(selection: Selection, plan: Plan, resources: Resources) -> in
     tools = tool_versions(selection.simulator)
     simulation_environment()
     revision = git_revision(selection.roots[0] if selection.roots else None)
-    executor = resources.executor()
+    executor = resources.executor(selection)
 
     with run_folder() as folder:
         results, interrupted = _run(plan, folder, executor, resources.failure_waves)

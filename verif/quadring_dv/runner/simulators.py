@@ -21,6 +21,7 @@ from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
 PRODUCT = "simulation"
 _MODELS_FOLDER = Path(__file__).resolve().parents[1] / "models"
 _MODULE_BUILD = Path(__file__).with_name("module_build.mk")
+_MAIN = Path(__file__).with_name("cocotb_main.cpp")
 _HOOK_FILE = "restart_coverage.cpp"
 _HARNESS_FILE = f"{HARNESS}.sv"
 
@@ -74,14 +75,14 @@ class Verilator:
         compile_ = ["make", "-s", "OPT_GLOBAL=-O2"]
         main = cocotb_config.share_dir / "lib/verilator/verilator.cpp"
         files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
+        files[_MAIN.name] = _MAIN.read_text().replace("COCOTB_MAIN", str(main))
         if design.system:
-            verilate += ["-O3", "--output-split", "100000", str(main)]
+            verilate += ["-O3", "--output-split", "100000", _MAIN.name]
             compile_ += ["-f", "Vtop.mk", "OPT_FAST=-O1"]
         else:
             verilate += ["-fno-expand"]  # less C++
             compile_ += ["-f", _MODULE_BUILD.name]
             files[_MODULE_BUILD.name] = _MODULE_BUILD.read_text()
-            files["cocotb_main.cpp"] = f'#include "{main}"\n'
         list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         return Recipe([*list_signals, verilate, compile_], files | checkers)
 

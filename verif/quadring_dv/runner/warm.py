@@ -1,0 +1,64 @@
+"""Keeps a Verilator simulation loaded, so that the many seeds of a bench start Python once."""
+
+import json
+import math
+import os
+import signal
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from quadring_dv.runner.processes import Processes
+
+_SERVE = "import quadring_dv.simulation, quadring_dv.forks; quadring_dv.forks.serve()"
+_SEED = "COCOTB_RANDOM_SEED"
+
+
+class WarmSimulator(ExitStack):
+    """Runs one test at a time, each in a fork of the simulation that it last used."""
+
+    def __init__(self, processes: Processes) -> None:
+        super().__init__()
+        self._processes = processes
+        self._program: str | None = None
+
+    def run(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        environment: Mapping[str, str],
+        log: Path,
+        timeout: float,
+    ) -> int | None:
+        """As `Processes.run`. Commands of one program may differ only in their seed."""
+        if command[0] != self._program:
+            self._load(command, folder, environment, log)
+        request = {
+            "folder": str(folder),
+            "environment": {_SEED: environment[_SEED]},
+            "seconds": math.ceil(timeout),
+            "cpu_seconds": math.ceil(timeout) * (os.cpu_count() or 1) + 10,
+        }
+        reply = ""
+        with suppress(ConnectionError), self._server.makefile() as replies:
+            self._server.sendall(json.dumps(request).encode() + b"\n")
+            reply = replies.readline()
+        self._processes.check_not_stopping()
+        if not reply:
+            # A start of its own either works, or shows in the test's log why it does not.
+            self._program = None
+            return self._processes.run(command, folder, environment, log, timeout)
+        status, _ = json.loads(reply)
+        return None if status == -signal.SIGALRM else int(status)
+
+    def _load(
+        self, command: Sequence[str], folder: Path, environment: Mapping[str, str], log: Path
+    ) -> None:
+        self.close()
+        ours, theirs = socket.socketpair()
+        settings = {**environment, "QUADRING_SERVE": _SERVE}
+        with theirs:
+            serving = self._processes.serving(command, folder, settings, log, theirs.fileno())
+            self.enter_context(serving)
+        self._server, self._program = self.enter_context(ours), command[0]
