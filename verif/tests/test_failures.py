@@ -44,6 +44,14 @@ def test_a_crash_fails_that_test_alone(regress, sim):
     assert run.output.endswith("1 passed, 1 failed, 1 skipped\n")
 
 
+def test_a_crash_or_a_hang_in_one_seed_spares_the_simulator_that_seeds_share(regress):
+    run = regress(sim="verilator", test="Crashes,SpinsInZeroTime,Counts,SkipsItself", seeds=2)
+    endings = [(test["test"], test["message"].partition(":")[0]) for test in run.summary["tests"]]
+    assert endings.count(("Crashes", "the simulator crashed")) == 2
+    assert endings.count(("SpinsInZeroTime", "hung")) == 2
+    assert run.output.endswith("2 passed, 4 failed, 2 skipped\n")
+
+
 def test_a_mismatch_shows_its_values_time_log_and_a_working_replay(regress):
     run = regress(test="Mismatches", seed=7)
     first = run.only_test
