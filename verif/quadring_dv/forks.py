@@ -24,10 +24,13 @@ def die_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def serve() -> None:
+def serve(*, children_shut_down: bool = False) -> None:
     """Returns only in a child, which goes on to run the test."""
     die_with_parent()
     load_bench(Path(json.loads(Path(JOB_FILE).read_text())["folder"]))
+    # A library's threads are not forked, and its shutdown would wait for them for ever.
+    if children_shut_down and len(list(Path("/proc/self/task").iterdir())) > 1:
+        os._exit(0)
     gc.freeze()  # or each child's first collection copies every page
     with socket.socket(fileno=os.dup(0)) as runner, runner.makefile() as requests:
         for line in requests:

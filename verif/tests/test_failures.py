@@ -5,6 +5,16 @@ import shlex
 import pytest
 from runner_harness import both_simulators, replace_once
 
+THREADED_TEST = """
+import threading, time
+thread = threading.Thread(target=time.sleep, args=[600], daemon=True)
+thread.start()
+
+class NeedsItsThread(Counts):
+    async def misbehave(self):
+        self.check(thread.is_alive(), True, "the thread lives")
+"""
+
 
 @pytest.mark.parametrize(
     ("test", "phrases"),
@@ -50,6 +60,12 @@ def test_a_crash_or_a_hang_in_one_seed_spares_the_simulator_that_seeds_share(reg
     assert endings.count(("Crashes", "the simulator crashed")) == 2
     assert endings.count(("SpinsInZeroTime", "hung")) == 2
     assert run.output.endswith("2 passed, 4 failed, 2 skipped\n")
+
+
+def test_seeds_are_not_forked_from_a_bench_that_starts_a_thread(regress, counter):
+    with (counter / "bench.py").open("a") as bench:
+        bench.write(THREADED_TEST)
+    regress(counter, sim="verilator", test="NeedsItsThread", seeds=2).assert_passed()
 
 
 def test_a_mismatch_shows_its_values_time_log_and_a_working_replay(regress):

@@ -1,10 +1,13 @@
 """From an image file to a model's input."""
 
+from __future__ import annotations
+
 import struct
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +15,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from quadring.errors import QuadringError
 from quadring.files import LFS_ADVICE, is_lfs_pointer
-from quadring.onnx_import.source import Shape
+
+if TYPE_CHECKING:  # loading ONNX takes a second, and the camera's benches need none of it
+    from quadring.onnx_import.source import Shape
 
 LETTERBOX_GREY = 114
 MAX_PIXELS = 1 << 26

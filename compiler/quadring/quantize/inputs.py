@@ -1,10 +1,12 @@
 """Model inputs from files, and what the host does to them before the dies."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +14,11 @@ from PIL import Image
 
 from quadring.errors import QuadringError
 from quadring.files import LFS_ADVICE, is_lfs_pointer
-from quadring.onnx_import.host_model import HostModel
-from quadring.onnx_import.source import Shape
 from quadring.quantize.images import Preprocessing, UnreadableInput, channel_axis, read_image
+
+if TYPE_CHECKING:
+    from quadring.onnx_import.host_model import HostModel
+    from quadring.onnx_import.source import Shape
 
 Floats = NDArray[np.float32]
 AnyPath: TypeAlias = str | PathLike[str]

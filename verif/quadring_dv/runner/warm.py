@@ -11,7 +11,7 @@ from pathlib import Path
 
 from quadring_dv.runner.processes import Processes
 
-_SERVE = "import quadring_dv.simulation, quadring_dv.forks; quadring_dv.forks.serve()"
+_SERVE = "from quadring_dv import forks, simulation; forks.serve(children_shut_down=True)"
 _SEED = "COCOTB_RANDOM_SEED"
 
 
@@ -22,6 +22,7 @@ class WarmSimulator(ExitStack):
         super().__init__()
         self._processes = processes
         self._program: str | None = None
+        self._unforkable: set[str] = set()
 
     def run(
         self,
@@ -32,6 +33,8 @@ class WarmSimulator(ExitStack):
         timeout: float,
     ) -> int | None:
         """As `Processes.run`. Commands of one program may differ only in their seed."""
+        if command[0] in self._unforkable:
+            return self._processes.run(command, folder, environment, log, timeout)
         if command[0] != self._program:
             self._load(command, folder, environment, log)
         request = {
@@ -47,8 +50,8 @@ class WarmSimulator(ExitStack):
         self._processes.check_not_stopping()
         if not reply:
             # A start of its own either works, or shows in the test's log why it does not.
-            self._program = None
-            return self._processes.run(command, folder, environment, log, timeout)
+            self._unforkable.add(command[0])
+            return self.run(command, folder, environment, log, timeout)
         status, _ = json.loads(reply)
         return None if status == -signal.SIGALRM else int(status)
 
