@@ -55,7 +55,7 @@ def test_logic_between_ports_is_timed_and_placed_only_once(rtl, monkeypatch):
     assert (placed.resources.multipliers, placed.resources.flip_flops) == (4, 0)
     assert placed.mhz < TARGET_MHZ
 
-    monkeypatch.setattr(sys.modules[place.__module__], "_route", lambda folder: 1 / 0)
+    monkeypatch.setattr(sys.modules[place.__module__], "_route", lambda options, folder: 1 / 0)
     rtl("quadring_ring", f"{body} assign y_o = b;  // a comment")
     assert place(outer) == placed
     rtl("quadring_ring", f"{body} assign y_o = b + 1;")
