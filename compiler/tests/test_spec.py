@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from quadring.errors import QuadringError
-from quadring.spec.arithmetic import interpolate, mean_factor, round_shift
+from quadring.spec.arithmetic import Requantizer, interpolate, mean_factor, round_shift
 from quadring.spec.generate import generated_files
 from quadring.spec.generate.sections import SECTIONS
 from quadring.spec.machine import Machine
@@ -56,9 +56,22 @@ def test_impossible_machine_is_refused(sizes):
 def test_round_shift_is_round_half_even():
     rng = random.Random(2)
     cases = [(value, shift) for value in range(-20, 21) for shift in range(4)]
-    cases += [(rng.randint(-(2**55), 2**55), rng.randint(0, 62)) for _ in range(500)]
+    cases += [(rng.randint(-(2**55), 2**55), rng.randint(0, 63)) for _ in range(500)]
+    cases += [(value, shift) for value in (-(2**56), -1, 0, 2**56) for shift in (57, 62, 63)]
     values, shifts = np.array(cases).T
     assert round_shift(values, shifts).tolist() == [round(Fraction(v, 2**s)) for v, s in cases]
+
+
+@pytest.mark.parametrize("residual_size", [(70, 33), (1, 1)])
+def test_a_large_map_is_requantised_as_its_rows_are(residual_size):
+    rng = np.random.default_rng(4)
+    bias, multiplier, post, of_residual = rng.integers(1, 1000, (4, 16))
+    shifts = np.full(16, 12)
+    requantizer = Requantizer(bias, multiplier, shifts, post, of_residual, shifts, bias % 9)
+    sums = rng.integers(-2000, 2000, (70, 33, 16))
+    residual = rng.integers(-128, 128, (*residual_size, 16))
+    rows = list(map(requantizer, sums, np.broadcast_to(residual, sums.shape)))
+    np.testing.assert_array_equal(requantizer(sums, residual), rows)
 
 
 def test_interpolate_follows_the_straight_line():

@@ -42,7 +42,8 @@ def read_segment(segment: Segment, values: Values) -> Integers:
     """A segment less its zero points. One that broadcasts stays 1x1."""
     channels = slice(segment.first, segment.first + segment.channels)
     tensor = segment.tensor
-    centred = values[tensor.name][:, :, channels].astype(np.int64) - tensor.zero_point[channels]
+    stored = values[tensor.name][:, :, channels]
+    centred = np.subtract(stored, tensor.zero_point[channels], dtype=np.int64)
     return windows.repeat_pixels(centred, segment.upsample)
 
 
@@ -51,12 +52,12 @@ def accumulate(layer: Layer, values: Values) -> Integers:
     parts = [read_segment(segment, values) for segment in layer.inputs]
     if layer.kind is Kind.PRODUCT:
         return parts[0] * parts[1]
-    image = _concatenate(layer, parts)
     window, size = layer.window, (layer.output.height, layer.output.width)
     if layer.weights is not None:
         convolve = windows.convolve if layer.kind is Kind.CONV else windows.convolve_depthwise
-        exact = image.astype(_exact_type(layer.weights))
+        exact = _concatenate(layer, parts, _exact_type(layer.weights))
         return convolve(exact, layer.weights, window, size).astype(np.int64)
+    image = _concatenate(layer, parts, np.int64)
     if layer.kind is Kind.MAX:
         return windows.window_max(image, window, size, _BELOW_EVERY_TAP)
     total = windows.window_sum(image, window, size)
@@ -65,14 +66,15 @@ def accumulate(layer: Layer, values: Values) -> Integers:
     return total
 
 
-def _concatenate(layer: Layer, parts: list[Integers]) -> Integers:
+def _concatenate(layer: Layer, parts: list[Integers], dtype: type[np.number]) -> np.ndarray:
     sizes = [
         part.shape[:2]
         for segment, part in zip(layer.inputs, parts, strict=True)
         if segment.upsample != BROADCAST
     ]
     size = sizes[0] if sizes else (layer.output.height, layer.output.width)
-    return np.concatenate([np.broadcast_to(part, (*size, part.shape[2])) for part in parts], 2)
+    spread = [np.broadcast_to(part, (*size, part.shape[2])) for part in parts]
+    return np.concatenate(spread, 2, dtype=dtype)
 
 
 def _exact_type(weights: np.ndarray) -> type[np.floating]:

@@ -29,9 +29,11 @@ def convolve(image: np.ndarray, weights: np.ndarray, window: Window, size: Size)
     """Sums in the image's own type. `weights` is `[out, in, kh, kw]`."""
     outputs, inputs = weights.shape[:2]
     matrices = np.ascontiguousarray(weights.reshape(outputs, inputs, -1).T, image.dtype)
-    total = np.zeros((size[0] * size[1], outputs), image.dtype)
-    for tap, matrix in zip(taps(image, window, size), matrices, strict=True):
-        total += tap.reshape(-1, inputs) @ matrix
+    pairs = zip(taps(image, window, size), matrices, strict=True)
+    products = (tap.reshape(-1, inputs) @ matrix for tap, matrix in pairs)
+    total: np.ndarray = next(products)
+    for product in products:
+        total += product
     return total.reshape(*size, outputs)
 
 

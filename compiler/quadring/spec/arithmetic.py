@@ -10,21 +10,22 @@ from quadring.spec.kernels import RECIPROCAL_BITS, WEIGHTED_MEAN_FRACTION_BITS
 
 Integers = NDArray[np.int64]
 
+_BAND_VALUES = 1 << 15  # so that the temporaries stay in the processor's cache
+
 
 def round_shift(value: Integers, shift: Integers | int) -> Integers:
     """`value / 2**shift` to the nearest integer, ties to even, as ONNX's QuantizeLinear rounds."""
-    floor = value >> shift
-    remainder = value - (floor << shift)
-    half = (np.int64(1) << (np.maximum(shift, 1) - 1)).astype(np.int64)
-    rounded: Integers = floor + ((remainder > half) | ((remainder == half) & (floor & 1 == 1)))
+    drops_bits = np.minimum(shift, 1)
+    under_half = (np.int64(1) << (shift - drops_bits)) - 1
+    # An odd floor makes up the half, so that only its ties round up.
+    rounded: Integers = (value + under_half + ((value >> shift) & drops_bits)) >> shift
     return rounded
 
 
 def interpolate(knots: Integers, position: Integers) -> Integers:
     """Looks 16-bit positions up in 257 knots, of which knot `k` stands at `256 * k - 32768`."""
     piece, fraction = (position >> 8) + 128, position & 255
-    left = knots[piece]
-    return left + (((knots[piece + 1] - left) * fraction + 128) >> 8)
+    return knots[piece] + ((np.diff(knots)[piece] * fraction + 128) >> 8)
 
 
 def mean_factor(taps: Integers) -> Integers:
@@ -61,6 +62,19 @@ class Requantizer:
 
     def __call__(self, accumulator: Integers, residual: Integers | None = None) -> Integers:
         """Channels are on the last axis. `residual` has had its zero point taken off."""
+        if accumulator.ndim < 2 or accumulator.size <= _BAND_VALUES:
+            return self._band(accumulator, residual)
+        if residual is not None:
+            accumulator, residual = np.broadcast_arrays(accumulator, residual)
+        rows = max(1, _BAND_VALUES // accumulator[0].size)
+        stored = []
+        for first in range(0, len(accumulator), rows):
+            band = slice(first, first + rows)
+            added = None if residual is None else residual[band]
+            stored.append(self._band(accumulator[band], added))
+        return np.concatenate(stored)
+
+    def _band(self, accumulator: Integers, residual: Integers | None) -> Integers:
         biased = (accumulator + self.bias).astype(np.int32).astype(np.int64)
         value = round_shift(biased * self.multiplier, self.shift) + self.pre_offset
         value = np.clip(value, self.pre_low, self.pre_high)
