@@ -78,6 +78,7 @@ class Verilator:
         files[_MAIN.name] = _MAIN.read_text().replace("COCOTB_MAIN", str(main))
         if design.system:
             verilate += ["-O3", "--output-split", "100000", _MAIN.name]
+            verilate += ["--output-split-cfuncs", "1000"]  # g++ is slow on long functions
             compile_ += ["-f", "Vtop.mk", "OPT_FAST=-O1"]
         else:
             verilate += ["-fno-expand"]  # less C++
