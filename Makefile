@@ -20,7 +20,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: both-regressions help venv setup regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -69,11 +69,15 @@ verilog: venv ## Export the design as Verilog-2005, and run small networks on th
 pytest: venv ## Run the tests of the compiler, the library and the runner
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(or $(JOBS),auto) --dist worksteal
 
+# At once, since each leaves a core idle for most of its time.
+static-checks: venv
+	printf '%s\n' formal lint synth-check | xargs -n 1 -P 3 $(MAKE) --no-print-directory
+
 both-regressions: venv
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
 	$(BIN)/quadring-dv regression --sim icarus $(call option,jobs,JOBS)
 
-test: lint both-regressions formal synth-check pytest ## Run everything that CI checks
+test: static-checks both-regressions pytest ## Run everything that CI checks
 
 bench: venv ## Measure the figures, in about an hour and a half: ONLY; needs QUADRING_DATA
 	$(BIN)/python ci/bench.py $(call option,only,ONLY)

@@ -92,6 +92,7 @@ def main() -> None:
     if unknown := sorted({*options.proofs} - {*tops}):
         parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(tops)}")
     tasks = [(top, task) for top in options.proofs or tops for task in ("prove", "cover")]
+    tasks.sort(key=lambda task: -INDUCTION_DEPTHS.get(task[0], 1))  # the slowest first
     with ThreadPoolExecutor(options.jobs) as pool:
         verdicts = list(pool.map(lambda task: run(*task), tasks))
     sys.exit(0 if all(verdicts) else 1)

@@ -176,7 +176,8 @@ def test_quantised_classifier(data, tmp_path, model, options):
 
 
 def test_yolo26n_frame(data, tmp_path):
-    options = ["--calibrate", data / "coco/calibration", "--no-host-ops"]
+    # `auto` would pick this method, after judging all of them.
+    options = ["--calibrate", data / "coco/calibration", "--no-host-ops", "--method", "balanced"]
     report = run_both_ways(data, tmp_path, "yolo26n_512.onnx", options, frames=1)
     busy = {layer["name"]: layer["utilization"] for layer in report["layers"]}
     assert min(busy["/model.3/conv/Conv"], busy["/model.5/conv/Conv"]) >= 0.9

@@ -43,7 +43,7 @@ def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
 def test_yolo26_backbone(data):
     path, cut = data / "models/yolo26n_512.onnx", "/model.9/Add_output_0"
     imported = import_model(path, outputs=[cut], host_ops=False)
-    model = quantize_model(imported, calibration=data / "coco/calibration")
+    model = quantize_model(imported, calibration=data / "coco/calibration", layer_errors=False)
     whole = onnx.shape_inference.infer_shapes(onnx.load(path))
     backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [cut])
     reference = onnxruntime_runner(backbone, optimize=True)
