@@ -14,6 +14,7 @@ from quadring_dv.signals import Pins
 
 FRAME_WORDS = 3
 FRAMES = 1 << FRAME_BITS
+LONGEST_LAG = 24  # cycles before a die reports its frames; the tests wait a fixed time for that
 
 
 def results_of(frame: int) -> list[int]:
@@ -67,7 +68,7 @@ class StandInDies(uvm_component, Clocked):
             self.camera_frames += 1
 
     def drive(self) -> None:
-        reports = []
+        reports, is_due = [], self.clock.cycle % LONGEST_LAG == 0
         for die, commands in enumerate(self._commands):
             commands.append(self.pins.command_o)
             command = Beat(DIE_COMMAND.unpack(commands.popleft()))
@@ -77,7 +78,7 @@ class StandInDies(uvm_component, Clocked):
             if not command.go:
                 self._issued[die] = self._causes[die] = self._stored = 0
                 self.results.clear()
-            elif die not in self.lagging and self.rng.random() < 0.1:
+            elif die not in self.lagging and (self.rng.random() < 0.1 or is_due):
                 self._issued[die] = self._stored
             reports.append(
                 DIE_REPORT.pack(
