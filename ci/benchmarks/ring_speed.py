@@ -9,8 +9,8 @@ from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
 from quadring.toolchain import reports_root
 from quadring_dv import cli
-from quadring_dv.runner.jobs import Design
-from quadring_dv.runner.simulators import BACKENDS, Recipe, Verilator
+from quadring_dv.results.jobs import Design
+from quadring_dv.sim.simulators import BACKENDS, Recipe, Verilator
 
 TEST = "StalledHost"
 HOST_PERIOD_NS = 10

@@ -3,13 +3,20 @@
 from quadring_dv.agents.axi_lite import AxiLiteMaster, AxiResponse
 from quadring_dv.agents.memory import Memory, ReadPort, WritePort
 from quadring_dv.agents.stream import StreamItem, StreamMonitor, StreamSink, StreamSource
-from quadring_dv.base import BenchTest, Env
-from quadring_dv.bench import Bench, Config, Fsm
-from quadring_dv.checks import CheckError
-from quadring_dv.clocking import ClockDomain
-from quadring_dv.covergroup import BOOL, Covergroup
-from quadring_dv.scoreboard import Scoreboard
-from quadring_dv.values import Beat, pack_lanes, random_word, random_words, to_signed, unpack_lanes
+from quadring_dv.tb.base import BenchTest, Env
+from quadring_dv.tb.bench import Bench, Config, Fsm
+from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.clocking import ClockDomain
+from quadring_dv.tb.covergroup import BOOL, Covergroup
+from quadring_dv.tb.scoreboard import Scoreboard
+from quadring_dv.tb.values import (
+    Beat,
+    pack_lanes,
+    random_word,
+    random_words,
+    to_signed,
+    unpack_lanes,
+)
 
 __all__ = [
     "BOOL",

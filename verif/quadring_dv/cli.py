@@ -9,15 +9,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.bench import SIMULATORS
+from quadring_dv.commands.merge import run_merge
+from quadring_dv.commands.regression import Resources, run_regression
 from quadring_dv.mutation.campaign import Options
 from quadring_dv.mutation.run import run_mutation
-from quadring_dv.runner.jobs import Parameters
-from quadring_dv.runner.merge import run_merge
+from quadring_dv.results.jobs import Parameters
 from quadring_dv.runner.plan import Selection, load_selected, make_plan
-from quadring_dv.runner.processes import INTERRUPTED
-from quadring_dv.runner.regression import Resources, run_regression
 from quadring_dv.runner.triage import plan_last_failures
+from quadring_dv.sim.processes import INTERRUPTED
+from quadring_dv.tb.bench import SIMULATORS
 
 
 def main(argv: Sequence[str] | None = None) -> int:

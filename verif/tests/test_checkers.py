@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from runner_harness import both_simulators, replace_once
 
-from quadring_dv.checkers.harness import harness_text
-from quadring_dv.elaboration import vector_ports
+from quadring_dv.sim.elaboration import vector_ports
+from quadring_dv.sim.harness import harness_text
 
 CHECKED = Path(__file__).with_name("checked")
 VIOLATIONS = {

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quadring_dv import BOOL, CheckError, Covergroup, Fsm, Scoreboard, pack_lanes, unpack_lanes
-from quadring_dv.checks import check
+from quadring_dv.tb.checks import check
 
 
 @pytest.fixture

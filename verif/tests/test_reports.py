@@ -8,8 +8,8 @@ import pytest
 from runner_harness import FAULTY
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage import Coverage, Point, Score, add_verilator_records
-from quadring_dv.reports.waivers import apply_waivers, load_waivers
+from quadring_dv.results.coverage import Coverage, Point, Score, add_verilator_records
+from quadring_dv.signoff.waivers import apply_waivers, load_waivers
 
 SOURCE = (FAULTY / "counter/counter.sv").read_text().splitlines()
 WAIVER = """version = 1

@@ -4,7 +4,7 @@ import pytest
 from runner_harness import replace_once
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage import Coverage, Point
+from quadring_dv.results.coverage import Coverage, Point
 from quadring_dv.signoff.criteria import Criteria, load_criteria
 
 UNREACHABLE_BIN = """version = 1

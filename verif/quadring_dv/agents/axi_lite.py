@@ -13,9 +13,9 @@ from cocotb.triggers import Event
 from pyuvm import uvm_agent, uvm_analysis_port, uvm_component
 
 from quadring_dv.agents.stream import StreamSink, StreamSource
-from quadring_dv.checks import CheckError
-from quadring_dv.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.values import Beat
+from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.values import Beat
 
 
 class AxiResponse(IntEnum):

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from cocotb.triggers import Event, Trigger
 from pyuvm import uvm_agent, uvm_component
 
-from quadring_dv.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.context import context
-from quadring_dv.signals import find_handle, signal_of
+from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.context import context
+from quadring_dv.tb.signals import find_handle, signal_of
 
 
 class DvpSensor(uvm_agent, Clocked):

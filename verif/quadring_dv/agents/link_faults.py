@@ -7,8 +7,8 @@ from pyuvm import uvm_agent, uvm_component
 
 from quadring.spec.layout import Field, layout
 from quadring.spec.packet import FLIT, VCS, FlitKind
-from quadring_dv.context import context
-from quadring_dv.signals import Pins
+from quadring_dv.tb.context import context
+from quadring_dv.tb.signals import Pins
 
 
 class LinkFault(IntEnum):

@@ -9,12 +9,12 @@ from cocotb.triggers import Trigger
 from cocotb_bus.bus import Bus
 from pyuvm import uvm_analysis_port, uvm_component
 
-from quadring_dv.agents.pacing import Paced
-from quadring_dv.checks import CheckError, describe
-from quadring_dv.clocking import ClockDomain
-from quadring_dv.context import context
-from quadring_dv.signals import lane_of
-from quadring_dv.values import Beat
+from quadring_dv.tb.agent import Paced
+from quadring_dv.tb.checks import CheckError, describe
+from quadring_dv.tb.clocking import ClockDomain
+from quadring_dv.tb.context import context
+from quadring_dv.tb.signals import lane_of
+from quadring_dv.tb.values import Beat
 
 
 class Memory(uvm_component):

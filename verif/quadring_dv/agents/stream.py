@@ -14,12 +14,12 @@ from pyuvm import (
     uvm_sequencer,
 )
 
-from quadring_dv.agents.pacing import Paced
+from quadring_dv.agents.excuses import Excuse
 from quadring_dv.agents.stream_bus import Layout, StreamBus
-from quadring_dv.checkers.excuses import Excuse
-from quadring_dv.checks import CheckError, describe
-from quadring_dv.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.context import context
+from quadring_dv.tb.agent import Paced
+from quadring_dv.tb.checks import CheckError, describe
+from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.context import context
 
 
 class StreamOptions(TypedDict, total=False):

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import cocotb
 from cocotb_bus.bus import Bus
 
-from quadring_dv.checkers.naming import payload_ports
-from quadring_dv.signals import Signal, lane_of, top_names
-from quadring_dv.values import Beat
+from quadring_dv.tb.naming import payload_ports
+from quadring_dv.tb.signals import Signal, lane_of, top_names
+from quadring_dv.tb.values import Beat
 
 
 class Layout(Protocol):

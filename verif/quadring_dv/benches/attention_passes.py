@@ -19,8 +19,8 @@ from quadring_dv import pack_lanes
 from quadring_dv.benches.attention_bands import AttentionBand
 from quadring_dv.benches.checked_sink import CheckedSink
 from quadring_dv.benches.lookup_server import cursor_of
-from quadring_dv.checks import check
-from quadring_dv.signals import Pins
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.signals import Pins
 
 PARAMETER_WORDS = LANES + 1
 

@@ -7,9 +7,9 @@ from pyuvm import uvm_component
 
 from quadring.spec.memory import DMA_JOB
 from quadring_dv import Beat, Memory, Scoreboard, StreamSink, StreamSource
-from quadring_dv.checks import check
-from quadring_dv.clocking import domain_of
-from quadring_dv.signals import Pins
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import domain_of
+from quadring_dv.tb.signals import Pins
 
 
 def walk(job: Beat) -> list[int]:

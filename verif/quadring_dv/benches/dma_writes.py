@@ -7,9 +7,9 @@ from pyuvm import uvm_component
 
 from quadring_dv import Beat, Memory, Scoreboard, WritePort
 from quadring_dv.benches.write_permit import WritePermit
-from quadring_dv.checks import check
-from quadring_dv.clocking import Clocked, domain_of
-from quadring_dv.signals import Pins
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import Clocked, domain_of
+from quadring_dv.tb.signals import Pins
 
 
 class DmaWrites(Scoreboard, Clocked):

@@ -12,9 +12,9 @@ from quadring.spec.memory import CURSOR, DMA_JOB, LOOKUP
 from quadring.spec.uop import SYNC_UPDATE
 from quadring_dv import Beat, CheckError, ClockDomain, Fsm, Scoreboard, StreamSink
 from quadring_dv.benches.link_traffic import HIGHEST_ROW, flow_of
-from quadring_dv.checks import check
-from quadring_dv.clocking import Clocked
-from quadring_dv.signals import Signal, find_handle, lane_of
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import Clocked
+from quadring_dv.tb.signals import Signal, find_handle, lane_of
 
 MISFITS = ("unused descriptor", "owner", "group", "row", "frame end", "ring size")
 _MOST_ROWS = (1 << ROW_BITS) - 1 - HIGHEST_ROW

@@ -20,8 +20,8 @@ from quadring.spec.packet import (
 )
 from quadring.spec.uop import MESSAGE, SIGNAL
 from quadring_dv import Beat, CheckError, ClockDomain, StreamSource, random_words
-from quadring_dv.checks import check
-from quadring_dv.clocking import Clocked
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import Clocked
 
 HIGHEST_ROW = 4000
 """Leaves rows below a packet for a tensor that holds it."""

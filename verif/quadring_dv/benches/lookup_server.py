@@ -8,10 +8,10 @@ from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
 from quadring.spec.memory import CURSOR, LOOKUP, TENSOR_SHAPE
-from quadring_dv.checks import check
-from quadring_dv.clocking import Clocked, domain_of
-from quadring_dv.context import context
-from quadring_dv.signals import Pins
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import Clocked, domain_of
+from quadring_dv.tb.context import context
+from quadring_dv.tb.signals import Pins
 
 
 def cursor_of(descriptor: Descriptor, frame: int, row: int, group: int = 0) -> dict[str, Any]:

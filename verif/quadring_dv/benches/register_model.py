@@ -20,7 +20,7 @@ from quadring.spec.layout import Field
 from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE, Register
 from quadring_dv import StreamItem, StreamSink, StreamSource
 from quadring_dv.benches.stress import runs_from, transfer_cycles
-from quadring_dv.checks import check
+from quadring_dv.tb.checks import check
 
 
 class RegisterModel(uvm_reg_block):

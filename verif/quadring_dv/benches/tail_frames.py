@@ -21,7 +21,7 @@ from quadring.spec.uop import UOP, Opcode
 from quadring_dv import BOOL, Beat, Covergroup, StreamMonitor, pack_lanes
 from quadring_dv.benches.ring_bands import as_words
 from quadring_dv.benches.sram_workspace import Workspace, pad_channels, ring_writes
-from quadring_dv.checks import check
+from quadring_dv.tb.checks import check
 
 LOWEST, HIGHEST = -(1 << 15), (1 << 15) - 1
 COLLECT_ONLY = ("source", "first_anchor", "origin", "step")

@@ -9,9 +9,9 @@ from quadring.spec.frames import WRITE_PERMIT
 from quadring.spec.machine import ADDRESS_BITS
 from quadring.spec.packet import EPOCH_BITS
 from quadring_dv import BenchTest, WritePort
-from quadring_dv.checks import check
-from quadring_dv.clocking import Clocked, domain_of
-from quadring_dv.signals import Pins
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.clocking import Clocked, domain_of
+from quadring_dv.tb.signals import Pins
 
 
 class WritePermit(Clocked):

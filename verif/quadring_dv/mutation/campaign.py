@@ -8,18 +8,18 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.toolchain import rtl_sources
-from quadring_dv.elaboration import count_errors
 from quadring_dv.mutation.equivalents import Equivalent, load_equivalents
 from quadring_dv.mutation.faults import find_mutants
 from quadring_dv.mutation.history import History, Verdict
 from quadring_dv.mutation.mutants import Mutant, with_switches
 from quadring_dv.mutation.scores import ModuleScore, Tried
 from quadring_dv.mutation.trials import BuildError, Rig, Trial
-from quadring_dv.reports.report import tool_versions
-from quadring_dv.runner.discovery import LoadedBench
-from quadring_dv.runner.jobs import Job
+from quadring_dv.results.jobs import Job
+from quadring_dv.results.report import tool_versions
 from quadring_dv.runner.plan import Selection, entries_of
-from quadring_dv.runner.processes import Processes
+from quadring_dv.sim.discovery import LoadedBench
+from quadring_dv.sim.elaboration import count_errors
+from quadring_dv.sim.processes import Processes
 
 _START_UP_NS = 2000
 """What starting a trial costs, in the simulated time that stands for a test's cost."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quadring_dv.mutation.mutants import Mutant, squeeze
-from quadring_dv.reports.waivers import WAIVER_FILE, read_waiver_file
-from quadring_dv.toml_files import refuse_unknown_keys, tables, text
+from quadring_dv.signoff.toml_files import refuse_unknown_keys, tables, text
+from quadring_dv.signoff.waivers import WAIVER_FILE, read_waiver_file
 
 
 @dataclass(frozen=True)

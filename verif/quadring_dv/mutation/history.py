@@ -14,9 +14,9 @@ import quadring
 import quadring_dv
 from quadring.toolchain import cache_root, rtl_sources
 from quadring_dv.mutation.mutants import Mutant
-from quadring_dv.runner.build import source_digest
-from quadring_dv.runner.discovery import BUILT_IN_BENCHES, LoadedBench
-from quadring_dv.runner.jobs import Job
+from quadring_dv.results.jobs import Job
+from quadring_dv.sim.build import source_digest
+from quadring_dv.sim.discovery import BUILT_IN_BENCHES, LoadedBench
 
 FORMAT_VERSION = 1
 _IMPORT = re.compile(r"^\s*(?:from|import) .*", re.MULTILINE)

@@ -12,14 +12,14 @@ from quadring_dv.mutation.equivalents import load_equivalents
 from quadring_dv.mutation.report import MutationReport, print_summary, print_tried, write_reports
 from quadring_dv.mutation.scores import shortfalls
 from quadring_dv.reports.publish import put_in_place
-from quadring_dv.reports.report import git_revision, tool_versions
-from quadring_dv.runner.discovery import find_benches
-from quadring_dv.runner.execute import simulation_environment
+from quadring_dv.results.report import git_revision, tool_versions
 from quadring_dv.runner.plan import Selection, load_selected
-from quadring_dv.runner.processes import INTERRUPTED, Processes, termination_as_interrupt
-from quadring_dv.runner.workspace import run_folder
 from quadring_dv.signoff.criteria import load_criteria
 from quadring_dv.signoff.plans import load_plan
+from quadring_dv.sim.discovery import find_benches
+from quadring_dv.sim.execute import simulation_environment
+from quadring_dv.sim.processes import INTERRUPTED, Processes, termination_as_interrupt
+from quadring_dv.sim.workspace import run_folder
 
 
 def run_mutation(roots: Sequence[Path], duts: Sequence[str], options: Options, workers: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from quadring_dv.mutation.history import Verdict
 from quadring_dv.mutation.mutants import Mutant
-from quadring_dv.reports.coverage import Score
+from quadring_dv.results.coverage import Score
 
 STATUSES = ("killed", "survived", "timeout", "waived", "unbuilt")
 

@@ -13,12 +13,12 @@ from tempfile import mkdtemp
 from quadring.errors import QuadringError
 from quadring.toolchain import cache_root
 from quadring_dv.mutation.mutants import SWITCH_FILE, Mutant, Source, with_switches
-from quadring_dv.runner.build import build
-from quadring_dv.runner.execute import describe_job, first_hdl_error, job_environment, read_outcome
-from quadring_dv.runner.jobs import LOG_FILE, Design, Job
-from quadring_dv.runner.processes import Processes
-from quadring_dv.runner.simulators import BACKENDS
-from quadring_dv.runner.workspace import store_text
+from quadring_dv.results.jobs import LOG_FILE, Design, Job
+from quadring_dv.sim.build import build
+from quadring_dv.sim.execute import describe_job, first_hdl_error, job_environment, read_outcome
+from quadring_dv.sim.processes import Processes
+from quadring_dv.sim.simulators import BACKENDS
+from quadring_dv.sim.workspace import store_text
 
 _SLOWDOWN = 10
 """A trial times out at this many times the CPU time of its control, plus `_GRACE_SECONDS`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from quadring_dv.reports.coverage import Coverage, Point
+from quadring_dv.results.coverage import Coverage, Point
 from quadring_dv.runner.console import short_path
 
 COVERAGE_VERSION = 1

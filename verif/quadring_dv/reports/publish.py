@@ -7,8 +7,8 @@ from quadring.toolchain import file_lock, reports_root
 from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
 from quadring_dv.reports.html import write_html
 from quadring_dv.reports.markdown import write_markdown
-from quadring_dv.reports.report import Report
 from quadring_dv.reports.result_formats import write_junit, write_summary
+from quadring_dv.results.report import Report
 
 
 def publish(report: Report, run_folder: Path) -> Path:

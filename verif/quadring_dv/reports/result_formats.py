@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from quadring_dv.reports.report import Report
+from quadring_dv.results.jobs import Result, format_parameters
+from quadring_dv.results.report import Report
 from quadring_dv.runner.console import failure_details, replay_command, short_path
-from quadring_dv.runner.jobs import Result, format_parameters
 from quadring_dv.signoff.features import JudgedFeature
 
 SUMMARY_VERSION = 1

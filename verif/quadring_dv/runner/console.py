@@ -15,8 +15,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 
 from quadring.toolchain import checkout_root
-from quadring_dv.runner.discovery import BUILT_IN_BENCHES
-from quadring_dv.runner.jobs import Job, Result, format_parameters
+from quadring_dv.results.jobs import Job, Result, format_parameters
+from quadring_dv.sim.discovery import BUILT_IN_BENCHES
 
 _SHOWN = 16
 _MARKS = {

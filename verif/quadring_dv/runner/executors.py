@@ -5,11 +5,11 @@ from pathlib import Path
 from threading import get_ident
 from typing import Protocol
 
-from quadring_dv.runner.build import Build, build
-from quadring_dv.runner.execute import execute
-from quadring_dv.runner.jobs import Design, Job, Result
-from quadring_dv.runner.processes import Processes
-from quadring_dv.runner.warm import WarmSimulator
+from quadring_dv.results.jobs import Design, Job, Result
+from quadring_dv.sim.build import Build, build
+from quadring_dv.sim.execute import execute
+from quadring_dv.sim.processes import Processes
+from quadring_dv.sim.warm import WarmSimulator
 
 
 class Executor(Protocol):

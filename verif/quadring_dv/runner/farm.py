@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 
 from quadring.errors import QuadringError
 from quadring.toolchain import rtl_root
-from quadring_dv.runner.build import Build, build, builds_root
-from quadring_dv.runner.execute import execute
-from quadring_dv.runner.jobs import Design, Job, Result
-from quadring_dv.runner.processes import Processes
+from quadring_dv.results.jobs import Design, Job, Result
+from quadring_dv.sim.build import Build, build, builds_root
+from quadring_dv.sim.execute import execute
+from quadring_dv.sim.processes import Processes
 
 _CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 1000

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.runner.discovery import LoadedBench, find_benches, load_bench
-from quadring_dv.runner.jobs import ANY_TEST, Design, Job, Parameters, Result, format_parameters
+from quadring_dv.results.jobs import ANY_TEST, Design, Job, Parameters, Result, format_parameters
+from quadring_dv.sim.discovery import LoadedBench, find_benches, load_bench
 
 
 @dataclass(frozen=True)

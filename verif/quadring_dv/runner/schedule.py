@@ -6,9 +6,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Protocol
 
-from quadring_dv.runner.build import Build
+from quadring_dv.results.jobs import Design, Job, Result
 from quadring_dv.runner.executors import Executor
-from quadring_dv.runner.jobs import Design, Job, Result
+from quadring_dv.sim.build import Build
 
 
 class Listener(Protocol):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.toolchain import reports_root
-from quadring_dv.bench import SIMULATORS
-from quadring_dv.reports.stored import read_report
+from quadring_dv.commands.stored import read_report
+from quadring_dv.results.jobs import ANY_TEST, Job, Result
 from quadring_dv.runner.console import failure_buckets
-from quadring_dv.runner.jobs import ANY_TEST, Job, Result
 from quadring_dv.runner.plan import Plan, Selection, job_of, make_plan
+from quadring_dv.tb.bench import SIMULATORS
 
 
 def jobs_for_waves(results: Sequence[Result], count: int) -> dict[Job, Result]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from quadring.errors import QuadringError
 from quadring.toolchain import rtl_root
-from quadring_dv.reports.coverage import METRICS, Coverage
-from quadring_dv.runner.discovery import BUILT_IN_BENCHES
-from quadring_dv.toml_files import names, read_toml, refuse_unknown_keys
+from quadring_dv.results.coverage import METRICS, Coverage
+from quadring_dv.signoff.toml_files import names, read_toml, refuse_unknown_keys
+from quadring_dv.sim.discovery import BUILT_IN_BENCHES
 
 CRITERIA_FILE = "signoff.toml"
 FORMAT_VERSION = 1

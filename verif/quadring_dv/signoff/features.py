@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from quadring_dv.reports.coverage import Coverage, Point, Score
-from quadring_dv.runner.discovery import LoadedBench
-from quadring_dv.runner.jobs import Result
+from quadring_dv.results.coverage import Coverage, Point, Score
+from quadring_dv.results.jobs import Result
 from quadring_dv.signoff.plans import BenchPlan, Feature
+from quadring_dv.sim.discovery import LoadedBench
 
 STATUSES = ("passed", "failed", "missing", "not run")
 

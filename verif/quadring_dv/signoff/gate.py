@@ -6,14 +6,14 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.toolchain import rtl_sources
-from quadring_dv.reports.coverage import Coverage
-from quadring_dv.reports.waivers import AppliedWaiver, apply_waivers, load_waivers
-from quadring_dv.runner.discovery import LoadedBench, find_benches, load_bench
-from quadring_dv.runner.jobs import Result
+from quadring_dv.results.coverage import Coverage
+from quadring_dv.results.jobs import Result
 from quadring_dv.runner.plan import Selection, entries_of, job_of
 from quadring_dv.signoff.criteria import load_criteria
 from quadring_dv.signoff.features import JudgedFeature, judge_features
 from quadring_dv.signoff.plans import PLAN_FILE, load_plan
+from quadring_dv.signoff.waivers import AppliedWaiver, apply_waivers, load_waivers
+from quadring_dv.sim.discovery import LoadedBench, find_benches, load_bench
 
 
 @dataclass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.toml_files import names, read_toml, refuse_unknown_keys, tables, text
+from quadring_dv.signoff.toml_files import names, read_toml, refuse_unknown_keys, tables, text
 
 PLAN_FILE = "plan.toml"
 FORMAT_VERSION = 1

@@ -16,7 +16,7 @@ from quadring_dv import (
     unpack_lanes,
 )
 from quadring_dv.benches.stress import reset_under_traffic
-from quadring_dv.signals import find_handle, lane_of
+from quadring_dv.tb.signals import find_handle, lane_of
 
 BENCH = Bench(
     configs=[

@@ -35,7 +35,7 @@ from quadring_dv.benches.link_traffic import (
     destination_masks,
     random_packet,
 )
-from quadring_dv.signals import find_handle, lane_of
+from quadring_dv.tb.signals import find_handle, lane_of
 
 from .damage import CAUSES, DAMAGE
 

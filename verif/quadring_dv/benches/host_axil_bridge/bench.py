@@ -23,7 +23,7 @@ from quadring_dv import (
     StreamSource,
     random_word,
 )
-from quadring_dv.signals import signal_of
+from quadring_dv.tb.signals import signal_of
 
 BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
 

@@ -5,7 +5,7 @@ from itertools import product
 
 from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word, random_words
 from quadring_dv.benches.stress import reset_under_traffic
-from quadring_dv.signals import find_handle, lane_of
+from quadring_dv.tb.signals import find_handle, lane_of
 
 BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
 LATENCY = 2

@@ -23,7 +23,7 @@ from quadring_dv import (
     pack_lanes,
 )
 from quadring_dv.benches.stress import load_during_reset, reset_under_traffic
-from quadring_dv.signals import find_handle, lane_of
+from quadring_dv.tb.signals import find_handle, lane_of
 
 # The programs need two counters for each queue, and one for the link.
 BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)])

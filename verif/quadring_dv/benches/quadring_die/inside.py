@@ -8,8 +8,8 @@ import cocotb
 from quadring.spec.activity import ENGINE_TRACE, EngineActivity
 from quadring.spec.packet import FLIT, HEADER, FlitKind
 from quadring.spec.uop import Queue
-from quadring_dv.checks import check
-from quadring_dv.signals import find_handle, lane_of, signal_of
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.signals import find_handle, lane_of, signal_of
 
 PROBES = (
     *("die.read_req", "die.read_gnt", "die.write_req", "die.write_gnt"),

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pyuvm import uvm_component, uvm_monitor
 
-from quadring_dv.bench import Fsm
-from quadring_dv.checks import CheckError
-from quadring_dv.clocking import ClockDomain
-from quadring_dv.signals import find_handle, signal_of
+from quadring_dv.tb.bench import Fsm
+from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.clocking import ClockDomain
+from quadring_dv.tb.signals import find_handle, signal_of
 
 
 class FsmMonitor(uvm_monitor):

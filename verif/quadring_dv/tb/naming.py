@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-CHECKERS_FOLDER = Path(__file__).resolve().parent
+CHECKERS_FOLDER = Path(__file__).resolve().parents[1] / "checkers"
 HARNESS = "quadring_checkers"
 """The generated module that holds a top's checkers, and the name of its instance."""
 RESET = re.compile(r"(\w+_)?rst\d*_ni")

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage import Coverage, file_digest
+from quadring_dv.commands.regression import print_summary
+from quadring_dv.commands.stored import StoredReport, read_report
 from quadring_dv.reports.publish import publish
-from quadring_dv.reports.report import Report
-from quadring_dv.reports.stored import StoredReport, read_report
-from quadring_dv.runner.jobs import Job, Result
-from quadring_dv.runner.regression import print_summary
-from quadring_dv.runner.workspace import run_folder
+from quadring_dv.results.coverage import Coverage, file_digest
+from quadring_dv.results.jobs import Job, Result
+from quadring_dv.results.report import Report
 from quadring_dv.signoff.gate import Gate
+from quadring_dv.sim.workspace import run_folder
 
 
 def run_merge(folders: Sequence[Path], roots: Sequence[Path]) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyuvm import uvm_component
 
-from quadring_dv.checks import CheckError
+from quadring_dv.tb.checks import CheckError
 
 BOOL = {"no": False, "yes": True}
 

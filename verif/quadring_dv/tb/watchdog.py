@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 from cocotb.triggers import Timer
 
-from quadring_dv.checks import CheckError
-from quadring_dv.clocking import ClockDomain
-from quadring_dv.context import context
-from quadring_dv.scoreboard import Scoreboard
+from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.clocking import ClockDomain
+from quadring_dv.tb.context import context
+from quadring_dv.tb.scoreboard import Scoreboard
 
 _USUAL_MARGIN_CYCLES = 1000
 _USUAL_LENGTHS = 4

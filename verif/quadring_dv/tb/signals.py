@@ -8,7 +8,7 @@ from typing import Any
 import cocotb
 from cocotb.handle import ArrayObject, HierarchyObject, Immediate
 
-from quadring_dv.checks import CheckError
+from quadring_dv.tb.checks import CheckError
 
 
 class Signal:

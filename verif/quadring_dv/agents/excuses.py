@@ -5,8 +5,8 @@ from typing import Any
 
 import cocotb
 
-from quadring_dv.checkers.naming import HARNESS, clock_name, excuse_name, payload_ports
-from quadring_dv.signals import Signal, signal_of, top_names
+from quadring_dv.tb.naming import HARNESS, clock_name, excuse_name, payload_ports
+from quadring_dv.tb.signals import Signal, signal_of, top_names
 
 
 class Excuse:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from pyuvm import uvm_agent, uvm_component
 
-from quadring_dv.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.context import context
+from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.context import context
 
 _BURST_RATES = (1.0, 1.0, 0.9, 0.5, 0.5, 0.15)
 _LONGEST_BURST = 48

@@ -13,14 +13,14 @@ from cocotb.regression import SimFailure
 from cocotb.simtime import get_sim_time
 from pyuvm import ObjectionHandler, uvm_root
 
-from quadring_dv.checks import CheckError, SkipTest
-from quadring_dv.context import context
-from quadring_dv.covergroup import Covergroup
-from quadring_dv.forks import die_with_parent
-from quadring_dv.fsm import FsmMonitor
-from quadring_dv.runner.discovery import load_bench
-from quadring_dv.runner.jobs import JOB_FILE, OUTCOME_FILE
-from quadring_dv.signals import find_handle
+from quadring_dv.results.jobs import JOB_FILE, OUTCOME_FILE
+from quadring_dv.sim.discovery import load_bench
+from quadring_dv.sim.forks import die_with_parent
+from quadring_dv.tb.checks import CheckError, SkipTest
+from quadring_dv.tb.context import context
+from quadring_dv.tb.covergroup import Covergroup
+from quadring_dv.tb.fsm import FsmMonitor
+from quadring_dv.tb.signals import find_handle
 
 
 class Outcome:

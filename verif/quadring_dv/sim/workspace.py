@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from quadring.toolchain import cache_root, file_lock
-from quadring_dv.runner.build import builds_root
+from quadring_dv.sim.build import builds_root
 
 KEPT_RUNS = 10
 RUN_LIFETIME_SECONDS = 3600

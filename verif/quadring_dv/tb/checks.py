@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from quadring_dv.context import context
+from quadring_dv.tb.context import context
 
 _LONGEST_VALUE = 400
 _SEQUENCES = (list, tuple, bytes, bytearray)

@@ -13,8 +13,8 @@ import signal
 import socket
 from pathlib import Path
 
-from quadring_dv.runner.discovery import load_bench
-from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE
+from quadring_dv.results.jobs import JOB_FILE, LOG_FILE
+from quadring_dv.sim.discovery import load_bench
 
 _PR_SET_PDEATHSIG = 1
 

@@ -12,10 +12,10 @@ import cocotb
 
 from quadring.errors import QuadringError
 from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, tool_environment
-from quadring_dv.runner.jobs import Design
-from quadring_dv.runner.processes import Processes
-from quadring_dv.runner.simulators import BACKENDS, PRODUCT, Recipe
-from quadring_dv.toggles import SIGNALS_FILE, TREE_FILE, declared_signals
+from quadring_dv.results.jobs import Design
+from quadring_dv.sim.processes import Processes
+from quadring_dv.sim.simulators import BACKENDS, PRODUCT, Recipe
+from quadring_dv.tb.toggles import SIGNALS_FILE, TREE_FILE, declared_signals
 
 BUILD_SECONDS = 3600
 _LOG = "build.log"

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from quadring_dv.runner.processes import Processes
+from quadring_dv.sim.processes import Processes
 
-_SERVE = "from quadring_dv import forks, simulation; forks.serve(children_shut_down=True)"
+_SERVE = "from quadring_dv.sim import forks, simulation; forks.serve(children_shut_down=True)"
 _SEED = "COCOTB_RANDOM_SEED"
 
 

@@ -12,8 +12,8 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import Event, First, Timer, Trigger
 from pyuvm import uvm_component
 
-from quadring_dv.context import context
-from quadring_dv.signals import Signal, find_handle, signal_of, top_names
+from quadring_dv.tb.context import context
+from quadring_dv.tb.signals import Signal, find_handle, signal_of, top_names
 
 PS_PER_NS = 1000  # the simulators run with a precision of 1 ps
 RESET_CYCLES = 4

@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from quadring.toolchain import checkout_root, find_tool
-from quadring_dv.reports.coverage import Coverage
-from quadring_dv.reports.waivers import AppliedWaiver
-from quadring_dv.runner.jobs import Result
-from quadring_dv.runner.simulators import BACKENDS
+from quadring_dv.results.coverage import Coverage
+from quadring_dv.results.jobs import Result
 from quadring_dv.signoff.features import STATUSES
 from quadring_dv.signoff.gate import Verdict
+from quadring_dv.signoff.waivers import AppliedWaiver
+from quadring_dv.sim.simulators import BACKENDS
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage import Coverage, Point
 from quadring_dv.reports.coverage_formats import COVERAGE_VERSION
 from quadring_dv.reports.result_formats import SUMMARY_VERSION
-from quadring_dv.runner.discovery import find_benches
-from quadring_dv.runner.jobs import Design, Job, Result
+from quadring_dv.results.coverage import Coverage, Point
+from quadring_dv.results.jobs import Design, Job, Result
+from quadring_dv.sim.discovery import find_benches
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from cocotb_tools import config as cocotb_config
 
 from quadring.errors import QuadringError
 from quadring.toolchain import tool_environment
-from quadring_dv.clocking import PS_PER_NS
-from quadring_dv.runner.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, WAVES_FILE, Job, Result
-from quadring_dv.runner.processes import Processes
-from quadring_dv.runner.simulators import BACKENDS
-from quadring_dv.runner.warm import WarmSimulator
+from quadring_dv.results.jobs import JOB_FILE, LOG_FILE, OUTCOME_FILE, WAVES_FILE, Job, Result
+from quadring_dv.sim.processes import Processes
+from quadring_dv.sim.simulators import BACKENDS
+from quadring_dv.sim.warm import WarmSimulator
+from quadring_dv.tb.clocking import PS_PER_NS
 
 # Icarus prints a failed assertion and carries on.
 _HDL_ERROR = re.compile(r"(?:ERROR|FATAL|(?:\[\d+\] )?%(?:Error|Fatal)[-\w]*): *(.*)")
@@ -94,7 +94,7 @@ def simulation_environment() -> dict[str, str]:
         "PYTHONHASHSEED": "0",  # or the order of a set would change the stimulus
         "PYTHONUNBUFFERED": "1",
         "OPENBLAS_NUM_THREADS": "1",
-        "COCOTB_TEST_MODULES": "quadring_dv.simulation",
+        "COCOTB_TEST_MODULES": "quadring_dv.sim.simulation",
         "COCOTB_ANSI_OUTPUT": "0",
         "COCOTB_REWRITE_ASSERTION_FILES": "",  # rewriting every import doubles the start-up time
     }

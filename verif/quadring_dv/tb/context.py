@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from quadring_dv.bench import Bench
+from quadring_dv.tb.bench import Bench
 
 
 @dataclass

@@ -11,17 +11,17 @@ from cocotb.task import Task
 from cocotb.triggers import gather
 from pyuvm import uvm_component, uvm_env, uvm_test
 
-from quadring_dv import checks
-from quadring_dv.agents.pacing import Paced
-from quadring_dv.bench import SIMULATORS
-from quadring_dv.checks import SkipTest
-from quadring_dv.clocking import RESET_CYCLES, ClockDomain
-from quadring_dv.context import context
-from quadring_dv.fsm import FsmMonitor
-from quadring_dv.scoreboard import Scoreboard
-from quadring_dv.signals import Pins, clear_inputs, find_handle
-from quadring_dv.toggles import discard_start_up_toggles
-from quadring_dv.watchdog import watch
+from quadring_dv.tb import checks
+from quadring_dv.tb.agent import Paced
+from quadring_dv.tb.bench import SIMULATORS
+from quadring_dv.tb.checks import SkipTest
+from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain
+from quadring_dv.tb.context import context
+from quadring_dv.tb.fsm import FsmMonitor
+from quadring_dv.tb.scoreboard import Scoreboard
+from quadring_dv.tb.signals import Pins, clear_inputs, find_handle
+from quadring_dv.tb.toggles import discard_start_up_toggles
+from quadring_dv.tb.watchdog import watch
 
 ComponentT = TypeVar("ComponentT")
 

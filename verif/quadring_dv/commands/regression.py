@@ -6,20 +6,20 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from quadring_dv.reports.coverage import collect
 from quadring_dv.reports.publish import publish
-from quadring_dv.reports.report import Report, git_revision, tool_versions
+from quadring_dv.results.coverage import collect
+from quadring_dv.results.jobs import INTERRUPTED_MESSAGE, Job, Result
+from quadring_dv.results.report import Report, git_revision, tool_versions
 from quadring_dv.runner.console import Display, short_path, tally
-from quadring_dv.runner.execute import simulation_environment
 from quadring_dv.runner.executors import Executor, LocalExecutor
 from quadring_dv.runner.farm import FarmExecutor
-from quadring_dv.runner.jobs import INTERRUPTED_MESSAGE, Job, Result
 from quadring_dv.runner.plan import Plan, Selection, job_of
-from quadring_dv.runner.processes import INTERRUPTED, termination_as_interrupt
 from quadring_dv.runner.schedule import run_jobs
 from quadring_dv.runner.triage import jobs_for_waves
-from quadring_dv.runner.workspace import run_folder
 from quadring_dv.signoff.gate import Gate
+from quadring_dv.sim.execute import simulation_environment
+from quadring_dv.sim.processes import INTERRUPTED, termination_as_interrupt
+from quadring_dv.sim.workspace import run_folder
 
 
 @dataclass(frozen=True)

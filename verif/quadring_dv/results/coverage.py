@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quadring_dv.runner.execute import read_outcome
-from quadring_dv.runner.jobs import COVERAGE_FILE, Result
-from quadring_dv.toggles import SIGNALS_FILE, START_UP_FILE
+from quadring_dv.results.jobs import COVERAGE_FILE, Result
+from quadring_dv.sim.execute import read_outcome
+from quadring_dv.tb.toggles import SIGNALS_FILE, START_UP_FILE
 
 METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
 _VERILATOR_METRICS = {"branch": "branch", "expr": "expression", "toggle": "toggle"}

@@ -12,11 +12,11 @@ from typing import Protocol
 from cocotb_tools import config as cocotb_config
 
 from quadring.toolchain import find_tool, tool_prefix
-from quadring_dv import toggles
-from quadring_dv.checkers.harness import harness_text
-from quadring_dv.checkers.naming import CHECKERS_FOLDER, HARNESS
-from quadring_dv.elaboration import vector_ports
-from quadring_dv.runner.jobs import WAVES_FILE, Design, Job
+from quadring_dv.results.jobs import WAVES_FILE, Design, Job
+from quadring_dv.sim.elaboration import vector_ports
+from quadring_dv.sim.harness import harness_text
+from quadring_dv.tb import toggles
+from quadring_dv.tb.naming import CHECKERS_FOLDER, HARNESS
 
 PRODUCT = "simulation"
 _MODELS_FOLDER = Path(__file__).resolve().parents[1] / "models"

@@ -7,7 +7,7 @@ from typing import Any
 from cocotb.simtime import get_sim_time
 from pyuvm import uvm_component, uvm_scoreboard
 
-from quadring_dv.checks import CheckError, check, describe
+from quadring_dv.tb.checks import CheckError, check, describe
 
 
 class Scoreboard(uvm_scoreboard):

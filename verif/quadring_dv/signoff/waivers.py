@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage import METRICS, Coverage, Point
-from quadring_dv.toml_files import read_toml, tables
+from quadring_dv.results.coverage import METRICS, Coverage, Point
+from quadring_dv.signoff.toml_files import read_toml, tables
 
 WAIVER_FILE = "waivers.toml"
 FORMAT_VERSION = 1

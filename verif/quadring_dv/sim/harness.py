@@ -5,8 +5,8 @@ It reaches the ports by hierarchical name, so the design is not edited.
 
 from collections.abc import Iterator, Mapping
 
-from quadring_dv.checkers.naming import HARNESS, RESET, clock_name, excuse_name, payload_ports
-from quadring_dv.elaboration import Port
+from quadring_dv.sim.elaboration import Port
+from quadring_dv.tb.naming import HARNESS, RESET, clock_name, excuse_name, payload_ports
 
 _AXI_CHANNELS = {
     "aw": ("addr",),

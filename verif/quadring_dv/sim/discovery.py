@@ -13,9 +13,9 @@ from cocotb.regression import Test, TestGenerator
 from pyuvm import uvm_test
 
 from quadring.errors import QuadringError
-from quadring_dv.base import BenchTest
-from quadring_dv.bench import Bench
-from quadring_dv.checkers.naming import CHECKERS_FOLDER
+from quadring_dv.tb.base import BenchTest
+from quadring_dv.tb.bench import Bench
+from quadring_dv.tb.naming import CHECKERS_FOLDER
 
 BENCH_FILE = "bench.py"
 BUILT_IN_BENCHES = Path(__file__).resolve().parents[1] / "benches"

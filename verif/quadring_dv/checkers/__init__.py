@@ -1,1 +1,0 @@
-"""Protocol checkers in SystemVerilog, and what attaches them to the top of every bench."""

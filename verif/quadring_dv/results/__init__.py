@@ -1,0 +1,1 @@
+"""Jobs, statuses, coverage and summaries: the plain data that the other layers exchange."""

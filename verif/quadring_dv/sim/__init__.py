@@ -1,0 +1,1 @@
+"""Simulator internals: loading a bench, elaborating and building its design, running a test."""

@@ -1,0 +1,1 @@
+"""What a bench is made of: declarations, tests, clocks, signals, scoreboards and coverage."""
