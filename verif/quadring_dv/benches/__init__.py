@@ -1,1 +1,1 @@
-"""One folder per bench, named after its module, with a `bench.py` in it."""
+"""One folder per bench, named after its module and grouped as `rtl/` is."""

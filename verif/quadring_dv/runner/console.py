@@ -33,9 +33,9 @@ def replay_command(job: Job) -> str:
     options |= {"params": format_parameters(design.parameters), "seed": str(job.seed)}
     if design.coverage != "basic":
         options["coverage"] = design.coverage
-    if design.folder.parent != BUILT_IN_BENCHES:
+    if not design.folder.is_relative_to(BUILT_IN_BENCHES):
         options["benches"] = str(design.folder)
-    if design.folder.parent == BUILT_IN_BENCHES and checkout_root() == Path.cwd():
+    if design.folder.is_relative_to(BUILT_IN_BENCHES) and checkout_root() == Path.cwd():
         words = ["make", "regression", *(f"{k.upper()}={v}" for k, v in options.items())]
     else:
         program = str(Path(sys.executable).with_name("quadring-dv"))

@@ -46,6 +46,7 @@ def find_benches(roots: Sequence[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for root in roots or [BUILT_IN_BENCHES]:
         files = [*root.resolve().glob(BENCH_FILE)] or [*root.resolve().glob(f"*/{BENCH_FILE}")]
+        files += root.resolve().glob(f"*/*/{BENCH_FILE}")
         if not files:
             raise QuadringError(f"{root} holds no bench. A bench is a folder with a {BENCH_FILE}.")
         for folder in (file.parent for file in files):
@@ -98,8 +99,8 @@ def _is_foreign_test(value: object, module: ModuleType) -> bool:
 
 def _package_for(root: Path) -> str:
     """Makes an outside folder a package, so that its benches can use relative imports."""
-    if root == BUILT_IN_BENCHES:
-        return "quadring_dv.benches"
+    if root.is_relative_to(BUILT_IN_BENCHES):
+        return ".".join(["quadring_dv.benches", *root.relative_to(BUILT_IN_BENCHES).parts])
     name = f"benches_{hashlib.sha256(bytes(root)).hexdigest()[:8]}"
     sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(root)]
     return name

@@ -1,0 +1,1 @@
+"""Models, stimulus and tests that several benches use."""

@@ -1,0 +1,134 @@
+"""One band of a random attention layer, placed in SRAM. Its result comes from `attend`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pyuvm import uvm_component
+
+from quadring.lower import Stored, View
+from quadring.lower.attention import lower_attention
+from quadring.quantize.graph import Attention, Segment, Tensor
+from quadring.quantize.kernel_reference import attend
+from quadring.quantize.requantize import make_requantizer
+from quadring.spec.arithmetic import Integers, Requantizer
+from quadring.spec.kernels import ATTENTION_BODY, WEIGHTED_MEAN_FRACTION_BITS
+from quadring.spec.machine import BLOCK_PIXELS, FRAME_BITS, LANES, TABLE_SEGMENTS, groups_of
+from quadring.spec.uop import UOP, Opcode
+from quadring_dv import BOOL, Covergroup
+from quadring_dv.benches._shared.sram_workspace import Workspace, pad_channels, ring_writes
+
+KNOTS_A_LEVEL = 128
+
+
+@dataclass(frozen=True)
+class AttentionShape:
+    size: tuple[int, int]  # of the map, whose pixels are the tokens
+    rows: int  # in the band
+    heads: int = 1
+    key_groups: int = 1
+    value_groups: int = 1
+    wrapped: bool = False  # the keys and the values run over the ends of their rings
+    wide: bool = False  # the result has 16 bits
+
+
+SHAPES = (
+    AttentionShape((1, 1), 1, heads=3, value_groups=2),
+    AttentionShape((3, 6), 2, heads=2, key_groups=2, wrapped=True),
+    AttentionShape((4, 8), 1, heads=2, key_groups=2, value_groups=2),
+    AttentionShape((5, 13), 5),
+)
+"""The fewest and smallest that close `AttentionCoverage`. The last takes longest."""
+WIDE = AttentionShape((2, 3), 2, wide=True)
+
+
+def _exponent(numbers: np.random.Generator) -> Requantizer:
+    """A ragged curve, so that a wrong logit shows. Like the real one, it ends at 255."""
+    knots = np.sort(numbers.random(TABLE_SEGMENTS + 1)) ** 4
+    knots[-2:] = 1
+    table = (knots * 255 * KNOTS_A_LEVEL).astype(np.int64)
+    return make_requantizer(
+        1, 0.4, zero_point=-128, post_ratio=1 / KNOTS_A_LEVEL, pre_offset=32767, table=table
+    )
+
+
+class AttentionBand:
+    """`keys`, `values`, `logits` and `weights` are `[head, token or query, channel or token]`."""
+
+    def __init__(self, space: Workspace, shape: AttentionShape) -> None:
+        rng, numbers = space.rng, np.random.default_rng(space.rng.getrandbits(64))
+        self.shape, (height, self.width) = shape, shape.size
+        first = rng.randint(0, height - shape.rows)
+        self.rows = range(first, first + shape.rows)
+        self.tokens, self.pixels = height * self.width, shape.rows * self.width
+        self.token_groups, self.blocks = groups_of(self.tokens), -(-self.pixels // BLOCK_PIXELS)
+
+        def tensor(name: str, groups: int, zero_point: int = 0) -> Tensor:
+            count = shape.heads * groups * LANES
+            return Tensor(name, count, *shape.size, np.ones(count), np.full(count, zero_point))
+
+        def by_head(values: Integers) -> Integers:
+            return values.reshape(self.tokens, shape.heads, -1).swapaxes(0, 1)
+
+        zero_point = rng.randint(-128, 127)
+        query, key = tensor("q", shape.key_groups, zero_point), tensor("k", shape.key_groups)
+        value, output = tensor("v", shape.value_groups), tensor("o", shape.value_groups)
+        output = replace(output, bits=16 if shape.wide else 8)
+        ratios = numbers.uniform(0.8, 2, output.channels) / (1 << WEIGHTED_MEAN_FRACTION_BITS)
+        offsets = numbers.integers(-30, 30, output.channels)
+        requantizer = make_requantizer(output.channels, ratios, zero_point=offsets)
+        operands = Segment.whole(query), Segment.whole(key), Segment.whole(value)
+        layer = Attention("a", *operands, shape.heads, _exponent(numbers), output, requantizer)
+        q, k, v = (numbers.integers(-128, 128, (*shape.size, s.channels)) for s in operands)
+
+        self._result = attend(layer, q - zero_point, k, v)
+        self.keys, self.values = by_head(k), by_head(v)
+        logits = by_head(q - zero_point) @ self.keys.swapaxes(1, 2)
+        self._stored_weights = layer.exponent(logits - logits.max(axis=2, keepdims=True))
+        queries = slice(first * self.width, self.rows.stop * self.width)
+        self.logits, self.weights = logits[:, queries], self._stored_weights[:, queries] + 128
+
+        (operation,) = lower_attention(layer, {t: Stored(t) for t in (query, key, value, output)})
+        # In a ring with one spare row, each frame starts a slot before the last one did.
+        frames = range(1 << FRAME_BITS)
+        self.frame = rng.choice([f for f in frames if not shape.wrapped or -f % (height + 1) > 1])
+        spare_rows = 1 if shape.wrapped else None
+        indices = [
+            space.place(operation.query, self.frame, self.rows, q),
+            space.place(operation.key, self.frame, range(height), k, spare_rows),
+            space.place(operation.value, self.frame, range(height), v, spare_rows),
+            space.describe(View.whole(operation.workspace), shape.rows),
+            space.describe(View.whole(operation.output), shape.rows),
+        ]
+        rings = (space.descriptors[index] for index in indices)
+        self.query, self.key, self.value, self.workspace, self.output = rings
+        self.wrapped = int(self.key.slots(self.frame, [0])[0]) + height > self.key.ring_rows
+        self.body: dict[str, Any] = operation.fields(self.rows, space)
+        self.body |= {"source": indices[0], "destination": indices[-1], "tag": rng.getrandbits(8)}
+
+    def uop(self) -> int:
+        body, rows = ATTENTION_BODY.pack(**self.body), self.rows
+        return UOP.pack(opcode=Opcode.ATTENTION, body=body, row=rows.start, rows=len(rows))
+
+    def writes(self) -> list[dict[str, int]]:
+        """Each head's weights to the workspace, then its groups of the result."""
+        result, writes = ring_writes(self.output, self.frame, self.rows, self._result), []
+        share = len(result) // self.shape.heads
+        for head, weights in enumerate(self._stored_weights):
+            padded = pad_channels(weights.reshape(*self.shape.size, -1), self.token_groups)
+            writes += ring_writes(self.workspace, self.frame, self.rows, padded)
+            writes += result[head * share :][:share]
+        return writes
+
+
+class AttentionCoverage(Covergroup):
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        tokens = {"one": 1, "whole_groups": lambda n: n % LANES == 0}
+        tokens["ragged_groups"] = lambda n: n > LANES and n % LANES > 0
+        several = dict.fromkeys(("blocks", "heads", "key_groups", "value_groups"), BOOL)
+        super().__init__(name, parent, tokens=tokens, wrapped=BOOL, **several)
+        self.cross("key_groups", "value_groups")
+
+    def sample_band(self, band: AttentionBand) -> None:
+        several = {n: band.body[n] > 1 for n in ("heads", "key_groups", "value_groups")}
+        self.sample(tokens=band.tokens, wrapped=band.wrapped, blocks=band.blocks > 1, **several)

@@ -1,0 +1,165 @@
+"""The passes of an attention band, and what each part of the kernel should see of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from pyuvm import uvm_component
+
+from quadring.bundle.rings import Descriptor
+from quadring.spec.arithmetic import Integers, weighted_mean
+from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
+from quadring.spec.kernels import Pass
+from quadring.spec.machine import LANES
+from quadring.spec.memory import DMA_JOB
+from quadring.spec.uop import Opcode
+from quadring_dv import pack_lanes
+from quadring_dv.benches._shared.attention_bands import AttentionBand
+from quadring_dv.benches._shared.checked_sink import CheckedSink
+from quadring_dv.benches._shared.lookup_server import cursor_of
+from quadring_dv.tb.checks import check
+from quadring_dv.tb.signals import Pins
+
+PARAMETER_WORDS = LANES + 1
+
+
+def pass_jobs(body: dict[str, Any], frame: int, rows: range) -> list[dict[str, Any]]:
+    band = {"body": body, "frame": frame, "row": rows.start, "rows": len(rows)}
+    return [
+        {"key_group": head * body["key_groups"], "value_group": head * body["value_groups"]}
+        | {"kind": kind, **band}
+        for head, kind in product(range(body["heads"]), Pass)
+    ]
+
+
+def as_vectors(sums: Integers) -> list[int]:
+    """From `[query, channel]`, group by group."""
+    starts = range(0, sums.shape[1], LANES)
+    return [pack_lanes(query[start : start + LANES], 32) for start in starts for query in sums]
+
+
+def softmax_vectors(kind: Pass, sums: Integers, tokens: int) -> list[int]:
+    """What the softmax unit makes of a pass's sums, which are `[query, channel]`."""
+    if kind == Pass.EXPONENT:
+        return as_vectors(sums - sums[:, :tokens].max(axis=1, keepdims=True))
+    return as_vectors(weighted_mean(sums[:, LANES:], sums[:, :1])) if kind == Pass.MIX else []
+
+
+@dataclass(frozen=True)
+class HeadPass:
+    band: AttentionBand
+    head: int
+    kind: Pass
+
+    @property
+    def mix(self) -> bool:
+        return self.kind == Pass.MIX
+
+    @property
+    def head_groups(self) -> int:
+        return self.band.shape.value_groups if self.mix else self.band.shape.key_groups
+
+    @property
+    def input_groups(self) -> int:
+        return self.band.token_groups if self.mix else self.head_groups
+
+    @property
+    def output_groups(self) -> int:
+        return self.head_groups if self.mix else self.band.token_groups
+
+    @property
+    def sum_groups(self) -> int:
+        return self.output_groups + self.mix
+
+    @property
+    def beats(self) -> int:
+        return self.band.pixels * self.input_groups * self.sum_groups
+
+    def place(self, ring: Descriptor, row: int) -> dict[str, int]:
+        group = 0 if ring is self.band.workspace else self.head * self.head_groups
+        cursor = cursor_of(ring, self.band.frame, row, group)
+        return {name: cursor[name] for name in ("base", "plane_words", "offset")}
+
+    def tile_job(self) -> dict[str, int]:
+        band = self.band
+        counts = {"groups": self.head_groups, "tokens": band.tokens, "blocks": band.blocks}
+        return self.place(band.value if self.mix else band.key, 0) | {"values": self.mix, **counts}
+
+    def softmax_job(self) -> dict[str, int]:
+        counts = {"pixels": self.band.pixels, "groups": self.sum_groups}
+        return {"kind": self.kind, "last_lanes": (self.band.tokens - 1) % LANES, **counts}
+
+    def tile_words(self) -> Iterator[dict[str, int]]:
+        band = self.band
+        matrix = (band.values if self.mix else band.keys)[self.head]
+        if self.mix:
+            matrix = np.pad(matrix, [(0, 0), (LANES, 0)], constant_values=1)
+        for output, _, inner in np.ndindex(self.sum_groups, band.blocks, self.input_groups):
+            tokens, channels = (inner, output) if self.mix else (output, inner)
+            tile = matrix[tokens * LANES :, channels * LANES :][:LANES, :LANES]
+            for count, word in enumerate(tile, 1):
+                last = count == len(tile)
+                yield {"data": pack_lanes(word, 8), "column": not self.mix, "last": last}
+
+    def sums(self) -> Integers:
+        """What the array gives, as `[query, channel]`."""
+        band = self.band
+        if not self.mix:
+            return np.pad(band.logits[self.head], [(0, 0), (0, -band.tokens % LANES)])
+        values = np.pad(band.values[self.head], [(0, 0), (LANES, 0)], constant_values=1)
+        mixed: Integers = band.weights[self.head] @ values
+        return mixed
+
+
+def passes_of(band: AttentionBand) -> list[HeadPass]:
+    return [HeadPass(band, head, kind) for head, kind in product(range(band.shape.heads), Pass)]
+
+
+class EngineJobs(uvm_component):
+    """Checks the jobs that restate a pass for the compute engine."""
+
+    pins = Pins()
+
+    def __init__(self, name: str, parent: uvm_component) -> None:
+        super().__init__(name, parent)
+        self._segments = CheckedSink("segment", self, layouts={"data": SEGMENT})
+        self._weights = CheckedSink("weight", self, layouts={"job": WEIGHT_JOB})
+        self.parameters = CheckedSink("parameter", self, layouts={"job": PARAMETER_JOB})
+
+    def expect_prefetches(self, step: HeadPass) -> None:
+        band, body = step.band, step.band.body
+        source = band.workspace if step.mix else band.query
+        self._segments.expect(
+            step.place(source, band.rows.start)
+            | {"row": 0, "row_words": band.width, "groups": step.input_groups}
+            | {"upsample": 0, "zero_point": source.zero_point}
+        )
+        counts = {"tiles": step.input_groups, "blocks": band.blocks, "groups": step.sum_groups}
+        self._weights.expect({"streamed": 1, **counts})
+        job = {"groups": step.output_groups, "use_table": not step.mix}
+        if step.mix:
+            first = body["parameters"] + step.head * step.head_groups * PARAMETER_WORDS
+            self.parameters.expect(job | {"parameters": first})
+        elif step.kind == Pass.EXPONENT:
+            table = {"table_address": body["table_address"]}
+            self.parameters.expect(job | table | {"parameters": body["exponent_parameters"]})
+
+    def check_issue(self, step: HeadPass) -> None:
+        band, pins, rows = step.band, self.pins, len(step.band.rows)
+        taps = {f"{n}_{axis}": 1 for n in ("kernel", "stride", "dilation") for axis in "hw"}
+        read = {"opcode": Opcode.CONV, "window": taps | {"pad_top": 0, "pad_left": 0}, "top": 0}
+        read |= {"rows": rows, "width": band.width, "input_height": rows, "input_width": band.width}
+        read |= {"groups": step.sum_groups, "segments": 1}
+        check(READ_JOB.unpack(pins.read_job_o), read, "read job")
+        if step.kind == Pass.MAXIMUM:
+            return
+        output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not step.mix}
+        wide = step.mix and band.shape.wide
+        output |= {"add_residual": 0, "wide": wide}
+        check(OUTPUT_JOB.unpack(pins.output_job_o), output, "output job")
+        destination = step.place(band.output if step.mix else band.workspace, band.rows.start)
+        words = band.pixels << wide
+        destination |= {"words": words, "burst": words, "planes": step.output_groups}
+        check(DMA_JOB.unpack(pins.destination_job_o), destination, "destination")

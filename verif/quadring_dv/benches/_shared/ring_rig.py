@@ -1,0 +1,65 @@
+"""The environment and the clocks of the benches that build `models/ring_rig`."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from cocotb.clock import Clock
+from cocotb.triggers import Timer
+
+from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource
+from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
+
+ALONE, PAIR = {"Dies": 1}, {"Dies": 2}  # for `only_with`
+DRIFT = 0.03  # of a period, either way
+DRIFT_CYCLES = 400
+
+
+def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
+    models = ["../../../models/ring_rig", "../../../models/jitter"]
+    return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=models)
+
+
+class RingEnv(NetworkEnv):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.bus = AxiLiteMaster("axil", self, rate=1.0)
+        self.tensors = StreamSource("tensor_t", self)
+        self.sink = StreamSink("result_t", self)
+
+
+EnvT = TypeVar("EnvT", bound=RingEnv)
+
+
+class RingTest(NetworkTest[EnvT]):
+    """Each die's clock drifts, and each synchroniser jitters, unless `steady`."""
+
+    steady = False
+
+    def die_periods_ps(self) -> list[int]:
+        return self.rng.sample(range(7000, 13000, 2), self.env.machine.dies)
+
+    def start_of_simulation_phase(self) -> None:
+        super().start_of_simulation_phase()
+        self.pins.jitter_i = not self.steady
+        self.periods_ps = self.die_periods_ps()
+        for die, period in enumerate(self.periods_ps):
+            self.start(self._run_clock(die, period))
+
+    async def _run_clock(self, die: int, period: int) -> None:
+        """No agent lives on these clocks, so Python wakes only to change their period."""
+        pin, now = getattr(self.dut, f"die{die}_clk"), period
+        while True:
+            clock = Clock(pin, now, "ps", impl="gpi")
+            clock.start()
+            if self.steady:
+                return
+            await Timer(DRIFT_CYCLES * now + 1, "ps")
+            await pin.rising_edge
+            clock.stop()
+            now = 2 * round(period * self.rng.uniform(1 - DRIFT, 1 + DRIFT) / 2)
+
+    async def finish_frames(self, count: int) -> None:
+        await self.drain()
+        self.check(await self.total("FRAMES_DONE"), count, "FRAMES_DONE")
+        self.check(await self.total("LINK_ERRORS"), 0, "LINK_ERRORS")
+        self.check(await self.total("DEADLINE_MISSES"), 0, "DEADLINE_MISSES")

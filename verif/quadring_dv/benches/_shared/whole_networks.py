@@ -1,0 +1,118 @@
+"""What the benches of a die and of the ring share: compile a network, load it, stream frames."""
+
+import tempfile
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from quadring.bundle import Bundle
+from quadring.bundle.build import build_bundle
+from quadring.examples import Network
+from quadring.onnx_import import import_model
+from quadring.quantize import HostInterface, quantize_model
+from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.reference import run_graph
+from quadring.run.camera import CameraSettings
+from quadring.run.driver import Expect, Writes, start_sequence
+from quadring.schedule import Banding
+from quadring.spec.machine import WORD_BYTES, Machine
+from quadring.spec.registers import REGISTERS
+from quadring.timing.release import Sequences
+from quadring_dv import (
+    AxiLiteMaster,
+    Beat,
+    BenchTest,
+    Config,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+)
+from quadring_dv.benches._shared.ring_bands import as_words
+
+# Bands of a row or two, so that even a small network wraps its rings and waits for grants.
+FINE_BANDS = Banding(waves=4, least_pixels=8, least_cycles=1)
+
+
+def small_machine(dies: int, only: str | None = None) -> Config:
+    machine = Machine(
+        dies, 1000 // dies, uops=512, descriptors=96, oasm_words=600, sync_counters=16
+    )
+    return Config(only=only, **machine.parameters)
+
+
+class NetworkEnv(Env):
+    """A subclass makes `bus`, `tensors` and `sink`."""
+
+    bus: AxiLiteMaster
+    tensors: StreamSource
+    sink: StreamSink
+    bundle: Bundle
+
+    def build_phase(self) -> None:
+        self.results = Scoreboard("results", self)
+        sizes = (self.parameter(name) for name in Machine().parameters)
+        self.machine = Machine(*sizes)
+
+    def connect_phase(self) -> None:
+        self.sink.observe(self.collect)
+
+    def on_reset(self) -> None:
+        self._frame = b""
+
+    def collect(self, beat: Beat) -> None:
+        self._frame += beat.data.to_bytes(WORD_BYTES, "little")
+        is_last = len(self._frame) == self.bundle.result_words * WORD_BYTES
+        self.check(beat, {"last": int(is_last), "user": 0}, "the marks on a result's word")
+        if is_last:
+            names = (output.name for output in self.bundle.outputs)
+            self.results.actual(
+                dict(zip(names, self.bundle.split_results(self._frame), strict=True))
+            )
+            self._frame = b""
+
+
+EnvT = TypeVar("EnvT", bound=NetworkEnv)
+
+
+class NetworkTest(BenchTest[EnvT]):
+    timeout_cycles: ClassVar[int] = 150_000
+    timeout_seconds: ClassVar[float] = 900
+    graph: IntegerGraph
+    interface: HostInterface
+
+    def compile(self, network: Network, sequences: Sequences | None = None) -> Bundle:
+        with tempfile.TemporaryDirectory() as folder:
+            model, samples = network.write(Path(folder))
+            quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
+        self.graph, self.interface = quantized.graph, quantized.interface
+        return build_bundle(self.graph, self.env.machine, FINE_BANDS, sequences=sequences)
+
+    async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
+        self.env.bundle = bundle
+        for step in start_sequence(bundle, camera):
+            match step:
+                case Writes(pairs):
+                    await self.env.bus.write_all(pairs.tolist())
+                case Expect(address, value, meaning, poll, mask):
+                    while (found := await self.env.bus.read(address) & mask) != value and poll:
+                        await self.clock.cycles(50)
+                    self.check(found, value, meaning)
+
+    def expect_result(self, stored: np.ndarray) -> None:
+        """The integer graph's, for this input."""
+        values, outputs = run_graph(self.graph, stored), self.env.bundle.outputs
+        self.env.results.expect({output.name: values[output.name] for output in outputs})
+
+    def queue_frames(self, count: int) -> None:
+        bundle = self.env.bundle
+        image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
+        for _ in range(count):
+            stored = numbers.integers(-128, 128, (image.height, image.width, image.channels))
+            self.expect_result(stored)
+            self.env.tensors.queue(as_words(bundle.input.to_stream(stored)))
+
+    async def total(self, register: str) -> int:
+        dies = range(self.env.machine.dies)
+        return sum([await self.env.bus.read(REGISTERS[register].address(die)) for die in dies])

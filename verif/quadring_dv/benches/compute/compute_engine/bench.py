@@ -1,0 +1,180 @@
+"""UOPs in, SRAM writes out: each band equals the integer graph reference."""
+
+from collections import Counter
+
+from quadring.quantize.graph import Window
+from quadring.spec.kernels import Pass
+from quadring.spec.machine import LANES, SRAM_READ_LATENCY
+from quadring.spec.uop import COMPUTE_OPCODES, Opcode
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort
+from quadring_dv.benches._shared.attention_bands import (
+    SHAPES,
+    WIDE,
+    AttentionBand,
+    AttentionCoverage,
+    AttentionShape,
+)
+from quadring_dv.benches._shared.attention_passes import passes_of
+from quadring_dv.benches._shared.band_writes import BandWrites
+from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
+from quadring_dv.benches._shared.lookup_server import LookupServer
+from quadring_dv.benches._shared.random_layers import Shape
+from quadring_dv.benches._shared.sram_workspace import Workspace
+from quadring_dv.benches._shared.uop_head import offer_uop
+
+BENCH = Bench()
+READ_PORTS = 6
+LOOKUPS_A_PASS = 3
+ACTIVATIONS, RESIDUAL, KEYS = 0, 3, 5
+
+
+class EngineEnv(Env):
+    def build_phase(self) -> None:
+        self.space = Workspace(self.rng)
+        memory = Memory("memory", self)
+        memory.words = self.space.words
+        self.reads = [
+            ReadPort("read", self, memory, latency=SRAM_READ_LATENCY, lane=port)
+            for port in range(READ_PORTS)
+        ]
+        self.writes = BandWrites("writes", self, memory)
+        LookupServer("bank", self, self.space.descriptors.__getitem__)
+        opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
+        self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
+        self.cover.cross("opcode", "backpressure")
+        self.attention = AttentionCoverage("attention", self)
+        self.clock.each_cycle(self.check_ready)
+
+    def on_reset(self) -> None:
+        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+        self.beats: Counter[int] = Counter()  # by layer tag
+
+    def check_ready(self) -> None:
+        if not self.pins.ready_o:
+            self.check(self.pins.issue_ready_o, 0, "issue_ready_o before ready_o")
+
+
+class EngineTest(BenchTest[EngineEnv]):
+    async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
+        self.env.cover.sample(opcode=band.opcode, backpressure=self.env.writes.port.rate != 1)
+        self.env.writes.expect_band(band)
+        self.env.beats[band.body["tag"]] += len(band.taps())
+        await offer_uop(self, band.uop(), band.frame, wait_cycles)
+
+    async def check_profile(self) -> None:
+        await self.drain()
+        for tag, beats in self.env.beats.items():
+            self.pins.profile_tag_i = tag
+            await self.clock.cycles(5)
+            self.check(self.pins.profile_beats_o, beats, f"beats of tag {tag}")
+
+
+class RandomStalls(EngineTest):
+    """Every opcode, with every SRAM port stalling."""
+
+    async def stimulus(self) -> None:
+        for band in mixed_bands(self.env.space, 14):
+            await self.run_band(band, self.rng.choice([0, 0, 90]))
+        await self.check_profile()
+
+
+class BackToBack(EngineTest):
+    """Bands for the array and the vector unit overlap as closely as they can."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for band in mixed_bands(self.env.space, 21):
+            await self.run_band(band)
+
+
+class AttentionBetweenBands(EngineTest):
+    """Attention takes the engine over from an ordinary band or from itself, and hands it back."""
+
+    async def stimulus(self) -> None:
+        before, between, after = mixed_bands(self.env.space, 3, (Opcode.CONV, Opcode.SUM))
+        await self.run_band(before)
+        for shape in SHAPES[:2]:
+            await self.attend(shape)
+        await self.run_band(between)
+        self.full_speed()
+        for shape in (*SHAPES[2:], WIDE):
+            await self.attend(shape)
+        await self.run_band(after)
+        await self.check_profile()
+
+    async def attend(self, shape: AttentionShape) -> None:
+        band = AttentionBand(self.env.space, shape)
+        self.env.attention.sample_band(band)
+        self.env.writes.expect_band(band)
+        self.env.beats[band.body["tag"]] += sum(step.beats for step in passes_of(band))
+        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+
+
+class AbortedAttention(EngineTest):
+    """Aborted once its first weights are written, attention plans no pass of the next head."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        env, band = self.env, AttentionBand(self.env.space, SHAPES[0])
+        lookups: list[int] = []
+        self.clock.each_cycle(lambda: lookups.append(self.pins.lookup_done_i))
+        env.writes.expect(band.writes()[0])
+        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+        await self.clock.until(lambda: self.pins.write_gnt_i)
+        env.writes.permit.set(aborted=1)
+        await self.clock.cycles(150)
+        self.check(sum(lookups), len(Pass) * LOOKUPS_A_PASS, "lookups")
+
+
+class BlockedWrites(EngineTest):
+    """With no write granted, the FIFO of sums fills and stops the reader, and nothing is lost."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for opcode in (Opcode.CONV, Opcode.SUM):
+            shape = Shape(opcode, Window(), (10, 12), LANES, 1, LANES, table=False)
+            with self.env.writes.port.stalled():
+                await self.run_band(Band(self.env.space, shape))
+                await self.clock.cycles(250)
+            await self.drain()
+
+
+class NoActivationBeforeIssue(EngineTest):
+    """While a UOP waits, only its constants are read."""
+
+    async def stimulus(self) -> None:
+        band = Band(self.env.space, Shape(Opcode.CONV, residual=True, table=True))
+        running = self.start(self.run_band(band, wait_cycles=900))
+        await self.clock.cycles(890)
+        touched = [port.count > 0 for port in self.env.reads]
+        expected = [port not in (ACTIVATIONS, RESIDUAL, KEYS) for port in range(READ_PORTS)]
+        self.check(touched, expected, "ports that have read")
+        await running
+
+
+class ArrayStaysBusy(EngineTest):
+    """The profile shows a 3x3 layer keeping the array fed for over 90% of its cycles."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        shape = Shape(Opcode.CONV, Window((3, 3), pad=(1, 1)), (4, 16), 32, 1, LANES, table=True)
+        band = Band(self.env.space, shape)
+        self.pins.profile_tag_i = band.body["tag"]
+        await self.run_band(band)
+        await self.drain()
+        await self.clock.cycles(5)
+        self.check(self.pins.profile_beats_o, len(band.taps()), "beats")
+        self.check(self.pins.profile_beats_o > 0.9 * self.pins.profile_cycles_o, True, "busy")
+
+
+class ResetUnderTraffic(EngineTest):
+    """Nothing of a band, or of attention, that a reset cuts short reaches the next."""
+
+    async def stimulus(self) -> None:
+        space = self.env.space
+        for band in Band(space, Shape(Opcode.CONV, size=(3, 6))), AttentionBand(space, SHAPES[1]):
+            self.env.writes.expect_band(band)
+            await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+            await self.clock.until(lambda: self.pins.write_gnt_i)
+            await self.reset()
+        await self.run_band(Band(space, Shape(Opcode.CONV)))

@@ -1,0 +1,76 @@
+"""The walker lists a band's taps in the engines' order, with the right flags on each."""
+
+from typing import Any
+
+from quadring.quantize.graph import Window
+from quadring.spec.compute import BEAT_TAG, READ_JOB
+from quadring.spec.machine import MAX_SEGMENTS
+from quadring.spec.uop import COMPUTE_OPCODES, Opcode
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Scoreboard, StreamSink, pack_lanes
+from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
+from quadring_dv.benches._shared.random_layers import TALL, Shape
+from quadring_dv.benches._shared.sram_workspace import Workspace
+from quadring_dv.benches._shared.stress import reset_under_traffic
+
+BENCH = Bench(top="walker_with_segments")
+
+
+class WalkerEnv(Env):
+    def build_phase(self) -> None:
+        self.sink = StreamSink("tap", self, layouts={"tag": BEAT_TAG})
+        self.taps = Scoreboard("taps", self)
+        self.sink.observe(self.taps.actual)
+        opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
+        self.cover = Covergroup("walk", self, opcode=opcodes, padding=BOOL)
+        self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "yes"))
+
+    def on_reset(self) -> None:
+        self.pins.job_valid_i = 0
+
+
+class WalkerTest(BenchTest[WalkerEnv]):
+    async def walk(self, band: Band) -> None:
+        for tap in band.taps():
+            expected: dict[str, Any] = {"segment": tap.segment, "group": tap.group}
+            expected |= {} if tap.tag["padding"] else {"y": tap.y, "x": tap.x}
+            self.env.taps.expect(expected | {"tag": tap.tag | {"zero_point": 0}})
+            self.env.cover.sample(opcode=band.opcode, padding=bool(tap.tag["padding"]))
+        self.pins.groups_i = pack_lanes([source.groups for source in band.sources], 9)
+        self.pins.job_i, self.pins.job_valid_i = READ_JOB.pack(**band.read_job()), 1
+        await self.clock.until(lambda: self.pins.job_ready_o)
+        # A job that is offered during the walk must not disturb it.
+        self.pins.job_i = self.rng.getrandbits(READ_JOB.width)
+        await self.clock.cycles(1)
+        self.pins.job_valid_i = 0
+        await self.drain()
+
+
+class EveryOpcode(WalkerTest):
+    """Random windows for every opcode, under backpressure."""
+
+    async def stimulus(self) -> None:
+        for band in mixed_bands(Workspace(self.rng), 35):
+            await self.walk(band)
+
+
+class LongLoops(WalkerTest):
+    """Blocks that end within a row and on its end, every segment, and high row numbers."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        space, window = Workspace(self.rng), Window((2, 1), pad=(1, 0))
+        for size in ((5, 27), (4, 32), (1, 65)):
+            await self.walk(Band(space, Shape(Opcode.CONV, window, size, 20, segments=1)))
+        await self.walk(Band(space, Shape(Opcode.CONV, window, (2, 2), segments=MAX_SEGMENTS)))
+        await self.walk(Band(space, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12))))
+        await self.walk(Band(space, TALL))
+
+
+class ResetUnderTraffic(WalkerTest):
+    """A walk that a reset cuts short is forgotten."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic, longest=40)
+
+    async def traffic(self) -> None:
+        await self.walk(Band(Workspace(self.rng), Shape(Opcode.CONV, size=(3, 4))))

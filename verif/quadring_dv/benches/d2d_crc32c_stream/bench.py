@@ -1,5 +1,0 @@
-"""The byte-wide CRC-32C agrees with crcmod in every cycle, and with the golden vectors."""
-
-from quadring_dv.benches.crc_tests import GoldenCrc32c, RandomMessages
-
-__all__ = ["GoldenCrc32c", "RandomMessages"]

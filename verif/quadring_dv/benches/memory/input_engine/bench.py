@@ -1,0 +1,157 @@
+"""The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quadring.run.model.machine import fold_pixels
+from quadring.spec.machine import LANES
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSource
+from quadring_dv.benches._shared.dma_writes import DmaWrites
+from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, as_words, random_ring
+from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
+from quadring_dv.benches._shared.uop_head import offer_uop
+from quadring_dv.benches._shared.write_permit import forbid_every_write
+
+BENCH = Bench()
+
+
+class InputEnv(Env):
+    def build_phase(self) -> None:
+        self.uops = TransferUops("bands", self)
+        self.writes = DmaWrites("writes", self)
+        self.host = StreamSource("in", self)
+        self.cover = Covergroup("uop", self, fold=BOOL)
+        self.clock.each_cycle(self.check_one_band_is_open)
+
+    def on_reset(self) -> None:
+        self.band_open = False
+        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+
+    def check_one_band_is_open(self) -> None:
+        pins = self.pins
+        if self.band_open and not pins.done_o:
+            self.check(pins.issue_ready_o, 0, "issue_ready_o during a band")
+        else:
+            self.check([pins.in_ready_o, pins.open_o], [0, 0], "ready and open between bands")
+            self.band_open = pins.issue_valid_i and pins.issue_ready_o
+
+
+class HostBand(NamedTuple):
+    uop: int
+    frame: int
+    sent: list[int]
+    """The host's words."""
+    addresses: list[int]
+    stored: list[int]
+    """The words that reach those addresses."""
+
+
+class InputTest(BenchTest[InputEnv]):
+    def draw_band(self, fold: bool, **shape: int) -> HostBand:
+        env, rng = self.env, self.rng
+        ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
+        band = RingBand.draw(rng, ring, pixel_major=True)
+        data = rng.randbytes(band.words * ring.groups * LANES << 2 * fold)
+        pixels = np.frombuffer(data, f"<i{1 << ring.wide}")
+        pixels = pixels.reshape(len(band.rows) << fold, ring.width << fold, -1)
+        words = as_words(ring.words_of(fold_pixels(pixels) if fold else pixels).tobytes())
+        stored = dict(zip(ring.addresses(band.frame, band.rows).flat, words, strict=True))
+        env.cover.sample(fold=fold)
+        uop, _ = env.uops.uop_for(rng, band, fold=fold)
+        addresses = band.addresses()
+        return HostBand(uop, band.frame, as_words(data), addresses, [stored[a] for a in addresses])
+
+    def send(self, band: HostBand) -> None:
+        self.env.writes.expect_job(band.addresses, band.stored)
+        self.env.host.queue(band.sent)
+
+    async def take_band(self, fold: bool, **shape: int) -> HostBand:
+        """Returns once the UOP has issued."""
+        band = self.draw_band(fold, **shape)
+        self.send(band)
+        await offer_uop(self, band.uop, band.frame, self.rng.choice([0, 0, 25]))
+        return band
+
+
+class FullSpeed(InputTest):
+    """Within a band, the host is never stalled."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        taken = transfer_cycles(self.env.host)
+        for fold in (False, True):
+            taken.clear()
+            band = await self.take_band(fold, width=35)
+            await self.drain()
+            self.check(taken, runs_from(taken[0], [len(band.sent)]), "cycles of the host's words")
+
+
+class StallsAndResets(InputTest):
+    """Folded and plain bands follow one another. A reset drops the open one."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for _ in range(40):
+            await self.take_band(fold=self.rng.random() < 0.4)
+
+
+class Restarts(InputTest):
+    """A band starts again from any word, and completes once, even with the next UOP waiting.
+
+    Between bands, nothing restarts.
+    """
+
+    async def stimulus(self) -> None:
+        env = self.env
+        for fold in [False, True] * 8:
+            await self.pulse_restart()
+            band = await self.open_band(fold)
+            await self.restart_twice(band)
+            await self.drain()
+        for fold in False, True:
+            band = await self.open_band(fold)
+            following = self.draw_band(not fold)
+            issued = self.start(offer_uop(self, following.uop, following.frame, 0))
+            await self.clock.cycles(max(env.uops.bank.delays) + 2)
+            await self.restart_twice(band)
+            self.send(following)
+            await issued
+            await self.drain()
+
+    async def open_band(self, fold: bool) -> HostBand:
+        with self.env.host.stalled():
+            band = await self.take_band(fold)
+            self.env.host.clear()
+        return band
+
+    async def restart_twice(self, band: HostBand) -> None:
+        env = self.env
+        for _ in range(2):
+            await env.host.send(band.sent[: self.rng.randrange(len(band.sent))])
+            self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
+            env.writes.clear()
+            env.writes.on_reset()
+            env.writes.expect_job(band.addresses, band.stored)
+        await env.host.send(band.sent)
+
+    async def pulse_restart(self) -> list[int]:
+        seen = []
+        for level in (1, 0, 0, 0):
+            self.pins.restart_i = level
+            await self.clock.cycles(1)
+            seen.append(self.pins.open_o)
+        return seen
+
+
+class Forbidden(InputTest):
+    """A write outside the permitted range is refused."""
+
+    async def stimulus(self) -> None:
+        writes = self.env.writes
+        await forbid_every_write(self, writes.permit, writes.port, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.take_band(fold=False)

@@ -1,0 +1,72 @@
+"""Two cycles after a word enters, the taps show the square above it and to its left."""
+
+from collections import deque
+from itertools import product
+
+from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word, random_words
+from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv.tb.signals import find_handle, lane_of
+
+BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
+LATENCY = 2
+
+
+class WindowEnv(Env):
+    def build_phase(self) -> None:
+        self.width, self.depth = self.parameter("Width"), self.parameter("Depth")
+        self.taps = [lane_of(find_handle("taps_o"), tap, 9) for tap in range(9)]
+        self.shown: dict[int, int] = {}
+        """The taps that lie inside the image. They hold between words, and through a reset."""
+        columns = {"fewest": 2, "some": range(3, self.depth), "most": self.depth}
+        self.cover = Covergroup("image", self, columns=columns, gaps=BOOL)
+        self.cover.cross("columns", "gaps")
+        self.in_flight: deque[dict[int, int] | None] = deque([None] * LATENCY)
+        self.clock.each_cycle(self.follow)
+
+    def on_reset(self) -> None:
+        self.shown = self.in_flight[0] or self.shown
+        self.in_flight = deque([None] * LATENCY)
+        self.entering: dict[int, int] | None = None
+        self.pins.in_valid_i = 0
+
+    def follow(self) -> None:
+        self.shown = self.in_flight.popleft() or self.shown
+        self.in_flight.append(self.entering)
+        self.check({tap: self.taps[tap].read() for tap in self.shown}, self.shown, "taps_o")
+
+    async def send_image(self, columns: int, gaps: bool) -> None:
+        pins, rng = self.pins, self.rng
+        image = [random_words(rng, columns, self.width) for _ in range(rng.randint(3, 5))]
+        for row, column in product(range(len(image)), range(columns)):
+            inside = product(range(min(row + 1, 3)), range(min(column + 1, 3)))
+            self.entering = {3 * y + x: image[row - y][column - x] for y, x in inside}
+            pins.in_valid_i, pins.in_row_start_i, pins.in_data_i = (
+                1,
+                column == 0,
+                image[row][column],
+            )
+            await self.clock.cycles(1)
+            self.entering = None
+            pins.in_valid_i, pins.in_row_start_i = 0, rng.getrandbits(1)
+            pins.in_data_i = random_word(rng, self.width)
+            await self.clock.cycles(rng.randrange(3) if gaps else 0)
+        self.cover.sample(columns=columns, gaps=gaps)
+
+
+class EveryWidth(BenchTest[WindowEnv]):
+    """Images of every width follow one another, with and without gaps between words."""
+
+    async def stimulus(self) -> None:
+        for gaps, columns in product((False, True), range(2, self.env.depth + 1)):
+            await self.env.send_image(columns, gaps)
+
+
+class ResetUnderTraffic(BenchTest[WindowEnv]):
+    """The word in flight never reaches the taps, and the next image is whole."""
+
+    async def stimulus(self) -> None:
+        await reset_under_traffic(self, self.traffic)
+
+    async def traffic(self) -> None:
+        for _ in range(4):
+            await self.env.send_image(self.rng.randint(2, self.env.depth), self.rng.random() < 0.5)

@@ -1,0 +1,197 @@
+"""Compiled networks go in through the host's ports, and must come out of the ring bit for bit."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Hashable
+
+import cocotb
+import numpy as np
+
+from quadring.examples import example_network, random_network
+from quadring.spec.frames import CONTEXTS, FaultCause
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.packet import VCS, FlitKind
+from quadring.spec.registers import INTERRUPTS, REGISTERS
+from quadring_dv import Covergroup
+from quadring_dv.agents.link_faults import WHOLE_PACKET, LinkFault
+from quadring_dv.benches._shared import ring_tests
+from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
+from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
+from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench
+from quadring_dv.benches._shared.tiny_network import tiny_network
+from quadring_dv.benches._shared.whole_networks import small_machine
+
+BENCH = rig_bench(small_machine(dies=4))
+
+CoincidentEdges = ring_tests.CoincidentEdges
+CameraToTopK = ring_tests.CameraToTopK
+
+
+class ExampleNetwork(RingTest[RingEnv]):
+    """Every operator, on four dies with four different clocks, each of which computes."""
+
+    async def stimulus(self) -> None:
+        size, frames = (16, 3) if cocotb.SIM_NAME == "Verilator" else (8, 2)
+        bundle = self.compile(example_network(self.rng.getrandbits(16), size))
+        await self.load(bundle)
+        self.queue_frames(frames)
+        await self.finish_frames(frames)
+        for die in range(self.env.machine.dies):
+            beats = await self.env.bus.read(REGISTERS["PROFILE_BEATS"].address(die))
+            self.check(beats > 0, True, f"die {die} has computed")
+
+
+class RandomNetworks(RingTest[RingEnv]):
+    """One random network replaces another without a reset."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        for _ in range(2):
+            network = random_network(np.random.default_rng(self.rng.getrandbits(32)), steps=3)
+            await self.load(self.compile(network))
+            self.queue_frames(2)
+            await self.finish_frames(2)
+
+
+class StalledHost(RingTest[RingEnv]):
+    """With clocks 4:1 apart and the results stalled, every ring fills; frame numbers then wrap."""
+
+    simulators = ("verilator",)
+
+    def die_periods_ps(self) -> list[int]:
+        return self.rng.sample([5000, 5200, 19000, 20000], MAX_DIES)
+
+    async def stimulus(self) -> None:
+        await self.load(self.compile(tiny_network(self.rng.getrandbits(16))))
+        with self.env.sink.stalled():
+            self.queue_frames(40)
+            await self.clock.cycles(20_000)
+            self.check(self.env.tensors.unsent > 0, True, "the stall reaches the input")
+        await self.finish_frames(40)
+
+
+class FourInFlight(CampaignTest):
+    """With the results stalled, four frames are admitted, the fifth waits, and none is lost."""
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        await self.come_to_rest()
+        env = self.env
+        first, words = env.sent, self.network.input.words
+        with env.sink.stalled():
+            env.feed(CONTEXTS + 2)
+            await self.clock.cycles(3 * self.frame_timeout)
+            self.check((await self.status()).in_flight, CONTEXTS, "frames in flight")
+            self.check(await self.ring("FRAMES_ADMITTED") - first, CONTEXTS, "frames admitted")
+            self.check(env.tensors.unsent, 2 * words, "beats that wait")
+        await self.come_to_rest()
+        self.check(env.completed - first, CONTEXTS + 2, "exact frames")
+
+
+class ReloadInMidFrame(CampaignTest):
+    """Loading a bundle aborts the frames in flight, even half of one, and starts afresh."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.prepare()
+        await self.come_to_rest()
+        env.excused.add(FaultCause.STOPPED)
+        env.open.append({})
+        env.sent += 1
+        await env.tensors.send(range(self.rng.randrange(1, self.network.input.words)))
+        await self.start_ring()
+        self.check(env.aborted, 1, "aborted frames")
+        enable = REGISTERS["INTERRUPT_ENABLE"].address(env.machine.dies - 1)
+        await env.bus.write(
+            REGISTERS["INTERRUPT_STATUS"].address(env.machine.dies - 1),
+            INTERRUPTS.pack(frame_done=1),
+        )
+        await env.bus.write(enable, INTERRUPTS.pack(frame_done=1))
+        self.check(self.pins.irq_o, 0, "irq_o before a frame")
+        self.retries = False
+        await self.carries_on()
+        await self.come_to_rest()
+        self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+def _never_on_this_ring(fault: str, vc: str, position: str) -> bool:
+    """Only grants, which have no payload, cross the dateline."""
+    starts_later = LinkFault[fault] in WHOLE_PACKET and position != "HEADER"
+    return starts_later or (vc, position) == ("1", "PAYLOAD")
+
+
+class CoveredFaultTest(FaultTest):
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.cover = Covergroup(
+            "campaign",
+            self,
+            kind=self.faults.keys(),
+            fault=LinkFault,
+            vc=range(VCS),
+            position=FlitKind,
+            uop=BAD_UOPS.keys(),
+            descriptor=BAD_DESCRIPTORS.keys(),
+        )
+        self.cover.cross("fault", "vc", "position", ignore=_never_on_this_ring)
+
+    def note(self, **harm: Hashable) -> None:
+        self.cover.sample(**harm)
+
+
+class EveryLinkFault(CoveredFaultTest):
+    """Each fault of a link, on each channel, at each place in a packet."""
+
+    timeout_cycles = 600_000
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        for fault in LinkFault:
+            for vc, position in {target[1:] for target in self.env.faults.targets(fault)}:
+                self.env.feed(3)
+                await self.strike(fault, vc=vc, position=position)
+            await self.carries_on()
+            await self.come_to_rest()
+
+
+class EveryBadProgram(CoveredFaultTest):
+    """Each kind of bad UOP and descriptor is named, and the ring runs once it is mended."""
+
+    timeout_cycles = 600_000
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        for spoil, names in (self.bad_uop, BAD_UOPS), (self.bad_descriptor, BAD_DESCRIPTORS):
+            for name in names:
+                await spoil(name)
+                await self.carries_on()
+        await self.come_to_rest()
+
+
+class FaultCampaign(CoveredFaultTest):
+    """Faults of every kind, a few at a time, on drifting clocks that are up to 4:1 apart."""
+
+    timeout_cycles = 100_000_000
+
+    def die_periods_ps(self) -> list[int]:
+        ratio = self.rng.choice([1.1, 1.1, 2, 4])
+        fastest = HOST_PERIOD_PS / ratio ** self.rng.choice([0, 0.5, 1, 1])
+        spread = [0, 1, self.rng.random(), self.rng.random()]
+        return [2 * round(fastest * ratio**power / 2) for power in self.rng.sample(spread, 4)]
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        rng, shares = self.rng, [share for share, _ in self.faults.values()]
+        more = int(os.environ.get("QUADRING_FAULTS", 0)) - len(self.faults)
+        kinds = [*self.faults, *rng.choices(list(self.faults), shares, k=max(more, 0))]
+        for kind in rng.sample(kinds, len(kinds)):
+            await self.inject(kind)
+            if rng.random() < 0.3:
+                await self.carries_on()
+                await self.come_to_rest()
+        await self.carries_on()
+        await self.come_to_rest()
+        tally = {"kinds": Counter(kinds), "endings": self.env.endings, "cycles": self.clock.cycle}
+        self.logger.info(f"campaign: {json.dumps(tally)}")
