@@ -20,7 +20,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -30,6 +30,9 @@ venv:
 
 setup: venv ## Install the Python packages and the EDA tools
 	@$(BIN)/python -m quadring.toolchain
+
+lock: venv ## Solve the EDA tools' dependencies again, and write their lock file
+	$(BIN)/python -c 'from quadring.toolchain.install import write_lock; write_lock()'
 
 regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE
 	@$(BIN)/quadring-dv regression $(SELECTION) $(REGRESSION_OPTIONS) $(RUN_OPTIONS)

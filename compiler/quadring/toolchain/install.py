@@ -1,19 +1,31 @@
 """Installs the pinned EDA tools from conda-forge, without conda and without root."""
 
+import platform
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from quadring.errors import QuadringError
+from quadring.toolchain.aliases import plain_path
 from quadring.toolchain.locking import file_lock
 
 CHANNEL = "conda-forge"
 PINS = ("verilator=5.052", "iverilog=13", "yosys=0.69", "ccache=4.14", "lz4-c=1.10", "zlib=1.3")
+LOCK_FILE = Path(__file__).with_name(f"linux-{platform.machine().removeprefix('x86_')}.lock")
+
+
+def wanted_packages() -> Sequence[str]:
+    """The exact builds in the lock file. A platform that has none gets only `PINS`."""
+    if not LOCK_FILE.exists():
+        return PINS
+    return [line for line in LOCK_FILE.read_text().splitlines() if not line.startswith("#")]
 
 
 def ensure_installed(prefix: Path) -> None:
     """Returns at once if `prefix` is complete. The stamp is written last, so a retry resumes."""
-    stamp = prefix / ".installed"
-    wanted = "\n".join((str(prefix), *PINS))
+    stamp, location = prefix / ".installed", str(plain_path(prefix))
+    wanted = "\n".join((location, *wanted_packages()))
 
     def is_complete() -> bool:
         return stamp.is_file() and stamp.read_text() == wanted
@@ -25,7 +37,7 @@ def ensure_installed(prefix: Path) -> None:
             return
         print(f"Installing Verilator, Icarus Verilog and Yosys into {prefix}", file=sys.stderr)
         # Installed files hold their own location, so a moved folder is linked afresh.
-        moved = stamp.is_file() and stamp.read_text().partition("\n")[0] != str(prefix)
+        moved = stamp.is_file() and stamp.read_text().partition("\n")[0] != location
         try:
             _install(prefix, reinstall=moved)
         except Exception as error:  # rattler's exceptions share no base class
@@ -36,21 +48,34 @@ def ensure_installed(prefix: Path) -> None:
         stamp.write_text(wanted)
 
 
-def _install(prefix: Path, *, reinstall: bool) -> None:
+def write_lock() -> None:
+    """Solves `PINS` afresh for this platform."""
+    builds = sorted(f"{r.name.normalized} =={r.version} {r.build}\n" for r in _solve(PINS))
+    heading = "# Every conda-forge package in .tools. `make lock` writes this file again.\n"
+    LOCK_FILE.write_text(heading + "".join(builds))
+
+
+def _solve(packages: Sequence[str]) -> list[Any]:
     # Imported here because every simulation loads this package and none of them installs.
     import asyncio
 
     import rattler
 
-    async def solve_and_link() -> None:
-        records = await rattler.solve(
-            [CHANNEL], PINS, virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(
-            records,
-            target_prefix=prefix,
-            reinstall_packages={r.name.normalized for r in records} if reinstall else None,
-            show_progress=sys.stderr.isatty(),
-        )
+    system = rattler.VirtualPackage.detect()
+    return asyncio.run(rattler.solve([CHANNEL], packages, virtual_packages=system))
 
-    asyncio.run(solve_and_link())
+
+def _install(prefix: Path, *, reinstall: bool) -> None:
+    import asyncio
+
+    import rattler
+
+    records = _solve(wanted_packages())
+    linking = rattler.install(
+        records,
+        target_prefix=prefix,
+        alternative_target_prefix=plain_path(prefix),
+        reinstall_packages={r.name.normalized for r in records} if reinstall else None,
+        show_progress=sys.stderr.isatty(),
+    )
+    asyncio.run(linking)

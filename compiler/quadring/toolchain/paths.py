@@ -1,7 +1,8 @@
 """Folders that differ between a checkout and an installed wheel."""
 
-import os
 from pathlib import Path
+
+from quadring.toolchain.settings import settings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -14,14 +15,14 @@ def checkout_root() -> Path | None:
 
 def rtl_root() -> Path:
     """The SystemVerilog tree. `QUADRING_RTL` names another, such as a copy with a planted bug."""
-    if override := os.environ.get("QUADRING_RTL"):
+    if override := settings().get("QUADRING_RTL"):
         return Path(override).resolve()
     return (checkout_root() or _PACKAGE) / "rtl"
 
 
 def cache_root() -> Path:
     """Where builds and runs go. `QUADRING_BUILD` overrides it."""
-    if override := os.environ.get("QUADRING_BUILD"):
+    if override := settings().get("QUADRING_BUILD"):
         return Path(override).resolve()
     root = checkout_root()
     return root / "build" if root else _user_cache() / "build"
@@ -29,7 +30,7 @@ def cache_root() -> Path:
 
 def reports_root() -> Path:
     """An installed package leaves its reports below the current folder, not in its cache."""
-    in_cache = not os.environ.get("QUADRING_BUILD") and checkout_root() is None
+    in_cache = not settings().get("QUADRING_BUILD") and checkout_root() is None
     return (Path.cwd() / "build" if in_cache else cache_root()) / "reports"
 
 
@@ -39,4 +40,4 @@ def pinned_tools_root() -> Path:
 
 
 def _user_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quadring"
+    return Path(settings().get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quadring"

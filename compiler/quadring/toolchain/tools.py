@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
+from quadring.toolchain.aliases import plain_path
 from quadring.toolchain.install import ensure_installed
 from quadring.toolchain.paths import cache_root, pinned_tools_root
+from quadring.toolchain.settings import settings
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ _NO_REQUIREMENT = Requirement("--version", "0", "")
 
 def tool_prefix() -> Path | None:
     """The folder with the tools' `bin`, `include` and `lib`, or None if they come from `PATH`."""
-    choice = os.environ.get("QUADRING_TOOLS")
+    choice = settings().get("QUADRING_TOOLS")
     if not choice:
         ensure_installed(pinned_tools_root())
-        return pinned_tools_root()
+        return plain_path(pinned_tools_root())
     if choice == "system":
         return None
     if not (Path(choice) / "bin").is_dir():
@@ -52,21 +54,25 @@ def tool_prefix() -> Path | None:
             f"QUADRING_TOOLS={choice} has no bin folder. Name the folder that holds it, "
             "or `system` for the tools on PATH."
         )
-    return Path(choice).resolve()
+    return plain_path(Path(choice).resolve())
 
 
 def tool_environment() -> dict[str, str]:
     """The whole environment in which to run a tool."""
-    environment = dict(os.environ)
+    environment = dict(settings())
     prefix = tool_prefix()
     # The pinned tools bring a Python of their own, which must not shadow this one.
     folders = [str(Path(sys.executable).parent), *([str(prefix / "bin")] if prefix else [])]
-    environment["PATH"] = os.pathsep.join([*folders, os.environ.get("PATH", os.defpath)])
+    environment["PATH"] = os.pathsep.join([*folders, settings().get("PATH", os.defpath)])
     # Variables of an enclosing make would override those of Verilator's makefiles.
     for name in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES"):
         environment.pop(name, None)
-    if not os.environ.get("QUADRING_TOOLS"):
+    if not settings().get("QUADRING_TOOLS"):
         environment.pop("VERILATOR_ROOT", None)
+    if prefix and prefix != prefix.resolve() and (prefix / "share/verilator").is_dir():
+        # Verilator's script would follow the link, and give the real path to a shell unquoted.
+        environment["VERILATOR_ROOT"] = str(prefix / "share/verilator")
+        environment["VERILATOR_BIN"] = str(prefix / "bin/verilator_bin")
     if shutil.which("ccache", path=environment["PATH"]):
         environment.setdefault("OBJCACHE", "ccache")
         environment.setdefault("CCACHE_DIR", str(cache_root() / "ccache"))

@@ -18,6 +18,8 @@ _FLAGS = (
     *("--output-split-cfuncs", "1000"),
     *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
+    # Verilator's makefile refuses a folder with a space, though all our paths are relative.
+    *("-MAKEFLAGS", "CURDIR=."),
 )
 # An export runs only a few small frames, so a quick build matters more than a quick run.
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
