@@ -7,15 +7,15 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v6
       with:
         python-version: "3.11"
         cache: pip
-    - uses: actions/cache@v4
+    - uses: actions/cache@v5
       with:
         path: .tools
-        key: tools-${{ runner.arch }}-${{ hashFiles('compiler/quadring/toolchain/*.py') }}
-    - uses: actions/cache@v4
+        key: tools-${{ runner.arch }}-${{ hashFiles('compiler/quadring/toolchain/*.lock') }}
+    - uses: actions/cache@v5
       with:
         path: build/ccache
         key: ccache-${{ inputs.builds }}-${{ github.sha }}
