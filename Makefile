@@ -16,7 +16,7 @@ REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
   $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE)
 MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call option,sim,SIM) \
   $(call option,seed,SEED) $(call option,mutants,MUTANTS) $(call option,jobs,JOBS) \
-  $(if $(filter-out 0,$(SURVIVORS)),--survivors)
+  $(call option,scheduler,SCHEDULER) $(if $(filter-out 0,$(SURVIVORS)),--survivors)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -47,13 +47,14 @@ mutation: venv ## Plant faults in the RTL and count those caught: DUT MUTANTS SU
 	@$(BIN)/quadring-dv mutation $(MUTATION_OPTIONS)
 
 list: venv ## Print every bench and test
-	@$(BIN)/quadring-dv list $(SELECTION)
+	@$(BIN)/quadring-dv list $(SELECTION) $(call option,sim,SIM)
 
-lint: venv ## Check the Python with ruff and mypy, and the RTL with Verilator -Wall and for clock crossings
+lint: venv ## Check the Python (ruff, mypy, import order) and the RTL (Verilator -Wall, clock crossings)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy ci
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/python ci/lint_rtl.py
 	$(BIN)/python ci/clock_crossings.py
 

@@ -2,15 +2,13 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
-from pathlib import Path
 
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
 from quadring.toolchain import reports_root
 from quadring_dv import cli
-from quadring_dv.results.jobs import Design
 from quadring_dv.sim.simulators import BACKENDS, Recipe, Verilator
+from quadring_dv.sim.survey import Survey
 
 TEST = "StalledHost"
 HOST_PERIOD_NS = 10
@@ -19,8 +17,8 @@ HOST_PERIOD_NS = 10
 class StockVerilator(Verilator):
     """Every signal is public, and Verilator and make optimise as they do by default."""
 
-    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
-        ours = super().recipe(design, sources)
+    def recipe(self, survey: Survey) -> Recipe:
+        ours = super().recipe(survey)
         verilate, compile_ = ours.commands
         verilate = [word for word in verilate if word != "-O3"]
         compile_ = [word for word in compile_ if not word.startswith("OPT_")]

@@ -9,15 +9,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from quadring.errors import QuadringError
+from quadring_dv.adopt.command import run_adopt
+from quadring_dv.commands.listing import run_list
 from quadring_dv.commands.merge import run_merge
-from quadring_dv.commands.regression import Resources, run_regression
+from quadring_dv.commands.mutation import run_mutation
+from quadring_dv.commands.regression import run_regression
+from quadring_dv.commands.rerun import plan_last_failures
 from quadring_dv.mutation.campaign import Options
-from quadring_dv.mutation.run import run_mutation
 from quadring_dv.results.jobs import Parameters
-from quadring_dv.runner.plan import Selection, load_selected, make_plan
-from quadring_dv.runner.triage import plan_last_failures
+from quadring_dv.runner.executors import Resources
+from quadring_dv.runner.plan import make_plan
+from quadring_dv.runner.suites import Selection
+from quadring_dv.sim.parameters import parse_value
 from quadring_dv.sim.processes import INTERRUPTED
 from quadring_dv.tb.bench import SIMULATORS
+
+_SETTING = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,\s])+')
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,11 +54,14 @@ def _regression(arguments: argparse.Namespace) -> int:
         coverage=arguments.coverage,
         waves=arguments.waves,
     )
-    return run_regression(selection, make_plan(selection), _resources(arguments))
+    resources = _resources(arguments)
+    return run_regression(selection, make_plan(selection, resources), resources)
 
 
 def _rerun(arguments: argparse.Namespace) -> int:
-    selection, plan = plan_last_failures(arguments.sim, waves=arguments.waves)
+    selection, plan = plan_last_failures(
+        arguments.sim, _resources(arguments), waves=arguments.waves
+    )
     if not plan.entries:
         print(f"No test failed in the last regression under {selection.simulator}.")
         return 0
@@ -67,20 +77,27 @@ def _resources(arguments: argparse.Namespace) -> Resources:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    selection = Selection(roots=arguments.benches, duts=arguments.dut, tests=arguments.test)
-    benches, broken = load_selected(selection)
-    width = max((len(bench.name) for bench in benches), default=0)
-    for bench in benches:
-        for test in bench.tests:
-            print(f"{bench.name:{width}}  {test}")
-    if broken:
-        raise QuadringError("\n".join(broken.values()))
-    return 0
+    selection = Selection(arguments.sim, arguments.benches, arguments.dut, arguments.test)
+    return run_list(selection, Resources(arguments.jobs, arguments.scheduler))
 
 
 def _mutation(arguments: argparse.Namespace) -> int:
     options = Options(arguments.sim, arguments.seed, arguments.mutants, arguments.survivors)
-    return run_mutation(arguments.benches, arguments.dut, options, arguments.jobs)
+    resources = Resources(arguments.jobs, arguments.scheduler)
+    return run_mutation(arguments.benches, arguments.dut, options, resources)
+
+
+def _adopt(arguments: argparse.Namespace) -> int:
+    return run_adopt(
+        arguments.folder,
+        arguments.output,
+        name=arguments.name,
+        variables=arguments.set,
+        target=arguments.target,
+        top=arguments.top,
+        libraries=arguments.cores_root,
+        force=arguments.force,
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -103,11 +120,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_seed, default=1, help="the first seed, or `random` (default: 1)")
     cores = len(os.sched_getaffinity(0))
     working.add_argument("--jobs", type=_positive, default=cores, help="parallel jobs")
+    working.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
     add = testing.add_argument
     add("--waves", action="store_true", help="record an FST file for each test")
     meaning = "run the first N kinds of failure again with waves (default: 3)"
     add("--failure-waves", type=_whole, default=3, metavar="N", help=meaning)
-    add("--scheduler", metavar="ADDRESS", help="run on this dask.distributed cluster")
 
     parser = argparse.ArgumentParser(prog="quadring-dv", description="Verifies RTL with pyuvm.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -139,7 +156,21 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_mutation, meaning, benches, locating, simulating, working)
     add("--mutants", type=_mutants, default=20, help="how many for each module (20), or `all`")
     add("--survivors", action="store_true", help="trust earlier kills, and try only the others")
-    command(_list, "print every bench and test", *selecting)
+    add = command(_list, "print every bench and test", *selecting, working)
+    add("--sim", choices=SIMULATORS, default="verilator", help="the one that lists cocotb tests")
+    add = command(_adopt, "write a bench for existing cocotb tests")
+    meaning = "holds a cocotb Makefile or a FuseSoC core, or is one; nothing in it is changed"
+    add("folder", type=Path, metavar="FOLDER", help=meaning)
+    meaning = "the folder of benches to add the new one to"
+    add("-o", "--output", type=Path, required=True, metavar="BENCHES", help=meaning)
+    add("--name", help="of the bench (default: that of the module under test)")
+    meaning = "a variable to give to make"
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help=meaning)
+    add("--target", help="of a FuseSoC core (default: the one that simulates)")
+    add("--top", help="the module to test, if a FuseSoC core's target names none")
+    meaning = "where the cores that it depends on are"
+    add("--cores-root", type=Path, action="append", default=[], metavar="FOLDER", help=meaning)
+    add("--force", action="store_true", help="replace a bench.py that is already there")
     return parser
 
 
@@ -182,9 +213,11 @@ def _shard(text: str) -> tuple[int, int]:
 
 def _parameters(text: str) -> Parameters:
     parameters = {}
-    for setting in [] if text == "default" else _patterns(text):
-        match = re.fullmatch(r"([A-Za-z_]\w*)=(0x[0-9a-fA-F]+|-?\d+)", setting)
-        if match is None:
-            raise argparse.ArgumentTypeError(f"'{setting}' is not NAME=INTEGER, such as Depth=8")
-        parameters[match[1]] = int(match[2], 16 if "x" in match[2] else 10)
+    for setting in [] if text == "default" else _SETTING.findall(text) or [text]:
+        name, equals, value = setting.partition("=")
+        if not (equals and value and re.fullmatch(r"[A-Za-z_][\w.]*", name)):
+            raise argparse.ArgumentTypeError(
+                f"'{setting}' is not NAME=VALUE, such as Depth=8, Gain=1.5 or Mode=FAST"
+            )
+        parameters[name] = parse_value(value)
     return tuple(sorted(parameters.items()))

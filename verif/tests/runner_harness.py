@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 WORKING = Path(__file__).with_name("benches")
 FAULTY = Path(__file__).with_name("faulty")
 SIGNED_OFF = Path(__file__).with_name("signed_off")
+STYLES = Path(__file__).with_name("styles")
 PROGRAM = Path(sys.executable).with_name("quadring-dv")
 
 both_simulators = pytest.mark.parametrize("sim", ["icarus", "verilator"])
@@ -34,6 +35,11 @@ class Run:
     def only_test(self):
         (test,) = self.summary["tests"]
         return test
+
+    @property
+    def messages(self):
+        """By test. That of a test which passed is empty."""
+        return {test["test"]: test["message"] for test in self.summary["tests"]}
 
     def assert_passed(self):
         assert self.status == 0, self.output
@@ -94,3 +100,31 @@ def replace_once(path, old, new):
     text = path.read_text()
     assert text.count(old) == 1
     path.write_text(text.replace(old, new))
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def adder(body="always_ff @(posedge clk_i) y_o <= a_i + 1;", header="", before=""):
+    """The module `adder`, which `adder_bench` expects to turn 5 into 6."""
+    ports = "input wire clk_i, input wire rst_ni, input wire [7:0] a_i, output logic [7:0] y_o"
+    return f"{before}\nmodule adder {header} ({ports});\n  {body}\nendmodule\n"
+
+
+def adder_bench(declaration="", more=""):
+    return f"""from quadring_dv import *
+
+BENCH = Bench({declaration})
+
+class AddsOne(BenchTest):
+    async def stimulus(self):
+        self.pins.a_i = 5
+        await self.clock.cycles(3)
+        self.check(self.pins.y_o, 6, "y_o")
+
+{more}
+"""

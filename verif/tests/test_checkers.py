@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from runner_harness import both_simulators, replace_once
 
-from quadring_dv.sim.elaboration import vector_ports
+from quadring_dv.results.jobs import Design
 from quadring_dv.sim.harness import harness_text
+from quadring_dv.sim.survey import Survey
 
 CHECKED = Path(__file__).with_name("checked")
 VIOLATIONS = {
@@ -17,7 +18,8 @@ VIOLATIONS = {
     "ChangesR": "axil_r did not hold its beat until ready: 0x000000000 became 0x000000004",
     "AnswersWithoutData": "axil_bvalid is high before its request was accepted",
     "AnswersWithoutAddress": "axil_bvalid is high before its request was accepted",
-    "AnswersReadAtOnce": "axil_rvalid is high before its request was accepted",
+    "AnswersReadAtOnce": "axil_rvalid is high before its request was accepted, in the same cycle",
+    "AnswersWriteAtOnce": "axil_bvalid is high before its request was accepted, in the same cycle",
     "AnswersWriteExclusively": "axil_bresp is EXOKAY",
     "AnswersReadExclusively": "axil_rresp is EXOKAY",
 }
@@ -25,6 +27,22 @@ UNKNOWNS = {
     "UnknownValid": "axil_ar has an unknown valid",
     "UnknownReady": "axil_ar has an unknown ready",
     "UnknownPayload": "axil_ar is valid with an unknown payload",
+}
+BURST_VIOLATIONS = {
+    "ReservedBurst": "axi_arburst has the reserved value",
+    "TooWide": "axi_awsize is wider than the bus",
+    "LongFixedBurst": "axi_ar asks for a fixed burst of over 16 beats",
+    "WrapsThreeBeats": "axi_ar asks for a wrapping burst of 3 beats",
+    "WrapsUnaligned": "axi_ar asks for a wrapping burst that is not aligned",
+    "Crosses4KiB": "axi_aw asks for a burst across a 4 KiB boundary",
+    "EarlyWlast": "axi_wlast is not on the last beat alone",
+    "MissingWlast": "axi_wlast is not on the last beat alone",
+    "EarlyRlast": "axi_rlast is not on the last beat alone",
+    "AnswersBeforeWlast": "axi_bvalid is high before its request was accepted",
+    "AnswersAnotherWrite": "axi_bvalid is high before its request was accepted",
+    "AnswersAnotherRead": "axi_rvalid is high before its request was accepted",
+    "ExclusiveWriteAnswer": "axi_bresp is EXOKAY for an access that is not exclusive",
+    "ExclusiveReadAnswer": "axi_rresp is EXOKAY for an access that is not exclusive",
 }
 RETRACTING = """from quadring_dv import BenchTest, Env, StreamSink
 
@@ -53,10 +71,19 @@ def last_words(run):
 @both_simulators
 def test_each_rule_fires_alone(regress, sim):
     expected = VIOLATIONS | (UNKNOWNS if sim == "icarus" else {})
-    run = regress(CHECKED, sim, test=",".join(["Legal", "Excused", *expected]), coverage="off")
+    tests = ",".join(["Legal", "Excused", *expected])
+    run = regress(CHECKED, sim, dut="axi_lite_checker", test=tests, coverage="off")
     messages = last_words(run)
     assert (messages.pop("Legal"), messages.pop("Excused")) == ("", "")
     assert {test: messages[test][-len(expected[test]) :] for test in messages} == expected
+
+
+@both_simulators
+def test_each_rule_of_bursts_fires_alone(regress, sim):
+    messages = last_words(regress(CHECKED, sim, dut="axi_burst_checker", coverage="off"))
+    assert messages.pop("Legal") == ""
+    endings = {test: text[-len(BURST_VIOLATIONS[test]) :] for test, text in messages.items()}
+    assert endings == BURST_VIOLATIONS
 
 
 @both_simulators
@@ -91,7 +118,7 @@ def test_each_lane_gets_its_own_slice_and_clock_and_no_shared_port(tmp_path):
         "module m(input clk0_i, clk1_i, rst_ni, input [1:0] a_ready_i, output [1:0] a_valid_o,"
         " output [1:0][7:0] a_tag_o, output [15:0] a_shared_o); endmodule"
     )
-    harness = harness_text("m", vector_ports("m", [tmp_path / "m.sv"], ()))
+    harness = harness_text("m", Survey(Design(tmp_path, "m", "icarus")).ports[""])
     first, second = (line for line in harness.splitlines() if "#(" in line)
     assert ".clk_i(m.clk0_i)" in first and "a_tag_o[0 +: 8]" in first
     assert ".clk_i(m.clk1_i)" in second and "a_tag_o[8 +: 8]" in second

@@ -103,7 +103,6 @@ def test_a_run_of_only_skipped_tests_fails(regress):
     [
         ("import no_such_module", "bench.py:1 does not import: ModuleNotFoundError"),
         ("", "has no test"),
-        ("import cocotb\n@cocotb.test()\nasync def plain(dut): pass", "plain would never run"),
         ("import pyuvm\nclass Plain(pyuvm.uvm_test): pass", "Plain would never run"),
     ],
 )
@@ -117,4 +116,4 @@ def test_a_broken_bench_fails_and_the_others_still_run(regress, counter, source,
 
 def test_a_missing_top_is_named(regress, counter):
     replace_once(counter / "bench.py", "Bench(fsms", "Bench(top='absent', fsms")
-    regress(counter, test="Counts").assert_failed("No file absent.sv")
+    regress(counter, test="Counts").assert_failed("No file declares the module absent")

@@ -9,7 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from runner_harness import replace_once
+from runner_harness import PROGRAM, SIGNED_OFF, replace_once, write_files
+
+from quadring.toolchain import find_tool
 
 HANGS_ONCE = """
 class HangsOnce(Counts):
@@ -81,6 +83,25 @@ def test_every_job_is_reported_once_although_a_worker_dies(regress, counter, clu
     assert regress.finish(process).status == 130
     (marker,) = regress.build.glob("runs/**/pid")
     wait_for(lambda: not is_running(marker.read_text()))
+
+
+def test_workers_mutate_with_the_clients_tools_and_report_their_version(regress, cluster, tmp_path):
+    script = f"""#!/bin/sh
+[ "$1" = -V ] && echo version 13.7 || exec '{find_tool("iverilog").path}' "$@"
+"""
+    tools = write_files(tmp_path / "tools", {"bin/iverilog": script})
+    (tools / "bin/iverilog").chmod(0o755)
+    (tools / "bin/vvp").symlink_to(find_tool("vvp").path)
+    address, chosen = cluster[0], {"QUADRING_TOOLS": str(tools)}
+    run = regress(test="Counts", scheduler=address, env=chosen)
+    run.assert_passed()
+    assert run.summary["tools"]["iverilog"] == "13.7"
+
+    options = [f"--benches={SIGNED_OFF}", "--sim=icarus", "--mutants=5", f"--scheduler={address}"]
+    run = regress.run([PROGRAM, "mutation", *options], "mutation", chosen)
+    assert run.summary["tools"]["iverilog"] == "13.7"
+    assert run.output.count("killed   stage.sv") == run.summary["counts"]["killed"] > 0
+    assert len(run.summary["modules"][0]["mutants"]) == 5
 
 
 def test_a_scheduler_that_does_not_answer_is_refused(regress):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from runner_harness import PROGRAM, SIGNED_OFF, Runner, replace_once
@@ -64,3 +65,11 @@ def test_reports_that_do_not_belong_together_are_refused(regress, parts, tmp_pat
     merge(regress, parts / "b", copy).assert_refused("another version of stage")
     (copy / "coverage.json").write_text("{")
     merge(regress, parts / "b", copy).assert_refused("not part of a regression's report")
+
+
+def test_a_report_of_the_first_release_merges_with_a_new_one(regress, parts):
+    run = merge(regress, Path(__file__).with_name("released_report"), parts / "b")
+    assert (run.status, run.summary["targets_held"]) == (0, True)
+    # The counts are left out, because a random initial state can add to them.
+    tests_and_scores = figures(run)[1:3]
+    assert tests_and_scores == figures(merge(regress, parts / "a", parts / "b"))[1:3]

@@ -8,6 +8,7 @@ import pytest
 from runner_harness import FAULTY
 
 from quadring.errors import QuadringError
+from quadring_dv.reports.coverage_formats import write_lcov
 from quadring_dv.results.coverage import Coverage, Point, Score, add_verilator_records
 from quadring_dv.signoff.waivers import apply_waivers, load_waivers
 
@@ -53,7 +54,9 @@ def test_every_format_shows_the_same_run(regress):
         assert int(cobertura.get(f"{name}-covered")) == score["hit"]
 
     junit = ElementTree.parse(run.reports / "results.xml").getroot()
-    assert [junit.get(key) for key in ("tests", "failures", "skipped")] == ["4", "2", "1"]
+    assert [junit[0].get(key) for key in ("tests", "failures", "skipped")] == ["4", "2", "1"]
+    # These are all that Jenkins's schema allows here.
+    assert junit.attrib.keys() == {"name", "tests", "failures", "errors", "time"}
     assert "replay: " in junit.find(".//failure").text
 
     page = (run.reports / "modules/counter.html").read_text()
@@ -149,6 +152,13 @@ def test_instances_and_parameter_sets_merge_into_one_point():
         Point("m", "line", 3): 2,
         Point("m", "line", 4): 2,
     }
+
+
+def test_in_lcov_a_line_has_run_if_one_of_its_branches_was_taken(tmp_path):
+    arms = {Point("m", "branch", 3, column): hits for column, hits in enumerate((0, 7))}
+    coverage = Coverage({Point("m", "line", 3): 0, **arms}, files={"m": tmp_path / "m.sv"})
+    write_lcov(coverage, tmp_path / "coverage.info")
+    assert "DA:3,7\nLF:1\nLH:1\n" in (tmp_path / "coverage.info").read_text()
 
 
 def test_a_figure_is_never_rounded_up_to_100():

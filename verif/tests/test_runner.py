@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from runner_harness import FAULTY, PROGRAM, ROOT, WORKING, both_simulators, replace_once
 
-from quadring_dv.runner.plan import Selection, make_plan
+from quadring_dv.runner.plan import make_plan
+from quadring_dv.runner.suites import Selection
 
 
 def products(regress):

@@ -1,5 +1,7 @@
 """A run whose tests all pass still fails on a gap in its plans, waivers or coverage."""
 
+from xml.etree import ElementTree
+
 import pytest
 from runner_harness import replace_once
 
@@ -41,6 +43,19 @@ def test_gaps_in_the_plan_and_a_module_without_a_bench_fail(regress, signed_off)
     assert missing.endswith("is missing: the bench has no test Absent")
     assert unplanned == "stage: no feature in plan.toml names the test High"
     assert unchecked == "orphan: no bench checks this RTL module"
+    junit = ElementTree.parse(run.reports / "results.xml").getroot()
+    assert junit.get("failures") == "3"
+    assert [each.get("message") for each in junit.iter("failure")] == run.summary["shortfalls"]
+
+
+def test_a_scoreboard_that_no_test_connects_fails(regress, signed_off):
+    bench, words = signed_off / "stage/bench.py", '        self.words = Scoreboard("words", self)\n'
+    replace_once(bench, words, words + words.replace("words", "errors"))
+    run = regress(signed_off)
+    assert run.status == 1
+    assert run.summary["shortfalls"] == [
+        "stage: the scoreboard env.errors was given nothing to check in any test"
+    ]
 
 
 @pytest.mark.parametrize(

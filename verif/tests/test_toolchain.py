@@ -7,7 +7,7 @@ import pytest
 from runner_harness import ROOT
 
 from quadring.errors import QuadringError
-from quadring.toolchain import find_tool, install, rtl_sources, rtl_tops
+from quadring.toolchain import find_tool, install, plain_path, rtl_sources, rtl_tops
 
 
 @pytest.fixture
@@ -55,6 +55,22 @@ def test_a_failed_install_is_retried_and_a_finished_one_is_not(tmp_path, monkeyp
     assert attempts == [False, False, True]
 
 
+def test_the_lock_file_has_the_pinned_tools_and_their_compiler():
+    locked = dict(line.split(" ==") for line in install.wanted_packages())
+    assert "gxx_impl_linux-64" in locked
+    for name, version in (pin.split("=") for pin in install.PINS):
+        assert locked[name].startswith(version)
+
+
+def test_a_path_with_a_space_gets_a_lasting_plain_name(tmp_path):
+    file = tmp_path / "my tools" / "bin" / "tool"
+    file.parent.mkdir(parents=True)
+    assert plain_path(tmp_path) == tmp_path
+    assert " " not in str(plain_path(file))
+    assert (plain_path(file).resolve(), plain_path(file).name) == (file, "tool")
+    assert plain_path(file) == plain_path(file.parents[1]) / "bin/tool"
+
+
 def test_sources_are_what_the_top_uses_with_packages_first(tmp_path, monkeypatch):
     bodies = {
         "top": "leaf #(.W(1)) u_leaf (); middle u_middle[2] (); // unused u_unused ();",
@@ -65,7 +81,8 @@ def test_sources_are_what_the_top_uses_with_packages_first(tmp_path, monkeypatch
         "z_pkg": "",
     }
     for name, body in bodies.items():
-        (tmp_path / f"{name}.sv").write_text(f"module {name};\n{body}\nendmodule")
+        kind = "package" if name.endswith("_pkg") else "module"
+        (tmp_path / f"{name}.sv").write_text(f"{kind} {name};\n{body}\nend{kind}")
     monkeypatch.setenv("QUADRING_RTL", str(tmp_path))
     assert [path.stem for path in rtl_sources("top")] == ["z_pkg", "a_pkg", "leaf", "middle", "top"]
     assert rtl_tops() == ["top", "unused"]

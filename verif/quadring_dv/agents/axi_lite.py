@@ -5,16 +5,20 @@ every channel on its own, so W may lead AW and responses are stalled.
 """
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
 from cocotb.triggers import Event
-from pyuvm import uvm_agent, uvm_analysis_port, uvm_component
+from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer
 
 from quadring_dv.agents.stream import StreamSink, StreamSource
-from quadring_dv.tb.checks import CheckError
+from quadring_dv.agents.stream_monitor import instance_name
+from quadring_dv.tb.checks import CheckError, is_allowed
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.context import context
+from quadring_dv.tb.naming import AXI_FIELDS
 from quadring_dv.tb.values import Beat
 
 
@@ -35,10 +39,15 @@ class _Access:
 
 
 class AxiLiteMaster(uvm_agent, Clocked):
-    """Drives `<name>_awvalid_i` and the rest. Calls from several coroutines overlap.
+    """Drives `<name>_awvalid` and the rest. Calls from several coroutines overlap.
 
     A response other than `expect` fails the test; None accepts any. An access that a reset cuts
-    short returns at once, and a read then gives zero.
+    short returns at once, and a read then gives zero. In `naming` and `ports`, a field is a
+    signal's name in the standard, such as `awvalid`.
+
+        bus = AxiLiteMaster("s_axil", self)
+        await bus.write(0x10, 1)
+        status = await bus.read(0x14)
     """
 
     def __init__(
@@ -48,14 +57,34 @@ class AxiLiteMaster(uvm_agent, Clocked):
         *,
         clock: ClockDomain | None = None,
         rate: float | None = None,
+        naming: str | None = None,
+        ports: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(name, parent)
+        super().__init__(instance_name(name, None, "axi_lite"), parent)
         self.clock = domain_of(self, clock)
-        self.b = StreamSink(f"{name}_b", self, rate=rate)
-        self.r = StreamSink(f"{name}_r", self, rate=rate)
-        self.aw = StreamSource(f"{name}_aw", self, rate=rate)
-        self.w = StreamSource(f"{name}_w", self, rate=rate)
-        self.ar = StreamSource(f"{name}_ar", self, rate=rate)
+        given = dict(ports or {})
+
+        def channel(kind: type[Any], letters: str) -> Any:
+            roles = [r for r in ("valid", "ready", *AXI_FIELDS[letters]) if letters + r in given]
+            return kind(
+                f"{name}_{letters}".lstrip("_"),
+                self,
+                rate=rate,
+                amba=True,
+                naming=naming and naming.format(name=name, field=letters + "{field}", dir="{dir}"),
+                ports={role: given.pop(letters + role) for role in sorted(roles)},
+            )
+
+        self.b: StreamSink = channel(StreamSink, "b")
+        self.r: StreamSink = channel(StreamSink, "r")
+        self.aw: StreamSource = channel(StreamSource, "aw")
+        self.w: StreamSource = channel(StreamSource, "w")
+        self.ar: StreamSource = channel(StreamSource, "ar")
+        if given:
+            raise ValueError(f"{min(given)} is not a signal of AXI4-Lite")
+        self.sequencer = uvm_sequencer("sequencer", self)
+        """Takes a `StreamItem` of `Beat(write, address, data)`, and adds the `response`."""
+        self._driver = uvm_driver("driver", self)
         self.analysis_port = uvm_analysis_port("analysis_port", self)
         """Gets a `Beat(write, address, data, response)` for each finished access."""
         self._writes: deque[_Access] = deque()
@@ -82,10 +111,23 @@ class AxiLiteMaster(uvm_agent, Clocked):
             await accesses[-1].done.wait()
 
     async def read(self, address: int, *, expect: AxiResponse | None = AxiResponse.OKAY) -> int:
-        self._reads.append(access := _Access(address, expect))
-        self.ar.queue([Beat(addr=address)])
+        access = self._queue_read(address, expect)
         await access.done.wait()
         return access.data
+
+    def connect_phase(self) -> None:
+        self._driver.seq_item_port.connect(self.sequencer.seq_item_export)
+
+    async def run_phase(self) -> None:
+        while True:
+            beat = (await self._driver.seq_item_port.get_next_item()).value
+            if beat.write:
+                access = self._queue_write(beat.address, beat.data, beat.get("strobe"), None)
+            else:
+                access = self._queue_read(beat.address, None)
+            await access.done.wait()
+            beat.update(data=access.data, response=access.response)
+            self._driver.seq_item_port.item_done()
 
     def backlog(self) -> str | None:
         for kind, accesses in (("write", self._writes), ("read", self._reads)):
@@ -122,6 +164,11 @@ class AxiLiteMaster(uvm_agent, Clocked):
         self.w.queue([beat])
         return access
 
+    def _queue_read(self, address: int, expect: AxiResponse | None) -> _Access:
+        self._reads.append(access := _Access(address, expect))
+        self.ar.queue([Beat(addr=address)])
+        return access
+
     def _collect(
         self, sink: StreamSink, accesses: deque[_Access], requests: Sequence[StreamSource]
     ) -> None:
@@ -129,7 +176,12 @@ class AxiLiteMaster(uvm_agent, Clocked):
         if sink.bus.valid.read() and any(
             len(accesses) - source.unsent - source.monitor.fired < 1 for source in requests
         ):
-            raise CheckError(f"{sink.bus.valid.name} is high before its request was accepted")
+            message = f"{sink.bus.valid.name} is high before its request was accepted"
+            if any(len(accesses) <= source.unsent for source in requests):
+                raise CheckError(message)
+            message += ", in the same cycle"
+            if not is_allowed(message, context.bench.allowed_errors):
+                raise CheckError(message)
         if not sink.items:
             return
         item, access = sink.items.popleft(), accesses.popleft()

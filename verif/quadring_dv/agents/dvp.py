@@ -8,7 +8,9 @@ from pyuvm import uvm_agent, uvm_component
 
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
 from quadring_dv.tb.context import context
-from quadring_dv.tb.signals import find_handle, signal_of
+from quadring_dv.tb.naming import styled
+from quadring_dv.tb.ports import Direction
+from quadring_dv.tb.signals import find_signal
 
 
 class DvpSensor(uvm_agent, Clocked):
@@ -19,13 +21,19 @@ class DvpSensor(uvm_agent, Clocked):
     """
 
     def __init__(
-        self, name: str, parent: uvm_component, *, clock: ClockDomain | None = None
+        self,
+        name: str,
+        parent: uvm_component,
+        *,
+        clock: ClockDomain | None = None,
+        naming: str = "{name}_{field}_{dir}",
     ) -> None:
         super().__init__(name, parent)
         self.clock = domain_of(self, clock)
         self.rng = context.rng(self.get_full_name())
         self._pins = [
-            signal_of(find_handle(f"{name}_{pin}_i")) for pin in ("vsync", "href", "data")
+            find_signal(styled(naming, name, pin, Direction.IN))
+            for pin in ("vsync", "href", "data")
         ]
         self._cycles: deque[tuple[int, int, int]] = deque()
         self._sent = Event()

@@ -1,19 +1,21 @@
 """A word-addressed memory, and the request/grant ports through which the design reaches it."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, SupportsInt, TypedDict, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import SupportsInt, TypedDict, Unpack
 
 import cocotb
 from cocotb.triggers import Trigger
 from cocotb_bus.bus import Bus
-from pyuvm import uvm_analysis_port, uvm_component
+from pyuvm import uvm_component
 
-from quadring_dv.tb.agent import Paced
+from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.checks import CheckError, describe
 from quadring_dv.tb.clocking import ClockDomain
 from quadring_dv.tb.context import context
-from quadring_dv.tb.signals import lane_of
+from quadring_dv.tb.naming import spelt, styled
+from quadring_dv.tb.ports import Direction
+from quadring_dv.tb.signals import lane_of, top_names
 from quadring_dv.tb.values import Beat
 
 
@@ -69,10 +71,17 @@ class PortOptions(TypedDict, total=False):
     """Which port this is, when each signal is an array of them."""
     may_retract: bool
     """Allows a request to fall or change before it is granted."""
+    naming: str
+    """The style of the ports' names, if it is not `{name}_{field}_{dir}`."""
+    ports: Mapping[str, str]
+    """Ports with other names, by role: `req`, `gnt`, `addr`, `rvalid`, `rdata` or `wdata`."""
 
 
-class _Port(Paced):
-    """Grants a request in the same cycle, and never grants without one."""
+class _Port(Agent):
+    """Grants a request in the same cycle, and never grants without one.
+
+    Observers get each granted request: `addr`, and `wdata` for a write.
+    """
 
     def __init__(
         self,
@@ -87,22 +96,19 @@ class _Port(Paced):
         super().__init__(instance, parent, options.get("clock"), options.get("rate"))
         self.memory = memory
         self.may_retract = options.get("may_retract", False)
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
         self.count = 0
-        roles = {port[:-2]: port for port in ("req_o", "gnt_i", "addr_o", *ports)}
-        bus = Bus(cocotb.top, name, roles, case_insensitive=False)
+        naming, given = options.get("naming", "{name}_{field}_{dir}"), options.get("ports", {})
+        roles = {}
+        for role, _, direction in (p.partition("_") for p in ("req_o", "gnt_i", "addr_o", *ports)):
+            port = given.get(role) or styled(naming, name, role, Direction(direction))
+            roles[role] = spelt(port, top_names()) or port
+        bus = Bus(cocotb.top, None, roles, case_insensitive=False)
         self._signals = {role: lane_of(getattr(bus, role), lane, len(bus.req)) for role in roles}
         self._request, self._grant = self._signals["req"], self._signals["gnt"]
         self._payload = {r: s for r, s in self._signals.items() if r in ("addr", "wdata")}
-        self._observers: list[Callable[[Any], object]] = []
         self._open = False
         self._granted: Beat | None = None
         self._waiting: Beat | None = None
-        self.clock.attach(self)
-
-    def observe(self, callback: Callable[[Beat], object]) -> None:
-        """Calls back with each granted request: `addr`, and `wdata` for a write."""
-        self._observers.append(callback)
 
     async def run_phase(self) -> None:
         while True:
@@ -122,10 +128,7 @@ class _Port(Paced):
         self._granted, self._waiting = (request, None) if self._grant.read() else (None, request)
         if self._granted is not None:
             self.count += 1
-            context.transfers += 1
-            for observer in self._observers:
-                observer(self._granted)
-            self.analysis_port.write(self._granted)
+            self.publish(self._granted)
 
     def drive(self) -> None:
         self._open = self.willing()

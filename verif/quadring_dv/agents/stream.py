@@ -2,113 +2,25 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from cocotb.triggers import Event, Trigger
 from pyuvm import (
-    uvm_analysis_port,
     uvm_component,
     uvm_driver,
-    uvm_monitor,
     uvm_sequence_item,
     uvm_sequencer,
 )
 
-from quadring_dv.agents.excuses import Excuse
-from quadring_dv.agents.stream_bus import Layout, StreamBus
-from quadring_dv.tb.agent import Paced
-from quadring_dv.tb.checks import CheckError, describe
-from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.tb.context import context
+from quadring_dv.agents.stream_monitor import StreamMonitor, StreamOptions, instance_name
+from quadring_dv.tb.agent import Agent
+from quadring_dv.tb.context import rng_for
+
+_WAITING_CHANCE = 0.25
+_LONGEST_WAITING_SPELL = 16
 
 
-class StreamOptions(TypedDict, total=False):
-    clock: ClockDomain | None
-    fields: Sequence[str] | None
-    """The payload, if it is not every port that shares the stream's prefix and direction."""
-    layouts: Mapping[str, Layout] | None
-    """Fields that are packed structs, to be handled as dictionaries."""
-    lane: int | None
-    """Which stream this is, when each port is an array of them."""
-    may_retract: bool
-    """Allows valid to fall, or the payload to change, before ready."""
-
-
-class StreamMonitor(uvm_monitor, Clocked):
-    """Publishes each transfer, and fails the test if a stalled beat does not hold still."""
-
-    def __init__(
-        self,
-        name: str,
-        parent: uvm_component,
-        *,
-        suffixes: Sequence[str] = ("_o", "_i", ""),
-        **options: Unpack[StreamOptions],
-    ) -> None:
-        lane = options.get("lane")
-        super().__init__(_instance_name(name, lane), parent)
-        self.bus = StreamBus(name, suffixes, options.get("fields"), options.get("layouts"), lane)
-        clock, ports = domain_of(self, options.get("clock")), self.bus.ports
-        self._excuse = Excuse(ports["valid"], lane, ports.values(), clock.get_name())
-        self._may_retract = options.get("may_retract", False)
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
-        self.fired = False
-        """Whether the latest edge saw a transfer."""
-        self.count = 0
-        self._observers: list[Callable[[Any], object]] = []
-        self._stalled_on: list[int] | None = None
-        clock.attach(self)
-
-    @property
-    def may_retract(self) -> bool:
-        return self._may_retract
-
-    @may_retract.setter
-    def may_retract(self, allowed: bool) -> None:
-        self._may_retract = allowed
-        self._excuse.set(allowed)
-
-    def observe(self, callback: Callable[[Any], object]) -> None:
-        """Calls back with the item of every transfer."""
-        self._observers.append(callback)
-
-    def sample(self) -> None:
-        bus = self.bus
-        self._excuse.set(self._may_retract)
-        values = bus.read() if bus.valid.read() else None
-        if self._stalled_on is not None and values != self._stalled_on and not self.may_retract:
-            raise CheckError(
-                f"{self.get_name()} did not hold its beat until ready\n"
-                f"  expected: {describe(bus.decode(self._stalled_on))}\n"
-                f"  actual:   {'valid low' if values is None else describe(bus.decode(values))}"
-            )
-        self.fired = values is not None and (bus.ready is None or bus.ready.read() == 1)
-        self._stalled_on = None if self.fired else values
-        if self.fired and values is not None:
-            self.count += 1
-            context.transfers += 1
-            item = bus.decode(values)
-            for observer in self._observers:
-                observer(item)
-            self.analysis_port.write(item)
-
-    def on_reset(self) -> None:
-        self.fired = False
-        self._stalled_on = None
-        self._excuse.set(True)  # until the next sample
-
-    def quiet_until(self) -> Sequence[Trigger] | None:
-        bus = self.bus
-        if self.fired:
-            return None
-        if bus.valid.bits() == "0":
-            return [bus.valid.handle.value_change]
-        if self._stalled_on is None or bus.ready is None or bus.ready.bits() != "0":
-            return None
-        return [pin.handle.value_change for pin in (bus.valid, bus.ready, *bus.payload.values())]
-
-
-class _StreamAgent(Paced):
+class _StreamAgent(Agent):
     def __init__(
         self,
         name: str,
@@ -117,11 +29,11 @@ class _StreamAgent(Paced):
         rate: float | None,
         options: StreamOptions,
     ) -> None:
-        instance = _instance_name(name, options.get("lane"))
+        instance = instance_name(name, options.get("lane"), "source" if suffix == "_i" else "sink")
         super().__init__(instance, parent, options.get("clock"), rate)
         self.monitor = StreamMonitor(name, self, suffixes=(suffix, ""), **options)
-        self.bus = self.monitor.bus
-        self.clock.attach(self)
+        self.bus, self.analysis_port = self.monitor.bus, self.monitor.analysis_port
+        self.clock.attach(self)  # again, so that it is stepped after its monitor
 
     def observe(self, callback: Callable[[Any], object]) -> None:
         """Calls back with the item of every transfer."""
@@ -129,7 +41,11 @@ class _StreamAgent(Paced):
 
 
 class StreamSource(_StreamAgent):
-    """Drives a stream into the design. Between beats the payload holds junk."""
+    """Drives a stream into the design. Between beats the payload holds junk.
+
+    source = StreamSource("s_axis", self)
+    await source.send([Beat(data=1), Beat(data=2, last=1)])
+    """
 
     def __init__(
         self,
@@ -157,8 +73,10 @@ class StreamSource(_StreamAgent):
             raise TypeError(f"{self.get_name()} takes a list of items: put this one in a list")
         self._beats.extend(self.bus.encode(item) for item in items)
         self.clock.wake()
+        # AMBA lets valid rise only after a clock edge has seen the reset released.
+        may_offer = self.clock.at_edge and not (self.bus.channel and self.clock.was_just_released)
         # Offering now, not at the next edge, keeps consecutive sends back to back.
-        if self._beats and not self._offering and not self._offer_decided and self.clock.at_edge:
+        if self._beats and not self._offering and not self._offer_decided and may_offer:
             self.drive()
 
     async def send(self, items: Iterable[Any]) -> None:
@@ -211,7 +129,13 @@ class StreamSource(_StreamAgent):
 
 
 class StreamSink(_StreamAgent):
-    """Takes a stream from the design, with backpressure if the stream has a ready."""
+    """Takes a stream from the design, with backpressure if the stream has a ready.
+
+    With `waits_for_valid`, ready rises only after valid has, so a design that waits for ready
+    hangs. By default a sink on AMBA ports does that now and then, unless its `rate` is 1.
+
+        StreamSink("m_axis", self).observe(self.words.actual)
+    """
 
     def __init__(
         self,
@@ -219,6 +143,7 @@ class StreamSink(_StreamAgent):
         parent: uvm_component,
         *,
         rate: float | None = None,
+        waits_for_valid: bool | None = None,
         **options: Unpack[StreamOptions],
     ) -> None:
         super().__init__(name, parent, "_o", rate, options)
@@ -226,6 +151,10 @@ class StreamSink(_StreamAgent):
         """Transfers since the last reset that `receive` has not returned yet."""
         self._arrival = Event()
         self.observe(self.items.append)
+        self.waits_for_valid = waits_for_valid
+        self._spells = rng_for(f"{self.get_full_name()}.spells")
+        self._in_waiting_spell, self._beats_in_spell = True, 1
+        self._sees_an_offer = False
 
     async def receive(self, count: int = 1) -> list[Any]:
         """The next `count` items, oldest first."""
@@ -233,6 +162,30 @@ class StreamSink(_StreamAgent):
             self._arrival.clear()
             await self._arrival.wait()
         return [self.items.popleft() for _ in range(count)]
+
+    @property
+    def is_waiting_for_valid(self) -> bool:
+        if self.bus.ready is None or self._sees_an_offer:
+            return False
+        if self.waits_for_valid is None:
+            return bool(self.bus.channel) and self._in_waiting_spell and (self.rate or 0) < 1
+        return self.waits_for_valid
+
+    def hint(self) -> str | None:
+        if not self.is_waiting_for_valid:
+            return None
+        return f"{self.get_name()} waits for valid before it raises ready: valid must not wait too"
+
+    def willing(self) -> bool:
+        return super().willing() and not self.is_waiting_for_valid
+
+    def sample(self) -> None:
+        self._sees_an_offer = self.monitor.is_stalled
+        if self.monitor.fired and self.bus.channel:
+            self._beats_in_spell -= 1
+            if not self._beats_in_spell:
+                self._in_waiting_spell = self._spells.random() < _WAITING_CHANCE
+                self._beats_in_spell = self._spells.randint(1, _LONGEST_WAITING_SPELL)
 
     def drive(self) -> None:
         if self.monitor.fired:
@@ -247,6 +200,8 @@ class StreamSink(_StreamAgent):
 
     def on_reset(self) -> None:
         self.items.clear()
+        self._in_waiting_spell, self._beats_in_spell = True, 1
+        self._sees_an_offer = False
         if self.bus.ready:
             self.bus.ready.update(0)
 
@@ -268,7 +223,3 @@ class _SequenceDriver(uvm_driver):
             item = await self.seq_item_port.get_next_item()
             await self.get_parent().send([item.value])
             self.seq_item_port.item_done()
-
-
-def _instance_name(name: str, lane: int | None) -> str:
-    return name if lane is None else f"{name}{lane}"

@@ -1,13 +1,11 @@
-"""Finds the signals of a valid/ready stream, and converts between them and items."""
+"""The signals of a valid/ready stream, and the conversion between them and items."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-import cocotb
-from cocotb_bus.bus import Bus
-
-from quadring_dv.tb.naming import payload_ports
-from quadring_dv.tb.signals import Signal, lane_of, top_names
+from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.naming import StreamPorts
+from quadring_dv.tb.signals import Signal, find_handle, find_signal
 from quadring_dv.tb.values import Beat
 
 
@@ -20,42 +18,43 @@ class Layout(Protocol):
 
 
 class StreamBus:
-    """`<name>_valid`, an optional `<name>_ready`, and the payload fields that go with valid.
+    """A valid, an optional ready, and the payload fields that go with valid.
 
-    The underscore after the name is optional, which suits `axil_awvalid_i` and `axis_tvalid_o`.
-    Without fields, a port with the stream's own name, such as `flit_i`, is the payload.
     An item is the value of the only field, or else a `Beat` of all of them.
     """
 
     def __init__(
-        self,
-        name: str,
-        suffixes: Sequence[str],
-        fields: Sequence[str] | None,
-        layouts: Mapping[str, Layout] | None,
-        lane: int | None,
+        self, name: str, ports: StreamPorts, layouts: Mapping[str, Layout] | None, lane: int | None
     ) -> None:
-        names = top_names()
-        prefix, suffix = _find_valid(name, suffixes)
-        ports = {field: f"{prefix}{field}{suffix}" for field in ("valid", *(fields or ()))}
-        if fields is None:
-            ports |= payload_ports(prefix, suffix, names)
-        ready = f"{prefix}ready{_OPPOSITE[suffix]}"
-        if ready in names:
-            ports["ready"] = ready
-        bus = Bus(cocotb.top, None, ports, case_insensitive=False)
-        signals = {role: lane_of(getattr(bus, role), lane, len(bus.valid)) for role in ports}
-        self.valid = signals.pop("valid")
-        self.ready: Signal | None = signals.pop("ready", None)
-        self.payload = signals
-        self.ports = ports
-        """The name of each port, by field or role."""
+        lanes = len(find_handle(ports.valid))
+        self.valid = find_signal(ports.valid, lane, lanes)
+        self.ready = find_signal(ports.ready, lane, lanes) if ports.ready else None
+        self.payload: dict[str, Signal] = {
+            field: find_signal(port, lane, lanes) for field, port in ports.payload.items()
+        }
+        self.channel = ports.channel
+        """Which AMBA channel this is, if any."""
         self._name = name
         self._layouts = layouts or {}
         self._refuse_unknown(self._layouts)
 
     def read(self) -> list[int]:
-        return [signal.read() for signal in self.payload.values()]
+        try:
+            return [signal.read() for signal in self.payload.values()]
+        except CheckError:
+            if not self.channel:
+                raise
+        return [self._read_data() if f == "data" else s.read() for f, s in self.payload.items()]
+
+    def _read_data(self) -> int:
+        """AMBA lets a byte be unknown if KEEP or STRB says that it has no data. It reads as 0."""
+        data = self.payload["data"]
+        bits = list(data.bits())
+        for mask in (self.payload[field] for field in ("keep", "strb") if field in self.payload):
+            for index, bit in enumerate(bits):
+                if bit not in "01" and mask.bits()[index * mask.width // data.width] == "0":
+                    bits[index] = "0"
+        return int("".join(bits), 2) if {*bits} <= {"0", "1"} else data.read()
 
     def write(self, values: Sequence[int]) -> None:
         for signal, value in zip(self.payload.values(), values, strict=True):
@@ -86,14 +85,3 @@ class StreamBus:
         if unknown := fields.keys() - self.payload.keys():
             known = ", ".join(self.payload)
             raise ValueError(f"{self._name} has no field {min(unknown)}, only {known}")
-
-
-_OPPOSITE = {"_i": "_o", "_o": "_i", "": ""}
-
-
-def _find_valid(name: str, suffixes: Sequence[str]) -> tuple[str, str]:
-    for suffix in suffixes:
-        for prefix in (f"{name}_", name):
-            if f"{prefix}valid{suffix}" in top_names():
-                return prefix, suffix
-    raise AttributeError(f"{cocotb.top._name} has no signal {name}_valid{suffixes[0]}")

@@ -1,5 +1,6 @@
 """Makes one report out of those of several shards, seeds or selections."""
 
+import glob
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,8 +11,11 @@ from quadring_dv.commands.regression import print_summary
 from quadring_dv.commands.stored import StoredReport, read_report
 from quadring_dv.reports.publish import publish
 from quadring_dv.results.coverage import Coverage, file_digest
-from quadring_dv.results.jobs import Job, Result
+from quadring_dv.results.jobs import Job, Result, Run
 from quadring_dv.results.report import Report
+from quadring_dv.results.summary import SUMMARY_FILE, Summary
+from quadring_dv.runner.plan import load_suites
+from quadring_dv.runner.suites import Selection
 from quadring_dv.signoff.gate import Gate
 from quadring_dv.sim.workspace import run_folder
 
@@ -21,7 +25,7 @@ def run_merge(folders: Sequence[Path], roots: Sequence[Path]) -> int:
     by_simulator: dict[str, list[StoredReport]] = {}
     for folder in _report_folders(folders):
         stored = read_report(folder, roots)
-        by_simulator.setdefault(stored.summary["simulator"], []).append(stored)
+        by_simulator.setdefault(stored.summary.simulator, []).append(stored)
     reports = [_merge(parts) for _, parts in sorted(by_simulator.items())]
     for report in reports:
         with run_folder() as folder:
@@ -32,7 +36,7 @@ def run_merge(folders: Sequence[Path], roots: Sequence[Path]) -> int:
 def _report_folders(folders: Sequence[Path]) -> list[Path]:
     found: set[Path] = set()
     for folder in folders:
-        below = [p.parent.resolve() for p in folder.rglob("summary.json") if not _is_mutation(p)]
+        below = [p.parent.resolve() for p in folder.rglob(SUMMARY_FILE) if not _is_mutation(p)]
         if not below:
             raise QuadringError(f"{folder} holds no report. Name a folder with a summary.json.")
         found.update(below)
@@ -57,23 +61,39 @@ def _merge(parts: Sequence[StoredReport]) -> Report:
                 "from the same folder of the checkout, as the runs."
             )
     roots = sorted({root.resolve() for part in parts for root in part.roots})
-    verdict = Gate(roots).judge(results, coverage)
-    shards = sorted({(index, count) for summary in summaries for index, count in summary["shards"]})
+    whole_runs = _whole_runs(summaries, roots)
+    verdict = Gate(roots).judge(results, coverage, whole_runs)
+    shards = sorted({(index, count) for summary in summaries for index, count in summary.shards})
     verdict.shortfalls += _absent_shards(shards)
-    revisions = {summary["revision"] for summary in summaries}
+    revisions = {summary.revision for summary in summaries}
     return Report(
-        simulator=summaries[0]["simulator"],
+        simulator=summaries[0].simulator,
         roots=roots,
         shards=shards,
-        started=min(summary["started"] for summary in summaries),
-        seconds=sum(summary["seconds"] for summary in summaries),
-        interrupted=any(summary["interrupted"] for summary in summaries),
+        started=min(summary.started for summary in summaries),
+        seconds=sum(summary.seconds for summary in summaries),
+        interrupted=any(summary.interrupted for summary in summaries),
         results=results,
         coverage=coverage,
         verdict=verdict,
         revision=revisions.pop() if len(revisions) == 1 else None,
-        tools=summaries[0]["tools"],
+        tools={
+            tool: ", ".join(sorted({s.tools[tool] for s in summaries if tool in s.tools}))
+            for summary in summaries
+            for tool in summary.tools
+        },
+        whole_runs=whole_runs,
     )
+
+
+def _whole_runs(summaries: Sequence[Summary], roots: Sequence[Path]) -> dict[str, list[Run]]:
+    """The benches say, except for their plain tests, which only a run could list."""
+    runs = {name: summary.runs_of(name) for summary in summaries for name in summary.whole_runs}
+    benches = sorted({glob.escape(test.dut) for summary in summaries for test in summary.tests})
+    for suite in load_suites(Selection(summaries[0].simulator, roots, benches))[0]:
+        if (own := suite.whole_run()) is not None and not suite.loaded.is_random:
+            runs[suite.loaded.name] = own
+    return runs
 
 
 def _all_results(parts: Sequence[StoredReport]) -> list[Result]:
@@ -89,7 +109,12 @@ def _all_results(parts: Sequence[StoredReport]) -> list[Result]:
 
 
 def _order(job: Job) -> tuple[object, ...]:
-    return job.design.bench, job.design.parameters, job.test, job.seed
+    return (
+        job.design.bench,
+        [(n, isinstance(v, str), v) for n, v in job.design.parameters],
+        job.test,
+        job.seed,
+    )
 
 
 def _absent_shards(shards: Sequence[tuple[int, int]]) -> Iterator[str]:

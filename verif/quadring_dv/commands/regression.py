@@ -6,34 +6,23 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from quadring.toolchain import find_tool
 from quadring_dv.reports.publish import publish
 from quadring_dv.results.coverage import collect
 from quadring_dv.results.jobs import INTERRUPTED_MESSAGE, Job, Result
-from quadring_dv.results.report import Report, git_revision, tool_versions
-from quadring_dv.runner.console import Display, short_path, tally
-from quadring_dv.runner.executors import Executor, LocalExecutor
-from quadring_dv.runner.farm import FarmExecutor
-from quadring_dv.runner.plan import Plan, Selection, job_of
+from quadring_dv.results.report import PROGRAMS, Report, git_revision, tool_versions
+from quadring_dv.results.status import FeatureStatus, Status
+from quadring_dv.results.wording import short_path, tally
+from quadring_dv.runner.console import Display
+from quadring_dv.runner.executors import Executor, Resources
+from quadring_dv.runner.plan import Plan
 from quadring_dv.runner.schedule import run_jobs
+from quadring_dv.runner.suites import Selection, job_of
 from quadring_dv.runner.triage import jobs_for_waves
 from quadring_dv.signoff.gate import Gate
-from quadring_dv.sim.execute import simulation_environment
+from quadring_dv.sim.execute import libpython
 from quadring_dv.sim.processes import INTERRUPTED, termination_as_interrupt
 from quadring_dv.sim.workspace import run_folder
-
-
-@dataclass(frozen=True)
-class Resources:
-    jobs: int
-    scheduler: str | None = None
-    failure_waves: int = 0
-    """How many kinds of failure to run again with waves."""
-
-    def executor(self, selection: Selection) -> Executor:
-        if self.scheduler:
-            return FarmExecutor(self.scheduler)
-        warm = selection.simulator == "verilator" and len(selection.seeds) > 1
-        return LocalExecutor(self.jobs, warm=warm)
 
 
 def run_regression(selection: Selection, plan: Plan, resources: Resources) -> int:
@@ -41,10 +30,12 @@ def run_regression(selection: Selection, plan: Plan, resources: Resources) -> in
     started, start = time.strftime("%Y-%m-%d %H:%M:%S %z"), time.monotonic()
     # Whatever can refuse to run does so here, while the last report is still whole.
     gate = Gate(selection.roots)
-    tools = tool_versions(selection.simulator)
-    simulation_environment()
+    libpython()
+    if not resources.scheduler:
+        find_tool(PROGRAMS[selection.simulator])
     revision = git_revision(selection.roots[0] if selection.roots else None)
-    executor = resources.executor(selection)
+    has_many_runs = len(selection.seeds) > 1 or any(job.is_plain for job in plan.jobs)
+    executor = resources.executor(warm=selection.simulator == "verilator" and has_many_runs)
 
     with run_folder() as folder:
         results, interrupted = _run(plan, folder, executor, resources.failure_waves)
@@ -58,9 +49,10 @@ def run_regression(selection: Selection, plan: Plan, resources: Resources) -> in
             interrupted=interrupted,
             results=results,
             coverage=coverage,
-            verdict=gate.judge(results, coverage),
+            verdict=gate.judge(results, coverage, plan.whole_runs),
             revision=revision,
-            tools=tools,
+            tools=tool_versions(selection.simulator, (r.tool_version for r in results)),
+            whole_runs=plan.whole_runs,
         )
         published = publish(report, folder)
         for merged in folder.rglob("coverage*.dat"):
@@ -88,7 +80,7 @@ def _run(
             interrupted = True
     display.recap()
     done = {result.job: result for result in display.results}
-    results = [done.get(job) or Result(job, "skipped", INTERRUPTED_MESSAGE) for job in jobs]
+    results = [done.get(job) or Result(job, Status.SKIPPED, INTERRUPTED_MESSAGE) for job in jobs]
     return results, interrupted
 
 
@@ -116,7 +108,7 @@ def print_summary(report: Report, published: Path) -> None:
         waiver = applied.waiver
         print(f"Stale waiver in {short_path(waiver.origin)}: {applied.stale}\n    {waiver.source}")
     for judged in report.verdict.features:
-        if judged.status == "failed":
+        if judged.status == FeatureStatus.FAILED:
             print(f"Failed feature of {judged.bench}: {judged.feature.name}")
     for shortfall in report.verdict.shortfalls:
         print(f"Not signed off: {shortfall}")
@@ -127,6 +119,6 @@ def print_summary(report: Report, published: Path) -> None:
     print(f"Report:   {short_path(published / 'index.html')}")
     if report.interrupted:
         print("Interrupted: the tests that did not finish are counted as skipped.")
-    elif report.count("skipped") == len(report.results):
+    elif report.count(Status.SKIPPED) == len(report.results):
         print("Every selected test was skipped, so nothing was checked.")
     print(tally(report.results))

@@ -1,24 +1,26 @@
 """Draws one module's mutants, and runs its bench against each until a test fails."""
 
+import functools
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.toolchain import rtl_sources
+from quadring.toolchain import find_tool
 from quadring_dv.mutation.equivalents import Equivalent, load_equivalents
-from quadring_dv.mutation.faults import find_mutants
 from quadring_dv.mutation.history import History, Verdict
 from quadring_dv.mutation.mutants import Mutant, with_switches
 from quadring_dv.mutation.scores import ModuleScore, Tried
+from quadring_dv.mutation.sites import Sites
+from quadring_dv.mutation.targets import Target
 from quadring_dv.mutation.trials import BuildError, Rig, Trial
 from quadring_dv.results.jobs import Job
-from quadring_dv.results.report import tool_versions
-from quadring_dv.runner.plan import Selection, entries_of
-from quadring_dv.sim.discovery import LoadedBench
-from quadring_dv.sim.elaboration import count_errors
+from quadring_dv.results.report import PROGRAMS, tool_versions
+from quadring_dv.results.status import MutantStatus, Status
+from quadring_dv.runner.suites import Selection, Suite
+from quadring_dv.sim.discovery import load_bench
 from quadring_dv.sim.processes import Processes
 
 _START_UP_NS = 2000
@@ -47,55 +49,56 @@ class _Controls:
         for job in self.jobs:
             if job not in self.trials:
                 trial = self.trials[job] = self.rig.run(job, None)
-                if trial.status not in ("passed", "skipped"):
+                if trial.status == Status.FAILED:
                     raise QuadringError(
                         f"the unmutated control failed in {job.label} under "
                         f"{job.design.simulator}: {trial.message}\n  log: {trial.log}"
                     )
 
     def costs(self) -> dict[Job, float]:
-        passed = ((job, trial) for job, trial in self.trials.items() if trial.status == "passed")
+        passed = (
+            (job, trial) for job, trial in self.trials.items() if trial.status == Status.PASSED
+        )
         return {job: _START_UP_NS + trial.time_ns for job, trial in passed}
 
 
 class Campaign:
-    def __init__(self, loaded: LoadedBench, module: str, options: Options) -> None:
-        self.score = ModuleScore(module, loaded.name)
-        self._loaded = loaded
-        self._options = options
-        self._equivalents = [e for e in load_equivalents(loaded.folder) if e.module == module]
-        self._jobs = self._jobs_under(options.simulator)
-        self._reset_jobs: list[Job] = []
-        # A lost reset may be hidden by a lucky random state, but hardly by Icarus's X.
-        if options.simulator != "icarus" and not loaded.bench.system:
-            jobs = self._jobs_under("icarus")
-            self._reset_jobs = [job for job in jobs if job.design == jobs[0].design]
+    """It is plain data until it runs, so a farm can carry it."""
 
-    def run(self, folder: Path, processes: Processes, report: Callable[[Tried], None]) -> None:
+    def __init__(self, target: Target, options: Options, folder: Path) -> None:
+        self.score = ModuleScore(target.module, target.benches[0].name)
+        self._target, self._options, self._folder = target, options, folder
+        equivalents = (each for bench in target.benches for each in load_equivalents(bench))
+        self._equivalents = [each for each in equivalents if each.module == target.module]
+        self._jobs = target.jobs
+        self.on_verdict: Callable[[Tried], None] | None = None
+
+    def run(self, processes: Processes) -> ModuleScore:
         """Fills in `score` as it goes, so that an interrupt loses nothing."""
-        self._folder, self._processes, self._report = folder, processes, report
-        folder.mkdir(parents=True)
+        self._processes = processes
+        self._folder.mkdir(parents=True, exist_ok=True)
         try:
             self._try_all()
         except QuadringError as error:
             self.score.problems.append(str(error))
         else:
-            shutil.rmtree(folder)
+            shutil.rmtree(self._folder)
         self.score.finished = True
+        return self.score
 
     def _try_all(self) -> None:
-        loaded, module = self._loaded, self.score.module
-        sources = rtl_sources(loaded.top, loaded.search)
-        paths = [path for path in sources if path.stem == module]
-        if not paths:
-            raise QuadringError(f"the bench {loaded.name} does not build this module")
-        possible = find_mutants(paths[0])
-        self.score.possible = len(possible)
-        self._waivers = self._match_waivers(possible)
-        labels = [job.label for job in self._jobs]
         simulator, trusts_kills = self._options.simulator, self._options.survivors_only
-        self._history = History(loaded, module, simulator, (labels, tool_versions(simulator)))
-        drawn = list(self._draw(possible))
+        if not self._jobs:
+            raise QuadringError(f"no test of the bench runs under {simulator}")
+        self.score.tool_version = find_tool(PROGRAMS[simulator]).version
+        designs = list(dict.fromkeys(job.design for job in self._jobs))
+        sites = Sites(self.score.module, designs)
+        self._waivers = self._match_waivers(sites.mutants)
+        possible = [mutant for mutant in sites.mutants if sites.is_built(mutant)]
+        self.score.possible = len(possible)
+        tools = tool_versions(simulator, [self.score.tool_version])
+        self._history = History(self._target, simulator, sites.files, tools)
+        drawn = list(self._draw(possible, sites))
         untried = []
         for mutant in drawn:
             if verdict := self._history.verdict(mutant, trusts_kills=trusts_kills):
@@ -103,10 +106,12 @@ class Campaign:
             else:
                 untried.append(mutant)
         if untried:
-            unbuilt = [t.mutant for t in self.score.tried if t.verdict.status == "unbuilt"]
+            unbuilt = [
+                t.mutant for t in self.score.tried if t.verdict.status == MutantStatus.UNBUILT
+            ]
             self._try_together([mutant for mutant in drawn if mutant not in unbuilt], untried)
 
-    def _draw(self, possible: Sequence[Mutant]) -> Iterator[Mutant]:
+    def _draw(self, possible: Sequence[Mutant], sites: Sites) -> Iterator[Mutant]:
         """Enough mutants that elaborate and are not waived, with one of each kind among them."""
 
         def lot(mutant: Mutant) -> bytes:
@@ -114,20 +119,39 @@ class Campaign:
 
         shuffled = sorted(possible, key=lot)
         first_of_kind = {mutant.kind: mutant for mutant in reversed(shuffled)}.values()
-        module, wanted = self.score.module, self._options.mutants or len(possible)
-        sources = rtl_sources(module, self._loaded.search)
-        errors = count_errors(module, sources, {})
+        wanted = self._options.mutants or len(possible)
         for mutant in sorted(shuffled, key=lambda mutant: mutant not in first_of_kind):
             if not wanted:
                 return
             forms = (mutant.text, with_switches(mutant.source, [mutant]))
-            if not self._history.was_built(mutant) and any(
-                count_errors(module, sources, {mutant.source.path: t}) > errors for t in forms
-            ):
-                self._note(mutant, Verdict("unbuilt", message="it does not elaborate"))
-            else:
+            if self._history.was_built(mutant) or all(sites.elaborates(mutant, t) for t in forms):
                 wanted -= mutant not in self._waivers
                 yield mutant
+            else:
+                self._note(mutant, Verdict(MutantStatus.UNBUILT, message="it does not elaborate"))
+
+    def _second_opinion(self, rig: Rig) -> _Controls:
+        """A lost reset may be hidden by a lucky initial state, but hardly by Icarus's X."""
+        design = self._jobs[0].design
+        if design.simulator == "icarus" or design.system:
+            return _Controls(rig, [])
+        seeds = [self._options.seed]
+        selection = Selection("icarus", seeds=seeds, coverage="off")
+        suite = Suite(load_bench(design.folder, seeds[0]), selection, seeds)
+        plain = [
+            replace(job, design=suite.designs[0])
+            for job in self._jobs
+            if job.is_plain and job.design == design
+        ]
+        jobs = [*suite.bench_jobs(suite.designs[0]), *plain]
+        controls = _Controls(rig, jobs)
+        try:
+            controls.run()
+        except QuadringError:
+            if design.is_built_in:
+                raise
+            return _Controls(rig, [])  # much of other people's RTL is beyond Icarus
+        return controls
 
     def _try_together(self, built: Sequence[Mutant], untried: Sequence[Mutant]) -> None:
         """`built` also has the mutants with a verdict, so that the build cache still fits."""
@@ -140,12 +164,11 @@ class Campaign:
                 return
             if not controls.costs():
                 raise QuadringError(f"no test of the bench runs under {self._options.simulator}")
-            reset_controls = _Controls(rig, self._reset_jobs)
+            second_opinion = functools.cache(self._second_opinion)
             for mutant in untried:
                 verdict = self._try(mutant, controls)
-                if verdict.status == "survived" and mutant.kind == "reset":
-                    reset_controls.run()
-                    verdict = self._try(mutant, reset_controls)
+                if verdict.status == MutantStatus.SURVIVED and mutant.kind == "reset":
+                    verdict = self._try(mutant, second_opinion(rig))
                 self._history.record(mutant, verdict)
                 self._note(mutant, verdict)
 
@@ -153,9 +176,9 @@ class Campaign:
         """Halves a set that does not build, until the mutants at fault are found."""
         with Rig(mutants[0].source, [], self._folder, self._processes) as rig:
             for job in self._jobs:
-                rig.product(job.design)  # raises if the design itself is at fault
+                rig.build(job.design)  # raises if the design itself is at fault
         if alone:
-            verdict = Verdict("unbuilt", message=error)
+            verdict = Verdict(MutantStatus.UNBUILT, message=error)
             self._history.record(mutants[0], verdict)
             self._note(mutants[0], verdict)
             return
@@ -166,19 +189,20 @@ class Campaign:
     def _try(self, mutant: Mutant, controls: _Controls) -> Verdict:
         for job in self._history.likeliest_first(mutant, controls.costs()):
             trial = controls.rig.run(job, mutant, controls.trials[job])
-            if trial.status in ("failed", "timeout"):
-                status = "killed" if trial.status == "failed" else "timeout"
+            if trial.status == Status.FAILED:
+                status = MutantStatus.TIMEOUT if trial.timed_out else MutantStatus.KILLED
                 return Verdict(status, job.label, trial.message)
-        return Verdict("survived")
+        return Verdict(MutantStatus.SURVIVED)
 
     def _note(self, mutant: Mutant, verdict: Verdict, *, cached: bool = False) -> None:
         if waiver := self._waivers.get(mutant):
-            if verdict.status == "survived":
-                verdict = Verdict("waived", message=waiver.reason)
-            elif verdict.status != "unbuilt":
+            if verdict.status == MutantStatus.SURVIVED:
+                verdict = Verdict(MutantStatus.WAIVED, message=waiver.reason)
+            elif verdict.status != MutantStatus.UNBUILT:
                 self._stale(waiver, f"{verdict.job} tells the mutant from the design")
         self.score.tried.append(Tried(mutant, verdict, cached))
-        self._report(self.score.tried[-1])
+        if self.on_verdict:
+            self.on_verdict(self.score.tried[-1])
 
     def _match_waivers(self, possible: Sequence[Mutant]) -> dict[Mutant, Equivalent]:
         waivers = {m: waiver for waiver in self._equivalents for m in possible if waiver.fits(m)}
@@ -189,7 +213,3 @@ class Campaign:
 
     def _stale(self, waiver: Equivalent, why: str) -> None:
         self.score.problems.append(f"the waiver of `{waiver.becomes}` is stale: {why}")
-
-    def _jobs_under(self, simulator: str) -> list[Job]:
-        selection = Selection(simulator, seeds=[self._options.seed], coverage="off")
-        return [job for job in entries_of(self._loaded, selection) if isinstance(job, Job)]

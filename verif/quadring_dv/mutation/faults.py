@@ -5,14 +5,14 @@ assertion or left-hand side, and no `unused*` signal, which only tells lint what
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-import pyslang
 from pyslang import syntax
 
 from quadring.errors import QuadringError
+from quadring.toolchain.outline import Unit
 from quadring_dv.mutation.mutants import DROPPED, STUCK_AT_ZERO, Mutant, Source, squeeze
 
 _SWAPS = {
@@ -40,7 +40,8 @@ _SWAPS = {
 _SAME_PRECEDENCE = ({"+", "-"}, {"==", "!="}, {"<", "<=", ">", ">="}, {"<<", ">>", "<<<", ">>>"})
 _REDUCTIONS = {"&": "|", "|": "&", "^": "|", "~&": "~|", "~|": "~&"}
 _BASES = {"b": ("b", 2), "o": ("o", 8), "d": ("d", 10), "h": ("x", 16)}
-_RESET = re.compile(r"[!~]?(\w*_)?a?(rst|reset)n?(_\w*)?")
+_RESET = re.compile(r"[!~]?(\w*_)?[ahnp]?(rst|reset)n?(_\w*)?( *== *(1'b)?[01])?", re.IGNORECASE)
+_OPENING = ("TimeUnitsDeclaration",)
 _LINT_SINK = re.compile(r"((wire|assign)\s+)?unused\w*\s*=")
 _CONTAINERS = re.compile(
     r"Generate(Region|Block)|(If|Loop|Case)Generate|ElseClause|\w+CaseItem|Always\w*Block"
@@ -51,27 +52,37 @@ _OPAQUE = re.compile(r"ScopedName|SimpleRangeSelect|\w+Type|AssignmentPattern\w*
 _ASSIGNABLE = re.compile(r"Identifier\w*Name|ScopedName|ConcatenationExpression")
 
 
-def find_mutants(path: Path) -> list[Mutant]:
-    """Those of the module that the file is named after, in the order of the source."""
-    text = path.read_text(errors="replace")
-    manager = pyslang.SourceManager()
-    manager.addUserDirectories(str(path.parent))
-    # slang counts bytes, so it gets one for each character.
-    tree = syntax.SyntaxTree.fromText(text.encode("ascii", "replace").decode(), manager)
-    outermost: list[Any] = [tree.root, *_children(tree.root)]
-    for node in outermost:
-        if node.kind.name == "ModuleDeclaration" and node.header.name.valueText == path.stem:
-            source = Source(path.stem, path, text, node.header.sourceRange.end.offset)
-            walker = _Walker(source, node.sourceRange.start.buffer)
+def as_ascii(text: str) -> str:
+    """slang counts bytes, so it gets one for each character."""
+    return text.encode("ascii", "replace").decode()
+
+
+def find_mutants(
+    path: Path, module: str = "", unit: Unit | None = None, data_inputs: Collection[str] = ()
+) -> list[Mutant]:
+    """Those of one module, in the order of the source.
+
+    `unit` is the design with this file's text `as_ascii`. `data_inputs` are the ports of the
+    module's instances that may be stuck at zero.
+    """
+    module, text = module or path.stem, path.read_text(errors="replace")
+    unit = unit or Unit([path], [path.parent], texts={path: as_ascii(text)})
+    for node in _children(unit.tree.root):
+        if node.kind.name == "ModuleDeclaration" and node.header.name.valueText == module:
+            # Nothing may come before a `timeunit`.
+            opening = [node.header, *(m for m in node.members if m.kind.name in _OPENING)]
+            source = Source(module, path, text, opening[-1].sourceRange.end.offset)
+            walker = _Walker(source, node.header.name.location.buffer, data_inputs)
             found = [mutant for member in _children(node) for mutant in walker.item(member)]
             distinct = {squeeze(mutant.text): mutant for mutant in reversed(found)}
             distinct.pop(squeeze(text), None)
             return sorted(distinct.values(), key=lambda m: (m.start, m.end, m.replacement))
-    raise QuadringError(f"{path} declares no module {path.stem}. Name a file after its module.")
+    raise QuadringError(f"{path} declares no module {module}.")
 
 
 class _Walker:
-    def __init__(self, source: Source, buffer: Any) -> None:
+    def __init__(self, source: Source, buffer: Any, data_inputs: Collection[str]) -> None:
+        self._data_inputs = data_inputs
         self._source = source
         self._buffer = buffer
         self._code = re.sub(r"//.*", "", source.text)
@@ -109,7 +120,7 @@ class _Walker:
 
     def _connection(self, node: Any) -> Iterator[Mutant]:
         port, end = node.name.valueText, node.sourceRange.end
-        is_data_input = port.endswith("_i") and "clk" not in port and not _RESET.fullmatch(port)
+        is_data_input = port in self._data_inputs
         if node.expr:
             value = _unwrapped(node.expr)
             if is_data_input:

@@ -11,7 +11,8 @@ from quadring_dv.mutation.campaign import Options
 from quadring_dv.mutation.mutants import Mutant
 from quadring_dv.mutation.scores import ModuleScore, Tried, counts, percent_killed
 from quadring_dv.reports.html import html_templates
-from quadring_dv.runner.console import short_path
+from quadring_dv.results.status import MutantStatus
+from quadring_dv.results.wording import short_path
 
 FORMAT_VERSION = 1
 
@@ -63,14 +64,14 @@ def write_reports(report: MutationReport, folder: Path) -> None:
 
 def print_tried(tried: Tried) -> None:
     mutant, verdict = tried.mutant, tried.verdict
-    by = f" by {verdict.job}" if verdict.status == "killed" else ""
+    by = f" by {verdict.job}" if verdict.status == MutantStatus.KILLED else ""
     line = f"{verdict.status:9}{mutant.name}:{mutant.line} {mutant.kind}{by}"
     print(line + (" (cached)\n" if tried.cached else "\n"), end="", flush=True)
 
 
 def print_summary(report: MutationReport, published: Path) -> None:
     for tried in report.tried:
-        if tried.verdict.status == "survived":
+        if tried.verdict.status == MutantStatus.SURVIVED:
             mutant = tried.mutant
             print(f"\nSurvivor in {short_path(mutant.source.path)}:{mutant.line}")
             print(textwrap.indent(mutant.diff.split("\n", 3)[3], "    "), end="")

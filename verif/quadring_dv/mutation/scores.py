@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from quadring_dv.mutation.history import Verdict
 from quadring_dv.mutation.mutants import Mutant
 from quadring_dv.results.coverage import Score
-
-STATUSES = ("killed", "survived", "timeout", "waived", "unbuilt")
+from quadring_dv.results.status import MutantStatus
 
 
 @dataclass(frozen=True)
@@ -25,17 +24,18 @@ class ModuleScore:
     tried: list[Tried] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     finished: bool = False
+    tool_version: str = ""
 
 
 def counts(tried: Sequence[Tried]) -> dict[str, int]:
-    return {status: sum(t.verdict.status == status for t in tried) for status in STATUSES}
+    return {status: sum(t.verdict.status == status for t in tried) for status in MutantStatus}
 
 
 def percent_killed(tried: Sequence[Tried]) -> float | None:
     """Of the killed and the survivors alone. None if there are neither."""
     count = counts(tried)
-    total = count["killed"] + count["survived"]
-    return Score(hit=count["killed"], total=total).percent if total else None
+    total = count[MutantStatus.KILLED] + count[MutantStatus.SURVIVED]
+    return Score(hit=count[MutantStatus.KILLED], total=total).percent if total else None
 
 
 def shortfalls(

@@ -14,8 +14,10 @@ from quadring.errors import QuadringError
 from quadring.toolchain import cache_root
 from quadring_dv.mutation.mutants import SWITCH_FILE, Mutant, Source, with_switches
 from quadring_dv.results.jobs import LOG_FILE, Design, Job
-from quadring_dv.sim.build import build
-from quadring_dv.sim.execute import describe_job, first_hdl_error, job_environment, read_outcome
+from quadring_dv.results.outcome import Outcome
+from quadring_dv.results.status import Status
+from quadring_dv.sim.build import Build, build
+from quadring_dv.sim.execute import first_hdl_error, job_environment, prepare
 from quadring_dv.sim.processes import Processes
 from quadring_dv.sim.simulators import BACKENDS
 from quadring_dv.sim.workspace import store_text
@@ -23,6 +25,7 @@ from quadring_dv.sim.workspace import store_text
 _SLOWDOWN = 10
 """A trial times out at this many times the CPU time of its control, plus `_GRACE_SECONDS`."""
 _GRACE_SECONDS = 3
+_LIMIT_SIGNALS = (signal.SIGKILL, signal.SIGXCPU, signal.SIGALRM)
 
 
 class BuildError(QuadringError):
@@ -31,8 +34,9 @@ class BuildError(QuadringError):
 
 @dataclass(frozen=True)
 class Trial:
-    status: str
-    """`passed`, `skipped`, `failed` or `timeout`."""
+    status: Status
+    timed_out: bool
+    """Whether it failed only by taking too long."""
     message: str
     time_ns: float
     cpu_seconds: float
@@ -49,22 +53,20 @@ class Rig(ExitStack):
         self._numbers = {None: 0} | {mutant: n for n, mutant in enumerate(mutants, 1)}
         self._folder = folder
         self._processes = processes
-        self._servers: dict[Design, socket.socket] = {}
-        headers = {
-            file.name: file.read_text(errors="replace")
-            for file in source.path.parent.iterdir()
-            if file.suffix in (".svh", ".vh")
-        }
-        files = {source.path.name: with_switches(source, mutants), **headers}
-        self._sources = store_text(cache_root() / "mutation" / "sources", files)
+        self._servers: dict[tuple[Design, bool], socket.socket] = {}
+        self._builds: dict[Design, Build] = {}
+        files = {source.path.name: with_switches(source, mutants)}
+        stored = store_text(cache_root() / "mutation" / "sources", files)
+        self._stand_in = (source.path, stored / source.path.name)
 
     def run(self, job: Job, mutant: Mutant | None, control: Trial | None = None) -> Trial:
         """The unmutated `control` of the same job sets the limits."""
         server = self._server(job)
-        folder = Path(mkdtemp(prefix=f"{job.test}.", dir=self._folder))
-        (folder / SWITCH_FILE).write_text(f"{self._numbers[mutant]}\n")
+        folder = Path(mkdtemp(prefix=f"{job.subfolder.name}.", dir=self._folder))
         usual_ns = control.time_ns if control else None
-        describe_job(job, folder, exits_at_verdict=True, usual_ns=usual_ns)
+        built = self.build(job.design)
+        folder = prepare(job, built, folder, exits_at_verdict=True, usual_ns=usual_ns)
+        (folder / SWITCH_FILE).write_text(f"{self._numbers[mutant]}\n")
         limit = _GRACE_SECONDS + _SLOWDOWN * control.cpu_seconds if control else math.inf
         request = {
             "folder": str(folder),
@@ -79,33 +81,36 @@ class Rig(ExitStack):
         if not reply:
             raise QuadringError(f"the simulator stopped: see {self._folder / LOG_FILE}")
         exit_status, cpu_seconds = json.loads(reply)
-        outcome, log = read_outcome(folder), folder / LOG_FILE
-        status, message = outcome.get("status", "failed"), outcome.get("message", "crashed")
-        if hdl_error := first_hdl_error(log):
-            status, message = "failed", hdl_error[0]
+        outcome, log = Outcome.load(folder), folder / LOG_FILE
+        status, timed_out = outcome.status or Status.FAILED, False
+        message = outcome.message if outcome.status else "crashed"
+        if hdl_error := first_hdl_error(job, outcome, log):
+            status, message = Status.FAILED, hdl_error[0]
         elif message.startswith("watchdog"):
-            status, message = "timeout", "the test ran far longer than its control"
-        elif not outcome and -exit_status in (signal.SIGKILL, signal.SIGXCPU, signal.SIGALRM):
-            status, message = "timeout", "the simulator hung"
-        return Trial(status, message, outcome.get("time_ns", 0), cpu_seconds, log)
+            timed_out, message = True, "the test ran far longer than its control"
+        elif not outcome.status and -exit_status in _LIMIT_SIGNALS:
+            timed_out, message = True, "the simulator hung"
+        return Trial(status, timed_out, message, outcome.time_ns or 0, cpu_seconds, log)
 
-    def product(self, design: Design) -> Path:
-        built = build(replace(design, search=(self._sources, *design.search)), self._processes)
-        if built.product is None:
-            raise BuildError(built.error)
-        return built.product
+    def build(self, design: Design) -> Build:
+        if design not in self._builds:
+            self._builds[design] = build(replace(design, stand_in=self._stand_in), self._processes)
+        if self._builds[design].product is None:
+            raise BuildError(self._builds[design].error)
+        return self._builds[design]
 
     def _server(self, job: Job) -> socket.socket:
-        if job.design not in self._servers:
-            command = BACKENDS[job.design.simulator].run_command(self.product(job.design), job)
+        if (job.design, job.is_plain) not in self._servers:
+            built = self.build(job.design)
+            assert built.product is not None
+            command = BACKENDS[job.design.simulator].run_command(built.product, job)
             ours, theirs = socket.socketpair()
-            folder = Path(mkdtemp(dir=self._folder))
-            describe_job(job, folder)
-            environment = job_environment(job)
+            folder = prepare(job, built, Path(mkdtemp(dir=self._folder)))
+            environment = job_environment(job, built)
             environment["COCOTB_TEST_MODULES"] = "quadring_dv.mutation.fork_server"
             log = self._folder / LOG_FILE
             with theirs:
                 server = self._processes.serving(command, folder, environment, log, theirs.fileno())
                 self.enter_context(server)
-            self._servers[job.design] = self.enter_context(ours)
-        return self._servers[job.design]
+            self._servers[job.design, job.is_plain] = self.enter_context(ours)
+        return self._servers[job.design, job.is_plain]

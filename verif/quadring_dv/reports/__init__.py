@@ -1,1 +1,1 @@
-"""Merges coverage, applies waivers and writes the reports of a regression."""
+"""Writes the reports of a regression, for people and for other programs."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from quadring_dv.results.coverage import Coverage, Point
-from quadring_dv.runner.console import short_path
+from quadring_dv.results.wording import short_path
 
 COVERAGE_VERSION = 1
 
@@ -47,8 +47,10 @@ def write_lcov(coverage: Coverage, path: Path) -> None:
         for line, arms in file.branches.items():
             records += [f"BRDA:{line},0,{arm},{hits}" for arm, hits in enumerate(arms)]
         records += [f"BRF:{len(file.arms)}", f"BRH:{_covered(file.arms)}"]
-        records += [f"DA:{line},{hits}" for line, hits in file.lines.items()]
-        records += [f"LF:{len(file.lines)}", f"LH:{_covered([*file.lines.values()])}"]
+        # To lcov a line has run if, and only if, one of its branches was taken.
+        lines = file.lines | {line: sum(arms) for line, arms in file.branches.items()}
+        records += [f"DA:{line},{hits}" for line, hits in lines.items()]
+        records += [f"LF:{len(lines)}", f"LH:{_covered([*lines.values()])}"]
         records.append("end_of_record")
     path.write_text("".join(f"{record}\n" for record in records))
 
@@ -91,19 +93,21 @@ def _cobertura_class(file: _File) -> Element:
 
 
 def _files(coverage: Coverage) -> Iterator[_File]:
-    for module, points in coverage.by_module().items():
+    by_file: dict[Path, list[Point]] = {}
+    for point in coverage.hits:
+        if point.metric in ("line", "branch"):
+            by_file.setdefault(coverage.files[point.module], []).append(point)
+    for file, points in sorted(by_file.items()):
         lines: dict[int, int] = {}
         branches: dict[int, list[int]] = {}
-        for point in sorted(p for p in points if p.metric in ("line", "branch")):
+        for point in sorted(points):
             if point.metric == "line":
                 lines[point.line] = coverage.hits[point]
             else:
                 branches.setdefault(point.line, []).append(coverage.hits[point])
         # Both formats hang a branch on a line, and a `?:` in an `assign` has no line point.
         lines = {line: sum(arms) for line, arms in branches.items()} | lines
-        if lines:
-            file = short_path(coverage.files[module])
-            yield _File(module, file, dict(sorted(lines.items())), branches)
+        yield _File(file.stem, short_path(file), dict(sorted(lines.items())), branches)
 
 
 def _covered(counts: Sequence[int]) -> int:

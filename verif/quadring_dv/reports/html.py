@@ -10,7 +10,7 @@ import jinja2
 from quadring_dv.results.coverage import METRICS, Coverage, Point
 from quadring_dv.results.jobs import format_parameters
 from quadring_dv.results.report import Report
-from quadring_dv.runner.console import failure_buckets, replay_command, short_path
+from quadring_dv.results.wording import failure_buckets, replay_command, short_path
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from quadring_dv.results.report import Report
-from quadring_dv.runner.console import failure_buckets, replay_command, tally
+from quadring_dv.results.wording import failure_buckets, replay_command, tally
 
 _MOST_LINES = 60
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from quadring.toolchain import file_lock, reports_root
 from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
 from quadring_dv.reports.html import write_html
+from quadring_dv.reports.junit import write_junit
 from quadring_dv.reports.markdown import write_markdown
-from quadring_dv.reports.result_formats import write_junit, write_summary
 from quadring_dv.results.report import Report
+from quadring_dv.results.summary import Summary
 
 
 def publish(report: Report, run_folder: Path) -> Path:
@@ -19,7 +20,7 @@ def publish(report: Report, run_folder: Path) -> Path:
     for file, name in report.attachments.items():
         (own / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(file, own / name)
-    write_summary(report, own / "summary.json")
+    Summary.of(report).save(own)
     write_markdown(report, own / "summary.md")
     write_junit(report, own / "results.xml")
     write_coverage_json(report.coverage, own / "coverage.json")

@@ -1,5 +1,6 @@
 """Merged coverage. A point is known by its place and label, never by hierarchy or position."""
 
+import functools
 import hashlib
 import json
 import math
@@ -9,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quadring_dv.results.jobs import COVERAGE_FILE, Result
-from quadring_dv.sim.execute import read_outcome
+from quadring_dv.results.jobs import COVERAGE_FILE, DESIGN_FILE, Result
+from quadring_dv.results.outcome import Outcome
+from quadring_dv.results.status import Status
 from quadring_dv.tb.toggles import SIGNALS_FILE, START_UP_FILE
 
 METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
@@ -78,6 +80,14 @@ class Coverage:
         score.hit += self.hits[point] > 0
         score.waived += point in self.waived
 
+    def name_for(self, module: str, file: Path) -> str:
+        """Two benches may each have a module of one name, whose points must not add up."""
+        name, number = module, 1
+        while self.files.setdefault(name, file) != file:
+            number += 1
+            name = f"{module}~{number}"
+        return name
+
     def add(self, point: Point, hits: int) -> None:
         self.hits[point] = self.hits.get(point, 0) + hits
 
@@ -97,16 +107,17 @@ def collect(results: Sequence[Result]) -> Coverage:
     for result in sorted(results, key=lambda result: result.job.label):
         if result.folder is None:
             continue
-        weight = int(result.status == "passed")
-        _add_outcome(coverage, result.job.design.bench, read_outcome(result.folder), weight)
+        weight = int(result.status == Status.PASSED)
+        _add_outcome(coverage, result.job.design.bench, Outcome.load(result.folder), weight)
         for key, hits in read_verilator_file(result.folder / COVERAGE_FILE):
             records[key] += hits * weight
         for key, hits in read_verilator_file(result.folder / START_UP_FILE):
             if "\x01t\x02toggle" not in key:
                 records[key] += hits * weight
-    add_verilator_records(coverage, records)
+    builds = sorted({result.build for result in results if result.build})
+    add_verilator_records(coverage, records, _declarations(builds))
     coverage.digests = {module: file_digest(file) for module, file in coverage.files.items()}
-    _note_untoggled(coverage, {result.build for result in results if result.build})
+    _note_untoggled(coverage, builds)
     return coverage
 
 
@@ -121,13 +132,21 @@ def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
                 yield key[3:], int(hits)
 
 
-def add_verilator_records(coverage: Coverage, records: Mapping[str, int]) -> None:
+def add_verilator_records(
+    coverage: Coverage, records: Mapping[str, int], declarations: Iterable[Sequence[Any]] = ()
+) -> None:
+    """`declarations` give the name, the file, and the first and last line of each module."""
+    spans: dict[Path, list[tuple[str, int, int]]] = {}
+    for name, path, first_line, last_line in declarations:
+        spans.setdefault(Path(path), []).append((name, first_line, last_line))
     for key, hits in records.items():
         fields = dict(item.split("\x02", 1) for item in key.split("\x01") if item)
-        file, kind, label = Path(fields["f"]), fields["t"], fields.get("o", "")
-        coverage.files.setdefault(file.stem, file)
+        file, kind, label = _real(fields["f"]), fields["t"], fields.get("o", "")
+        at = int(fields["l"])
+        around = (name for name, start, end in spans.get(file, ()) if start <= at <= end)
+        module = coverage.name_for(next(around, file.stem), file)
         metric = _VERILATOR_METRICS.get(kind, kind)
-        point = Point(file.stem, metric, int(fields["l"]), int(fields["n"]), label=label)
+        point = Point(module, metric, at, int(fields["n"]), label=label)
         if kind in _VERILATOR_METRICS:
             coverage.add(point, hits)
         # The arms of an `if` are blocks of lines too, but those of a `?:` are not.
@@ -143,11 +162,21 @@ def file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else ""
 
 
-def _add_outcome(coverage: Coverage, bench: str, outcome: Mapping[str, Any], weight: int) -> None:
-    for group, bins in outcome.get("functional", {}).items():
+@functools.cache
+def _real(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def _declarations(builds: Iterable[Path]) -> Iterator[Sequence[Any]]:
+    for build in builds:
+        yield from json.loads((build / DESIGN_FILE).read_text())["declarations"]
+
+
+def _add_outcome(coverage: Coverage, bench: str, outcome: Outcome, weight: int) -> None:
+    for group, bins in outcome.functional.items():
         for label, hits in bins.items():
             coverage.add(Point(bench, "functional", group=group, label=label), hits * weight)
-    for fsm in outcome.get("fsm", []):
+    for fsm in outcome.fsm:
         # Another bench reaches the same register by a longer path.
         register = fsm["signal"] if fsm["module"] == bench else fsm["signal"].rpartition(".")[2]
         for label, hits in fsm["arcs"].items():

@@ -3,19 +3,19 @@
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from quadring.toolchain import checkout_root, find_tool
+from quadring.toolchain import checkout_root
 from quadring_dv.results.coverage import Coverage
-from quadring_dv.results.jobs import Result
-from quadring_dv.signoff.features import STATUSES
-from quadring_dv.signoff.gate import Verdict
-from quadring_dv.signoff.waivers import AppliedWaiver
-from quadring_dv.sim.simulators import BACKENDS
+from quadring_dv.results.jobs import Result, Run
+from quadring_dv.results.status import FeatureStatus, Status
+from quadring_dv.results.verdict import AppliedWaiver, Verdict
+
+PROGRAMS = {"verilator": "verilator", "icarus": "iverilog"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,10 @@ class Report:
     verdict: Verdict
     revision: str | None
     tools: dict[str, str]
+    whole_runs: Mapping[str, Sequence[Run]]
+    """What a whole run of each bench is, as far as this one found out."""
 
-    def count(self, status: str) -> int:
+    def count(self, status: Status) -> int:
         return sum(result.status == status for result in self.results)
 
     @property
@@ -43,12 +45,12 @@ class Report:
     @property
     def passed(self) -> bool:
         """A run in which every test was skipped has shown nothing, so it does not pass."""
-        flawed = self.count("failed") or self.stale_waivers or self.verdict.shortfalls
-        return not (flawed or self.interrupted) and self.count("passed") > 0
+        flawed = self.count(Status.FAILED) or self.stale_waivers or self.verdict.shortfalls
+        return not (flawed or self.interrupted) and self.count(Status.PASSED) > 0
 
     def feature_tally(self) -> str:
         counts = Counter(judged.status for judged in self.verdict.features)
-        return ", ".join(f"{counts[status]} {status}" for status in STATUSES)
+        return ", ".join(f"{counts[status]} {status}" for status in FeatureStatus)
 
     @cached_property
     def attachments(self) -> dict[Path, str]:
@@ -56,7 +58,7 @@ class Report:
         names: dict[Path, str] = {}
         for result in self.results:
             for file, name in ((result.log, "logs/{}.txt"), (result.waves, "waves/{}.fst")):
-                if result.status == "failed" and file and file.is_file():
+                if result.status == Status.FAILED and file and file.is_file():
                     names.setdefault(file, name.format(f"{result.job.design.bench}.{len(names)}"))
         return names
 
@@ -67,10 +69,11 @@ class Report:
         return benches
 
 
-def tool_versions(simulator: str) -> dict[str, str]:
-    program = BACKENDS[simulator].program
+def tool_versions(simulator: str, versions: Iterable[str]) -> dict[str, str]:
+    """`versions` are those of the simulator in each build, which may differ on a farm."""
     libraries = {name: version(name) for name in ("cocotb", "pyuvm", "quadring")}
-    return {program: find_tool(program).version, **libraries}
+    used = ", ".join(sorted(set(versions) - {""}))
+    return ({PROGRAMS[simulator]: used} if used else {}) | libraries
 
 
 def git_revision(folder: Path | None) -> str | None:

@@ -1,1 +1,1 @@
-"""The regression runner: it finds benches, builds them and runs their tests."""
+"""Decides which jobs a selection means, and runs them on this machine or on a farm."""

@@ -1,53 +1,76 @@
-"""Where builds and simulations run. This one uses the machine's own cores."""
+"""Where builds and simulations run: on this machine's cores, or on a farm."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from threading import get_ident
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from quadring_dv.results.jobs import Design, Job, Result
-from quadring_dv.sim.build import Build, build
+from quadring_dv.results.jobs import Job, Result
+from quadring_dv.runner.farm import FarmExecutor
+from quadring_dv.sim.build import Build
 from quadring_dv.sim.execute import execute
 from quadring_dv.sim.processes import Processes
 from quadring_dv.sim.warm import WarmSimulator
+
+OutcomeT = TypeVar("OutcomeT")
 
 
 class Executor(Protocol):
     slots: int
     """How many pieces of work it should be given at once."""
+    cores: int
+    """How many cores those pieces may share out among themselves."""
 
-    def build(self, design: Design, make_jobs: int) -> Future[Build]: ...
+    def submit(
+        self, task: Callable[[Processes], OutcomeT], lost: Callable[[str], OutcomeT]
+    ) -> Future[OutcomeT]:
+        """`lost` makes the outcome of a task that could not be run, from the reason."""
 
-    def execute(self, job: Job, product: Path, folder: Path) -> Future[Result]: ...
+    def execute(self, job: Job, built: Build, folder: Path) -> Future[Result]: ...
 
     def close(self) -> None:
         """Kills whatever still runs."""
 
 
+@dataclass(frozen=True)
+class Resources:
+    jobs: int
+    scheduler: str | None = None
+    failure_waves: int = 0
+    """How many kinds of failure to run again with waves."""
+
+    def executor(self, *, warm: bool = False) -> Executor:
+        return FarmExecutor(self.scheduler) if self.scheduler else LocalExecutor(self.jobs, warm)
+
+
 class LocalExecutor:
     """With `warm`, which needs Verilator, a build's tests are forks of one loaded simulation."""
 
-    def __init__(self, slots: int, *, warm: bool = False) -> None:
-        self.slots = slots
+    def __init__(self, slots: int, warm: bool = False) -> None:
+        self.slots = self.cores = slots
         self._pool = ThreadPoolExecutor(slots)
         self._processes = Processes()
         self._warm = warm
         self._simulators: dict[int, WarmSimulator] = {}  # by thread
 
-    def build(self, design: Design, make_jobs: int) -> Future[Build]:
-        return self._pool.submit(build, design, self._processes, make_jobs)
+    def submit(
+        self, task: Callable[[Processes], OutcomeT], lost: Callable[[str], OutcomeT]
+    ) -> Future[OutcomeT]:
+        return self._pool.submit(task, self._processes)
 
-    def execute(self, job: Job, product: Path, folder: Path) -> Future[Result]:
-        return self._pool.submit(self._execute, job, product, folder)
+    def execute(self, job: Job, built: Build, folder: Path) -> Future[Result]:
+        return self._pool.submit(self._execute, job, built, folder)
 
-    def _execute(self, job: Job, product: Path, folder: Path) -> Result:
+    def _execute(self, job: Job, built: Build, folder: Path) -> Result:
         if not self._warm:
-            return execute(job, product, folder, self._processes)
+            return execute(job, built, folder, self._processes)
         simulator = self._simulators.setdefault(get_ident(), WarmSimulator(self._processes))
-        return execute(job, product, folder, simulator)
+        return execute(job, built, folder, simulator)
 
     def close(self) -> None:
         self._processes.stop()
-        self._pool.shutdown()
+        self._pool.shutdown(cancel_futures=True)
         for simulator in self._simulators.values():
             simulator.close()

@@ -8,20 +8,22 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from quadring.errors import QuadringError
-from quadring.toolchain import rtl_root
-from quadring_dv.results.jobs import Design, Job, Result
-from quadring_dv.sim.build import Build, build, builds_root
+from quadring.toolchain import cache_root, rtl_root
+from quadring.toolchain.settings import overridden
+from quadring_dv.results.jobs import Job, Result
+from quadring_dv.results.status import Status
+from quadring_dv.sim.build import Build, builds_root
 from quadring_dv.sim.execute import execute
 from quadring_dv.sim.processes import Processes
 
 _CONNECT_SECONDS = 10
 _SUBMITTED_AT_ONCE = 1000
-_PASSED_ON = ("QUADRING_DATA", "COCOTB_LOG_LEVEL")
+_PASSED_ON = ("QUADRING_TOOLS", "QUADRING_DATA", "COCOTB_LOG_LEVEL")
 _processes_by_run: dict[str, Processes] = {}
 """Filled on the workers."""
 
@@ -37,19 +39,19 @@ class _Run:
     builds: Path
     settings: dict[str, str]
 
-    def processes(self) -> Processes:
+    def perform(self, task: Callable[[Processes], OutcomeT]) -> OutcomeT:
         if Path(__file__).resolve() != self.library or not self.builds.is_dir():
             raise QuadringError(
                 f"A worker runs {__file__}, or cannot see {self.builds}. Start the workers from "
                 "this installation, on machines that share its folders."
             )
-        processes = _processes_by_run.setdefault(self.name, Processes())
-        processes.settings = self.settings
-        return processes
+        with overridden(self.settings):
+            return task(_processes_by_run.setdefault(self.name, Processes()))
 
 
 class FarmExecutor:
     slots = _SUBMITTED_AT_ONCE
+    cores = 1  # for a build, like any other task
 
     def __init__(self, address: str) -> None:
         try:
@@ -67,17 +69,12 @@ class FarmExecutor:
         if not self._client.nthreads():
             print(f"Waiting for workers to join {address}", file=sys.stderr)
         builds_root().mkdir(parents=True, exist_ok=True)
-        settings = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-        self._run = _Run(uuid.uuid4().hex, Path(__file__).resolve(), builds_root(), settings)
+        self._run = _Run(uuid.uuid4().hex, Path(__file__).resolve(), builds_root(), _settings())
         self._pending: set[Any] = set()
 
-    def build(self, design: Design, make_jobs: int) -> Future[Build]:
-        """A build gets one core, like any other task, so `make_jobs` has no use."""
-        design = replace(design, search=(*design.search, rtl_root()))
-        return self._submit(lambda why: Build(None, error=why), _build, design)
-
-    def execute(self, job: Job, product: Path, folder: Path) -> Future[Result]:
-        return self._submit(lambda why: Result(job, "failed", why), _execute, job, product, folder)
+    def execute(self, job: Job, built: Build, folder: Path) -> Future[Result]:
+        task = functools.partial(_execute, job, built, folder)
+        return self.submit(task, lambda why: Result(job, Status.FAILED, why))
 
     def close(self) -> None:
         with suppress(Exception):  # a scheduler that has gone has nothing left to stop
@@ -86,8 +83,8 @@ class FarmExecutor:
                 self._client.run(_stop, self._run.name, on_error="ignore")
         self._client.close()
 
-    def _submit(
-        self, lost: Callable[[str], OutcomeT], task: Callable[..., OutcomeT], *arguments: object
+    def submit(
+        self, task: Callable[[Processes], OutcomeT], lost: Callable[[str], OutcomeT]
     ) -> Future[OutcomeT]:
         """The future resolves once, however often the cluster had to run the task."""
         outcome: Future[OutcomeT] = Future()
@@ -102,7 +99,7 @@ class FarmExecutor:
                 outcome.set_result(lost(f"the farm lost this job: {type(error).__name__}"))
 
         # A partial keeps dask from taking the arguments apart in search of other tasks.
-        call = functools.partial(task, self._run, *arguments)
+        call = functools.partial(self._run.perform, task)
         try:
             remote = self._client.submit(call, key=f"quadring-{uuid.uuid4().hex}")
         except Exception as error:  # dask has no narrower one for a lost scheduler
@@ -113,13 +110,17 @@ class FarmExecutor:
         return outcome
 
 
-def _build(run: _Run, design: Design) -> Build:
-    return build(design, run.processes(), root=run.builds)
+def _settings() -> dict[str, str]:
+    """A worker keeps its own `QUADRING_TOOLS` only if the client has none."""
+    settings = {name: os.environ[name] for name in _PASSED_ON if os.environ.get(name)}
+    if settings.get("QUADRING_TOOLS", "system") != "system":
+        settings["QUADRING_TOOLS"] = str(Path(settings["QUADRING_TOOLS"]).absolute())
+    return settings | {"QUADRING_BUILD": str(cache_root()), "QUADRING_RTL": str(rtl_root())}
 
 
-def _execute(run: _Run, job: Job, product: Path, folder: Path) -> Result:
+def _execute(job: Job, built: Build, folder: Path, processes: Processes) -> Result:
     # The simulator of a worker that died may still be writing to an earlier attempt's folder.
-    return execute(job, product, folder / uuid.uuid4().hex[:6], run.processes())
+    return execute(job, built, folder / uuid.uuid4().hex[:6], processes)
 
 
 def _stop(name: str) -> None:

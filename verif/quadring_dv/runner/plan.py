@@ -1,33 +1,30 @@
 """Turns a selection into the list of jobs."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.results.jobs import ANY_TEST, Design, Job, Parameters, Result, format_parameters
-from quadring_dv.sim.discovery import LoadedBench, find_benches, load_bench
+from quadring_dv.results.jobs import ANY_TEST, Design, Job, Result, Run, base_name
+from quadring_dv.results.status import Status
+from quadring_dv.runner.executors import Resources
+from quadring_dv.runner.schedule import run_jobs
+from quadring_dv.runner.suites import Listing, Selection, Suite, job_of
+from quadring_dv.sim.discovery import find_benches, load_bench
+from quadring_dv.sim.omissions import refuse_misnamed_benches, refuse_omissions
+from quadring_dv.sim.processes import termination_as_interrupt
+from quadring_dv.sim.workspace import run_folder
 
-
-@dataclass(frozen=True)
-class Selection:
-    simulator: str = "verilator"
-    roots: Sequence[Path] = ()
-    duts: Sequence[str] = ()
-    tests: Sequence[str] = ()
-    parameters: Parameters | None = None
-    """Replaces the benches' own configurations."""
-    seeds: Sequence[int] = (1,)
-    shard: tuple[int, int] = (1, 1)
-    coverage: str = "basic"
-    waves: bool = False
+_ONE_CORE = Resources(jobs=1)
 
 
 @dataclass(frozen=True)
 class Plan:
     entries: Sequence[Job | Result]
+    whole_runs: Mapping[str, Sequence[Run]] = field(default_factory=dict)
 
     @property
     def jobs(self) -> list[Job]:
@@ -39,93 +36,84 @@ class Plan:
         return [entry for entry in self.entries if isinstance(entry, Result)]
 
 
-def load_selected(selection: Selection) -> tuple[list[LoadedBench], dict[Path, str]]:
-    """The chosen benches with their chosen tests, and the errors of those that do not load."""
+def load_suites(selection: Selection) -> tuple[list[Suite], dict[Path, str]]:
+    """The chosen benches, and the errors of those that do not load."""
+    refuse_misnamed_benches(selection.roots)
     folders = find_benches(selection.roots)
-    loaded, broken = [], {}
-    for name in _matching("bench", folders, selection.duts):
+    suites, broken = [], {}
+    for folder in (folders[name] for name in matching("bench", folders, selection.duts)):
         try:
-            loaded.append(load_bench(folders[name]))
+            loaded = load_bench(folder, selection.seeds[0])
+            refuse_omissions(loaded)
+            if loaded.is_random:
+                own = [Suite(load_bench(folder, s), selection, [s]) for s in selection.seeds]
+            else:
+                own = [Suite(loaded, selection, selection.seeds)]
         except QuadringError as error:
-            broken[folders[name]] = str(error)
-    names = {test for bench in loaded for test in bench.tests}
-    # The missing test may be in a broken bench, whose error is the one to show.
-    wanted = set(_matching("test", names, selection.tests, strict=not broken))
-    narrowed = [
-        LoadedBench(b.folder, b.bench, {n: t for n, t in b.tests.items() if n in wanted})
-        for b in loaded
-    ]
-    return [bench for bench in narrowed if bench.tests], broken
+            broken[folder] = str(error)
+        else:
+            own[0].warn_if_outdated()
+            suites += own
+    return suites, broken
 
 
-def make_plan(selection: Selection) -> Plan:
-    benches, broken = load_selected(selection)
-    entries: list[Job | Result] = []
+def list_plain_tests(suites: Sequence[Suite], resources: Resources) -> None:
+    """Builds the designs that have plain tests, and asks each simulation which those are."""
+    while owners := {job: suite for suite in suites for job in suite.listing_jobs()}:
+        executor = resources.executor()
+        with run_folder() as folder, termination_as_interrupt(), closing(executor):
+            run_jobs([*owners], folder, executor, _Lister(owners))
+
+
+def make_plan(selection: Selection, resources: Resources = _ONE_CORE) -> Plan:
+    suites, broken = load_suites(selection)
+    list_plain_tests(suites, resources)
     # System benches take longest, so they start first.
-    for loaded in sorted(benches, key=lambda loaded: not loaded.bench.system):
-        entries += entries_of(loaded, selection)
+    suites.sort(key=lambda suite: not suite.loaded.bench.system)
+    entries = [entry for suite in suites for entry in suite.entries()]
     for folder, error in broken.items():
         job = Job(Design(folder, folder.name, selection.simulator), ANY_TEST, selection.seeds[0])
-        entries.append(Result(job, "failed", error))
+        entries.append(Result(job, Status.FAILED, error))
+    names = {job_of(entry).test for entry in entries}
+    # The missing test may be in a broken bench, whose error is the one to show.
+    wanted = {ANY_TEST, *matching("test", names, selection.tests, strict=ANY_TEST not in names)}
+    entries = [entry for entry in entries if job_of(entry).test in wanted]
     index, count = selection.shard
     # Consecutive runs of jobs share their builds.
     entries = entries[len(entries) * (index - 1) // count : len(entries) * index // count]
     if not entries:
         raise QuadringError(f"Shard {index}/{count} has no test. Use fewer shards.")
-    return Plan(entries)
+    wholes = ((suite.loaded.name, suite.whole_run()) for suite in reversed(suites))
+    return Plan(entries, {name: runs for name, runs in wholes if runs is not None})
 
 
-def job_of(entry: Job | Result) -> Job:
-    return entry.job if isinstance(entry, Result) else entry
-
-
-def entries_of(loaded: LoadedBench, selection: Selection) -> Iterable[Job | Result]:
-    bench, simulator = loaded.bench, selection.simulator
-    configs = [
-        tuple(sorted(c.parameters.items())) for c in bench.configs if c.only in (None, simulator)
-    ]
-    if selection.parameters is not None:
-        configs = [selection.parameters]
-    for parameters in dict.fromkeys(configs or [()]):
-        design = Design(
-            folder=loaded.folder,
-            top=loaded.top,
-            simulator=simulator,
-            parameters=parameters,
-            search=loaded.search,
-            system=bench.system,
-            probes=(*bench.probes, *(fsm.signal for fsm in bench.fsms)),
-            coverage=selection.coverage,
-            waves=selection.waves,
-        )
-        for name, test in loaded.tests.items():
-            suits = test.only_with.items() <= set(parameters)
-            if not suits and any(test.only_with.items() <= set(other) for other in configs):
-                continue
-            for seed in selection.seeds:
-                job = Job(design, name, seed, test.timeout_seconds)
-                if not configs:
-                    yield Result(job, "skipped", f"the bench has no configuration for {simulator}")
-                elif simulator not in test.simulators:
-                    yield Result(job, "skipped", f"the test does not run under {simulator}")
-                elif not suits:
-                    needed = format_parameters(tuple(test.only_with.items()))
-                    yield Result(job, "skipped", f"the test needs {needed}")
-                else:
-                    yield job
-
-
-def _matching(
+def matching(
     kind: str, names: Iterable[str], patterns: Sequence[str], *, strict: bool = True
 ) -> list[str]:
     """Every pattern must match something, so a typo in a list cannot go unnoticed."""
     names = sorted(names)
     for pattern in patterns:
-        if strict and not any(fnmatchcase(name, pattern) for name in names):
-            close = [name for name in names if pattern.lower() in name.lower()][:4]
-            close = close or difflib.get_close_matches(pattern, names)
+        if strict and not any(_fits(name, pattern) for name in names):
+            bases = sorted({base_name(name) for name in names})
+            close = [name for name in bases if pattern.lower() in name.lower()][:4]
+            close = close or difflib.get_close_matches(pattern, bases)
             hint = (
                 f"Did you mean {', '.join(close)}?" if close else "`make -s list` shows them all."
             )
             raise QuadringError(f"No {kind} matches '{pattern}'. {hint}")
-    return [n for n in names if not patterns or any(fnmatchcase(n, p) for p in patterns)]
+    return [name for name in names if not patterns or any(_fits(name, p) for p in patterns)]
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern) or fnmatchcase(base_name(name), pattern)
+
+
+@dataclass
+class _Lister:
+    owners: Mapping[Job, Suite]
+
+    def running(self, labels: Sequence[str]) -> None:
+        pass
+
+    def finished(self, result: Result) -> None:
+        self.owners[result.job].listings[result.job] = Listing.of(result)

@@ -1,14 +1,18 @@
 """Runs a plan's builds and jobs, several at a time."""
 
+import functools
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from quadring_dv.results.jobs import Design, Job, Result
+from quadring_dv.results.status import Status
+from quadring_dv.results.wording import warn
 from quadring_dv.runner.executors import Executor
-from quadring_dv.sim.build import Build
+from quadring_dv.sim.build import Build, build
 
 
 class Listener(Protocol):
@@ -22,24 +26,30 @@ def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Li
     jobs_of: dict[Design, list[Job]] = {}
     for job in jobs:
         jobs_of.setdefault(job.design, []).append(job)
-    make_jobs = max(1, executor.slots // max(1, len(jobs_of)))
+    make_jobs = max(1, executor.cores // max(1, len(jobs_of)))
     waiting: deque[Design | Job] = deque(jobs_of)
-    products: dict[Design, Path] = {}
+    builds: dict[Design, Build] = {}
+    warnings: set[str] = {""}
     running: dict[Future[Any], Design | Job] = {}
 
     def submit(item: Design | Job) -> Future[Any]:
         if isinstance(item, Design):
-            return executor.build(item, make_jobs)
-        return executor.execute(item, products[item.design], folder / item.subfolder)
+            task = functools.partial(build, item, make_jobs=make_jobs)
+            return executor.submit(task, lambda why: Build(None, error=why))
+        return executor.execute(item, builds[item.design], folder / item.subfolder)
 
     def built(design: Design, outcome: Build) -> None:
+        if outcome.warning not in warnings:
+            warnings.add(outcome.warning)
+            warn(outcome.warning)
         if outcome.product:
-            products[design] = outcome.product
+            builds[design] = outcome
             # Tests go ahead of the remaining builds, so failures show early.
             waiting.extendleft(reversed(jobs_of[design]))
         else:
             for job in jobs_of[design]:
-                listener.finished(Result(job, "failed", outcome.error, log=outcome.log))
+                failure = Result(job, Status.FAILED, outcome.error, log=outcome.log)
+                listener.finished(replace(failure, tool_version=outcome.tool_version))
 
     while waiting or running:
         while waiting and len(running) < executor.slots:

@@ -7,9 +7,10 @@ from typing import Any
 
 from quadring.errors import QuadringError
 from quadring.toolchain import rtl_root
+from quadring.toolchain.selection import Library
 from quadring_dv.results.coverage import METRICS, Coverage
+from quadring_dv.results.jobs import BUILT_IN_BENCHES
 from quadring_dv.signoff.toml_files import names, read_toml, refuse_unknown_keys
-from quadring_dv.sim.discovery import BUILT_IN_BENCHES
 
 CRITERIA_FILE = "signoff.toml"
 FORMAT_VERSION = 1
@@ -32,9 +33,7 @@ class Criteria:
     mutation: Targets = field(default_factory=MUTATION_TARGETS.copy)
 
     def rtl_modules(self) -> set[str]:
-        files = (file for folder in self.rtl for file in folder.rglob("*"))
-        stems = {file.stem for file in files if file.suffix in (".sv", ".v")}
-        return {stem for stem in stems if not stem.endswith("_pkg")}
+        return {each.name for each in Library(self.rtl).declarations() if each.kind == "module"}
 
     def coverage_shortfalls(self, coverage: Coverage) -> Iterator[str]:
         totals = coverage.scores(coverage.hits)

@@ -1,29 +1,20 @@
 """Holds a run to the plans, waivers and targets, as far as its selection allows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.toolchain import rtl_sources
 from quadring_dv.results.coverage import Coverage
-from quadring_dv.results.jobs import Result
-from quadring_dv.runner.plan import Selection, entries_of, job_of
+from quadring_dv.results.jobs import Result, Run
+from quadring_dv.results.status import FeatureStatus, Status
+from quadring_dv.results.verdict import AppliedWaiver, JudgedFeature, Verdict
 from quadring_dv.signoff.criteria import load_criteria
-from quadring_dv.signoff.features import JudgedFeature, judge_features
+from quadring_dv.signoff.features import judge_features
 from quadring_dv.signoff.plans import PLAN_FILE, load_plan
-from quadring_dv.signoff.waivers import AppliedWaiver, apply_waivers, load_waivers
+from quadring_dv.signoff.waivers import apply_waivers, load_waivers
 from quadring_dv.sim.discovery import LoadedBench, find_benches, load_bench
-
-
-@dataclass
-class Verdict:
-    waivers: list[AppliedWaiver] = field(default_factory=list)
-    features: list[JudgedFeature] = field(default_factory=list)
-    shortfalls: list[str] = field(default_factory=list)
-    """Each of these fails the run."""
-    targets_held: bool = False
-    """Whether the run was complete enough to be held to the coverage targets."""
+from quadring_dv.sim.inputs import design_of
+from quadring_dv.sim.sources import select_sources
 
 
 class Gate:
@@ -34,7 +25,9 @@ class Gate:
         self._plans = {name: load_plan(folder) for name, folder in self._folders.items()}
         self._criteria = load_criteria(roots)
 
-    def judge(self, results: Sequence[Result], coverage: Coverage) -> Verdict:
+    def judge(
+        self, results: Sequence[Result], coverage: Coverage, whole_runs: Mapping[str, Sequence[Run]]
+    ) -> Verdict:
         verdict = Verdict(apply_waivers(self._waivers, coverage))
         whole_benches = 0
         for name, folder in self._folders.items():
@@ -42,13 +35,19 @@ class Gate:
             # A bench that does not load has already failed.
             if not own or not (loaded := _try_to_load(folder)):
                 continue
-            whole = _is_whole(loaded, own)
-            plan = self._plans[name]
-            features = judge_features(loaded, plan, own, coverage, whole=whole) if plan else []
+            ran = {(r.job.design.parameters, r.job.test) for r in own if not r.was_interrupted}
+            whole = name in whole_runs and ran >= {*whole_runs[name]}
+            tests = [*dict.fromkeys(t for _, t in whole_runs[name])] if name in whole_runs else None
+            conclusive = whole and _is_conclusive(loaded, own)
+            features = []
+            if plan := self._plans[name]:
+                features = judge_features(loaded, plan, own, coverage, tests, conclusive=conclusive)
             verdict.features += features
             if whole:
                 whole_benches += 1
-                verdict.shortfalls += self._gaps_in_plan(loaded, features)
+                verdict.shortfalls += self._gaps_in_plan(loaded, features, tests or ())
+            if conclusive:
+                verdict.shortfalls += _idle_scoreboards(name, own)
         if whole_benches == len(self._folders):
             verdict.shortfalls += self._unchecked_modules()
             verdict.targets_held = all(_collects_everything(result) for result in results)
@@ -58,7 +57,7 @@ class Gate:
         return verdict
 
     def _gaps_in_plan(
-        self, loaded: LoadedBench, features: Sequence[JudgedFeature]
+        self, loaded: LoadedBench, features: Sequence[JudgedFeature], tests: Sequence[str]
     ) -> Iterator[str]:
         name, plan = loaded.name, self._plans[loaded.name]
         if plan is None:
@@ -66,21 +65,21 @@ class Gate:
                 yield f"{name}: the bench has no {PLAN_FILE}"
             return
         for judged in features:
-            if judged.status == "missing":
+            if judged.status == FeatureStatus.MISSING:
                 yield f"{name}: the feature '{judged.feature.name}' is missing: {judged.reason}"
-        planned = {test for feature in plan.features for test in feature.tests}
-        for test in loaded.tests:
-            if test not in planned:
+        for test in tests:
+            if not any(feature.names(test) for feature in plan.features):
                 yield f"{name}: no feature in {PLAN_FILE} names the test {test}"
-        for module in sorted({*plan.modules} - _built_modules(loaded)):
+        for module in sorted(plan.modules and {*plan.modules} - _built_modules(loaded)):
             yield f"{name}: {PLAN_FILE} claims {module}, which the bench does not build"
 
     def _unchecked_modules(self) -> Iterator[str]:
         checked = {module for plan in self._plans.values() if plan for module in plan.modules}
-        for name, folder in self._folders.items():
-            checked |= {name} & _built_modules(load_bench(folder))
-        for module in sorted(self._criteria.rtl_modules() - checked):
-            yield f"{module}: no bench checks this RTL module"
+        tops = {load_bench(folder).top for folder in self._folders.values()}
+        for module in sorted(self._criteria.rtl_modules() - checked - tops):
+            folder = self._folders.get(module)
+            if folder is None or module not in _built_modules(load_bench(folder)):
+                yield f"{module}: no bench checks this RTL module"
 
     def _waivers_of_nothing(self, applied: Sequence[AppliedWaiver]) -> Iterator[str]:
         """A smaller run may lack a waiver's points. This one has all that there are."""
@@ -98,22 +97,32 @@ def _try_to_load(folder: Path) -> LoadedBench | None:
         return None
 
 
-def _is_whole(loaded: LoadedBench, results: Sequence[Result]) -> bool:
-    """Whether every test ran on every configuration, with some seed."""
-    ran = {(r.job.design.parameters, r.job.test) for r in results if not r.was_interrupted}
-    jobs = map(job_of, entries_of(loaded, Selection(results[0].job.design.simulator)))
-    return all((job.design.parameters, job.test) in ran for job in jobs)
+def _is_conclusive(loaded: LoadedBench, results: Sequence[Result]) -> bool:
+    """Only a whole run that could reach everything shows that something is out of reach."""
+    simulator = results[0].job.design.simulator
+    needs_verilator = simulator != "verilator" and (
+        any(config.only == "verilator" for config in loaded.bench.configs)
+        or any(simulator not in test.simulators for test in loaded.tests.values())
+    )
+    return not needs_verilator and all(result.status != Status.FAILED for result in results)
+
+
+def _idle_scoreboards(bench: str, results: Sequence[Result]) -> Iterator[str]:
+    states = {state for result in results for state in result.scoreboards}
+    for name in sorted({name for name, _ in states}):
+        if (name, True) not in states:
+            yield f"{bench}: the scoreboard {name} was given nothing to check in any test"
 
 
 def _collects_everything(result: Result) -> bool:
     design = result.job.design
     return (design.simulator, design.coverage) == ("verilator", "full") and (
-        result.status != "failed" and not result.was_interrupted
+        result.status != Status.FAILED and not result.was_interrupted
     )
 
 
 def _built_modules(loaded: LoadedBench) -> set[str]:
     try:
-        return {source.stem for source in rtl_sources(loaded.top, loaded.search)}
+        return {each.name for each in select_sources(design_of(loaded, "verilator")).declarations}
     except QuadringError:
         return set()

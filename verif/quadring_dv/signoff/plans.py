@@ -4,18 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
+from quadring_dv.results.verdict import Feature
 from quadring_dv.signoff.toml_files import names, read_toml, refuse_unknown_keys, tables, text
 
 PLAN_FILE = "plan.toml"
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    tests: tuple[str, ...]
-    cover: tuple[str, ...]
-    """Cover points, crosses and state registers, by name or glob."""
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from quadring.errors import QuadringError
 from quadring_dv.results.coverage import METRICS, Coverage, Point
+from quadring_dv.results.verdict import AppliedWaiver, Waiver
 from quadring_dv.signoff.toml_files import read_toml, tables
 
 WAIVER_FILE = "waivers.toml"
@@ -15,27 +15,6 @@ FORMAT_VERSION = 1
 CATEGORIES = ("unreachable", "defensive", "parameter", "constant", "tool")
 _BIN_METRICS = {"fsm", "functional"}
 _TEXT_KEYS = {"module", "source", "label", "category", "reason"}
-
-
-@dataclass(frozen=True)
-class Waiver:
-    origin: Path
-    module: str
-    metrics: tuple[str, ...]
-    category: str
-    reason: str
-    source: str = ""
-    label: str = "*"
-
-
-@dataclass(frozen=True)
-class AppliedWaiver:
-    waiver: Waiver
-    points: int
-    """How many points it fits, hit or not."""
-    excused: int
-    stale: str = ""
-    """Why the waiver no longer fits the source, if it does not."""
 
 
 def read_waiver_file(path: Path) -> dict[str, Any]:
@@ -71,9 +50,13 @@ def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[Applied
                 continue
             lines = places[0]
         label = re.compile(".*".join(map(re.escape, waiver.label.split("*"))))
+        # The text may be in another module of the same file.
+        file = coverage.files.get(waiver.module) if waiver.source else None
+        owners = [name for name, other in coverage.files.items() if other == file]
         points = [
             point
-            for point in modules.get(waiver.module, [])
+            for owner in owners or [waiver.module]
+            for point in modules.get(owner, [])
             if point.metric in waiver.metrics
             and point.line in lines
             and label.fullmatch(_full_label(point))

@@ -2,23 +2,24 @@
 
 import hashlib
 import importlib
+import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from cocotb.regression import Test, TestGenerator
-from pyuvm import uvm_test
 
 from quadring.errors import QuadringError
+from quadring_dv.results.jobs import BUILT_IN_BENCHES
+from quadring_dv.sim.seeding import LIBRARIES, seeded_import
 from quadring_dv.tb.base import BenchTest
 from quadring_dv.tb.bench import Bench
-from quadring_dv.tb.naming import CHECKERS_FOLDER
 
 BENCH_FILE = "bench.py"
-BUILT_IN_BENCHES = Path(__file__).resolve().parents[1] / "benches"
+_PACKAGES = ("quadring", "quadring_dv")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class LoadedBench:
     folder: Path
     bench: Bench
     tests: dict[str, type[BenchTest]]
+    module: ModuleType
+    is_random: bool
+    """Whether importing it drew random numbers, so that each seed must import it afresh."""
 
     @property
     def name(self) -> str:
@@ -36,20 +40,23 @@ class LoadedBench:
         return self.bench.top or self.name
 
     @property
-    def search(self) -> tuple[Path, ...]:
-        own = ((self.folder / path).resolve() for path in (".", *self.bench.search))
-        return (*own, CHECKERS_FOLDER)
+    def root(self) -> Path:
+        return (self.folder / self.bench.root).resolve()
+
+    @property
+    def has_plain_tests(self) -> bool:
+        """Only a simulator can list them, because their modules may look at the design."""
+        return bool(self.bench.tests) or any(map(is_plain_test, vars(self.module).values()))
 
 
 def find_benches(roots: Sequence[Path]) -> dict[str, Path]:
-    """Bench folders by name. A root is a bench itself, or has benches directly below it."""
+    """Bench folders by name. A root is a bench itself, or has benches at any depth below it."""
     found: dict[str, Path] = {}
     for root in roots or [BUILT_IN_BENCHES]:
-        files = [*root.resolve().glob(BENCH_FILE)] or [*root.resolve().glob(f"*/{BENCH_FILE}")]
-        files += root.resolve().glob(f"*/*/{BENCH_FILE}")
-        if not files:
+        folders = [f for f in candidate_folders(root.resolve()) if (f / BENCH_FILE).is_file()]
+        if not folders:
             raise QuadringError(f"{root} holds no bench. A bench is a folder with a {BENCH_FILE}.")
-        for folder in (file.parent for file in files):
+        for folder in folders:
             if found.setdefault(folder.name, folder) != folder:
                 raise QuadringError(
                     f"{folder} and {found[folder.name]} have the same name. Rename one of them."
@@ -57,30 +64,50 @@ def find_benches(roots: Sequence[Path]) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def load_bench(folder: Path) -> LoadedBench:
-    file = folder / BENCH_FILE
+def candidate_folders(root: Path) -> Iterator[Path]:
+    """The folders that are benches or lead to them. What lies inside a bench is its own."""
+    for name, subfolders, files in os.walk(root):
+        folder = Path(name)
+        yield folder
+        if BENCH_FILE in files or "pyvenv.cfg" in files:
+            subfolders.clear()
+        subfolders[:] = sorted(each for each in subfolders if not each.startswith((".", "__")))
+        # A linked bench counts, but a walk through links could go round for ever.
+        links = (folder / each for each in subfolders if (folder / each).is_symlink())
+        yield from (link for link in links if (link / BENCH_FILE).is_file())
+
+
+def load_bench(folder: Path, seed: int = 1) -> LoadedBench:
+    file, before = folder / BENCH_FILE, set(sys.modules)
     try:
-        module = importlib.import_module(f"{_package_for(folder.parent)}.{folder.name}.bench")
+        with seeded_import(f"{folder.name}/{seed}") as draws:
+            module = importlib.import_module(f"{_package_for(folder)}.bench")
     except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
-        where = f"{file}:{frames[-1].lineno}" if frames else file
-        reason = "".join(traceback.format_exception_only(error)).strip()
-        raise QuadringError(f"{where} does not import: {reason}") from error
+        raise QuadringError(import_failure(str(file), error)) from error
+    if draws.happened:
+        _forget(sys.modules.keys() - before)
     bench = getattr(module, "BENCH", Bench())
     if not isinstance(bench, Bench) or not bench.configs:
         raise QuadringError(f"{file}: BENCH must be a Bench with at least one Config.")
-    tests = {}
-    for name, value in vars(module).items():
-        if isinstance(value, Test | TestGenerator) or _is_foreign_test(value, module):
-            raise QuadringError(f"{file}: {name} would never run. Derive it from BenchTest.")
-        if not name.startswith("_") and _is_test(value):
-            tests[name] = value
-    if not tests:
-        raise QuadringError(f"{file} has no test. A test is a BenchTest with a stimulus method.")
-    return LoadedBench(folder, bench, tests)
+    tests = {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_") and is_bench_test(value)
+    }
+    return LoadedBench(folder, bench, tests, module, draws.happened)
 
 
-def _is_test(value: object) -> bool:
+def import_failure(what: str, error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == what]
+    where = f"{what}:{frames[-1].lineno}" if frames else what
+    return f"{where} does not import: {''.join(traceback.format_exception_only(error)).strip()}"
+
+
+def is_plain_test(value: object) -> bool:
+    return isinstance(value, Test | TestGenerator)
+
+
+def is_bench_test(value: object) -> bool:
     return (
         isinstance(value, type)
         and issubclass(value, BenchTest)
@@ -88,19 +115,30 @@ def _is_test(value: object) -> bool:
     )
 
 
-def _is_foreign_test(value: object, module: ModuleType) -> bool:
-    return (
-        isinstance(value, type)
-        and value.__module__ == module.__name__
-        and issubclass(value, uvm_test)
-        and not issubclass(value, BenchTest)
-    )
+def users_file(module: ModuleType) -> Path | None:
+    """The module's source, unless it is Python's, a library's or Quadring's own."""
+    file = vars(module).get("__file__")
+    is_ours = module.__name__.partition(".")[0] in _PACKAGES and ".benches." not in module.__name__
+    return Path(file) if file and not (is_ours or file.startswith(LIBRARIES)) else None
 
 
-def _package_for(root: Path) -> str:
+def _forget(names: set[str]) -> None:
+    for name in names:
+        if users_file(sys.modules[name]):
+            parent, _, child = name.rpartition(".")
+            vars(sys.modules.get(parent, ModuleType(""))).pop(child, None)
+            del sys.modules[name]
+
+
+def _package_for(folder: Path) -> str:
     """Makes an outside folder a package, so that its benches can use relative imports."""
-    if root.is_relative_to(BUILT_IN_BENCHES):
-        return ".".join(["quadring_dv.benches", *root.relative_to(BUILT_IN_BENCHES).parts])
-    name = f"benches_{hashlib.sha256(bytes(root)).hexdigest()[:8]}"
-    sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(root)]
+    if folder.is_relative_to(BUILT_IN_BENCHES):
+        return ".".join(["quadring_dv.benches", *folder.relative_to(BUILT_IN_BENCHES).parts])
+    # Two levels, so that benches in groups can reach helpers beside the groups.
+    name = ""
+    for level in (folder.parent.parent, folder.parent, folder):
+        digest = hashlib.sha256(bytes(level)).hexdigest()[:8]
+        name = f"{name}.{level.name.replace('.', '_') or digest}" if name else f"benches_{digest}"
+        if name not in sys.modules and (level != folder or "." in folder.name):
+            sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(level)]
     return name

@@ -27,9 +27,11 @@ def die_with_parent() -> None:
 def serve(*, children_shut_down: bool = False) -> None:
     """Returns only in a child, which goes on to run the test."""
     die_with_parent()
-    load_bench(Path(json.loads(Path(JOB_FILE).read_text())["folder"]))
+    job = json.loads(Path(JOB_FILE).read_text())
+    loaded = load_bench(Path(job["folder"]), job["seed"])
     # A library's threads are not forked, and its shutdown would wait for them for ever.
-    if children_shut_down and len(list(Path("/proc/self/task").iterdir())) > 1:
+    has_threads = len(list(Path("/proc/self/task").iterdir())) > 1
+    if children_shut_down and (has_threads or loaded.is_random):
         os._exit(0)
     gc.freeze()  # or each child's first collection copies every page
     with socket.socket(fileno=os.dup(0)) as runner, runner.makefile() as requests:

@@ -1,118 +1,173 @@
-"""Writes the module that puts a checker on each stream and AXI4-Lite port of a top.
+"""Writes the module that puts a checker on each stream and AXI port of a top.
 
 It reaches the ports by hierarchical name, so the design is not edited.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
-from quadring_dv.sim.elaboration import Port
-from quadring_dv.tb.naming import HARNESS, RESET, clock_name, excuse_name, payload_ports
+from quadring_dv.tb.naming import (
+    AXI_FIELDS,
+    CHECKERS_FOLDER,
+    HARNESS,
+    StreamPorts,
+    excuse_name,
+    identifier,
+    streams,
+)
+from quadring_dv.tb.ports import Direction, Ports, clock_of, reset_of, resets_in
 
-_AXI_CHANNELS = {
-    "aw": ("addr",),
-    "w": ("data", "strb"),
-    "b": ("resp",),
-    "ar": ("addr",),
-    "r": ("data", "resp"),
+HARNESS_FILE = f"{HARNESS}.sv"
+_CHECKER = re.compile(r"\b(\w+_checker)\b")
+_LITE = {
+    "aw": ["addr"],
+    "w": ["data", "strb"],
+    "b": ["resp"],
+    "ar": ["addr"],
+    "r": ["data", "resp"],
 }
-_AXI_OPTIONAL = ("wstrb", "bresp", "rresp")
+_LITE_OPTIONAL = {"wstrb": "'1", "bresp": "'0", "rresp": "'0"}
+_REQUEST = ["id", "addr", "len", "size", "burst", "lock"]
+_BURST = {"aw": _REQUEST, "w": ["last"], "b": ["id", "resp"], "ar": _REQUEST}
+_BURST["r"] = ["id", "last", "resp"]
 
 
-def harness_text(top: str, ports: Mapping[str, Port]) -> str | None:
-    """None if there is nothing to check."""
-    items = [*_Harness(top, ports).items()]
-    if not items:
-        return None
-    return f"module {HARNESS};\n" + "".join(f"  {item}\n" for item in items) + "endmodule\n"
+def harness_files(top: str, ports: Ports) -> dict[str, str]:
+    """The harness and its checkers, which are renamed so that they clash with no user's module."""
+    harness = harness_text(top, ports)
+    checkers = {
+        f"quadring_{file.name}": _CHECKER.sub(r"quadring_\1", file.read_text())
+        for file in sorted(CHECKERS_FOLDER.glob("*.sv"))
+        if "_checker #(" in harness
+    }
+    return checkers | {HARNESS_FILE: harness}
+
+
+def harness_text(top: str, ports: Ports) -> str:
+    """Even an empty harness has a job: it makes the precision fine enough for any clock."""
+    items = "".join(f"  {item}\n" for item in _Harness(top, ports).items())
+    return f"`timescale 1ns/1ps\nmodule {HARNESS};\n{items}endmodule\n"
 
 
 class _Harness:
-    def __init__(self, top: str, ports: Mapping[str, Port]) -> None:
+    def __init__(self, top: str, ports: Ports) -> None:
         self._top = top
-        self._ports = ports
-        self._widths = {name: port.width for name, port in ports.items()}
-        self._resets = [name for name in ports if RESET.fullmatch(name)]
+        self._ports = {name: port for name, port in ports.items() if port.width}
+        self._resets = resets_in(ports)
 
     def items(self) -> Iterator[str]:
         if not self._resets:
             return  # nothing says when the outputs start to mean something
-        streams = self._prefixes_of("valid_o")
-        for prefix in self._prefixes_of("awvalid_i") + self._prefixes_of("awvalid_o"):
-            channels = [s for s in streams if s in {prefix + c for c in _AXI_CHANNELS}]
-            if channels and (ports := self._axi_ports(prefix)):
-                streams = [stream for stream in streams if stream not in channels]
-                yield from self._axi(prefix, ports, channels)
-        for prefix in streams:
-            for lane in range(self._widths[f"{prefix}valid_o"]):
-                yield from self._stream(prefix, lane)
+        axi_ports: dict[str, dict[str, StreamPorts]] = {}
+        for stream in streams(self._ports):
+            valid = self._ports[stream.valid]
+            if valid.direction == Direction.OUT:
+                for lane in range(valid.width):
+                    yield from self._stream(stream, lane)
+            if stream.channel in AXI_FIELDS and stream.ready and valid.width == 1:
+                name = stream.name[: -len(stream.channel)]
+                axi_ports.setdefault(name, {})[stream.channel] = stream
+        for name, channels in axi_ports.items():
+            if clock := clock_of(name, None, self._ports):
+                yield from self._axi(name, channels, clock)
 
-    def _prefixes_of(self, ending: str) -> list[str]:
-        return [name.removesuffix(ending) for name in self._widths if name.endswith(ending)]
-
-    def _axi_ports(self, prefix: str) -> dict[str, str]:
-        """By role. Empty for a partial port, or one with bursts: those are just streams."""
-        roles = [c + s for c, fields in _AXI_CHANNELS.items() for s in ("valid", "ready", *fields)]
-        found = {
-            role: name
-            for role in (*roles, "awlen", "arlen")
-            for name in (f"{prefix}{role}_i", f"{prefix}{role}_o")
-            if name in self._widths
-        }
-        is_lite = {*found, *_AXI_OPTIONAL} == {*roles} and self._widths[found["awvalid"]] == 1
-        return found if is_lite else {}
-
-    def _axi(self, prefix: str, ports: Mapping[str, str], channels: list[str]) -> Iterator[str]:
-        excuses = [excuse_name(channel, None) for channel in channels]
-        signals = dict.fromkeys(_AXI_OPTIONAL, "'0")
-        signals |= {role: f"{self._top}.{name}" for role, name in ports.items()}
-        sizes = {"AddressWidth": ports["awaddr"], "DataWidth": ports["wdata"]}
-        parameters = {"Name": f'"{prefix}"'} | {k: str(self._widths[v]) for k, v in sizes.items()}
-        yield from self._instance("axi_lite_checker", prefix, 0, excuses, parameters, signals)
-
-    def _stream(self, prefix: str, lane: int) -> Iterator[str]:
-        valid, ready = f"{prefix}valid_o", f"{prefix}ready_i"
-        lanes = self._widths[valid]
-        has_handshake = self._widths.get(ready) == lanes
-        payload = [*payload_ports(prefix, "_o", self._widths).values()] if has_handshake else []
-        # A port that is not an array of the lanes is shared, so no one lane governs it.
-        payload = [port for port in payload if lanes in (1, self._ports[port].elements)]
-        sliced = {}
-        for port in (valid, *([ready] if has_handshake else []), *payload):
+    def _stream(self, stream: StreamPorts, lane: int) -> Iterator[str]:
+        ports, lanes = self._ports, self._ports[stream.valid].width
+        if (clock := clock_of(stream.prefix, lane, ports)) is None:
+            return
+        unique, excuse = f"{identifier(stream.valid)}{lane}", excuse_name(stream.valid, lane)
+        yield f"logic {excuse} = 1'b0;"
+        signals = {"valid": stream.valid}
+        if stream.ready and ports[stream.ready].width == lanes:
+            signals["ready"] = stream.ready
+        if "ready" in signals or stream.channel:
+            # A port that is not an array of the lanes is shared, so no one lane governs it.
+            signals |= {f: p for f, p in stream.payload.items() if lanes in (1, ports[p].elements)}
+        sliced, widths = {}, {role: ports[port].width // lanes for role, port in signals.items()}
+        for role, port in signals.items():
             # The copy is flat, whatever the port's type, so it can be cut by bit.
-            copy, width = f"{prefix}{lane}_{port}", self._widths[port] // lanes
-            yield f"wire [{self._widths[port] - 1}:0] {copy} = {self._top}.{port};"
-            sliced[port] = f"{copy}[{lane * width} +: {width}]"
-        fields = ", ".join(sliced[port] for port in payload)
-        signals = {
-            "valid": sliced[valid],
-            "ready": sliced.get(ready, "1'b1"),
-            "payload": f"{{{fields}}}" if fields else "1'b0",
+            copy = f"of_{unique}_{identifier(port)}"
+            yield f"wire [{ports[port].width - 1}:0] {copy} = {self._top}.{port};"
+            sliced[role] = f"{copy}[{lane * widths[role]} +: {widths[role]}]"
+        name = (stream.name or "the output") + (f"[{lane}]" if lanes > 1 else "")
+        parameters: dict[str, object] = {"Name": f'"{name}"'}
+        inputs = {"excused": excuse, "valid": sliced.pop("valid")}
+        inputs["ready"] = sliced.pop("ready", "1'b1")
+        if stream.channel:
+            reset = reset_of(clock, ports)
+            inputs["own_rst_n"] = self._released([reset]) if reset else "1'b1"
+            masks = [mask for mask in ("keep", "strb") if mask in sliced]
+            count, data_width = widths[masks[0]] if masks else 1, widths.get("data", 0)
+            if data_width % count or any(widths[mask] != count for mask in masks):
+                masks, count = [], 1
+            parameters |= {"Lanes": count, "LaneWidth": data_width // count or 1}
+            inputs["data"] = sliced.pop("data", "'0")
+            inputs["keep"] = sliced.pop("keep") if "keep" in masks else "'1"
+            inputs["strb"] = sliced.pop("strb") if "strb" in masks else inputs["keep"]
+        parameters["Width"] = sum(widths[field] for field in sliced) or 1
+        rest = f"{{{', '.join(sliced.values())}}}" if sliced else "1'b0"
+        inputs["others" if stream.channel else "payload"] = rest
+        module = "amba_channel_checker" if stream.channel else "valid_ready_checker"
+        yield self._instance(module, unique, clock, parameters, inputs)
+
+    def _axi(self, name: str, channels: Mapping[str, StreamPorts], clock: str) -> Iterator[str]:
+        found = {
+            letters + role: port
+            for letters, stream in channels.items()
+            for role, port in {
+                "valid": stream.valid,
+                "ready": stream.ready,
+                **stream.payload,
+            }.items()
+            if port
         }
-        name = (prefix.removesuffix("_") or "the output") + (f"[{lane}]" if lanes > 1 else "")
-        width = sum(self._widths[port] // lanes for port in payload)
-        parameters = {"Name": f'"{name}"', "Width": str(width or 1)}
-        excuses = [excuse_name(prefix, lane)]
-        yield from self._instance("valid_ready_checker", prefix, lane, excuses, parameters, signals)
+        inputs = {role: f"{self._top}.{port}" for role, port in found.items()}
+        widths = {role: self._ports[port].width for role, port in found.items()}
+        data_width = widths.get("wdata", widths.get("rdata", 8))
+        parameters: dict[str, object] = {"Name": f'"{name}"', "DataWidth": data_width}
+        roles = _roles(_LITE)
+        is_lite = not {"awlen", "arlen", "awid", "arid", "awlock", "arlock"} & found.keys()
+        if is_lite and {*roles} <= {*found, *_LITE_OPTIONAL}:
+            module, inputs = "axi_lite_checker", _LITE_OPTIONAL | inputs
+            parameters["AddressWidth"] = max(widths["awaddr"], widths["araddr"])
+            outputs = (s for s in channels.values() if self._ports[s.valid].direction == "o")
+            inputs["excused"] = " || ".join(["1'b0", *(excuse_name(s.valid, 0) for s in outputs)])
+            roles.append("excused")
+        elif {*channels} in ({"aw", "w", "b"}, {"ar", "r"}, {*AXI_FIELDS}) and all(
+            f"{data}last" in found or f"a{data}len" not in found for data in "wr"
+        ):
+            # The standard's values for the signals that a port leaves out.
+            size = (data_width // 8 - 1).bit_length()
+            defaults = {"size": f"3'd{size}", "burst": "2'b01", "last": "1'b1"}
+            module, roles = "axi_burst_checker", _roles(_BURST)
+            for letters in _BURST:
+                inputs = {letters + role: value for role, value in defaults.items()} | inputs
+        else:
+            return
+        inputs = {role: inputs.get(role, "'0") for role in roles}
+        yield self._instance(module, identifier(name), clock, parameters, inputs)
+
+    def _released(self, resets: Sequence[str]) -> str:
+        return " && ".join(
+            f"{'!' if self._ports[reset].active else ''}{self._top}.{reset}" for reset in resets
+        )
 
     def _instance(
         self,
         module: str,
-        prefix: str,
-        lane: int,
-        excuses: list[str],
-        parameters: Mapping[str, str],
-        signals: Mapping[str, str],
-    ) -> Iterator[str]:
-        if (clock := clock_name(prefix, lane, self._widths)) is None:
-            return
-        yield from (f"logic {excuse} = 1'b0;" for excuse in excuses)
-        ports = {
-            "clk_i": f"{self._top}.{clock}",
-            "rst_ni": " && ".join(f"{self._top}.{reset}" for reset in self._resets),
-            "excused_i": " || ".join(excuses),
-        } | {f"{role}_i": signal for role, signal in signals.items()}
-        yield f"{module} #({_by_name(parameters)}) u_{prefix}{lane} ({_by_name(ports)});"
+        name: str,
+        clock: str,
+        parameters: Mapping[str, object],
+        inputs: Mapping[str, str],
+    ) -> str:
+        inputs = {"clk": f"{self._top}.{clock}", "rst_n": self._released(self._resets), **inputs}
+        ports = {role + ("i" if role.endswith("rst_n") else "_i"): s for role, s in inputs.items()}
+        return f"quadring_{module} #({by_name(parameters)}) u_{name} ({by_name(ports)});"
 
 
-def _by_name(connections: Mapping[str, str]) -> str:
+def _roles(fields: Mapping[str, Sequence[str]]) -> list[str]:
+    return [letters + role for letters, own in fields.items() for role in ("valid", "ready", *own)]
+
+
+def by_name(connections: Mapping[str, object]) -> str:
     return ", ".join(f".{name}({value})" for name, value in connections.items())

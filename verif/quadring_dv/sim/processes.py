@@ -19,8 +19,6 @@ class Interrupted(Exception):
 
 class Processes:
     def __init__(self) -> None:
-        self.settings: Mapping[str, str] = {}
-        """Added to the environment of every process."""
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.Lock()
         self._stopping = False
@@ -87,7 +85,7 @@ class Processes:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**environment, **self.settings},
+                env=environment,
                 stdin=stdin,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -4,26 +4,28 @@ cocotb's own runner is not used: it decides on rebuilds by time stamp, and gives
 a process.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from cocotb_tools import config as cocotb_config
 
-from quadring.toolchain import find_tool, tool_prefix
+from quadring.toolchain import find_tool, plain_path, tool_prefix
 from quadring_dv.results.jobs import WAVES_FILE, Design, Job
-from quadring_dv.sim.elaboration import vector_ports
-from quadring_dv.sim.harness import harness_text
+from quadring_dv.sim.elaboration import literal
+from quadring_dv.sim.harness import HARNESS_FILE, harness_files
+from quadring_dv.sim.sources import bench_files
+from quadring_dv.sim.survey import Survey
 from quadring_dv.tb import toggles
-from quadring_dv.tb.naming import CHECKERS_FOLDER, HARNESS
+from quadring_dv.tb.naming import HARNESS
 
 PRODUCT = "simulation"
-_MODELS_FOLDER = Path(__file__).resolve().parents[1] / "models"
 _MODULE_BUILD = Path(__file__).with_name("module_build.mk")
 _MAIN = Path(__file__).with_name("cocotb_main.cpp")
 _HOOK_FILE = "restart_coverage.cpp"
-_HARNESS_FILE = f"{HARNESS}.sv"
+_FILES_READ = "files_read.txt"
 
 
 @dataclass(frozen=True)
@@ -35,47 +37,52 @@ class Recipe:
 
 
 class Simulator(Protocol):
-    program: str
     environment: dict[str, str]
 
-    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe: ...
+    def recipe(self, survey: Survey) -> Recipe: ...
+
+    def files_read(self, work: Path) -> Iterator[str]:
+        """By the tools' own account, after a build in `work`."""
 
     def run_command(self, product: Path, job: Job) -> list[str]: ...
 
 
 class Verilator:
-    program = "verilator"
-
     def __init__(self) -> None:
         self.environment = {"COCOTB_TRUST_INERTIAL_WRITES": "1"}
 
-    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
-        libraries = cocotb_config.libs_dir
-        checkers = _checker_files(design, sources, f"bind {design.top} {HARNESS} {HARNESS} ();\n")
+    def recipe(self, survey: Survey) -> Recipe:
+        design, libraries = survey.design, plain_path(cocotb_config.libs_dir)
+        generated = _generated_files(survey)
+        if HARNESS_FILE in generated:
+            generated[HARNESS_FILE] += f"bind {survey.top} {HARNESS} {HARNESS} ();\n"
         elaborate = [
             str(find_tool("verilator").path),
-            *("--Mdir", ".", "--prefix", "Vtop", "--top-module", design.top, "--quiet-stats"),
-            *("--timing", "--timescale", "1ns/1ps", "--timescale-override", "/1ps"),
+            *("--Mdir", ".", "--prefix", "Vtop", "--top-module", survey.top, "--quiet-stats"),
+            *("--timing", "--timescale", design.inputs.timescale, "--no-MMD"),
             # `make lint` is the place for warnings, but a failed parameter check stops the build.
             *("-Wno-fatal", "-Wno-lint", "-Wno-style", "-Werror-USERERROR", "-Werror-USERFATAL"),
-            *(f"-G{name}={_literal(value)}" for name, value in design.parameters),
-            *_include_flags(sources),
+            *(f"-G{name}={literal(value)}" for name, value in survey.overrides),
             "bench.vlt",
-            *map(str, sources),
-            *checkers,
+            *(str(plain_path(file)) for file in design.inputs.foreign),
+            *_source_arguments(survey),
+            *generated,
         ]
         verilate = [
             *elaborate,
             *("--cc", "--exe", "-o", PRODUCT, "--vpi", "--assert"),
-            *("--x-assign", "unique", "--x-initial", "unique"),
+            *(("--x-assign", "unique", "--x-initial", "unique") if design.has_bench_tests else ()),
             *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
             *self._coverage_flags(design),
             *self._wave_flags(design),
         ]
-        compile_ = ["make", "-s", "OPT_GLOBAL=-O2"]
-        main = cocotb_config.share_dir / "lib/verilator/verilator.cpp"
-        files = {"bench.vlt": self._control_file(design, sources), _HOOK_FILE: toggles.RESTART_HOOK}
+        # The makefile refuses a folder with a space, though all its paths are relative or plain.
+        compile_ = ["make", "-s", "CURDIR=.", "OPT_GLOBAL=-O2"]
+        main = plain_path(cocotb_config.share_dir) / "lib/verilator/verilator.cpp"
+        files = {"bench.vlt": self._control_file(survey), _HOOK_FILE: toggles.RESTART_HOOK}
         files[_MAIN.name] = _MAIN.read_text().replace("COCOTB_MAIN", str(main))
+        if design.has_plain_tests:
+            verilate.append("--public-flat-rw")  # they may touch any signal
         if design.system:
             verilate += ["-O3", "--output-split", "100000", _MAIN.name]
             verilate += ["--output-split-cfuncs", "1000"]  # g++ is slow on long functions
@@ -85,26 +92,37 @@ class Verilator:
             compile_ += ["-f", _MODULE_BUILD.name]
             files[_MODULE_BUILD.name] = _MODULE_BUILD.read_text()
         list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
-        return Recipe([*list_signals, verilate, compile_], files | checkers)
+        return Recipe([*list_signals, verilate, compile_], files | generated)
+
+    def files_read(self, work: Path) -> Iterator[str]:
+        listing = (work / "Vtop__verFiles.dat").read_text(errors="replace")
+        yield from re.findall(r'^S .*"([^"]+)"$', listing, re.MULTILINE)
+        for rules in work.glob("*.d"):
+            if not rules.name.startswith(("verilated", "Vtop", "runtime", _MAIN.stem)):
+                yield from rules.read_text(errors="replace").split()
 
     def run_command(self, product: Path, job: Job) -> list[str]:
+        inputs = job.design.inputs
+        plain_path(cocotb_config.libs_dir)  # the product finds cocotb's library by this name
         return [
             str(product),
             *(["--trace"] if job.design.waves else []),
-            "+verilator+rand+reset+2",
+            # Plain tests were written for cocotb's makefiles, under which all state starts at zero.
+            *([] if job.is_plain else ["+verilator+rand+reset+2"]),
+            *(["+verilator+error+limit+1000000000"] if inputs.allowed_errors else []),
+            *inputs.run_flags,
             f"+verilator+seed+{job.simulator_seed}",
         ]
 
     @staticmethod
-    def _control_file(design: Design, sources: Sequence[Path]) -> str:
+    def _control_file(survey: Survey) -> str:
         # Opening every signal, as cocotb does, makes a simulation several times slower.
-        lines = ["`verilator_config", f'public_flat_rw -module "{design.top}" -var "*"']
-        for name in sorted({path.rpartition(".")[2].partition("[")[0] for path in design.probes}):
-            lines.append(f'public_flat_rw -module "*" -var "{name}"')
-        lines.append(f'public_flat_rw -module "{HARNESS}" -var "*excused*"')
-        checkers = [f"*{file.name}" for file in sorted(CHECKERS_FOLDER.glob("*.sv"))]
-        models = [source for source in sources if source.is_relative_to(_MODELS_FOLDER)]
-        uncovered = [*_bench_files(design, sources), *models, _HARNESS_FILE, *checkers]
+        design = survey.design
+        opened = {(survey.top, "*"), (design.top, "*"), (HARNESS, "excused*"), *survey.opened}
+        opened |= {("*", path.rpartition(".")[2].partition("[")[0]) for path in design.probes}
+        lines = ["`verilator_config"]
+        lines += [f'public_flat_rw -module "{name}" -var "{var}"' for name, var in sorted(opened)]
+        uncovered = [*map(_argument, sorted(bench_files(design, survey.selected))), "quadring_*.sv"]
         lines += [f'coverage_off -file "{file}"' for file in uncovered]
         return "\n".join(lines) + "\n"
 
@@ -132,65 +150,68 @@ class Verilator:
 
 
 class Icarus:
-    program = "iverilog"
-
     def __init__(self) -> None:
         self.environment: dict[str, str] = {}
 
-    def recipe(self, design: Design, sources: Sequence[Path]) -> Recipe:
-        files = {"options.f": "+timescale+1ns/1ps\n"}
-        command = [
-            str(find_tool("iverilog").path),
-            *("-g2012", "-o", PRODUCT, "-s", design.top, "-f", "options.f"),
-            *(f"-P{design.top}.{name}={_literal(value)}" for name, value in design.parameters),
-            *_include_flags(sources),
-            *map(str, sources),
-        ]
-        if checkers := _checker_files(design, sources):
-            files |= checkers
-            command += ["-s", HARNESS, *checkers]
+    def recipe(self, survey: Survey) -> Recipe:
+        design, files = survey.design, _generated_files(survey)
+        roots = [survey.top, *([HARNESS] if HARNESS_FILE in files else [])]
         if design.waves:
             files["waves.sv"] = (
                 f'module quadring_waves;\n  initial begin\n    $dumpfile("{WAVES_FILE}");\n'
-                f"    $dumpvars(0, {design.top});\n  end\nendmodule\n"
+                f"    $dumpvars(0, {survey.top});\n  end\nendmodule\n"
             )
-            command += ["-s", "quadring_waves", "waves.sv"]
-        return Recipe([command], files)
+            roots.append("quadring_waves")
+        command = [
+            str(find_tool("iverilog").path),
+            *("-g2012", "-o", PRODUCT, "-f", "options.f", f"-Mall={_FILES_READ}"),
+            *(word for root in roots for word in ("-s", root)),
+            *(f"-P{survey.top}.{name}={literal(value)}" for name, value in survey.overrides),
+            *_source_arguments(survey),
+            *files,
+        ]
+        return Recipe([command], files | {"options.f": f"+timescale+{design.inputs.timescale}\n"})
+
+    def files_read(self, work: Path) -> Iterator[str]:
+        yield from (work / _FILES_READ).read_text(errors="replace").splitlines()
 
     def run_command(self, product: Path, job: Job) -> list[str]:
+        flags = job.design.inputs.run_flags
         return [
             str(find_tool("vvp").path),
-            *("-n", "-m", cocotb_config.lib_entry("vpi", "icarus"), str(product)),
+            # Unbuffered, or Python's output could land in the middle of an error message.
+            *("-n", "-i", "-m", cocotb_config.lib_entry("vpi", "icarus")),
+            *(flag for flag in flags if not flag.startswith("+")),
+            str(product),
             "-fst" if job.design.waves else "-none",
+            *(flag for flag in flags if flag.startswith("+")),
         ]
 
 
 BACKENDS: dict[str, Simulator] = {"verilator": Verilator(), "icarus": Icarus()}
 
 
-def _checker_files(design: Design, sources: Sequence[Path], binding: str = "") -> dict[str, str]:
-    """The harness, and a copy of each checker that the design does not bring itself."""
-    harness = harness_text(design.top, vector_ports(design.top, sources, design.parameters))
-    if harness is None:
-        return {}
-    present = {source.name for source in sources}
-    missing = [file for file in sorted(CHECKERS_FOLDER.glob("*.sv")) if file.name not in present]
-    return {file.name: file.read_text() for file in missing} | {_HARNESS_FILE: harness + binding}
+def _generated_files(survey: Survey) -> dict[str, str]:
+    """Plain tests get no checkers: nothing says which rules their designs are meant to keep."""
+    harness = harness_files(survey.top, survey.ports[""]) if survey.design.has_bench_tests else {}
+    return survey.generated | harness
 
 
-def _bench_files(design: Design, sources: Sequence[Path]) -> list[Path]:
-    """The SystemVerilog that is part of the bench, and so has no coverage of its own."""
-    local = [source for source in sources if source.parent == design.folder]
-    if any(source.stem == design.bench for source in local):
-        return [source for source in local if source.stem == design.top != design.bench]
-    others = [source for source in sources if source.parent not in (design.folder, CHECKERS_FOLDER)]
-    return local if others else []
+def _source_arguments(survey: Survey) -> list[str]:
+    design, selected = survey.design, survey.selected
+    files, includes = list(selected.files), list(selected.includes)
+    if design.stand_in:
+        original, mutated = design.stand_in
+        files = [mutated if file == original else file for file in files]
+        includes.insert(0, mutated.parent)  # in case the original is included
+    return [
+        *design.inputs.flags,
+        *(f"-D{define}" for define in design.inputs.defines),
+        *(f"-I{_argument(folder)}" for folder in includes),
+        *map(_argument, files),
+    ]
 
 
-def _literal(value: int) -> str:
-    """An unsized number stops at 32 bits."""
-    return str(value) if value < 1 << 31 else f"{max(32, value.bit_length())}'h{value:x}"
-
-
-def _include_flags(sources: Sequence[Path]) -> list[str]:
-    return [f"-I{folder}" for folder in sorted({source.parent for source in sources})]
+def _argument(path: Path) -> str:
+    """Both simulators take a space, but they give `$`, `%` and quotes meanings of their own."""
+    return str(plain_path(path) if re.search(r"""[$%"'\\`]|[^ -~]""", str(path)) else path)

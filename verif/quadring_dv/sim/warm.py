@@ -21,7 +21,7 @@ class WarmSimulator(ExitStack):
     def __init__(self, processes: Processes) -> None:
         super().__init__()
         self._processes = processes
-        self._program: str | None = None
+        self._loaded: Sequence[str] = ()
         self._unforkable: set[str] = set()
 
     def run(
@@ -32,10 +32,10 @@ class WarmSimulator(ExitStack):
         log: Path,
         timeout: float,
     ) -> int | None:
-        """As `Processes.run`. Commands of one program may differ only in their seed."""
+        """As `Processes.run`. The last word of the command is the seed."""
         if command[0] in self._unforkable:
             return self._processes.run(command, folder, environment, log, timeout)
-        if command[0] != self._program:
+        if command[:-1] != self._loaded:
             self._load(command, folder, environment, log)
         request = {
             "folder": str(folder),
@@ -64,4 +64,4 @@ class WarmSimulator(ExitStack):
         with theirs:
             serving = self._processes.serving(command, folder, settings, log, theirs.fileno())
             self.enter_context(serving)
-        self._server, self._program = self.enter_context(ours), command[0]
+        self._server, self._loaded = self.enter_context(ours), command[:-1]

@@ -41,7 +41,7 @@ def store_text(store: Path, files: Mapping[str, str]) -> Path:
     with file_lock(folder / "lock"):
         if not (folder / "complete").exists():
             for name, text in files.items():
-                (folder / name).write_text(text)
+                (folder / name).write_text(text, encoding="utf-8")
         (folder / "complete").touch()
     return folder
 

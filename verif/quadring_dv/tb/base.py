@@ -12,10 +12,10 @@ from cocotb.triggers import gather
 from pyuvm import uvm_component, uvm_env, uvm_test
 
 from quadring_dv.tb import checks
-from quadring_dv.tb.agent import Paced
-from quadring_dv.tb.bench import SIMULATORS
+from quadring_dv.tb.agent import Agent
+from quadring_dv.tb.bench import SIMULATORS, Value
 from quadring_dv.tb.checks import SkipTest
-from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain
+from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain, default_clock_port
 from quadring_dv.tb.context import context
 from quadring_dv.tb.fsm import FsmMonitor
 from quadring_dv.tb.scoreboard import Scoreboard
@@ -45,8 +45,10 @@ class _BenchComponent(uvm_component):
     def rng(self) -> Random:
         return context.rng(self.get_full_name())
 
-    def parameter(self, name: str) -> int:
-        """The value of a parameter of the top, as it was built."""
+    def parameter(self, name: str) -> Any:
+        """The value of a parameter of the top, as it was built: an integer, a real or a string."""
+        if name in context.parameters:
+            return context.parameters[name]
         return int(find_handle(name).value)
 
     def check(self, actual: Any, expected: Any, what: str) -> None:
@@ -61,9 +63,9 @@ class Env(_BenchComponent, uvm_env):
 
     @functools.cached_property
     def clock(self) -> ClockDomain:
-        """The agents' default domain: the first one that was made, or else one for `clk_i`."""
+        """The agents' default domain: the first that was made, or one for the top's clock."""
         domains = self.components(ClockDomain)
-        return domains[0] if domains else ClockDomain("clk_i", self)
+        return domains[0] if domains else ClockDomain(default_clock_port(), self)
 
     def on_reset(self) -> None:
         """Override this to put a model in its reset state. It also runs before the first cycle."""
@@ -82,7 +84,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     settle_cycles: ClassVar[int] = 20
     """How long to watch for stray output after the last expected item."""
     simulators: ClassVar[tuple[str, ...]] = SIMULATORS
-    only_with: ClassVar[Mapping[str, int]] = {}
+    only_with: ClassVar[Mapping[str, Value]] = {}
     """Limits the test to the configurations that give these parameters these values."""
 
     env: EnvT
@@ -107,7 +109,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     def full_speed(self) -> None:
         """Stops every agent from idling or stalling."""
-        for agent in self.components(Paced):
+        for agent in self.components(Agent):
             agent.rate = 1.0
 
     async def reset(self, cycles: int = RESET_CYCLES) -> None:
@@ -142,7 +144,8 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     def start_of_simulation_phase(self) -> None:
         clear_inputs()
         boards = self.components(Scoreboard)
-        cocotb.start_soon(watch(self._slowest_clock, self._backlogs, boards, self.timeout_cycles))
+        limit = self.timeout_cycles
+        cocotb.start_soon(watch(self._slowest_clock, self._backlogs, boards, limit, self._hints))
 
     async def run_phase(self) -> None:
         with self.objection():
@@ -161,6 +164,9 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     def _backlogs(self) -> list[str]:
         return [backlog for worker in self._workers if (backlog := worker.backlog())]
+
+    def _hints(self) -> list[str]:
+        return [hint for agent in self.components(Agent) if (hint := agent.hint())]
 
     @classmethod
     def _env_type(cls) -> type[Env]:

@@ -1,6 +1,7 @@
 """Comparison of actual and expected values, with a message that points at the first difference."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from quadring_dv.tb.context import context
@@ -18,7 +19,10 @@ class SkipTest(Exception):
 
 
 def check(actual: Any, expected: Any, what: str) -> None:
-    """Fails the test unless the two are equal. Fields that `expected` lacks are not compared."""
+    """Fails the test unless the two are equal. Fields that `expected` lacks are not compared.
+
+    check(beat, {"data": 7}, "the first beat")
+    """
     difference = _first_difference(actual, expected)
     if difference is not None:
         where, got, wanted = difference
@@ -26,6 +30,10 @@ def check(actual: Any, expected: Any, what: str) -> None:
             f"{what}{where} differs\n  expected: {describe(wanted)}\n  actual:   {describe(got)}"
         )
     context.checks += 1
+
+
+def is_allowed(message: str, patterns: Sequence[str]) -> bool:
+    return any(re.search(pattern, message) for pattern in patterns)
 
 
 def describe(value: Any) -> str:

@@ -4,30 +4,34 @@ Waking a coroutine costs far more than calling a function. So agents do not awai
 domain wakes once a cycle, lets all of them sample, and then lets all of them drive.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from cocotb.clock import Clock
-from cocotb.simtime import get_sim_time
+from cocotb.simtime import convert, get_sim_time
 from cocotb.triggers import Event, First, Timer, Trigger
 from pyuvm import uvm_component
 
 from quadring_dv.tb.context import context
+from quadring_dv.tb.ports import Port, clocks_in, reset_of
 from quadring_dv.tb.signals import Signal, find_handle, signal_of, top_names
 
-PS_PER_NS = 1000  # the simulators run with a precision of 1 ps
 RESET_CYCLES = 4
 _CYCLES_BETWEEN_NAPS = 6
 
 
 class Clocked:
-    """Something that a clock domain steps. It is not stepped during reset."""
+    """Something that a clock domain steps, once it is attached with `clock.attach(self)`."""
 
     def sample(self) -> None:
         """Reads what the clock edge sees."""
 
     def drive(self) -> None:
         """Writes what the next edge will see."""
+
+    def sample_in_reset(self) -> None:
+        """Takes the place of `sample` and `drive` on an edge during reset."""
 
     def on_reset(self) -> None:
         """Drops the work in flight and drives idle values."""
@@ -38,10 +42,13 @@ class Clocked:
 
 
 class ClockDomain(uvm_component):
-    """A clock, named after its port, and the active-low reset that goes with it.
+    """A clock, named after its port, and the reset that goes with it.
 
-    The reset of `x_clk_i` is `x_rst_ni` unless another is named. With `in_hdl`, a wrapper makes
+    The reset is the one that is named like the clock, unless `reset` names another. The design
+    shows at which level it is active; `reset_level` overrides that. With `in_hdl`, a wrapper makes
     the clock and its period is measured. A top without `clk_i` gets a clock that drives no pin.
+
+        self.read_clock = ClockDomain("m_clk", self, reset="m_rst", period_ns=7.3)
     """
 
     def __init__(
@@ -52,14 +59,19 @@ class ClockDomain(uvm_component):
         reset: str | None = None,
         period_ns: float = 10,
         in_hdl: bool = False,
+        reset_level: int | None = None,
     ) -> None:
-        super().__init__(name, parent)
+        super().__init__(name.replace(".", "_"), parent)
+        self.port = name
         self.period_ns = period_ns
         self.in_reset = True
         self._in_hdl = in_hdl
         self._pin = None if name == "clk_i" and name not in top_names() else find_handle(name)
-        usual_reset = name.replace("clk", "rst").removesuffix("_i") + "_ni"
-        reset = reset or (usual_reset if usual_reset in top_names() else None)
+        ports = {**dict.fromkeys(top_names(), Port()), **context.top_ports}
+        reset = reset or reset_of(name, ports)
+        found_level = ports.get(reset or "", Port()).active
+        self._reset_level = (found_level or 0) if reset_level is None else reset_level
+        self._released_at = -1
         self._reset_pin: Signal | None = signal_of(find_handle(reset)) if reset else None
         self._members: list[Clocked] = []
         self._callbacks: list[Callable[[], object]] = []
@@ -72,12 +84,26 @@ class ClockDomain(uvm_component):
 
     @property
     def period_ps(self) -> int:
-        return 2 * round(self.period_ns * PS_PER_NS / 2)
+        return 2 * round(self.period_ns * 1000 / 2)
+
+    @property
+    def period_steps(self) -> int:
+        """The period in the simulator's own unit of time, which the design's timescales set."""
+        return 2 * round(self.period_ns * _steps_per_ns() / 2)
+
+    @property
+    def has_reset(self) -> bool:
+        return self._reset_pin is not None
+
+    @property
+    def was_just_released(self) -> bool:
+        """True if the reset ended in this very instant."""
+        return self._released_at == _now()
 
     @property
     def cycle(self) -> int:
         """The number of the latest rising edge. It does not restart on reset."""
-        return (_now() - self._first_edge) // self.period_ps
+        return (_now() - self._first_edge) // self.period_steps
 
     @property
     def at_edge(self) -> bool:
@@ -85,6 +111,9 @@ class ClockDomain(uvm_component):
         return self._last_edge == _now() and not self.in_reset
 
     def attach(self, member: Clocked) -> None:
+        """Members are stepped in the order in which they were last attached."""
+        if member in self._members:
+            self._members.remove(member)
         self._members.append(member)
 
     def each_cycle(self, callback: Callable[[], object]) -> None:
@@ -101,7 +130,7 @@ class ClockDomain(uvm_component):
             await self._started.wait()
         target = self.cycle + count
         if count > 2:
-            await Timer(self._first_edge + (target - 1) * self.period_ps + 1 - _now(), "step")
+            await Timer(self._first_edge + (target - 1) * self.period_steps + 1 - _now(), "step")
         while self.cycle < target:
             self._waiters.append(waiter := Event())
             self.wake()
@@ -126,30 +155,34 @@ class ClockDomain(uvm_component):
     def assert_reset(self) -> None:
         self.in_reset = True
         if self._reset_pin:
-            self._reset_pin.write(0)
+            self._reset_pin.write(self._reset_level)
         for member in self._members:
             member.on_reset()
 
     async def release_reset(self) -> None:
         await self.cycles(1)
         if self._reset_pin:
-            self._reset_pin.write(1)
+            self._reset_pin.write(1 - self._reset_level)
+        self._released_at = _now()
         self.in_reset = False
 
     async def run_phase(self) -> None:
-        # A falling reset clears the random initial state before any clock edge can see it.
+        # The edge of a reset clears the random initial state before any clock edge can see it.
         if self._reset_pin:
-            self._reset_pin.preset(1)
+            self._reset_pin.preset(1 - self._reset_level)
         self.assert_reset()
         await self._start_clock()
-        rising = Timer(self.period_ps, "step") if self._pin is None else self._pin.rising_edge
+        rising = Timer(self.period_steps, "step") if self._pin is None else self._pin.rising_edge
         # Verilator reports the edge of an HDL clock only after the flip-flops have moved.
         sampling = self._pin.falling_edge if self._in_hdl and self._pin is not None else rising
         may_nap = context.bench.system and self._pin is not None
         while True:
             for _ in range(_CYCLES_BETWEEN_NAPS):
                 await sampling
-                if not self.in_reset:
+                if self.in_reset:
+                    for member in self._members:
+                        member.sample_in_reset()
+                else:
                     self._sample()
                 if self._in_hdl:
                     await rising
@@ -164,12 +197,12 @@ class ClockDomain(uvm_component):
                 await self._pin.rising_edge
                 start = _now()
                 await self._pin.rising_edge
-                self.period_ns = (_now() - start) / PS_PER_NS
+                self.period_ns = (_now() - start) / _steps_per_ns()
             else:
                 signal_of(self._pin).preset(0)
                 signal_of(self._pin).write(0)
-                await Timer(self.period_ps // 2, "step")
-                Clock(self._pin, self.period_ps, "step", impl="gpi").start()
+                await Timer(self.period_steps // 2, "step")
+                Clock(self._pin, self.period_steps, "step", impl="gpi").start()
                 await self._pin.rising_edge
         self._first_edge = _now()
         self._started.set()
@@ -208,12 +241,23 @@ class ClockDomain(uvm_component):
         await First(*triggers)
 
 
-def domain_of(component: Any, clock: ClockDomain | None) -> ClockDomain:
+def default_clock_port() -> str:
+    """`clk_i`, or else the top's only clock."""
+    clocks = clocks_in(context.top_ports)
+    return clocks[0] if len(clocks) == 1 and "clk_i" not in top_names() else "clk_i"
+
+
+def domain_of(component: Any, clock: ClockDomain | None = None) -> ClockDomain:
     """`clock` if it is given, or else that of the nearest enclosing component with one."""
     while clock is None:
         component = component.get_parent()
         clock = getattr(component, "clock", None)
     return clock
+
+
+@functools.cache
+def _steps_per_ns() -> int:
+    return convert(1, "ns", to="step")
 
 
 def _now() -> int:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 from random import Random
+from typing import Any
 
-from quadring_dv.tb.bench import Bench
+from quadring_dv.tb.bench import Bench, Value
+from quadring_dv.tb.ports import Ports
 
 
 @dataclass
@@ -11,17 +13,36 @@ class Context:
     name: str = ""
     bench: Bench = field(default_factory=Bench)
     seed: str = ""
+    ports: dict[str, Ports] = field(default_factory=dict)
+    """Those of the top, under the empty path, and those of each instance that is probed."""
+    parameters: dict[str, Value] = field(default_factory=dict)
+    """The top's, as it was built."""
+    is_wrapped: bool = False
+    """Whether cocotb's top is a generated wrapper around the bench's."""
     counts_toggles: bool = False
     checks: int = 0
     """Comparisons that have passed. A test that ends with none fails."""
     transfers: int = 0
     """What all the agents have moved, which tells a slow test from a stuck one."""
+    scoreboards: list[Any] = field(default_factory=list)
+    """All that were made, even those outside the test's hierarchy."""
     usual_ns: float | None = None
     """How long the test takes on sound RTL, when it runs against a mutant."""
 
+    @property
+    def top_ports(self) -> Ports:
+        return self.ports.get("", {})
+
     def rng(self, owner: str) -> Random:
-        """Each owner has its own stream, so a new agent does not change the others' stimulus."""
         return Random(f"{self.seed}/{owner}")
 
 
 context = Context()
+
+
+def rng_for(owner: str) -> Random:
+    """A seeded generator of the owner's own, so a new one changes nobody else's stimulus.
+
+    self.rng = rng_for(self.get_full_name())
+    """
+    return context.rng(owner)

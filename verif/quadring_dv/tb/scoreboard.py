@@ -8,6 +8,7 @@ from cocotb.simtime import get_sim_time
 from pyuvm import uvm_component, uvm_scoreboard
 
 from quadring_dv.tb.checks import CheckError, check, describe
+from quadring_dv.tb.context import context
 
 
 class Scoreboard(uvm_scoreboard):
@@ -23,6 +24,9 @@ class Scoreboard(uvm_scoreboard):
         self.matched = 0
         self.pending = 0
         """Items that are expected and have not arrived."""
+        self.is_connected = False
+        """Whether anything from the design can reach it."""
+        context.scoreboards.append(self)
         self._key = key or (lambda item: None)
         self._expected: dict[Hashable, deque[Any]] = defaultdict(deque)
         self._early: dict[Hashable, deque[tuple[Any, float]]] = defaultdict(deque)
@@ -40,6 +44,7 @@ class Scoreboard(uvm_scoreboard):
             self.expect(item)
 
     def actual(self, item: Any) -> None:
+        self.is_connected = True
         key = self._key(item)
         if self._expected[key]:
             self.pending -= 1
@@ -81,3 +86,10 @@ class Scoreboard(uvm_scoreboard):
                     f"{self.get_name()} got an unexpected item at {time:.0f} ns\n"
                     f"  expected: nothing\n  actual:   {describe(item)}"
                 )
+
+
+def note_observer(callback: Callable[[Any], object]) -> None:
+    """A scoreboard that waits for an item which must never come is at work too."""
+    owner = getattr(callback, "__self__", None)
+    if isinstance(owner, Scoreboard) and callback != owner.expect:
+        owner.is_connected = True

@@ -6,13 +6,19 @@ import re
 from typing import Any
 
 import cocotb
-from cocotb.handle import ArrayObject, HierarchyObject, Immediate
+from cocotb.handle import ArrayObject, HierarchyObject, Immediate, RealObject, StringObject
 
 from quadring_dv.tb.checks import CheckError
+from quadring_dv.tb.context import context
+from quadring_dv.tb.naming import WRAPPED
+from quadring_dv.tb.ports import Direction, Port, Role
 
 
 class Signal:
-    """A whole vector, or one element of an unpacked array."""
+    """A whole vector, or one element of an unpacked array. `find_signal` gives one.
+
+    `read()` is its unsigned value, `write(value)` drives it, and `bits()` is its text with any X.
+    """
 
     def __init__(self, handle: Any) -> None:
         self.handle = handle
@@ -81,12 +87,15 @@ class Pins:
 def find_handle(path: str) -> Any:
     """Follows a path such as `gen_bank[2].u_ram.words` down from the top."""
     handle: Any = cocotb.top
+    first = re.split(r"\W", path)[0]
+    if context.is_wrapped and first not in (name.partition("[")[0] for name in top_names()):
+        path = f"{WRAPPED}.{path}"
     try:
         for step in path.split("."):
             name, *indices = re.findall(r"\w+", step)
-            child = handle[name]
-            if indices and isinstance(child, HierarchyObject):
-                # Verilator can show a generate loop as a plain scope, with its turns beside it.
+            child = handle._get(name)
+            if child is None or (indices and isinstance(child, HierarchyObject)):
+                # Verilator can show the turns of a generate loop, or an array of instances, apart.
                 handle = handle[step]
             else:
                 handle = functools.reduce(operator.getitem, map(int, indices), child)
@@ -108,6 +117,14 @@ def signal_of(handle: Any) -> Signal:
     return Signal(handle)
 
 
+def find_signal(path: str, lane: int | None = None, lanes: int = 1) -> Signal:
+    """A signal by its path below the top, or element `lane` of one that is an array of `lanes`.
+
+    miso = find_signal("spi_miso")
+    """
+    return lane_of(find_handle(path), lane, lanes)
+
+
 def lane_of(handle: Any, lane: int | None, count: int) -> Signal:
     """Element `lane` of a port that is an array of `count`, packed or unpacked."""
     if lane is None:
@@ -120,19 +137,24 @@ def lane_of(handle: Any, lane: int | None, count: int) -> Signal:
 
 
 def clear_inputs() -> None:
-    """Drives zero on every `*_i` port that nothing has driven yet."""
+    """Drives zero on every input that nothing has driven yet, but leaves a reset inactive."""
 
-    def clear(handle: Any) -> None:
+    def clear(handle: Any, level: int = 0) -> None:
         if isinstance(handle, ArrayObject):
             for element in handle:
                 clear(element)
         elif signal_of(handle).driven is None:
-            signal_of(handle).preset(0)
-            signal_of(handle).write(0)
+            signal_of(handle).preset(level)
+            handle.value = level
 
-    for name in top_names():
-        if name.endswith("_i") and hasattr(find_handle(name), "value"):
-            clear(find_handle(name))
+    ports = context.top_ports
+    # A wrapper may have variables that stand for inputs.
+    inputs = [name for name in top_names() if name.endswith("_i") and name not in ports]
+    inputs += [name for name, port in ports.items() if port.direction == Direction.IN]
+    for name in inputs:
+        port, handle = ports.get(name, Port()), find_handle(name)
+        if hasattr(handle, "value") and not isinstance(handle, RealObject | StringObject):
+            clear(handle, int(port.role == Role.RESET and port.active == 0))
 
 
 def _read(handle: Any) -> Any:

@@ -21,6 +21,7 @@ async def watch(
     backlogs: Callable[[], Sequence[str]],
     scoreboards: Sequence[Scoreboard],
     timeout_cycles: int,
+    hints: Callable[[], Sequence[str]],
 ) -> None:
     """Fails when the test runs too long.
 
@@ -32,7 +33,7 @@ async def watch(
     before: object = None
     step = _FIRST_LOOK_CYCLES  # the period of a clock made in HDL is not known at the start
     while True:
-        await Timer(slowest().period_ps * step, "step")
+        await Timer(slowest().period_steps * step, "step")
         cycles += step
         waiting = backlogs()
         now = (context.transfers, waiting)
@@ -45,7 +46,7 @@ async def watch(
                 scoreboard.refuse_unexpected(older_than_ns=stall * slowest().period_ns)
         if cycles >= timeout:
             heading = f"watchdog: the test is still running after {timeout} cycles"
-            raise CheckError("\n".join([heading, *waiting]))
+            raise CheckError("\n".join([heading, *waiting, *hints()]))
         if still >= stall:
             raise CheckError(f"deadlock for {stall} cycles: " + "\n".join(waiting))
         step = max(1, min(stall // _LOOKS_PER_STALL, timeout - cycles))

@@ -15,12 +15,10 @@ from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import Opcode
-from quadring_dv import pack_lanes
+from quadring_dv import Pins, check, pack_lanes
 from quadring_dv.benches._shared.attention_bands import AttentionBand
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.lookup_server import cursor_of
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.signals import Pins
 
 PARAMETER_WORDS = LANES + 1
 

@@ -4,10 +4,8 @@ from typing import Protocol
 
 from pyuvm import uvm_component
 
-from quadring_dv import Memory, Scoreboard, WritePort
+from quadring_dv import Clocked, Memory, Pins, Scoreboard, WritePort, domain_of
 from quadring_dv.benches._shared.write_permit import WritePermit
-from quadring_dv.tb.clocking import Clocked, domain_of
-from quadring_dv.tb.signals import Pins
 
 
 class Written(Protocol):
@@ -20,7 +18,7 @@ class BandWrites(Scoreboard, Clocked):
     def __init__(self, name: str, parent: uvm_component, memory: Memory) -> None:
         super().__init__(name, parent)
         # Attached before the port, so that a write in the cycle of a pulse counts as after it.
-        domain_of(parent, None).attach(self)
+        domain_of(parent).attach(self)
         self.permit = WritePermit(parent)
         self.port = WritePort("write", parent, memory)
         self.port.observe(self.actual)

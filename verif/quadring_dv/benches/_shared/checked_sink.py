@@ -4,8 +4,7 @@ from typing import Unpack
 
 from pyuvm import uvm_component
 
-from quadring_dv import Scoreboard, StreamSink
-from quadring_dv.agents.stream import StreamOptions
+from quadring_dv import Scoreboard, StreamOptions, StreamSink
 
 
 class CheckedSink(Scoreboard):

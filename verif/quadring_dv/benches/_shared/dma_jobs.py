@@ -6,10 +6,16 @@ import numpy as np
 from pyuvm import uvm_component
 
 from quadring.spec.memory import DMA_JOB
-from quadring_dv import Beat, Memory, Scoreboard, StreamSink, StreamSource
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import domain_of
-from quadring_dv.tb.signals import Pins
+from quadring_dv import (
+    Beat,
+    Memory,
+    Pins,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+    check,
+    domain_of,
+)
 
 
 def walk(job: Beat) -> list[int]:
@@ -34,7 +40,7 @@ class DmaJobs(Scoreboard):
         StreamSink("read", parent, layouts={"job": DMA_JOB}).observe(self._read)
         StreamSink("write", parent, layouts={"job": DMA_JOB}).observe(self._open)
         StreamSink("out", parent).observe(self._write)
-        domain_of(parent, None).each_cycle(self._watch_done)
+        domain_of(parent).each_cycle(self._watch_done)
 
     def clear(self) -> None:
         super().clear()

@@ -5,11 +5,17 @@ from collections.abc import Sequence
 
 from pyuvm import uvm_component
 
-from quadring_dv import Beat, Memory, Scoreboard, WritePort
+from quadring_dv import (
+    Beat,
+    Clocked,
+    Memory,
+    Pins,
+    Scoreboard,
+    WritePort,
+    check,
+    domain_of,
+)
 from quadring_dv.benches._shared.write_permit import WritePermit
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import Clocked, domain_of
-from quadring_dv.tb.signals import Pins
 
 
 class DmaWrites(Scoreboard, Clocked):
@@ -20,7 +26,7 @@ class DmaWrites(Scoreboard, Clocked):
         self._ends_job: deque[bool] = deque()
         self._done_due = False
         # Attached before the port, so that `sample` knows only of earlier cycles' writes.
-        domain_of(parent, None).attach(self)
+        domain_of(parent).attach(self)
         self.permit = WritePermit(parent)
         self.port = WritePort("sram", parent, Memory("memory", parent))
         self.port.observe(self._written)

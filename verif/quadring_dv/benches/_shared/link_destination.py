@@ -10,11 +10,19 @@ from quadring.spec.link import Packet
 from quadring.spec.machine import ADDRESS_BITS, GROUP_BITS, MAX_DIES, ROW_BITS, ROW_WORDS_BITS
 from quadring.spec.memory import CURSOR, DMA_JOB, LOOKUP
 from quadring.spec.uop import SYNC_UPDATE
-from quadring_dv import Beat, CheckError, ClockDomain, Fsm, Scoreboard, StreamSink
+from quadring_dv import (
+    Beat,
+    CheckError,
+    ClockDomain,
+    Clocked,
+    Fsm,
+    Scoreboard,
+    Signal,
+    StreamSink,
+    check,
+    find_signal,
+)
 from quadring_dv.benches._shared.link_traffic import HIGHEST_ROW, flow_of
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import Clocked
-from quadring_dv.tb.signals import Signal, find_handle, lane_of
 
 MISFITS = ("unused descriptor", "owner", "group", "row", "frame end", "ring size")
 _MOST_ROWS = (1 << ROW_BITS) - 1 - HIGHEST_ROW
@@ -97,7 +105,7 @@ class Destination(uvm_component, Clocked):
         self._cursors: dict[int, dict[str, Any]] = {}
 
         def pin(name: str) -> Signal:
-            return lane_of(find_handle(name), lane, len(find_handle("lookup_valid_o")))
+            return find_signal(name, lane, find_signal("lookup_valid_o").width)
 
         self._asking, self._request = pin("lookup_valid_o"), pin("lookup_request_o")
         self._answered, self._cursor = pin("lookup_done_i"), pin("lookup_cursor_i")

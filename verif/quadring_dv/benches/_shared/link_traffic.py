@@ -19,9 +19,7 @@ from quadring.spec.packet import (
     FlitKind,
 )
 from quadring.spec.uop import MESSAGE, SIGNAL
-from quadring_dv import Beat, CheckError, ClockDomain, StreamSource, random_words
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import Clocked
+from quadring_dv import Beat, CheckError, ClockDomain, Clocked, StreamSource, check, random_words
 
 HIGHEST_ROW = 4000
 """Leaves rows below a packet for a tensor that holds it."""

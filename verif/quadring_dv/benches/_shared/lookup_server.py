@@ -8,10 +8,7 @@ from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
 from quadring.spec.memory import CURSOR, LOOKUP, TENSOR_SHAPE
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import Clocked, domain_of
-from quadring_dv.tb.context import context
-from quadring_dv.tb.signals import Pins
+from quadring_dv import Clocked, Pins, check, domain_of, rng_for
 
 
 def cursor_of(descriptor: Descriptor, frame: int, row: int, group: int = 0) -> dict[str, Any]:
@@ -35,10 +32,10 @@ class LookupServer(uvm_component, Clocked):
         super().__init__(name, parent)
         self.delays = range(1, 20)
         self._find = find
-        self._rng = context.rng(self.get_full_name())
+        self._rng = rng_for(self.get_full_name())
         self._request: int | None = None
         self._cycles_left = 0
-        domain_of(self, None).attach(self)
+        domain_of(self).attach(self)
 
     def sample(self) -> None:
         request = self.pins.lookup_request_o if self.pins.lookup_valid_o else None

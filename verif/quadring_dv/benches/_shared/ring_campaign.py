@@ -14,7 +14,7 @@ from quadring.spec.packet import LINK_STATUS
 from quadring.spec.registers import REGISTERS
 from quadring.spec.ring_registers import RING_COMMAND, RING_INTERRUPTS, RING_REGISTERS, RING_STATUS
 from quadring_dv import Beat, CheckError
-from quadring_dv.agents.link_faults import LinkFaultAgent
+from quadring_dv.benches._shared.link_faults import LinkFaultAgent
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
 from quadring_dv.benches._shared.tiny_network import tiny_network

@@ -11,7 +11,7 @@ from quadring.spec.packet import FlitKind
 from quadring.spec.registers import LOAD_POINTER, REGISTERS, STATUS, LoadTarget
 from quadring.spec.ring_registers import RING_COMMAND
 from quadring.spec.uop import COMPUTE_BODY, UOP, Opcode, Queue
-from quadring_dv.agents.link_faults import UNTIL_HEALED, LinkFault, Target
+from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, LinkFault, Target
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_campaign import CampaignTest
 

@@ -17,8 +17,7 @@ from quadring.spec.oasm import PINS
 from quadring.spec.registers import REGISTERS
 from quadring.timing import identity, parallel, pin, pulse, sync, ttl_init
 from quadring.timing.release import Sequences
-from quadring_dv import ClockDomain
-from quadring_dv.agents.dvp import DvpSensor
+from quadring_dv import ClockDomain, DvpSensor
 from quadring_dv.benches._shared.camera_frames import random_frame
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
 from quadring_dv.benches._shared.tiny_network import tiny_network

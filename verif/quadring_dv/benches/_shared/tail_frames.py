@@ -18,10 +18,9 @@ from quadring.spec.kernels import SLOT_HEADER, TAIL_BODY, slot_words
 from quadring.spec.machine import FRAME_BITS, LANES, TABLE_SEGMENTS, groups_of
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import UOP, Opcode
-from quadring_dv import BOOL, Beat, Covergroup, StreamMonitor, pack_lanes
+from quadring_dv import BOOL, Beat, Covergroup, StreamMonitor, check, pack_lanes
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.sram_workspace import Workspace, pad_channels, ring_writes
-from quadring_dv.tb.checks import check
 
 LOWEST, HIGHEST = -(1 << 15), (1 << 15) - 1
 COLLECT_ONLY = ("source", "first_anchor", "origin", "step")

@@ -8,10 +8,7 @@ from pyuvm import uvm_component
 from quadring.spec.frames import WRITE_PERMIT
 from quadring.spec.machine import ADDRESS_BITS
 from quadring.spec.packet import EPOCH_BITS
-from quadring_dv import BenchTest, WritePort
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.clocking import Clocked, domain_of
-from quadring_dv.tb.signals import Pins
+from quadring_dv import BenchTest, Clocked, Pins, WritePort, check, domain_of
 
 
 class WritePermit(Clocked):
@@ -21,7 +18,7 @@ class WritePermit(Clocked):
 
     def __init__(self, parent: uvm_component) -> None:
         self.may_refuse = False
-        domain_of(parent, None).attach(self)
+        domain_of(parent).attach(self)
 
     def set(self, **fields: int) -> None:
         self.pins.permit_i = WRITE_PERMIT.pack(**{"limit": 1 << ADDRESS_BITS} | fields)

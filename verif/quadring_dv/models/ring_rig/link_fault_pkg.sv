@@ -1,4 +1,4 @@
-// What `agents/link_faults.py` tells a faulty channel.
+// What `benches/_shared/link_faults.py` tells a faulty channel.
 package link_fault_pkg;
   import quadring_pkg::*;
 

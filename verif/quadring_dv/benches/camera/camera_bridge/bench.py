@@ -3,8 +3,17 @@
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import SensorFrame, blanking
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, STORED_LINES, DropCause
-from quadring_dv import Bench, BenchTest, ClockDomain, Covergroup, Env, Fsm, Scoreboard, StreamSink
-from quadring_dv.agents.dvp import DvpSensor
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    ClockDomain,
+    Covergroup,
+    DvpSensor,
+    Env,
+    Fsm,
+    Scoreboard,
+    StreamSink,
+)
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
 
 STATES = {

@@ -15,9 +15,11 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
 )
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 

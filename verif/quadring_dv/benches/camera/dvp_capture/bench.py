@@ -1,8 +1,7 @@
 """The pins become tokens in order, and a token says so whenever others were lost before it."""
 
 from quadring.spec.camera import DVP_TOKEN, PAIR_BYTES, DvpEvent
-from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink
-from quadring_dv.agents.dvp import DvpSensor
+from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, DvpSensor, Env, StreamSink
 
 BENCH = Bench()
 

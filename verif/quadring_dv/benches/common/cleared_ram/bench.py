@@ -1,7 +1,15 @@
 """After each reset the RAM ignores writes for Depth cycles, and then reads as zeros."""
 
-from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word
-from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    random_word,
+    reset_under_traffic,
+)
 
 BENCH = Bench(configs=[Config(Width=20, Depth=12), Config(Width=1, Depth=2)])
 

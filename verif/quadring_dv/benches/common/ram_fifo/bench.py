@@ -13,8 +13,10 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     random_words,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench(configs=[Config(Width=40, Depth=4), Config(Width=7, Depth=2)])
 LATENCY = 2

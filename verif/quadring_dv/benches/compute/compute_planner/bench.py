@@ -7,13 +7,12 @@ from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, 
 from quadring.spec.machine import MAX_SEGMENTS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, reset_under_traffic
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.random_layers import TALL, Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 ARCS = {
     "Idle": ["Destination"],

@@ -4,11 +4,19 @@ from dataclasses import replace
 
 from quadring.spec.kernels import ANCHOR_BITS, slot_words
 from quadring.spec.memory import CURSOR
-from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, StreamSink
+from quadring_dv import (
+    Beat,
+    Bench,
+    BenchTest,
+    Env,
+    Fsm,
+    StreamSink,
+    reset_under_traffic,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.dma_jobs import DmaJobs
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic, transfer_cycles
 from quadring_dv.benches._shared.tail_frames import (
     MERGE_ONLY,
     SHAPES,

@@ -15,9 +15,9 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     random_words,
+    reset_under_traffic,
     unpack_lanes,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench(configs=[Config(Width=9, Depth=16), Config(Width=144, Depth=512, only="verilator")])
 

@@ -4,11 +4,19 @@ import numpy as np
 
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
 from quadring.spec.memory import CURSOR
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, StreamSource
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Fsm,
+    StreamSource,
+    reset_under_traffic,
+)
 from quadring_dv.benches._shared.dma_jobs import DmaJobs
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 from quadring_dv.benches._shared.tail_frames import (
     COLLECT_ONLY,
     LOWEST,

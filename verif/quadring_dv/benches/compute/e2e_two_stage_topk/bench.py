@@ -6,9 +6,19 @@ import numpy as np
 
 from quadring.spec.arithmetic import interpolate
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
-from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, Scoreboard, StreamSink, StreamSource
+from quadring_dv import (
+    Beat,
+    Bench,
+    BenchTest,
+    Env,
+    Fsm,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+    reset_under_traffic,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic, transfer_cycles
 from quadring_dv.benches._shared.tail_frames import (
     LOWEST,
     SHAPES,

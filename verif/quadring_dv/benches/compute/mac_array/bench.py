@@ -13,9 +13,9 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     pack_lanes,
+    reset_under_traffic,
     unpack_lanes,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench()
 SUM_BITS = 21

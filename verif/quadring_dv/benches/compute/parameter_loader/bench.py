@@ -21,9 +21,9 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     pack_lanes,
+    reset_under_traffic,
 )
 from quadring_dv.benches._shared.ring_bands import as_words
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 ARCS = {"Idle": ["Table", "Groups"], "Table": ["AskGroups"], "AskGroups": ["Groups"]}
 BENCH = Bench(fsms=[Fsm("state_q", ARCS | {"Groups": ["Idle"]})])

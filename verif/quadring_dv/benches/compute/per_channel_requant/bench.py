@@ -19,10 +19,10 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     pack_lanes,
+    reset_under_traffic,
     unpack_lanes,
 )
 from quadring_dv.benches._shared.ring_bands import as_words
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench()
 STAGES = 10

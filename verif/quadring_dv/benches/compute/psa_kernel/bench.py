@@ -2,7 +2,16 @@
 
 from quadring.spec.kernels import Pass
 from quadring.spec.machine import SRAM_READ_LATENCY
-from quadring_dv import Bench, BenchTest, Env, Memory, ReadPort, Scoreboard, StreamSource
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Env,
+    Memory,
+    ReadPort,
+    Scoreboard,
+    StreamSource,
+    reset_under_traffic,
+)
 from quadring_dv.benches._shared.attention_bands import SHAPES, AttentionBand, AttentionCoverage
 from quadring_dv.benches._shared.attention_passes import (
     EngineJobs,
@@ -14,7 +23,6 @@ from quadring_dv.benches._shared.attention_passes import (
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench()
 

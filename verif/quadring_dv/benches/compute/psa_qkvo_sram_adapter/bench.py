@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 
 from quadring.spec.kernels import PASS_JOB, SOFTMAX_JOB, TILE_JOB, Pass
-from quadring_dv import Bench, BenchTest, Env, Fsm
+from quadring_dv import Bench, BenchTest, Env, Fsm, reset_under_traffic
 from quadring_dv.benches._shared.attention_bands import (
     SHAPES,
     WIDE,
@@ -15,7 +15,6 @@ from quadring_dv.benches._shared.attention_passes import EngineJobs, HeadPass, p
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 ARCS = {
     "Idle": ["Activations"],

@@ -5,10 +5,18 @@ import numpy as np
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import MAX_QUERIES, MAX_TOKENS, SOFTMAX_JOB, Pass
 from quadring.spec.machine import LANES, groups_of
-from quadring_dv import Bench, BenchTest, Covergroup, Env, StreamSource
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.attention_passes import as_vectors, softmax_vectors
 from quadring_dv.benches._shared.checked_sink import CheckedSink
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 LEAST_TOTAL, MOST_TOTAL = 255, 255 * MAX_TOKENS

@@ -2,7 +2,17 @@
 
 from quadring.spec.kernels import TILE_JOB, Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
-from quadring_dv import Bench, BenchTest, Env, Memory, ReadPort, StreamSource
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Env,
+    Memory,
+    ReadPort,
+    StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.attention_bands import (
     SHAPES,
     AttentionBand,
@@ -12,7 +22,6 @@ from quadring_dv.benches._shared.attention_bands import (
 from quadring_dv.benches._shared.attention_passes import HeadPass
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 

@@ -5,9 +5,17 @@ from typing import Any
 from quadring.spec.kernels import ATTENTION_BODY, MAX_HEADS, PASS_JOB, Pass
 from quadring.spec.machine import FRAME_BITS, GROUP_BITS, ROW_BITS
 from quadring.spec.uop import UOP
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, StreamSource
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Fsm,
+    StreamSource,
+    reset_under_traffic,
+)
 from quadring_dv.benches._shared.attention_passes import pass_jobs
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench(fsms=[Fsm("state_q", {"Idle": ["Offer"], "Offer": ["Finish"], "Finish": ["Idle"]})])
 PHASES = ["idle", "start", "MAXIMUM", "EXPONENT", "held", "MIX", "finishing", "done"]

@@ -2,8 +2,16 @@
 
 import heapq
 
-from quadring_dv import Bench, BenchTest, Config, Covergroup, Env, Fsm, random_word
-from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Fsm,
+    random_word,
+    reset_under_traffic,
+)
 
 ARCS = {
     "Ready": ["Clear", "Fetch"],

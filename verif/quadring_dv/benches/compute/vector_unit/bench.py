@@ -16,11 +16,11 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     pack_lanes,
+    reset_under_traffic,
 )
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 from quadring_dv.benches._shared.sum_scoreboard import SumScoreboard
 
 BENCH = Bench()

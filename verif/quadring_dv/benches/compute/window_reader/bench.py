@@ -15,11 +15,11 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    reset_under_traffic,
 )
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import TALL, Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench()
 

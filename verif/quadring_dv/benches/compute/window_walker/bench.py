@@ -6,11 +6,20 @@ from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG, READ_JOB
 from quadring.spec.machine import MAX_SEGMENTS
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Scoreboard, StreamSink, pack_lanes
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    pack_lanes,
+    reset_under_traffic,
+)
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import TALL, Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench(top="walker_with_segments")
 

@@ -2,9 +2,18 @@
 
 from quadring.spec.link import Packet
 from quadring.spec.packet import PACKET_WORDS, STORED_PACKET
-from quadring_dv import Beat, Bench, BenchTest, Config, Covergroup, Env, Scoreboard
+from quadring_dv import (
+    Beat,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Scoreboard,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.link_traffic import LENGTHS, Sender, carried
-from quadring_dv.benches._shared.stress import runs_from, transfer_cycles
 
 BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)])
 

@@ -25,6 +25,7 @@ from quadring_dv import (
     Env,
     Scoreboard,
     StreamSource,
+    find_signal,
     unpack_lanes,
 )
 from quadring_dv.benches._shared.link_destination import MISFITS, Destination, committer_fsms
@@ -35,7 +36,6 @@ from quadring_dv.benches._shared.link_traffic import (
     destination_masks,
     random_packet,
 )
-from quadring_dv.tb.signals import find_handle, lane_of
 
 from .damage import CAUSES, DAMAGE
 
@@ -49,7 +49,7 @@ class RxEnv(Env):
         self.forwards = Scoreboard("forwards", self, key=lambda packet: packet.vc)
         self.errors = Scoreboard("errors", self, key=lambda cause: cause)
         self.acceptances = Scoreboard("acceptances", self)
-        self.heads = [lane_of(find_handle("forward_packet_o"), vc, VCS) for vc in range(VCS)]
+        self.heads = [find_signal("forward_packet_o", vc, VCS) for vc in range(VCS)]
         self.cover = Covergroup(
             "packet",
             self,

@@ -11,12 +11,12 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
+    find_signal,
     pack_lanes,
     random_words,
+    reset_under_traffic,
     unpack_lanes,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic
-from quadring_dv.tb.signals import find_handle, lane_of
 
 BENCH = Bench(
     configs=[
@@ -33,7 +33,7 @@ class SramEnv(Env):
         self.words: dict[int, int] = {}
         self.landing: dict[int, int] = {}
         readers = self.ports["read"]
-        self.read_data = [lane_of(find_handle("read_rdata_o"), p, readers) for p in range(readers)]
+        self.read_data = [find_signal("read_rdata_o", p, readers) for p in range(readers)]
         self.cover = Covergroup(
             "access",
             self,

@@ -1,9 +1,18 @@
 """A job's addresses are those of its band in the model's ring, in either order."""
 
 from quadring.spec.memory import DMA_JOB
-from quadring_dv import Bench, BenchTest, Env, Scoreboard, StreamSink, StreamSource
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Env,
+    Scoreboard,
+    StreamSink,
+    StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.ring_bands import DmaBands, RingBand, random_ring
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 

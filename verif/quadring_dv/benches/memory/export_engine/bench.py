@@ -16,9 +16,9 @@ from quadring_dv import (
     ReadPort,
     Scoreboard,
     StreamSink,
+    reset_under_traffic,
 )
 from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, as_words, random_ring
-from quadring_dv.benches._shared.stress import reset_under_traffic
 from quadring_dv.benches._shared.uop_head import offer_uop
 
 BENCH = Bench(configs=[Config(PixelMajor=0), Config(PixelMajor=1)])

@@ -6,10 +6,19 @@ import numpy as np
 
 from quadring.run.model.machine import fold_pixels
 from quadring.spec.machine import LANES
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSource
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.dma_writes import DmaWrites
 from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, as_words, random_ring
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 

@@ -3,9 +3,18 @@
 from collections import deque
 from itertools import product
 
-from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, random_word, random_words
-from quadring_dv.benches._shared.stress import reset_under_traffic
-from quadring_dv.tb.signals import find_handle, lane_of
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    find_signal,
+    random_word,
+    random_words,
+    reset_under_traffic,
+)
 
 BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
 LATENCY = 2
@@ -14,7 +23,7 @@ LATENCY = 2
 class WindowEnv(Env):
     def build_phase(self) -> None:
         self.width, self.depth = self.parameter("Width"), self.parameter("Depth")
-        self.taps = [lane_of(find_handle("taps_o"), tap, 9) for tap in range(9)]
+        self.taps = [find_signal("taps_o", tap, 9) for tap in range(9)]
         self.shown: dict[int, int] = {}
         """The taps that lie inside the image. They hold between words, and through a reset."""
         columns = {"fewest": 2, "some": range(3, self.depth), "most": self.depth}

@@ -13,9 +13,9 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    reset_under_traffic,
 )
 from quadring_dv.benches._shared.ring_bands import as_words
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench()
 

@@ -8,10 +8,20 @@ from cocotb.triggers import gather
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
-from quadring_dv import BOOL, Bench, BenchTest, Config, Covergroup, Env, Fsm, pack_lanes
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Fsm,
+    pack_lanes,
+    reset_under_traffic,
+)
 from quadring_dv.benches._shared.lookup_server import cursor_of
+from quadring_dv.benches._shared.ram_loading import load_during_reset
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, random_ring
-from quadring_dv.benches._shared.stress import load_during_reset, reset_under_traffic
 
 FURTHEST_STEP, FASTEST, SLOWEST, REFUSAL = 7, 6, 26, 3
 ARCS = {

@@ -11,9 +11,11 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
 )
 from quadring_dv.benches._shared.ring_bands import DmaBands, RingBand
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 

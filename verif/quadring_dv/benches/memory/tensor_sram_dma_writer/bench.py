@@ -5,10 +5,19 @@ from itertools import takewhile
 from quadring.spec.machine import WORD_BITS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.packet import EPOCH_BITS
-from quadring_dv import Bench, BenchTest, Covergroup, Env, StreamSource, random_words
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    StreamSource,
+    random_words,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.dma_writes import DmaWrites
 from quadring_dv.benches._shared.ring_bands import DmaBands, RingBand
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench()
 

@@ -1,9 +1,8 @@
 """A UOP at the head is looked up at once, and its job stays on the outputs until it issues."""
 
 from quadring.spec.memory import DMA_JOB
-from quadring_dv import Bench, BenchTest, Config, Env
+from quadring_dv import Bench, BenchTest, Config, Env, reset_under_traffic
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, RingBand, TransferUops, random_ring
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench(configs=[Config(PixelMajor=0), Config(PixelMajor=1)])
 

@@ -19,9 +19,11 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     pack_lanes,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
 )
 from quadring_dv.benches._shared.ring_bands import SRAM_WORDS
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 BENCH = Bench(fsms=[Fsm("state_q", {"Idle": ["Wait"], "Wait": ["Load"], "Load": ["Wait", "Idle"]})])
 

@@ -1,8 +1,7 @@
 """The gate is open exactly while the engine is enabled and has rested since its last issue."""
 
 from quadring.spec.oasm import GAP_BITS
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env
-from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, reset_under_traffic
 
 BENCH = Bench()
 

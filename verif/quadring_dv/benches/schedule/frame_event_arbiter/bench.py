@@ -10,8 +10,8 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     random_words,
+    reset_under_traffic,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic
 
 BENCH = Bench(configs=[Config(Sources=2, Width=3), Config(Sources=6, Width=8)])
 

@@ -20,10 +20,11 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    find_signal,
     pack_lanes,
+    reset_under_traffic,
 )
-from quadring_dv.benches._shared.stress import load_during_reset, reset_under_traffic
-from quadring_dv.tb.signals import find_handle, lane_of
+from quadring_dv.benches._shared.ram_loading import load_during_reset
 
 # The programs need two counters for each queue, and one for the link.
 BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)])
@@ -69,7 +70,7 @@ class Engine(StreamSink):
         super().__init__("issue", parent, lane=queue)
         ports = ("head_valid_o", "head_uop_o", "head_frame_o", "done_i")
         self.shown, self.uop, self.frame, self.done = (
-            lane_of(find_handle(port), queue, len(Queue)) for port in ports
+            find_signal(port, queue, len(Queue)) for port in ports
         )
         self.running: deque[tuple[dict[str, int], int]] = deque()
 

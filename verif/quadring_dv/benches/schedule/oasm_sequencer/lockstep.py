@@ -16,7 +16,7 @@ from quadring.spec.oasm import (
 from quadring.timing.instructions import FLAGS, FORMATS, Kind, decode
 from quadring.timing.sequencer import ALL_ENGINES, COUNTS, Sequencer
 from quadring_dv import BenchTest, Covergroup, Env, pack_lanes
-from quadring_dv.benches._shared.stress import load_during_reset
+from quadring_dv.benches._shared.ram_loading import load_during_reset
 
 from .programs import CODES
 

@@ -6,8 +6,16 @@ from typing import Any
 from quadring.run.model.machine import OPEN_UOPS, is_met, stamp
 from quadring.spec.machine import FRAME_BITS, UOP_ADDRESS_BITS
 from quadring.spec.uop import QUEUE_RANGE, STAMP, SYNC_UPDATE, UOP, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, StreamSink
-from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Fsm,
+    StreamSink,
+    reset_under_traffic,
+)
 
 ARCS = {
     "Fetch": ["Receive"],

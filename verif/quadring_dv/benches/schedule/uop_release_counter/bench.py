@@ -2,8 +2,7 @@
 
 from quadring.spec.oasm import Csr
 from quadring.timing.sequencer import COUNTS
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env
-from quadring_dv.benches._shared.stress import reset_under_traffic
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, reset_under_traffic
 
 BENCH = Bench()
 LEAD_LIMIT = 1 << 15

@@ -10,8 +10,10 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
     random_words,
+    reset_under_traffic,
+    runs_from,
+    transfer_cycles,
 )
-from quadring_dv.benches._shared.stress import reset_under_traffic, runs_from, transfer_cycles
 
 
 class GateEnv(Env):

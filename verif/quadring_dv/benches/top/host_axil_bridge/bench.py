@@ -21,9 +21,9 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    find_signal,
     random_word,
 )
-from quadring_dv.tb.signals import signal_of
 
 BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
 
@@ -45,7 +45,7 @@ class BridgeEnv(Env):
         self.inboxes = [StreamSink("request", self, lane=lane) for lane in lanes]
         # Each die has a handshake of its own, but all see the same request.
         for inbox in self.inboxes:
-            inbox.bus.payload["request"] = signal_of(self.dut.request_o)
+            inbox.bus.payload["request"] = find_signal("request_o")
         self.outboxes = [StreamSource("response", self, lane=lane) for lane in lanes]
         self.requests = Scoreboard("requests", self, key=lambda request: request.write)
         self.cover = Covergroup(

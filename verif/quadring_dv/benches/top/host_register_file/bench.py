@@ -31,13 +31,14 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
+    RegisterModel,
     Scoreboard,
     pack_lanes,
     random_word,
+    transfer_cycles,
 )
+from quadring_dv.benches._shared.host_port import HostAdapter, HostPort
 from quadring_dv.benches._shared.load_model import SMALL_MEMORIES, LoadModel
-from quadring_dv.benches._shared.register_model import HostPort, RegisterModel
-from quadring_dv.benches._shared.stress import transfer_cycles
 
 BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, **SMALL_MEMORIES)])
 
@@ -69,7 +70,7 @@ class RegisterEnv(Env):
             "IDENTITY": IDENTITY.pack(die=self.die, dies=dies, version=HARDWARE_VERSION),
             "SRAM_WORDS": BANKS * self.parameter("BankDepth"),
         }
-        self.model = RegisterModel(REGISTERS, self.port.sequencer, **resets)
+        self.model = RegisterModel(REGISTERS, self.port.sequencer, HostAdapter("adapter"), **resets)
         self.profile = [[self.rng.getrandbits(32) for _ in range(2)] for _ in range(LAYER_TAGS)]
         self.cover = Covergroup(
             "access", self, written=REGISTERS.keys(), running=BOOL, event=EVENTS, enabled=BOOL

@@ -9,7 +9,7 @@ from quadring.spec.frames import CONTEXTS, FaultCause
 from quadring.spec.packet import FlitKind
 from quadring.spec.registers import REGISTERS
 from quadring.spec.uop import Queue
-from quadring_dv.agents.link_faults import LinkFault
+from quadring_dv.benches._shared.link_faults import LinkFault
 from quadring_dv.benches._shared.ring_faults import BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import PAIR, RingEnv, RingTest
 

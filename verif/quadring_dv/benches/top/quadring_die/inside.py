@@ -8,8 +8,7 @@ import cocotb
 from quadring.spec.activity import ENGINE_TRACE, EngineActivity
 from quadring.spec.packet import FLIT, HEADER, FlitKind
 from quadring.spec.uop import Queue
-from quadring_dv.tb.checks import check
-from quadring_dv.tb.signals import find_handle, lane_of, signal_of
+from quadring_dv import check, find_signal
 
 PROBES = (
     *("die.read_req", "die.read_gnt", "die.write_req", "die.write_gnt"),
@@ -44,11 +43,10 @@ class Inside:
         """The busy cycles of each engine."""
         self._name = f"die {die}"
         self._mid_cycle = getattr(cocotb.top, f"die{die}_clk").falling_edge
-        trace = find_handle("trace_o")
-        self._trace = lane_of(trace, die, len(trace) // ENGINE_TRACE.width)
+        dies = find_signal("trace_o").width // ENGINE_TRACE.width
+        self._trace = find_signal("trace_o", die, dies)
         self._signals = {
-            path.removeprefix("die."): signal_of(find_handle(f"ring.gen_die[{die}].{path}"))
-            for path in PROBES
+            path.removeprefix("die."): find_signal(f"ring.gen_die[{die}].{path}") for path in PROBES
         }
 
     def _read(self, name: str) -> int:

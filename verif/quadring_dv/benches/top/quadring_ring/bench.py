@@ -14,8 +14,8 @@ from quadring.spec.machine import MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
 from quadring.spec.registers import INTERRUPTS, REGISTERS
 from quadring_dv import Covergroup
-from quadring_dv.agents.link_faults import WHOLE_PACKET, LinkFault
 from quadring_dv.benches._shared import ring_tests
+from quadring_dv.benches._shared.link_faults import WHOLE_PACKET, LinkFault
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench

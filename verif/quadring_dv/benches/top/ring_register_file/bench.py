@@ -6,8 +6,8 @@ from quadring.spec.frames import CONTEXTS, FRAME_CONTEXT, FRAME_FAULT, FaultCaus
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.registers import DIE_STRIDE, HOST_REQUEST, HOST_RESPONSE, Access
 from quadring.spec.ring_registers import RING_COMMAND, RING_INTERRUPTS, RING_REGISTERS, RING_STATUS
-from quadring_dv import BOOL, BenchTest, Covergroup, Env, Scoreboard, pack_lanes
-from quadring_dv.benches._shared.register_model import HostPort, RegisterModel
+from quadring_dv import BOOL, BenchTest, Covergroup, Env, RegisterModel, Scoreboard, pack_lanes
+from quadring_dv.benches._shared.host_port import HostAdapter, HostPort
 
 READABLE = [name for name, spec in RING_REGISTERS.items() if spec.access != Access.WRITE_ONLY]
 SETTINGS = ("FRAME_WORDS", "FRAME_TIMEOUT", "TRAIN_TIMEOUT", "RETRAIN_LIMIT")
@@ -23,7 +23,7 @@ PULSES = ("abort_o", "retry_o", "restart_o")
 class RegisterEnv(Env):
     def build_phase(self) -> None:
         self.port = HostPort("port", self)
-        self.model = RegisterModel(RING_REGISTERS, self.port.sequencer)
+        self.model = RegisterModel(RING_REGISTERS, self.port.sequencer, HostAdapter("adapter"))
         self.pulses = Scoreboard("pulses", self)
         self.cover = Covergroup("access", self, written=RING_REGISTERS.keys(), locked=BOOL)
         self.cover.cross("written", "locked")

@@ -24,7 +24,7 @@ from quadring_dv import (
     StreamSource,
     unpack_lanes,
 )
-from quadring_dv.benches._shared.register_model import HostPort
+from quadring_dv.benches._shared.host_port import HostPort
 
 from .dies import FRAME_WORDS, StandInDies, results_of
 

@@ -8,9 +8,14 @@ from pyuvm import uvm_component
 
 from quadring.spec.frames import CONTEXTS, DIE_COMMAND, DIE_REPORT, FaultCause
 from quadring.spec.machine import FRAME_BITS, WORD_BITS
-from quadring_dv import Beat, StreamSink, StreamSource, pack_lanes
-from quadring_dv.tb.clocking import Clocked
-from quadring_dv.tb.signals import Pins
+from quadring_dv import (
+    Beat,
+    Clocked,
+    Pins,
+    StreamSink,
+    StreamSource,
+    pack_lanes,
+)
 
 FRAME_WORDS = 3
 FRAMES = 1 << FRAME_BITS

@@ -7,8 +7,7 @@ from pyuvm import uvm_agent, uvm_component
 
 from quadring.spec.layout import Field, layout
 from quadring.spec.packet import FLIT, VCS, FlitKind
-from quadring_dv.tb.context import context
-from quadring_dv.tb.signals import Pins
+from quadring_dv import Pins, rng_for
 
 
 class LinkFault(IntEnum):
@@ -51,7 +50,7 @@ class LinkFaultAgent(uvm_agent):
 
     def __init__(self, name: str, parent: uvm_component, links: int) -> None:
         super().__init__(name, parent)
-        self.rng = context.rng(self.get_full_name())
+        self.rng = rng_for(self.get_full_name())
         self._links = links
         self._armed = 0
 

@@ -1,0 +1,1 @@
+"""Writes a bench for tests that a team already has."""

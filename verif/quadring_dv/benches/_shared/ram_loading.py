@@ -1,0 +1,19 @@
+"""Fills the RAMs that the host loads while a module is in reset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from quadring_dv import BenchTest
+
+
+async def load_during_reset(test: BenchTest[Any], port: str, entries: Sequence[int]) -> None:
+    """Fills a RAM from entry 0 through `load_valid_i`, `load_index_i` and the data port `port`."""
+    pins = test.pins
+    reset = test.start(test.reset(len(entries)))
+    for index, entry in enumerate(entries):
+        pins.load_valid_i, pins.load_index_i = 1, index
+        setattr(pins, port, entry)
+        await test.clock.cycles(1)
+    pins.load_valid_i = 0
+    setattr(pins, port, ~entries[-1] & 0xFFFF)
+    await reset

@@ -1,0 +1,201 @@
+"""Existing cocotb and pyuvm tests run unchanged, from a Makefile or a FuseSoC core."""
+
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from runner_harness import PROGRAM, both_simulators, replace_once, write_files
+
+from quadring.toolchain import tool_environment
+
+EXISTING = Path(__file__).with_name("existing")
+VERDICTS = {
+    "adds/bits=1": "passed",
+    "adds/bits=6": "passed",
+    "wraps": "passed",
+    "is_wrong": "failed",
+    "is_known_to_be_wrong": "passed",
+    "is_switched_off": "skipped",
+    "StartsAtThree": "passed",
+    "stops_on_a_forbidden_amount": "passed",
+}
+UNTRUSTWORTHY = """
+@cocotb.test()
+async def logs_an_error(dut):
+    dut._log.error("mismatch")
+
+@cocotb.test()
+async def forgets_await(dut):
+    add_up(dut, [1])
+
+@pyuvm.test()
+class RaisesNoObjection(pyuvm.uvm_test):
+    async def run_phase(self):
+        assert await add_up(cocotb.top, []) == 0
+
+@cocotb.test(expect_fail=True)
+async def passes_by_surprise(dut):
+    pass
+
+@cocotb.test()
+async def wraps(dut):
+    pass
+"""
+IN_ORDER = """import cocotb
+done = []
+
+@cocotb.test()
+async def first(dut):
+    done.append(1)
+
+@cocotb.test()
+async def second(dut):
+    assert done == [1]
+
+@cocotb.test(stage=1)
+async def last(dut):
+    assert done == [1]
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    return shutil.copytree(EXISTING, tmp_path / "their project")
+
+
+def adopt(regress, folder, *options):
+    return regress.run([PROGRAM, "adopt", folder, "-o", folder.parents[1] / "benches", *options])
+
+
+def adopted(regress, project):
+    run = adopt(regress, project / "tb")
+    assert run.status == 0, run.output
+    return project.parent / "benches"
+
+
+def verdicts(run):
+    return {test["test"]: test["status"] for test in run.summary["tests"]}
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_the_verdicts_are_those_of_cocotbs_own_makefile(tmp_path):
+    folder = shutil.copytree(EXISTING, tmp_path / "project") / "tb"
+    makefiles = subprocess.check_output([PROGRAM.with_name("cocotb-config"), "--makefiles"])
+    if b" " in makefiles:
+        pytest.skip("cocotb's makefiles do not work from a path with a space")
+    subprocess.run(["make"], cwd=folder, env=tool_environment() | {"PWD": str(folder)}, check=False)
+    endings = {"failure": "failed", "skipped": "skipped"}
+    assert {
+        case.get("name"): next(
+            (endings[each.tag] for each in case if each.tag in endings), "passed"
+        )
+        for case in ElementTree.parse(folder / "results.xml").iter("testcase")
+    } == VERDICTS
+
+
+@both_simulators
+def test_a_makefiles_tests_run_and_its_folder_is_left_as_it_was(regress, project, sim):
+    before = contents(project)
+    run = regress(adopted(regress, project), sim)
+    assert (run.status, verdicts(run)) == (1, VERDICTS)
+    assert "assert 4 == 5" in run.messages["is_wrong"]
+    assert contents(project) == before
+    if sim == "verilator":
+        assert run.summary["modules"]["tally"]["line"]["hit"] > 0
+
+
+def test_a_cores_tests_run(regress, project, tmp_path):
+    before = contents(project)
+    assert regress.run([PROGRAM, "adopt", project, "-o", tmp_path / "benches"]).status == 0
+    assert verdicts(regress(tmp_path / "benches")) == VERDICTS
+    assert contents(project) == before
+
+
+def test_plain_tests_are_listed_selected_replayed_and_given_waves(regress, project):
+    benches = adopted(regress, project)
+    listing = regress.run([PROGRAM, "list", "--sim=icarus", f"--benches={benches}"]).output
+    assert [line.split() for line in listing.splitlines()] == [["tally", t] for t in VERDICTS]
+    run = regress(benches, test="adds", params="WIDTH=6", waves=True)
+    assert verdicts(run) == {"adds/bits=1": "passed", "adds/bits=4": "passed"}
+    last = run.summary["tests"][-1]
+    assert Path(last["log"]).with_name("dump.fst").stat().st_size > 300
+    assert regress.run(shlex.split(last["replay"])).only_test["test"] == "adds/bits=4"
+    regress(benches, test="wrap").assert_refused("Did you mean wraps")
+
+
+def test_shards_of_plain_tests_merge_into_a_whole_run(regress, project, tmp_path):
+    benches = adopted(regress, project)
+    plan = 'version = 1\n[[feature]]\nname = "It adds"\ntests = ["adds"]\n'
+    (benches / "tally/plan.toml").write_text(plan)
+    for index in (1, 2):
+        shutil.copytree(regress(benches, shard=f"{index}/2").reports, tmp_path / f"parts/{index}")
+    merged = regress.run([PROGRAM, "merge", tmp_path / "parts"])
+    assert verdicts(merged) == VERDICTS
+    assert [feature["status"] for feature in merged.summary["features"]] == ["passed"]
+    assert "tally: no feature in plan.toml names the test wraps" in merged.summary["shortfalls"]
+
+
+def test_what_cocotb_would_let_pass_fails(regress, project):
+    with (project / "tb/test_tally.py").open("a") as tests:
+        tests.write(UNTRUSTWORTHY)
+    messages = regress(adopted(regress, project), test="logs*,forgets*,Raises*,passes*").messages
+    assert "error logged: mismatch" in messages["logs_an_error"]
+    assert "'add_up' was never awaited" in messages["forgets_await"]
+    assert "raised no objection" in messages["RaisesNoObjection"]
+    assert "passed but we expected a failure" in messages["passes_by_surprise"]
+    assert "wraps would never run" in messages["*"]
+
+
+def test_tests_that_build_on_one_another_can_run_in_order(regress, project):
+    (project / "tb/test_tally.py").write_text(IN_ORDER)
+    benches = adopted(regress, project)
+    run = regress(benches)
+    assert verdicts(run) == {"first": "passed", "second": "failed", "last": "passed"}
+    assert "set `in_order=True`" in run.messages["second"]
+    replace_once(benches / "tally/bench.py", "modules=", "in_order=True, modules=")
+    regress(benches, test="second").assert_passed()
+
+
+def test_mutation_reaches_submodules_and_skips_branches_that_are_not_built(regress, project):
+    replace_once(project / "tb/test_tally.py", "assert total == 5", "assert total == 4")
+    replace_once(project / "tb/test_tally.py", "expect_error=SimFailure", "skip=True")
+    benches = adopted(regress, project)
+    command = [PROGRAM, "mutation", f"--benches={benches}", "--sim=icarus", "--mutants=all"]
+    modules = {m["module"]: m for m in regress.run(command, "mutation").summary["modules"]}
+    assert modules.keys() == {"tally", "tally_adder"}
+    assert modules["tally"]["counts"]["killed"] > 3
+    assert [mutant["status"] for mutant in modules["tally_adder"]["mutants"]] == ["killed"] * 2
+
+
+def test_an_edited_bench_is_kept_and_a_changed_makefile_is_noticed(regress, project):
+    benches = adopted(regress, project)
+    replace_once(project / "tb/Makefile", "rounds=5", "rounds=6")
+    assert "has changed since the bench tally was adopted" in regress(benches, test="wraps").output
+    adopt(regress, project / "tb").assert_refused("--force")
+    assert "rounds=5" in (benches / "tally/bench.py").read_text()
+    assert adopt(regress, project / "tb", "--force").status == 0
+    assert "warning" not in regress(benches, test="wraps").output
+
+
+@pytest.mark.parametrize(
+    ("files", "phrase"),
+    [
+        ({"notes.txt": ""}, "holds no cocotb Makefile and no FuseSoC core"),
+        ({"Makefile": "all:\n\ttrue\n"}, "is not a cocotb Makefile"),
+        ({"Makefile": "$(error set RTL first)\n"}, "set RTL first"),
+        ({"Makefile": "TOPLEVEL_LANG = vhdl\n"}, "builds VHDL"),
+        ({"Makefile": "TOPLEVEL=a\nMODULE=t\nVERILOG_SOURCES=a.v\n"}, "a.v does not exist"),
+        ({"Makefile": "TOPLEVEL=a\nMODULE=t\nVERILOG_SOURCES=a.v\n", "a.v": ""}, "module t is not"),
+        ({"a.core": "CAPI=2:\nname: [\n"}, "is not a FuseSoC core"),
+        ({"a.core": "CAPI=2:\nname: ::a:1\ntargets: {default: {}}\n"}, "--top"),
+    ],
+)
+def test_what_cannot_be_adopted_is_refused_with_the_reason(regress, tmp_path, files, phrase):
+    adopt(regress, write_files(tmp_path / "project/tb", files)).assert_refused(phrase)
+    assert not (tmp_path / "benches").exists()
