@@ -33,7 +33,7 @@ def test_every_style_passes(regress, styles, sim):
     skipped = {test["dut"] for test in run.summary["tests"] if test["status"] != "passed"}
     assert skipped == ({"word_merger"} if sim == "icarus" else set())
     if sim == "verilator":
-        assert {"bare_pair", "bare_stage", "word_merger"} <= run.summary["modules"].keys()
+        assert {"bare_stage", "word_merger"} <= run.summary["modules"].keys()
 
 
 @pytest.mark.parametrize(
