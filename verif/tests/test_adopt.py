@@ -55,6 +55,10 @@ async def first(dut):
 async def second(dut):
     assert done == [1]
 
+@cocotb.test()
+async def needs_a_clean_start(dut):
+    assert done == []
+
 @cocotb.test(stage=1)
 async def last(dut):
     assert done == [1]
@@ -156,10 +160,13 @@ def test_tests_that_build_on_one_another_can_run_in_order(regress, project):
     (project / "tb/test_tally.py").write_text(IN_ORDER)
     benches = adopted(regress, project)
     run = regress(benches)
-    assert verdicts(run) == {"first": "passed", "second": "failed", "last": "passed"}
-    assert "set `in_order=True`" in run.messages["second"]
+    run.assert_passed()
+    assert {test for test, note in run.messages.items() if "fails alone" in note} == {"second"}
+    mutation = [PROGRAM, "mutation", f"--benches={benches}", "--sim=icarus", "--mutants=1"]
+    assert regress.run(mutation, "mutation").summary["counts"]["survived"] == 2
     replace_once(benches / "tally/bench.py", "modules=", "in_order=True, modules=")
-    regress(benches, test="second").assert_passed()
+    run = regress(benches)
+    assert [test for test, message in run.messages.items() if message] == ["needs_a_clean_start"]
 
 
 def test_mutation_reaches_submodules_and_skips_branches_that_are_not_built(regress, project):

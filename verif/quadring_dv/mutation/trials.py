@@ -41,6 +41,7 @@ class Trial:
     time_ns: float
     cpu_seconds: float
     log: Path
+    lacks_predecessors: bool
 
 
 class Rig(ExitStack):
@@ -54,6 +55,7 @@ class Rig(ExitStack):
         self._folder = folder
         self._processes = processes
         self._servers: dict[tuple[Design, bool], socket.socket] = {}
+        self._in_order: set[Job] = set()
         self._builds: dict[Design, Build] = {}
         files = {source.path.name: with_switches(source, mutants)}
         stored = store_text(cache_root() / "mutation" / "sources", files)
@@ -61,11 +63,19 @@ class Rig(ExitStack):
 
     def run(self, job: Job, mutant: Mutant | None, control: Trial | None = None) -> Trial:
         """The unmutated `control` of the same job sets the limits."""
+        trial = self._run(job, mutant, control)
+        if control is None and trial.lacks_predecessors and trial.status == Status.FAILED:
+            self._in_order.add(job)  # as a regression would
+            return self._run(job, mutant, control)
+        return trial
+
+    def _run(self, job: Job, mutant: Mutant | None, control: Trial | None) -> Trial:
         server = self._server(job)
         folder = Path(mkdtemp(prefix=f"{job.subfolder.name}.", dir=self._folder))
         usual_ns = control.time_ns if control else None
         built = self.build(job.design)
-        folder = prepare(job, built, folder, exits_at_verdict=True, usual_ns=usual_ns)
+        extras = {"usual_ns": usual_ns, "in_order": job in self._in_order}
+        folder = prepare(job, built, folder, exits_at_verdict=True, **extras)
         (folder / SWITCH_FILE).write_text(f"{self._numbers[mutant]}\n")
         limit = _GRACE_SECONDS + _SLOWDOWN * control.cpu_seconds if control else math.inf
         request = {
@@ -90,7 +100,8 @@ class Rig(ExitStack):
             timed_out, message = True, "the test ran far longer than its control"
         elif not outcome.status and -exit_status in _LIMIT_SIGNALS:
             timed_out, message = True, "the simulator hung"
-        return Trial(status, timed_out, message, outcome.time_ns or 0, cpu_seconds, log)
+        time_ns, is_alone = outcome.time_ns or 0, outcome.lacks_predecessors
+        return Trial(status, timed_out, message, time_ns, cpu_seconds, log, is_alone)
 
     def build(self, design: Design) -> Build:
         if design not in self._builds:

@@ -62,7 +62,10 @@ class Display:
             (f"[{done:>{len(str(self._total))}}/{self._total}] ", "dim"),
             _MARKS[result.status],
             f" {result.job.label}",
-            (f": {result.message}" if result.status == Status.SKIPPED else "", "dim"),
+            (
+                f": {result.message}" if result.message and result.status != Status.FAILED else "",
+                "dim",
+            ),
             (f"  {result.seconds:.1f} s" if result.seconds else "", "dim"),
         )
         self._console.print(line)

@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -30,11 +31,22 @@ from quadring_dv.tb.checks import is_allowed
 _IGNORED_SETTING = re.compile(
     r"COCOTB_(?!LOG_LEVEL)|PYGPI_|GPI_USERS|(COVERAGE|RANDOM_SEED|TESTCASE|PYTHONOPTIMIZE)$"
 )
+_NEEDS_ORDER = "it fails alone, and passes after the tests before it"
 
 
 def execute(job: Job, built: Build, folder: Path, processes: Processes | WarmSimulator) -> Result:
+    """A plain test that fails alone may build on those before it, as cocotb's flow lets it."""
+    alone = _attempt(job, built, prepare(job, built, folder), processes)
+    assert alone.folder is not None
+    if alone.status != Status.FAILED or not Outcome.load(alone.folder).lacks_predecessors:
+        return alone
+    again = prepare(job, built, folder.with_name(f"{folder.name}.in_order"), in_order=True)
+    in_order = _attempt(job, built, again, processes)
+    return replace(in_order, message=_NEEDS_ORDER) if in_order.status == Status.PASSED else alone
+
+
+def _attempt(job: Job, built: Build, folder: Path, processes: Processes | WarmSimulator) -> Result:
     assert built.product is not None
-    folder = prepare(job, built, folder)
     log = folder / LOG_FILE
     start = time.monotonic()
     command = BACKENDS[job.design.simulator].run_command(built.product, job)

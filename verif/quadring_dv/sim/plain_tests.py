@@ -35,10 +35,6 @@ from quadring_dv.tb.context import context
 
 _USUAL_LENGTHS = 4
 _USUAL_MARGIN_NS = 10_000
-_RAN_ALONE = (
-    "It ran in a simulator of its own. If it builds on the tests before it, set `in_order=True` "
-    "in the bench's CocotbTests."
-)
 
 
 def plain_tests_of_job(job: dict[str, Any], recorder: Recorder) -> dict[str, Test]:
@@ -58,11 +54,11 @@ def plain_tests_of_job(job: dict[str, Any], recorder: Recorder) -> dict[str, Tes
     except QuadringError as error:
         recorder.record(Status.FAILED, str(error))
         recorder.exit()
-    test, in_order = tests[job["test"]], bool(loaded.bench.tests and loaded.bench.tests.in_order)
+    test = tests[job["test"]]
+    in_order = job.get("in_order") or (loaded.bench.tests and loaded.bench.tests.in_order)
     earlier = list(tests.values())[: list(tests).index(job["test"])]
     first = [other for other in earlier if in_order or other.stage < test.stage]
-    if len(first) < len(earlier):
-        recorder.remarks = lambda: _RAN_ALONE
+    recorder.lacks_predecessors = len(first) < len(earlier)
     _Judge(test, recorder)
     for each in (*first, test):
         each.func = _seeded(each, f"{loaded.name}/{job['parameters']}/{job['seed']}")

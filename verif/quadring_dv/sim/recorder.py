@@ -32,6 +32,7 @@ class Recorder:
         self.status: Status | None = None
         self.remarks: Callable[[], str] = str
         """What to add to the message of a failure."""
+        self.lacks_predecessors = False
         self._exits = exits
         self._folder = Path.cwd()
         self._steps_per_ns = 10.0 ** (-9 - cocotb.simtime.time_precision)
@@ -55,6 +56,7 @@ class Recorder:
                 context.checks,
                 expects_stop,
             ),
+            lacks_predecessors=self.lacks_predecessors,
             scoreboards={
                 board.get_full_name().removeprefix("uvm_test_top."): board.is_connected
                 for board in context.scoreboards
