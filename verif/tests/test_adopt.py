@@ -1,5 +1,6 @@
 """Existing cocotb and pyuvm tests run unchanged, from a Makefile or a FuseSoC core."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -43,6 +44,23 @@ async def passes_by_surprise(dut):
 @cocotb.test()
 async def wraps(dut):
     pass
+"""
+SURROUNDINGS = """import glob, os, cocotb
+from cocotb.triggers import Timer
+
+@cocotb.test()
+async def looks_around(dut):
+    assert sorted(glob.glob("vec_*.txt")) == ["vec_1.txt", "vec_2.txt"]
+    assert glob.glob("../vectors/*.hex")
+    open("out/trace.txt", "w").close()
+    names = ("SIM", "TOPLEVEL_LANG", "COVERAGE_GOAL")
+    assert [os.environ[name] for name in names] == ["icarus", "verilog", "90"]
+    dut.rst.value, dut.amount.value = 1, 0
+    for level in (0, 1):
+        dut.clk.value = level
+        await Timer(1, "ns")
+    assert dut.total.value == 9
+    os.chdir(os.path.dirname(__file__))
 """
 IN_ORDER = """import cocotb
 done = []
@@ -180,6 +198,32 @@ def test_mutation_reaches_submodules_and_skips_branches_that_are_not_built(regre
     assert [mutant["status"] for mutant in modules["tally_adder"]["mutants"]] == ["killed"] * 2
 
 
+def test_tests_find_what_they_would_under_make(regress, project):
+    files = {"tb/test_tally.py": SURROUNDINGS, "tb/tally_config.svh": "`define START 9\n"}
+    write_files(project, {**files, "vectors/a.hex": "", "tb/vec_1.txt": ""})
+    (project / "tb/out").mkdir()
+    makefile = project / "tb/Makefile"
+    replace_once(makefile, "VERILOG_INCLUDE_DIRS = ../rtl/include", "export COVERAGE_GOAL = 90")
+    replace_once(makefile, "rtl/tally.sv", "rtl/*.sv")
+    benches = adopted(regress, project)
+    (project / "tb/vec_2.txt").touch()
+    before = contents(project)
+    regress(benches).assert_passed()
+    assert contents(project) == before
+
+
+def test_a_generated_source_must_be_up_to_date(regress, project):
+    with (project / "tb/Makefile").open("a") as makefile:
+        makefile.write("$(VERILOG_SOURCES): tally.in\n\tfalse\n")
+    (project / "tb/tally.in").touch()
+    os.utime(project / "rtl/tally.sv", (0, 0))
+    adopt(regress, project / "tb").assert_refused("tally.sv is older than", "tally.in")
+    (project / "rtl/tally.sv").touch()
+    benches = adopted(regress, project)
+    (project / "tb/tally.in").write_text("changed")
+    assert "tally.in has changed" in regress(benches, test="wraps").output
+
+
 def test_an_edited_bench_is_kept_and_a_changed_makefile_is_noticed(regress, project):
     benches = adopted(regress, project)
     replace_once(project / "tb/Makefile", "rounds=5", "rounds=6")
@@ -201,6 +245,7 @@ def test_an_edited_bench_is_kept_and_a_changed_makefile_is_noticed(regress, proj
         ({"Makefile": "TOPLEVEL=a\nMODULE=t\nVERILOG_SOURCES=a.v\n", "a.v": ""}, "module t is not"),
         ({"a.core": "CAPI=2:\nname: [\n"}, "is not a FuseSoC core"),
         ({"a.core": "CAPI=2:\nname: ::a:1\ntargets: {default: {}}\n"}, "--top"),
+        ({"a.core": "CAPI=2:\nname: ::a:1\ntargets: {sim: {filesets: [tbb]}}\n"}, "tbb"),
     ],
 )
 def test_what_cannot_be_adopted_is_refused_with_the_reason(regress, tmp_path, files, phrase):

@@ -30,6 +30,9 @@ UNKNOWNS = {
 }
 BURST_VIOLATIONS = {
     "ReservedBurst": "axi_arburst has the reserved value",
+    "ReservedCache": "axi_awcache has a reserved value",
+    "UnalignedExclusive": "axi_ar asks for an exclusive access of a wrong size or alignment",
+    "StrobesTooMuch": "axi_wstrb is high outside the bytes of its beat",
     "TooWide": "axi_awsize is wider than the bus",
     "LongFixedBurst": "axi_ar asks for a fixed burst of over 16 beats",
     "WrapsThreeBeats": "axi_ar asks for a wrapping burst of 3 beats",

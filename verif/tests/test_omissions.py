@@ -43,8 +43,13 @@ def bench_with(folder, more="", files=None, source=None, declaration=""):
         ("class B:\n async def stimulus(s): ...", {}, "B would never run. Derive it"),
         ("class AddsOne(BenchTest):\n async def stimulus(s): ...", {}, "defines it again"),
         ("class B(AddsOne):\n simulators = ('icarsu',)", {}, "icarsu, which does not exist"),
-        ("class Checks(Env): ...", {}, "Checks would never be built"),
+        ("class Checks(Env):\n def build_phase(s): ...", {}, "Checks would never be built"),
         ("Benches = BENCH\ndel BENCH", {}, "Benches would be ignored"),
+        ("class A(AddsOne):\n class B(AddsOne): ...", {}, "A.B would never run"),
+        ("for n in (1, 2):\n class B(AddsOne): ...", {}, "B would never run. Give each"),
+        ("if True:\n class B(AddsOne): ...\nclass B(AddsOne): ...", {}, "defines it again"),
+        ("from ..more import *\nclass Other(AddsOne): ...", {"more.py": OTHER}, "defines it again"),
+        ("class _Base(AddsOne): ...", {"adder/t.py": "class B(_Base): ..."}, "B would never run"),
         ("", {"adder/more/tests.py": OTHER}, "tests.py: Other would never run"),
         ("from . import more", {"adder/more.py": OTHER}, "more.py: Other would never run"),
         ("", {"adder/t.py": "@cocotb.test()\nasync def plain(dut): ..."}, "plain would never run"),
@@ -56,18 +61,21 @@ def test_what_would_never_run_is_refused(tmp_path, more, files, message):
     assert message in failure.message
 
 
-def test_bases_helpers_and_scripts_are_not_omissions(tmp_path):
+def test_bases_helpers_and_scripts_are_not_omissions(tmp_path, capsys):
     more = """from .more import Other
 class Base(BenchTest):
     async def stimuli(self): ...
 class Derived(Base):
     async def stimulus(self):
         await self.stimuli()
-class _SwitchedOff(AddsOne): ...
+class Spare(BenchTest): ...
+class _SwitchedOff(AddsOne):
+    stimuli = [1, 2]
 """
     files = {"adder/more.py": OTHER, "adder/make_vectors.py": "raise SystemExit"}
     plan = make_plan(Selection("icarus", [bench_with(tmp_path, more, files)]))
     assert [job.test for job in plan.jobs] == ["AddsOne", "Other", "Derived"]
+    assert "Spare has no stimulus method" in capsys.readouterr().err
 
 
 def test_a_bench_is_found_at_any_depth_and_a_misnamed_one_is_refused(tmp_path):

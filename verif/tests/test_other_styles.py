@@ -7,9 +7,12 @@ import pytest
 from runner_harness import ROOT, STYLES, adder, both_simulators, replace_once, write_files
 
 from quadring_dv.results.jobs import Design
+from quadring_dv.sim.harness import unchecked_amba_ports
 from quadring_dv.sim.survey import Survey
 from quadring_dv.tb.naming import streams
 from quadring_dv.tb.ports import reset_of
+
+CLEARS = "reg n; always @(posedge c) if (rst) n <= 0; else n <= !n;"
 
 
 @pytest.fixture
@@ -62,6 +65,15 @@ def test_a_clock_that_nothing_drives_fails(regress, styles, sim):
     regress(styles, sim, dut="odd_names").assert_failed("nothing drives the clock port slow_clock")
 
 
+def test_a_second_clock_leaves_a_port_checked_or_says_that_it_is_not(regress, styles):
+    rtl = styles / "rtl/axi_counter.v"
+    replace_once(rtl, "aclk, aresetn,", "aclk, aresetn, ref_clk,")
+    replace_once(rtl, "rvalid <= 0", "rvalid <= 1")
+    regress(styles, dut="axi_counter").assert_failed("is valid during reset")
+    ports = ports_of(styles, "input a_clk, b_clk, rst, m_tready, output m_tvalid")
+    assert unchecked_amba_ports(ports) == ["m_tvalid"]
+
+
 def test_a_stream_that_is_not_there_is_named_with_those_that_are(regress, styles):
     replace_once(styles / "axis_stage/bench.py", 'Source("s_axis"', 'Source("m_axis"')
     run = regress(styles, dut="axis_stage", test="WithAgents")
@@ -93,6 +105,7 @@ class Period(BenchTest):
         ("input clk, rst", "", "clk", "rst", 1),
         ("input ACLK, ARESETn", "", "ACLK", "ARESETn", 0),
         ("input i_clk, i_rst_n, rst_value", "", "i_clk", "i_rst_n", 0),
+        ("input a_clk, b_clk, a_rst, b_rst", "", "b_clk", "b_rst", 1),
         ("input wr_clk, rd_clk, wr_rst, rd_rstn", "", "rd_clk", "rd_rstn", 0),
         (
             "input c, reset",
@@ -106,6 +119,13 @@ class Period(BenchTest):
             "always @(posedge c) if (!reset) q <= !q; else q <= 0;",
             "c",
             "reset",
+            1,
+        ),
+        (
+            "input c, rst",
+            "always @(posedge c) if (rst) q <= !q; else q <= 0;" + CLEARS,
+            "c",
+            "rst",
             1,
         ),
         ("input c, x", "wire y = !x; always @(posedge c, negedge y) if (!y) q <= 0;", "c", "x", 1),
@@ -124,6 +144,7 @@ def test_resets_and_their_levels_are_found(tmp_path, ports, body, clock, reset, 
         ("output a_vld, a_word, input a_rdy, a_mode", "a_rdy", ["word"]),
         ("input valid_in, data_in, output ready_out", "ready_out", ["data"]),
         ("input m_arvalid, m_araddr, m_aresetn, m_arm, output m_arready", "m_arready", ["addr"]),
+        ("input clk_i, rst_ni, in_valid_i, in_reset_i", None, ["reset"]),
         ("output valid_o, data_o, usage_o", None, ["data"]),
     ],
 )

@@ -36,6 +36,11 @@ def survey(folder, declaration, files, **parameters):
             "benches/adder/adder.sv and .*rtl/adder.sv",
         ),
         ("sources='../../*.sv'", {"a.sv": adder(), "b.sv": adder()}, "a.sv:2 and .*b.sv:2"),
+        (
+            "sources='../../adder.sv'",
+            {"adder.sv": USES_CELL, "stream_fifo.v": CELL, "stream_fifo.sv": CELL},
+            "stream_fifo.sv and .*stream_fifo.v",
+        ),
         ("search='../rtl'", {"rtl/adder.sv": adder()}, "benches/rtl, which is not a folder"),
         ("includes='absent'", {}, "`includes` names .*absent"),
         ("sources='*.v'", {}, r"`sources` names \*.v"),

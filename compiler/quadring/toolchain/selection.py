@@ -78,7 +78,7 @@ def select_files(
         declared = {declaration.name for declaration in outline.declarations}
         missing = sorted({top}.union(*outline.uses.values()) - declared - tried)
         tried.update(missing)
-        offers = (next(filter(None, (lib.file_of(n) for lib in libraries)), None) for n in missing)
+        offers = (_file_of(name, libraries, folders, defines) for name in missing)
         new = [file for file in dict.fromkeys(offers) if file and file not in files]
         if not new:
             break
@@ -88,6 +88,16 @@ def select_files(
     headers = tuple(sorted(set(outline.included.values())))
     ordered = tuple(_in_order(listed, found, outline))
     return Selected(ordered, folders, tuple(defines), headers, tuple(outline.declarations))
+
+
+def _file_of(
+    name: str, libraries: Sequence[Library], folders: Sequence[Path], defines: Sequence[str]
+) -> Path | None:
+    if file := next(filter(None, (library.file_of(name) for library in libraries)), None):
+        return file
+    # Verilator would take such a file from an include folder by itself, unseen.
+    named = (folder / f"{name}{suffix}" for folder in folders for suffix in HDL_SUFFIXES)
+    return Library(named, folders, defines).file_of(name)
 
 
 @functools.lru_cache(maxsize=4096)

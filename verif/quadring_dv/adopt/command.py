@@ -1,6 +1,8 @@
 """`quadring-dv adopt`: reads a team's flow for each simulator, and writes one bench for both."""
 
 import functools
+import glob
+import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -95,12 +97,15 @@ def _read_flows(read: Callable[[str], Flow]) -> dict[str, Flow]:
 
 def _select(flow: Flow) -> Selected:
     arguments = Arguments(flow.root, includes=[flow.root / name for name in flow.includes])
-    for source in (flow.root / name for name in flow.sources):
-        if not source.is_file():
+    for name in flow.sources:
+        pattern = os.path.relpath((flow.root / name).resolve(), flow.root)
+        files = sorted(glob.glob(pattern, root_dir=flow.root))  # noqa: PTH207
+        if not (files or (flow.root / name).is_file()):
             raise QuadringError(
-                f"The source {source} does not exist. If it is generated, make it first."
+                f"The source {flow.root / name} does not exist. If it is generated, make it first."
             )
-        arguments.add_file(source.resolve())
+        for file in files or [name]:
+            arguments.add_file((flow.root / file).resolve())
     arguments.add_words(flow.flags)
     defines = [name if value is None else f"{name}={value}" for name, value in flow.defines.items()]
     defines += arguments.defines

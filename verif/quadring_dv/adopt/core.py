@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Sequence
@@ -39,6 +40,7 @@ def read_core(
         raise QuadringError(f"{file} is not a FuseSoC core: {next(reasons, 'it must be CAPI=2')}")
     try:
         flags = _flags(cores[0], simulator, target)
+        cores[0].get_files({**flags, "is_toplevel": True})  # the solver would hide what is wrong
         return _flow(file, manager.get_depends(cores[0].name, flags), flags, top)
     except DependencyError as error:
         raise QuadringError(
@@ -95,7 +97,7 @@ def _flow(file: Path, cores: Sequence[Any], flags: dict[str, Any], top: str | No
         if parameter.get("default") is not None:
             _add_parameter(flow, name, parameter["paramtype"], parameter["default"])
     options = _options(main, flags)
-    flow.modules = options.get("cocotb_module", "").replace(",", " ").split()
+    flow.modules = re.findall(r"[\w.]+", str(options.get("cocotb_module", "")))  # one or a list
     flow.timescale = options.get("timescale", flow.timescale)
     build_options = options.get(
         "iverilog_options" if simulator == "icarus" else "verilator_options"

@@ -6,21 +6,27 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.toolchain import plain_path
 from quadring_dv.adopt.flow import Flow
+from quadring_dv.results.wording import warn
+from quadring_dv.sim.data_folders import copies_of
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _RULES = Path(__file__).with_name("report.mk")
 _SECONDS = 60
 _INHERITED = re.compile(r"MAKE|MFLAGS|SIM$|WAVES$|MODULE$|TOPLEVEL|TESTCASE$|COCOTB_|COVERAGE$")
 _NOT_FOR_TESTS = re.compile(
-    r"MAKE|MFLAGS|_$|(OLD)?PWD$|SHLVL$|PATH$|PYTHONPATH$|SIM$|WAVES$|MODULE$|TOPLEVEL|TESTCASE$"
-    r"|(COCOTB_)?RANDOM_SEED$|COCOTB_(TEST|TOPLEVEL|RESULTS|HDL|USER_COV)|COVERAGE|SIM_BUILD$"
+    r"MAKE(FLAGS|LEVEL|OVERRIDES|_TERM\w+)|MFLAGS|_|(OLD)?PWD|SHLVL|PATH|PYTHONPATH|SIM|SIM_BUILD"
+    r"|WAVES|TOPLEVEL(_LANG)?|TESTCASE|COVERAGE|(COCOTB_)?RANDOM_SEED"
+    r"|COCOTB_(TEST|TOPLEVEL|RESULTS|HDL|USER_COVERAGE)\w*"
 )
+_RULE = re.compile(r"^(?<!# Not a target:\n)([^#\s:=][^:=\n]*): +([^=|\n]+)", re.MULTILINE)
+_MOST_DATA_FILES = 500
 
 
 def read_makefile(file: Path, simulator: str, variables: Sequence[str]) -> Flow:
@@ -57,6 +63,12 @@ def read_makefile(file: Path, simulator: str, variables: Sequence[str]) -> Flow:
     cases = first("TESTCASE", "COCOTB_TESTCASE").replace(",", " ").split()
     flow.only = "|".join(f"{case}$" for case in cases) or " ".join(words("COCOTB_TEST_FILTER"))
     flow.sources, flow.includes = words("VERILOG_SOURCES"), words("VERILOG_INCLUDE_DIRS")
+    flow.includes.append(".")  # the simulators look where make runs them
+    flow.origin += _templates_of(flow, values["rules"])
+    if len(list(islice(copies_of(".", root), _MOST_DATA_FILES + 1))) <= _MOST_DATA_FILES:
+        flow.data["."] = root
+    else:
+        warn(f"{root} is too large to copy for each test: name what they read in `data`")
     flow.timescale = f"{first('COCOTB_HDL_TIMEUNIT')}/{first('COCOTB_HDL_TIMEPRECISION')}"
     # A Makefile that finds cocotb's rules without `cocotb-config` gets this list of cocotb's.
     arguments = shlex.join(words("COMPILE_ARGS", "EXTRA_ARGS"))
@@ -73,12 +85,23 @@ def read_makefile(file: Path, simulator: str, variables: Sequence[str]) -> Flow:
     flow.environment = {
         name: value.replace(str(plain_path(root)), str(root))
         for name, value in sorted(exported.items())
-        if os.environ.get(name) != value and not _NOT_FOR_TESTS.match(name)
+        if os.environ.get(name) != value and not _NOT_FOR_TESTS.fullmatch(name)
     }
     for name, value in flow.parameters.items():
         if flow.environment.get(f"PARAM_{name}") == str(value):
             del flow.environment[f"PARAM_{name}"]  # the runner sets it for each configuration
     return flow
+
+
+def _templates_of(flow: Flow, rules: str) -> Iterator[Path]:
+    """The files from which make generates sources. We do not, so those must be up to date."""
+    sources = {(flow.root / name).resolve() for name in flow.sources}
+    for target, names in _RULE.findall(rules):
+        if (source := (flow.root / target).resolve()) in sources and source.is_file():
+            for template in filter(Path.is_file, (flow.root / name for name in names.split())):
+                if template.stat().st_mtime > source.stat().st_mtime:
+                    raise QuadringError(f"{source} is older than {template}. Make it again first.")
+                yield template.resolve()
 
 
 def _evaluate(
@@ -91,8 +114,9 @@ def _evaluate(
         environment = {n: value for n, value in os.environ.items() if not _INHERITED.match(n)}
         programs = [str(scratch), str(Path(sys.executable).parent), os.environ.get("PATH", "")]
         environment |= {"PATH": os.pathsep.join(programs), "PWD": str(plain_path(file.parent))}
-        environment["PYTHONDONTWRITEBYTECODE"] = "1"
+        environment |= {"PYTHONDONTWRITEBYTECODE": "1", "LANGUAGE": "en"}
         command = ["make", "-f", file.name, "-f", str(plain_path(_RULES)), "quadring-report"]
+        command += ["--print-data-base", "--no-builtin-rules"]
         command += [f"QUADRING_REPORT={scratch}/report", f"SIM={simulator}", *variables]
         try:
             done = subprocess.run(
@@ -110,8 +134,9 @@ def _evaluate(
             words = done.stderr.decode(errors="replace").strip()
             raise QuadringError(f"make could not read {file} with SIM={simulator}: {words}")
         values = {each.name: os.fsdecode(each.read_bytes()) for each in scratch.glob("report/*")}
+    values["rules"] = os.fsdecode(done.stdout)
     pairs = (entry.partition("=") for entry in values.pop("environment").split("\0") if entry)
-    ours = ("QUADRING_REPORT", "PYTHONDONTWRITEBYTECODE")
+    ours = ("QUADRING_REPORT", "PYTHONDONTWRITEBYTECODE", "LANGUAGE")
     return values, {name: value for name, _, value in pairs if name not in ours}
 
 

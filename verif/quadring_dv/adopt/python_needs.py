@@ -5,22 +5,18 @@ import importlib.machinery
 import os
 import sys
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.adopt.flow import Flow
 from quadring_dv.results.wording import warn
 
-_NOT_DATA = (
-    *("*.py", "*.sv", "*.v", "*.f", ".*", "rtl", "hdl", "src", "lib"),
-    *("*.pyc", "__pycache__", "sim_build*", "results.xml", "*.fst", "*.vcd"),
-)
 _MOST_LEVELS_UP = 4
+_LONGEST_PATH = 200
 
 
 def add_python_needs(flow: Flow) -> None:
-    """Adds the folders that a parent Makefile would have put on the path, and the data files."""
+    """Adds the folders that a parent Makefile would have put on the path, and data further up."""
     trees: dict[Path, ast.Module] = {}
     wanted, missing = list(flow.modules), set[str]()
     for module in wanted:
@@ -40,7 +36,7 @@ def add_python_needs(flow: Flow) -> None:
         for node in ast.walk(tree)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
     }
-    for name in sorted({name for text in texts for name in _named_by(text, flow.root)}):
+    for name in sorted({name for text in texts if (name := _named_outside(text, flow.root))}):
         flow.data.setdefault(name, flow.root / name)
 
 
@@ -89,15 +85,15 @@ def _imports(tree: ast.Module) -> Iterator[str]:
             yield node.module
 
 
-def _named_by(text: str, root: Path) -> Iterator[str]:
-    """A string may be a path, the start of one, or a pattern or suffix for files in `root`."""
-    if not (text.strip("./*") and text.isprintable() and len(text) < 200) or text.startswith("/"):
-        return
-    start = os.path.normpath(text.rpartition("/")[0] if "/" in text else text)
-    exact = [os.path.normpath(text)] if (root / text).is_file() else []
-    places = exact or ([start] if start.strip("./") and (root / start).is_dir() else [])
-    if not places and text.startswith((".", "*.")) and "/" not in text:
-        places = [each.name for each in root.iterdir() if fnmatchcase(each.name, f"*{text}")]
-    for place in places:
-        if not any(fnmatchcase(Path(place).name, pattern) for pattern in _NOT_DATA):
-            yield place
+def _named_outside(text: str, root: Path) -> str | None:
+    """A path such as `../vectors/a.hex`, or its folder if it is a pattern or only a start."""
+    if not (text.startswith("../") and text.isprintable() and len(text) < _LONGEST_PATH):
+        return None
+    for name in (os.path.normpath(text), os.path.normpath(text.rpartition("/")[0])):
+        if (
+            name.strip("./")
+            and (root / name).exists()
+            and not root.is_relative_to((root / name).resolve())
+        ):
+            return name
+    return None

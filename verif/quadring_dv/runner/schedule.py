@@ -29,7 +29,7 @@ def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Li
     make_jobs = max(1, executor.cores // max(1, len(jobs_of)))
     waiting: deque[Design | Job] = deque(jobs_of)
     builds: dict[Design, Build] = {}
-    warnings: set[str] = {""}
+    warnings: set[str] = set()
     running: dict[Future[Any], Design | Job] = {}
 
     def submit(item: Design | Job) -> Future[Any]:
@@ -39,9 +39,9 @@ def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Li
         return executor.execute(item, builds[item.design], folder / item.subfolder)
 
     def built(design: Design, outcome: Build) -> None:
-        if outcome.warning not in warnings:
-            warnings.add(outcome.warning)
-            warn(outcome.warning)
+        for warning in sorted({*outcome.warnings} - warnings):
+            warnings.add(warning)
+            warn(warning)
         if outcome.product:
             builds[design] = outcome
             # Tests go ahead of the remaining builds, so failures show early.

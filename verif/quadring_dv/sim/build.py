@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from quadring_dv.results.coverage import file_digest
 from quadring_dv.results.jobs import DESIGN_FILE, Design
 from quadring_dv.results.report import PROGRAMS
 from quadring_dv.sim.data_files import Data, data_of
+from quadring_dv.sim.harness import unchecked_amba_ports
 from quadring_dv.sim.processes import Processes
 from quadring_dv.sim.simulators import BACKENDS, PRODUCT, Recipe, Simulator
 from quadring_dv.sim.sources import borrowed_modules
@@ -38,7 +39,7 @@ class Build:
     top: str = ""
     data: Data = ()
     tool_version: str = ""
-    warning: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 def builds_root() -> Path:
@@ -71,10 +72,18 @@ def build(design: Design, processes: Processes, make_jobs: int = 1) -> Build:
             (folder / DESIGN_FILE).write_text(description)
             stamp.write_text(json.dumps({str(file): file_digest(file) for file in read}))
         stamp.touch()
-    warning = ""
-    if borrowed := borrowed_modules(design, survey.selected):
-        warning = f"the bench {design.bench} takes {borrowed[-1]} from Quadring's own RTL"
-    return Build(folder / PRODUCT, log, "", survey.top, data, version, warning)
+    return Build(folder / PRODUCT, log, "", survey.top, data, version, (*_warnings(survey),))
+
+
+def _warnings(survey: Survey) -> Iterator[str]:
+    bench = survey.design.bench
+    if borrowed := borrowed_modules(survey.design, survey.selected):
+        yield f"the bench {bench} takes {borrowed[-1]} from Quadring's own RTL"
+    if unchecked := unchecked_amba_ports(survey.ports[""]):
+        yield (
+            f"the bench {bench} has no protocol checker on {', '.join(unchecked)}, because the "
+            "names do not tell the clock and the reset. Only its agents check those ports"
+        )
 
 
 def source_digest(files: Iterable[Path]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,11 @@ def stage(data: Data, folder: Path) -> Path:
     for name, file in data:
         # A copy and not a link, so that a test that writes to it changes nothing of the user's.
         (inner / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, inner / name)
+        if file.is_dir():
+            (inner / name).mkdir(exist_ok=True)
+        else:
+            shutil.copy(file, inner / name)
+            (inner / name).chmod(file.stat().st_mode | stat.S_IWUSR)
     return inner
 
 

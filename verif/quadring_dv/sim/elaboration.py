@@ -10,7 +10,7 @@ from pyslang import ast
 
 from quadring.toolchain.outline import Unit
 from quadring.toolchain.selection import Selected
-from quadring_dv.sim.roles import members, role_of, uses_in
+from quadring_dv.sim.roles import members, role_of, uses_in, without_lookalikes
 from quadring_dv.tb.bench import Value
 from quadring_dv.tb.ports import Direction, Port
 
@@ -99,7 +99,7 @@ def ports_of(instance: Any) -> dict[str, Port]:
     for member in instance.body:
         if isinstance(member, ast.InstanceSymbol) and member.isInterface:
             add_members(member.name, member)
-    return ports
+    return without_lookalikes(ports)
 
 
 def direction_of(symbol: Any) -> Direction:

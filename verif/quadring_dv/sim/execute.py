@@ -90,8 +90,9 @@ def prepare(job: Job, built: Build, folder: Path, **extras: object) -> Path:
 
 def job_environment(job: Job, built: Build) -> dict[str, str]:
     inherited = tool_environment()
-    # By cocotb-test's convention, tests read the parameters from these.
+    # Plain tests read these, which cocotb's makefiles or cocotb-test would set.
     own = {f"PARAM_{name}": str(value) for name, value in job.design.parameters}
+    own |= {"SIM": job.design.simulator, "TOPLEVEL_LANG": "verilog", "TOPLEVEL": built.top}
     own |= job.design.inputs.environment
     return {
         **{name: value for name, value in inherited.items() if not _IGNORED_SETTING.match(name)},

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.files import read_text
+from quadring.toolchain.selection import HDL_SUFFIXES
 
 LIST_SUFFIXES = (".f", ".F", ".flist", ".vc", ".lst")
 SOURCE_SUFFIXES = (".sv", ".v", ".svh", ".vh", ".svi", ".vlog")
@@ -57,7 +58,10 @@ class Arguments:
                 self.includes.append(self._path(value_of(word), within))
             elif word.startswith("-D"):
                 self.defines.append(value_of(word))
-            elif word in ("-y", "-v"):
+            elif word.startswith("-y"):
+                files = sorted(self._path(value_of(word), within).iterdir())
+                self.search += [file for file in files if file.suffix in HDL_SUFFIXES]
+            elif word == "-v":
                 self.search.append(self._path(value_of(word), within))
             elif word in ("-f", "-F", "-c"):
                 if (nested := self._path(value_of(word), within)) in within:

@@ -27,8 +27,8 @@ _LITE = {
     "r": ["data", "resp"],
 }
 _LITE_OPTIONAL = {"wstrb": "'1", "bresp": "'0", "rresp": "'0"}
-_REQUEST = ["id", "addr", "len", "size", "burst", "lock"]
-_BURST = {"aw": _REQUEST, "w": ["last"], "b": ["id", "resp"], "ar": _REQUEST}
+_REQUEST = ["id", "addr", "len", "size", "burst", "lock", "cache"]
+_BURST = {"aw": _REQUEST, "w": ["strb", "last"], "b": ["id", "resp"], "ar": _REQUEST}
 _BURST["r"] = ["id", "last", "resp"]
 
 
@@ -47,6 +47,17 @@ def harness_text(top: str, ports: Ports) -> str:
     """Even an empty harness has a job: it makes the precision fine enough for any clock."""
     items = "".join(f"  {item}\n" for item in _Harness(top, ports).items())
     return f"`timescale 1ns/1ps\nmodule {HARNESS};\n{items}endmodule\n"
+
+
+def unchecked_amba_ports(ports: Ports) -> list[str]:
+    """The AMBA outputs that get no checker, because their clock or reset is not known."""
+    return [
+        stream.valid
+        for stream in streams(ports)
+        if stream.channel
+        and ports[stream.valid].direction == Direction.OUT
+        and not (resets_in(ports) and clock_of(stream.prefix, None, ports))
+    ]
 
 
 class _Harness:
@@ -125,14 +136,13 @@ class _Harness:
         widths = {role: self._ports[port].width for role, port in found.items()}
         data_width = widths.get("wdata", widths.get("rdata", 8))
         parameters: dict[str, object] = {"Name": f'"{name}"', "DataWidth": data_width}
+        outputs = (s for s in channels.values() if self._ports[s.valid].direction == Direction.OUT)
+        inputs["excused"] = " || ".join(["1'b0", *(excuse_name(s.valid, 0) for s in outputs)])
         roles = _roles(_LITE)
         is_lite = not {"awlen", "arlen", "awid", "arid", "awlock", "arlock"} & found.keys()
         if is_lite and {*roles} <= {*found, *_LITE_OPTIONAL}:
             module, inputs = "axi_lite_checker", _LITE_OPTIONAL | inputs
             parameters["AddressWidth"] = max(widths["awaddr"], widths["araddr"])
-            outputs = (s for s in channels.values() if self._ports[s.valid].direction == "o")
-            inputs["excused"] = " || ".join(["1'b0", *(excuse_name(s.valid, 0) for s in outputs)])
-            roles.append("excused")
         elif {*channels} in ({"aw", "w", "b"}, {"ar", "r"}, {*AXI_FIELDS}) and all(
             f"{data}last" in found or f"a{data}len" not in found for data in "wr"
         ):
@@ -140,11 +150,13 @@ class _Harness:
             size = (data_width // 8 - 1).bit_length()
             defaults = {"size": f"3'd{size}", "burst": "2'b01", "last": "1'b1"}
             module, roles = "axi_burst_checker", _roles(_BURST)
+            if is_lite:
+                inputs.pop("wstrb", None)  # such a port may ignore the address's low bits
             for letters in _BURST:
                 inputs = {letters + role: value for role, value in defaults.items()} | inputs
         else:
             return
-        inputs = {role: inputs.get(role, "'0") for role in roles}
+        inputs = {role: inputs.get(role, "'0") for role in (*roles, "excused")}
         yield self._instance(module, identifier(name), clock, parameters, inputs)
 
     def _released(self, resets: Sequence[str]) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring.files import files_under
 from quadring_dv.results.jobs import Design, Inputs
+from quadring_dv.sim.data_folders import copies_of
 from quadring_dv.sim.discovery import BENCH_FILE, LoadedBench
 from quadring_dv.sim.file_lists import Arguments
 from quadring_dv.tb.bench import Paths
@@ -73,7 +73,7 @@ def _inputs_of(loaded: LoadedBench, simulator: str) -> Inputs:
         foreign=tuple(dict.fromkeys(arguments.foreign)),
         timescale=bench.timescale.replace(" ", ""),
         run_flags=(*bench.run_flags.get(simulator, ()), *plusargs),
-        data=tuple(pair for name, path in copies for pair in _files(name, root / path)),
+        data=tuple(pair for name, path in copies for pair in copies_of(name, root / path)),
         environment=tuple(bench.tests.environment.items()) if bench.tests else (),
         allowed_errors=tuple(bench.allowed_errors),
     )
@@ -89,10 +89,3 @@ def _names(root: Path, path: str) -> list[str]:
     if not relative.startswith(".."):
         return [relative]
     return [Path(path).name, *([] if Path(path).is_absolute() else [relative])]
-
-
-def _files(name: str, path: Path) -> Iterator[tuple[str, Path]]:
-    if Path(name).is_absolute():
-        raise QuadringError(f"`data` would be copied to {name}. Give a relative name.")
-    for file in files_under(path)[0] if path.is_dir() else [path]:
-        yield os.path.normpath(name / file.relative_to(path)), file.resolve()

@@ -11,7 +11,7 @@ _ERRORS = (
     r"%(?:Error|Fatal)[-\w]*: *(.*)",
     # A memory that could not be loaded is only a warning, as is one given too many words.
     r"%Warning[-\w]*: (.*\$(?:read|write)mem file not found.*)",
-    r"WARNING: (.*\$readmem.*(?:Too many words|Excess|Unable to open).*)",
+    r"WARNING: (.*\$readmem.*(?:Too many words|Excess|Unable to open|not a valid string).*)",
     r"WARNING: (.*invalid file descriptor.*)",
 )
 _ERROR = re.compile("|".join(_ERRORS))

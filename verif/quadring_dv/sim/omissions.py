@@ -3,15 +3,18 @@
 import ast
 import difflib
 import inspect
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pyuvm import uvm_component, uvm_test
 
 from quadring.errors import QuadringError
+from quadring_dv.results.wording import warn
 from quadring_dv.sim.discovery import (
     BENCH_FILE,
     LoadedBench,
@@ -19,19 +22,16 @@ from quadring_dv.sim.discovery import (
     is_bench_test,
     is_plain_test,
 )
-from quadring_dv.tb.base import BenchTest, Env
+from quadring_dv.sim.python_source import HOOKS, SETTINGS, is_decorated_as_test, names_read, parse
+from quadring_dv.sim.redefinitions import redefined_tests
+from quadring_dv.tb.base import DEFINED_TESTS, BenchTest, Env
 from quadring_dv.tb.bench import SIMULATORS, Bench
 
-_PHASES = ("build", "connect", "end_of_elaboration", "start_of_simulation", "run", "extract")
-_HOOKS = (
-    *(f"{phase}_phase" for phase in (*_PHASES, "check", "report", "final")),
-    *("stimulus", "configure", "on_reset", "backlog"),
-    *("only_with", "simulators", "timeout_cycles", "timeout_seconds", "settle_cycles"),
-)
+_LIKE_A_TEST = re.compile(r"run|test|body|main|stim|exec|seq|scenario|check", re.IGNORECASE)
 
 
 def refuse_omissions(loaded: LoadedBench) -> None:
-    trees = {file: _parse(file) for file in _python_files(loaded.folder)}
+    trees = {file: parse(file) for file in _python_files(loaded.folder)}
     for omission in _omissions(loaded, trees):
         raise QuadringError(omission)
     if not (loaded.tests or loaded.has_plain_tests):
@@ -44,38 +44,12 @@ def refuse_omissions(loaded: LoadedBench) -> None:
 def refuse_misnamed_benches(roots: Sequence[Path]) -> None:
     for folder in (each for root in roots for each in candidate_folders(root.resolve())):
         for file in [] if (folder / BENCH_FILE).is_file() else sorted(folder.glob("*.py")):
-            nodes = (node for node in _parse(file).body if isinstance(node, ast.Assign))
+            nodes = (node for node in parse(file).body if isinstance(node, ast.Assign))
             declares = any(ast.unparse(node.targets[0]) == "BENCH" for node in nodes)
             is_near = difflib.get_close_matches(file.name.lower(), [BENCH_FILE], cutoff=0.85)
             # Helpers lie beside the benches that import them.
             if is_near or (declares and not any(folder.glob(f"*/{BENCH_FILE}"))):
                 raise QuadringError(f"{file} would never run. A bench's file is {BENCH_FILE}.")
-
-
-def redefined_tests(file: Path, tree: ast.Module | None = None) -> Iterator[str]:
-    """Python keeps the last of two definitions without a word."""
-    tree = tree or _parse(file)
-    scopes: list[ast.Module | ast.ClassDef] = [
-        tree,
-        *(node for node in tree.body if isinstance(node, ast.ClassDef)),
-    ]
-    for scope in scopes:
-        seen: dict[str, int] = {}
-        for node in scope.body:
-            if not isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-                continue
-            if node.name in seen and not _is_used(node.name, tree, seen[node.name], node):
-                yield (
-                    f"{file}:{seen[node.name]}: {node.name} would never run, because line "
-                    f"{node.lineno} defines it again. Rename one of them."
-                )
-            is_class = isinstance(node, ast.ClassDef)
-            if (
-                is_class
-                or _is_decorated_as_test(node)
-                or (scope is not tree and node.name in _HOOKS)
-            ):
-                seen[node.name] = node.lineno
 
 
 def _omissions(loaded: LoadedBench, trees: dict[Path, ast.Module]) -> Iterator[str]:
@@ -93,13 +67,14 @@ def _omissions(loaded: LoadedBench, trees: dict[Path, ast.Module]) -> Iterator[s
         for name, module in [*sys.modules.items(), (loaded.module.__name__, loaded.module)]
         if name.startswith(package) and vars(module).get("__file__")
     }
-    mentions = Counter(name for tree in trees.values() for name in _mentions(tree))
+    mentions = Counter(name for tree in trees.values() for name in names_read(tree))
     for path, tree in trees.items():
-        yield from redefined_tests(path, tree)
         if path in modules:
+            yield from redefined_tests(modules[path])
             yield from _idle_definitions(loaded, modules[path], mentions)
+            yield from _nameless_tests(loaded, modules[path])
         elif not (loaded.bench.tests and _names_module(loaded, path)):
-            yield from _unimported_tests(loaded, path, tree, mentions)
+            yield from _unimported_tests(loaded, path, tree)
 
 
 def _idle_definitions(loaded: LoadedBench, module: Any, mentions: Counter[str]) -> Iterator[str]:
@@ -112,37 +87,67 @@ def _idle_definitions(loaded: LoadedBench, module: Any, mentions: Counter[str]) 
         if not inspect.isclass(value) or value.__module__ != module.__name__:
             continue
         if issubclass(value, uvm_component):
-            for member in vars(value).keys() - {*_HOOKS, *mentions, *dir(BenchTest), *dir(Env)}:
-                for hook in difflib.get_close_matches(member.lower(), _HOOKS, n=1, cutoff=0.8):
-                    yield f"{where}.{member} would never be used. Did you mean {hook}?"
+            for member in vars(value).keys() - {*HOOKS, *mentions, *dir(BenchTest), *dir(Env)}:
+                for hook in difflib.get_close_matches(member.lower(), HOOKS, n=1, cutoff=0.8):
+                    if (hook not in SETTINGS) == callable(vars(value)[member]):
+                        yield f"{where}.{member} would never be used. Did you mean {hook}?"
         if value in running or name.startswith("_") or f"__{name}" in vars(module):
             continue  # the last is how `@pyuvm.test` registers a class
         if is_bench_test(value):
             yield f"{where} would never run. Import it in {BENCH_FILE}."
-        elif mentions[name]:
+        elif mentions[name] or not _is_suspect(value) or _is_used_next_door(name, loaded.folder):
             continue
         elif issubclass(value, BenchTest):
-            yield f"{where} would never run. Give it a stimulus method."
-        elif issubclass(value, uvm_test) or "stimulus" in vars(value):
+            if any(map(_LIKE_A_TEST.match, vars(value))):
+                yield f"{where} would never run. Give it a stimulus method."
+            else:
+                warn(f"{where} has no stimulus method, and no test derives from it")
+        elif not issubclass(value, Env):
             yield f"{where} would never run. Derive it from BenchTest."
-        elif issubclass(value, Env) and any(t._env_type() is Env for t in loaded.tests.values()):
+        elif any(t._env_type() is Env for t in loaded.tests.values()):
             yield f"{where} would never be built. Name it in its tests: BenchTest[{name}]."
 
 
-def _unimported_tests(
-    loaded: LoadedBench, path: Path, tree: ast.Module, mentions: Counter[str]
-) -> Iterator[str]:
+def _is_suspect(kind: type) -> bool:
+    if issubclass(kind, Env):
+        return "build_phase" in vars(kind)
+    return issubclass(kind, uvm_test) or "stimulus" in vars(kind)
+
+
+def _is_used_next_door(name: str, folder: Path) -> bool:
+    """Another bench may import it, by way of this one's folder."""
+    neighbours = (file for file in folder.parent.glob("*/*.py") if file.parent != folder)
+    imports = (n for f in neighbours for n in parse(f).body if isinstance(n, ast.ImportFrom))
+    return any(folder.name in (each.module or "") and name in names_read(each) for each in imports)
+
+
+def _nameless_tests(loaded: LoadedBench, module: ModuleType) -> Iterator[str]:
+    """Such as one inside another class, or all but the last of those that a loop defines."""
+    kept = [*vars(loaded.module).values(), *vars(module).values()]
+    bases = {base for value in kept if inspect.isclass(value) for base in value.__mro__}
+    for test in DEFINED_TESTS.get(module, ()):
+        if is_bench_test(test) and test not in bases and not test.__name__.startswith("_"):
+            yield (
+                f"{module.__file__}: {test.__qualname__} would never run. Give each test a name of "
+                f"its own at the top level of {BENCH_FILE}."
+            )
+
+
+def _unimported_tests(loaded: LoadedBench, path: Path, tree: ast.Module) -> Iterator[str]:
     """Such a file may be a script, so it is only read."""
     if any(vars(module).get("__file__") == str(path) for module in list(sys.modules.values())):
         return
+    classes = {name: value for name, value in vars(loaded.module).items() if inspect.isclass(value)}
+    known = {
+        "BenchTest",
+        *(name for name, value in classes.items() if issubclass(value, BenchTest)),
+    }
     for node in tree.body:
         if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            bases = {name for base in getattr(node, "bases", ()) for name in _mentions(base)}
+            bases = {name for base in getattr(node, "bases", ()) for name in names_read(base)}
             has_stimulus = any(getattr(item, "name", "") == "stimulus" for item in node.body)
-            is_test = (
-                has_stimulus or bases & {"BenchTest", *loaded.tests} or _is_decorated_as_test(node)
-            )
-            if is_test and not node.name.startswith("_") and not mentions[node.name]:
+            is_test = has_stimulus or bases & known or is_decorated_as_test(node)
+            if is_test and not node.name.startswith("_"):
                 yield f"{path}: {node.name} would never run. Import it in {BENCH_FILE}."
 
 
@@ -151,38 +156,6 @@ def _names_module(loaded: LoadedBench, path: Path) -> bool:
     return path.stem in {module.rpartition(".")[2] for module in loaded.bench.tests.modules}
 
 
-def _is_decorated_as_test(node: Any) -> bool:
-    marks = {ast.unparse(mark).partition("(")[0] for mark in node.decorator_list}
-    return bool(marks & {"cocotb.test", "pyuvm.test", "test", "cocotb.parametrize"})
-
-
-def _is_used(name: str, tree: ast.Module, after: int, until: Any) -> bool:
-    """Whether the first definition is kept, as in `Alias = First`, before the second."""
-    between = (
-        n for n in tree.body if isinstance(n, ast.Assign) and after < n.lineno < until.lineno
-    )
-    return any(name in _mentions(node.value) for node in between)
-
-
-def _mentions(tree: ast.AST) -> Iterable[str]:
-    """The names that are read, or imported."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            yield node.id
-        elif isinstance(node, ast.Attribute):
-            yield node.attr
-        elif isinstance(node, ast.alias):
-            yield node.name
-
-
 def _python_files(folder: Path) -> list[Path]:
     files = (file for file in sorted(folder.rglob("*.py")) if file.is_file())
     return [f for f in files if not any(p.startswith(".") for p in f.relative_to(folder).parts)]
-
-
-def _parse(file: Path) -> ast.Module:
-    """A file that is not Python has no tests; if it is imported, that fails with its own words."""
-    try:
-        return ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])

@@ -12,7 +12,7 @@ from quadring.errors import QuadringError
 from quadring_dv.results.jobs import Parameters
 from quadring_dv.tb.bench import Value
 
-_BASED = re.compile(r"\d*'s?([bodh])(\w+)", re.IGNORECASE)
+_BASED = re.compile(r"(\d*)'s?([bodh])(\w+)", re.IGNORECASE)
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 
 
@@ -20,7 +20,8 @@ def parse_value(text: str) -> Value:
     """A number as Python or Verilog writes it, or else a string, with or without its quotes."""
     if based := _BASED.fullmatch(text):
         with suppress(ValueError):
-            return int(based[2], _BASES[based[1].lower()])
+            value = int(based[3], _BASES[based[2].lower()])
+            return value % (1 << int(based[1])) if based[1] else value
     with suppress(ValueError):
         return int(text, 16 if text.startswith("0x") else 10)
     with suppress(ValueError, OverflowError):

@@ -28,8 +28,8 @@ from quadring.errors import QuadringError
 from quadring_dv.results.jobs import ANY_TEST, LISTING_FILE
 from quadring_dv.results.status import Status
 from quadring_dv.sim.discovery import LoadedBench, import_failure, load_bench, users_file
-from quadring_dv.sim.omissions import redefined_tests
 from quadring_dv.sim.recorder import Recorder, explain
+from quadring_dv.sim.redefinitions import redefined_tests
 from quadring_dv.sim.seeding import seed_everything, seeded_import
 from quadring_dv.tb.context import context
 
@@ -46,7 +46,7 @@ def plain_tests_of_job(job: dict[str, Any], recorder: Recorder) -> dict[str, Tes
             modules = _import_modules(loaded, job)
         tests = _collect(loaded, modules)
         if job["test"] == ANY_TEST:
-            _write_listing(tests, modules, is_random=draws.happened)
+            _write_listing(recorder.folder, tests, modules, is_random=draws.happened)
             recorder.record(Status.PASSED)
             recorder.exit()
         if job["test"] not in tests:
@@ -130,18 +130,18 @@ def _tests_in(value: object) -> Iterator[Test]:
 
 
 def _write_listing(
-    tests: dict[str, Test], modules: Sequence[ModuleType], *, is_random: bool
+    folder: Path, tests: dict[str, Test], modules: Sequence[ModuleType], *, is_random: bool
 ) -> None:
-    own_files = filter(None, map(users_file, modules))
+    own = [module for module in modules if users_file(module)]
     listing = {
         "tests": {name: test.skip for name, test in tests.items()},
-        "omissions": [omission for file in own_files for omission in redefined_tests(file)],
+        "omissions": [omission for module in own for omission in redefined_tests(module)],
         "files": sorted(
             str(f) for module in list(sys.modules.values()) if (f := users_file(module))
         ),
         "is_random": is_random,
     }
-    Path(LISTING_FILE).write_text(json.dumps(listing))
+    (folder / LISTING_FILE).write_text(json.dumps(listing))
 
 
 def _seeded(test: Test, seed: str) -> Any:

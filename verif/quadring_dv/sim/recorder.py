@@ -34,14 +34,15 @@ class Recorder:
         """What to add to the message of a failure."""
         self.lacks_predecessors = False
         self._exits = exits
-        self._folder = Path.cwd()
+        self.folder = Path.cwd()
         self._steps_per_ns = 10.0 ** (-9 - cocotb.simtime.time_precision)
-        Outcome(steps_per_ns=self._steps_per_ns).save(self._folder)
+        Outcome(steps_per_ns=self._steps_per_ns).save(self.folder)
 
     def record(self, status: Status, message: str = "", *, expects_stop: bool = False) -> None:
         if self.status not in (None, Status.PASSED):
             return
         self.status = status
+        os.chdir(self.folder)  # a test may have moved, and the simulator still has files to write
         if status == Status.FAILED and (remarks := self.remarks()) not in message:
             message += f"\n{remarks}"
         top = uvm_root().uvm_test_top
@@ -67,7 +68,7 @@ class Recorder:
                 for m in components
                 if isinstance(m, FsmMonitor)
             ],
-        ).save(self._folder)
+        ).save(self.folder)
         if self._exits:
             self.exit()
 

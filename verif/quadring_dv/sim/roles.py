@@ -5,7 +5,19 @@ from typing import Any, NamedTuple
 
 from pyslang import ast
 
-from quadring_dv.tb.ports import CLOCK_WORD, MARKS, RESET_WORD, Role, words
+from quadring_dv.tb.naming import streams
+from quadring_dv.tb.ports import (
+    CLOCK_WORD,
+    MARKS,
+    RESET_WORD,
+    Port,
+    Ports,
+    Role,
+    clocks_in,
+    domain,
+    reset_of,
+    words,
+)
 
 _EDGES = {ast.EdgeKind.PosEdge: 1, ast.EdgeKind.NegEdge: 0}
 _NEGATIONS = (ast.UnaryOperator.LogicalNot, ast.UnaryOperator.BitwiseNot)
@@ -38,8 +50,25 @@ def role_of(name: str, width: int, use: Use | None) -> Use:
     resets = [word for word in (telling if use else telling[-1:]) if RESET_WORD.fullmatch(word)]
     if width != 1 or not resets:
         return use or Use(Role.DATA)
-    is_low = {"n", "ni", "b", "l"} & {*parts} or "n" in resets[0] or resets[0].endswith("b")
-    return Use(Role.RESET, use.active if use else int(not is_low))
+    marks = {"n", "ni"} & {*parts} or {"b", "l"} & {*parts[parts.index(resets[0]) :]}
+    is_low = marks or "n" in resets[0] or resets[0].endswith("b")
+    return Use(Role.RESET, use.active if use and use.active is not None else int(not is_low))
+
+
+def without_lookalikes(ports: Ports) -> dict[str, Port]:
+    """An input that clears some register is no reset of the design if it is a field of a stream.
+
+    Nor is an active-low one that no clock claims and that is named as data is, like `run_i`.
+    """
+    result, clocks = dict(ports), clocks_in(ports)
+    starts = tuple(stream.prefix for stream in streams(ports) if stream.prefix.endswith("_"))
+    claimed = {reset_of(clock, ports) for clock in clocks}
+    for name, port in ports.items():
+        if port.role == Role.RESET and not name.endswith("_ni"):
+            is_field = name.startswith(starts) and domain(name) not in map(domain, clocks)
+            if is_field or (name not in claimed and name.endswith("_i") and port.active == 0):
+                result[name] = port._replace(role=Role.DATA)
+    return result
 
 
 def uses_in(instance: Any) -> dict[str, Use]:
@@ -58,6 +87,8 @@ def uses_in(instance: Any) -> dict[str, Use]:
             flipped = use.active if use.active is None or level else 1 - use.active
             if name not in uses or (uses[name].role == Role.DATA and use.role != Role.DATA):
                 uses[name] = Use(use.role, flipped)
+            elif uses[name].role == use.role == Role.DATA and uses[name].active != flipped:
+                uses[name] = Use(Role.DATA)  # the branches disagree, so the name must decide
 
     for member in members(instance.body):
         if isinstance(member, ast.ProceduralBlockSymbol):
@@ -137,6 +168,8 @@ def _is_constant(value: Any) -> bool:
         return _is_constant(value.concat)
     if isinstance(value, ast.ConcatenationExpression):
         return all(_is_constant(_bare(operand)) for operand in value.operands)
+    if isinstance(value, ast.BinaryExpression):
+        return _is_constant(_bare(value.left)) and _is_constant(_bare(value.right))
     if isinstance(value, ast.NamedValueExpression):
         return isinstance(value.symbol, ast.ParameterSymbol | ast.EnumValueSymbol)
     return isinstance(value, ast.IntegerLiteral | ast.UnbasedUnsizedIntegerLiteral)

@@ -26,6 +26,7 @@ _MODULE_BUILD = Path(__file__).with_name("module_build.mk")
 _MAIN = Path(__file__).with_name("cocotb_main.cpp")
 _HOOK_FILE = "restart_coverage.cpp"
 _FILES_READ = "files_read.txt"
+_LIST_ONLY = ("+parameter+", "+timescale+")  # Icarus takes these only from a list
 
 
 @dataclass(frozen=True)
@@ -170,7 +171,9 @@ class Icarus:
             *_source_arguments(survey),
             *files,
         ]
-        return Recipe([command], files | {"options.f": f"+timescale+{design.inputs.timescale}\n"})
+        options = [flag for flag in design.inputs.flags if flag.startswith(_LIST_ONLY)]
+        options.insert(0, f"+timescale+{design.inputs.timescale}")
+        return Recipe([command], files | {"options.f": "\n".join([*options, ""])})
 
     def files_read(self, work: Path) -> Iterator[str]:
         yield from (work / _FILES_READ).read_text(errors="replace").splitlines()
@@ -205,7 +208,7 @@ def _source_arguments(survey: Survey) -> list[str]:
         files = [mutated if file == original else file for file in files]
         includes.insert(0, mutated.parent)  # in case the original is included
     return [
-        *design.inputs.flags,
+        *(flag for flag in design.inputs.flags if not flag.startswith(_LIST_ONLY)),
         *(f"-D{define}" for define in design.inputs.defines),
         *(f"-I{_argument(folder)}" for folder in includes),
         *map(_argument, files),

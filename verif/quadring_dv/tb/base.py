@@ -1,9 +1,11 @@
 """The base classes of every environment and test."""
 
 import functools
+import sys
 import typing
 from collections.abc import Coroutine, Mapping
 from random import Random
+from types import ModuleType
 from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
 import cocotb
@@ -24,6 +26,9 @@ from quadring_dv.tb.toggles import discard_start_up_toggles
 from quadring_dv.tb.watchdog import watch
 
 ComponentT = TypeVar("ComponentT")
+
+DEFINED_TESTS: dict[ModuleType | None, list[type]] = {}
+"""Every test class by its module, so that the runner can tell when one has lost its name."""
 
 
 class _BenchComponent(uvm_component):
@@ -89,6 +94,10 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     env: EnvT
     _has_been_reset = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        DEFINED_TESTS.setdefault(sys.modules.get(cls.__module__), []).append(cls)
 
     def configure(self) -> None:
         """Override this to adjust the finished environment before the clocks start."""

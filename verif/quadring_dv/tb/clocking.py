@@ -14,7 +14,7 @@ from cocotb.triggers import Event, First, Timer, Trigger
 from pyuvm import uvm_component
 
 from quadring_dv.tb.context import context
-from quadring_dv.tb.ports import Port, clocks_in, reset_of
+from quadring_dv.tb.ports import Port, main_clock, reset_of
 from quadring_dv.tb.signals import Signal, find_handle, signal_of, top_names
 
 RESET_CYCLES = 4
@@ -243,8 +243,7 @@ class ClockDomain(uvm_component):
 
 def default_clock_port() -> str:
     """`clk_i`, or else the top's only clock."""
-    clocks = clocks_in(context.top_ports)
-    return clocks[0] if len(clocks) == 1 and "clk_i" not in top_names() else "clk_i"
+    return "clk_i" if "clk_i" in top_names() else main_clock(context.top_ports) or "clk_i"
 
 
 def domain_of(component: Any, clock: ClockDomain | None = None) -> ClockDomain:

@@ -132,7 +132,8 @@ def _payload(valid: str, prefix: str, suffix: str, ports: Ports) -> dict[str, st
             field = name[len(prefix) : len(name) - len(suffix)]
             if (
                 field.lower() not in ("", "clk", "ready", "rdy")
-                and (ports[name].direction, ports[name].role) == (ports[valid].direction, Role.DATA)
+                and ports[name].direction == ports[valid].direction
+                and ports[name].role not in (Role.CLOCK, Role.RESET)
                 and not f"{prefix}{field}_".startswith(others)
             ):
                 payload[field if "valid" in valid else field.lower()] = name

@@ -66,31 +66,42 @@ def reset_of(clock: str, ports: Ports) -> str | None:
     if usual in ports:
         return usual
     resets = resets_in(ports)
-    if own := [reset for reset in resets if _domain(reset) == _domain(clock)]:
+    if own := [reset for reset in resets if domain(reset) == domain(clock)]:
         return own[0]
-    claimed = [_domain(other) for other in clocks_in(ports)]
-    shared = [reset for reset in resets if _domain(reset) not in claimed]
+    claimed = [domain(other) for other in clocks_in(ports)]
+    shared = [reset for reset in resets if domain(reset) not in claimed]
     return shared[0] if len(shared) == 1 and clock in ports else None
 
 
 def clock_of(stream: str, lane: int | None, ports: Ports) -> str | None:
     """The clock whose name says that it is this stream's, as `m_clk` does for `m_axis`."""
     clocks, name = clocks_in(ports), words(stream)
-    named = [c for c in clocks if _domain(c) and name[: len(_domain(c))] == _domain(c)]
+    named = [c for c in clocks if domain(c) and name[: len(domain(c))] == domain(c)]
     likeliest = [
-        *sorted(named, key=lambda clock: -len(_domain(clock))),
-        *(clock for clock in clocks if _domain(clock) == [str(lane or 0)]),
-        *(clock for clock in clocks if clock == "clk_i" or len(clocks) == 1),
+        *sorted(named, key=lambda clock: -len(domain(clock))),
+        *(clock for clock in clocks if domain(clock) == [str(lane or 0)]),
     ]
-    return likeliest[0] if likeliest else None
+    if likeliest:
+        return likeliest[0]
+    unnamed = [clock for clock in clocks if not domain(clock)]
+    return main_clock(ports) or (unnamed[0] if len(unnamed) == 1 else None)
 
 
-def _domain(name: str) -> list[str]:
+def main_clock(ports: Ports) -> str | None:
+    """`clk_i`, or the only input that clocks flip-flops, or the only one named like a clock."""
+    clocks = clocks_in(ports)
+    real = [clock for clock in clocks if ports[clock].role == Role.CLOCK] or clocks
+    if "clk_i" in clocks:
+        return "clk_i"
+    return real[0] if len(real) == 1 else None
+
+
+def domain(name: str) -> list[str]:
     """What is left of a clock's or a reset's name without the words that say which it is."""
-    kept = []
+    kept, marks = [], {"i", "n"}  # in front, `in` and `b` tell `in_clk` from `b_clk`
     for word in words(name):
         if match := CLOCK_WORD.fullmatch(word) or RESET_WORD.fullmatch(word):
-            word = match[1]
-        if word and word not in MARKS:
+            word, marks = match[1], MARKS
+        if word and word not in marks:
             kept.append(word)
     return kept

@@ -18,7 +18,14 @@ Legal = script(
     beat("b", id=3) | beat("r", id=1),
     beat("r", id=1, last=1),
     beat("r", id=2, last=1, resp=1),
+    request("aw", size=1, addr=3, len=1) | beat("w", strb=8),
+    beat("w", strb=3, last=1),
+    request("aw", size=0, addr=1, len=1, burst=2) | beat("w", strb=2),
+    beat("w", strb=1, last=1),
 )
+ReservedCache = script(request("aw", cache=4))
+UnalignedExclusive = script(request("ar", lock=1, len=1, addr=4))
+StrobesTooMuch = script(request("aw", size=0, addr=1) | beat("w", last=1, strb=3))
 ReservedBurst = script(request("ar", burst=3))
 TooWide = script(request("aw", size=3))
 LongFixedBurst = script(request("ar", burst=0, len=16))
