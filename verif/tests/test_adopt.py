@@ -195,6 +195,8 @@ def test_mutation_reaches_submodules_and_skips_branches_that_are_not_built(regre
     modules = {m["module"]: m for m in regress.run(command, "mutation").summary["modules"]}
     assert modules.keys() == {"tally", "tally_adder"}
     assert modules["tally"]["counts"]["killed"] > 3
+    edits = [line for m in modules["tally"]["mutants"] for line in m["diff"].splitlines()]
+    assert all("sum - 1;" in line for line in edits if line.startswith("+") and "amount[0]" in line)
     assert [mutant["status"] for mutant in modules["tally_adder"]["mutants"]] == ["killed"] * 2
 
 

@@ -60,6 +60,8 @@ def test_each_seed_draws_its_own_numbers_and_draws_them_again(
 
 def test_a_configuration_that_is_drawn_at_import_is_the_one_that_the_test_sees(regress, tmp_path):
     more = """import random
+import rich.style  # which draws as it is imported, in the simulator but not in the runner
+from .more import Extra
 WIDTH = random.randrange(1, 10**6)
 BENCH = Bench(configs=[Config(Width=WIDTH)])
 
@@ -68,6 +70,7 @@ class SeesIt(BenchTest):
         self.check(self.parameter("Width"), WIDTH, "Width")
 """
     files = {"bench.py": adder_bench(more=more), "adder.sv": adder(header="#(Width = 0)")}
+    files["more.py"] = adder_bench().replace("AddsOne", "Extra")
     run = regress(write_files(tmp_path / "adder", files), test="SeesIt", seeds=2)
     run.assert_passed()
     assert len({test["parameters"]["Width"] for test in run.summary["tests"]}) == 2

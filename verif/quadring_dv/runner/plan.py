@@ -1,6 +1,7 @@
 """Turns a selection into the list of jobs."""
 
 import difflib
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -60,6 +61,8 @@ def load_suites(selection: Selection) -> tuple[list[Suite], dict[Path, str]]:
 def list_plain_tests(suites: Sequence[Suite], resources: Resources) -> None:
     """Builds the designs that have plain tests, and asks each simulation which those are."""
     while owners := {job: suite for suite in suites for job in suite.listing_jobs()}:
+        if sys.stderr.isatty():
+            print("Building the designs that have plain tests, to list those", file=sys.stderr)
         executor = resources.executor()
         with run_folder() as folder, termination_as_interrupt(), closing(executor):
             run_jobs([*owners], folder, executor, _Lister(owners))

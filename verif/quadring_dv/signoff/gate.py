@@ -70,7 +70,8 @@ class Gate:
         for test in tests:
             if not any(feature.names(test) for feature in plan.features):
                 yield f"{name}: no feature in {PLAN_FILE} names the test {test}"
-        for module in sorted(plan.modules and {*plan.modules} - _built_modules(loaded)):
+        built = _built_modules(loaded) if plan.modules else set()
+        for module in sorted({*plan.modules} - built):
             yield f"{name}: {PLAN_FILE} claims {module}, which the bench does not build"
 
     def _unchecked_modules(self) -> Iterator[str]:

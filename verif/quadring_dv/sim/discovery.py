@@ -28,6 +28,8 @@ class LoadedBench:
     bench: Bench
     tests: dict[str, type[BenchTest]]
     module: ModuleType
+    modules: list[ModuleType]
+    """All that were imported from its folder."""
     is_random: bool
     """Whether importing it drew random numbers, so that each seed must import it afresh."""
 
@@ -80,11 +82,13 @@ def candidate_folders(root: Path) -> Iterator[Path]:
 def load_bench(folder: Path, seed: int = 1) -> LoadedBench:
     file, before = folder / BENCH_FILE, set(sys.modules)
     try:
-        with seeded_import(f"{folder.name}/{seed}") as draws:
+        with seeded_import(f"{folder.name}/{seed}") as randomness:
             module = importlib.import_module(f"{_package_for(folder)}.bench")
     except (Exception, SystemExit) as error:
         raise QuadringError(import_failure(str(file), error)) from error
-    if draws.happened:
+    package = module.__name__.removesuffix("bench")
+    modules = [each for name, each in sys.modules.items() if name.startswith(package)]
+    if is_random := randomness.was_drawn_from:
         _forget(sys.modules.keys() - before)
     bench = getattr(module, "BENCH", Bench())
     if not isinstance(bench, Bench) or not bench.configs:
@@ -94,7 +98,7 @@ def load_bench(folder: Path, seed: int = 1) -> LoadedBench:
         for name, value in vars(module).items()
         if not name.startswith("_") and is_bench_test(value)
     }
-    return LoadedBench(folder, bench, tests, module, draws.happened)
+    return LoadedBench(folder, bench, tests, module, modules, is_random)
 
 
 def import_failure(what: str, error: BaseException) -> str:

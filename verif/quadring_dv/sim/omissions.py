@@ -61,12 +61,7 @@ def _omissions(loaded: LoadedBench, trees: dict[Path, ast.Module]) -> Iterator[s
         listed = [test.simulators] if isinstance(test.simulators, str) else test.simulators
         if unknown := {*listed} - {*SIMULATORS}:
             yield f"{file}: {name} names the simulator {min(unknown)}, which does not exist."
-    package = loaded.module.__name__.removesuffix("bench")
-    modules = {
-        Path(vars(module)["__file__"]): module
-        for name, module in [*sys.modules.items(), (loaded.module.__name__, loaded.module)]
-        if name.startswith(package) and vars(module).get("__file__")
-    }
+    modules = {Path(m.__file__): m for m in loaded.modules if m.__file__}
     mentions = Counter(name for tree in trees.values() for name in names_read(tree))
     for path, tree in trees.items():
         if path in modules:

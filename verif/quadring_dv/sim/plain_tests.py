@@ -42,11 +42,11 @@ def plain_tests_of_job(job: dict[str, Any], recorder: Recorder) -> dict[str, Tes
     try:
         loaded = load_bench(Path(job["folder"]), job["seed"])
         context.bench = loaded.bench
-        with seeded_import(f"{loaded.name}/{job['seed']}/tests") as draws:
+        with seeded_import(f"{loaded.name}/{job['seed']}/tests") as randomness:
             modules = _import_modules(loaded, job)
         tests = _collect(loaded, modules)
         if job["test"] == ANY_TEST:
-            _write_listing(recorder.folder, tests, modules, is_random=draws.happened)
+            _write_listing(recorder.folder, tests, modules, is_random=randomness.was_drawn_from)
             recorder.record(Status.PASSED)
             recorder.exit()
         if job["test"] not in tests:

@@ -16,6 +16,7 @@ module tally #(
 
   always @(posedge clk) begin
     if (rst) total <= `START;
+    else if (amount[0] && WIDTH > 16) total <= sum - 1;
     else total <= sum;
     if (amount == `FORBIDDEN) $fatal(1, "forbidden amount");
   end
