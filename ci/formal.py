@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from quadring.toolchain import cache_root, rtl_sources, tool_environment
+from quadring.toolchain import cache_root, plain_path, rtl_sources, tool_environment
 
 PROOFS = Path(__file__).resolve().parents[1] / "verif/formal"
 SECONDS = 900
@@ -27,7 +27,7 @@ NATIVE_TOOLS = {
 
 def sby_file(top: str) -> str:
     several_clocks = "_clk_i" in (PROOFS / f"{top}.sv").read_text()
-    sources = "".join(f"{path}\n" for path in rtl_sources(top, [PROOFS]))
+    sources = "".join(f"{plain_path(path)}\n" for path in rtl_sources(top, [PROOFS]))
     return f"""
 [tasks]
 prove
@@ -51,12 +51,12 @@ prep -top {top}
 {AS_TICKS if several_clocks else ""}
 
 [files]
-{sources}{PROOFS / TICKS_RULE}
+{sources}{plain_path(PROOFS) / TICKS_RULE}
 """
 
 
 def run(top: str, task: str) -> bool:
-    folder = cache_root() / "formal"
+    folder = plain_path(cache_root() / "formal")  # SymbiYosys gives it to a shell unquoted
     folder.mkdir(parents=True, exist_ok=True)
     script = folder / f"{top}.{task}.sby"
     script.write_text(sby_file(top))
