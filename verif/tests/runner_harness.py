@@ -38,7 +38,7 @@ class Run:
 
     @property
     def messages(self):
-        """By test. That of a test which passed is empty."""
+        """By test. A test that passed has none, unless it has a note."""
         return {test["test"]: test["message"] for test in self.summary["tests"]}
 
     def assert_passed(self):

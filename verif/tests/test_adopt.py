@@ -196,7 +196,8 @@ def test_mutation_reaches_submodules_and_skips_branches_that_are_not_built(regre
     assert modules.keys() == {"tally", "tally_adder"}
     assert modules["tally"]["counts"]["killed"] > 3
     edits = [line for m in modules["tally"]["mutants"] for line in m["diff"].splitlines()]
-    assert all("sum - 1;" in line for line in edits if line.startswith("+") and "amount[0]" in line)
+    edited = [line for line in edits if line.startswith("+") and "amount[0]" in line]
+    assert {line.rpartition(") ")[2] for line in edited} == {"total <= sum - 1;"}
     assert [mutant["status"] for mutant in modules["tally_adder"]["mutants"]] == ["killed"] * 2
 
 

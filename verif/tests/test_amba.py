@@ -25,10 +25,14 @@ def test_a_valid_that_waits_for_ready_hangs_and_the_watchdog_says_why(regress, s
         ("icarus", 4, "TSTRB high in a byte whose TKEEP is low", "TSTRB high in a byte"),
         ("icarus", 5, "unknown", "is valid with an unknown payload"),
         ("icarus", 6, "did not hold its beat", "did not hold its beat"),
-        ("icarus", 7, "s_axis_tready is unknown", ""),
     ],
 )
 def test_a_broken_rule_fails(regress, sim, fault, by_agent, by_checker):
     with_agents, without_agents = messages(regress, fault, sim)
     assert by_agent in with_agents
     assert by_checker in without_agents
+
+
+def test_an_unknown_ready_fails_even_while_nothing_is_offered(regress):
+    run = regress(STYLES / "axis_stage", test="WithAgents", params="FAULT=7")
+    run.assert_failed("s_axis_tready is unknown")
