@@ -12,7 +12,7 @@ import numpy as np
 import quadring
 from benchmarks.rows import Row, data_folder
 from quadring.bundle import read_bundle
-from quadring.evaluate.driver import evaluate_bundle, float_runner, machine_runner
+from quadring.evaluate.accuracy import evaluate_bundle, float_runner, machine_runner
 from quadring.inspect import inspect_model
 from quadring.quantize import HostInterface
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.errors import QuadringError
 from quadring.examples import Network, example_network, yolo_like_network
 from quadring.onnx_import import import_model

@@ -17,7 +17,7 @@ from front_end import (
 )
 from onnxruntime.quantization import QuantType
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.onnx_import import import_model
 from quadring.quantize import quantize_model
 from quadring.run.model import MachineModel

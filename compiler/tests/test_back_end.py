@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from back_end import assert_results, integer_graph, random_case, random_frames, with_uops
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.errors import QuadringError
 from quadring.examples import Builder, example_network
 from quadring.lower import lower

@@ -9,12 +9,12 @@ from front_end import builder
 from PIL import Image
 
 from quadring.cli.main import main
-from quadring.demo import driver
+from quadring.demo import steps
 from quadring.demo.dataset import write_dataset
 from quadring.demo.shapes import CLASSES, Split, scene
 from quadring.detections import overlaps
 
-SHOWN = scene(Split.HELD_OUT, driver._SHOWN_SCENE)
+SHOWN = scene(Split.HELD_OUT, steps._SHOWN_SCENE)
 TRUTH = SHOWN.objects * (640, 480, 640, 480, 1)
 
 
@@ -32,7 +32,7 @@ def assert_finds(folder, truth):
 
 
 def test_the_detector_finds_every_shape_through_the_pins_of_the_rtl(tmp_path, capsys):
-    assert driver.shapes_detector().stat().st_size < 1_000_000
+    assert steps.shapes_detector().stat().st_size < 1_000_000
     assert demo("-o", tmp_path) == 0
     assert sorted(each["name"] for each in assert_finds(tmp_path, TRUTH)) == sorted(
         CLASSES[int(label)] for label in TRUTH[:, 4]
@@ -53,7 +53,7 @@ def test_a_users_boxes_are_in_the_upright_originals_coordinates(tmp_path):
     wide.paste(SHOWN.picture.resize((1920, 1440)), (400, 0))
     exif[0x0112] = 6
     wide.rotate(90, expand=True).save(tmp_path / "my photo.JPG", exif=exif)
-    model = onnx.load(driver.shapes_detector())
+    model = onnx.load(steps.shapes_detector())
     onnx.helper.set_model_props(model, {"names": repr(["<script>"] * len(CLASSES))})
     onnx.save(model, tmp_path / "<b>.onnx")
     files = ["--model", tmp_path / "<b>.onnx", "--image", tmp_path / "my photo.JPG"]

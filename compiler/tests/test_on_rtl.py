@@ -9,7 +9,7 @@ from back_end import assert_results, integer_graph, random_case, random_frames
 from PIL import Image
 
 import quadring
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.cli.main import main
 from quadring.examples import example_network, yolo_like_network
 from quadring.lower.layers import LayerOperation

@@ -63,7 +63,7 @@ def test_it_declares_every_library_that_it_imports(site):
 
 def test_it_finds_its_own_files_and_uses_the_users_cache(site, tmp_path):
     script = """
-from quadring.demo.driver import shapes_detector
+from quadring.demo.steps import shapes_detector
 from quadring.toolchain import cache_root, paths, reports_root, rtl_sources
 files = shapes_detector(), *rtl_sources("quadring_ring")
 print(cache_root(), paths.pinned_tools_root(), reports_root(), *files, sep="\\n")

@@ -10,14 +10,14 @@ from back_end import assert_results, integer_graph, random_frames
 from front_end import onnxruntime_runner
 from onnx import helper
 
-from quadring.bundle.build import build_bundle
-from quadring.bundle.compile import compile_model
+from quadring.backend.build import build_bundle
 from quadring.examples import example_network, random_network, yolo_like_network
 from quadring.lower import lower
 from quadring.partition import LEVELS, partitions
 from quadring.partition.fusion import working_words
 from quadring.partition.placement import place
 from quadring.partition.subnet import crossings
+from quadring.pipeline import compile_model
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine

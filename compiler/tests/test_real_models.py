@@ -7,7 +7,7 @@ import onnx
 import pytest
 from front_end import check_contract, host_operators, onnxruntime_runner, run_float, run_integer
 
-from quadring.evaluate.driver import evaluate
+from quadring.evaluate.accuracy import evaluate
 from quadring.onnx_import import import_model
 from quadring.quantize import Preprocessing, quantize_model
 

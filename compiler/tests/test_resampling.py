@@ -5,7 +5,7 @@ import pytest
 from back_end import assert_results, random_frames
 from front_end import builder, check_against_onnxruntime, kinds
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.lower import lower
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding

@@ -3,7 +3,7 @@
 import pytest
 from back_end import assert_results, integer_graph, random_frames
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.examples import example_network
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding

@@ -10,7 +10,7 @@ from front_end import builder, imported
 from onnx import helper
 
 import quadring
-from quadring.bundle import fit
+from quadring.backend import fit
 from quadring.cli.main import main
 from quadring.errors import QuadringError
 from quadring.onnx_import import import_model

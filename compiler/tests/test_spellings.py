@@ -6,7 +6,7 @@ import pytest
 from back_end import assert_results, random_frames
 from front_end import builder, check_against_onnxruntime, imported, kinds
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.errors import QuadringError
 from quadring.run.model import MachineModel
 from quadring.spec.machine import Machine

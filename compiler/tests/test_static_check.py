@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from back_end import integer_graph, with_entries, with_uops
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
 from quadring.bundle.check import UnsafeBundleError, check_bundle
 from quadring.examples import yolo_like_network
-from quadring.schedule import Banding, driver, hazards, memory, rings
+from quadring.schedule import Banding, hazards, memory, passes, rings
 from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.machine import Machine
 from quadring.spec.memory import DESCRIPTOR_ENTRY
@@ -123,7 +123,7 @@ def test_camera_queue_is_checked_too(bundle):
     ("module", "name", "faulty"),
     [
         (memory, "_lifetime", lambda ring, share: (ring.writes[0].task.position,) * 2),
-        (driver, "least_rows", lambda frame, ring: max(rings.least_rows(frame, ring) - 1, 1)),
+        (passes, "least_rows", lambda frame, ring: max(rings.least_rows(frame, ring) - 1, 1)),
         (hazards, "_last_readers", lambda reads, height: [reads[0].task] * height),
     ],
 )

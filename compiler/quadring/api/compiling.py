@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from quadring.api.model import CompiledModel
-from quadring.bundle.compile import compile_model
-from quadring.bundle.fit import sized_machine
+from quadring.backend.fit import sized_machine
 from quadring.bundle.storage import check_destination
 from quadring.errors import QuadringError
+from quadring.pipeline import compile_model
 from quadring.quantize import Preprocessing
 from quadring.quantize.inputs import AnyPath, Input
 from quadring.timing.release import Sequences

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from quadring.demo import driver, report  # slow to import, and no other command needs them
+    from quadring.demo import report, steps  # slow to import, and no other command needs them
 
     folder, drawn = options.folder, options.folder / report.PICTURE
     if not 0 <= options.score <= 1:
@@ -47,7 +47,7 @@ def execute(options: argparse.Namespace) -> None:
     check_destination(folder / report.BUNDLE)
 
     settings = compile_arguments(options)
-    demo = driver.run_demo(options.model, options.image, options.on, options.score, settings, say)
+    demo = steps.run_demo(options.model, options.image, options.on, options.score, settings, say)
     report.write_demo(demo, folder)
     warn([*demo.model.warnings, *demo.run.warnings])
     facts = (f"{name:10}{fact}" for name, fact in report.facts(demo).items())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from quadring.bundle.fit import RAM_SIZES
+from quadring.backend.fit import RAM_SIZES
 from quadring.quantize import METHODS
 from quadring.spec.machine import Machine
 

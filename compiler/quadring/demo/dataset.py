@@ -4,8 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from quadring.demo.driver import calibration_scenes, shapes_detector
 from quadring.demo.shapes import Split, scene
+from quadring.demo.steps import calibration_scenes, shapes_detector
 
 _HELD_OUT = 200
 

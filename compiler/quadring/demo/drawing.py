@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from quadring.demo.driver import Detection
+from quadring.demo.steps import Detection
 
 _COLOURS = ("#4cc9f0", "#ffd166", "#06d6a0", "#ff8fab", "#c8b6ff", "#ff9f1c", "#b5e48c", "#f8f9fa")
 _INK = "#10141c"

@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from quadring.demo.drawing import draw_detections
-from quadring.demo.driver import Demo
+from quadring.demo.steps import Demo
 
 PICTURE, DETECTIONS, PAGE, BUNDLE = "detections.png", "detections.json", "report.html", "bundle"
 FORMAT_VERSION = 1

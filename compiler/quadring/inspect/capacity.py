@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from quadring.bundle.build import build_bundle
-from quadring.bundle.early_refusal import check_weights, sized_graph
+from quadring.backend.build import build_bundle
+from quadring.backend.early_refusal import check_weights, sized_graph
 from quadring.onnx_import import ImportedModel
 from quadring.spec.machine import WORD_BYTES, Machine
 

@@ -13,8 +13,8 @@ import onnx
 from quadring.errors import QuadringError
 from quadring.inspect.capacity import audit, capacities
 from quadring.onnx_import.boundary import Refusal, macs_of
-from quadring.onnx_import.driver import ImportedModel, import_source
 from quadring.onnx_import.load import load_model
+from quadring.onnx_import.passes import ImportedModel, import_source
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import Node, SourceGraph, name_nodes
 from quadring.spec.machine import Machine

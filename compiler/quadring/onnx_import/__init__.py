@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from quadring.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from quadring.onnx_import.driver import ImportedModel, import_model
+    from quadring.onnx_import.passes import ImportedModel, import_model
     from quadring.onnx_import.source import NodeName, TensorName
 else:
     __getattr__ = on_first_use(
         __name__,
-        ImportedModel="driver",
-        import_model="driver",
+        ImportedModel="passes",
+        import_model="passes",
         NodeName="source",
         TensorName="source",
     )

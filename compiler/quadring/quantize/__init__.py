@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from quadring.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from quadring.quantize.driver import METHODS, QuantizedModel, quantize_model
     from quadring.quantize.images import Preprocessing
     from quadring.quantize.interface import HostInterface
+    from quadring.quantize.passes import METHODS, QuantizedModel, quantize_model
 else:
     __getattr__ = on_first_use(
         __name__,
-        METHODS="driver",
-        QuantizedModel="driver",
-        quantize_model="driver",
+        METHODS="passes",
+        QuantizedModel="passes",
+        quantize_model="passes",
         Preprocessing="images",
         HostInterface="interface",
     )

@@ -12,8 +12,8 @@ import numpy as np
 
 from quadring.bundle.rings import Descriptor
 from quadring.lower import Stored, View
-from quadring.lower.driver import MAX_SIDE
 from quadring.lower.layers import lower_layer, window_fields
+from quadring.lower.network import MAX_SIDE
 from quadring.quantize.reference import run_layer
 from quadring.spec.machine import (
     BLOCK_PIXELS,

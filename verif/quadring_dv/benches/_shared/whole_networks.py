@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
+from quadring.backend.build import build_bundle
 from quadring.bundle import Bundle
-from quadring.bundle.build import build_bundle
 from quadring.examples import Network
 from quadring.onnx_import import import_model
 from quadring.quantize import HostInterface, quantize_model

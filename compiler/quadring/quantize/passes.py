@@ -11,7 +11,7 @@ from quadring.quantize.graph import IntegerGraph, TopK
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
-from quadring.quantize.lower import lower
+from quadring.quantize.layers import lower
 from quadring.quantize.measure import LayerError, judge, lost_detections, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors

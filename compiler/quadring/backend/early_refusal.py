@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from quadring.bundle.fit import LARGEST_DIE_BYTES, TooLargeError
-from quadring.bundle.planner import Planner
+from quadring.backend.fit import LARGEST_DIE_BYTES, TooLargeError
+from quadring.backend.planner import Planner
 from quadring.errors import QuadringError
 from quadring.lower import lower
 from quadring.onnx_import import ImportedModel

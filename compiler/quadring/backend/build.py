@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
+from quadring.backend.fit import TooLargeError, shortfall
+from quadring.backend.planner import Planner
+from quadring.backend.report import describe_level, describe_schedule
 from quadring.bundle.check import check_bundle
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_bytes
-from quadring.bundle.fit import TooLargeError, shortfall
-from quadring.bundle.planner import Planner
-from quadring.bundle.report import describe_level, describe_schedule
 from quadring.errors import QuadringError
 from quadring.lower import lower
 from quadring.partition import LEVELS, Dump, dump_partition, partitions
@@ -15,7 +15,7 @@ from quadring.partition.subnet import no_dump
 from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule
-from quadring.schedule.driver import DieSchedule
+from quadring.schedule.passes import DieSchedule
 from quadring.schedule.tasks import Frame
 from quadring.schedule.timeline import predicted_spans
 from quadring.spec.frames import CONTEXTS

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from quadring.bundle.build import build_bundle
+from quadring.backend.build import build_bundle
+from quadring.backend.early_refusal import check_weights, rehearse
+from quadring.backend.report import describe_nodes
 from quadring.bundle.contents import Bundle
-from quadring.bundle.early_refusal import check_weights, rehearse
-from quadring.bundle.report import describe_nodes
 from quadring.onnx_import import import_model
 from quadring.partition.subnet import Dump, no_dump
 from quadring.quantize import Preprocessing, quantize_model

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from operator import index
 
-from quadring.bundle.planner import Planner
+from quadring.backend.planner import Planner
 from quadring.errors import QuadringError
 from quadring.schedule import DoesNotFitError
 from quadring.spec.machine import ADDRESS_BITS, BANKS, WORD_BYTES, Machine
