@@ -15,7 +15,7 @@ from quadring.examples import example_network, random_network, yolo_like_network
 from quadring.lower import lower
 from quadring.partition import LEVELS, partitions
 from quadring.partition.fusion import working_words
-from quadring.partition.placement import place
+from quadring.partition.placement import assign_dies
 from quadring.partition.subnet import crossings
 from quadring.pipeline import compile_model
 from quadring.run.model import MachineModel
@@ -153,7 +153,7 @@ def test_placement_is_the_best_of_all_cuts(tmp_path):
         max(sum(cycles[start:stop]) for start, stop in pairwise((0, *cuts, len(cycles))))
         for cuts in combinations(range(1, len(cycles)), 3)
     )
-    placement = place(cycles, [0] * len(cycles), 4, constant_words=1)
+    placement = assign_dies(cycles, [0] * len(cycles), 4, constant_words=1)
     assert placement == sorted(placement) and set(placement) == {0, 1, 2, 3}
     assert np.bincount(placement, cycles).max() == best
-    assert place([1, 1, 1, 9], [5, 5, 5, 1], 2, constant_words=10) == [0, 0, 1, 1]
+    assert assign_dies([1, 1, 1, 9], [5, 5, 5, 1], 2, constant_words=10) == [0, 0, 1, 1]

@@ -16,7 +16,7 @@ from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule
 from quadring.schedule.passes import DieSchedule
-from quadring.schedule.tasks import Frame
+from quadring.schedule.tasks import FrameTasks
 from quadring.schedule.timeline import predicted_spans
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.machine import Machine
@@ -43,7 +43,7 @@ def _on_stream(tensor: Tensor) -> StreamTensor:
     return StreamTensor(tensor.name, tensor.height, tensor.width, tensor.channels, tensor.bits)
 
 
-def _predicted_times(frame: Frame) -> Times:
+def _predicted_times(frame: FrameTasks) -> Times:
     times: dict[tuple[int, Queue], list[tuple[int, int]]] = defaultdict(list)
     for spans in predicted_spans(frame, CONTEXTS):
         for task, span in spans.items():

@@ -7,7 +7,7 @@ from quadring.backend.planner import Planner
 from quadring.errors import QuadringError
 from quadring.lower import lower
 from quadring.onnx_import import ImportedModel
-from quadring.onnx_import.graph import FloatGraph, Operation
+from quadring.onnx_import.graph import FloatGraph, FloatOperation
 from quadring.partition import LEVELS
 from quadring.quantize import quantize_model
 from quadring.quantize.graph import IntegerGraph
@@ -19,7 +19,9 @@ def _sram_bytes(machine: Machine) -> int:
 
 
 def _weights(graph: FloatGraph) -> list[int]:
-    arrays = [each.weights if isinstance(each, Operation) else None for each in graph.operations]
+    arrays = [
+        each.weights if isinstance(each, FloatOperation) else None for each in graph.operations
+    ]
     return [0 if each is None else each.size for each in arrays]
 
 

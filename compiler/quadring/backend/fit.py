@@ -90,5 +90,7 @@ def _as_options(wanted: Machine, given: Machine) -> str:
     changed = [name for name in RAM_SIZES if getattr(wanted, name) != getattr(given, name)]
     others = [name for name in RAM_SIZES if getattr(wanted, name) != getattr(Machine(), name)]
     sizes = ",".join(f"{name}={getattr(wanted, name)}" for name in dict.fromkeys(changed + others))
-    options = [f"--dies {wanted.dies}"] * (wanted.dies != given.dies)
-    return " ".join(options + [f"--machine {sizes}"] * bool(changed))
+    options = [f"--dies {wanted.dies}"] if wanted.dies != given.dies else []
+    if changed:
+        options.append(f"--machine {sizes}")
+    return " ".join(options)

@@ -46,8 +46,8 @@ class Planner:
     def plan(self, level: int) -> Plan | None:
         """None if nothing fits."""
         if level not in self._plans:
-            hurries = level == LEVELS[-1] and self._banding is None
-            self._plans[level] = self._fastest(level) if hurries else self.first_fit(level)
+            wants_fastest = level == LEVELS[-1] and self._banding is None
+            self._plans[level] = self._fastest(level) if wants_fastest else self.first_fit(level)
         return self._plans[level]
 
     def misses(self, level: int) -> list[DoesNotFitError]:
@@ -74,18 +74,18 @@ class Planner:
         # On a small network, whole tensors can beat any streaming.
         for lower in LEVELS[:level]:
             floor = min(each.feeding_cycles for each in self._partitions(lower))
-            rival = self.plan(lower) if not best or floor < best.interval else None
-            if rival and (not best or rival.interval < best.interval):
-                best = self._adopted(rival, level)
+            other = self.plan(lower) if not best or floor < best.interval else None
+            if other and (not best or other.interval < best.interval):
+                best = self._adopted(other, level)
         return best
 
-    def _adopted(self, rival: Plan, level: int) -> Plan:
+    def _adopted(self, other: Plan, level: int) -> Plan:
         """A lower level's placement and bands, fused if that costs no time."""
-        partition = replace(rival.partition, level=level)
-        fused = self._attempt(partition.fused(self.machine), rival.banding)
-        if isinstance(fused, Plan) and fused.interval <= rival.interval:
+        partition = replace(other.partition, level=level)
+        fused = self._attempt(partition.fused(self.machine), other.banding)
+        if isinstance(fused, Plan) and fused.interval <= other.interval:
             return fused
-        return replace(rival, partition=partition)
+        return replace(other, partition=partition)
 
     def _partitions(self, level: int) -> Iterator[Partition]:
         yield from partitions(self.network, self.machine, level)
@@ -100,17 +100,25 @@ class Planner:
             first = replace(first, waves=1)
         coarser = [replace(first, waves=max(first.waves // factor, 1)) for factor in (2, 4, 16)]
         finer = [Banding(first.waves * factor, 1, first.least_cycles // 4) for factor in (2, 8)]
-        for banding in dict.fromkeys([first, *coarser]):
+        outcome = self._attempt(partition, first)
+        if isinstance(outcome, Plan):
+            yield outcome
+        elif outcome.resource == "descriptors":  # no banding changes those
+            return
+        elif outcome.resource == "bank_depth":
+            if partition.level > 0:
+                yield from self._finer(partition, finer)
+            return
+        for banding in dict.fromkeys(each for each in coarser if each != first):
             outcome = self._attempt(partition, banding)
             if isinstance(outcome, Plan):
                 yield outcome
-            elif outcome.resource == "descriptors":  # no banding changes those
+            elif outcome.resource in ("descriptors", "bank_depth"):
                 return
-            elif outcome.resource == "bank_depth":
-                break
-        if banding != first or isinstance(outcome, Plan) or partition.level == 0:
-            return
-        for banding in finer:
+
+    def _finer(self, partition: Partition, bandings: list[Banding]) -> Iterator[Plan]:
+        """The first of these that fits, for as long as only SRAM is short."""
+        for banding in bandings:
             outcome = self._attempt(partition, banding)
             if isinstance(outcome, Plan):
                 yield outcome

@@ -57,9 +57,8 @@ def footprint(
         store = Touch(words, np.array(-1 - frame), is_scratch=True)
         if opcode == Opcode.MERGE:
             return [store], [touch(body["destination"])]
-        return [touch(body["source"]), touch(body["source"] + 1), *[store] * (not is_first)], [
-            store
-        ]
+        reads = [touch(body["source"]), touch(body["source"] + 1)]
+        return reads if is_first else [*reads, store], [store]
     if opcode in (Opcode.OUTPUT, Opcode.SEND):
         return [touch(body["descriptor"])], []
     return [], [touch(body["descriptor"])] if opcode == Opcode.INPUT else []

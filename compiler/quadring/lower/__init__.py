@@ -1,6 +1,8 @@
 """From integer layers to the operations of the compute engine: opcodes, tiles and parameters."""
 
 from quadring.lower.network import lower
-from quadring.lower.operation import Network, Operation, Stored, View
+from quadring.lower.operation import GroupView, Network, Operation, Stored
 
-__all__ = ["Network", "Operation", "Stored", "View", "lower"]
+View = GroupView  # its name in the first release
+
+__all__ = ["GroupView", "Network", "Operation", "Stored", "View", "lower"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
-from quadring.lower.operation import Addresses, Cycles, Operation, Stored, View
+from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
 from quadring.quantize.graph import Attention, Tensor
 from quadring.spec.compute import CHANNEL_PARAMETERS
 from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
@@ -22,9 +22,9 @@ TILE_LOAD_CYCLES = LANES - 3
 
 @dataclass(frozen=True, eq=False)
 class AttentionOperation(Operation):
-    query: View
-    key: View
-    value: View
+    query: GroupView
+    key: GroupView
+    value: GroupView
     workspace: Stored  # a band's softmax weights, with a channel for each token
     heads: int
     exponent_parameters: bytes
@@ -46,9 +46,9 @@ class AttentionOperation(Operation):
         return ceil(BLOCK_PIXELS / self.output.width), MAX_QUERIES // self.output.width
 
     @property
-    def views(self) -> dict[str, tuple[View, ...]]:
-        sources = (self.query, self.key, self.value, View.whole(self.workspace))
-        return {"source": sources, "destination": (View.whole(self.output),)}
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
+        sources = (self.query, self.key, self.value, GroupView.whole(self.workspace))
+        return {"source": sources, "destination": (GroupView.whole(self.output),)}
 
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
         whole = range(self.key.stored.height)
@@ -92,7 +92,9 @@ def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> list[A
     each_token: dict[str, Any] = {n: np.repeat(getattr(layer.exponent, n), tokens) for n in names}
     scale, zero_point = np.full(tokens, 1 / 255), np.full(tokens, -128)
     assert layer.exponent.table is not None
-    query, key, value = (View.of(segment, stored[segment.tensor]) for segment in layer.operands)
+    query, key, value = (
+        GroupView.of(segment, stored[segment.tensor]) for segment in layer.operands
+    )
     operation = AttentionOperation(
         layer=layer,
         opcode=Opcode.ATTENTION,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadring.errors import QuadringError
-from quadring.lower.operation import Stored, View
+from quadring.lower.operation import GroupView, Stored
 from quadring.quantize.graph import BROADCAST, Layer, Segment, Tensor
 from quadring.spec.machine import LANES, MAX_SEGMENTS
 
@@ -49,7 +49,7 @@ def _merge(segments: tuple[Segment, ...], bridge_gaps: bool) -> list[_Source]:
 
 def gather(
     layer: Layer, stored: Mapping[Tensor, Stored]
-) -> tuple[tuple[View, ...], NDArray[np.int8]]:
+) -> tuple[tuple[GroupView, ...], NDArray[np.int8]]:
     """The views that a `CONV` reads, and its weights `[out, lanes of those views, kh, kw]`."""
     assert layer.weights is not None
     sources = _merge(layer.inputs, bridge_gaps=False)
@@ -69,6 +69,6 @@ def gather(
         for channel in range(source.groups.start * LANES, source.groups.stop * LANES)
     ]
     views = tuple(
-        View(stored[s.tensor], s.groups.start, len(s.groups), s.upsample) for s in sources
+        GroupView(stored[s.tensor], s.groups.start, len(s.groups), s.upsample) for s in sources
     )
     return views, np.pad(layer.weights, [(0, 0), (0, 1), (0, 0), (0, 0)]).take(lanes, axis=1)

@@ -8,7 +8,7 @@ from quadring.errors import QuadringError
 from quadring.lower import constants, cost
 from quadring.lower.fold import fold_convolution
 from quadring.lower.gather import gather
-from quadring.lower.operation import Addresses, Cycles, Operation, Stored, View
+from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
 from quadring.quantize.graph import Kind, Layer, Tensor, Window
 from quadring.spec.machine import LINE_WORDS
 from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
@@ -17,8 +17,8 @@ from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
 @dataclass(frozen=True, eq=False)
 class LayerOperation(Operation):
     window: Window
-    sources: tuple[View, ...]
-    residual: View | None
+    sources: tuple[GroupView, ...]
+    residual: GroupView | None
     weights: bytes
     parameters: bytes
     table: bytes
@@ -36,8 +36,8 @@ class LayerOperation(Operation):
         return self.weights, self.parameters, self.table
 
     @property
-    def views(self) -> dict[str, tuple[View, ...]]:
-        views = {"source": self.sources, "destination": (View.whole(self.output),)}
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
+        views = {"source": self.sources, "destination": (GroupView.whole(self.output),)}
         return views | ({"residual": (self.residual,)} if self.residual else {})
 
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
@@ -120,12 +120,12 @@ def _checked(window: Window, layer: Layer) -> Window:
 def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
     opcode, window, tiles = Opcode[layer.kind.name], layer.window, b""
     if layer.kind != Kind.CONV:
-        sources = tuple(View.of(segment, stored[segment.tensor]) for segment in layer.inputs)
+        sources = tuple(GroupView.of(segment, stored[segment.tensor]) for segment in layer.inputs)
     elif stored[layer.inputs[0].tensor].folded:
         assert layer.weights is not None
         weights, window = fold_convolution(layer.weights, window)
         sources, tiles = (
-            (View.whole(stored[layer.inputs[0].tensor]),),
+            (GroupView.whole(stored[layer.inputs[0].tensor]),),
             constants.dense_tiles(weights),
         )
     else:
@@ -147,7 +147,9 @@ def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation
         opcode=opcode,
         window=window,
         sources=sources,
-        residual=View.of(layer.residual, stored[layer.residual.tensor]) if layer.residual else None,
+        residual=GroupView.of(layer.residual, stored[layer.residual.tensor])
+        if layer.residual
+        else None,
         output=stored[layer.output],
         weights=tiles,
         parameters=constants.parameter_words(layer.requantizer),

@@ -46,7 +46,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class View:
+class GroupView:
     """Consecutive groups of a stored tensor: what one descriptor describes."""
 
     stored: Stored
@@ -55,11 +55,11 @@ class View:
     upsample: int = 0
 
     @classmethod
-    def whole(cls, stored: Stored) -> "View":
+    def whole(cls, stored: Stored) -> "GroupView":
         return cls(stored, 0, stored.groups)
 
     @classmethod
-    def of(cls, segment: Segment, stored: Stored) -> "View":
+    def of(cls, segment: Segment, stored: Stored) -> "GroupView":
         assert segment.first % LANES == 0
         return cls(stored, segment.first // LANES, groups_of(segment.channels), segment.upsample)
 
@@ -126,7 +126,7 @@ class Operation(ABC):
 
     @property
     @abstractmethod
-    def views(self) -> dict[str, tuple[View, ...]]:
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
         """The descriptors that its UOPs name, by the field that holds the first of each run."""
 
     @abstractmethod

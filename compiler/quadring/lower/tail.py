@@ -9,7 +9,7 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
-from quadring.lower.operation import Addresses, Cycles, Operation, Stored, View
+from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
 from quadring.quantize.graph import Level, Tensor, TopK
 from quadring.spec.kernels import MAX_ANCHORS, MAX_CLASSES, MAX_KEPT, TAIL_BODY, slot_words
 from quadring.spec.machine import LANES
@@ -55,8 +55,8 @@ class Collect(_TailOperation):
         return self.output.name
 
     @property
-    def views(self) -> dict[str, tuple[View, ...]]:
-        return {"source": (View.whole(self.logits), View.whole(self.boxes))}
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
+        return {"source": (GroupView.whole(self.logits), GroupView.whole(self.boxes))}
 
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
         return [(self.logits, rows), (self.boxes, rows)]
@@ -87,8 +87,8 @@ class Merge(_TailOperation):
         return self.output.height, self.output.height
 
     @property
-    def views(self) -> dict[str, tuple[View, ...]]:
-        return {"destination": (View.whole(self.output),)}
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
+        return {"destination": (GroupView.whole(self.output),)}
 
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
         return [(stored, range(stored.height)) for stored in self.ranked]

@@ -64,7 +64,7 @@ class _Blocked(Exception):
         self.layers_follow = layers_follow
 
 
-def place(source: SourceGraph, host_ops: bool) -> Placement:
+def divide_work(source: SourceGraph, host_ops: bool) -> Placement:
     """Enters the dies at the earliest value from which they can run every layer."""
     failures = {}
     for start, entry in _entries(source):

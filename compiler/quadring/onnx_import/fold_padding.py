@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from quadring.onnx_import.graph import AnyOperation, FloatGraph, Operation, Part, Window
+from quadring.onnx_import.graph import AnyOperation, FloatGraph, FloatOperation, Part, Window
 from quadring.onnx_import.limits import window_misfit
 
 
 def fold_padding(graph: FloatGraph) -> FloatGraph:
     """A Pad that nothing else reads disappears."""
-    pads: dict[tuple[Part, ...], Operation] = {}
+    pads: dict[tuple[Part, ...], FloatOperation] = {}
     operations: list[AnyOperation] = []
     for operation in graph.operations:
-        if not isinstance(operation, Operation):
+        if not isinstance(operation, FloatOperation):
             operations.append(operation)
             continue
         pad = pads.get(operation.inputs)
@@ -26,6 +26,6 @@ def fold_padding(graph: FloatGraph) -> FloatGraph:
     return replace(graph, operations=tuple(operations)).without_dead_operations()
 
 
-def _is_pad(operation: Operation) -> bool:
+def _is_pad(operation: FloatOperation) -> bool:
     grows = operation.window != Window() or operation.output.size != operation.inputs[0].size
     return operation.only_copies and grows and operation.output.grid is None

@@ -3,21 +3,28 @@
 from dataclasses import replace
 
 from quadring.onnx_import.curve import IDENTITY
-from quadring.onnx_import.graph import AnyOperation, FeatureMap, FloatGraph, Kind, Operation, Part
+from quadring.onnx_import.graph import (
+    AnyOperation,
+    FeatureMap,
+    FloatGraph,
+    FloatOperation,
+    Kind,
+    Part,
+)
 
 
-def fuse(graph: FloatGraph) -> FloatGraph:
+def fuse_pointwise(graph: FloatGraph) -> FloatGraph:
     """Removes only maps that have one reader and that the model does not itself round."""
     readers = graph.count_readers()
     producers: dict[FeatureMap, AnyOperation] = {}  # in an order that computes
     for operation in graph.operations:
-        if not isinstance(operation, Operation):
+        if not isinstance(operation, FloatOperation):
             producers[operation.output] = operation
             continue
         private = [
             maker
             for part in operation.operands
-            if isinstance(maker := producers.get(part.map), Operation)
+            if isinstance(maker := producers.get(part.map), FloatOperation)
             if part == Part.whole(part.map)
             if readers[part.map] == 1 and not part.map.grid and operation.is_pointwise
         ]
@@ -32,7 +39,7 @@ def fuse(graph: FloatGraph) -> FloatGraph:
     return replace(graph, operations=tuple(producers.values()))
 
 
-def _fused(producer: Operation, reader: Operation) -> Operation | None:
+def _fused(producer: FloatOperation, reader: FloatOperation) -> FloatOperation | None:
     """`producer` doing the pointwise reader's work too, if its output stage can."""
     if reader.kind is Kind.DEPTHWISE:
         return _with_channel_scaling(producer, reader)
@@ -46,7 +53,9 @@ def _fused(producer: Operation, reader: Operation) -> Operation | None:
     return None
 
 
-def _with_channel_scaling(producer: Operation, scaling: Operation) -> Operation | None:
+def _with_channel_scaling(
+    producer: FloatOperation, scaling: FloatOperation
+) -> FloatOperation | None:
     if producer.weights is None or producer.activation is not IDENTITY or producer.residual:
         return None
     assert scaling.weights is not None and scaling.bias is not None and producer.bias is not None

@@ -92,7 +92,7 @@ Parts = tuple[Part, ...]  # concatenated along the channels
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class FloatOperation:
     """`output = final(activation(gain * kind(inputs) + bias) + residual)`.
 
     `other` is the second factor of a `PRODUCT`. `final` only clamps.
@@ -144,7 +144,7 @@ class Operation:
         unchanged = self.activation is IDENTITY and not self.residual
         return self.is_one_tap_sum and self.window.stride == (1, 1) and unchanged
 
-    def reweighted(self, inputs: Parts, weights: np.ndarray) -> Operation:
+    def reweighted(self, inputs: Parts, weights: np.ndarray) -> FloatOperation:
         """The same convolution spelt with other weights, which still stands for as many MACs."""
         assert self.weights is not None
         density = self.density * self.weights.size / weights.size
@@ -213,7 +213,7 @@ class TopKOperation(_KernelOperation):
         return min(level.step for level in self.levels) / 2
 
 
-AnyOperation = Operation | AttentionOperation | TopKOperation
+AnyOperation = FloatOperation | AttentionOperation | TopKOperation
 
 
 @dataclass(frozen=True)

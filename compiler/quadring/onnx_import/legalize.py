@@ -10,8 +10,8 @@ from quadring.onnx_import.graph import (
     AttentionOperation,
     FeatureMap,
     FloatGraph,
+    FloatOperation,
     Kind,
-    Operation,
     Part,
     Parts,
     TopKOperation,
@@ -28,7 +28,7 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
     attentions = [each for each in graph.operations if isinstance(each, AttentionOperation)]
     copier = _Copier({each.value: each for each in attentions})
     for operation in graph.operations:
-        if not isinstance(operation, Operation):
+        if not isinstance(operation, FloatOperation):
             copier.add_kernel(operation)
             continue
         node = operation.node
@@ -65,7 +65,7 @@ def _passes(parts: Parts) -> int:
     return int(sum(each.max() for each in reads.values()))
 
 
-def _reading_once(convolution: Operation) -> Operation:
+def _reading_once(convolution: FloatOperation) -> FloatOperation:
     assert convolution.weights is not None
     parts, weights = distinct_channels(convolution.inputs, convolution.weights)
     return convolution.reweighted(parts, weights)
@@ -128,9 +128,9 @@ class _Copier:
 
     def _selection(
         self, node: Node, parts: Parts, output: FeatureMap, matrix: np.ndarray
-    ) -> Operation:
+    ) -> FloatOperation:
         parts, weights = distinct_channels(parts, matrix[:, :, None, None])
-        return Operation(
+        return FloatOperation(
             node,
             Kind.CONV,
             self.few_rings(node, parts),
@@ -170,7 +170,7 @@ class _Copier:
             channels = _channels(parts)
             output = FeatureMap(f"{parts[0].map.name}:copy", channels, *parts[0].size)
             if _in_place(parts):
-                operation = Operation(node, Kind.SUM, parts, output)
+                operation = FloatOperation(node, Kind.SUM, parts, output)
             else:
                 operation = self._selection(node, parts, output, np.eye(channels))
             self.operations.append(operation)

@@ -19,4 +19,6 @@ def window_misfit(window: Window) -> str:
 
 def tiles_misfit(channels: int, kernel: tuple[int, int]) -> str:
     tiles = groups_of(channels) * math.prod(kernel)
-    return f"it needs {tiles} weight tiles, and the limit is {MAX_TILES}" * (tiles > MAX_TILES)
+    if tiles > MAX_TILES:
+        return f"it needs {tiles} weight tiles, and the limit is {MAX_TILES}"
+    return ""

@@ -7,9 +7,9 @@ from pathlib import Path
 import onnx
 
 from quadring.errors import QuadringError
-from quadring.onnx_import.boundary import Placement, place
+from quadring.onnx_import.boundary import Placement, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
-from quadring.onnx_import.fuse import fuse
+from quadring.onnx_import.fuse import fuse_pointwise
 from quadring.onnx_import.graph import AttentionOperation, FloatGraph
 from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
@@ -60,12 +60,12 @@ def import_source(
     path: Path, model: onnx.ModelProto, source: SourceGraph, host_ops: bool
 ) -> ImportedModel:
     """The passes that follow `simplify`."""
-    placement = place(source, host_ops)
+    placement = divide_work(source, host_ops)
     graph = round_input_on_host(placement.graph)
     graph = fold_padding(graph)
     graph = fold_sampling(graph)
     graph = legalize(graph, source)
-    graph = fuse(graph)
+    graph = fuse_pointwise(graph)
     graph = split_producers(graph)
 
     shape = source.shapes[source.input]

@@ -10,8 +10,8 @@ import numpy as np
 from quadring.onnx_import.graph import (
     AnyOperation,
     FloatGraph,
+    FloatOperation,
     Kind,
-    Operation,
     Part,
     Parts,
     Window,
@@ -66,10 +66,10 @@ def _window_over(
 
 def fold_sampling(graph: FloatGraph) -> FloatGraph:
     """A convolution reads the pixels where they lie, so a Focus stem is one 6×6 layer."""
-    samplers: dict[Parts, Operation] = {}
+    samplers: dict[Parts, FloatOperation] = {}
     operations: list[AnyOperation] = []
     for operation in graph.operations:
-        if isinstance(operation, Operation) and operation.kind is Kind.CONV:
+        if isinstance(operation, FloatOperation) and operation.kind is Kind.CONV:
             if sampler := samplers.get(operation.inputs):
                 operation = _through(sampler, operation) or operation
             if (
@@ -82,12 +82,12 @@ def fold_sampling(graph: FloatGraph) -> FloatGraph:
     return replace(graph, operations=tuple(operations)).without_dead_operations()
 
 
-def _fills_every_channel(sampler: Operation) -> bool:
+def _fills_every_channel(sampler: FloatOperation) -> bool:
     assert sampler.weights is not None
     return np.count_nonzero(sampler.weights) == len(sampler.weights)
 
 
-def _reaches_every_edge(sampler: Operation) -> bool:
+def _reaches_every_edge(sampler: FloatOperation) -> bool:
     """Then padding around its output falls on padding around its input."""
     window, sizes = sampler.window, (sampler.inputs[0].size, sampler.output.size)
     axes = zip(window.kernel, window.dilation, window.stride, window.pad, *sizes, strict=True)
@@ -97,7 +97,7 @@ def _reaches_every_edge(sampler: Operation) -> bool:
     )
 
 
-def _through(sampler: Operation, reader: Operation) -> Operation | None:
+def _through(sampler: FloatOperation, reader: FloatOperation) -> FloatOperation | None:
     assert sampler.weights is not None and reader.weights is not None
     first, second = sampler.window, reader.window
     _, channels, *picks = np.nonzero(sampler.weights)

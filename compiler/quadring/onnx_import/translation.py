@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
-from quadring.onnx_import.graph import AnyOperation, FeatureMap, Grid, Kind, Operation, Part, Parts
+from quadring.onnx_import.graph import (
+    AnyOperation,
+    FeatureMap,
+    FloatOperation,
+    Grid,
+    Kind,
+    Part,
+    Parts,
+)
 from quadring.onnx_import.sampling import read_sampling
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
@@ -199,7 +207,7 @@ class Translation:
         role: str = "",
         **fields: Any,
     ) -> Part:
-        """Appends an operation, and returns its output. `fields` are those of `Operation`.
+        """Appends an operation, and returns its output. `fields` are those of `FloatOperation`.
 
         A `role` names a map that is only a step towards the node's output.
         """
@@ -208,5 +216,5 @@ class Translation:
         size = size or inputs[0].size
         check_size(channels, size)
         output = FeatureMap(f"{node.output}:{role}" if role else node.output, channels, *size, grid)
-        self.operations.append(Operation(node, kind, inputs, output, **fields))
+        self.operations.append(FloatOperation(node, kind, inputs, output, **fields))
         return Part.whole(output)

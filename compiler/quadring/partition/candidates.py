@@ -7,8 +7,8 @@ from itertools import chain
 from quadring.lower import Network, Operation
 from quadring.partition.anchors import partition_by_anchors
 from quadring.partition.calls import split_at_calls
-from quadring.partition.fusion import fuse
-from quadring.partition.placement import place
+from quadring.partition.fusion import fuse_subnets
+from quadring.partition.placement import assign_dies
 from quadring.partition.subnet import Dump, Subnet, crossings, describe
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.uop import Queue
@@ -28,7 +28,9 @@ class Partition:
     streams: bool  # bands of all subnets interleave
 
     def fused(self, machine: Machine) -> "Partition":
-        subnets, dies = fuse(self.subnets, self.dies, int(FUSION_SHARE * machine.sram_words))
+        subnets, dies = fuse_subnets(
+            self.subnets, self.dies, int(FUSION_SHARE * machine.sram_words)
+        )
         return replace(self, subnets=subnets, dies=dies)
 
     @property
@@ -84,7 +86,9 @@ def partitions(
         loads = [subnet.cycles if level == 2 else _whole_words(subnet) for subnet in anchored]
     constants = [subnet.constant_words for subnet in anchored]
     limits = [int(share * machine.sram_words) for share in WEIGHT_SHARES]
-    for dies in dict.fromkeys(tuple(place(loads, constants, machine.dies, n)) for n in limits):
+    for dies in dict.fromkeys(
+        tuple(assign_dies(loads, constants, machine.dies, n)) for n in limits
+    ):
         partition = Partition(level, anchored, list(dies), streams=level == 2)
         yield partition.fused(machine) if level else partition
 

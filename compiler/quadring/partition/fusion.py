@@ -19,7 +19,7 @@ def working_words(subnet: Subnet, held: Set[Stored] = frozenset()) -> int:
     return subnet.constant_words + sum(t.words(min(t.height, WORKING_ROWS)) for t in tensors)
 
 
-def fuse(
+def fuse_subnets(
     subnets: Sequence[Subnet], dies: Sequence[int], most_words: int
 ) -> tuple[list[Subnet], list[int]]:
     """Fuses within one region and one die, while the result fits. Returns the new dies too."""

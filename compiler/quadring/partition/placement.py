@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def place(loads: Sequence[int], words: Sequence[int], dies: int, constant_words: int) -> list[int]:
+def assign_dies(
+    loads: Sequence[int], words: Sequence[int], dies: int, constant_words: int
+) -> list[int]:
     """The die of each subnet, given its load and its constants.
 
     Every die gets one if there are enough. No die's weights exceed `constant_words`; if no cut

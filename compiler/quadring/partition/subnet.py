@@ -57,9 +57,11 @@ def describe(subnets: Sequence[Subnet], dies: Sequence[int] = ()) -> str:
     edges = crossings(subnets)
     for index, subnet in enumerate(subnets):
         place = f" on die {dies[index]}" if dies else ""
-        lines.append(f"subnet {index}{place}: {'call, ' * subnet.is_call}{subnet.cycles} cycles")
+        kind = "call, " if subnet.is_call else ""
+        lines.append(f"subnet {index}{place}: {kind}{subnet.cycles} cycles")
         for stored, source, _ in (edge for edge in edges if edge[2] == index):
             bypass = any(each.is_call for each in subnets[source + 1 : index])
-            lines.append(f"  reads {stored.name} of subnet {source}{', past a call' * bypass}")
+            how = ", past a call" if bypass else ""
+            lines.append(f"  reads {stored.name} of subnet {source}{how}")
         lines += [f"  {op.opcode.name} {op.name}" for op in subnet.operations]
     return "\n".join(lines) + "\n"

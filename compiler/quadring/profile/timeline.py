@@ -3,14 +3,11 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Opcode, Queue
-
-if TYPE_CHECKING:  # the bundle package imports this module
-    from quadring.bundle.contents import DieImage
 
 FILE = "timeline.json"
 FORMAT_VERSION = 1
@@ -19,9 +16,16 @@ Times = Mapping[tuple[int, Queue], Sequence[tuple[int, int]]]
 """For each die and engine, the cycles in which its UOPs issue and complete, frame after frame."""
 
 
-def _labels(
-    die: "DieImage", addresses: range, layers: Mapping[int, str]
-) -> Iterator[tuple[str, str]]:
+class Streams(Protocol):
+    """What a die loads, as a bundle holds it."""
+
+    @property
+    def queues(self) -> Mapping[Queue, range]: ...
+
+    def entries(self, target: LoadTarget) -> list[int]: ...
+
+
+def _labels(die: Streams, addresses: range, layers: Mapping[int, str]) -> Iterator[tuple[str, str]]:
     """The name and the rows of each UOP that issues."""
     words = die.entries(LoadTarget.UOP)
     for uop in (decode_uop(words[address]) for address in addresses):
@@ -31,7 +35,7 @@ def _labels(
 
 
 def timeline(
-    dies: Sequence["DieImage"],
+    dies: Sequence[Streams],
     layers: Sequence[Mapping[str, Any]],
     times: Times,
     source: str,

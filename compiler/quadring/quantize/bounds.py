@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadring.onnx_import.curve import Interval
-from quadring.onnx_import.graph import Kind, Operation, Parts
+from quadring.onnx_import.graph import FloatOperation, Kind, Parts
 from quadring.quantize.graph import Tensor
 from quadring.quantize.requantize import Reals
 from quadring.quantize.simulate import Tensors
@@ -21,7 +21,7 @@ def stored_bounds(parts: Parts, tensors: Tensors) -> Interval:
     return float(lows.min()), float(highs.max())
 
 
-def bounds_before_activation(operation: Operation, tensors: Tensors) -> Interval:
+def bounds_before_activation(operation: FloatOperation, tensors: Tensors) -> Interval:
     lows, highs = _limits(operation.inputs, tensors)
     if operation.weights is not None:
         positive = np.maximum(operation.weights, 0).sum(axis=(2, 3))
@@ -41,7 +41,7 @@ def bounds_before_activation(operation: Operation, tensors: Tensors) -> Interval
     return float(lows.min()), float(highs.max())
 
 
-def output_bounds(operation: Operation, tensors: Tensors) -> Interval:
+def output_bounds(operation: FloatOperation, tensors: Tensors) -> Interval:
     """Sampled, so a narrow peak of the activation can be missed."""
     arguments = np.linspace(*bounds_before_activation(operation, tensors), 4097)
     values = operation.activation(arguments)

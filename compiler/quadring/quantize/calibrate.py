@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from quadring.errors import QuadringError
-from quadring.onnx_import.graph import FeatureMap, FloatGraph, Operation
+from quadring.onnx_import.graph import FeatureMap, FloatGraph, FloatOperation
 from quadring.quantize.covariance import Covariance
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import Floats, ModelInput
@@ -40,7 +40,7 @@ def calibrate(
 ) -> Calibration:
     """One pass, which keeps only statistics and a few frames spread over the set."""
     maps = [graph.input, *(operation.output for operation in graph.operations)]
-    layers = [each for each in graph.operations if isinstance(each, Operation)]
+    layers = [each for each in graph.operations if isinstance(each, FloatOperation)]
     calibration = Calibration(
         {each: Statistics(each.channels) for each in maps},
         {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadring.onnx_import.graph import Kind, Operation
+from quadring.onnx_import.graph import FloatOperation, Kind
 from quadring.quantize import windows
 from quadring.quantize.inputs import Floats
 from quadring.quantize.requantize import Reals
@@ -17,7 +17,7 @@ _DAMPING = 0.05  # of the mean variance, so that a term which calibration left i
 class Covariance:
     """For each group of a layer's sums, the moments of the terms in a sample of windows."""
 
-    def __init__(self, operation: Operation) -> None:
+    def __init__(self, operation: FloatOperation) -> None:
         assert operation.weights is not None
         self._operation = operation
         self._groups = len(operation.weights) if operation.kind is Kind.DEPTHWISE else 1
@@ -27,7 +27,7 @@ class Covariance:
         self._count = 0
 
     @staticmethod
-    def suits(operation: Operation) -> bool:
+    def suits(operation: FloatOperation) -> bool:
         if operation.weights is None or operation.selects or operation.weight_scale is not None:
             return False
         return 1 < operation.weights[0].size <= MOST_TERMS

@@ -8,7 +8,7 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.graph import (
     AttentionOperation,
     FloatGraph,
-    Operation,
+    FloatOperation,
     Parts,
     TopKOperation,
 )
@@ -23,7 +23,7 @@ from quadring.quantize.weights import QuantizedWeights, quantize_weights
 from quadring.spec.compute import MEAN_FRACTION_BITS
 
 
-def lower(
+def quantize_layers(
     graph: FloatGraph,
     tensors: Tensors,
     calibration: Calibration | None,
@@ -59,7 +59,7 @@ def lower(
 
 
 def _layer(
-    operation: Operation,
+    operation: FloatOperation,
     tensors: Tensors,
     calibration: Calibration | None,
     weights: QuantizedWeights | None,
@@ -93,7 +93,7 @@ def _scales(parts: Parts, tensors: Tensors) -> Reals:
 
 
 def _weights(
-    operation: Operation, tensors: Tensors, calibration: Calibration | None, compensate: bool
+    operation: FloatOperation, tensors: Tensors, calibration: Calibration | None, compensate: bool
 ) -> QuantizedWeights | None:
     if operation.weights is None:
         return None
@@ -106,7 +106,7 @@ def _weights(
     return quantize_weights(operation, *scales, means, covariance)
 
 
-def _accumulator_scale(operation: Operation, tensors: Tensors) -> Reals:
+def _accumulator_scale(operation: FloatOperation, tensors: Tensors) -> Reals:
     scale = _scales(operation.inputs, tensors) * operation.gain
     if operation.kind is Kind.PRODUCT:
         return scale * _scales(operation.other, tensors)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, UNBOUNDED, Interval
-from quadring.onnx_import.graph import Kind, Operation, Part
+from quadring.onnx_import.graph import FloatOperation, Kind, Part
 from quadring.quantize.bounds import bounds_before_activation, stored_bounds
 from quadring.quantize.graph import Tensor
 from quadring.quantize.requantize import Reals, make_requantizer
@@ -17,7 +17,7 @@ _SATURATING_RATIO = float(1 << 17)  # from here on, one step of the accumulator 
 
 
 def program_output_stage(
-    operation: Operation, tensors: Tensors, scale: Reals, bias: Integers, seen: Interval | None
+    operation: FloatOperation, tensors: Tensors, scale: Reals, bias: Integers, seen: Interval | None
 ) -> Requantizer:
     """`scale` is that of the accumulators, and `seen` their real range in calibration."""
     output = tensors[operation.output]
@@ -63,14 +63,16 @@ def _clamp_codes(output: Tensor, clamp: Interval) -> tuple[int, int]:
     return int(lows.min()), int(highs.max())
 
 
-def _visible(operation: Operation, tensors: Tensors) -> Interval:
+def _visible(operation: FloatOperation, tensors: Tensors) -> Interval:
     """Activations beyond this range saturate the output, whatever the residual is."""
     low, high = stored_bounds((Part.whole(operation.output),), tensors)
     residual_low, residual_high = stored_bounds(operation.residual, tensors)
     return low - residual_high, high - residual_low
 
 
-def _pre_scale(operation: Operation, tensors: Tensors, scale: Reals, visible: Interval) -> float:
+def _pre_scale(
+    operation: FloatOperation, tensors: Tensors, scale: Reals, visible: Interval
+) -> float:
     """The step of a pre-activation that is only clamped before a residual joins it."""
     one_input = operation.kind is Kind.MAX or operation.is_one_tap_sum
     if one_input and operation.activation is IDENTITY and np.ptp(scale) == 0:
@@ -80,7 +82,11 @@ def _pre_scale(operation: Operation, tensors: Tensors, scale: Reals, visible: In
 
 
 def _table(
-    operation: Operation, tensors: Tensors, scale: Reals, visible: Interval, seen: Interval | None
+    operation: FloatOperation,
+    tensors: Tensors,
+    scale: Reals,
+    visible: Interval,
+    seen: Interval | None,
 ) -> Table:
     output = tensors[operation.output]
     if (operation.kind is Kind.MAX or operation.is_one_tap_sum) and np.ptp(scale) == 0:

@@ -11,7 +11,7 @@ from quadring.quantize.graph import IntegerGraph, TopK
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
-from quadring.quantize.layers import lower
+from quadring.quantize.layers import quantize_layers
 from quadring.quantize.measure import LayerError, judge, lost_detections, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors
@@ -67,7 +67,7 @@ def quantize_model(
     try:
         methods = list(RANGE_METHODS) if method == "auto" and observed else [method]
         lowered = {
-            name: lower(
+            name: quantize_layers(
                 graph,
                 choose_tensors(graph, observed, name, preprocessing),
                 observed,

@@ -11,8 +11,8 @@ from quadring.onnx_import.graph import (
     AttentionOperation,
     FeatureMap,
     FloatGraph,
+    FloatOperation,
     Kind,
-    Operation,
     Parts,
     TopKOperation,
 )
@@ -123,7 +123,7 @@ def _uses(graph: FloatGraph, through_pooling: bool) -> dict[FeatureMap, set[str]
     return uses
 
 
-def _passes_scales_on(operation: Operation, uses: set[str]) -> bool:
+def _passes_scales_on(operation: FloatOperation, uses: set[str]) -> bool:
     """Max pooling keeps each channel to itself, and so may keep each channel's scale."""
     plain = operation.activation is IDENTITY and not (operation.residual or operation.output.grid)
     return operation.kind is Kind.MAX and plain and uses <= _ANY_SCALES
@@ -138,7 +138,7 @@ def _tail_codings(
             each, tensors, calibration.statistics[each.output] if calibration else None
         )
         for each in graph.operations
-        if isinstance(each, Operation) and each.output in {part.map for part in tail.operands}
+        if isinstance(each, FloatOperation) and each.output in {part.map for part in tail.operands}
     }
     boxes = [level.boxes[0].map for level in tail.levels]
     classes = [level.classes[0].map for level in tail.levels]
@@ -177,7 +177,7 @@ def _input_coding(
     return _covering(min(0, np.min(-mean / std)), max(0, np.max((255 - mean) / std)))
 
 
-def _inherited(operation: Operation, tensors: Tensors, calibrated: bool) -> Coding | None:
+def _inherited(operation: FloatOperation, tensors: Tensors, calibrated: bool) -> Coding | None:
     """An operation that only picks among its inputs' values loses nothing on their grid."""
     picks = operation.kind is Kind.MAX or operation.selects or operation.is_one_tap_sum
     keeps = operation.activation is IDENTITY or (operation.activation.clamp and not calibrated)
@@ -193,7 +193,9 @@ def _inherited(operation: Operation, tensors: Tensors, calibrated: bool) -> Codi
     return None
 
 
-def _wide_reach(operation: Operation, tensors: Tensors, statistics: Statistics | None) -> float:
+def _wide_reach(
+    operation: FloatOperation, tensors: Tensors, statistics: Statistics | None
+) -> float:
     """How far 16 bits should reach: equally both ways, because a zero point has only eight bits."""
     magnitude = np.abs(output_bounds(operation, tensors)).max()
     if statistics:
@@ -202,14 +204,14 @@ def _wide_reach(operation: Operation, tensors: Tensors, statistics: Statistics |
     return float(magnitude or 1.0)
 
 
-def _uncalibrated(operation: Operation, tensors: Tensors) -> Coding:
+def _uncalibrated(operation: FloatOperation, tensors: Tensors) -> Coding:
     """Bounds are tight enough for everything but sums of weighted inputs."""
     if operation.weights is not None and not operation.selects:
         raise _needs_calibration(f"does not quantise the output of {operation.node}")
     return _covering(*output_bounds(operation, tensors))
 
 
-def _attention_bounds(operation: Operation | AttentionOperation, tensors: Tensors) -> Interval:
+def _attention_bounds(operation: FloatOperation | AttentionOperation, tensors: Tensors) -> Interval:
     """Without calibration: its operands pick from rounded values, and its output averages V."""
     if isinstance(operation, AttentionOperation):
         return stored_bounds(operation.value, tensors)
@@ -218,7 +220,7 @@ def _attention_bounds(operation: Operation | AttentionOperation, tensors: Tensor
     return stored_bounds(operation.inputs, tensors)
 
 
-def _clamp_around_zero(operation: Operation) -> Interval | None:
+def _clamp_around_zero(operation: FloatOperation) -> Interval | None:
     """Channels share one clamp, so on grids of their own it must lie at or beyond their ends."""
     last = operation.final if operation.residual else operation.activation
     low, high = last.clamp or UNBOUNDED
@@ -232,7 +234,7 @@ def _channel_ranges(statistics: Statistics, clamp: Interval) -> tuple[Reals, Rea
     return np.maximum(lows, clamp[0]), np.minimum(highs, clamp[1])
 
 
-def _can_balance(operation: Operation) -> bool:
+def _can_balance(operation: FloatOperation) -> bool:
     """Balanced channels end at different values, which suits no clamp but one from zero."""
     clamp = _clamp_around_zero(operation)
     return clamp is not None and (clamp == UNBOUNDED or clamp[0] == 0)
@@ -254,7 +256,7 @@ def _balanced(statistics: Statistics) -> Coding:
 
 
 def _roomy(
-    operation: Operation,
+    operation: FloatOperation,
     statistics: Statistics,
     uses: set[str],
     entry: FeatureMap,

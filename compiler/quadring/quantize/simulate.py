@@ -10,8 +10,8 @@ from quadring.onnx_import.graph import (
     AttentionOperation,
     FeatureMap,
     FloatGraph,
+    FloatOperation,
     Kind,
-    Operation,
     Parts,
     TopKOperation,
 )
@@ -42,7 +42,7 @@ def simulate(
     readers = graph.count_readers()
     for operation in graph.operations:
         with np.errstate(all="ignore"):
-            if isinstance(operation, Operation) and watchers and operation.output in watchers:
+            if isinstance(operation, FloatOperation) and watchers and operation.output in watchers:
                 watchers[operation.output](_read(operation.inputs, values))
             before, after = _compute(operation, values)
             values[operation.output] = stored(operation.output, after)
@@ -82,7 +82,7 @@ def _compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tu
     return before, after if operation.final is IDENTITY else operation.final(after)
 
 
-def _accumulate(operation: Operation, values: Mapping[FeatureMap, Floats]) -> Floats:
+def _accumulate(operation: FloatOperation, values: Mapping[FeatureMap, Floats]) -> Floats:
     image, window, size = _read(operation.inputs, values), operation.window, operation.output.size
     if operation.kind is Kind.PRODUCT:
         return image * _read(operation.other, values)

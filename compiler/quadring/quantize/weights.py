@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from quadring.onnx_import.graph import Kind, Operation
+from quadring.onnx_import.graph import FloatOperation, Kind
 from quadring.quantize.covariance import Covariance
 from quadring.quantize.requantize import Reals
 from quadring.spec.arithmetic import Integers
@@ -25,7 +25,7 @@ class QuantizedWeights:
 
 
 def quantize_weights(
-    operation: Operation,
+    operation: FloatOperation,
     input_scale: Reals,
     output_scale: Reals,
     input_means: Reals | None,

@@ -12,7 +12,7 @@ from math import ceil
 
 from quadring.lower import Network, Operation, Stored
 from quadring.partition import Partition
-from quadring.schedule.tasks import Access, Frame, Ring, Task
+from quadring.schedule.tasks import Access, FrameTasks, Ring, Task
 from quadring.spec.uop import Queue
 
 
@@ -39,7 +39,7 @@ class _Cutter:
     def __init__(
         self, network: Network, die_of: Mapping[Operation, int], last_die: int, banding: Banding
     ) -> None:
-        self.frame = Frame([], {})
+        self.frame = FrameTasks([], {})
         self.image, self.die_of, self.last_die = network.input, die_of, last_die
         self.banding = banding
         self.exported = dict.fromkeys(network.outputs, 0)
@@ -106,7 +106,7 @@ class _Cutter:
                 self.exported[result] = rows.stop
 
 
-def serialise(network: Network, partition: Partition, dies: int, banding: Banding) -> Frame:
+def serialise(network: Network, partition: Partition, dies: int, banding: Banding) -> FrameTasks:
     cutter = _Cutter(network, partition.die_of, dies - 1, banding)
     for stage in partition.stages:
         while unfinished := [op for op in stage if not cutter.is_whole(op.output)]:

@@ -2,7 +2,7 @@
 
 from quadring.lower.fold import PIXEL_LANES
 from quadring.schedule.sync import Sync
-from quadring.schedule.tasks import Frame, Ring, Task
+from quadring.schedule.tasks import FrameTasks, Ring, Task
 from quadring.spec.uop import Queue
 
 
@@ -11,7 +11,7 @@ def takes_pictures(ring: Ring) -> bool:
     return is_input and ring.stored.tensor.channels < PIXEL_LANES
 
 
-def camera_task(frame: Frame, die: int, sync: Sync) -> Task | None:
+def camera_task(frame: FrameTasks, die: int, sync: Sync) -> Task | None:
     """Stands in for all the input's bands, with their latest waits and their last signal."""
     for ring in frame.rings.values():
         if ring.die == die and takes_pictures(ring) and ring.rows >= ring.stored.height:

@@ -1,29 +1,29 @@
 """Numbers the tensor views that one die's UOPs and arriving packets name."""
 
-from quadring.lower import Stored, View
+from quadring.lower import GroupView, Stored
 from quadring.schedule.memory import MemoryMap
-from quadring.schedule.tasks import Frame
+from quadring.schedule.tasks import FrameTasks
 from quadring.spec.machine import LANES
 from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
 
 
-def sent_tensors(frame: Frame) -> list[Stored]:
+def sent_tensors(frame: FrameTasks) -> list[Stored]:
     """The tensors that cross the link. Each has its place here as its descriptor on every die."""
     return list(dict.fromkeys(r.stored for r in frame.rings.values() if r.owner != r.die))
 
 
 class DescriptorTable:
-    def __init__(self, frame: Frame, die: int) -> None:
+    def __init__(self, frame: FrameTasks, die: int) -> None:
         self._frame, self._die = frame, die
-        self.views: list[View | None] = [
-            View.whole(stored) if (stored, die) in frame.rings else None
+        self.views: list[GroupView | None] = [
+            GroupView.whole(stored) if (stored, die) in frame.rings else None
             for stored in sent_tensors(frame)
         ]
-        self._firsts: dict[tuple[View | None, ...], int] = {
+        self._firsts: dict[tuple[GroupView | None, ...], int] = {
             (view,): index for index, view in enumerate(self.views)
         }
 
-    def index(self, *views: View) -> int:
+    def index(self, *views: GroupView) -> int:
         """The first of consecutive entries that hold these views."""
         if views not in self._firsts:
             self._firsts[views] = len(self.views)
@@ -35,7 +35,7 @@ class DescriptorTable:
     def encode(self, memory: MemoryMap) -> list[int]:
         return [self._encode(view, memory) if view else 0 for view in self.views]
 
-    def _encode(self, view: View, memory: MemoryMap) -> int:
+    def _encode(self, view: GroupView, memory: MemoryMap) -> int:
         stored = view.stored
         ring = self._frame.rings[stored, self._die]
         descriptor = DESCRIPTOR.pack(

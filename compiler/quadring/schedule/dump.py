@@ -1,7 +1,7 @@
 """A frame's tasks as text, for reading what a pass has done."""
 
 from quadring.schedule.sync import Sync
-from quadring.schedule.tasks import Frame, Task
+from quadring.schedule.tasks import FrameTasks, Task
 
 
 def _waits(task: Task, sync: Sync | None) -> list[str]:
@@ -14,7 +14,7 @@ def _waits(task: Task, sync: Sync | None) -> list[str]:
     ]
 
 
-def describe(frame: Frame, sync: Sync | None = None) -> str:
+def describe(frame: FrameTasks, sync: Sync | None = None) -> str:
     lines = []
     for task in frame.tasks:
         words = [f"#{task.position}", f"die {task.die}", task.queue.name.lower()]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from quadring.lower import Operation, View
+from quadring.lower import GroupView, Operation
 from quadring.schedule.descriptors import DescriptorTable, sent_tensors
 from quadring.schedule.memory import MemoryMap
 from quadring.schedule.sync import Sync
-from quadring.schedule.tasks import Frame, Task
+from quadring.schedule.tasks import FrameTasks, Task
 from quadring.spec.kernels import body_layout
 from quadring.spec.machine import LAYER_TAGS
 from quadring.spec.uop import UOP, Opcode, Queue
@@ -19,11 +19,11 @@ def profile_tags(operations: Sequence[Operation]) -> dict[Operation, int]:
     return {operation: min(index, LAYER_TAGS - 1) for index, operation in enumerate(profiled)}
 
 
-def operands(task: Task) -> dict[str, tuple[View, ...]]:
+def operands(task: Task) -> dict[str, tuple[GroupView, ...]]:
     """The views that a task's UOP names, by the field that holds their first descriptor."""
     if task.operation:
         return task.operation.views
-    return {"descriptor": (View.whole(task.stored),)} if task.stored else {}
+    return {"descriptor": (GroupView.whole(task.stored),)} if task.stored else {}
 
 
 def uop_count(task: Task) -> int:
@@ -34,7 +34,7 @@ def uop_count(task: Task) -> int:
 class Emitter:
     def __init__(
         self,
-        frame: Frame,
+        frame: FrameTasks,
         sync: Sync,
         memory: MemoryMap,
         descriptors: DescriptorTable,

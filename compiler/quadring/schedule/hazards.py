@@ -3,11 +3,11 @@
 from bisect import bisect_left
 from collections import defaultdict
 
-from quadring.schedule.tasks import Access, Dependency, Engine, Frame, Ring, Task
+from quadring.schedule.tasks import Access, Dependency, Engine, FrameTasks, Ring, Task
 from quadring.spec.uop import Queue
 
 
-def add_data_dependencies(frame: Frame) -> None:
+def add_data_dependencies(frame: FrameTasks) -> None:
     for ring in frame.rings.values():
         stops = [write.rows.stop for write in ring.writes]
         for reader, rows in ring.reads:
@@ -32,7 +32,7 @@ def _reads_by_engine(ring: Ring) -> dict[Engine, list[Access]]:
     return reads
 
 
-def add_space_dependencies(frame: Frame) -> None:
+def add_space_dependencies(frame: FrameTasks) -> None:
     """Needs the rings' depths. A dependency on another die is not yet one that can be waited on."""
     for ring in frame.rings.values():
         height = ring.stored.height

@@ -17,7 +17,7 @@ from quadring.schedule.hazards import add_data_dependencies, add_space_dependenc
 from quadring.schedule.memory import MemoryMap, allocate
 from quadring.schedule.rings import SteadyState, ample_rows, least_rows
 from quadring.schedule.sync import Sync, allocate_counters, coalesce, insert_grants
-from quadring.schedule.tasks import Frame
+from quadring.schedule.tasks import FrameTasks
 from quadring.schedule.timeline import Prediction, predict
 from quadring.spec.machine import BANKS, Machine
 from quadring.spec.uop import Queue
@@ -50,7 +50,7 @@ class DieSchedule:
 
 @dataclass(frozen=True)
 class Schedule:
-    frame: Frame
+    frame: FrameTasks
     dies: list[DieSchedule]
     virtual_sync_variables: int
     sync_counters: int
@@ -104,7 +104,7 @@ def _require(die: int, resource: str, needed: int, machine: Machine) -> None:
 
 
 def _fit_rings(
-    frame: Frame,
+    frame: FrameTasks,
     die: int,
     operations: Sequence[Operation],
     steady: SteadyState,
@@ -126,7 +126,7 @@ def _fit_rings(
 
 
 def _emit(
-    frame: Frame,
+    frame: FrameTasks,
     die: int,
     operations: Sequence[Operation],
     memory: MemoryMap,

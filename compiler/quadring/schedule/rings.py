@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
-from quadring.schedule.tasks import Frame, Ring, Task
+from quadring.schedule.tasks import FrameTasks, Ring, Task
 from quadring.schedule.timeline import flight_cycles, unhindered
 from quadring.spec.machine import ROW_BITS
 from quadring.spec.uop import Queue
@@ -30,7 +30,7 @@ def _rows_alive(
     )
 
 
-def least_rows(frame: Frame, ring: Ring) -> int:
+def least_rows(frame: FrameTasks, ring: Ring) -> int:
     """Enough to run the frame order one task at a time, which rules out deadlock."""
     return _rows_alive(ring, lambda t: t.position, lambda t: t.position, len(frame.tasks))
 
@@ -38,7 +38,7 @@ def least_rows(frame: Frame, ring: Ring) -> int:
 class SteadyState:
     """An ideal stream of frames: each die takes one period, and starts late enough not to wait."""
 
-    def __init__(self, frame: Frame, dies: int) -> None:
+    def __init__(self, frame: FrameTasks, dies: int) -> None:
         queues = [unhindered(frame.queue(die, Queue.COMPUTE)) for die in range(dies)]
         lengths = [max((span.done for span in spans.values()), default=1) for spans in queues]
         self.period = max(lengths)

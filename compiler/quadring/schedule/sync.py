@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from quadring.schedule.tasks import Dependency, Engine, Frame, Task
+from quadring.schedule.tasks import Dependency, Engine, FrameTasks, Task
 from quadring.spec.uop import Queue
 
 
-def insert_grants(frame: Frame) -> None:
+def insert_grants(frame: FrameTasks) -> None:
     """A task cannot see another die's counters, so that die reports to it with a grant."""
     grants: dict[Task, Task] = {}
     for task in frame.tasks:
@@ -23,7 +23,7 @@ def insert_grants(frame: Frame) -> None:
     _address_grants(frame)
 
 
-def _address_grants(frame: Frame) -> None:
+def _address_grants(frame: FrameTasks) -> None:
     """A grant goes to the dies that wait for it, and is dropped if none does."""
     waiting: dict[Task, set[int]] = defaultdict(set)
     for task in frame.tasks:
@@ -70,7 +70,7 @@ def _keep_latest(tasks: Iterable[Task], variable: Callable[[Dependency], Variabl
         task.dependencies = needed[::-1]
 
 
-def coalesce(frame: Frame) -> None:
+def coalesce(frame: FrameTasks) -> None:
     """Queues complete in order, so only the latest dependency on each matters, and only once."""
     _keep_latest(frame.tasks, _reported)
     _address_grants(frame)
@@ -88,7 +88,7 @@ class Sync:
     remote_signals: dict[Task, dict[str, int]] = field(default_factory=dict)
 
 
-def allocate_counters(frame: Frame) -> Sync:
+def allocate_counters(frame: FrameTasks) -> Sync:
     """A multicast raises one number on every destination, so arrivals are numbered ring-wide."""
     steps: dict[Task, int] = {}
     lengths: dict[Engine, int] = defaultdict(int)

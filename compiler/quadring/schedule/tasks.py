@@ -72,7 +72,7 @@ class Task:
 
 
 @dataclass
-class Frame:
+class FrameTasks:
     """All the work of one frame."""
 
     tasks: list[Task]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from quadring.lower import cost
-from quadring.schedule.tasks import Engine, Frame, Task
+from quadring.schedule.tasks import Engine, FrameTasks, Task
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.packet import PACKET_WORDS
 from quadring.spec.uop import Queue
@@ -93,7 +93,7 @@ class Prediction:
     latency: int
 
 
-def predicted_spans(frame: Frame, frames: int) -> list[dict[Task, Span]]:
+def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
     history: list[dict[Task, Span]] = []
     previous: dict[Engine, Span] = defaultdict(lambda: NEVER_RAN)
     for number in range(frames):
@@ -109,7 +109,7 @@ def predicted_spans(frame: Frame, frames: int) -> list[dict[Task, Span]]:
     return history
 
 
-def predict(frame: Frame) -> Prediction:
+def predict(frame: FrameTasks) -> Prediction:
     history = predicted_spans(frame, SETTLING_FRAMES)
     last = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
     ends = [spans[last].done for spans in history]

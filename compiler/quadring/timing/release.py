@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from quadring.schedule import DoesNotFitError
-from quadring.schedule.tasks import Frame, Task
+from quadring.schedule.tasks import FrameTasks, Task
 from quadring.schedule.timeline import Span, unhindered
 from quadring.spec.machine import Machine
 from quadring.spec.uop import Queue
@@ -128,7 +128,7 @@ def _check(user: Sequences, working: set[int]) -> None:
                 )
 
 
-def frame_programs(frame: Frame, machine: Machine, user: Sequences) -> list[list[int]]:
+def frame_programs(frame: FrameTasks, machine: Machine, user: Sequences) -> list[list[int]]:
     """Each die's words, with the finest release groups that fit its program RAM."""
     dies = range(machine.dies)
     queues = {die: tasks for die in dies if (tasks := frame.queue(die, Queue.COMPUTE))}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pyuvm import uvm_component
 
-from quadring.lower import Stored, View
+from quadring.lower import GroupView, Stored
 from quadring.lower.attention import lower_attention
 from quadring.quantize.graph import Attention, Segment, Tensor
 from quadring.quantize.kernel_reference import attend
@@ -97,8 +97,8 @@ class AttentionBand:
             space.place(operation.query, self.frame, self.rows, q),
             space.place(operation.key, self.frame, range(height), k, spare_rows),
             space.place(operation.value, self.frame, range(height), v, spare_rows),
-            space.describe(View.whole(operation.workspace), shape.rows),
-            space.describe(View.whole(operation.output), shape.rows),
+            space.describe(GroupView.whole(operation.workspace), shape.rows),
+            space.describe(GroupView.whole(operation.output), shape.rows),
         ]
         rings = (space.descriptors[index] for index in indices)
         self.query, self.key, self.value, self.workspace, self.output = rings

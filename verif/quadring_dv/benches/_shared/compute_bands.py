@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from quadring.bundle.rings import Descriptor
-from quadring.lower import Stored, View
+from quadring.lower import GroupView, Stored
 from quadring.lower.layers import lower_layer, window_fields
 from quadring.lower.network import MAX_SIDE
 from quadring.quantize.reference import run_layer
@@ -69,7 +69,7 @@ class Band:
         self.body: dict[str, Any] = {
             "source": indices[0],
             "segments": len(operation.sources),
-            "destination": space.describe(View.whole(self.output), len(self.rows)),
+            "destination": space.describe(GroupView.whole(self.output), len(self.rows)),
             "add_residual": int(operation.residual is not None),
             "residual": indices[-1] if operation.residual else rng.getrandbits(DESCRIPTOR_BITS),
             "window": window_fields(operation.window),
@@ -84,7 +84,7 @@ class Band:
         self.residual = space.descriptors[indices[-1]] if operation.residual else None
         self.destination = space.descriptors[self.body["destination"]]
 
-    def _stored_values(self, view: View) -> np.ndarray:
+    def _stored_values(self, view: GroupView) -> np.ndarray:
         values = pad_channels(self._drawn.values[view.stored.name], view.stored.groups)
         return values[..., view.first_group * LANES :][..., : view.groups * LANES]
 

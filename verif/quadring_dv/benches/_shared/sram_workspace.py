@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 
 from quadring.bundle.rings import Descriptor
-from quadring.lower import Stored, View
+from quadring.lower import GroupView, Stored
 from quadring.spec.machine import DESCRIPTOR_BITS, LANES, WORD_BYTES
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, SRAM_WORDS, as_words
 
@@ -63,7 +63,7 @@ class Workspace:
             self._placed[stored] = self.reserve(stored.words(stored.height))
         return self._placed[stored]
 
-    def describe(self, view: View, least_rows: int, spare_rows: int | None = None) -> int:
+    def describe(self, view: GroupView, least_rows: int, spare_rows: int | None = None) -> int:
         """A new ring that holds at least so many rows."""
         stored = view.stored
         words_a_row = view.groups * stored.row_words
@@ -105,7 +105,12 @@ class Workspace:
             return None
 
     def place(
-        self, view: View, frame: int, rows: range, values: np.ndarray, spare_rows: int | None = None
+        self,
+        view: GroupView,
+        frame: int,
+        rows: range,
+        values: np.ndarray,
+        spare_rows: int | None = None,
     ) -> int:
         """A new ring that holds these rows of the view's `values`."""
         index = self.describe(view, len(rows), spare_rows)

@@ -9,7 +9,7 @@ import numpy as np
 from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
-from quadring.lower import Stored, View
+from quadring.lower import GroupView, Stored
 from quadring.lower.tail import Collect, lower_tail
 from quadring.quantize.graph import Level, Tensor, TopK
 from quadring.quantize.kernel_reference import select
@@ -137,7 +137,10 @@ class TailFrame:
         self.collects = [b for c in collects if isinstance(c, Collect) for b in self._bands(c)]
         if shape.scores != "rising":
             rng.shuffle(self.collects)
-        rows, index = range(shape.results), space.describe(View.whole(merge.output), shape.results)
+        rows, index = (
+            range(shape.results),
+            space.describe(GroupView.whole(merge.output), shape.results),
+        )
         body = merge.fields(rows, space) | {"destination": index}
         self.merge = TailBand(rows, body, [space.descriptors[index]], [])
 
@@ -149,7 +152,7 @@ class TailFrame:
             for stored in (collect.logits, collect.boxes):
                 values = pad_channels(self._values[stored.name], stored.groups, HIGHEST)
                 indices.append(
-                    space.place(View.whole(stored), self.frame, rows, values, spare_rows)
+                    space.place(GroupView.whole(stored), self.frame, rows, values, spare_rows)
                 )
             body = collect.fields(rows, space) | {"source": indices[0]}
             anchors = self.anchors[body["first_anchor"] :][: len(rows) * collect.output.width]
