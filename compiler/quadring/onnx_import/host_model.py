@@ -36,7 +36,7 @@ class HostModel:
 
     def run(self, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """Takes the inputs that it needs from `values`, and converts them to its own types."""
-        feed = {name: _convert(values[name], kind) for name, kind in self._types.items()}
+        feed = {name: as_type(values[name], kind) for name, kind in self._types.items()}
         try:
             outputs = self._session.run(None, feed)
         except Exception as error:
@@ -48,20 +48,20 @@ class HostModel:
         return dict(zip(names, outputs, strict=True))
 
 
-def _convert(value: np.ndarray, kind: np.dtype) -> np.ndarray:
+def as_type(value: np.ndarray, kind: np.dtype) -> np.ndarray:
     if kind.kind in "iu":
         value = np.clip(np.rint(value), np.iinfo(kind).min, np.iinfo(kind).max)
     return np.ascontiguousarray(value, kind)
 
 
-def _oldest_same_opset(nodes: Sequence[onnx.NodeProto], opset: int) -> int:
+def oldest_same_opset(nodes: Sequence[onnx.NodeProto], opset: int) -> int:
     """One in which the nodes mean what they do in `opset`, since onnxruntime lags behind ONNX."""
     versions = [min(opset, _SETTLED_OPSET)]
     for node in nodes:
         if node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type, opset):
             versions.append(onnx.defs.get_schema(node.op_type, opset).since_version)
         bodies = (body for each in node.attribute for body in (*each.graphs, each.g))
-        versions += [_oldest_same_opset(body.node, opset) for body in bodies]
+        versions += [oldest_same_opset(body.node, opset) for body in bodies]
     return max(versions)
 
 
@@ -89,7 +89,7 @@ def extract_host_model(
         [helper.make_empty_tensor_value_info(name) for name in outputs if name in made],
         [numpy_helper.from_array(source.constants[n], n) for n in read if n in source.constants],
     )
-    versions = source.opsets | {"": _oldest_same_opset(protos, source.opsets.get("", 0))}
+    versions = source.opsets | {"": oldest_same_opset(protos, source.opsets.get("", 0))}
     opsets = [helper.make_opsetid(*opset) for opset in sorted(versions.items())]
     ir_version = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
     model = helper.make_model(
