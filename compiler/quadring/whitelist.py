@@ -32,17 +32,17 @@ class Kernel:
 KERNELS = (
     Kernel(
         start="Softmax",
-        pattern=Part("onnx_import.kernels.attention:find_attention"),
+        pattern=Part("kernels.attention.pattern:find_attention"),
         layer=Part("quantize.graph:Attention"),
         reference=Part("quantize.kernel_reference:run_attention"),
-        lowering=Part("lower.attention:lower_attention"),
+        lowering=Part("kernels.attention.uops:lower_attention"),
     ),
     Kernel(
         start="TopK",
-        pattern=Part("onnx_import.kernels.tail:find_tail"),
+        pattern=Part("kernels.tail.pattern:find_tail"),
         layer=Part("quantize.graph:TopK"),
         reference=Part("quantize.kernel_reference:select"),
-        lowering=Part("lower.tail:lower_tail"),
+        lowering=Part("kernels.tail.uops:lower_tail"),
     ),
 )
 

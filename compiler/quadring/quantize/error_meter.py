@@ -3,8 +3,8 @@
 import numpy as np
 
 from quadring.detections import overlaps
+from quadring.kernels.tail.pattern import COLUMNS, SIDES
 from quadring.onnx_import.graph import AnyOperation, TopKOperation
-from quadring.onnx_import.kernels.tail import COLUMNS, SIDES
 
 
 class ErrorMeter:

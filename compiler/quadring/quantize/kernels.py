@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from quadring.kernels.tail.pattern import SIDES, sigmoid
 from quadring.onnx_import.graph import AttentionOperation, TopKOperation
-from quadring.onnx_import.kernels.tail import SIDES, sigmoid
 from quadring.quantize.graph import Attention, Level, Segment, TopK
 from quadring.quantize.requantize import make_requantizer
 from quadring.quantize.simulate import Tensors

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quadring.errors import QuadringError
+from quadring.kernels.tail.pattern import SIDES
 from quadring.onnx_import.curve import IDENTITY, UNBOUNDED, Interval
 from quadring.onnx_import.graph import (
     AttentionOperation,
@@ -16,7 +17,6 @@ from quadring.onnx_import.graph import (
     Parts,
     TopKOperation,
 )
-from quadring.onnx_import.kernels.tail import SIDES
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.bounds import output_bounds, stored_bounds
 from quadring.quantize.calibrate import Calibration

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from quadring.kernels.attention.pattern import attend
+from quadring.kernels.tail.pattern import detect
 from quadring.onnx_import.curve import IDENTITY
 from quadring.onnx_import.graph import (
     AnyOperation,
@@ -15,8 +17,6 @@ from quadring.onnx_import.graph import (
     Parts,
     TopKOperation,
 )
-from quadring.onnx_import.kernels.attention import attend
-from quadring.onnx_import.kernels.tail import detect
 from quadring.quantize import windows
 from quadring.quantize.graph import Tensor
 from quadring.quantize.inputs import Floats

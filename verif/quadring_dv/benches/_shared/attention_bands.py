@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from pyuvm import uvm_component
 
+from quadring.kernels.attention.uops import lower_attention
 from quadring.lower import GroupView, Stored
-from quadring.lower.attention import lower_attention
 from quadring.quantize.graph import Attention, Segment, Tensor
 from quadring.quantize.kernel_reference import attend
 from quadring.quantize.requantize import make_requantizer

@@ -9,8 +9,8 @@ import numpy as np
 from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
+from quadring.kernels.tail.uops import Collect, lower_tail
 from quadring.lower import GroupView, Stored
-from quadring.lower.tail import Collect, lower_tail
 from quadring.quantize.graph import Level, Tensor, TopK
 from quadring.quantize.kernel_reference import select
 from quadring.spec.arithmetic import Integers

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quadring.kernels.region import Arrays, Match, Region, walk_back
 from quadring.onnx_import.graph import FeatureMap, HeadLevel, Part, Parts, TopKOperation
-from quadring.onnx_import.kernels.region import Arrays, Match, Region, walk_back
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, require
 from quadring.onnx_import.views import View, select_channels

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from quadring.kernels.region import Match, Region, walk_back
 from quadring.onnx_import.graph import AttentionOperation, FeatureMap, Grid, Part
-from quadring.onnx_import.kernels.region import Match, Region, walk_back
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, Unsupported, check_size, require

@@ -6,7 +6,7 @@ parameters off the region's response to probes, and then must equal the region o
 
 from itertools import product
 
-from quadring.onnx_import.kernels.region import Match
+from quadring.kernels.region import Match
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.whitelist import KERNELS
 

@@ -1,0 +1,1 @@
+"""Kernels: groups of ONNX nodes that hand-written code replaces."""

@@ -1,0 +1,1 @@
+"""Multi-head attention over the pixels of a feature map."""
