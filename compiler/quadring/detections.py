@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+SIDES = 4
+COLUMNS = SIDES + 2
+
 LEAST_SCORE = 0.01
 MOST_OVERLAP = 0.45
 MOST_BOXES = 300

@@ -1,8 +1,4 @@
-"""The hand-written kernels, each registered once for every stage that handles it.
-
-A kernel's parts lie in several stages, and a stage may import only earlier ones. So the parts are
-named here, and a stage loads just its own.
-"""
+"""The first release's table of the built-in kernels. The compiler now asks `quadring.kernels`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,29 +18,20 @@ class Part:
 
 @dataclass(frozen=True)
 class Kernel:
-    start: str  # the ONNX operator from which the search for the pattern starts
-    pattern: Part  # (source graph, node) -> the match, or None
-    layer: Part  # its class in the integer graph
-    reference: Part  # (layer, values) -> the output's stored values
-    lowering: Part  # (layer, stored tensors) -> operations, whose `cycles` are its cost
+    start: str
+    pattern: Part
+    layer: Part
+    reference: Part
+    lowering: Part
 
 
-KERNELS = (
-    Kernel(
-        start="Softmax",
-        pattern=Part("kernels.attention.pattern:find_attention"),
-        layer=Part("quantize.graph:Attention"),
-        reference=Part("quantize.kernel_reference:run_attention"),
-        lowering=Part("kernels.attention.uops:lower_attention"),
-    ),
-    Kernel(
-        start="TopK",
-        pattern=Part("kernels.tail.pattern:find_tail"),
-        layer=Part("quantize.graph:TopK"),
-        reference=Part("quantize.kernel_reference:select"),
-        lowering=Part("kernels.tail.uops:lower_tail"),
-    ),
-)
+def _described(start: str, folder: str, layer: str) -> Kernel:
+    path = f"kernels.{folder}.integer:{layer}"
+    parts = (f"kernels.{folder}.pattern:find_{folder}", path, f"{path}.run", f"{path}.lower")
+    return Kernel(start, *map(Part, parts))
+
+
+KERNELS = (_described("Softmax", "attention", "Attention"), _described("TopK", "tail", "TopK"))
 
 
 def kernel_of(layer: object) -> Kernel:

@@ -1,7 +1,7 @@
 """Parts of the source graph that can be run on their own, to see what they compute."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -10,30 +10,9 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import extract_host_model
 from quadring.onnx_import.load import first_line
 from quadring.onnx_import.source import FLOAT_TYPES, ROUNDING_OPS, Node, SourceGraph
-from quadring.onnx_import.translation import Translation, Unsupported
-from quadring.onnx_import.views import View
+from quadring.onnx_import.translation import Unsupported
 
 Arrays = Mapping[str, np.ndarray]
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """Nodes with a kernel's outline. `translate` gives the last one's view, or is `Unsupported`."""
-
-    title: str
-    nodes: tuple[Node, ...]  # in an order that computes
-    translate: Callable[[Translation], View]
-    ends_graph: bool = False  # only the host can read its output
-
-    @property
-    def output(self) -> str:
-        return self.nodes[-1].output
-
-    def is_private(self, source: SourceGraph) -> bool:
-        """Nothing else needs the values inside it."""
-        inner = [name for node in self.nodes[:-1] for name in node.outputs]
-        readers = {reader for name in inner for reader in source.consumers[name]}
-        return readers <= set(self.nodes) and set(inner).isdisjoint(source.outputs)
 
 
 def walk_back(

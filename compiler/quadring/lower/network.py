@@ -4,9 +4,9 @@ from quadring.errors import QuadringError
 from quadring.lower.fold import can_fold
 from quadring.lower.layers import lower_layer
 from quadring.lower.operation import Network, Operation, Stored
-from quadring.quantize.graph import IntegerGraph, Layer, TopK
+from quadring.quantize.graph import IntegerGraph, Layer
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
-from quadring.whitelist import kernel_of
+from quadring.spec.uop import Queue
 
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = ((1 << GROUP_BITS) - 1) * LANES
@@ -21,17 +21,17 @@ def lower(graph: IntegerGraph) -> Network:
                 f"Tensor {tensor.name} is {tensor.channels}x{tensor.height}x{tensor.width}, and "
                 f"the hardware takes {MAX_CHANNELS}x{MAX_SIDE}x{MAX_SIDE}. Use a smaller input."
             )
-    if len(tails := [layer.name for layer in graph.layers if isinstance(layer, TopK)]) > 1:
-        raise QuadringError(
-            f"The dies run one end-to-end tail, and the model has {len(tails)}: "
-            f"{', '.join(tails)}. Choose one with --outputs."
-        )
-
     operations: list[Operation] = []
     for layer in graph.layers:
         if isinstance(layer, Layer):
             operations.append(lower_layer(layer, stored))
         else:
-            operations += kernel_of(layer).lowering.load()(layer, stored)
+            operations += layer.lower(stored)
+    tails = list(dict.fromkeys(each.layer.name for each in operations if each.queue is Queue.TAIL))
+    if len(tails) > 1:
+        raise QuadringError(
+            f"The dies run one end-to-end tail, and the model has {len(tails)}: "
+            f"{', '.join(tails)}. Choose one with --outputs."
+        )
     outputs = tuple(stored[tensor] for tensor in graph.outputs)
     return Network(stored[graph.input], tuple(operations), outputs)

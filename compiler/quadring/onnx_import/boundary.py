@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from quadring.errors import QuadringError
+from quadring.kernels.protocol import Match
+from quadring.kernels.registry import find_kernels
 from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Result
-from quadring.onnx_import.kernels import Match, find_kernels
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
 from quadring.onnx_import.translation import (
@@ -180,7 +181,7 @@ def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obsta
             translation.views[match.output] = match.translate(translation)
             return
         except Unsupported as error:
-            blamed = next(node for node in match.nodes if node.op in ("MatMul", "TopK"))
+            blamed = match.blamed or match.nodes[0]
             obstacle = Obstacle(blamed, f"it does not fit the {match.title} kernel: {error}")
     host.update(dict.fromkeys(match.nodes, obstacle))
 

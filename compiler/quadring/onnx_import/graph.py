@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from quadring.kernels.protocol import KernelOperation
 from quadring.onnx_import.curve import IDENTITY, Curve
 
 if TYPE_CHECKING:
@@ -115,6 +116,8 @@ class FloatOperation:
     selects: bool = False  # each output is one of the values of `inputs`, or zero
     density: float = 1.0  # the share of its multiplications that the ONNX model has
 
+    detects: ClassVar[bool] = False  # only a kernel's output can be a table of boxes
+
     @property
     def operands(self) -> Parts:
         return self.inputs + self.other + self.residual
@@ -151,69 +154,7 @@ class FloatOperation:
         return replace(self, inputs=inputs, weights=weights, density=density)
 
 
-@dataclass(frozen=True, eq=False)
-class _KernelOperation:
-    """Once the graph is legal, each operand of a kernel is a whole map, made for it."""
-
-    node: Node
-    output: FeatureMap
-    absorbed: tuple[Node, ...]
-
-    @property
-    def nodes(self) -> tuple[Node, ...]:
-        return (self.node, *self.absorbed)
-
-
-@dataclass(frozen=True, eq=False)
-class AttentionOperation(_KernelOperation):
-    """`softmax(scale * Q K') V` over the pixels, with the heads side by side in the channels.
-
-    Each head is padded with zeros to whole words: in the output, and in legal operands.
-    """
-
-    query: Parts
-    key: Parts
-    value: Parts
-    heads: int
-    scale: float
-
-    @property
-    def operands(self) -> Parts:
-        return self.query + self.key + self.value
-
-
-@dataclass(frozen=True)
-class HeadLevel:
-    """A box's edges lie `gain * boxes` from its anchor, which is at `origin + step * pixel`.
-
-    In a legal graph the gain is 1.
-    """
-
-    boxes: Parts
-    classes: Parts
-    origin: float
-    step: float
-    gain: float = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class TopKOperation(_KernelOperation):
-    """The end-to-end tail. Each row of the output is left, top, right, bottom, score and class."""
-
-    levels: tuple[HeadLevel, ...]
-    keep: int
-
-    @property
-    def operands(self) -> Parts:
-        return tuple(part for level in self.levels for part in level.boxes + level.classes)
-
-    @property
-    def pitch(self) -> float:
-        """Every anchor's coordinates are multiples of this."""
-        return min(level.step for level in self.levels) / 2
-
-
-AnyOperation = FloatOperation | AttentionOperation | TopKOperation
+AnyOperation = FloatOperation | KernelOperation
 
 
 @dataclass(frozen=True)

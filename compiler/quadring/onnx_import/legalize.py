@@ -4,29 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from quadring.kernels.protocol import KernelOperation, Operand
 from quadring.onnx_import.graph import (
     BROADCAST,
     AnyOperation,
-    AttentionOperation,
     FeatureMap,
     FloatGraph,
     FloatOperation,
     Kind,
     Part,
     Parts,
-    TopKOperation,
 )
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import distinct_channels
-from quadring.spec.machine import LANES, MAX_SEGMENTS, groups_of
+from quadring.spec.machine import LANES, MAX_SEGMENTS
 
 
 def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
     """Afterwards a `CONV` reads at most `MAX_SEGMENTS` rings, and every other operand is one part
     that starts on a word. Residuals and results are not upsampled, and results come from layers.
     """
-    attentions = [each for each in graph.operations if isinstance(each, AttentionOperation)]
-    copier = _Copier({each.value: each for each in attentions})
+    copier = _Copier([each for each in graph.operations if isinstance(each, KernelOperation)])
     for operation in graph.operations:
         if not isinstance(operation, FloatOperation):
             copier.add_kernel(operation)
@@ -79,52 +77,40 @@ def _in_place(parts: Parts) -> bool:
     return len(parts) == 1 and parts[0].first % LANES == 0
 
 
+def _keeps_channels_in_place(operand: Operand) -> bool:
+    channels = _channels(operand.parts)
+    return np.array_equal(operand.matrix[:channels], np.eye(channels))
+
+
 class _Copier:
     """Collects operations, and makes each copy once."""
 
-    def __init__(self, values: dict[Parts, AttentionOperation]) -> None:
+    def __init__(self, kernels: list[KernelOperation]) -> None:
         self.operations: list[AnyOperation] = []
         self._copies: dict[Parts, Part] = {}
-        self._values = values
-        self._operands: dict[tuple[Node, str], Parts] = {}
+        self._operands: dict[tuple[Node, Operand], Part] = {}
+        self._shared = {
+            operand.parts: (kernel.node, operand)
+            for kernel in kernels
+            for operand in kernel.inputs
+            if operand.shared and _keeps_channels_in_place(operand)
+        }
 
-    def add_kernel(self, kernel: AttentionOperation | TopKOperation) -> None:
+    def add_kernel(self, kernel: KernelOperation) -> None:
         """Gives each operand a map of its own, and so a scale of its own."""
-        if isinstance(kernel, AttentionOperation):
-            query, key, value = (self._by_head(kernel, role) for role in ("query", "key", "value"))
-            self.operations.append(replace(kernel, query=query, key=key, value=value))
-            return
-        levels = [
-            replace(
-                level,
-                boxes=self._picked(kernel.node, level.boxes, "boxes", gain=level.gain),
-                classes=self._picked(kernel.node, level.classes, "classes"),
-                gain=1.0,
-            )
-            for level in kernel.levels
-        ]
-        self.operations.append(replace(kernel, levels=tuple(levels)))
+        inputs = tuple(
+            replace(each, parts=(self._operand(kernel.node, each),), gain=1.0, blocks=None)
+            for each in kernel.inputs
+        )
+        self.operations.append(replace(kernel, inputs=inputs))
 
-    def _by_head(self, attention: AttentionOperation, role: str) -> Parts:
-        node = attention.node
-        if (node, role) not in self._operands:
-            parts = getattr(attention, role)
-            self._operands[node, role] = self._picked(node, parts, role, heads=attention.heads)
-        return self._operands[node, role]
-
-    def _picked(
-        self, node: Node, parts: Parts, role: str, heads: int | None = None, gain: float = 1.0
-    ) -> Parts:
-        """With `heads`, each is padded to whole words."""
-        channels = _channels(parts)
-        matrix = gain * np.eye(channels)
-        if heads:
-            width = channels // heads
-            padding = (0, 0), (0, LANES * groups_of(width) - width), (0, 0)
-            matrix = np.pad(matrix.reshape(heads, width, channels), padding).reshape(-1, channels)
-        output = FeatureMap(f"{parts[0].map.name}:{role}", len(matrix), *parts[0].size)
-        self.operations.append(self._selection(node, parts, output, matrix))
-        return (Part.whole(output),)
+    def _operand(self, node: Node, operand: Operand) -> Part:
+        if (node, operand) not in self._operands:
+            first, matrix = operand.parts[0], operand.matrix
+            output = FeatureMap(f"{first.map.name}:{operand.role}", len(matrix), *first.size)
+            self.operations.append(self._selection(node, operand.parts, output, matrix))
+            self._operands[node, operand] = Part.whole(output)
+        return self._operands[node, operand]
 
     def _selection(
         self, node: Node, parts: Parts, output: FeatureMap, matrix: np.ndarray
@@ -142,11 +128,8 @@ class _Copier:
         )
 
     def one_part(self, node: Node, parts: Parts, upsampled: bool = True) -> Parts:
-        # A positional convolution shares V with its attention, unless padding splits the heads.
-        if attention := self._values.get(parts):
-            channels = _channels(parts)
-            if attention.heads == 1 or channels == attention.output.channels:
-                return (replace(self._by_head(attention, "value")[0], channels=channels),)
+        if parts in self._shared:
+            return (replace(self._operand(*self._shared[parts]), channels=_channels(parts)),)
         if not parts or (_in_place(parts) and (upsampled or not parts[0].upsample)):
             return parts
         if parts[0].upsample == BROADCAST:

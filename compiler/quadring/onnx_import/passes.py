@@ -10,7 +10,7 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.boundary import Placement, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse_pointwise
-from quadring.onnx_import.graph import AttentionOperation, FloatGraph
+from quadring.onnx_import.graph import FloatGraph, FloatOperation
 from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.load import load_model
@@ -91,10 +91,10 @@ def import_source(
 
 def _rounding_warnings(graph: FloatGraph) -> tuple[str, ...]:
     return tuple(
-        f"The attention at {each.node} has its own arithmetic, so the QuantizeLinear nodes inside "
+        f"The kernel at {each.node} has its own arithmetic, so the QuantizeLinear nodes inside "
         "it are not applied."
         for each in graph.operations
-        if isinstance(each, AttentionOperation)
+        if not isinstance(each, FloatOperation)
         if any(node.op == "QuantizeLinear" for node in each.nodes)
     )
 

@@ -1,4 +1,4 @@
-"""Call boundaries: each whitelisted kernel is a subnet, and so is each stretch between two."""
+"""Call boundaries: each kernel is a subnet, and so is each stretch between two."""
 
 from itertools import groupby
 

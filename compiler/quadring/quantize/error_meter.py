@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from quadring.detections import overlaps
-from quadring.kernels.tail.pattern import COLUMNS, SIDES
-from quadring.onnx_import.graph import AnyOperation, TopKOperation
+from quadring.detections import COLUMNS, SIDES, overlaps
+from quadring.onnx_import.graph import AnyOperation
 
 
 class ErrorMeter:
     """Relative RMS error over several frames; for detections, the share of them that is lost."""
 
     def __init__(self, operation: AnyOperation) -> None:
-        self._detects = isinstance(operation, TopKOperation)
+        self._detects = operation.detects
         self._losses: list[float] = []
         self._whole = 0.0
 

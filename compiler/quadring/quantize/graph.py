@@ -1,10 +1,13 @@
 """The integer graph: what the dies compute, before any question of where or when."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from quadring.kernels.protocol import KernelLayer
+from quadring.lazy import on_first_use
 from quadring.onnx_import.graph import BROADCAST, Kind, Window
 from quadring.spec.arithmetic import Integers, Requantizer
 
@@ -22,13 +25,23 @@ __all__ = [
     "Window",
 ]
 
+if TYPE_CHECKING:
+    from quadring.kernels.attention.integer import Attention
+    from quadring.kernels.tail.integer import Level, TopK
+else:  # the first release had the kernels' layers here
+    __getattr__ = on_first_use(
+        "quadring.kernels", Attention="attention.integer", Level="tail.integer", TopK="tail.integer"
+    )
+
+Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
+
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
     """A stored feature map: `real = scale * (stored - zero_point)`, channel by channel.
 
     Zero points differ between channels only if depthwise layers are the sole readers. Only graph
-    outputs and the inputs of `TopK` have 16 bits, and no other layer reads those.
+    outputs and the operands of kernels have 16 bits, and no other layer reads those.
     """
 
     name: str
@@ -86,76 +99,7 @@ class Layer:
         return 0 if self.weights is None else round(self.weights.size * pixels * self.density)
 
 
-@dataclass(frozen=True, eq=False)
-class Attention:
-    """`softmax(Q K') V` over the pixels of a map, with the heads side by side in the channels.
-
-    Each segment starts on a multiple of 16 channels, and a head's share of it is a multiple of 16.
-    None is upsampled, and the key and the value have zero points of 0. `exponent` has one channel:
-    it takes a logit less its query's largest to a weight of 0 to 255, stored less 128, and must
-    take 0 to 255. `requantizer` gets the weighted mean of the values, from `weighted_mean`.
-    """
-
-    name: str
-    query: Segment
-    key: Segment
-    value: Segment
-    heads: int
-    exponent: Requantizer
-    output: Tensor
-    requantizer: Requantizer
-    nodes: tuple[int, ...] = ()
-
-    @property
-    def operands(self) -> tuple[Segment, ...]:
-        return self.query, self.key, self.value
-
-    @property
-    def macs(self) -> int:
-        tokens = self.output.height * self.output.width
-        return tokens * tokens * (self.key.channels + self.value.channels)
-
-
-@dataclass(frozen=True)
-class Level:
-    """One resolution of a detector's head. Both tensors have 16 bits and zero points of 0.
-
-    `boxes` holds the distances from a pixel's anchor to the left, top, right and bottom edges.
-    The anchor of pixel `(y, x)` is at `origin + step * (y, x)`, in the same units.
-    """
-
-    boxes: Tensor
-    classes: Tensor
-    origin: int
-    step: int
-
-
-@dataclass(frozen=True, eq=False)
-class TopK:
-    """The end-to-end tail: the `keep` best anchors, then the best (anchor, class) pairs of those.
-
-    All levels share one scale for boxes and one for class logits. `output` has 16 bits, a row for
-    each pair, a width of 1 and six channels: left, top, right, bottom, score and class. The score
-    is the logit looked up in the 257 knots of `table`.
-    """
-
-    name: str
-    levels: tuple[Level, ...]
-    keep: int
-    table: Integers
-    output: Tensor
-    nodes: tuple[int, ...] = ()
-
-    @property
-    def operands(self) -> tuple[Segment, ...]:
-        return tuple(Segment.whole(t) for each in self.levels for t in (each.boxes, each.classes))
-
-    @property
-    def macs(self) -> int:
-        return 0
-
-
-AnyLayer = Layer | Attention | TopK
+AnyLayer = Layer | KernelLayer
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,13 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.graph import (
-    AttentionOperation,
     FloatGraph,
     FloatOperation,
     Parts,
-    TopKOperation,
 )
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.calibrate import Calibration
 from quadring.quantize.graph import AnyLayer, IntegerGraph, Kind, Layer, Segment
-from quadring.quantize.kernels import lower_attention, lower_top_k
 from quadring.quantize.output_stage import program_output_stage
 from quadring.quantize.requantize import Reals
 from quadring.quantize.simulate import Tensors
@@ -40,10 +37,8 @@ def quantize_layers(
     for operation, nodes in zip(graph.operations, absorbed, strict=True):
         name = unique_name(operation.node.name, names)
         try:
-            if isinstance(operation, AttentionOperation):
-                layers.append(lower_attention(operation, tensors, name, nodes))
-            elif isinstance(operation, TopKOperation):
-                layers.append(lower_top_k(operation, tensors, name, nodes))
+            if not isinstance(operation, FloatOperation):
+                layers.append(operation.quantize(tensors, name, nodes))
             else:
                 weights = _weights(operation, tensors, calibration, compensate)
                 layers.append(_layer(operation, tensors, calibration, weights, name, nodes))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadring.detections import decode
+from quadring.kernels.protocol import KernelOperation
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import JUDGING_SAMPLES, Calibration, tracked
 from quadring.quantize.error_meter import ErrorMeter, detection_distance
-from quadring.quantize.graph import IntegerGraph, Tensor, TopK
+from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.quantize.inputs import Floats
 from quadring.quantize.interface import HostInterface
 from quadring.quantize.reference import run_graph, run_layer
-from quadring.quantize.scales import LOGIT_REACH
 from quadring.quantize.simulate import simulate
 
 MEASURED_SAMPLES = 4
@@ -97,17 +97,22 @@ def measure_layers(
 ) -> tuple[LayerError, ...]:
     """`graph` has one layer for each operation of `exact`."""
     meters = [(ErrorMeter(operation), ErrorMeter(operation)) for operation in exact.operations]
-    tails = (layer for layer in graph.layers if isinstance(layer, TopK))
-    logits = {level.classes for tail in tails for level in tail.levels}
+    reaches = {
+        operand.parts[0].map: operand.reach
+        for kernel in exact.operations
+        if isinstance(kernel, KernelOperation)
+        for operand in kernel.inputs
+    }
     images = images[:: -(-len(images) // MEASURED_SAMPLES)]
     for image in tracked(images, len(images), "Measuring layers", progress):
-        _, *wanted = (values for _, _, values in simulate(exact, image))
+        _, *wanted = (
+            np.clip(values, -reaches[made], reaches[made]) if made in reaches else values
+            for made, _, values in simulate(exact, image)
+        )
         chained = {graph.input.name: _stored(graph.input, image)}
         ideal = dict(chained)
         for layer, want, (total, own) in zip(graph.layers, wanted, meters, strict=True):
             output = layer.output
-            if output in logits:  # they saturate on purpose, where the score no longer changes
-                want = np.clip(want, -LOGIT_REACH, LOGIT_REACH)
             chained[output.name] = run_layer(layer, chained).astype(np.int32)
             total.add(_real(output, chained[output.name]), want)
             own.add(_real(output, run_layer(layer, ideal)), want)

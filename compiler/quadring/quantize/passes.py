@@ -7,7 +7,7 @@ from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
-from quadring.quantize.graph import IntegerGraph, TopK
+from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
@@ -87,7 +87,7 @@ def quantize_model(
     if observed and layer_errors:
         measured = measure_layers(graph, integer, [image for image, _ in observed.kept], progress)
     interface, changes = _host_interface(imported, model_input, integer), {}
-    if judged and not any(isinstance(layer, TopK) for layer in integer.layers):
+    if judged and not any(operation.detects for operation in graph.operations):
         changes["detections"] = lost_detections(integer, interface, judged)
     changes["outputs"] = errors.get(best, 0.0)
     warnings += _accuracy_warnings(changes, rounded, measured)

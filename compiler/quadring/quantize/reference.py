@@ -14,7 +14,6 @@ from quadring.quantize.graph import (
     Segment,
 )
 from quadring.spec.arithmetic import Integers, mean_factor
-from quadring.whitelist import kernel_of
 
 Values = Mapping[str, Integers]
 
@@ -33,7 +32,7 @@ def run_graph(graph: IntegerGraph, stored_input: np.ndarray) -> dict[str, Intege
 def run_layer(layer: AnyLayer, values: Values) -> Integers:
     """The stored values of `layer.output`."""
     if not isinstance(layer, Layer):
-        return kernel_of(layer).reference.load()(layer, values)
+        return layer.run(values)
     residual = read_segment(layer.residual, values) if layer.residual else None
     return layer.requantizer(accumulate(layer, values), residual)
 

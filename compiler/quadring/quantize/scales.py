@@ -6,21 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quadring.errors import QuadringError
-from quadring.kernels.tail.pattern import SIDES
+from quadring.kernels.protocol import Storage
 from quadring.onnx_import.curve import IDENTITY, UNBOUNDED, Interval
 from quadring.onnx_import.graph import (
-    AttentionOperation,
+    AnyOperation,
     FeatureMap,
     FloatGraph,
     FloatOperation,
     Kind,
     Parts,
-    TopKOperation,
 )
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.bounds import output_bounds, stored_bounds
 from quadring.quantize.calibrate import Calibration
-from quadring.quantize.graph import Tensor
+from quadring.quantize.graph import Coding, Tensor
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.requantize import Reals
 from quadring.quantize.simulate import Tensors
@@ -33,9 +32,6 @@ SILENT_RANGE = 1 / 4096  # of its bounds, for a tensor that was always zero
 LEAST_BALANCED_SHARE = 1 / 16  # of its tensor's range, however little of it a channel used
 MOST_ROOM = 2.0  # what `roomy` leaves for the rare features of the deepest layers
 ROOMY_EXPONENT = 0.75  # how far its ranges go from the tensor's towards each channel's own
-LOGIT_REACH = 16.0  # beyond this a score is 0 or 1, to seven places
-
-Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
 
 _ANY_SCALES = {"dense", "depthwise", "residual"}  # uses that take a scale for each channel freely
 
@@ -58,25 +54,29 @@ def choose_tensors(
             bits,
         )
 
+    def reach(feature_map: FeatureMap) -> float:
+        maker = next(each for each in graph.operations if each.output is feature_map)
+        assert isinstance(maker, FloatOperation)  # the copy that `legalize` made
+        seen = calibration.statistics[feature_map] if calibration else None
+        return _wide_reach(maker, tensors, seen)
+
     add(graph.input, _input_coding(graph.input, calibration, preprocessing))
     uses = _uses(graph, through_pooling=method == "roomy")
     for operation in graph.operations:
         output = operation.output
         statistics = calibration.statistics[output] if calibration else None
-        if isinstance(operation, TopKOperation):
-            for feature_map, coding in _tail_codings(operation, graph, tensors, calibration):
+        if not isinstance(operation, FloatOperation):
+            for feature_map, coding in operation.codings(reach).items():
                 add(feature_map, coding)
-        elif "tail" in uses[output]:
-            continue  # its scale depends on levels still to come
-        elif isinstance(operation, AttentionOperation) and output.grid:
+        if output in tensors or Storage.CUSTOM in uses[output]:
+            continue  # a kernel chooses its coding
+        if output.grid:
             add(output, (output.grid.scale, output.grid.zero_point, 8))
-        elif isinstance(operation, AttentionOperation) or uses[output] & {"query", "symmetric"}:
+        elif not isinstance(operation, FloatOperation) or uses[output] & set(Storage):
             seen = RANGE_METHODS[method](statistics) if statistics else None
-            low, high = seen or _attention_bounds(operation, tensors)
+            low, high = seen or _bounds_at_kernel(operation, tensors)
             symmetric = (max(-low, high) or 1.0) / 127, 0, 8
-            add(output, symmetric if "symmetric" in uses[output] else _covering(low, high))
-        elif output.grid:
-            add(output, (output.grid.scale, output.grid.zero_point, 8))
+            add(output, symmetric if Storage.SYMMETRIC in uses[output] else _covering(low, high))
         elif method == "roomy" and _passes_scales_on(operation, uses[output]):
             (part,) = operation.inputs
             pooled = tensors[part.map]
@@ -108,11 +108,9 @@ def _uses(graph: FloatGraph, through_pooling: bool) -> dict[FeatureMap, set[str]
             uses.setdefault(part.map, set()).add(use)
 
     for operation in reversed(graph.operations):
-        if isinstance(operation, TopKOperation):
-            note(operation.operands, "tail")
-        elif isinstance(operation, AttentionOperation):
-            note(operation.query, "query")
-            note(operation.key + operation.value, "symmetric")  # the array loads them as weights
+        if not isinstance(operation, FloatOperation):
+            for operand in operation.inputs:
+                note(operand.parts, operand.storage)
         elif through_pooling and _passes_scales_on(operation, uses[operation.output]):
             note(operation.inputs, "dense")  # it too needs one zero point
         else:
@@ -127,32 +125,6 @@ def _passes_scales_on(operation: FloatOperation, uses: set[str]) -> bool:
     """Max pooling keeps each channel to itself, and so may keep each channel's scale."""
     plain = operation.activation is IDENTITY and not (operation.residual or operation.output.grid)
     return operation.kind is Kind.MAX and plain and uses <= _ANY_SCALES
-
-
-def _tail_codings(
-    tail: TopKOperation, graph: FloatGraph, tensors: Tensors, calibration: Calibration | None
-) -> list[tuple[FeatureMap, Coding]]:
-    """One scale for all boxes, on which every anchor lies exactly, and one for all logits."""
-    reaches = {
-        each.output: _wide_reach(
-            each, tensors, calibration.statistics[each.output] if calibration else None
-        )
-        for each in graph.operations
-        if isinstance(each, FloatOperation) and each.output in {part.map for part in tail.operands}
-    }
-    boxes = [level.boxes[0].map for level in tail.levels]
-    classes = [level.classes[0].map for level in tail.levels]
-    farthest = max(
-        level.origin + level.step * max(each.size) + reaches[each]
-        for level, each in zip(tail.levels, boxes, strict=True)
-    )
-    unit = tail.pitch / max(1, 32767 * tail.pitch // farthest)
-    logit_scale = min(LOGIT_REACH, max(reaches[each] for each in classes)) / 32767
-    return [
-        *((each, (unit, 0, 16)) for each in boxes),
-        *((each, (logit_scale, 0, 16)) for each in classes),
-        (tail.output, ([unit] * SIDES + [1 / 32767, 1.0], 0, 16)),
-    ]
 
 
 def _covering(low: ArrayLike, high: ArrayLike) -> Coding:
@@ -211,13 +183,15 @@ def _uncalibrated(operation: FloatOperation, tensors: Tensors) -> Coding:
     return _covering(*output_bounds(operation, tensors))
 
 
-def _attention_bounds(operation: FloatOperation | AttentionOperation, tensors: Tensors) -> Interval:
-    """Without calibration: its operands pick from rounded values, and its output averages V."""
-    if isinstance(operation, AttentionOperation):
-        return stored_bounds(operation.value, tensors)
-    if not operation.selects:
+def _bounds_at_kernel(operation: AnyOperation, tensors: Tensors) -> Interval:
+    """Without calibration: of a kernel's output, or of an operand that picks rounded values."""
+    if not isinstance(operation, FloatOperation):
+        bounds = operation.bounds(tensors)
+    else:
+        bounds = stored_bounds(operation.inputs, tensors) if operation.selects else None
+    if bounds is None:
         raise _needs_calibration(f"does not quantise the output of {operation.node}")
-    return stored_bounds(operation.inputs, tensors)
+    return bounds
 
 
 def _clamp_around_zero(operation: FloatOperation) -> Interval | None:

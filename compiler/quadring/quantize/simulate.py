@@ -4,18 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from quadring.kernels.attention.pattern import attend
-from quadring.kernels.tail.pattern import detect
+from quadring.kernels.protocol import Operand
 from quadring.onnx_import.curve import IDENTITY
 from quadring.onnx_import.graph import (
     AnyOperation,
-    AttentionOperation,
     FeatureMap,
     FloatGraph,
     FloatOperation,
     Kind,
     Parts,
-    TopKOperation,
 )
 from quadring.quantize import windows
 from quadring.quantize.graph import Tensor
@@ -65,16 +62,18 @@ def _read(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
     return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)
 
 
+def _read_operand(operand: Operand, values: Mapping[FeatureMap, Floats]) -> Floats:
+    real = _read(operand.parts, values)
+    if operand.gain == 1 and operand.blocks is None:
+        return real
+    return real @ operand.matrix.T.astype(np.float32)
+
+
 def _compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tuple[Floats, Floats]:
     """The values before the activation, and at the end."""
-    if isinstance(operation, AttentionOperation):
-        query, key, value = (values[part.map] for part in operation.operands)
-        mixed = attend(query, key, value, operation.heads, operation.scale)
-        return mixed, mixed
-    if isinstance(operation, TopKOperation):
-        maps = [values[part.map] for part in operation.operands]
-        table = detect(operation.levels, maps, operation.keep, operation.output.height)
-        return table, table
+    if not isinstance(operation, FloatOperation):
+        result = operation.compute(*(_read_operand(each, values) for each in operation.inputs))
+        return result, result
     before = _accumulate(operation, values)
     after = operation.activation(before)
     if operation.residual:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadring.kernels.region import Match, Region, walk_back
-from quadring.onnx_import.graph import AttentionOperation, FeatureMap, Grid, Part
+from quadring.kernels.attention.real import RealAttention, attend
+from quadring.kernels.protocol import Kernel, Match, Operand, Storage
+from quadring.kernels.region import Region, walk_back
+from quadring.onnx_import.graph import FeatureMap, Grid, Part
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
@@ -21,33 +23,27 @@ _MOVING_OR_SCALING = (
 _MISMATCH = "it does not compute softmax(scale × Q Kᵀ) V over the pixels of one map"
 
 
-def attend(
-    query: np.ndarray, key: np.ndarray, value: np.ndarray, heads: int, scale: float
-) -> np.ndarray:
-    """The kernel's float meaning, on `[height, width, channels]` arrays."""
-    height, width, _ = query.shape
-    q, k, v = (x.reshape(height * width, heads, -1).swapaxes(0, 1) for x in (query, key, value))
-    logits = q @ k.swapaxes(1, 2) * scale
-    weights = np.exp(logits - logits.max(axis=2, keepdims=True))
-    means = weights @ v / weights.sum(axis=2, keepdims=True)
-    return means.swapaxes(0, 1).reshape(height, width, -1)
+class AttentionKernel(Kernel):
+    title, start = "attention", "Softmax"
 
-
-def find_attention(source: SourceGraph, softmax: Node) -> Match | None:
-    """The outline is MatMul, Softmax, MatMul, with only moves, scalings and rounding between."""
-    before, (logits,) = walk_back(source, [softmax.input(0)], lambda n: _is_link(source, n))
-    first = source.producers.get(logits)
-    if first is None or not _is_product(source, first):
+    def match(self, source: SourceGraph, node: Node) -> Match | None:
+        """The outline is MatMul, Softmax, MatMul, with only moves, scales and rounding between."""
+        before, (logits,) = walk_back(source, [node.input(0)], lambda n: _is_link(source, n))
+        first = source.producers.get(logits)
+        if first is None or not _is_product(source, first):
+            return None
+        chain = [first, *before, node]
+        while len(readers := source.consumers[chain[-1].output]) == 1:
+            chain += readers
+            if _is_product(source, chain[-1]):
+                outline = _Outline(source, tuple(chain), node)
+                return Match(self.title, outline.nodes, outline.translate)
+            if not _is_link(source, chain[-1]):
+                break
         return None
-    chain = [first, *before, softmax]
-    while len(readers := source.consumers[chain[-1].output]) == 1:
-        chain += readers
-        if _is_product(source, chain[-1]):
-            outline = _Outline(source, tuple(chain), softmax)
-            return Match("attention", outline.nodes, outline.translate)
-        if not _is_link(source, chain[-1]):
-            break
-    return None
+
+
+find_attention = AttentionKernel().match
 
 
 def _is_link(source: SourceGraph, node: Node) -> bool:
@@ -126,8 +122,14 @@ class _Outline:
             for table in (reading.query, reading.key, reading.value)
         )
         others = tuple(node for node in self.nodes if node is not self.softmax)
+        operands = (
+            Operand("query", query, blocks=heads),
+            # The array loads these two as weights. A positional convolution reads V as well.
+            Operand("key", key, Storage.SYMMETRIC, blocks=heads),
+            Operand("value", value, Storage.SYMMETRIC, blocks=heads, shared=True),
+        )
         translation.operations.append(
-            AttentionOperation(self.softmax, mixed, others, query, key, value, heads, reading.scale)
+            RealAttention(self.softmax, mixed, others, operands, heads, reading.scale)
         )
         block = View.of(*(Part(mixed, head * padded, width) for head in range(heads)))
         places = self._as_output(block.places(), heads)

@@ -1,20 +1,25 @@
 """Attention as one kernel: three passes of the array for each head."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
 from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
-from quadring.quantize.graph import Attention, Tensor
+from quadring.quantize.graph import Tensor
 from quadring.spec.compute import CHANNEL_PARAMETERS
 from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
 from quadring.spec.machine import BLOCK_PIXELS, LANES
 from quadring.spec.uop import Opcode
+
+if TYPE_CHECKING:
+    from quadring.kernels.attention.integer import Attention
 
 DIVIDER_CYCLES = 26
 TILE_LOAD_CYCLES = LANES - 3

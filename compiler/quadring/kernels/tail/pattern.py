@@ -7,58 +7,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadring.kernels.region import Arrays, Match, Region, walk_back
-from quadring.onnx_import.graph import FeatureMap, HeadLevel, Part, Parts, TopKOperation
+from quadring.detections import COLUMNS, SIDES
+from quadring.kernels.protocol import Kernel, Match, Operand, Storage
+from quadring.kernels.region import Arrays, Region, walk_back
+from quadring.kernels.tail.real import LOGIT_REACH, Anchors, RealTail, sigmoid
+from quadring.onnx_import.graph import FeatureMap, Part, Parts
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
 from quadring.onnx_import.translation import Translation, require
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.kernels import MAX_ANCHORS, MAX_CLASSES, MAX_KEPT
 
-SIDES = 4
-COLUMNS = SIDES + 2
-
 _MISMATCH = "it does not decode box distances and keep the best anchors, then the best classes"
 _RAISED = 4.0  # a logit that stands out from zeros
 
 
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
+class TailKernel(Kernel):
+    title, start = "end-to-end tail", "TopK"
+
+    def match(self, source: SourceGraph, node: Node) -> Match | None:
+        """The outline runs from layers' outputs, through TopK, to the first `[1, K, 6]` after."""
+        follows = set(node.outputs)
+        for last in source.nodes:
+            if follows.isdisjoint(last.reads):
+                continue
+            follows.update(last.outputs)
+            if _joins_table(source, last):
+                nodes, roots = walk_back(source, last.outputs, lambda n: not _ends_layer(source, n))
+                if all(len(source.shapes.get(root, ())) == 4 for root in roots):
+                    outline = _Outline(source, nodes, roots, node)
+                    return Match(self.title, nodes, outline.translate, ends_graph=True, blamed=node)
+        return None
 
 
-def detect(
-    levels: Sequence[HeadLevel], maps: Sequence[np.ndarray], keep: int, rows: int
-) -> np.ndarray:
-    """The kernel's float meaning: `[rows, 1, 6]` from each level's distances and logits in turn."""
-    corners = []
-    for level, distances in zip(levels, maps[::2], strict=True):
-        y, x = level.origin + level.step * np.indices(distances.shape[:2])
-        outwards = level.gain * np.array([-1, -1, 1, 1])
-        corners.append((np.stack([x, y, x, y], 2) + distances * outwards).reshape(-1, SIDES))
-    classes = maps[1].shape[2]
-    logits = np.concatenate([each.reshape(-1, classes) for each in maps[1::2]])
-    anchors = np.argsort(-logits.max(axis=1), kind="stable")[:keep]
-    candidates = logits[anchors].ravel()
-    pairs = np.argsort(-candidates, kind="stable")[:rows]
-    boxes = np.concatenate(corners)[anchors[pairs // classes]]
-    table = np.column_stack([boxes, sigmoid(candidates[pairs]), pairs % classes])
-    return table[:, None].astype(np.float32)
+find_tail = TailKernel().match
 
 
-def find_tail(source: SourceGraph, top_k: Node) -> Match | None:
-    """The outline runs from layers' outputs, through TopK, to the first `[1, K, 6]` after it."""
-    follows = set(top_k.outputs)
-    for last in source.nodes:
-        if follows.isdisjoint(last.reads):
-            continue
-        follows.update(last.outputs)
-        shape = source.shapes.get(last.output, ())
-        is_table = len(shape) == 3 and (shape[0], shape[2]) == (1, COLUMNS)
-        if is_table and last.op == "Concat" and source.types.get(last.output) in FLOAT_TYPES:
-            nodes, roots = walk_back(source, [last.output], lambda n: not _ends_layer(source, n))
-            if all(len(source.shapes.get(root, ())) == 4 for root in roots):
-                outline = _Outline(source, nodes, roots, top_k)
-                return Match("end-to-end tail", nodes, outline.translate, ends_graph=True)
-    return None
+def _joins_table(source: SourceGraph, node: Node) -> bool:
+    shape = source.shapes.get(node.output, ())
+    is_table = len(shape) == 3 and (shape[0], shape[2]) == (1, COLUMNS)
+    return is_table and node.op == "Concat" and source.types.get(node.output) in FLOAT_TYPES
 
 
 def _ends_layer(source: SourceGraph, node: Node) -> bool:
@@ -115,17 +102,20 @@ class _Outline:
         count = classes[0].stop - classes[0].first
         require(count <= MAX_CLASSES, f"there are at most {MAX_CLASSES} classes")
 
-        levels, channels = [], []
+        levels, channels, operands = [], [], []
         for logits in classes:
             distances, origin, step, gain = self._geometry(region, logits, boxes)
-            parts = distances.parts(translation), logits.parts(translation)
-            levels.append(HeadLevel(*parts, origin, step, gain))
+            levels.append(Anchors(origin, step))
+            operands += [
+                Operand("boxes", distances.parts(translation), Storage.CUSTOM, gain),
+                Operand("classes", logits.parts(translation), Storage.CUSTOM, reach=LOGIT_REACH),
+            ]
             channels += [distances, logits]
-        self._confirm(region, levels, channels, keep)
 
         table = FeatureMap(self._output, COLUMNS, rows, 1)
         others = tuple(node for node in self.nodes if node is not self.top_k)
-        operation = TopKOperation(self.top_k, table, others, tuple(levels), keep)
+        operation = RealTail(self.top_k, table, others, tuple(operands), tuple(levels), keep)
+        self._confirm(region, operation, channels)
         grid = np.array([(level.origin, level.step) for level in levels]) / operation.pitch
         require(
             grid.min() >= 0 and grid.max() < 1 << 15 and np.allclose(grid, np.rint(grid)),
@@ -181,9 +171,7 @@ class _Outline:
         require(step > 0, _MISMATCH)
         return distances, origin, step, gains[distances]
 
-    def _confirm(
-        self, region: Region, levels: Sequence[HeadLevel], channels: Sequence[_Channels], keep: int
-    ) -> None:
+    def _confirm(self, region: Region, tail: RealTail, channels: Sequence[_Channels]) -> None:
         """Once with a spread of scores, and once with low ones that nearly all tie."""
         rng = np.random.default_rng(0)
         for mean, spread, steps in ((-2, 1.5, 16), (-7, 0.5, 1)):
@@ -193,7 +181,8 @@ class _Outline:
                 distances[:] = rng.normal(0, max(distances.shape), distances.shape)
                 logits[:] = np.rint(rng.normal(mean, spread, logits.shape) * steps) / steps
             (actual,) = region.run(inputs)[self._output]
-            kernel = detect(levels, maps, keep, len(actual))[:, 0]
-            tolerance = [1e-3 * levels[0].step] * SIDES + [1e-5, 0]
+            scaled = (each.gain * values for each, values in zip(tail.inputs, maps, strict=True))
+            kernel = tail.compute(*scaled)[:, 0]
+            tolerance = [1e-3 * tail.levels[0].step] * SIDES + [1e-5, 0]
             require(kernel.shape == actual.shape, _MISMATCH)
             require(np.all(np.abs(actual - kernel) <= tolerance + 1e-5 * np.abs(kernel)), _MISMATCH)

@@ -1,19 +1,24 @@
 """The end-to-end tail as one kernel: a COLLECT for each level of the head, then a MERGE."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import log, log2
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
 from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
-from quadring.quantize.graph import Level, Tensor, TopK
+from quadring.quantize.graph import Tensor
 from quadring.spec.kernels import MAX_ANCHORS, MAX_CLASSES, MAX_KEPT, TAIL_BODY, slot_words
 from quadring.spec.machine import LANES
 from quadring.spec.uop import Opcode, Queue
+
+if TYPE_CHECKING:
+    from quadring.kernels.tail.integer import Level, TopK
 
 ANCHOR_CYCLES = 5
 RESULT_CYCLES = 14

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pyuvm import uvm_component
 
+from quadring.kernels.attention.integer import Attention, attend
 from quadring.kernels.attention.uops import lower_attention
 from quadring.lower import GroupView, Stored
-from quadring.quantize.graph import Attention, Segment, Tensor
-from quadring.quantize.kernel_reference import attend
+from quadring.quantize.graph import Segment, Tensor
 from quadring.quantize.requantize import make_requantizer
 from quadring.spec.arithmetic import Integers, Requantizer
 from quadring.spec.kernels import ATTENTION_BODY, WEIGHTED_MEAN_FRACTION_BITS

@@ -9,10 +9,10 @@ import numpy as np
 from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
+from quadring.kernels.tail.integer import Level, TopK, select
 from quadring.kernels.tail.uops import Collect, lower_tail
 from quadring.lower import GroupView, Stored
-from quadring.quantize.graph import Level, Tensor, TopK
-from quadring.quantize.kernel_reference import select
+from quadring.quantize.graph import Tensor
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import SLOT_HEADER, TAIL_BODY, slot_words
 from quadring.spec.machine import FRAME_BITS, LANES, TABLE_SEGMENTS, groups_of
