@@ -10,6 +10,7 @@ from back_end import assert_results, integer_graph, random_frames
 from front_end import onnxruntime_runner
 from onnx import helper
 
+import quadring
 from quadring.backend.build import build_bundle
 from quadring.examples import example_network, random_network, yolo_like_network
 from quadring.lower import lower
@@ -17,7 +18,6 @@ from quadring.partition import LEVELS, partitions
 from quadring.partition.fusion import working_words
 from quadring.partition.placement import assign_dies
 from quadring.partition.subnet import crossings
-from quadring.pipeline import compile_model
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
@@ -92,7 +92,7 @@ def test_every_level_is_a_partition_a_dag_and_right(seed, tmp_path):
 def test_each_node_of_a_file_with_functions_has_one_subnet(level, tmp_path):
     network = nested_network(6)[1]
     model, samples = network.write(tmp_path)
-    report = compile_model(model, calibration=samples, method="minmax", level=level).report
+    report = quadring.compile(model, calibrate=samples, method="minmax", level=level).report
     assert len(report["nodes"]) == len(network.model.graph.node)
     assert all(report["subnets"][node["subnet"]]["die"] == node["die"] for node in report["nodes"])
     assert [row["level"] for row in report["levels"]] == list(LEVELS)

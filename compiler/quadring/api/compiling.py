@@ -1,15 +1,20 @@
 """`quadring.compile`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, takewhile
 from os.path import realpath
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 
 from quadring.api.model import CompiledModel
 from quadring.backend.fit import sized_machine
 from quadring.bundle.storage import check_destination
-from quadring.errors import QuadringError
+from quadring.dump import no_dump
+from quadring.errors import CompilerFault, QuadringError
+from quadring.options import CompileOptions
+from quadring.partition.candidates import FIRST_PASS
 from quadring.pipeline import compile_model
 from quadring.quantize import Preprocessing
 from quadring.quantize.inputs import AnyPath, Input
@@ -53,7 +58,7 @@ def compile(
         dies: 1, 2 or 4.
         machine: Other RAM sizes, as in `{"bank_depth": 4096}`.
         sequences: Pin sequences for each die to run around every frame.
-        dump: A folder for what each back-end pass leaves, as text.
+        dump: A folder for what each pass leaves, as text.
         progress: Shows progress on standard error, if that is a terminal.
     """
     if save_to is not None:
@@ -64,28 +69,39 @@ def compile(
     passes: dict[str, str] = {}
 
     def keep(name: str, describe: Callable[[], str]) -> None:
-        if dump is not None:
-            passes[name] = describe()
+        passes[name] = describe()
 
-    bundle = compile_model(
-        Path(model),
-        calibration=calibrate,
-        preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr)),
-        method=method,
+    options = CompileOptions(
         input_shape=None if input_shape is None else tuple(input_shape),
         outputs=[outputs] if isinstance(outputs, str) else outputs,
         host_ops=host_ops,
+        calibration=list(calibrate) if isinstance(calibrate, Iterator) else calibrate,
+        preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr)),
+        method=method,
         machine=sized_machine(dies, machine or {}),
         level=level,
         sequences=sequences,
-        dump=keep,
+        dump=no_dump if dump is None else keep,
         progress=progress,
     )
-    if dump is not None:
-        Path(dump).mkdir(parents=True, exist_ok=True)
-        for number, (name, text) in enumerate(passes.items(), 1):
-            Path(dump, f"{number}-{name}.txt").write_text(text, encoding="utf-8")
+    try:
+        bundle = compile_model(Path(model), options)
+    except CompilerFault:
+        _write_dumps(dump, passes)  # they show where it went wrong
+        raise
+    _write_dumps(dump, passes)
     compiled = CompiledModel(bundle)
     if save_to is not None:
         compiled.save(save_to)
     return compiled
+
+
+def _write_dumps(folder: AnyPath | None, passes: Mapping[str, str]) -> None:
+    """The graph's passes are 0a, 0b and so on, and the back end's follow from 1."""
+    if folder is None:
+        return
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    on_graph = list(takewhile(lambda name: name != FIRST_PASS, passes))
+    labels = chain((f"0{letter}" for letter in ascii_lowercase[: len(on_graph)]), count(1))
+    for label, (name, text) in zip(labels, passes.items(), strict=False):
+        Path(folder, f"{label}-{name}.txt").write_text(text, encoding="utf-8")

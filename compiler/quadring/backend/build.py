@@ -8,10 +8,10 @@ from quadring.backend.planner import Planner
 from quadring.backend.report import describe_level, describe_schedule
 from quadring.bundle.check import check_bundle
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_bytes
+from quadring.dump import no_dump
 from quadring.errors import QuadringError
 from quadring.lower import lower
 from quadring.partition import LEVELS, Dump, dump_partition, partitions
-from quadring.partition.subnet import no_dump
 from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule

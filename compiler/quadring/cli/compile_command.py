@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=2,
         help="0: whole tensors, a subnet an anchor; 1: fused; 2: streamed and balanced (default)",
     )
-    add("--dump", type=Path, metavar="FOLDER", help="write what each back-end pass leaves")
+    add("--dump", type=Path, metavar="FOLDER", help="write what each pass leaves")
     add_machine_options(parser)
     add_graph_options(parser)
     add("--no-host-ops", action="store_true", help="refuse operators that the dies cannot run")

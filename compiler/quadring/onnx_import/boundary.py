@@ -45,6 +45,7 @@ class Placement:
     entry: str
     graph: FloatGraph
     after: dict[Node, Obstacle]  # with what keeps each on the host
+    views: dict[str, View]  # of each ONNX value that the dies compute
 
 
 class Refusal(QuadringError):
@@ -168,7 +169,9 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     )
     graph = FloatGraph(entry_map, tuple(translation.operations), results)
     after = {node: host[node] for node in nodes if node in host}
-    return Placement(source.nodes[:start], entry, graph.without_dead_operations(), after)
+    made = {entry, *(name for node in nodes if node not in host for name in node.outputs)}
+    kept = {name: view for name, view in translation.views.items() if name in made}
+    return Placement(source.nodes[:start], entry, graph.without_dead_operations(), after, kept)
 
 
 def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obstacle]) -> None:

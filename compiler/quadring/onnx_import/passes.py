@@ -1,18 +1,21 @@
 """The import passes, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import onnx
 
-from quadring.errors import QuadringError
+from quadring.dump import Dump, no_dump
+from quadring.errors import CompilerFault, QuadringError
 from quadring.onnx_import.boundary import Placement, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse_pointwise
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
 from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
+from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.round_input import round_input_on_host
@@ -20,6 +23,17 @@ from quadring.onnx_import.sampling import fold_sampling
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import NodeName, Shape, SourceGraph, TensorName, name_nodes
 from quadring.onnx_import.split_producers import split_producers
+from quadring.onnx_import.verify import verify
+from quadring.onnx_import.views import View
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What ties the float graph to the user's file."""
+
+    file: onnx.ModelProto
+    views: dict[str, View]  # where the graphs hold each ONNX value, unless a pass removed its map
+    graphs: dict[str, FloatGraph]  # what each pass left, in order
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,7 @@ class ImportedModel:
     provenance: Provenance
     host_reasons: dict[int, str]  # by position, for the nodes that keep others on the host
     warnings: tuple[str, ...]
+    origin: Origin | None = None
 
 
 def import_model(
@@ -46,27 +61,40 @@ def import_model(
     input_shape: Sequence[int] | None = None,
     outputs: Sequence[str] | None = None,
     host_ops: bool = True,
+    dump: Dump = no_dump,
 ) -> ImportedModel:
     """Reads an ONNX file. `outputs` cuts it at those tensors; `input_shape` fixes its sizes."""
     try:
         model = load_model(Path(path))
         source = simplify(model, name_nodes(model.graph), input_shape, outputs)
-        return import_source(Path(path), model, source, host_ops)
+        return import_source(Path(path), model, source, host_ops, dump)
+    except CompilerFault as fault:
+        raise CompilerFault(f"{path}: {fault}") from fault
     except QuadringError as error:
         raise QuadringError(f"{path}: {error}") from error
 
 
 def import_source(
-    path: Path, model: onnx.ModelProto, source: SourceGraph, host_ops: bool
+    path: Path, model: onnx.ModelProto, source: SourceGraph, host_ops: bool, dump: Dump = no_dump
 ) -> ImportedModel:
     """The passes that follow `simplify`."""
+    dump("simplify", partial(list_source, source))
     placement = divide_work(source, host_ops)
-    graph = round_input_on_host(placement.graph)
-    graph = fold_padding(graph)
-    graph = fold_sampling(graph)
-    graph = legalize(graph, source)
-    graph = fuse_pointwise(graph)
-    graph = split_producers(graph)
+    graph = placement.graph
+    graphs: dict[str, FloatGraph] = {}
+    passes: dict[str, Callable[[FloatGraph], FloatGraph]] = {
+        "translate": lambda translated: translated,
+        "round-input": round_input_on_host,
+        "fold-padding": fold_padding,
+        "fold-sampling": fold_sampling,
+        "legalize": partial(legalize, source=source),
+        "fuse-pointwise": fuse_pointwise,
+        "split-producers": split_producers,
+    }
+    for name, step in passes.items():
+        graph = graphs[name] = step(graph)
+        dump(name, partial(list_float_graph, graph))
+        verify(graph, name, legal="legalize" in graphs)
 
     shape = source.shapes[source.input]
     before = extract_host_model(source, placement.before, {source.input: shape}, [placement.entry])
@@ -86,6 +114,7 @@ def import_source(
         provenance,
         {each.node.position: each.reason for each in placement.after.values()},
         _host_warnings(placement) + _rounding_warnings(graph),
+        Origin(model, placement.views, graphs),
     )
 
 

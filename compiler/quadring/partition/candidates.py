@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from quadring.dump import Dump
 from quadring.lower import Network, Operation
 from quadring.partition.anchors import partition_by_anchors
 from quadring.partition.calls import split_at_calls
 from quadring.partition.fusion import fuse_subnets
 from quadring.partition.placement import assign_dies
-from quadring.partition.subnet import Dump, Subnet, crossings, describe
+from quadring.partition.subnet import Subnet, crossings, describe
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.uop import Queue
 
 LEVELS = (0, 1, 2)
+FIRST_PASS = "calls"
 # Tried in turn at -O2: the share of a die's SRAM that its weights may take.
 WEIGHT_SHARES = (0.6, 0.4, 0.8, 0.95, 0.25)
 # The rest is left to the tensors between subnets.
@@ -96,6 +98,6 @@ def partitions(
 def dump_partition(network: Network, partition: Partition, dump: Dump) -> None:
     """What each pass left on the way to this partition."""
     regions = split_at_calls(network)
-    dump("calls", lambda: describe(regions))
+    dump(FIRST_PASS, lambda: describe(regions))
     dump("anchors", lambda: describe(partition_by_anchors(regions)))
     dump("fusion", lambda: describe(partition.subnets, partition.dies))

@@ -1,17 +1,10 @@
 """Subnets, and the tensors that pass between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quadring.lower import Operation, Stored
 from quadring.spec.uop import Queue
-
-Dump = Callable[[str, Callable[[], str]], None]
-"""Takes a pass's name, and a function that describes what the pass has left."""
-
-
-def no_dump(name: str, describe: Callable[[], str]) -> None:
-    """Discards a dump without making it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ class Calibration:
     count: int = 0
     takes_pixels: bool = True  # every value that entered the dies was a preprocessed pixel level
     kept: list[tuple[Floats, list[Floats]]] = field(default_factory=list)  # inputs and outputs
+    kept_inputs: list[Floats] = field(default_factory=list)  # as the file takes those frames
 
 
 def calibrate(
@@ -58,6 +59,7 @@ def calibrate(
         calibration.takes_pixels &= _are_pixel_levels(image, model_input.preprocessing)
         if len(calibration.kept) * len(samples) <= index * JUDGING_SAMPLES:
             calibration.kept.append((image, outputs))
+            calibration.kept_inputs.append(sample)
     if not calibration.count:
         raise QuadringError(
             f"{samples.path}: holds no calibration images. Give --calibrate a folder with "

@@ -1,6 +1,6 @@
 """Measures integer graphs against float on calibration inputs: their outputs, and each layer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from quadring.kernels.protocol import KernelOperation
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import JUDGING_SAMPLES, Calibration, tracked
 from quadring.quantize.error_meter import ErrorMeter, detection_distance
+from quadring.quantize.file_tensors import FileMaps
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.quantize.inputs import Floats
 from quadring.quantize.interface import HostInterface
@@ -93,7 +94,7 @@ def is_clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:
 
 
 def measure_layers(
-    exact: FloatGraph, graph: IntegerGraph, images: Sequence[Floats], progress: bool
+    exact: FloatGraph, graph: IntegerGraph, calibration: Calibration, file: FileMaps, progress: bool
 ) -> tuple[LayerError, ...]:
     """`graph` has one layer for each operation of `exact`."""
     meters = [(ErrorMeter(operation), ErrorMeter(operation)) for operation in exact.operations]
@@ -103,10 +104,13 @@ def measure_layers(
         if isinstance(kernel, KernelOperation)
         for operand in kernel.inputs
     }
-    images = images[:: -(-len(images) // MEASURED_SAMPLES)]
-    for image in tracked(images, len(images), "Measuring layers", progress):
+    frames = list(zip(calibration.kept, calibration.kept_inputs, strict=True))
+    frames = frames[:: -(-len(frames) // MEASURED_SAMPLES)]
+    for (image, _), model_input in tracked(frames, len(frames), "Measuring layers", progress):
         _, *wanted = (
-            np.clip(values, -reaches[made], reaches[made]) if made in reaches else values
+            np.clip(values, -reaches[made], reaches[made])
+            if made in reaches
+            else file.values(made, values, model_input)
             for made, _, values in simulate(exact, image)
         )
         chained = {graph.input.name: _stored(graph.input, image)}

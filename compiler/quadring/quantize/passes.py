@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from quadring.dump import Dump, no_dump
 from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
+from quadring.quantize.file_tensors import FileMaps
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
 from quadring.quantize.layers import quantize_layers
+from quadring.quantize.listing import list_integer_graph
 from quadring.quantize.measure import LayerError, judge, lost_detections, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
+from quadring.quantize.verify import verify
 
 METHODS = ("auto", *RANGE_METHODS)
 WORRYING_ERROR = 0.3
@@ -46,6 +51,8 @@ def quantize_model(
     layer_errors: bool = True,
     output_errors: bool = True,  # if off, one method is not run against float
     progress: bool = False,
+    against_file: bool = False,  # errors are measured against the ONNX file, not the float graph
+    dump: Dump = no_dump,
 ) -> QuantizedModel:
     """`calibration` is a folder of images or a .npy stack. A QDQ model needs none."""
     if method not in METHODS:
@@ -55,14 +62,16 @@ def quantize_model(
         imported.input_name, imported.input_shape, preprocessing, imported.before
     )
 
-    observed = None
+    seen = observed = None
     if calibration is not None:
         samples = Samples(calibration, model_input)
-        if _has_every_grid(graph):
-            warnings.append("The model brings its own scales, so --calibrate was not used.")
-        else:
-            observed = calibrate(graph, samples, model_input, progress, method in ("auto", "roomy"))
-            warnings += _calibration_warnings(samples, observed)
+        seen = calibrate(graph, samples, model_input, progress, method in ("auto", "roomy"))
+        warnings += _skipped_warnings(samples)
+        if against_file:
+            _take_outputs_from_file(imported, seen)
+        if not _has_every_grid(graph):  # or else the inputs only measure the model's error
+            observed = seen
+            warnings += _count_warnings(observed)
 
     try:
         methods = list(RANGE_METHODS) if method == "auto" and observed else [method]
@@ -80,12 +89,15 @@ def quantize_model(
     except QuadringError as error:
         raise QuadringError(f"{imported.path}: {error}") from error
     candidates = {name: integer for name, (integer, _) in lowered.items()}
-    judged = observed if output_errors or len(methods) > 1 else None
+    judged = seen if output_errors or len(methods) > 1 else None
     best, errors = judge(graph, candidates, judged, progress) if judged else (method, {})
     integer, rounded = lowered[best]
     measured: tuple[LayerError, ...] = ()
-    if observed and layer_errors:
-        measured = measure_layers(graph, integer, [image for image, _ in observed.kept], progress)
+    dump("quantize", partial(list_integer_graph, integer))
+    verify(integer)
+    if seen and layer_errors:
+        maps = [operation.output for operation in graph.operations] if against_file else []
+        measured = measure_layers(graph, integer, seen, FileMaps(imported, maps), progress)
     interface, changes = _host_interface(imported, model_input, integer), {}
     if judged and not any(operation.detects for operation in graph.operations):
         changes["detections"] = lost_detections(integer, interface, judged)
@@ -104,6 +116,13 @@ def quantize_model(
         imported.tensors,
         measured,
     )
+
+
+def _take_outputs_from_file(imported: ImportedModel, calibration: Calibration) -> None:
+    maps = imported.graph.outputs
+    file = FileMaps(imported, maps)
+    for (_, outputs), model_input in zip(calibration.kept, calibration.kept_inputs, strict=True):
+        outputs[:] = [file.values(*each, model_input) for each in zip(maps, outputs, strict=True)]
 
 
 def _has_every_grid(graph: FloatGraph) -> bool:
@@ -134,9 +153,12 @@ def _host_interface(
     )
 
 
-def _calibration_warnings(samples: Samples, calibration: Calibration) -> Iterator[str]:
+def _skipped_warnings(samples: Samples) -> Iterator[str]:
     if samples.skipped:
         yield f"Calibration skipped what is not a readable input: {_some(samples.skipped)}."
+
+
+def _count_warnings(calibration: Calibration) -> Iterator[str]:
     if calibration.count < ENOUGH_SAMPLES:
         yield (
             "There are too few calibration inputs to trust the ranges "

@@ -30,19 +30,14 @@ def simulate(
     Values are `[height, width, channels]`, and are dropped after their last reader. A map's
     watcher is shown the input of the layer that makes it.
     """
-
-    def stored(feature_map: FeatureMap, real: Floats) -> Floats:
-        return feature_map.grid.round(real) if feature_map.grid else real
-
-    values = {graph.input: stored(graph.input, image)}
+    values = {graph.input: on_grid(graph.input, image)}
     yield graph.input, image, values[graph.input]
     readers = graph.count_readers()
     for operation in graph.operations:
         with np.errstate(all="ignore"):
             if isinstance(operation, FloatOperation) and watchers and operation.output in watchers:
                 watchers[operation.output](_read(operation.inputs, values))
-            before, after = _compute(operation, values)
-            values[operation.output] = stored(operation.output, after)
+            before, values[operation.output] = compute(operation, values)
         yield operation.output, before, values[operation.output]
         for part in operation.operands:
             readers[part.map] -= 1
@@ -69,16 +64,29 @@ def _read_operand(operand: Operand, values: Mapping[FeatureMap, Floats]) -> Floa
     return real @ operand.matrix.T.astype(np.float32)
 
 
-def _compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tuple[Floats, Floats]:
-    """The values before the activation, and at the end."""
+def on_grid(feature_map: FeatureMap, real: Floats) -> Floats:
+    return feature_map.grid.round(real) if feature_map.grid else real
+
+
+def compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tuple[Floats, Floats]:
+    """The values before the activation, and as stored."""
     if not isinstance(operation, FloatOperation):
         result = operation.compute(*(_read_operand(each, values) for each in operation.inputs))
-        return result, result
+        return result, on_grid(operation.output, result)
     before = _accumulate(operation, values)
+    return before, finish(operation, before, values)
+
+
+def finish(
+    operation: FloatOperation, before: Floats, values: Mapping[FeatureMap, Floats]
+) -> Floats:
+    """From the values before the activation to those that are stored."""
     after = operation.activation(before)
     if operation.residual:
         after = after + _read(operation.residual, values)
-    return before, after if operation.final is IDENTITY else operation.final(after)
+    return on_grid(
+        operation.output, after if operation.final is IDENTITY else operation.final(after)
+    )
 
 
 def _accumulate(operation: FloatOperation, values: Mapping[FeatureMap, Floats]) -> Floats:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from quadring.dump import no_dump
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
 from quadring.partition import Dump, Partition
-from quadring.partition.subnet import no_dump
 from quadring.schedule.bands import Banding, serialise
 from quadring.schedule.camera import camera_task, takes_pictures
 from quadring.schedule.descriptors import DescriptorTable

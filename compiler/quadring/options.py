@@ -1,0 +1,30 @@
+"""Everything that a compile can be told, in one object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from quadring.dump import Dump, no_dump
+from quadring.quantize import Preprocessing
+from quadring.quantize.samples import CalibrationSource
+from quadring.spec.machine import Machine
+from quadring.timing.release import Sequences
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompileOptions:
+    """`quadring.compile` explains each."""
+
+    input_shape: Sequence[int] | None = None
+    outputs: Sequence[str] | None = None
+    host_ops: bool = True
+
+    calibration: CalibrationSource | None = None  # read twice, so not an iterator
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    method: str = "auto"
+
+    machine: Machine = field(default_factory=Machine)
+    level: int = 2
+    sequences: Sequences | None = None
+
+    dump: Dump = no_dump
+    progress: bool = False
