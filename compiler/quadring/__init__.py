@@ -3,7 +3,7 @@
     model = quadring.compile("detector.onnx", "detector.bundle", calibrate="photos/")
     (frame,) = quadring.load("detector.bundle").run("street.jpg", on="rtl").frames
 
-The names in `__all__` are the stable interface. Subpackages may change between releases.
+The names in `__all__`, and `quadring.kernels`, are the stable interface. The rest may change.
 """
 
 from importlib import import_module

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from quadring.backend.build import build_bundle
-from quadring.backend.early_refusal import check_weights, rehearse
-from quadring.backend.report import describe_nodes
+from quadring.backend.early_refusal import check_weights, offering_smaller_input, rehearse
+from quadring.backend.report import describe_nodes, describe_workload
 from quadring.bundle import Bundle
 from quadring.errors import CompilerFault, QuadringError
 from quadring.onnx_import import ImportedModel, import_model
@@ -18,11 +18,12 @@ from quadring.quantize.file_check import check_against_file, probe_inputs
 def compile_model(path: Path, options: CompileOptions) -> Bundle:
     """The stages, in order. Each verifies what it leaves."""
     imported = import_file(path, options)
-    refuse_oversized(imported, options)
-    imported = compare_with_file(imported, options)
-    quantized = quantize(imported, options)
-    bundle = build(quantized, options)
-    return with_host_and_report(bundle, quantized)
+    with offering_smaller_input(imported):
+        refuse_oversized(imported, options)
+        imported = compare_with_file(imported, options)
+        quantized = quantize(imported, options)
+        bundle = build(quantized, options)
+    return with_host_and_report(bundle, imported, quantized)
 
 
 def import_file(path: Path, options: CompileOptions) -> ImportedModel:
@@ -83,6 +84,10 @@ def build(quantized: QuantizedModel, options: CompileOptions) -> Bundle:
     )
 
 
-def with_host_and_report(bundle: Bundle, quantized: QuantizedModel) -> Bundle:
+def with_host_and_report(
+    bundle: Bundle, imported: ImportedModel, quantized: QuantizedModel
+) -> Bundle:
     nodes = describe_nodes(quantized, bundle.report["layers"], bundle.report["tensors"])
-    return replace(bundle, host_files=quantized.interface.to_files(), report=bundle.report | nodes)
+    report = bundle.report | nodes
+    report |= describe_workload(imported, report, bundle.machine)
+    return replace(bundle, host_files=quantized.interface.to_files(), report=report)

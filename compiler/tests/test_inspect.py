@@ -75,7 +75,7 @@ def test_a_model_with_an_operator_that_runs_nowhere(tmp_path, capsys):
     net = builder()
     x = net.conv(net.node("LRN", net.conv(net.input, 8), size=3), 8)
     report, printed = inspect(capsys, net.finish(x).write(tmp_path)[0])
-    assert [node["runs_on"] for node in report["nodes"]] == ["dies", "nowhere", None]
+    assert [node["runs_on"] for node in report["nodes"]] == ["dies", "nowhere", "dies"]
     assert report["macs"] == 72 * (40 + 64) and not report["compiles"]
     assert "lrn1 (LRN): the hardware has no such operator" in printed.out
 

@@ -116,13 +116,22 @@ def test_a_small_file_that_asks_for_a_vast_tensor(tmp_path, kind):
         imported(tmp_path, net.finish(x))
 
 
-def test_weights_that_no_machine_holds_need_no_calibration_to_be_refused(tmp_path):
-    net = builder((1, 2048, 1, 1))
-    x, weights = net.input, net.node("Identity", np.ones((2048, 2048, 1, 1), np.float32))
-    for _ in range(5):
+@pytest.mark.parametrize(
+    ("channels", "layers", "message"),
+    [
+        (1024, 20, "--outputs well before node conv12 "),
+        (2048, 5, "Not even its first layer fits"),
+    ],
+)
+def test_weights_that_no_machine_holds_need_no_calibration_to_be_refused(
+    tmp_path, channels, layers, message
+):
+    net = builder((1, channels, 1, 1))
+    x, weights = net.input, net.node("Identity", np.ones((channels, channels, 1, 1), np.float32))
+    for _ in range(layers):
         x = net.node("Conv", x, weights)
     model, _ = net.finish(x, samples=1).write(tmp_path)
-    with pytest.raises(QuadringError, match=r"20,971,520 bytes .* 9,437,184 more .* conv3 "):
+    with pytest.raises(QuadringError, match=rf"20,971,520 bytes .* 9,437,184 more .*{message}"):
         quadring.compile(model)
 
 
@@ -154,7 +163,8 @@ def test_every_setting_that_a_refusal_names_fits(tmp_path, capsys, flags, remedi
     # The refusal comes before calibration, which would find this folder empty.
     (tmp_path / "empty").mkdir()
     assert main([*command, "--calibrate", f"{tmp_path}/empty"]) == 1
-    found = re.search(r"[\d,]+ more than it has\. Try (.*), or a smaller", capsys.readouterr().err)
-    for setting, start in zip(found[1].split(", or "), remedies, strict=True):
+    found = re.search(r"[\d,]+ more than it has\..* Try (.*)\.", capsys.readouterr().err)
+    settings = [each for each in found[1].split(", or ") if each.startswith("-")]
+    for setting, start in zip(settings, remedies, strict=True):
         assert setting.startswith(start)
         assert main([*command, "--calibrate", str(samples), *shlex.split(setting)]) == 0

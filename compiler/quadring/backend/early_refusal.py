@@ -1,17 +1,24 @@
 """Refuses a model that is too large for the dies before its calibration, which takes long."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from quadring.backend.fit import LARGEST_DIE_BYTES, TooLargeError
 from quadring.backend.planner import Planner
 from quadring.errors import QuadringError
 from quadring.lower import lower
-from quadring.onnx_import import ImportedModel
+from quadring.onnx_import import ImportedModel, import_model
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
+from quadring.onnx_import.source import Shape
 from quadring.partition import LEVELS
 from quadring.quantize import quantize_model
 from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.images import channel_axis
 from quadring.spec.machine import MAX_DIES, WORD_BYTES, Machine
+
+_MOST_HALVINGS = 4
 
 
 def _sram_bytes(machine: Machine) -> int:
@@ -31,11 +38,13 @@ def check_weights(graph: FloatGraph, machine: Machine) -> None:
     largest = MAX_DIES * LARGEST_DIE_BYTES
     if len(totals) and totals[-1] > largest:
         first = graph.operations[int(np.argmax(totals > available))]
+        remedy = f"Cut the graph with --outputs well before {first.node}, where the dies are full."
+        if totals[0] > available // machine.dies:
+            remedy = "Not even its first layer fits, so choose a smaller model."
         raise QuadringError(
             f"The model does not fit: its weights alone need {totals[-1]:,} bytes of SRAM, "
             f"{totals[-1] - available:,} more than the dies have, and no machine has over "
-            f"{largest:,}. Cut the graph with --outputs well before {first.node}, where the "
-            "weights fill the dies."
+            f"{largest:,}. {remedy}"
         )
 
 
@@ -61,3 +70,35 @@ def rehearse(imported: ImportedModel, machine: Machine, level: int) -> None:
         return  # Noise may upset a model that real inputs do not.
     if not (planner.first_fit(level) or planner.plan(level)):
         raise TooLargeError(planner, level)
+
+
+@contextmanager
+def offering_smaller_input(imported: ImportedModel) -> Iterator[None]:
+    """Adds to a `TooLargeError` a picture size that the model allows, and that fits."""
+    try:
+        yield
+    except TooLargeError as error:
+        if error.weights_fit:
+            error.smaller_input = _fitting_input(imported, error.machine, error.level)
+        raise
+
+
+def _fitting_input(imported: ImportedModel, machine: Machine, level: int) -> Shape | None:
+    shape = imported.input_shape
+    if len(shape) != 4:
+        return None
+    sides = (1, 2) if channel_axis(shape) == 3 else (2, 3)
+    for _ in range(_MOST_HALVINGS):
+        shape = tuple(_halved(size) if at in sides else size for at, size in enumerate(shape))
+        try:
+            smaller = import_model(imported.path, input_shape=shape, outputs=imported.output_names)
+            if Planner(lower(sized_graph(smaller)), machine).first_fit(level):
+                return shape
+        except QuadringError:
+            return None
+    return None
+
+
+def _halved(side: int) -> int:
+    """A multiple of 32 if it can be, since the levels of a pyramid must meet again."""
+    return side // 64 * 32 or max(1, side // 2)

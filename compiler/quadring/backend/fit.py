@@ -33,33 +33,48 @@ def shortfall(miss: DoesNotFitError) -> str:
 
 
 class TooLargeError(QuadringError):
-    """Says what the nearest miss lacked. Each level or machine that it suggests has been tried."""
+    """Says what the nearest miss lacked. Each remedy that it offers has been tried."""
 
     def __init__(self, planner: Planner, level: int) -> None:
         machine, most_dies = planner.machine, Machine().dies
-        problem, remedies = shortfall(planner.nearest_miss(level)), []
+        self.level, self.machine = level, machine
+        self._problem, self._settings = shortfall(planner.nearest_miss(level)), []
         if level < 2 and planner.first_fit(2):
-            remedies.append("-O2")
-        larger = _large_enough(planner, level)
-        if larger:
-            remedies.append(_as_options(larger, machine))
+            self._settings.append("-O2")
+        if larger := _large_enough(planner, level):
+            self._settings.append(_as_options(larger, machine))
         if machine.dies < most_dies:
             ring = planner.on(replace(machine, dies=most_dies))
             if fitting := ring.machine if ring.first_fit(level) else _large_enough(ring, level):
-                remedies.append(_as_options(fitting, machine))
+                self._settings.append(_as_options(fitting, machine))
 
         words = [operation.constant_words for operation in planner.network.operations]
-        deepest = LARGEST_DIE_BYTES // WORD_BYTES
-        if max(words) > deepest or sum(words) > most_dies * deepest:
-            problem += (
-                f". Its weights take {sum(words) * WORD_BYTES:,} bytes, {max(words) * WORD_BYTES:,}"
-                f" in one layer, and the largest die holds {LARGEST_DIE_BYTES:,}"
+        room = machine.sram_words
+        self.weights_fit = max(words) <= room and sum(words) <= machine.dies * room
+        if not self.weights_fit:
+            self._problem += (
+                f". Its weights alone take {sum(words) * WORD_BYTES:,} bytes, "
+                f"{max(words) * WORD_BYTES:,} in one layer, and a die holds {room * WORD_BYTES:,}"
             )
-            remedies.append("a smaller model")
-        else:
-            remedies.append("a smaller --input-shape")
-        advice = ", or ".join([*remedies, "cutting the graph with --outputs"])
-        super().__init__(f"The model does not fit at -O{level}: {problem}. Try {advice}.")
+        self._can_be_cut = _first_layer_fits(planner, level)
+        self.smaller_input: Sequence[int] | None = None
+
+    def __str__(self) -> str:
+        remedies = list(self._settings)
+        if self.smaller_input:
+            shape = ",".join(map(str, self.smaller_input))
+            remedies.append(f"a smaller input, with --input-shape {shape}")
+        if self._can_be_cut:
+            remedies.append("cutting the graph with --outputs")
+        advice = ", or ".join(remedies) or "a smaller model"
+        return f"The model does not fit at -O{self.level}: {self._problem}. Try {advice}."
+
+
+def _first_layer_fits(planner: Planner, level: int) -> bool:
+    network = planner.network
+    first = network.operations[0]
+    alone = replace(network, operations=(first,), outputs=(first.output,))
+    return bool(Planner(alone, planner.machine).first_fit(level))
 
 
 def _large_enough(planner: Planner, level: int) -> Machine | None:

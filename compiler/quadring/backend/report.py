@@ -2,17 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from quadring.lower import Network, Operation, Stored
+from quadring.onnx_import import ImportedModel
 from quadring.partition import Partition
 from quadring.quantize import QuantizedModel
 from quadring.schedule import Schedule
 from quadring.schedule.tasks import Ring
-from quadring.spec.machine import WORD_BYTES
+from quadring.spec.machine import WORD_BYTES, Machine
 
 
 def _one_or_each(values: np.ndarray) -> Any:
@@ -160,14 +162,34 @@ def describe_nodes(
             nodes[position] |= {"subnet": entry["subnet"], "die": entry["die"], "layer": layer.name}
     for position in model.cut_nodes:
         nodes[position]["cut"] = True
+    errors = model.output_errors  # a QDQ model has one, and no method
+    error = errors.get(model.method) if model.method else max(errors.values(), default=None)
     return {
         "nodes": nodes,
         "tensors": _describe_tensors(model, nodes, layers, tensors),
         "host_ops": [{key: nodes[i][key] for key in ("name", "op")} for i in model.host_nodes],
         "calibration_method": model.method,
+        "output_error": None if error is None else round(error, 4),
         "layer_errors": [
             {"layer": each.layer, "total": round(each.total, 4), "own": round(each.own, 4)}
             for each in model.layer_errors
         ],
         "warnings": list(model.warnings),
     }
+
+
+def describe_workload(
+    imported: ImportedModel, report: Mapping[str, Any], machine: Machine
+) -> dict[str, Any]:
+    """The whole model's MACs. `report["macs"]` has only those of the dies' layers."""
+    assert imported.workload
+    return {
+        "model_macs": imported.workload.macs,
+        "macs_on_dies": imported.workload.macs_on_dies,
+        "predicted_utilization": predicted_utilization(report, machine),
+        "host_summary": [asdict(group) for group in imported.workload.host_summary],
+    }
+
+
+def predicted_utilization(report: Mapping[str, Any], machine: Machine) -> float:
+    return round(report["macs"] / (report["predicted_interval"] * machine.multipliers), 4)

@@ -13,6 +13,7 @@ from quadring.cli.options import (
     add_machine_options,
     compile_arguments,
 )
+from quadring.cli.workload_text import describe_host, describe_share
 from quadring.partition import LEVELS
 
 EXAMPLES = """examples:
@@ -46,9 +47,12 @@ def _error_summary(report: Mapping[str, Any]) -> list[str]:
     if not errors:
         return []
     worst = sorted(errors, key=lambda each: -each["own"])[:_WORST_LAYERS]
+    method = report["calibration_method"]
     return [
-        f"Ranges by {report['calibration_method']}. The last layer is {errors[-1]['total']:.1%} "
-        "from float, and these add the most error:",
+        f"Ranges by {method}." if method else "The model brings its own scales.",
+        f"On the calibration inputs, the results are {report['output_error']:.1%} from float, as "
+        "the ONNX file computes it.",
+        "These layers add the most error:",
         *(f"  {each['own']:6.1%}  {each['layer']}" for each in worst),
     ]
 
@@ -75,8 +79,12 @@ def _summary(report: Mapping[str, Any]) -> str:
             f"{index:3}  {len(macs):6}  {sum(macs):13,}  {die['sram_bytes']:10,}  {die['uops']:4}"
         )
     lines += _level_summary(report) + _error_summary(report)
-    host = [f"{node['name']} ({node['op']})" for node in report["host_ops"]]
-    return "\n".join([*lines, f"On the host: {', '.join(host) or 'nothing'}"])
+    lines.append(
+        describe_share(
+            report["model_macs"], report["macs_on_dies"], report["predicted_utilization"]
+        )
+    )
+    return "\n".join([*lines, *describe_host(report["host_summary"])])
 
 
 def execute(options: argparse.Namespace) -> None:

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from quadring.cli.console import say
+from quadring.cli.console import say, warn
 from quadring.cli.options import add_graph_options, add_machine_options, machine_of
+from quadring.cli.workload_text import describe_host, describe_share
 from quadring.errors import QuadringError
 from quadring.inspect import inspect_model
 
@@ -15,7 +17,6 @@ EXAMPLES = """examples:
   quadring inspect detector.onnx
   quadring inspect detector.onnx --input-shape 1,3,320,320 --json
 """
-_MOST_REASONS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +49,26 @@ def _operators(report: dict[str, Any]) -> Iterator[str]:
     yield f"{'operator':22}  nodes  runs on"
     for row in report["operators"]:
         yield f"{row['op']:22}  {row['count']:5}  {row['runs_on'] or 'unknown'}"
-    for node in [each for each in report["nodes"] if each["reason"]][:_MOST_REASONS]:
-        yield f"Not on the dies: {node['name']} ({node['op']}): {node['reason']}."
+
+
+def _work(report: dict[str, Any]) -> Iterator[str]:
+    if report["obstacles"]:
+        yield f"Obstacles: {len(report['obstacles'])}"
+    kinds = defaultdict(list)
+    for obstacle in report["obstacles"]:
+        kinds[obstacle["op"], obstacle["reason"]].append(obstacle["node"])
+    for (op, reason), names in kinds.items():
+        if op is None:
+            yield f"  The whole model: {reason}"
+        else:
+            yield from (f"  {name} ({op}): {reason}" for name in names)
+    if any(each["node"] for each in report["obstacles"]) or report["macs_on_dies"] is None:
+        for node in report["nodes"]:
+            if node["runs_on"] == "host" and node["reason"]:
+                yield f"The host would run {node['name']} ({node['op']}): {node['reason']}"
+        return
+    yield describe_share(report["macs"], report["macs_on_dies"], report["predicted_utilization"])
+    yield from describe_host(report["host_summary"])
 
 
 def _capacity(report: dict[str, Any]) -> Iterator[str]:
@@ -75,10 +94,11 @@ def execute(options: argparse.Namespace) -> None:
         outputs=options.outputs,
         machine=machine_of(options),
     )
+    warn(report["warnings"])
     if options.json:
         print(json.dumps(report, indent=1))
     else:
-        sections = ("\n".join(lines(report)) for lines in (_facts, _operators, _capacity))
+        sections = ("\n".join(lines(report)) for lines in (_facts, _operators, _work, _capacity))
         say("\n\n".join([*sections, _verdict(report)]))
     if report["sha256_matches"] is False:
         raise QuadringError(

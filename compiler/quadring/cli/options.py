@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from quadring.backend.fit import RAM_SIZES
+from quadring.kernels.registry import register_file
 from quadring.quantize import METHODS
 from quadring.spec.machine import Machine
 
@@ -42,6 +43,9 @@ def add_graph_options(parser: argparse.ArgumentParser) -> None:
         type=list_of(str, "a,b"),
         metavar="TENSOR,...",
         help="cut the graph at these tensors",
+    )
+    add(
+        "--kernels", type=register_file, metavar="FILE.py", help="run a file that registers kernels"
     )
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from quadring.backend.build import build_bundle
-from quadring.backend.early_refusal import check_weights, sized_graph
+from quadring.backend.early_refusal import check_weights, offering_smaller_input, sized_graph
+from quadring.backend.report import predicted_utilization
 from quadring.onnx_import import ImportedModel
 from quadring.spec.machine import WORD_BYTES, Machine
 
@@ -20,5 +21,7 @@ def capacities(machine: Machine) -> dict[str, int]:
 
 def audit(imported: ImportedModel, machine: Machine) -> dict[str, Any]:
     check_weights(imported.graph, machine)
-    report = build_bundle(sized_graph(imported), machine).report
-    return {key: report[key] for key in ("dies", "predicted_interval", "predicted_latency")}
+    with offering_smaller_input(imported):
+        report = build_bundle(sized_graph(imported), machine).report
+    figures = {key: report[key] for key in ("dies", "predicted_interval", "predicted_latency")}
+    return figures | {"predicted_utilization": predicted_utilization(report, machine)}

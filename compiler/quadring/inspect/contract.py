@@ -1,10 +1,10 @@
 """Gathers a model's contract, going as far into the compiler as the model allows."""
 
 import hashlib
-import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,15 @@ import onnx
 
 from quadring.errors import QuadringError
 from quadring.inspect.capacity import audit, capacities
-from quadring.onnx_import.boundary import Refusal, macs_of
 from quadring.onnx_import.load import load_model
+from quadring.onnx_import.macs import count_macs, total
+from quadring.onnx_import.obstacles import Refused, Survey, unknown_operators
 from quadring.onnx_import.passes import ImportedModel, import_source
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import Node, SourceGraph, name_nodes
+from quadring.onnx_import.translation import NO_SUCH_OPERATOR
+from quadring.options import CompileOptions
+from quadring.pipeline import compare_with_file
 from quadring.spec.machine import Machine
 
 FORMAT_VERSION = 1
@@ -43,21 +47,34 @@ def inspect_model(
         raise QuadringError(f"{path}: {error}") from error
     machine, names = machine or Machine(), name_nodes(model.graph)
     report = _describe_file(path, model, sha256)
-    nodes = [{"name": n.name, "op": n.op, "runs_on": None, "reason": None} for n in names]
-    report |= dict.fromkeys(("macs", "weights", "problem"))
+    nodes = [
+        {"name": n.name, "op": n.op, "runs_on": None, "reason": None, "macs": None} for n in names
+    ]
+    report |= dict.fromkeys(("macs", "macs_on_dies", "weights", "problem"))
+    report |= {"host_summary": [], "warnings": [], "obstacles": []}
     report["ram"] = {"capacity": capacities(machine), "dies": None}
+    source = None
     try:
         source = simplify(model, names, input_shape, outputs)
-        report |= _describe_work(source)
+        macs = count_macs(source)
+        report |= _describe_work(source, macs)
+        _note_macs(nodes, macs)
         imported = import_source(path, model, source, host_ops=True)
         _note_placement(nodes, imported)
+        report |= _describe_share(imported)
         audited = audit(imported, machine)
         report["ram"]["dies"] = audited.pop("dies")
         report |= audited
+        report["warnings"] = list(compare_with_file(imported, CompileOptions()).warnings)
     except QuadringError as error:
         report["problem"] = str(error)
-        if isinstance(error, Refusal):
-            _note_refusal(nodes, source, error)
+        if source and isinstance(error, Refused):
+            _note_refusal(nodes, source, error.survey)
+            report["macs_on_dies"] = sum(n["macs"] or 0 for n in nodes if n["runs_on"] == "dies")
+        elif not source and outputs is None:
+            for position in unknown_operators(model):
+                nodes[position] |= {"runs_on": "nowhere", "reason": NO_SUCH_OPERATOR}
+        report["obstacles"] = list(_obstacles(report, nodes, error, machine))
     counts = Counter((node["op"], node["runs_on"]) for node in nodes)
     operators = [{"op": op, "runs_on": on, "count": n} for (op, on), n in counts.most_common()]
     return report | {"compiles": not report["problem"], "operators": operators, "nodes": nodes}
@@ -77,7 +94,7 @@ def _describe_file(path: Path, model: onnx.ModelProto, expected: str | None) -> 
         "opset": opsets.get("ai.onnx"),
         "inputs": [_declared(each) for each in model.graph.input if each.name not in weights],
         "outputs": [_declared(each) for each in model.graph.output],
-        **dict.fromkeys(("predicted_interval", "predicted_latency")),
+        **dict.fromkeys(("predicted_interval", "predicted_latency", "predicted_utilization")),
     }
 
 
@@ -87,30 +104,34 @@ def _declared(value: onnx.ValueInfoProto) -> Report:
     return {"name": value.name, "shape": shape if tensor.HasField("shape") else None}
 
 
-def _describe_work(source: SourceGraph) -> Report:
+def _describe_work(source: SourceGraph, macs: Mapping[Node, int | None]) -> Report:
     def shaped(name: str) -> Report:
         return {"name": name, "shape": list(source.shapes[name]) if name in source.shapes else None}
 
-    weighted = [n for n in source.nodes if n.op in ("Conv", "ConvTranspose", "Gemm", "MatMul")]
-    matrices = {name for node in weighted for name in node.reads[:2] if name in source.constants}
-    macs = sum(_macs(source, node) for node in weighted)
+    matrices = {name for node in macs for name in node.reads[:2] if name in source.constants}
     return {
         "inputs": [shaped(source.input)],
         "outputs": [shaped(name) for name in source.outputs],
-        "macs": round(macs) if math.isfinite(macs) else None,
+        "macs": total(macs.values()),
         "weights": sum(source.constants[name].size for name in matrices),
     }
 
 
-def _macs(source: SourceGraph, node: Node) -> float:
-    """Products of two computed tensors count too. Infinite where a shape is unknown."""
-    shapes = {name: array.shape for name, array in source.constants.items()} | source.shapes
-    left, right, output = (shapes.get(name) for name in (*node.reads[:2], node.output))
-    if not (left and right and output):
-        return math.inf
-    if node.op == "MatMul":
-        return math.prod(output) * left[-1]
-    return macs_of(source, node)
+def _describe_share(imported: ImportedModel) -> Report:
+    assert imported.workload
+    return {
+        "macs_on_dies": imported.workload.macs_on_dies,
+        "host_summary": [asdict(group) for group in imported.workload.host_summary],
+        "warnings": list(imported.warnings),
+    }
+
+
+def _note_macs(nodes: list[Report], macs: Mapping[Node, int | None]) -> None:
+    """The nodes of an inlined function share a position."""
+    for node in nodes:
+        node["macs"] = 0
+    for each, count in macs.items():
+        nodes[each.position]["macs"] = total([nodes[each.position]["macs"], count])
 
 
 def _note_placement(nodes: list[Report], imported: ImportedModel) -> None:
@@ -122,12 +143,27 @@ def _note_placement(nodes: list[Report], imported: ImportedModel) -> None:
         nodes[position] |= {"runs_on": "host", "reason": imported.host_reasons.get(position)}
 
 
-def _note_refusal(nodes: list[Report], source: SourceGraph, refusal: Refusal) -> None:
-    """Nodes behind an obstacle were never tried, so where they could run stays unknown."""
-    for node in source.nodes[refusal.start :]:
-        if node not in refusal.host:
+def _note_refusal(nodes: list[Report], source: SourceGraph, survey: Survey) -> None:
+    for node in source.nodes:
+        if node not in survey.untried:
             nodes[node.position]["runs_on"] = "dies"
-    for node in source.nodes[: refusal.start]:
-        nodes[node.position]["runs_on"] = "host"
-    for obstacle in refusal.host.values():
-        nodes[obstacle.node.position] |= {"runs_on": "nowhere", "reason": obstacle.reason}
+    for node, obstacle in survey.on_host.items():
+        nodes[node.position] |= {"runs_on": "host", "reason": obstacle and obstacle.reason}
+    for node, obstacle in survey.blocking.items():
+        nodes[node.position] |= {"runs_on": "nowhere", "reason": obstacle.reason}
+
+
+def _obstacles(
+    report: Report, nodes: list[Report], error: QuadringError, machine: Machine
+) -> Iterator[Report]:
+    """Those of the whole model have no node."""
+    whole = {"node": None, "op": None}
+    if not (isinstance(error, Refused) and error.refusal.obstacle):
+        yield whole | {"reason": str(error).splitlines()[0]}
+    room = machine.dies * capacities(machine)["sram_bytes"]
+    if isinstance(error, Refused) and report["weights"] > room:
+        reason = f"its weights take {report['weights']:,} bytes, and the dies hold {room:,}"
+        yield whole | {"reason": reason}
+    for node in nodes:
+        if node["runs_on"] == "nowhere":
+            yield {"node": node["name"], "op": node["op"], "reason": node["reason"]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import runpy
 from itertools import product
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, TypeVar
@@ -41,6 +42,16 @@ def register(kernel: _KernelType) -> _KernelType:
         )
     _registered[kernel.title] = kernel()
     return kernel
+
+
+def register_file(path: str) -> None:
+    """Runs a user's Python file, which registers kernels."""
+    before = dict(_registered)
+    runpy.run_path(path)
+    if _registered == before:
+        raise QuadringError(
+            f"{path}: registers no kernel. Put @quadring.kernels.register above its class."
+        )
 
 
 def all_kernels() -> list[Kernel]:

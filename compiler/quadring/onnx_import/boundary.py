@@ -1,7 +1,8 @@
 """Decides which nodes the dies run, and which the host runs before and after them."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from quadring.errors import QuadringError
 from quadring.kernels.protocol import Match
 from quadring.kernels.registry import find_kernels
 from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Result
+from quadring.onnx_import.macs import macs_of
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
 from quadring.onnx_import.translation import (
@@ -35,59 +37,56 @@ class Obstacle:
 
     node: Node
     reason: str
+    in_kernel: bool = False  # it has a kernel's outline, but not its arithmetic or its sizes
 
 
 @dataclass(frozen=True)
 class Placement:
     """`before` computes `entry` from the model's input; `after` finishes the graph's results."""
 
-    before: tuple[Node, ...]
+    before: dict[Node, Obstacle]  # with what keeps each on the host
     entry: str
     graph: FloatGraph
-    after: dict[Node, Obstacle]  # with what keeps each on the host
+    after: dict[Node, Obstacle]
     views: dict[str, View]  # of each ONNX value that the dies compute
 
 
 class Refusal(QuadringError):
-    """The model cannot be placed. `host` has the nodes from `start` on that the dies cannot run."""
+    """The work cannot be divided. The dies came nearest when they began at node `start`."""
 
-    def __init__(self, message: str, start: int, host: dict[Node, Obstacle]) -> None:
+    def __init__(self, message: str, start: int = 0, obstacle: Obstacle | None = None) -> None:
         super().__init__(message)
         self.start = start
-        self.host = host
+        self.obstacle = obstacle  # None if the input is at fault
 
 
 class _Blocked(Exception):
     """With this entry, an obstacle keeps the dies from doing their share."""
 
-    def __init__(self, host: dict[Node, Obstacle], node: Node, layers_follow: bool) -> None:
-        self.host = host
-        self.obstacle = host[node]
+    def __init__(self, obstacle: Obstacle, layers_follow: bool) -> None:
+        self.obstacle = obstacle
         self.layers_follow = layers_follow
 
 
-def divide_work(source: SourceGraph, host_ops: bool) -> Placement:
+def divide_work(source: SourceGraph) -> Placement:
     """Enters the dies at the earliest value from which they can run every layer."""
-    failures = {}
+    failures: dict[_Blocked, int] = {}
     for start, entry in _entries(source):
         try:
-            placement = _place_from(source, start, entry)
+            return _place_from(source, start, entry, [each.obstacle for each in failures])
         except _Blocked as blocked:
             failures[blocked] = start
-            continue
-        if not host_ops:
-            _refuse_host_nodes(source, placement)
-        return placement
     if not failures:
-        raise QuadringError(
+        raise Refusal(
             f"input {source.input} of shape {list(source.shapes[source.input])} never becomes a "
             "float tensor [1, C, H, W] or [1, C] within the hardware's limits: "
-            f"C up to {MAX_CHANNELS}, H and W up to {MAX_SIDE}. "
-            "Give another --input-shape, or see docs/operators.md."
+            f"C up to {MAX_CHANNELS}, H and W up to {MAX_SIDE}."
         )
     worst = max(failures, key=lambda each: (each.layers_follow, each.obstacle.node.position))
     others = "layers after it can" if worst.layers_follow else "nothing else is left to run there"
-    raise Refusal(_refusal(source, worst.obstacle, others), failures[worst], worst.host)
+    node, reason = worst.obstacle.node, worst.obstacle.reason
+    message = f"{node} cannot run on the accelerator ({reason}), and {others}."
+    raise Refusal(message, failures[worst], worst.obstacle)
 
 
 def _entries(source: SourceGraph) -> Iterator[tuple[int, str]]:
@@ -124,24 +123,39 @@ def _grid_before(source: SourceGraph, name: str) -> Grid | None:
     return None
 
 
-def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
-    entry_map = _entry_map(source, entry)
-    translation = Translation(source, entry, View((Part.whole(entry_map),), source.shapes[entry]))
-    nodes = source.nodes[start:]
-    host: dict[Node, Obstacle] = {}
-    kernels = find_kernels(source)
+def translate(
+    translation: Translation,
+    nodes: Sequence[Node],
+    kernels: Mapping[Node, Match],
+    host: dict[Node, Obstacle],
+) -> Iterator[tuple[Node, ...]]:
+    """Yields each node, or each kernel's nodes, once it is translated or has joined `host`."""
+    source = translation.source
     tables = {match.output for match in kernels.values() if match.ends_graph}
     for node in nodes:
         if match := kernels.get(node):
             if node is match.nodes[-1]:
                 _place_kernel(translation, match, host)
-        elif not _follows_host(source, node, host):
+                yield match.nodes
+            continue
+        if not _follows_host(source, node, host):
             try:
                 require(tables.isdisjoint(node.reads), "only the host reads a table of detections")
                 _check_operands(source, node)
                 translation.add(node)
             except Unsupported as error:
                 host[node] = Obstacle(error.culprit or node, str(error))
+        yield (node,)
+
+
+def _place_from(source: SourceGraph, start: int, entry: str, met: Sequence[Obstacle]) -> Placement:
+    """`met` has what blocked the earlier entries."""
+    entry_map = _entry_map(source, entry)
+    translation = Translation(source, entry, View((Part.whole(entry_map),), source.shapes[entry]))
+    nodes, kernels = source.nodes[start:], find_kernels(source)
+    tables = {match.output for match in kernels.values() if match.ends_graph}
+    host: dict[Node, Obstacle] = {}
+    deque(translate(translation, nodes, kernels, host), maxlen=0)
     _check_share(source, host)
 
     # The dies hand over real values in whole channels; whatever makes anything else follows.
@@ -160,7 +174,7 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     _blame_first_causes(source, nodes, host)
     _check_share(source, host)
     if len(host) == len(nodes):
-        raise _Blocked(host, nodes[0], layers_follow=False)
+        raise _Blocked(host[nodes[0]], layers_follow=False)
 
     views = {name: translation.stored(name) for name in _handed_over(source, nodes, entry, host)}
     results = tuple(
@@ -171,7 +185,15 @@ def _place_from(source: SourceGraph, start: int, entry: str) -> Placement:
     after = {node: host[node] for node in nodes if node in host}
     made = {entry, *(name for node in nodes if node not in host for name in node.outputs)}
     kept = {name: view for name, view in translation.views.items() if name in made}
-    return Placement(source.nodes[:start], entry, graph.without_dead_operations(), after, kept)
+    before = _before_dies(source.nodes[:start], met)
+    return Placement(before, entry, graph.without_dead_operations(), after, kept)
+
+
+def _before_dies(nodes: Sequence[Node], met: Sequence[Obstacle]) -> dict[Node, Obstacle]:
+    if not nodes:
+        return {}
+    unfit = Obstacle(nodes[-1], "the dies start from a float tensor [1, C, H, W] or [1, C]")
+    return dict.fromkeys(nodes, next((each for each in reversed(met) if each.node in nodes), unfit))
 
 
 def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obstacle]) -> None:
@@ -185,7 +207,8 @@ def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obsta
             return
         except Unsupported as error:
             blamed = match.blamed or match.nodes[0]
-            obstacle = Obstacle(blamed, f"it does not fit the {match.title} kernel: {error}")
+            reason = f"it does not fit the {match.title} kernel: {error}"
+            obstacle = Obstacle(blamed, reason, in_kernel=True)
     host.update(dict.fromkeys(match.nodes, obstacle))
 
 
@@ -229,45 +252,21 @@ def _handed_over(
 
 
 def _check_share(source: SourceGraph, host: dict[Node, Obstacle]) -> None:
-    stranded = [node for node in host if host[node].node is not node and macs_of(source, node)]
-    total = sum(macs_of(source, node) for node in source.nodes if node.output in source.shapes)
-    if sum(macs_of(source, node) for node in stranded) > HOST_SHARE_OF_MACS * total:
-        raise _Blocked(host, stranded[0], layers_follow=True)
+    stranded = [node for node in host if host[node].node is not node]
+    if layers := too_much_for_host(source, stranded):
+        raise _Blocked(host[layers[0]], layers_follow=True)
 
 
-def macs_of(source: SourceGraph, node: Node) -> float:
-    """Multiplications by constant weights; infinite where the output's size is unknown."""
-    weights = source.constants.get(node.input(1))
-    if node.op not in _WEIGHTED or weights is None:
+def too_much_for_host(source: SourceGraph, nodes: Iterable[Node]) -> list[Node]:
+    """The layers among these nodes, if they have more than the host's share of the MACs."""
+    layers = {node: macs for node in nodes if (macs := _weighted_macs(source, node))}
+    total = sum(filter(math.isfinite, (_weighted_macs(source, node) for node in source.nodes)))
+    return list(layers) if sum(layers.values()) > HOST_SHARE_OF_MACS * total else []
+
+
+def _weighted_macs(source: SourceGraph, node: Node) -> float:
+    """Multiplications by constant weights; infinite where a size is unknown."""
+    if node.op not in _WEIGHTED or node.input(1) not in source.constants:
         return 0
-    shape = source.shapes.get(node.output)
-    if not shape:
-        return math.inf
-    if node.op == "ConvTranspose":
-        return math.prod(source.shapes.get(node.input(0), shape)) * weights[0].size
-    return math.prod(shape) * weights.size / max(1, shape[1 if node.op == "Conv" else -1])
-
-
-def _refuse_host_nodes(source: SourceGraph, placement: Placement) -> None:
-    nodes = (*placement.before, *placement.after)
-    if not nodes:
-        return
-    listed = ", ".join(f"{node.name} ({node.proto.op_type})" for node in nodes[:12])
-    listed += f" and {len(nodes) - 12} more" if len(nodes) > 12 else ""
-    if placement.before:
-        remedy = f"export the model so that its input is {placement.entry}"
-    else:
-        remedy = "cut the graph with --outputs " + ",".join(r.name for r in placement.graph.results)
-    raise QuadringError(
-        f"--no-host-ops is set, and these nodes cannot run on the accelerator: {listed}.\n"
-        f"Allow host operators, or {remedy}."
-    )
-
-
-def _refusal(source: SourceGraph, obstacle: Obstacle, others: str) -> str:
-    computed = [name for name in source.variables(obstacle.node) if name in source.producers]
-    cut = f"Cut the graph with --outputs {','.join(computed)}, or see" if computed else "See"
-    return (
-        f"{obstacle.node} cannot run on the accelerator ({obstacle.reason}), and {others}.\n"
-        f"{cut} docs/operators.md."
-    )
+    macs = macs_of(source, node, source.shapes)
+    return math.inf if macs is None else macs

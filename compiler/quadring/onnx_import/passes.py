@@ -9,7 +9,7 @@ import onnx
 
 from quadring.dump import Dump, no_dump
 from quadring.errors import CompilerFault, QuadringError
-from quadring.onnx_import.boundary import Placement, divide_work
+from quadring.onnx_import.boundary import Refusal, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse_pointwise
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
@@ -17,6 +17,8 @@ from quadring.onnx_import.host_model import HostModel, extract_host_model
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
+from quadring.onnx_import.macs import count_macs
+from quadring.onnx_import.obstacles import Refused, refuse_host_nodes
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.round_input import round_input_on_host
 from quadring.onnx_import.sampling import fold_sampling
@@ -25,6 +27,7 @@ from quadring.onnx_import.source import NodeName, Shape, SourceGraph, TensorName
 from quadring.onnx_import.split_producers import split_producers
 from quadring.onnx_import.verify import verify
 from quadring.onnx_import.views import View
+from quadring.onnx_import.workload import Workload, share_out
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class ImportedModel:
     host_reasons: dict[int, str]  # by position, for the nodes that keep others on the host
     warnings: tuple[str, ...]
     origin: Origin | None = None
+    workload: Workload | None = None
 
 
 def import_model(
@@ -79,7 +83,15 @@ def import_source(
 ) -> ImportedModel:
     """The passes that follow `simplify`."""
     dump("simplify", partial(list_source, source))
-    placement = divide_work(source, host_ops)
+    in_file = {name for node in model.graph.node for name in node.output}
+    try:
+        placement = divide_work(source)
+    except Refusal as refusal:
+        raise Refused(source, refusal, in_file) from None
+    if not host_ops:
+        refuse_host_nodes(source, placement, in_file)
+    workload = share_out(count_macs(source), placement)
+
     graph = placement.graph
     graphs: dict[str, FloatGraph] = {}
     passes: dict[str, Callable[[FloatGraph], FloatGraph]] = {
@@ -96,11 +108,13 @@ def import_source(
         dump(name, partial(list_float_graph, graph))
         verify(graph, name, legal="legalize" in graphs)
 
-    shape = source.shapes[source.input]
-    before = extract_host_model(source, placement.before, {source.input: shape}, [placement.entry])
+    shape, on_host = source.shapes[source.input], placement.before | placement.after
+    before = extract_host_model(
+        source, list(placement.before), {source.input: shape}, [placement.entry]
+    )
     results = {result.name: result.shape for result in graph.results}
     after = extract_host_model(source, list(placement.after), results, source.outputs)
-    provenance = trace(model.graph, source, graph, (*placement.before, *placement.after))
+    provenance = trace(model.graph, source, graph, on_host)
     return ImportedModel(
         path,
         source.input,
@@ -112,9 +126,10 @@ def import_source(
         name_nodes(model.graph),
         list_tensors(model.graph, source),
         provenance,
-        {each.node.position: each.reason for each in placement.after.values()},
-        _host_warnings(placement) + _rounding_warnings(graph),
+        {each.node.position: each.reason for each in on_host.values()},
+        workload.warnings + _rounding_warnings(graph),
         Origin(model, placement.views, graphs),
+        workload,
     )
 
 
@@ -125,13 +140,4 @@ def _rounding_warnings(graph: FloatGraph) -> tuple[str, ...]:
         for each in graph.operations
         if not isinstance(each, FloatOperation)
         if any(node.op == "QuantizeLinear" for node in each.nodes)
-    )
-
-
-def _host_warnings(placement: Placement) -> tuple[str, ...]:
-    """Layers with weights and kernels are what users least expect to find on the host."""
-    return tuple(
-        f"{node} runs on the host: {obstacle.reason}."
-        for node, obstacle in placement.after.items()
-        if obstacle.node is node and node.op in ("Conv", "ConvTranspose", "Gemm", "MatMul", "TopK")
     )

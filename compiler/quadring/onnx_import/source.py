@@ -1,6 +1,6 @@
 """The ONNX graph once it is cut, inlined and folded: plain nodes, constants and shapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -129,3 +129,12 @@ class SourceGraph:
     def variables(self, node: Node) -> list[str]:
         """What a node reads, constants aside."""
         return [name for name in node.reads if name not in self.constants]
+
+    def leading_to(self, names: Iterable[str]) -> tuple[Node, ...]:
+        """The nodes that these values need, in order."""
+        needed, nodes = set(names), []
+        for node in reversed(self.nodes):
+            if not needed.isdisjoint(node.outputs):
+                nodes.append(node)
+                needed.update(node.reads)
+        return tuple(reversed(nodes))

@@ -23,6 +23,7 @@ from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
 
+NO_SUCH_OPERATOR = "the hardware has no such operator"
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
 
@@ -88,7 +89,7 @@ class Translation:
         """Gives the node's outputs their views, or raises `Unsupported`."""
         translator = TRANSLATORS.get(node.op)
         if translator is None:
-            raise Unsupported("the hardware has no such operator")
+            raise Unsupported(NO_SUCH_OPERATOR)
         for attribute in node.attributes:
             require(attribute in translator.attributes, f"attribute {attribute} is not supported")
         made = translator.translate(self, node)

@@ -12,6 +12,7 @@ from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
 from quadring.quantize.file_tensors import FileMaps
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.images import Preprocessing
+from quadring.quantize.input_warnings import grid_warnings
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
 from quadring.quantize.layers import quantize_layers
@@ -61,6 +62,9 @@ def quantize_model(
     model_input = ModelInput(
         imported.input_name, imported.input_shape, preprocessing, imported.before
     )
+
+    if graph.input.grid:
+        warnings += grid_warnings(graph.input.grid, model_input)
 
     seen = observed = None
     if calibration is not None:

@@ -1,0 +1,30 @@
+"""What `compile` and `inspect` print of the work on the dies and on the host."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+_MOST_NAMES = 3
+
+
+def describe_share(macs: int | None, on_dies: int, utilization: float | None) -> str:
+    text = f"On the dies: {on_dies:,} MACs"
+    if macs is None:
+        text += "; the host's cannot be counted"
+    elif macs:
+        # Rounded down, so that 100% means all.
+        text += f" of {macs:,} ({on_dies * 1000 // macs / 10:.1f}%)"
+    return (
+        text if utilization is None else f"{text}, at a predicted utilisation of {utilization:.1%}"
+    )
+
+
+def describe_host(groups: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    yield "On the host:" if groups else "On the host: nothing"
+    for group in groups:
+        names = ", ".join(group["nodes"][:_MOST_NAMES])
+        if more := len(group["nodes"][_MOST_NAMES:]):
+            names += f" and {more} more"
+        macs = f", {group['macs']:,} MACs in all" if group["macs"] else ""
+        yield f"  {names} ({group['op']}): {group['reason']}"
+        if others := group["kept_with_them"]:
+            yield f"    with {', '.join(f'{count} {op}' for op, count in others.items())}{macs}"
