@@ -14,10 +14,11 @@ from quadring.errors import QuadringError
 from quadring.inspect.capacity import audit, capacities
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs, total
-from quadring.onnx_import.obstacles import Refused, Survey, unknown_operators
 from quadring.onnx_import.passes import ImportedModel, import_source
+from quadring.onnx_import.refusals import Refused
 from quadring.onnx_import.simplify import simplify
 from quadring.onnx_import.source import Node, SourceGraph, name_nodes
+from quadring.onnx_import.survey import Survey, unknown_operators
 from quadring.onnx_import.translation import NO_SUCH_OPERATOR
 from quadring.options import CompileOptions
 from quadring.pipeline import compare_with_file

@@ -18,8 +18,8 @@ from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs
-from quadring.onnx_import.obstacles import Refused, refuse_host_nodes
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
+from quadring.onnx_import.refusals import Refused, refuse_host_nodes
 from quadring.onnx_import.round_input import round_input_on_host
 from quadring.onnx_import.sampling import fold_sampling
 from quadring.onnx_import.simplify import simplify
