@@ -2,9 +2,13 @@
 
 import codecs
 import ctypes
+import json
 import os
 import re
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from quadring.errors import QuadringError
 
@@ -27,26 +31,87 @@ def read_text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text.replace("\ufeff", "").removesuffix("\x1a"))
 
 
-def is_lfs_pointer(path: Path) -> bool:
+def starts_with(path: Path, signatures: tuple[bytes, ...]) -> bool:
     if not path.is_file():  # opening a pipe would wait for its writer
         return False
     with path.open("rb") as file:
-        return file.read(len(_LFS_SIGNATURE)) == _LFS_SIGNATURE
+        return file.read(max(map(len, signatures))).startswith(signatures)
 
 
-def files_under(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files in name order, and apart from them the hidden ones, such as thumbnails."""
-    shown: list[Path] = []
-    hidden: list[Path] = []
-    for path in sorted(each for each in folder.rglob("*") if not each.is_dir()):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        (hidden if is_hidden or not path.is_file() else shown).append(path)
-    return shown, hidden
+def is_lfs_pointer(path: Path) -> bool:
+    return starts_with(path, (_LFS_SIGNATURE,))
+
+
+def files_under(folder: Path) -> tuple[list[Path], dict[Path, str]]:
+    """The files at any depth in name order, and what is left out, each with its reason.
+
+    Links are followed. A folder counts once, under its own name if it has one here.
+    """
+    files: list[Path] = []
+    left_out: dict[Path, str] = {}
+    entered: dict[Path, Path] = {}
+    waiting = deque([folder])
+    while waiting:
+        current = waiting.popleft()
+        is_in_hidden = _is_hidden(current, folder)
+        first = current if is_in_hidden else entered.setdefault(current.resolve(), current)
+        if first != current:
+            left_out[current] = f"is the same folder as {first}"
+            continue
+        try:
+            entries = sorted(current.iterdir())
+        except OSError as error:
+            if current == folder:
+                raise
+            left_out[current] = f"cannot be read ({error.strerror})"
+            continue
+        for path in entries:
+            if path.is_dir() and not path.is_symlink():
+                waiting.appendleft(path)
+            elif _is_hidden(path, folder):
+                left_out[path] = "is hidden"
+            elif path.is_file():
+                files.append(path)
+            elif not path.is_dir():
+                left_out[path] = "is a broken link, or no file"
+            elif path.resolve() in (*folder.resolve().parents, *current.resolve().parents):
+                left_out[path] = "is a link to a folder that it lies in"
+            else:
+                waiting.append(path)
+    return sorted(files), dict(sorted(left_out.items()))
+
+
+def _is_hidden(path: Path, folder: Path) -> bool:
+    return any(part.startswith(".") for part in path.relative_to(folder).parts)
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.absolute().parents) if each.exists())
+
+
+def check_replaceable(path: Path, is_own: Callable[[Path], bool]) -> None:
+    """Refuses to write over a file unless `is_own` knows it for an earlier result."""
+    if path.is_dir():
+        raise QuadringError(f"{path} is a folder, where a result goes. Choose another -o.")
+    if os.path.lexists(path) and not (path.is_file() and is_own(path)):
+        raise QuadringError(
+            f"{path} is not an earlier result, and would be overwritten. "
+            "Move it, or choose another -o."
+        )
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing, or holds anything else."""
+    try:
+        found = json.loads(path.read_bytes()) if path.is_file() else None
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def check_writable(folder: Path) -> None:
     """Finds out before the long part that a folder cannot be made or written to."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    nearest = nearest_existing(folder)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise QuadringError(f"{nearest} is not a folder that you may write to. Choose another -o.")
 

@@ -30,6 +30,7 @@ def compile(
     mean: float | Sequence[float] = 0.0,
     std: float | Sequence[float] = 255.0,
     bgr: bool = False,
+    fit: str = "letterbox",
     input_shape: Sequence[int] | None = None,
     outputs: str | Sequence[str] | None = None,
     host_ops: bool = True,
@@ -51,6 +52,7 @@ def compile(
         mean: With `std`, turns an image into `(pixel - mean) / std`. One value or three.
         std: See `mean`.
         bgr: The model takes blue first.
+        fit: How an image takes the input's size: "letterbox", "stretch" or "crop".
         input_shape: Fixes a dynamic input, as in `(1, 3, 320, 320)`.
         outputs: Cuts the graph at these tensors.
         host_ops: Allows operators on the host, before and after the dies.
@@ -76,7 +78,7 @@ def compile(
         outputs=[outputs] if isinstance(outputs, str) else outputs,
         host_ops=host_ops,
         calibration=list(calibrate) if isinstance(calibrate, Iterator) else calibrate,
-        preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr)),
+        preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr), fit),
         method=method,
         machine=sized_machine(dies, machine or {}),
         level=level,

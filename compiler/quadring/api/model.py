@@ -1,6 +1,7 @@
 """`quadring.load`, and the compiled model that it and `quadring.compile` return."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +13,9 @@ from quadring.bundle import Bundle, read_bundle, write_bundle
 from quadring.errors import QuadringError
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import AnyPath, Input
-from quadring.run.batch import read_batch, run_batch
-from quadring.run.results import Run, check_results_folder
+from quadring.run.batch import Batch, run_batch
+from quadring.run.folder import ResultsFolder, check_results_folder
+from quadring.run.results import Frame, Run
 from quadring.spec.camera import PixelFormat
 
 
@@ -41,6 +43,11 @@ class CompiledModel:
         return self._interface.output_names
 
     @property
+    def fit(self) -> str:
+        """How an image takes the input's size: "letterbox", "stretch" or "crop"."""
+        return self._interface.input.preprocessing.fit
+
+    @property
     def dies(self) -> int:
         return self._bundle.machine.dies
 
@@ -66,6 +73,7 @@ class CompiledModel:
         on: Literal["model", "rtl"] = "model",
         camera: bool | Literal["yuv422", "rgb565"] = False,
         check: bool = False,
+        keep_outputs: bool = True,
         progress: bool = False,
     ) -> Run:
         """Streams the inputs through as consecutive frames.
@@ -75,21 +83,28 @@ class CompiledModel:
 
         Args:
             inputs: One or several of: an image file, a Pillow image, the model's own float input
-                as an array or a .npy file, a stack of those arrays, or a folder of such files.
+                or a stack of those, as an array or a .npy file, or a folder of such files.
             save_to: A folder to write the results to, which is checked before the work starts.
             on: The machine model, or the RTL under Verilator. Both give the same bits.
             camera: Sends images through the camera's pins, in this format. True is "yuv422".
             check: On the RTL, raises `QuadringError` unless results equal the machine model's.
+            keep_outputs: With False, outputs go only to `save_to`, and memory does not grow.
             progress: Shows progress on standard error, if that is a terminal.
         """
-        batch = read_batch(self._bundle, self._interface, inputs, _pixel_format(camera))
+        if save_to is None and not keep_outputs:
+            raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
+        batch = Batch(self._bundle, self._interface, inputs, _pixel_format(camera))
         if save_to is not None:
-            check_results_folder(Path(save_to), batch.names)
-        console = Console(stderr=True)
-        columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
-        hidden = not (progress and console.is_terminal)
-        with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+            check_results_folder(Path(save_to), batch.names, self.output_names, on == "rtl")
+        folder = None if save_to is None else ResultsFolder(Path(save_to))
+        with folder or nullcontext(), _progress_bar(progress) as bar:
             frames = bar.add_task("Frames", total=len(batch.names))
+
+            def on_frame(frame: Frame) -> None:
+                if folder:
+                    folder.add(frame.name, frame.outputs)
+                bar.advance(frames)
+
             run = run_batch(
                 self._bundle,
                 self._interface,
@@ -97,16 +112,24 @@ class CompiledModel:
                 on,
                 check,
                 status=lambda text: bar.update(frames, description=f"{text}; frames"),
-                on_frame=lambda: bar.advance(frames),
+                on_frame=on_frame,
+                keep_outputs=keep_outputs,
             )
-        if save_to is not None:
-            run.save(save_to)
+            if folder:
+                folder.commit(run.report, run.profile)
         return run
 
 
 def load(bundle: AnyPath) -> CompiledModel:
     """Reads a bundle's folder. Raises `QuadringError` if it is damaged or of another format."""
     return CompiledModel(read_bundle(Path(bundle)))
+
+
+def _progress_bar(wanted: bool) -> Progress:
+    console = Console(stderr=True)
+    columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
+    hidden = not (wanted and console.is_terminal)
+    return Progress(*columns, console=console, transient=True, disable=hidden)
 
 
 def _pixel_format(camera: bool | str) -> PixelFormat | None:

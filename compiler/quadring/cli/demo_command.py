@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from quadring.bundle.storage import check_destination
 from quadring.cli.console import say, warn
 from quadring.cli.options import (
     add_calibration_options,
@@ -14,7 +13,7 @@ from quadring.cli.options import (
 from quadring.cli.run_command import refuse_aborted
 from quadring.errors import QuadringError
 from quadring.run.batch import TARGETS
-from quadring.run.results import REPORT, check_results_folder
+from quadring.run.folder import REPORT
 
 EXAMPLES = """examples:
   quadring demo
@@ -43,8 +42,7 @@ def execute(options: argparse.Namespace) -> None:
         raise QuadringError(f"--score is {options.score}. Give a number from 0 to 1.")
     if options.image and drawn.exists() and drawn.samefile(options.image):
         raise QuadringError(f"{options.image} would be drawn over. Choose another -o.")
-    check_results_folder(folder, [])
-    check_destination(folder / report.BUNDLE)
+    report.check_demo_folder(folder, profile=options.on == "rtl")
 
     settings = compile_arguments(options)
     demo = steps.run_demo(options.model, options.image, options.on, options.score, settings, say)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from quadring.backend.fit import RAM_SIZES
 from quadring.kernels.registry import register_file
 from quadring.quantize import METHODS
+from quadring.quantize.fitting import FITS
 from quadring.spec.machine import Machine
 
 T = TypeVar("T")
@@ -28,6 +29,11 @@ def _size(text: str) -> tuple[str, int]:
     if name not in RAM_SIZES:
         raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(RAM_SIZES)}")
     return name, int(value)
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    kinds = "images, .npy inputs or stacks of them, or folders"
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=kinds)
 
 
 def add_graph_options(parser: argparse.ArgumentParser) -> None:
@@ -78,9 +84,15 @@ def add_calibration_options(parser: argparse.ArgumentParser) -> None:
     add("--mean", type=levels, default=(0.0,), metavar="M", help="one value or three (default 0)")
     add("--std", type=levels, default=(255.0,), metavar="S", help="input = (pixel - M) / S (255)")
     add("--bgr", action="store_true", help="the model takes blue first")
+    add(
+        "--fit",
+        choices=FITS,
+        default="letterbox",
+        help="how an image takes the input's size; crop keeps the centre (default: letterbox)",
+    )
 
 
 def compile_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """The three groups of options above, as `quadring.compile` takes them."""
-    names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr")
+    names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr", "fit")
     return {name: getattr(options, name) for name in names} | {"machine": dict(options.machine)}

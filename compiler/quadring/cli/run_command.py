@@ -5,9 +5,11 @@ from pathlib import Path
 
 import quadring
 from quadring.cli.console import say, warn
+from quadring.cli.options import add_inputs
 from quadring.errors import QuadringError
 from quadring.run.batch import TARGETS
-from quadring.run.results import REPORT, Run, result_file
+from quadring.run.folder import REPORT, result_file
+from quadring.run.results import Run
 from quadring.spec.camera import PixelFormat
 
 EXAMPLES = """examples:
@@ -20,7 +22,7 @@ EXAMPLES = """examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("bundle", type=Path, metavar="BUNDLE")
-    add("inputs", type=Path, nargs="+", metavar="INPUT", help="images, .npy inputs, or folders")
+    add_inputs(parser)
     add("-o", dest="folder", type=Path, required=True, metavar="OUT", help="folder for results")
     add("--on", choices=TARGETS, default="model", help="what runs it (default: model)")
     add("--check", action="store_true", help="fail unless the RTL's results equal the model's")
@@ -35,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def refuse_aborted(run: Run) -> None:
     if run.aborted:
         lines = [
-            f"{frame.path or frame.name} was aborted: {frame.cause}"
+            f"{frame.origin} was aborted: {frame.cause}"
             + ("." if frame.die is None else f" on die {frame.die}.")
             for frame in run.aborted
         ]
@@ -50,6 +52,7 @@ def execute(options: argparse.Namespace) -> None:
         on=options.on,
         camera=options.camera_format or options.camera,
         check=options.check,
+        keep_outputs=False,
         progress=True,
     )
     warn(run.warnings)
@@ -58,6 +61,6 @@ def execute(options: argparse.Namespace) -> None:
             start, end = frame.start_cycle, frame.end_cycle
             cycles = "" if end is None else f", cycles {start:,} to {end:,}"
             checked = ", equal to the machine model's" if options.check else ""
-            say(f"{frame.path}: {options.folder / result_file(frame.name)}{cycles}{checked}")
+            say(f"{frame.origin}: {options.folder / result_file(frame.name)}{cycles}{checked}")
     say(f"Wrote {', '.join(str(options.folder / name) for name in (REPORT, *run.profile))}")
     refuse_aborted(run)

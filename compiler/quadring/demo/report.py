@@ -7,8 +7,11 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from quadring.bundle.storage import check_destination
 from quadring.demo.drawing import draw_detections
 from quadring.demo.steps import Demo
+from quadring.files import check_replaceable, json_object
+from quadring.run.folder import check_results_folder
 
 PICTURE, DETECTIONS, PAGE, BUNDLE = "detections.png", "detections.json", "report.html", "bundle"
 FORMAT_VERSION = 1
@@ -50,6 +53,16 @@ def facts(demo: Demo) -> dict[str, str]:
         found["RTL"] = f"{cycles:,} cycles, from the picture's start to the last result"
         found["Check"] = "the RTL's result equals the machine model's, bit for bit"
     return found
+
+
+def check_demo_folder(folder: Path, profile: bool) -> None:
+    """Refuses a folder in which the demo would replace a file that no earlier one wrote."""
+    check_results_folder(folder, [], profile=profile)
+    check_destination(folder / BUNDLE)
+    is_earlier_demo = {"format_version", "detections"} <= json_object(folder / DETECTIONS).keys()
+    for file in (DETECTIONS, PICTURE):
+        check_replaceable(folder / file, lambda _: is_earlier_demo)
+    check_replaceable(folder / PAGE, lambda path: b" on Quadring</title>" in path.read_bytes())
 
 
 def write_demo(demo: Demo, folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from quadring.quantize.images import Pair
+from quadring.quantize.fitting import Pair
 
 MOST_SHAPES = 7
 

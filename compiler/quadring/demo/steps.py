@@ -126,7 +126,7 @@ def _detections(
     table = decode(frame.outputs, (height, width))
     if table is None:
         return None
-    table = to_picture(table[table[:, 4] >= least_score], picture.size, (width, height))
+    table = to_picture(table[table[:, 4] >= least_score], picture.size, (width, height), model.fit)
     return [
         Detection(names.get(round(label), f"class {round(label)}"), round(label), score, (*box,))
         for *box, score, label in table.round(3).tolist()

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
-from quadring.quantize.images import letterbox_window
+from quadring.quantize.fitting import Pair, window
 
 CONFIDENT_SCORE = 0.25
 
 
-def to_picture(table: np.ndarray, picture: tuple[int, int], canvas: tuple[int, int]) -> np.ndarray:
-    """Undoes the letterbox, and clips to the picture. Sizes are width and height."""
-    corner, size = letterbox_window(picture, canvas)
+def to_picture(
+    table: np.ndarray, picture: Pair, canvas: Pair, fit: str = "letterbox"
+) -> np.ndarray:
+    """Undoes the fit, and clips to the picture. Sizes are width and height."""
+    corner, size = window(picture, canvas, fit)
     mapped = np.array(table, np.float64)
     fractions = (mapped[:, :4] - np.tile(corner, 2)) / np.tile(size, 2)
     mapped[:, :4] = np.clip(fractions, 0, 1) * np.tile(picture, 2)

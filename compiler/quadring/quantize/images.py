@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import PREFIXES, TiffImageFile
 
 from quadring.errors import QuadringError
-from quadring.files import LFS_ADVICE, is_lfs_pointer
+from quadring.files import LFS_ADVICE, is_lfs_pointer, starts_with
+from quadring.quantize.fitting import FITS, Pair, crop_box, window
 
 if TYPE_CHECKING:  # loading ONNX takes a second, and the camera's benches need none of it
     from quadring.onnx_import.source import Shape
@@ -23,19 +25,24 @@ LETTERBOX_GREY = 114
 MAX_PIXELS = 1 << 26
 
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
-
-Pair = tuple[int, int]
+_SAVE_AGAIN = "Save it as a PNG of 8 or 16 bits, or give the model's input as a .npy."
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """An image becomes `(pixel - mean) / std`. Three values are in the model's channel order."""
+    """An image takes the input's size as `fit` says, and becomes `(pixel - mean) / std`.
+
+    Three values are in the model's channel order.
+    """
 
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (255.0,)
     bgr: bool = False
+    fit: str = "letterbox"
 
     def __post_init__(self) -> None:
+        if self.fit not in FITS:
+            raise QuadringError(f"There is no --fit {self.fit}. Choose one of {', '.join(FITS)}.")
         for name in ("mean", "std"):
             values = tuple(float(value) for value in getattr(self, name))
             if len(values) not in (1, 3) or not np.isfinite(values).all():
@@ -63,7 +70,7 @@ def channel_axis(shape: Shape) -> int | None:
 def read_image(
     source: Path | Image.Image, shape: Shape, preprocessing: Preprocessing
 ) -> NDArray[np.float32]:
-    """The image, letterboxed and normalised, as a model input of this shape."""
+    """The image, fitted and normalised, as a model input of this shape."""
     axis = channel_axis(shape)
     if axis is None:
         raise QuadringError(
@@ -74,7 +81,7 @@ def read_image(
     if grey and max(len(set(preprocessing.mean)), len(set(preprocessing.std))) > 1:
         raise QuadringError("The model takes grey images. Give --mean and --std one value each.")
     height, width = shape[2:] if axis == 1 else shape[1:3]
-    image = letterbox(open_image(source), width, height)
+    image = fitted(open_image(source), (width, height), preprocessing.fit)
     pixels = np.asarray(image.convert("L") if grey else image, np.float32).reshape(
         height, width, -1
     )
@@ -110,12 +117,15 @@ def open_image(source: Path | Image.Image) -> Image.Image:
                 raise UnreadableInput(too_large)
             if not file.width * file.height:
                 raise UnreadableInput(f"{path}: has no pixels. Check how it was cropped.")
-            file.load()
-            return _in_8_bits(_upright(file), path).convert("RGB")
+            levels = _tiff_levels(file, path) if isinstance(file, TiffImageFile) else None
+            _load(file)
+            return _in_8_bits(_upright(file), levels or _levels(file, path)).convert("RGB")
     except Image.DecompressionBombError as error:
         raise UnreadableInput(too_large) from error
     except UnidentifiedImageError as error:
         unknown = "is not a JPEG, PNG, BMP or WebP image. Give one of those, or a .npy."
+        if starts_with(Path(path), tuple(PREFIXES)):
+            unknown = f"is a damaged TIFF, or one with float or 32-bit pixels. {_SAVE_AGAIN}"
         problem = LFS_ADVICE if is_lfs_pointer(Path(path)) else unknown
         raise UnreadableInput(f"{path}: {problem}") from error
     except (OSError, ValueError, SyntaxError) as error:
@@ -123,17 +133,55 @@ def open_image(source: Path | Image.Image) -> Image.Image:
         raise UnreadableInput(f"{path}: cannot be read ({reason}). Check the file.") from error
 
 
-def _in_8_bits(image: Image.Image, path: str) -> Image.Image:
-    """`convert` would clip 16-bit grey, and turn floats from 0 to 1 black."""
-    if not image.mode.startswith(("I", "F")):
+def _load(image: Image.Image) -> None:
+    if not isinstance(image, TiffImageFile):
+        image.load()
+        return
+    # Pillow maps a named file straight into the upright size, which shears a picture on its side.
+    name, image.filename = image.filename, ""
+    try:
+        image.load()
+    finally:
+        image.filename = name
+
+
+def _unknown_white(path: str) -> UnreadableInput:
+    return UnreadableInput(
+        f"{path}: has float, signed or 32-bit pixels, which do not say what white is. {_SAVE_AGAIN}"
+    )
+
+
+def _levels(image: Image.Image, path: str) -> tuple[int, int]:
+    """The values of black and white, if the picture is grey and deeper than 8 bits."""
+    if image.mode == "F":
+        raise _unknown_white(path)
+    if image.mode == "I" and image.format != "PPM":  # which Pillow scales to 16 bits
+        values = np.asarray(image)
+        if values.min() < 0 or not 0xFF < values.max() <= 0xFFFF:
+            raise _unknown_white(path)
+    return 0, 0xFFFF
+
+
+def _tiff_levels(image: TiffImageFile, path: str) -> tuple[int, int]:
+    """As `_levels`, from the tags, of which Pillow heeds only some."""
+    tags, names = image.tag_v2, ExifTags.Base
+    bits = max(tags.get(names.BitsPerSample, (1,)))
+    if bits > 16 or set(tags.get(names.SampleFormat, (1,))) != {1}:
+        raise _unknown_white(path)
+    in_planes = tags.get(names.PlanarConfiguration) == 2 and len(image.getbands()) > 1
+    if bits > 8 and in_planes and not image.use_load_libtiff:  # Pillow takes bytes for pixels
+        raise UnreadableInput(f"{path}: has 16-bit colours in separate planes. {_SAVE_AGAIN}")
+    largest = (1 << bits) - 1
+    return (largest, 0) if tags.get(names.PhotometricInterpretation) == 0 else (0, largest)
+
+
+def _in_8_bits(image: Image.Image, levels: tuple[int, int]) -> Image.Image:
+    """`convert` would clip deep grey."""
+    if not image.mode.startswith("I"):
         return image
-    levels = np.asarray(image)
-    if image.mode == "F" or levels.min() < 0 or levels.max() > 0xFFFF:
-        raise UnreadableInput(
-            f"{path}: has float, signed or 32-bit pixels, which do not say what white is. "
-            "Save it with 8 or 16 bits, or give the model's input as a .npy."
-        )
-    return Image.fromarray(np.rint(levels / 257).astype(np.uint8))
+    black, white = levels
+    shares = (np.asarray(image, np.float32) - black) / (white - black)
+    return Image.fromarray(np.rint(255 * shares).astype(np.uint8))
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -148,16 +196,17 @@ def _upright(image: Image.Image) -> Image.Image:
     return ImageOps.exif_transpose(bare)
 
 
-def letterbox_window(picture: Pair, canvas: Pair) -> tuple[Pair, Pair]:
-    """The corner and the size of a picture on its canvas. Pairs are across, then down."""
-    ratio = min(canvas[0] / picture[0], canvas[1] / picture[1])
-    size = max(1, round(picture[0] * ratio)), max(1, round(picture[1] * ratio))
-    return ((canvas[0] - size[0]) // 2, (canvas[1] - size[1]) // 2), size
+def fitted(image: Image.Image, canvas: Pair, fit: str) -> Image.Image:
+    """The image at the size of a model's input."""
+    if fit == "letterbox":
+        return letterbox(image, *canvas)
+    box = crop_box(image.size, canvas) if fit == "crop" else None
+    return image.resize(canvas, Image.Resampling.BILINEAR, box)
 
 
 def letterbox(image: Image.Image, width: int, height: int) -> Image.Image:
     """Scales the image to fit, keeping its proportions, and centres it on grey."""
-    corner, size = letterbox_window(image.size, (width, height))
+    corner, size = window(image.size, (width, height))
     canvas = Image.new("RGB", (width, height), (LETTERBOX_GREY,) * 3)
     canvas.paste(image.resize(size, Image.Resampling.BILINEAR), corner)
     return canvas

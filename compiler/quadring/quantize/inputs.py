@@ -58,7 +58,7 @@ class ModelInput:
         if array.shape not in (self.shape, self.shape[1:]):
             raise UnreadableInput(
                 f"{origin}: has shape {list(array.shape)}. "
-                f"Give one input of the model's shape, {list(self.shape)}."
+                f"Give an input of the model's shape, {list(self.shape)}, or a stack of them."
             )
         if array.dtype.kind not in "fiub":
             raise UnreadableInput(f"{origin}: holds {array.dtype} values. Give float32 ones.")

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 DESCRIPTION_FILE = "interface.json"
 BEFORE_FILE = "host_before.onnx"
 AFTER_FILE = "host_after.onnx"
+NOTABLE_SATURATION = 0.01  # the share of an input's values that is worth a warning
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,21 @@ class HostInterface:
 
     def encode(self, model_input: np.ndarray) -> NDArray[np.int8]:
         """The `[height, width, channels]` values of the integer graph's input."""
+        return np.clip(self._codes(model_input), -128, 127).astype(np.int8)
+
+    def saturation(self, model_input: np.ndarray) -> float:
+        """The share of the values that `encode` clips.
+
+        One step does not count, as many QDQ grids end that far short of white.
+        """
+        codes = self._codes(model_input)
+        return float(np.mean((codes < -129) | (codes > 128)))
+
+    def _codes(self, model_input: np.ndarray) -> np.ndarray:
         real = self.input.entering_dies(self.input.checked(np.asarray(model_input), "input"))
         with np.errstate(over="ignore"):  # divides in float32, as QuantizeLinear does
             steps = np.rint(real / np.array(self.input_coding.scale, np.float32))
-        return np.clip(steps + self.input_coding.zero_point, -128, 127).astype(np.int8)
+        return steps + self.input_coding.zero_point
 
     def decode(self, outputs: Sequence[np.ndarray]) -> dict[str, Floats]:
         """The model's outputs by name, from the graph's `[height, width, channels]` ones."""

@@ -18,10 +18,28 @@ CalibrationSource: TypeAlias = AnyPath | Iterable[Input]
 T = TypeVar("T")
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
+    """One input, not yet read."""
+
     source: Path | Image.Image | np.ndarray
     origin: str  # for messages
     in_folder: bool = False
+    position: int | None = None  # in the stack that the file holds
+
+    @property
+    def path(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) else None
+
+    def load(self) -> Input:
+        """A stack is mapped anew for each input, because pages count as memory while mapped."""
+        if self.path is None or self.position is None:
+            return self.source
+        path, position, stack = self.path, self.position, open_array(self.path)
+        if stack.flags.c_contiguous:
+            return np.array(stack[position])
+        # In Fortran order, every input is spread over the whole file.
+        columns = [np.array(open_array(path)[position, ..., n]) for n in range(stack.shape[-1])]
+        return np.stack(columns, axis=-1)
 
 
 class Entries:
@@ -30,7 +48,7 @@ class Entries:
     def __init__(self, inputs: Input | Iterable[Input], shape: Shape, name: str = "inputs") -> None:
         self.folders: list[Path] = []
         self.skipped: dict[str, str] = {}  # by path, with the reason
-        self._entries: list[_Entry] = []
+        self._entries: list[Entry] = []
         if isinstance(inputs, str | bytes | np.ndarray) or not isinstance(inputs, Iterable):
             self._add(inputs, name, shape)
         else:
@@ -39,21 +57,40 @@ class Entries:
 
     def _add(self, source: object, origin: str, shape: Shape) -> None:
         if isinstance(source, np.ndarray) and _is_stack(source, shape):
-            self._entries += [_Entry(each, f"{origin}[{n}]") for n, each in enumerate(source)]
+            self._entries += [Entry(each, f"{origin}[{n}]") for n, each in enumerate(source)]
         elif isinstance(source, np.ndarray | Image.Image):
-            self._entries.append(_Entry(source, origin))
+            self._entries.append(Entry(source, origin))
         elif not isinstance(source, str | PathLike):
             raise QuadringError(
                 f"{origin}: is of type {type(source).__name__}. "
                 "Give a path, a Pillow image or a numpy array."
             )
         elif Path(source).is_dir():
-            files, hidden = files_under(Path(source))
+            files, left_out = files_under(Path(source))
             self.folders.append(Path(source))
-            self.skipped |= {str(file): f"{file}: is hidden, or no file." for file in hidden}
-            self._entries += [_Entry(file, str(file), in_folder=True) for file in files]
+            self.skipped |= {str(path): f"{path}: {why}." for path, why in left_out.items()}
+            for file in files:
+                self._add_file(file, shape, in_folder=True)
         else:
-            self._entries.append(_Entry(Path(source), str(source)))
+            self._add_file(Path(source), shape, in_folder=False)
+
+    def _add_file(self, path: Path, shape: Shape, in_folder: bool) -> None:
+        count = _stacked_count(path, shape)
+        if count is None:
+            self._entries.append(Entry(path, str(path), in_folder))
+        else:
+            self._entries += [Entry(path, f"{path}[{n}]", in_folder, n) for n in range(count)]
+        if count == 0:
+            self.skipped[str(path)] = f"{path}: is a stack of no inputs."
+
+    def nothing_to_run(self) -> QuadringError:
+        where = ", ".join(map(str, self.folders)) or "the list"
+        advice = f"Give images, or .npy files.{self.why_empty}"
+        return QuadringError(f"There is no input in {where}. {advice}")
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"Skipped {reason}" for reason in self.skipped.values()]
 
     @property
     def why_empty(self) -> str:
@@ -65,20 +102,31 @@ class Entries:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def read(self, reader: Callable[[Input, str], T]) -> Iterator[tuple[Input, T | None]]:
-        """Each source with what `reader` makes of it, or with None if it is skipped."""
-        for source, origin, in_folder in self._entries:
+    def read(self, reader: Callable[[Input, str], T]) -> Iterator[tuple[Entry, T | None]]:
+        """Each entry with what `reader` makes of it, or with None if it is skipped."""
+        for entry in self._entries:
             try:
-                value = reader(source, origin)
+                value = reader(entry.load(), entry.origin)
             except UnreadableInput as error:
-                if not in_folder:
+                if not entry.in_folder:
                     raise
-                self.skipped[origin], value = str(error), None
-            yield source, value
+                self.skipped[entry.origin], value = str(error), None
+            yield entry, value
 
 
 def _is_stack(array: np.ndarray, shape: Shape) -> bool:
     return array.shape[1:] in (shape, shape[1:])
+
+
+def _stacked_count(path: Path, shape: Shape) -> int | None:
+    """None unless the file is a stack. What is wrong with a file is said when it is read."""
+    try:
+        array = open_array(path) if is_array_file(path) else None
+    except UnreadableInput:
+        return None
+    if array is None or array.shape == shape or not _is_stack(array, shape):
+        return None
+    return len(array)
 
 
 class Samples:
@@ -87,10 +135,9 @@ class Samples:
     def __init__(self, source: CalibrationSource, model_input: ModelInput) -> None:
         self.path = Path(source) if isinstance(source, str | PathLike) else "calibrate"
         self._input = model_input
-        shape, inputs = model_input.shape, source
         if isinstance(self.path, Path) and not self.path.is_dir():
-            inputs = _open_stack(self.path, shape)
-        self._entries = Entries(inputs, shape, str(self.path))
+            _check_stack(self.path, model_input.shape)
+        self._entries = Entries(source, model_input.shape, str(self.path))
 
     @property
     def why_empty(self) -> str:
@@ -108,7 +155,7 @@ class Samples:
         return (sample for _, sample in self._entries.read(self._input.read))
 
 
-def _open_stack(path: Path, shape: Shape) -> np.ndarray:
+def _check_stack(path: Path, shape: Shape) -> None:
     if not is_array_file(path):
         problem = "is neither a folder nor a .npy file" if path.exists() else "does not exist"
         raise QuadringError(
@@ -120,4 +167,3 @@ def _open_stack(path: Path, shape: Shape) -> np.ndarray:
             f"{path}: has shape {list(stack.shape)}. Stack the model's inputs on "
             f"the first axis, as [N, {', '.join(map(str, shape[1:]))}]."
         )
-    return stack

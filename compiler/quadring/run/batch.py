@@ -1,26 +1,28 @@
 """Streams a batch of inputs through a bundle, on the machine model or on the RTL."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
 from quadring.profile import page, timeline
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import Input
-from quadring.quantize.samples import Entries
-from quadring.run.camera import camera_lanes
+from quadring.quantize.samples import Entries, Entry
+from quadring.quantize.saturation import SaturationWatch
+from quadring.run.camera import Lane, camera_lanes
 from quadring.run.driver import frame_timeout, whole_frame_queue
+from quadring.run.folder import profile_checksums
 from quadring.run.harness import harness_program
 from quadring.run.measurements import engine_profiles, layer_profiles, measured_times
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
 from quadring.run.pins import faults_in
-from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, distinct_names
+from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, frame_names
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.spec.camera import PixelFormat
@@ -30,6 +32,7 @@ from quadring.spec.ram import ram_bytes
 from quadring.spec.registers import REGISTERS
 
 TARGETS = ("model", "rtl")
+TRACED_FRAMES = 20  # the timeline ends with this frame, so that memory does not grow with a run
 
 Status = Callable[[str], None]
 
@@ -43,48 +46,69 @@ class NotForCamera(QuadringError):
         return f"{str(self).partition('. ')[0]}."
 
 
-@dataclass(frozen=True)
 class Batch:
-    """Every input is read first, so that a bad one is found before a long simulation."""
+    """Reads every input once to check it, so that a bad one is found before a long simulation.
 
-    names: list[str]
-    paths: list[Path | None]
-    frames: list[np.ndarray | SensorFrame]  # the integer graph's input, or what a sensor sends
-    warnings: list[str]
+    It keeps none of them, and reads each again when its turn comes.
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        interface: HostInterface,
+        inputs: Input | Iterable[Input],
+        camera: PixelFormat | None,
+    ) -> None:
+        self.camera = camera
+        self._interface, self._canvas = interface, (bundle.input.width, bundle.input.height)
+        self._lanes = () if camera is None else _camera_lanes(bundle, interface)
+        self.entries: list[Entry] = []
+        self._piped: dict[int, np.ndarray | SensorFrame] = {}  # a pipe can be read only once
+        entries, watch = Entries(inputs, interface.input.shape), SaturationWatch()
+        for entry, given in entries.read(self._read):
+            if given is None:
+                continue
+            if entry.path and not entry.path.is_file():
+                self._piped[len(self.entries)] = given
+            watch.note(entry.origin, interface.saturation(self._model_input(given)))
+            self.entries.append(entry)
+        if not self.entries:
+            raise entries.nothing_to_run()
+        self.names = frame_names(self.entries)
+        self.warnings = [*entries.warnings, *watch.warnings(interface.input.name)]
+
+    def _read(self, source: Input, origin: str) -> np.ndarray | SensorFrame:
+        model_input = self._interface.input
+        if self.camera is None:
+            return model_input.read(source, origin)
+        fit = model_input.preprocessing.fit
+        return read_frame(source, self._canvas, self.camera, self._lanes, fit)
+
+    def _model_input(self, given: np.ndarray | SensorFrame) -> np.ndarray:
+        if not isinstance(given, SensorFrame):
+            return given
+        levels = bridge_output(given.lines, replace(given.settings, lanes=()))
+        return self._interface.input.read(Image.fromarray(levels.astype(np.uint8)))
+
+    def given(self) -> Iterator[np.ndarray | SensorFrame]:
+        """The model's own inputs, or what a sensor sends."""
+        for index, entry in enumerate(self.entries):
+            piped = self._piped.get(index)
+            yield self._read(entry.load(), entry.origin) if piped is None else piped
+
+    def frames(self) -> Iterator[np.ndarray | SensorFrame]:
+        """The integer graph's inputs, or what a sensor sends."""
+        for given in self.given():
+            yield given if isinstance(given, SensorFrame) else self._interface.encode(given)
 
 
-def read_batch(
-    bundle: Bundle,
-    interface: HostInterface,
-    inputs: Input | Iterable[Input],
-    camera: PixelFormat | None,
-) -> Batch:
-    if camera is not None:
-        try:
-            lanes = camera_lanes(interface)
-            whole_frame_queue(bundle)
-        except QuadringError as error:
-            raise NotForCamera(str(error)) from None
-
-    def read(source: Input, origin: str) -> np.ndarray | SensorFrame:
-        if camera is None:
-            return interface.encode(interface.input.read(source, origin))
-        return read_frame(source, (bundle.input.width, bundle.input.height), camera, lanes)
-
-    entries = Entries(inputs, interface.input.shape)
-    found = [
-        (source if isinstance(source, Path) else None, frame)
-        for source, frame in entries.read(read)
-        if frame is not None
-    ]
-    if not found:
-        where = ", ".join(map(str, entries.folders)) or "the list"
-        advice = f"Give images, or .npy files.{entries.why_empty}"
-        raise QuadringError(f"There is no input in {where}. {advice}")
-    paths = [path for path, _ in found]
-    stems = [path.stem if path else f"frame{index}" for index, path in enumerate(paths)]
-    warnings = [f"Skipped {reason}" for reason in entries.skipped.values()]
-    return Batch(distinct_names(stems), paths, [frame for _, frame in found], warnings)
+def _camera_lanes(bundle: Bundle, interface: HostInterface) -> tuple[Lane, ...]:
+    try:
+        lanes = camera_lanes(interface)
+        whole_frame_queue(bundle)
+    except QuadringError as error:
+        raise NotForCamera(str(error)) from None
+    return lanes
 
 
 def _streamed(bundle: Bundle, frame: np.ndarray | SensorFrame) -> bytes:
@@ -94,25 +118,31 @@ def _streamed(bundle: Bundle, frame: np.ndarray | SensorFrame) -> bytes:
 
 
 def _on_model(bundle: Bundle, batch: Batch) -> Iterator[FrameResult]:
-    frames = (_streamed(bundle, frame) for frame in batch.frames)
+    frames = (_streamed(bundle, frame) for frame in batch.frames())
     return (FrameResult(data) for data in MachineModel(bundle).run(frames))
 
 
 def _on_rtl(
     bundle: Bundle, batch: Batch, report: dict[str, Any], files: dict[str, str], status: Status
 ) -> Iterator[FrameResult]:
-    first = batch.frames[0]
+    first = next(batch.frames())
     camera = first.settings if isinstance(first, SensorFrame) else None
-    frames = (f if isinstance(f, SensorFrame) else _streamed(bundle, f) for f in batch.frames)
+    frames = (f if isinstance(f, SensorFrame) else _streamed(bundle, f) for f in batch.frames())
     program = harness_program(bundle.machine, lambda: status("Building the RTL (once)"))
     with RtlMachine(program) as rtl:
         status("Loading the dies")
         rtl.start(bundle, camera)
         patience = frame_timeout(bundle) + 1_000_000
-        all_completed = True
-        for result in rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}")):
+        all_completed, trace = True, None
+        results = rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}"))
+        for count, result in enumerate(results, 1):
             all_completed &= result.aborted is None
+            if count == TRACED_FRAMES < len(batch.names):
+                trace = rtl.trace()
+            elif trace is not None:
+                rtl.trace()  # lest the harness pile up the rest
             yield result
+        rtl.finish(patience)
         dies = bundle.machine.dies
         for die in range(dies):
             status_word = rtl.read(REGISTERS["SEQUENCER_STATUS"].address(die))
@@ -120,10 +150,11 @@ def _on_rtl(
                 report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
         # The counters hold an unknown part of an aborted frame's work.
-        report["layers"] = layer_profiles(bundle, rtl, len(batch.frames)) if all_completed else []
+        report["layers"] = layer_profiles(bundle, rtl, len(batch.names)) if all_completed else []
         report["engines"] = engine_profiles(bundle, rtl) if all_completed else []
         if all_completed:
-            times, queue = measured_times(bundle, rtl), bundle.camera_queue if camera else None
+            times = measured_times(bundle, rtl.trace() if trace is None else trace)
+            queue = bundle.camera_queue if camera else None
             files[timeline.FILE] = timeline.timeline(
                 bundle.dies, bundle.report["layers"], times, "rtl", queue
             )
@@ -137,17 +168,18 @@ def run_batch(
     on: str,
     check: bool,
     status: Status,
-    on_frame: Callable[[], None],
+    on_frame: Callable[[Frame], None],
+    keep_outputs: bool = True,
 ) -> Run:
+    """`on_frame` gets each frame as it ends, with its outputs."""
     if on not in TARGETS:
         raise QuadringError(f"Cannot run on {on}. Choose {' or '.join(TARGETS)}.")
     if check and on != "rtl":
         raise QuadringError("--check compares the RTL with the machine model. Add --on rtl.")
-    first = batch.frames[0]
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
-        "camera": first.settings.format.name.lower() if isinstance(first, SensorFrame) else None,
+        "camera": None if batch.camera is None else batch.camera.name.lower(),
         "checked": check,
         "frames": [],
         "macs": bundle.report["macs"],
@@ -165,32 +197,34 @@ def run_batch(
     expected = _on_model(bundle, batch) if check else None
 
     frames = []
-    for result, name, path in zip(results, batch.names, batch.paths, strict=True):
+    for result, name, entry in zip(results, batch.names, batch.entries, strict=True):
+        origin = entry.origin if entry.path else name
         wanted = next(expected).data if expected else result.data
         outputs = {}
         if result.aborted is None:
             if len(result.data) != bundle.result_words * WORD_BYTES:
-                raise RtlError(f"The result for {path or name} has the wrong length.")
+                raise RtlError(f"The result for {origin} has the wrong length.")
             if result.data != wanted:
                 raise RtlError(
-                    f"The RTL's result for {path or name} differs from the machine model's. "
+                    f"The RTL's result for {origin} differs from the machine model's. "
                     "Run the regression to find the module at fault."
                 )
             outputs = interface.decode(bundle.split_results(result.data))
-        frames.append(
-            Frame(
-                name=name,
-                path=path,
-                status="completed" if result.aborted is None else "aborted",
-                cause=result.aborted,
-                die=result.die,
-                outputs=outputs,
-                start_cycle=result.start_cycle,
-                end_cycle=result.end_cycle,
-            )
+        frame = Frame(
+            name=name,
+            path=entry.path,
+            position=entry.position,
+            status="completed" if result.aborted is None else "aborted",
+            cause=result.aborted,
+            die=result.die,
+            outputs=outputs,
+            start_cycle=result.start_cycle,
+            end_cycle=result.end_cycle,
         )
-        on_frame()
+        on_frame(frame)
+        frames.append(frame if keep_outputs else replace(frame, outputs={}))
     report["frames"] = [describe_frame(frame) for frame in frames]
+    report["profile"] = profile_checksums(files)
     faults = (
         f"Die {e['die']} reports {', '.join(e['faults'])}." for e in report["sequencer_faults"]
     )

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from quadring.errors import QuadringError
-from quadring.quantize.images import Pair, channel_axis, letterbox_window
+from quadring.quantize import fitting
+from quadring.quantize.fitting import Pair
+from quadring.quantize.images import channel_axis
 from quadring.spec.camera import (
     CAMERA_LANES,
     CAMERA_SETTINGS,
@@ -49,10 +51,28 @@ class CameraSettings:
     def letterboxing(
         cls, picture: Pair, canvas: Pair, format: PixelFormat, lanes: tuple[Lane, ...] = ()
     ) -> CameraSettings:
-        """Places the picture as the host's own preprocessing does. Lines hold whole pairs."""
-        corner, window = letterbox_window(picture, canvas)
+        """Places the picture as the host's own letterbox does."""
+        return cls._placing(picture, canvas, *fitting.window(picture, canvas), format, lanes)
+
+    @classmethod
+    def stretching(
+        cls, picture: Pair, canvas: Pair, format: PixelFormat, lanes: tuple[Lane, ...] = ()
+    ) -> CameraSettings:
+        """Fills the canvas with the picture."""
+        return cls._placing(picture, canvas, (0, 0), canvas, format, lanes)
+
+    @classmethod
+    def _placing(
+        cls,
+        picture: Pair,
+        canvas: Pair,
+        corner: Pair,
+        window: Pair,
+        format: PixelFormat,
+        lanes: tuple[Lane, ...],
+    ) -> CameraSettings:
         across, down = (round((picture[n] << STEP_FRACTION_BITS) / window[n]) for n in (0, 1))
-        sensor = picture[0] + picture[0] % 2, picture[1]
+        sensor = picture[0] + picture[0] % 2, picture[1]  # lines hold whole pairs
         return cls(format, sensor, canvas, corner, window, (across, down), lanes)
 
     @property

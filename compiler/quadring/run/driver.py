@@ -52,7 +52,9 @@ def _await_state(state: RingState, meaning: str) -> Expect:
 
 def frame_timeout(bundle: Bundle) -> int:
     """Host cycles. It is generous, so that dies on a quarter of the host's clock still meet it."""
-    return min(8 * int(bundle.report["predicted_latency"]) + 100_000, 0xFFFF_FFFF)
+    # With rows that nothing reads, a frame goes on long after its result.
+    cycles = max(int(bundle.report[f"predicted_{each}"]) for each in ("latency", "interval"))
+    return min(8 * cycles + 100_000, 0xFFFF_FFFF)
 
 
 def _write_each(name: str, values: list[int]) -> Writes:

@@ -46,8 +46,8 @@ def engine_profiles(bundle: Bundle, rtl: RtlMachine) -> list[dict[str, Any]]:
     return profiles
 
 
-def measured_times(bundle: Bundle, rtl: RtlMachine) -> Times:
-    cycles, pins = rtl.trace().T
+def measured_times(bundle: Bundle, trace: np.ndarray) -> Times:
+    cycles, pins = trace.T
     times = {}
     for die, queue in _engines(bundle):
         masks = (ENGINE_TRACE.pack(**{field: 1 << queue}) for field in ("issued", "done"))

@@ -26,6 +26,7 @@ from quadring.spec.uop import Queue
 __all__ = ["FrameResult", "RtlError", "RtlMachine"]
 
 SLICE_CYCLES = 20_000
+FINISH_CYCLES = 100
 POLL_TRIES = 200
 
 
@@ -189,7 +190,7 @@ class RtlMachine:
         queued = waited = 0
         frame = next(upcoming, None)
         from_camera = isinstance(frame, SensorFrame)
-        while ledger.open or frame is not None:
+        while ledger.open or queued or frame is not None:
             if frame is not None and not queued and self._offer(frame, ledger):
                 frame = next(upcoming, None)
             progress = self.advance(SLICE_CYCLES)
@@ -204,3 +205,11 @@ class RtlMachine:
                 yield result
             if waited > patience:
                 raise RtlError(f"The RTL gave no result in {patience:,} cycles.")
+
+    def finish(self, patience: int) -> None:
+        """Waits for the work on rows that nothing reads, which may outlast the last result."""
+        for _ in range(0, patience, FINISH_CYCLES):
+            if not self._fields(RING_REGISTERS["RING_STATUS"])["in_flight"]:
+                return
+            self.advance(FINISH_CYCLES)
+        raise RtlError(f"The RTL did not finish its last frame in {patience:,} cycles.")

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from quadring.quantize.images import Pair, UnreadableInput, letterbox_window, open_image
+from quadring.quantize.fitting import Pair, crop_box, window
+from quadring.quantize.images import UnreadableInput, open_image
 from quadring.quantize.inputs import Input, is_array_file
 from quadring.run.camera import CameraSettings, Lane
 from quadring.spec.camera import MAX_SENSOR, PixelFormat
@@ -37,18 +38,30 @@ def sensor_lines(image: Image.Image, format: PixelFormat) -> NDArray[np.uint8]:
 
 
 def read_frame(
-    source: Input, canvas: Pair, format: PixelFormat, lanes: tuple[Lane, ...]
+    source: Input,
+    canvas: Pair,
+    format: PixelFormat,
+    lanes: tuple[Lane, ...],
+    fit: str = "letterbox",
 ) -> SensorFrame:
-    """The image as a sensor of its own size sees it, or as the largest sensor does."""
+    """The image as a sensor of its own size sees it, or as the largest sensor does.
+
+    The bridge cannot crop, so for a crop the sensor sends only its middle, as real ones can.
+    """
     if isinstance(source, np.ndarray):
         raise _not_a_picture("An array")
     picture = source if isinstance(source, Image.Image) else Path(source)
     if isinstance(picture, Path) and is_array_file(picture):
         raise _not_a_picture(str(picture))
     image = open_image(picture)
+    if fit == "crop":
+        left, top, right, bottom = map(round, crop_box(image.size, canvas))
+        left, top = min(left, image.width - 1), min(top, image.height - 1)
+        image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
     if image.width > MAX_SENSOR[0] or image.height > MAX_SENSOR[1]:
-        image = image.resize(letterbox_window(image.size, MAX_SENSOR)[1], Image.Resampling.BILINEAR)
-    settings = CameraSettings.letterboxing(image.size, canvas, format, lanes)
+        image = image.resize(window(image.size, MAX_SENSOR)[1], Image.Resampling.BILINEAR)
+    place = CameraSettings.letterboxing if fit == "letterbox" else CameraSettings.stretching
+    settings = place(image.size, canvas, format, lanes)
     return SensorFrame(sensor_lines(image, format), settings)
 
 

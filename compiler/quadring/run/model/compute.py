@@ -1,7 +1,8 @@
 """What the compute engine makes of one UOP."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from quadring.spec.machine import LANES, WORD_BYTES
 from quadring.spec.uop import TILE_WORDS, Opcode
 
 BELOW_EVERY_TAP = -256
+_MOST_GATHERED = 1 << 21  # values under a convolution's taps that are copied at once
 
 
 def decode_knots(table: bytes) -> Integers:
@@ -97,11 +99,18 @@ class Band:
 
 def _convolve(band: Band) -> Integers:
     region = np.concatenate([band.region(index) for index in band.sources], axis=2)
-    taps = np.stack([tap.reshape(*tap.shape[:2], -1, LANES) for tap in band.taps(region)], axis=3)
-    weights = band.tiles(Opcode.CONV).transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
-    # Sums stay far below 2**53, so BLAS is exact.
-    sums = taps.reshape(-1, len(weights)).astype(np.float64) @ weights.astype(np.float64)
-    return sums.astype(np.int64).reshape(*taps.shape[:2], -1)
+    pixels, inputs = len(band.rows) * band.output.width, region.shape[2]
+    outputs = band.output.groups * LANES
+    # Tiles go by input group and then by tap. This is `[tap, input, output]`.
+    tiles = band.tiles(Opcode.CONV).reshape(band.output.groups, inputs // LANES, -1, LANES, LANES)
+    weights = tiles.transpose(2, 1, 3, 0, 4).reshape(-1, inputs, outputs)
+    taps, at_once = band.taps(region), max(1, _MOST_GATHERED // (pixels * inputs))
+    sums = np.zeros((pixels, outputs))  # they stay far below 2**53, so BLAS is exact
+    for first in range(0, len(weights), at_once):
+        gathered = np.concatenate(list(islice(taps, at_once)), axis=2, dtype=np.float64)
+        factors = weights[first : first + at_once].reshape(-1, outputs).astype(np.float64)
+        sums += gathered.reshape(pixels, -1) @ factors
+    return sums.astype(np.int64).reshape(len(band.rows), -1, outputs)
 
 
 def _convolve_depthwise(band: Band, opcode: Opcode) -> Integers:
@@ -122,7 +131,7 @@ def accumulate(opcode: Opcode, band: Band) -> Integers:
         return band.region(band.sources[0]).astype(np.int64) * band.region(band.sources[1])
     if opcode == Opcode.MAX:
         region = band.region(band.sources[0], pad=BELOW_EVERY_TAP)
-        return np.max(list(band.taps(region)), axis=0).astype(np.int64)
+        return reduce(np.maximum, band.taps(region)).astype(np.int64)
     zero = np.zeros((), np.int64)
     total = sum(band.taps(band.region(band.sources[0])), zero)
     return (

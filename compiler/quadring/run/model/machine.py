@@ -106,20 +106,32 @@ class MachineModel:
         self._results: deque[bytes] = deque()
 
     def run(self, frames: Iterable[bytes]) -> Iterator[bytes]:
-        """Each frame of the input stream gives one of the result stream."""
+        """Each frame of the input stream gives one of the result stream.
+
+        A result may be complete before rows that nothing reads have come in or been computed, so
+        the run ends only when no engine can move.
+        """
         pending, upcoming = 0, iter(frames)
         while True:
             if not self._input and (data := next(upcoming, None)) is not None:
                 self._input += data
                 pending += 1
-            if not pending:
-                return
-            self._advance()
+            if not self._advance():
+                break
             while self._results:
                 pending -= 1
                 yield self._results.popleft()
+        if pending or self._input:
+            stuck = [
+                f"die {index} {name.name.lower()} UOP {queue.fetched % len(queue.uops)}"
+                for index, die in enumerate(self._dies)
+                for name, queue in die.queues.items()
+            ]
+            raise ModelError(
+                f"The bundle deadlocks at {', '.join(stuck)}. Compile the model again."
+            )
 
-    def _advance(self) -> None:
+    def _advance(self) -> bool:
         """One engine, chosen at random, does all that it can: lopsided orders find more faults."""
         movers = [partial(self._finish, packets) for packets in self._packets.values()]
         for die in self._dies:
@@ -134,13 +146,8 @@ class MachineModel:
             if move():
                 while move():
                     pass
-                return
-        stuck = [
-            f"die {index} {name.name.lower()} UOP {queue.fetched % len(queue.uops)}"
-            for index, die in enumerate(self._dies)
-            for name, queue in die.queues.items()
-        ]
-        raise ModelError(f"The bundle deadlocks at {', '.join(stuck)}. Compile the model again.")
+                return True
+        return False
 
     def _run_program(self, die: _Die) -> bool:
         """One instruction. A program that never holds is stopped once it is a frame ahead."""

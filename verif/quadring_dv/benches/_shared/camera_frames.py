@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 
-from quadring.quantize.images import Pair
+from quadring.quantize.fitting import Pair
 from quadring.run.camera import CameraSettings, Lane
 from quadring.run.sensor import SensorFrame
 from quadring.spec.camera import CAMERA_LANES, Colour, PixelFormat

@@ -1,0 +1,30 @@
+"""Warns of inputs that do not fit the range that the dies' input has."""
+
+from quadring.quantize.interface import NOTABLE_SATURATION
+
+_MOST_NAMED = 3
+_REMEDY = (
+    "Compile with the model's own --mean and --std, and calibrate on inputs like these. "
+    "An array is not preprocessed, so it must be in the model's units already."
+)
+
+
+class SaturationWatch:
+    """Takes each input's `HostInterface.saturation`, and names the first few that are notable."""
+
+    def __init__(self) -> None:
+        self._named: list[str] = []
+        self._count = 0
+
+    def note(self, origin: str, share: float) -> None:
+        if share >= NOTABLE_SATURATION:
+            self._count += 1
+            if self._count <= _MOST_NAMED:
+                self._named.append(f"{origin} ({share:.0%} of its values are clipped)")
+
+    def warnings(self, input_name: str) -> list[str]:
+        if not self._count:
+            return []
+        others = self._count - len(self._named)
+        named = ", ".join(self._named) + (f" and {others:,} more" if others else "")
+        return [f"The range of the model's input, {input_name}, is saturated by {named}. {_REMEDY}"]
