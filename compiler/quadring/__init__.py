@@ -11,12 +11,21 @@ from typing import TYPE_CHECKING
 
 from quadring.errors import QuadringError
 
-__all__ = ["CompiledModel", "Frame", "Input", "QuadringError", "Run", "compile", "load"]
+__all__ = [
+    "Comparison",
+    "CompiledModel",
+    "Frame",
+    "Input",
+    "QuadringError",
+    "Run",
+    "compile",
+    "load",
+]
 
 __version__: str
 
 if TYPE_CHECKING:
-    from quadring.api import CompiledModel, Frame, Input, Run, compile, load
+    from quadring.api import Comparison, CompiledModel, Frame, Input, Run, compile, load
 else:
     # Every simulation imports this package, and needs none of the compiler's libraries.
     def __getattr__(name: str) -> object:

@@ -40,6 +40,14 @@ def decode(outputs: Mapping[str, np.ndarray], input_hw: Size) -> np.ndarray | No
     return None
 
 
+def class_count(outputs: Mapping[str, np.ndarray], input_hw: Size) -> int | None:
+    """For outputs that `decode` knows. An end-to-end table does not show it."""
+    arrays = [np.asarray(value[0], np.float64) for value in outputs.values()]
+    if len(arrays) == 1 and _is_table(arrays[0]):
+        return None
+    return next(found[1].shape[1] for head in _HEADS if (found := head(arrays, input_hw)))
+
+
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union, of each box with each. Corners may come in either order."""
     a, b = (np.sort(boxes.reshape(-1, 2, 2), axis=1) for boxes in (first, second))

@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import re
+import tempfile
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -114,6 +115,14 @@ def check_writable(folder: Path) -> None:
     nearest = nearest_existing(folder)
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise QuadringError(f"{nearest} is not a folder that you may write to. Choose another -o.")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Leaves what was there until the new file is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".new.", dir=path.parent) as scratch:
+        Path(scratch, path.name).write_bytes(content)
+        Path(scratch, path.name).replace(path)
 
 
 def replace_folder(new: Path, folder: Path) -> None:

@@ -26,8 +26,18 @@ def test_label_files_as_people_have_them(tmp_path):
     assert read_labels(path).tolist() == wanted
 
 
+def test_a_polygon_counts_as_its_extent(tmp_path):
+    (tmp_path / "a.txt").write_text("2 0.5 -0.001 0.75 0.5 0.25 0.25\n1 0.5 0.5 0.5 0.5\n")
+    wanted = [[0.25, 0, 0.75, 0.5, 1, 2], [0.25, 0.25, 0.75, 0.75, 1, 1]]
+    assert read_labels(tmp_path / "a.txt").tolist() == wanted
+
+
 @pytest.mark.parametrize(
-    "line", ["0 .5 .5 .5", "cat .5 .5 .5 .5", "0 120 80 40 40", "1.5 .5 .5 .5 .5", "0 nan 0 0 0"]
+    "line",
+    [
+        *("0 .5 .5 .5", "cat .5 .5 .5 .5", "0 120 80 40 40", "1.5 .5 .5 .5 .5", "0 nan 0 0 0"),
+        *("0 .5 .5 .5 .5 .9", "0 10 10 20 10 20 20"),
+    ],
 )
 def test_a_bad_label_is_named_by_its_line(tmp_path, line):
     (tmp_path / "a.txt").write_text(f"0 .5 .5 .5 .5\n\n{line}\n")
@@ -48,6 +58,12 @@ def test_boxes_go_back_through_the_letterbox():
     table = np.array([[16, 24, 48, 60, 0.5, 1]])
     assert to_picture(table, (200, 100), (64, 64)).tolist() == [[50, 25, 150, 100, 0.5, 1]]
     assert to_picture(table, (100, 200), (64, 64)).tolist() == [[0, 75, 100, 187.5, 0.5, 1]]
+
+
+def test_boxes_go_back_through_a_stretch_and_a_crop():
+    table = np.array([[16, 16, 48, 64, 0.5, 1]])
+    assert to_picture(table, (200, 100), (64, 64), "stretch")[0, :4].tolist() == [50, 25, 150, 100]
+    assert to_picture(table, (200, 100), (64, 64), "crop")[0, :4].tolist() == [75, 25, 125, 100]
 
 
 def test_precision_and_agreement():
@@ -103,6 +119,40 @@ def test_a_detector_that_cannot_miss(photographs, tmp_path, capsys):
     other, _ = write_example_network(tmp_path, seed=0)
     assert quadring("eval", bundle, photographs, "--float", other) == 1
     assert "does not take the bundle's input" in capsys.readouterr().err
+
+
+def test_links_are_followed_and_stray_labels_noted(photographs, tmp_path, capsys):
+    (model, _), bundle = square_detector().write(tmp_path), tmp_path / "bundle"
+    assert quadring("compile", model, "-o", bundle, "--calibrate", photographs / "images") == 0
+    for kind in ("images", "labels"):
+        (tmp_path / "linked" / kind).mkdir(parents=True)
+        (tmp_path / "linked" / kind / "part").symlink_to(photographs / kind)
+    (photographs / "labels/renamed.txt").write_text("0 0.5 0.5 0.5 0.5")
+    (photographs / "labels/nothing.txt").write_text("2 0.5 0.5 0.5 0.5")
+    capsys.readouterr()
+    assert quadring("eval", bundle, tmp_path / "linked", "--json") == 0
+    printed = capsys.readouterr()
+    report = json.loads(printed.out)
+    assert (report["objects"], report["unknown_classes"], report["score_floor"]) == (5, [2], 0)
+    assert report["map50_95"] == pytest.approx(200 / 3)
+    assert report["unmatched_labels"] == [f"{tmp_path}/linked/labels/part/renamed.txt"]
+    assert "match no image" in printed.err and "classes 0 to 1" in printed.err
+
+
+def test_a_stretched_detector_finds_its_boxes(photographs, tmp_path, capsys):
+    (model, _), bundle = square_detector().write(tmp_path), tmp_path / "bundle"
+    for path in (photographs / "images").glob("*.PNG"):  # one cell high only when stretched
+        with Image.open(path) as image:
+            taller = image.crop((0, 0, 64, 64)).resize((128, 64))
+        taller.save(path)
+        label = photographs / f"labels/{path.stem}.txt"
+        colour, x, y, *_ = label.read_text().split()
+        label.write_text(f"{colour} {x} {float(y) / 2} 0.25 0.25")
+    flags = ["--calibrate", photographs / "images", "--fit", "stretch"]
+    assert quadring("compile", model, "-o", bundle, *flags) == 0
+    assert quadring("eval", bundle, photographs) == 0
+    printed = capsys.readouterr().out
+    assert "mAP50-95        100.0" in printed and "score floor" in printed
 
 
 def test_a_model_that_is_no_detector(photographs, tmp_path, capsys):

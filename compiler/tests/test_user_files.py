@@ -87,11 +87,53 @@ def test_a_folder_of_lfs_pointers_says_so(model, tmp_path, name):
         quadring.compile(tmp_path / "network.onnx", calibrate=tmp_path / "lfs")
 
 
-@pytest.mark.parametrize("level", [np.float32(0.5), np.int32(-1), np.int32(1 << 16)])
+@pytest.mark.parametrize("level", [np.float32(0.5), *np.int32([-1, 100, 1 << 16])])
 def test_pixels_of_unknown_range_are_refused(tmp_path, level):
     Image.fromarray(np.full((6, 8), level)).save(tmp_path / "a.tif")
     with pytest.raises(QuadringError, match="do not say what white is"):
         open_image(tmp_path / "a.tif")
+    with pytest.raises(QuadringError, match="do not say what white is"):
+        open_image(Image.fromarray(np.full((6, 8), level)))
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA", "CMYK", "I;16"])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_every_orientation_of_a_tiff(tmp_path, mode, compression):
+    white, path = PIXELS[..., 0] > 127, tmp_path / "a.tif"
+    image = Image.fromarray(white * np.uint16(65535) if mode == "I;16" else white).convert(mode)
+    # Orientations 1 to 4 are these flips, and 5 to 8 are the same flips of the transpose.
+    flips = [np.s_[:], np.s_[:, ::-1], np.s_[::-1, ::-1], np.s_[::-1]]
+    for number, upright in enumerate(
+        (each[flip] for each in (white, white.T) for flip in flips), 1
+    ):
+        image.save(path, tiffinfo={0x0112: number}, compression=compression)
+        with Image.open(path) as opened:
+            for source in (path, opened):
+                np.testing.assert_array_equal(open_image(source), np.dstack([255 * upright] * 3))
+
+
+def test_deep_grey_keeps_its_black_and_white(tmp_path):
+    grey = PIXELS[..., 0]
+    deep = Image.fromarray(grey * np.uint16(257))
+    deep.save(tmp_path / "a.pgm")
+    deep.save(tmp_path / "negative.tif", tiffinfo={262: 0})
+    np.testing.assert_array_equal(np.asarray(open_image(tmp_path / "a.pgm"))[..., 0], grey)
+    np.testing.assert_array_equal(
+        np.asarray(open_image(tmp_path / "negative.tif"))[..., 0], 255 - grey
+    )
+
+
+def test_linked_folders_are_followed_once(tmp_path):
+    for name in ("photos/a.png", "photos/real/b.png", "elsewhere/c.png", "beside.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    links = {"alias": "real", "far": "../elsewhere", "far2": "far", "loop": ".", "up": ".."}
+    for name, target in {**links, "knot": "knot"}.items():
+        (tmp_path / "photos" / name).symlink_to(target)
+    found, left_out = files.files_under(tmp_path / "photos")
+    names = [path.relative_to(tmp_path / "photos").as_posix() for path in found]
+    assert names == ["a.png", "far/c.png", "real/b.png"]
+    assert [path.name for path in left_out] == ["alias", "far2", "knot", "loop", "up"]
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff"])

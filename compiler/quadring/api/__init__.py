@@ -2,7 +2,8 @@
 
 from quadring.api.compiling import compile
 from quadring.api.model import CompiledModel, load
+from quadring.compare.result import Comparison
 from quadring.quantize.inputs import Input
 from quadring.run.results import Frame, Run
 
-__all__ = ["CompiledModel", "Frame", "Input", "Run", "compile", "load"]
+__all__ = ["Comparison", "CompiledModel", "Frame", "Input", "Run", "compile", "load"]

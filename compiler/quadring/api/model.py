@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from quadring.bundle import Bundle, read_bundle, write_bundle
+from quadring.compare.result import Comparison, check_page
 from quadring.errors import QuadringError
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import AnyPath, Input
@@ -118,6 +119,31 @@ class CompiledModel:
             if folder:
                 folder.commit(run.report, run.profile)
         return run
+
+    def compare(
+        self,
+        inputs: Input | Iterable[Input],
+        float_model: AnyPath,
+        save_to: AnyPath | None = None,
+        *,
+        progress: bool = False,
+    ) -> Comparison:
+        """Runs the inputs on the machine model and through an ONNX file, and measures the gap.
+
+        Args:
+            inputs: As for `run`. They need no labels.
+            float_model: The ONNX file that the bundle was compiled from.
+            save_to: An HTML file to write the page to, which is checked before the work starts.
+            progress: Shows progress on standard error, if that is a terminal.
+        """
+        from quadring.compare.measure import compare_bundle  # slow to import
+
+        if save_to is not None:
+            check_page(Path(save_to))
+        comparison = compare_bundle(self._bundle, inputs, Path(float_model), progress=progress)
+        if save_to is not None:
+            comparison.save(save_to)
+        return comparison
 
 
 def load(bundle: AnyPath) -> CompiledModel:

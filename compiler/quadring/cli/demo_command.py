@@ -42,6 +42,8 @@ def execute(options: argparse.Namespace) -> None:
         raise QuadringError(f"--score is {options.score}. Give a number from 0 to 1.")
     if options.image and drawn.exists() and drawn.samefile(options.image):
         raise QuadringError(f"{options.image} would be drawn over. Choose another -o.")
+    if options.model:
+        steps.check_model(options.model)
     report.check_demo_folder(folder, profile=options.on == "rtl")
 
     settings = compile_arguments(options)

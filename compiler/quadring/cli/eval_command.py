@@ -2,11 +2,12 @@
 
 import argparse
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from quadring.bundle import read_bundle
+from quadring.cli.console import warn
+from quadring.detections import LEAST_SCORE
 from quadring.errors import QuadringError
 
 EXAMPLES = """examples:
@@ -34,8 +35,7 @@ def execute(options: argparse.Namespace) -> None:
     accuracy = evaluate_bundle(
         bundle, options.folder, options.float, limit=options.limit, progress=True
     )
-    for path in accuracy.skipped:
-        print(f"quadring: warning: skipped {path}, which is not an image.", file=sys.stderr)
+    warn(accuracy.warnings)
     if options.json:
         print(json.dumps({"format_version": FORMAT_VERSION, **asdict(accuracy)}, indent=1))
         return
@@ -45,5 +45,9 @@ def execute(options: argparse.Namespace) -> None:
         figures |= {"Float mAP50-95": accuracy.float_map50_95, "Agreement": accuracy.agreement}
     for title, value in figures.items():
         print(f"{title:15}", "no objects to find" if value is None else f"{value:5.1f}")
+    if accuracy.score_floor:
+        print(f"The score floor is {accuracy.score_floor}: boxes that score less are left out.")
+    else:
+        print(f"The score floor is 0: an end-to-end table is not cut at {LEAST_SCORE}.")
     if not options.float:
         print("Add --float MODEL.onnx for the float model's mAP, and the agreement with it.")

@@ -11,12 +11,13 @@ from io import TextIOWrapper
 from quadring.cli.console import complain
 from quadring.errors import QuadringError
 
-COMMANDS = ("demo", "inspect", "compile", "run", "eval", "oasm")
+COMMANDS = ("demo", "inspect", "compile", "run", "compare", "eval", "oasm")
 EXAMPLES = """examples:
   quadring demo
   quadring inspect detector.onnx
   quadring compile detector.onnx -o detector.bundle --calibrate photos/
   quadring run detector.bundle street.jpg -o results --on rtl --check
+  quadring compare detector.bundle holiday/ --float detector.onnx
 
 `quadring COMMAND --help` has each command's options, and more examples.
 """

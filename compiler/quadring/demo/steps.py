@@ -72,6 +72,13 @@ def _views(picture: Image.Image) -> Iterator[Image.Image]:
         yield ImageOps.mirror(view) if index % 2 else view
 
 
+def check_model(path: Path) -> None:
+    try:
+        load_model(path)
+    except quadring.QuadringError as error:
+        raise quadring.QuadringError(f"{path}: {error}") from error
+
+
 def class_names(model: Path) -> dict[int, str]:
     """From the file's `names` property, which Ultralytics writes as a Python literal."""
     properties = {each.key: each.value for each in load_model(model).metadata_props}

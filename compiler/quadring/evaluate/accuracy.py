@@ -1,22 +1,27 @@
 """Runs a detector, and its float model, over a labelled folder."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from quadring.bundle import Bundle
-from quadring.detections import decode
 from quadring.errors import QuadringError
-from quadring.evaluate.labels import LabelledImage, read_labelled_folder
+from quadring.evaluate.float_model import FloatModel
+from quadring.evaluate.heads import Found, find
+from quadring.evaluate.labels import LabelledImage, read_labelled_folder, unmatched_labels
 from quadring.evaluate.metrics import agreement, mean_average_precision, to_picture
-from quadring.onnx_import.host_model import HostModel
-from quadring.onnx_import.load import load_model
 from quadring.quantize import HostInterface
 from quadring.quantize.calibrate import tracked
+from quadring.quantize.fitting import Pair
 from quadring.quantize.images import open_image
+from quadring.quantize.saturation import SaturationWatch
 from quadring.run.model import MachineModel
+from quadring.spec.kernels import decode_uop
+from quadring.spec.registers import LoadTarget
+
+_MOST_NAMED = 5
 
 Outputs = dict[str, np.ndarray]
 Detector = Callable[[np.ndarray], Outputs]
@@ -24,7 +29,10 @@ Detector = Callable[[np.ndarray], Outputs]
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Percentages. The last two need the float model, and agreement that it detects something."""
+    """Percentages. Two need the float model, and agreement that it detects something.
+
+    Boxes that score less than `score_floor` are left out.
+    """
 
     images: int
     objects: int
@@ -32,6 +40,10 @@ class Accuracy:
     float_map50_95: float | None
     agreement: float | None
     skipped: tuple[str, ...] = ()
+    score_floor: float = 0.0
+    unmatched_labels: tuple[str, ...] = ()  # files that belong to no image
+    unknown_classes: tuple[int, ...] = ()  # in the labels, and beyond the model's
+    warnings: tuple[str, ...] = ()
 
 
 def evaluate_bundle(
@@ -44,7 +56,15 @@ def evaluate_bundle(
 ) -> Accuracy:
     """Runs the bundle on the machine model. `limit` takes only the first images, by name."""
     interface, detector = HostInterface.from_files(bundle.host_files), machine_runner(bundle)
-    return evaluate(detector, interface, folder, float_model, limit=limit, progress=progress)
+    classes = _classes_of_tail(bundle)
+    return evaluate(
+        detector, interface, folder, float_model, limit=limit, progress=progress, classes=classes
+    )
+
+
+def _classes_of_tail(bundle: Bundle) -> int | None:
+    bodies = (decode_uop(w)["body"] for die in bundle.dies for w in die.entries(LoadTarget.UOP))
+    return next((body["classes"] for body in bodies if "classes" in body), None)
 
 
 def machine_runner(bundle: Bundle) -> Detector:
@@ -59,6 +79,11 @@ def machine_runner(bundle: Bundle) -> Detector:
     return on_machine
 
 
+def float_runner(path: Path, interface: HostInterface) -> Detector:
+    """The ONNX file itself, as far as the bundle's outputs."""
+    return FloatModel(path, interface).run
+
+
 def evaluate(
     detector: Detector,
     interface: HostInterface,
@@ -67,22 +92,35 @@ def evaluate(
     *,
     limit: int | None = None,
     progress: bool = False,
+    classes: int | None = None,
 ) -> Accuracy:
-    """`detector` takes the model's input, and gives its outputs by name."""
+    """`detector` takes the model's input, and gives its outputs by name.
+
+    `classes` is the number that it knows, which an end-to-end table does not show.
+    """
     images, skipped = read_labelled_folder(folder)
-    images = images[:limit]
-    # Every image is opened first, so that a bad one is found before the long part.
-    pictures = [open_image(image.path).size for image in images]
+    unmatched, images = unmatched_labels(folder, images), images[:limit]
+    # Every image is read first, so that a bad one is found before the long part.
+    pictures, watch = [], SaturationWatch()
+    for image in images:
+        pictures.append(open_image(image.path).size)
+        watch.note(str(image.path), interface.saturation(interface.read_input(image.path)))
     truths = [
         image.objects * (*picture, *picture, 1, 1)
         for image, picture in zip(images, pictures, strict=True)
     ]
 
-    def detections(run: Detector, title: str) -> list[np.ndarray]:
-        return _detect(run, interface, tracked(images, len(images), title, progress), pictures)
+    def detections(run: Detector, title: str) -> list[Found]:
+        each = tracked(zip(images, pictures, strict=True), len(images), title, progress)
+        return [_detect(run, interface, image, picture) for image, picture in each]
 
-    exact = detections(float_runner(float_model, interface), "Float") if float_model else None
-    rounded = detections(detector, "Quantised")
+    exact = None
+    if float_model:
+        exact = [each.table for each in detections(float_runner(float_model, interface), "Float")]
+    found = detections(detector, "Quantised")
+    rounded = [each.table for each in found]
+    classes = found[0].classes or classes
+    unknown = _unknown_classes(truths, [*rounded, *(exact or ())], classes)
     return Accuracy(
         len(images),
         sum(map(len, truths)),
@@ -90,52 +128,58 @@ def evaluate(
         mean_average_precision(truths, exact) if exact else None,
         agreement(exact, rounded) if exact else None,
         tuple(map(str, skipped)),
+        found[0].score_floor,
+        tuple(map(str, unmatched)),
+        tuple(unknown),
+        (
+            *(f"skipped {path}, which {why}." for path, why in skipped.items()),
+            *_label_warnings(unmatched, unknown, classes),
+            *watch.warnings(interface.input.name),
+        ),
     )
 
 
 def _detect(
-    detector: Detector,
-    interface: HostInterface,
-    images: Iterable[LabelledImage],
-    pictures: Sequence[tuple[int, int]],
-) -> list[np.ndarray]:
-    tables = []
-    for image, picture in zip(images, pictures, strict=True):
-        outputs, size = detector(interface.read_input(image.path)), interface.input.picture_size
-        assert size is not None  # it has just read an image
-        tables.append(to_picture(_table(outputs, size), picture, size[::-1]))
-    return tables
-
-
-def _table(outputs: Outputs, size: tuple[int, int]) -> np.ndarray:
-    table = decode(outputs, size)
-    if table is None:
+    detector: Detector, interface: HostInterface, image: LabelledImage, picture: Pair
+) -> Found:
+    """The boxes in the picture's own pixels, without any masks."""
+    outputs, size = detector(interface.read_input(image.path)), interface.input.picture_size
+    assert size is not None  # it has just read an image
+    found = find(outputs, size)
+    if found is None:
         shapes = ", ".join(f"{name} {list(value.shape)}" for name, value in outputs.items())
         raise QuadringError(
             f"The model gives {shapes}, which is not a table of detections, nor a head of a known "
-            "kind. Evaluate a detector that docs/quantization.md lists."
+            "kind. Evaluate a detector that docs/quantization.md lists, or use `quadring compare`."
         )
-    return table
+    table = to_picture(found.table, picture, size[::-1], interface.input.preprocessing.fit)
+    return Found(table, found.score_floor, found.classes)
 
 
-def float_runner(path: Path, interface: HostInterface) -> Detector:
-    """The ONNX file in onnxruntime."""
-    try:
-        model = load_model(path)
-        weights = {each.name for each in model.graph.initializer}
-        inputs = [each for each in model.graph.input if each.name not in weights]
-        del model.graph.input[:]
-        model.graph.input.extend(inputs)
-        model.ir_version = max(model.ir_version, 4)  # from which initialisers need not be inputs
-        session = HostModel(model.SerializeToString())
-    except (QuadringError, ValueError) as error:
-        raise QuadringError(f"{path}: {error}") from error
-    name, shape = interface.input.name, interface.input.shape
-    sizes = [dim.dim_value for dim in inputs[0].type.tensor_type.shape.dim] if inputs else []
-    fits = len(sizes) == len(shape) and all(a in (0, b) for a, b in zip(sizes, shape, strict=True))
-    if [each.name for each in inputs] != [name] or not fits:
-        raise QuadringError(
-            f"{path}: does not take the bundle's input, {name} {list(shape)}. "
-            "Give the model that the bundle was compiled from."
+def _unknown_classes(
+    truths: Sequence[np.ndarray], tables: Sequence[np.ndarray], classes: int | None
+) -> list[int]:
+    """If the model's classes are not known, they are taken to end with the last that it gave."""
+    limit = classes or np.concatenate(tables)[:, 5].max(initial=0) + 1
+    return [int(label) for label in np.unique(np.concatenate(truths)[:, 5]) if label >= limit]
+
+
+def _label_warnings(
+    unmatched: Sequence[Path], unknown: Sequence[int], classes: int | None
+) -> Iterator[str]:
+    if unmatched:
+        yield (
+            f"These label files match no image, and are left out: {_some_of(unmatched)}. "
+            "Give each the name and the subfolder of its image."
         )
-    return lambda model_input: session.run({name: model_input})
+    if unknown:
+        known = f"the model has classes 0 to {classes - 1}" if classes else "it gave none so high"
+        yield (
+            f"The labels have class {_some_of(unknown)}, which matches no class of the model: "
+            f"{known}. Those objects count as missed. Number the classes as the model does."
+        )
+
+
+def _some_of(items: Sequence[object]) -> str:
+    others = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(map(str, items[:_MOST_NAMED])) + others

@@ -53,6 +53,10 @@ def agreement(reference: Sequence[np.ndarray], detections: Sequence[np.ndarray])
     return mean_average_precision(confident, detections)
 
 
+def percent(part: float, whole: int) -> float | None:
+    return 100 * part / whole if whole else None
+
+
 def _annotations(tables: Sequence[np.ndarray]) -> list[dict[str, Any]]:
     annotations: list[dict[str, Any]] = []
     for image, table in enumerate(tables, 1):

@@ -92,6 +92,15 @@ def read_image(
     return np.ascontiguousarray(np.moveaxis(real[None], 3, axis))
 
 
+def as_picture(model_input: np.ndarray, preprocessing: Preprocessing) -> Image.Image:
+    """The reverse of `read_image`, but for the fit. What no pixel gives is clipped."""
+    real = np.moveaxis(model_input, channel_axis(model_input.shape) or 1, 3)[0]
+    colours = real.shape[2]
+    levels = real * np.array(preprocessing.std[:colours]) + preprocessing.mean[:colours]
+    pixels = np.clip(np.rint(levels), 0, 255).astype(np.uint8).repeat(3 // colours, axis=2)
+    return Image.fromarray(pixels[..., ::-1] if preprocessing.bgr else pixels)
+
+
 class UnreadableInput(QuadringError):
     """The file is at fault, rather than the model or the options."""
 

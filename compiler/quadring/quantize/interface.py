@@ -101,11 +101,14 @@ class HostInterface:
         """File names and contents; the same interface always gives the same bytes."""
         models = {BEFORE_FILE: self.input.before, AFTER_FILE: self.after}
         files = {name: model.content for name, model in models.items() if model}
+        preprocessing = asdict(self.input.preprocessing)
+        if preprocessing["fit"] == Preprocessing.fit:  # so that release 0.1.0 reads the bundle too
+            del preprocessing["fit"]
         description = {
             "version": FORMAT_VERSION,
             "input_name": self.input.name,
             "input_shape": self.input.shape,
-            "preprocessing": asdict(self.input.preprocessing),
+            "preprocessing": preprocessing,
             "input_coding": asdict(self.input_coding),
             "output_codings": [asdict(coding) for coding in self.output_codings],
             "assemblies": [asdict(assembly) for assembly in self.assemblies],

@@ -142,8 +142,8 @@ def _on_rtl(
             elif trace is not None:
                 rtl.trace()  # lest the harness pile up the rest
             yield result
-        rtl.finish(patience)
         dies = bundle.machine.dies
+        rtl.finish(dies, patience)
         for die in range(dies):
             status_word = rtl.read(REGISTERS["SEQUENCER_STATUS"].address(die))
             if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):

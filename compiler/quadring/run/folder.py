@@ -75,11 +75,11 @@ def check_results_folder(
         raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
     check_writable(folder)
     earlier = _EarlierRun(folder)
+    check_replaceable(folder / REPORT, lambda _: earlier.exists)
     for name in names:
         check_replaceable(folder / result_file(name), lambda f: earlier.wrote_result(f, outputs))
     for file in PROFILE if profile else ():
         check_replaceable(folder / file, earlier.wrote_profile)
-    check_replaceable(folder / REPORT, lambda _: earlier.exists)
 
 
 class ResultsFolder:

@@ -206,10 +206,16 @@ class RtlMachine:
             if waited > patience:
                 raise RtlError(f"The RTL gave no result in {patience:,} cycles.")
 
-    def finish(self, patience: int) -> None:
+    def finish(self, dies: int, patience: int) -> None:
         """Waits for the work on rows that nothing reads, which may outlast the last result."""
+        working = EngineActivity.MOVING, EngineActivity.PIPELINE
+        before = None
         for _ in range(0, patience, FINISH_CYCLES):
-            if not self._fields(RING_REGISTERS["RING_STATUS"])["in_flight"]:
+            # A frame counts as in flight only until its last UOP has issued.
+            in_flight = self._fields(RING_REGISTERS["RING_STATUS"])["in_flight"]
+            busy = [self.activity(d, Queue.COMPUTE, each) for d in range(dies) for each in working]
+            if not in_flight and busy == before:
                 return
+            before = busy
             self.advance(FINISH_CYCLES)
         raise RtlError(f"The RTL did not finish its last frame in {patience:,} cycles.")

@@ -33,6 +33,7 @@ from quadring.timing.sequencer import Sequencer
 
 OPEN_UOPS = 4
 Action = Callable[[], None]
+LayerWrite = Callable[[int, int, range, np.ndarray], None]  # die, descriptor, rows and values
 
 
 class ModelError(QuadringError):
@@ -95,7 +96,10 @@ class _Die:
 class MachineModel:
     """`seed` chooses the engines' order and the SRAM's first contents. Neither may matter."""
 
-    def __init__(self, bundle: Bundle, seed: int = 0) -> None:
+    def __init__(
+        self, bundle: Bundle, seed: int = 0, on_layer_write: LayerWrite | None = None
+    ) -> None:
+        self._on_layer_write = on_layer_write
         junk = np.random.default_rng(seed)
         self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
         self._most_uops = bundle.machine.uops
@@ -196,21 +200,24 @@ class MachineModel:
         """Does a UOP's reads, and returns its writes."""
         memory = die.memory
         pixels: np.ndarray
+
+        def layer_writes(values: np.ndarray) -> list[Action]:
+            if self._on_layer_write:
+                self._on_layer_write(self._dies.index(die), body["destination"], rows, values)
+            return [partial(memory.write, body["destination"], frame, rows, values)]
+
         if opcode in COMPUTE_OPCODES:
-            pixels = compute_band(memory, opcode, body, frame, rows)
-            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+            return layer_writes(compute_band(memory, opcode, body, frame, rows))
 
         if opcode == Opcode.ATTENTION:
-            pixels = attend_band(memory, body, frame, rows)
-            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+            return layer_writes(attend_band(memory, body, frame, rows))
 
         if opcode == Opcode.COLLECT:
             die.tail.collect(body, frame, rows)
             return []
 
         if opcode == Opcode.MERGE:
-            pixels = die.tail.merge(body, len(rows))
-            return [partial(memory.write, body["destination"], frame, rows, pixels)]
+            return layer_writes(die.tail.merge(body, len(rows)))
 
         if opcode == Opcode.INPUT:
             descriptor, fold = memory.descriptors[body["descriptor"]], body["fold"]
