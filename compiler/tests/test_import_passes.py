@@ -58,7 +58,7 @@ def test_shape_arithmetic_folds_into_the_layers_that_it_serves(tmp_path):
         ((1, 2, 5), "for each axis"),
         ((1, 2, 0, 5), "positive size"),
         ((4, 2, 5, 5), "batch of 1"),
-        ((1, 3, 5, 5), "weights are for 2 channels|cannot be evaluated"),
+        ((1, 3, 5, 5), "weights are for a fixed number of channels"),
         ((1, 2, 5000, 5), "hardware's limits"),
         ((1, 2, 10**6, 10**6), "smaller --input-shape"),
     ],

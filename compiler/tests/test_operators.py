@@ -278,9 +278,9 @@ def test_other_layers_and_the_host_read_a_view(tmp_path, view):
 @pytest.mark.parametrize("factor", [2, 8])
 def test_resize_is_accepted_exactly_when_it_repeats_pixels(tmp_path, coordinates, rounding, factor):
     net = builder((1, 2, 5, 3))
-    x = net.conv(net.input, 3)
+    x = net.conv(net.input, 12)  # too many elements to rearrange one by one
     modes = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
-    y = net.node("Resize", x, None, None, [1, 3, 5 * factor, 3 * factor], **modes)
+    y = net.node("Resize", x, None, None, [1, 12, 5 * factor, 3 * factor], **modes)
     network = net.finish(x, y)
     small, large = onnxruntime_runner(network.model)(network.samples[:1]).values()
     if np.array_equal(large, small.repeat(factor, 2).repeat(factor, 3)):
@@ -307,19 +307,21 @@ def test_pad(tmp_path, reader):
 REFUSED = {
     "mode is linear": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2, 2], mode="linear"),
     "same power of two": lambda net, x: net.upsample(x, 3),
-    "power of two": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2.05, 2.05]),
+    "power of two": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2.05, 2.1]),
     "mode is reflect": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, mode="reflect"),
     "not finite": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, -np.inf),
-    "repeat values only": lambda net, x: net.node("Expand", net.conv(x, 1), x.shape),
     "neither one row": lambda net, x: net.node("MatMul", x, net.weights(8, 8)),
     "dilation_h is 40": lambda net, x: net.conv(x, 3, 3, dilations=[40, 1], pads=[40, 1] * 2),
+    "where its windows start": lambda net, x: net.node(
+        "AveragePool", x, kernel_shape=[1, 1], strides=[4, 4], auto_pad="SAME_UPPER"
+    ),
     "more than 255 taps": lambda net, x: net.node(
         "AveragePool", x, kernel_shape=[17, 17], pads=[8] * 4
     ),
     "pixel to pixel": lambda net, x: net.node("Add", x, net.rng.normal(size=x.shape)),
     "differs between them": lambda net, x: net.node("Max", x, net.rng.random((6, 1, 1))),
     "add or multiply": lambda net, x: net.node("Div", x, net.conv(x, 6)),
-    "whole channels only": lambda net, x: net.node("Slice", x, [5], [1], [2], [-1]),
+    "whole channels only": lambda net, x: net.node("Slice", x, [15], [1], [2], [-1]),
     "strides are not powers": lambda net, x: net.node(
         "ConvTranspose", x, net.weights(6, 2, 3, 3), strides=[3, 3]
     ),
@@ -330,7 +332,7 @@ REFUSED = {
 
 @pytest.mark.parametrize("reason", REFUSED)
 def test_what_the_dies_lack_is_refused_by_name(tmp_path, reason):
-    net = builder()
+    net = builder((1, 5, 19, 8))
     y = REFUSED[reason](net, net.conv(net.input, 6))
     message = refusal(tmp_path, net, y)
     assert reason in message and f"node {y.name.removesuffix('_0')} (" in message

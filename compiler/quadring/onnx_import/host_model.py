@@ -58,7 +58,7 @@ def oldest_same_opset(nodes: Sequence[onnx.NodeProto], opset: int) -> int:
     """One in which the nodes mean what they do in `opset`, since onnxruntime lags behind ONNX."""
     versions = [min(opset, _SETTLED_OPSET)]
     for node in nodes:
-        if node.domain in ("", "ai.onnx") and onnx.defs.has(node.op_type, opset):
+        if not node.domain and onnx.defs.has(node.op_type, opset):
             versions.append(onnx.defs.get_schema(node.op_type, opset).since_version)
         bodies = (body for each in node.attribute for body in (*each.graphs, each.g))
         versions += [oldest_same_opset(body.node, opset) for body in bodies]

@@ -18,8 +18,9 @@ OLDEST_OPSET = 7
 def load_model(path: Path) -> onnx.ModelProto:
     """The model with its external data, checked against the ONNX operator schemas."""
     model = _parse(_read(path))
+    _unname_standard_domain(model)
     check_nodes(model)
-    opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), None)
+    opset = next((each.version for each in model.opset_import if not each.domain), None)
     if opset is not None and opset < OLDEST_OPSET:
         raise QuadringError(f"uses opset {opset}. Export it with opset {OLDEST_OPSET} or later.")
     try:
@@ -80,6 +81,17 @@ def _is_text_intact(model: onnx.ModelProto) -> bool:
                 if not all(isinstance(text, str) and "\0" not in text for text in texts):
                     return False
     return True
+
+
+def _unname_standard_domain(model: onnx.ModelProto) -> None:
+    """The libraries know the domain `ai.onnx` only by its other name, the empty string."""
+    for message in _messages(model):
+        if getattr(message, "domain", "") == "ai.onnx" and message is not model:
+            message.domain = ""
+    for owner in (model, *model.functions):
+        standard = [each for each in owner.opset_import if not each.domain]
+        for earlier in standard[:-1]:  # of two versions, runtimes take the last
+            owner.opset_import.remove(earlier)
 
 
 def _load_external_data(model: onnx.ModelProto, path: Path) -> None:

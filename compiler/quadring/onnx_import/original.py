@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import HostModel, as_type, oldest_same_opset
 from quadring.onnx_import.load import first_line
+from quadring.onnx_import.same_padding import has_dilated_same_pool, unpad_single_taps
 from quadring.onnx_import.source import Shape, values_read
 
 Runner = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
@@ -48,6 +49,8 @@ class OriginalModel:
             self._run = HostModel(part.SerializeToString()).run
         except ValueError as refusal:
             self._use_reference(refusal)
+        if has_dilated_same_pool(part.graph):
+            self._use_reference(ValueError("it has a dilated pool with auto_pad"))
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The tensors, by name."""
@@ -97,6 +100,7 @@ def _part_of(
         sparse_initializer=model.graph.sparse_initializer,
     )
     _unsign_weights(graph)
+    unpad_single_taps(graph)
     versions = {each.domain: each.version for each in model.opset_import}
     if "" in versions and not model.functions:  # a function keeps an opset of its own
         versions[""] = oldest_same_opset(nodes, versions[""])

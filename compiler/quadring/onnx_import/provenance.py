@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import onnx
 
 from quadring.onnx_import.graph import FloatGraph
-from quadring.onnx_import.source import Node, SourceGraph, TensorName, values_read
+from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph, TensorName, values_read
 
 _HOST = -1
 
@@ -31,6 +31,10 @@ def list_tensors(original: onnx.GraphProto, source: SourceGraph) -> tuple[Tensor
     return tuple(TensorName(name, shapes.get(name), at) for name, at in owners.items())
 
 
+def _only_rounds_for(original: onnx.GraphProto, node: Node) -> bool:
+    return node.op in ROUNDING_OPS and original.node[node.position].op_type not in ROUNDING_OPS
+
+
 def trace(
     original: onnx.GraphProto, source: SourceGraph, graph: FloatGraph, on_host: Iterable[Node]
 ) -> Provenance:
@@ -45,11 +49,14 @@ def trace(
         for feeder in feeders[at] if at in readers else ():
             readers.setdefault(feeder, []).append(at)
 
-    owners = {node.position: _HOST for node in on_host}
+    # A QOperator is where its arithmetic is, even if the host rounds the result.
+    on_host = list(on_host)
+    owners = {node.position: _HOST for node in on_host if not _only_rounds_for(original, node)}
     # A copy made for a node comes before the node's own operation, which has the better claim.
     for index, operation in reversed(list(enumerate(graph.operations))):
         for node in operation.nodes:
             owners.setdefault(node.position, index)
+    owners = {node.position: _HOST for node in on_host} | owners
 
     def owners_of(positions: Iterable[int]) -> list[int]:
         return [owners[at] for at in positions if at in owners]

@@ -1,8 +1,9 @@
-"""Cuts the graph, fixes its input shape, inlines functions and folds constants."""
+"""Cuts the graph, fixes its input shape, folds constants and settles on one spelling."""
 
 import difflib
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import onnx
@@ -10,13 +11,27 @@ import onnx_ir as ir
 from onnx_ir.passes import common as passes
 
 from quadring.errors import QuadringError
+from quadring.onnx_import.codes import on_real_values, refuse_dynamic_quantization
+from quadring.onnx_import.fixed_size import check_resizable
+from quadring.onnx_import.fold import fold, remove_dead_nodes
 from quadring.onnx_import.load import first_line
+from quadring.onnx_import.rewriting import rewrite
+from quadring.onnx_import.shapes import ShapeClash, describe_clash, infer_values
+from quadring.onnx_import.sink import into_maximum, past_expand, past_pad
 from quadring.onnx_import.size_limits import MAX_ELEMENTS, check_elements
-from quadring.onnx_import.source import Node, NodeName, SourceGraph
+from quadring.onnx_import.source import Node, NodeName, Shape, SourceGraph
 
 # The libraries log what they leave alone; whatever matters is reported here, by node.
 for _library in ("onnx_ir", "onnxscript"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+
+_LIBRARY_ERRORS = (
+    RuntimeError,
+    ValueError,
+    TypeError,
+    IndexError,
+    onnx.shape_inference.InferenceError,
+)
 
 
 def simplify(
@@ -25,51 +40,100 @@ def simplify(
     input_shape: Sequence[int] | None,
     outputs: Sequence[str] | None,
 ) -> SourceGraph:
-    """Keeps the names of the file's values, and leaves no node that only computes a constant."""
+    """Leaves no node that only computes a constant. A value with a name from the file is the
+    file's value of that name, and `proto` stays as it is.
+    """
     try:
-        model = ir.from_proto(proto)
-        positions = {node: position for position, node in enumerate(model.graph)}
-        value_positions = {v.name: at for node, at in positions.items() for v in node.outputs}
-        passes.RemoveInitializersFromInputsPass()(model)
-        if outputs is not None:
-            _cut(model.graph, outputs)
-        _remove_dead_nodes(model.graph)
-        _refuse_constant_outputs(model.graph)
-        _fix_input_shape(model.graph, input_shape)
-        passes.InlinePass()(model)
-        scales = _fold(model)
-        constants = {
-            name: value.const_value.numpy()
-            for name, value in model.graph.initializers.items()
-            if value.const_value is not None and value.uses()
-        }
-    except (RuntimeError, ValueError, TypeError, onnx.shape_inference.InferenceError) as error:
+        (value,) = _needed_part(proto, outputs)[0].graph.inputs
+        declared = [n if isinstance(n, int) and n > 0 else None for n in value.shape or ()]
+        shape = _choose_input_shape(value, declared, input_shape)
+        at_shape = partial(_folded, proto, names, outputs)
+        if declared:
+            check_resizable(str(value.name), declared, shape, at_shape)
+        source = at_shape(shape)
+        _check_values(source)
+        refuse_dynamic_quantization(source)
+        while (sunk := rewrite(source, past_expand, past_pad, into_maximum)) is not source:
+            source = sunk
+        return rewrite(source, on_real_values)
+    except _LIBRARY_ERRORS as error:
         raise QuadringError(
             f"cannot be evaluated: {first_line(error.__cause__ or error)}\n"
             "Check --input-shape, or export the model again."
         ) from error
 
+
+def _needed_part(
+    proto: onnx.ModelProto, outputs: Sequence[str] | None
+) -> tuple[ir.Model, list[ir.Node]]:
+    """A copy with one input and only the nodes that the outputs need; and all the file's nodes."""
+    model = ir.from_proto(proto)
+    graph, nodes = model.graph, list(model.graph)
+    passes.RemoveInitializersFromInputsPass()(model)
+    if outputs is not None:
+        _cut(graph, outputs)
+    remove_dead_nodes(graph)
+    _refuse_constant_outputs(graph)
+    used = [value for value in graph.inputs if value.uses()]
+    if len(used) != 1:
+        listed = ", ".join(str(value.name) for value in used) or "none"
+        raise QuadringError(
+            f"the accelerator takes one input, and the outputs depend on {len(used)} ({listed}).\n"
+            "Export the model with one input, or cut it with --outputs."
+        )
+    graph.inputs.clear()
+    graph.inputs.extend(used)
+    return model, nodes
+
+
+def _folded(
+    proto: onnx.ModelProto, names: Sequence[NodeName], outputs: Sequence[str] | None, shape: Shape
+) -> SourceGraph:
+    """The graph for an input of that shape. Raises `ShapeClash` if a node cannot take it."""
+    model, originals = _needed_part(proto, outputs)
+    graph = model.graph
+    positions = {node: position for position, node in enumerate(originals)}
+    value_positions = {v.name: at for node, at in positions.items() for v in node.outputs}
+    passes.InlinePass()(model)
+    # The shapes in the file may belong to another input size, so all are inferred again.
+    graph.inputs[0].shape = ir.Shape(shape)
+    for node in ir.traversal.RecursiveGraphIterator(graph):
+        for output in node.outputs:
+            output.shape = None
+    scales = fold(model)
+
     # A node that the passes made stands for the one whose value it now computes, or leads to.
-    for node in reversed(model.graph):
+    for node in reversed(graph):
         known = [value_positions[v.name] for v in node.outputs if v.name in value_positions]
         later = [positions[reader] for reader in node.successors() if reader in positions]
         positions.setdefault(node, (*known, *later, len(names) - 1)[0])
-    values = [*model.graph.inputs, *(value for node in model.graph for value in node.outputs)]
-    source = SourceGraph(
-        input=str(model.graph.inputs[0].name),
-        outputs=tuple(dict.fromkeys(str(value.name) for value in model.graph.outputs)),
-        nodes=tuple(
-            Node(ir.serde.serialize_node(node), names[positions[node]].name, positions[node])
-            for node in model.graph
-        ),
-        constants=constants,
+    nodes = []
+    for node in graph:
+        at = positions[node]
+        nodes.append(Node(ir.serde.serialize_node(node), names[at].name, at))
+        try:  # folding passes over nodes whose shapes clash
+            infer_values(node, model.opset_imports)
+        except onnx.shape_inference.InferenceError as error:
+            raise ShapeClash(nodes[-1], describe_clash(error)) from error
+    values = [*graph.inputs, *(value for node in graph for value in node.outputs)]
+    return SourceGraph(
+        input=str(graph.inputs[0].name),
+        outputs=tuple(dict.fromkeys(str(value.name) for value in graph.outputs)),
+        nodes=tuple(nodes),
+        constants={
+            name: value.const_value.numpy()
+            for name, value in graph.initializers.items()
+            if value.const_value is not None and value.uses()
+        },
         constant_scales=scales,
-        shapes={str(v.name): v.shape.numpy() for v in values if v.shape and v.shape.is_static()},
+        shapes={
+            str(v.name): v.shape.numpy()
+            for v in values
+            if v.shape is not None and v.shape.is_static()
+        },
         types={str(v.name): int(v.dtype) for v in values if v.dtype is not None},
         opsets=dict(model.opset_imports),
     )
-    _check_values(source)
-    return source
 
 
 def _cut(graph: ir.Graph, outputs: Sequence[str]) -> None:
@@ -86,12 +150,6 @@ def _cut(graph: ir.Graph, outputs: Sequence[str]) -> None:
             raise QuadringError(f"no node computes a tensor named {name}, in --outputs. {hint}")
     graph.outputs.clear()
     graph.outputs.extend(computed[name] for name in dict.fromkeys(outputs))
-
-
-def _remove_dead_nodes(graph: ir.Graph) -> None:
-    for node in reversed(graph):
-        if not any(value.uses() or value.is_graph_output() for value in node.outputs):
-            graph.remove(node, safe=True)
 
 
 def _refuse_constant_outputs(graph: ir.Graph) -> None:
@@ -112,18 +170,9 @@ def _constant_output(name: str) -> QuadringError:
     )
 
 
-def _fix_input_shape(graph: ir.Graph, wanted: Sequence[int] | None) -> None:
-    used = [value for value in graph.inputs if value.uses()]
-    if len(used) != 1:
-        listed = ", ".join(str(value.name) for value in used) or "none"
-        raise QuadringError(
-            f"the accelerator takes one input, and the outputs depend on {len(used)} ({listed}).\n"
-            "Export the model with one input, or cut it with --outputs."
-        )
-    graph.inputs.clear()
-    graph.inputs.extend(used)
-    (value,) = used
-    declared = [size if isinstance(size, int) and size > 0 else None for size in value.shape or ()]
+def _choose_input_shape(
+    value: ir.Value, declared: Sequence[int | None], wanted: Sequence[int] | None
+) -> Shape:
     shape = list(wanted) if wanted else [declared[0] or 1, *declared[1:]] if declared else [None]
     described = f"input {value.name} has shape {value.shape}"
     if None in shape:
@@ -139,88 +188,14 @@ def _fix_input_shape(graph: ir.Graph, wanted: Sequence[int] | None) -> None:
         raise QuadringError(
             f"the input has more than {MAX_ELEMENTS} elements. Give a smaller --input-shape."
         )
-    value.shape = ir.Shape(sizes)
-    # The shapes in the file may belong to another input size, so all are inferred again.
-    for node in ir.traversal.RecursiveGraphIterator(graph):
-        for output in node.outputs:
-            output.shape = None
-
-
-def _fold(model: ir.Model) -> dict[str, np.ndarray]:
-    """Returns the scales of the constants that it dequantised."""
-    from onnxscript import optimizer  # slow to import, and running a bundle never needs it
-
-    scales: dict[str, np.ndarray] = {}
-    changed = True
-    while changed:
-        passes.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(model)
-        changed = _dequantize_constants(model.graph, scales)
-        changed |= optimizer.fold_constants(
-            model,
-            onnx_shape_inference=True,
-            input_size_limit=MAX_ELEMENTS,
-            output_size_limit=MAX_ELEMENTS,
-            should_fold=_may_fold,
-        ).modified
-        _remove_dead_nodes(model.graph)
-    for value in model.graph.outputs:
-        producer = value.producer()
-        if producer and producer.op_type == "Constant":  # what shape arithmetic folds to
-            raise _constant_output(str(value.name))
-    passes.NameFixPass()(model)
-    _infer_shapes(model)
-    return scales
-
-
-def _may_fold(node: ir.Node) -> bool:
-    for value in node.outputs:  # the library applies its own limit only once it has the result
-        if value.shape and value.shape.is_static():
-            check_elements(str(value.name), value.shape.numpy())
-    return node.op_type != "DequantizeLinear"
-
-
-def _dequantize_constants(graph: ir.Graph, scales: dict[str, np.ndarray]) -> bool:
-    changed = False
-    for node in graph:
-        tensors = [value.const_value for value in node.inputs if value is not None]
-        if node.op_type != "DequantizeLinear" or any(tensor is None for tensor in tensors):
-            continue
-        if node.attributes.get_int("block_size", 0) or node.attributes.get_int("output_dtype", 0):
-            continue
-        codes, scale, *zero_point = (tensor.numpy() for tensor in tensors if tensor is not None)
-        along = [1] * codes.ndim
-        if scale.size > 1:
-            along[node.attributes.get_int("axis", 1)] = -1
-        centred = codes.astype(np.float64) - (zero_point[0].reshape(along) if zero_point else 0)
-        (old,) = node.outputs
-        real = ir.tensor(np.asarray(centred * scale.reshape(along), scale.dtype), name=old.name)
-        new = ir.val(old.name, real.dtype, codes.shape, const_value=real)
-        transposed = [n.outputs[0] for n in old.consumers() if n.op_type == "Transpose"]
-        scales.update({str(v.name): scale.astype(np.float64).ravel() for v in (old, *transposed)})
-        old.replace_all_uses_with(new, replace_graph_outputs=True)
-        graph.remove(node, safe=True)
-        graph.register_initializer(new)
-        changed = True
-    return changed
-
-
-def _infer_shapes(model: ir.Model) -> None:
-    """Folding passes over nodes whose shapes clash; strict inference names them."""
-    proto = ir.to_proto(model)
-    proto.ir_version = max(proto.ir_version, 4)  # from which initialisers need not be inputs
-    inferred = onnx.shape_inference.infer_shapes(proto, strict_mode=True, data_prop=True).graph
-    infos = {info.name: info for info in (*inferred.value_info, *inferred.output)}
-    for value in (output for node in model.graph for output in node.outputs):
-        if value.name in infos:
-            value.shape = ir.serde.deserialize_type_proto_for_shape(infos[value.name].type)
-            value.type = ir.serde.deserialize_type_proto_for_type(infos[value.name].type)
+    return tuple(sizes)
 
 
 def _check_values(source: SourceGraph) -> None:
     for name, shape in source.shapes.items():
         check_elements(name, shape)
     for name in source.outputs:
-        if name not in source.producers:
+        if name not in source.producers or source.producers[name].op == "Constant":
             raise _constant_output(name)
     for node in source.nodes:
         for name in node.reads:

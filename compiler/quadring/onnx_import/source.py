@@ -73,8 +73,8 @@ class Node:
 
     @property
     def op(self) -> str:
-        standard = self.proto.domain in ("", "ai.onnx")
-        return self.proto.op_type if standard else f"{self.proto.domain}.{self.proto.op_type}"
+        domain, operator = self.proto.domain, self.proto.op_type
+        return f"{domain}.{operator}" if domain else operator
 
     @property
     def output(self) -> str:

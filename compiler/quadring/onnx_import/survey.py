@@ -84,7 +84,8 @@ class _Walk:
                 return
         self.found.setdefault(self.host[last].node, self.host[last])
         outputs = [name for name in last.outputs if source.consumers[name]]
-        if all(source.types.get(each) in FLOAT_TYPES and each in source.shapes for each in outputs):
+        sized = all(math.prod(source.shapes.get(each, (0,))) for each in outputs)
+        if sized and all(source.types.get(each) in FLOAT_TYPES for each in outputs):
             like = views[reads[0]] if reads and len(group) == 1 else None
             views |= {name: self._stand_in(name, like) for name in outputs}
             for node in group:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,12 @@ from typing import Any
 import numpy as np
 
 from quadring.onnx_import.curve import IDENTITY, Curve
+from quadring.onnx_import.dense import (
+    is_affordable,
+    listing_weights,
+    spreading_weights,
+    spreading_window,
+)
 from quadring.onnx_import.graph import (
     AnyOperation,
     FeatureMap,
@@ -17,6 +24,7 @@ from quadring.onnx_import.graph import (
     Kind,
     Part,
     Parts,
+    Window,
 )
 from quadring.onnx_import.sampling import read_sampling
 from quadring.onnx_import.source import Node, SourceGraph
@@ -50,6 +58,7 @@ class Translator:
 
 
 TRANSLATORS: dict[str, Translator] = {}
+REFUSALS: dict[str, str] = {}  # for operators where there is more to say than that the dies lack it
 
 
 def translates(
@@ -89,7 +98,7 @@ class Translation:
         """Gives the node's outputs their views, or raises `Unsupported`."""
         translator = TRANSLATORS.get(node.op)
         if translator is None:
-            raise Unsupported(NO_SUCH_OPERATOR)
+            raise Unsupported(REFUSALS.get(node.op, NO_SUCH_OPERATOR))
         for attribute in node.attributes:
             require(attribute in translator.attributes, f"attribute {attribute} is not supported")
         made = translator.translate(self, node)
@@ -99,6 +108,10 @@ class Translation:
             require(not used, f"the dies do not compute its output {name}")
         for view in views:
             check_size(view.channels, view.size)
+        for name, view in zip(node.proto.output, views, strict=False):
+            # Constants may have been folded from the inferred shape, so the two must agree.
+            stated = self.source.shapes.get(name, view.shape)
+            require(view.shape == stated, f"its output may be {list(stated)} or {list(view.shape)}")
         for name, view in zip(node.proto.output, views, strict=False):
             self.views[name] = view
             # Later curves start from a value that is stored anyway, so that its own can fuse.
@@ -147,22 +160,13 @@ class Translation:
     def sample(self, node: Node, view: View) -> View:
         if not (sampling := read_sampling(view)):
             return view
-        picked = self.emit(
-            node,
-            Kind.CONV,
-            sampling.inputs,
-            size=(view.shape[2], view.shape[3]),
-            window=sampling.window,
-            weights=sampling.weights,
-            bias=np.zeros(view.shape[1]),
-            selects=True,
-            density=0,
-        )
-        return View.of(picked)
+        return View.of(self._pick(node, *sampling, size=(view.shape[2], view.shape[3])))
 
     def feature_map(self, name: str) -> View:
         """The stored view of a value that must be `[1, channels, height, width]`."""
         view = self.sampled(name)
+        if not view.is_feature_map and self._made_on_dies(name):
+            view = self.views[name] = self.gather(self.source.producers[name], view)
         if view.is_feature_map:
             return view
         culprit = None
@@ -173,6 +177,50 @@ class Translation:
             raise Unsupported(f"its input has shape {list(view.shape)}, not [1, C, H, W]")
         raise Unsupported(
             "the dies move whole channels only, or regular grids of their pixels", culprit
+        )
+
+    def gather(self, node: Node, view: View) -> View:
+        """The view as a feature map, if its pixels lie on a regular grid or are few."""
+        view = self.sample(node, view)
+        return (
+            view if view.is_feature_map or not self._may_spread(view) else self._spread(node, view)
+        )
+
+    def _may_spread(self, view: View) -> bool:
+        """Before the first layer, the host rearranges at no cost to the dies."""
+        layers = (each for each in self.operations if isinstance(each, FloatOperation))
+        if not any(each.weights is not None and each.density for each in layers):
+            return False
+        if len(view.shape) != 4 or view.shape[0] != 1:
+            return False
+        _, channels, height, width = view.shape
+        listed = view.channels if view.size == (1, 1) else math.prod(view.shape)
+        return is_affordable(channels, listed, spreading_window((height, width))) and (
+            view.size == (1, 1) or is_affordable(listed, view.channels, Window(view.size))
+        )
+
+    def _spread(self, node: Node, view: View) -> View:
+        if view.size != (1, 1):
+            weights = listing_weights(view)
+            pixel = self._pick(node, view.parts, weights, Window(view.size), (1, 1), "listed")
+            view = View((pixel,), view.shape)
+        size = view.shape[2], view.shape[3]
+        weights = spreading_weights(view)
+        return View.of(self._pick(node, view.parts, weights, spreading_window(size), size))
+
+    def _pick(
+        self,
+        node: Node,
+        inputs: Parts,
+        weights: np.ndarray,
+        window: Window,
+        size: tuple[int, int],
+        role: str = "",
+    ) -> Part:
+        """A convolution in which each output is one of the inputs."""
+        fields = {"weights": weights, "bias": np.zeros(len(weights)), "selects": True, "density": 0}
+        return self.emit(
+            node, Kind.CONV, inputs, size=size, grid=None, role=role, window=window, **fields
         )
 
     def in_either_layout(self, name: str) -> tuple[View, list[int]]:

@@ -8,6 +8,7 @@ from quadring.onnx_import.operators import (
     padding,
     pooling,
     qdq,
+    resize,
 )
 
-__all__ = ["activations", "arithmetic", "layout", "linear", "padding", "pooling", "qdq"]
+__all__ = ["activations", "arithmetic", "layout", "linear", "padding", "pooling", "qdq", "resize"]

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from quadring.onnx_import.graph import BROADCAST, Kind
 from quadring.onnx_import.source import FLOAT_TYPES, Node
 from quadring.onnx_import.translation import Translation, require, translates
-from quadring.onnx_import.views import View
+from quadring.onnx_import.views import View, select_channels
 
-AS_VIEW = "a view, where the next layer is a Gemm or gets whole channels or regular grids of pixels"
+AS_VIEW = (
+    "a view, where the next layer is a Gemm or gets whole channels or regular grids of pixels; "
+    "two layers for any other order of a small map"
+)
 
 
 # The attributes of Dropout matter only in training, and those of Cast only to 8-bit floats.
@@ -45,21 +49,21 @@ def transpose(translation: Translation, node: Node) -> View:
     return translation.stored(node.input(0)).transposed(node.attributes.get("perm"))
 
 
-@translates("Expand", "before an Add, Sub or Mul that would repeat the values anyway")
+@translates("Expand", "a view that repeats channels, or a layer that fills a map from one pixel")
 def expand(translation: Translation, node: Node) -> View:
-    source = translation.source
-    shape = source.shapes.get(node.output)
-
-    def repeats(reader: Node) -> bool:
-        others = [translation.views.get(name) for name in reader.reads if name != node.output]
-        shapes = [other.shape for other in others if other]
-        return reader.op in ("Add", "Sub", "Mul") and shapes == [shape]
-
-    needless = node.output not in source.outputs and all(
-        map(repeats, source.consumers[node.output])
-    )
-    require(needless, "the dies repeat values only within an Add, Sub or Mul")
-    return translation.stored(node.input(0))
+    view = translation.stored(node.input(0))
+    require(node.output in translation.source.shapes, "its output's shape is not fixed")
+    places = np.broadcast_to(view.places(), translation.source.shapes[node.output])
+    if view.size != (1, 1) or places.ndim != 4 or places.size == math.prod(view.shape):
+        return view.rearranged(places)
+    for layout in ((0, 1, 2, 3), (0, 3, 1, 2)):
+        planes = places.transpose(layout)
+        if len(planes) == 1 and np.all(planes == planes[:, :, :1, :1]):
+            pixel = select_channels(view.parts, planes[0, :, 0, 0].tolist())
+            repeated = tuple(replace(part, upsample=BROADCAST) for part in pixel)
+            filled = translation.emit(node, Kind.SUM, repeated, size=planes.shape[2:])
+            return View.of(filled).transposed(np.argsort(layout).tolist())
+    return view.rearranged(places)
 
 
 @translates("Gather", AS_VIEW, "axis")
@@ -96,14 +100,16 @@ def split(translation: Translation, node: Node) -> list[View]:
     return [view.rearranged(piece) for piece in pieces]
 
 
-@translates("SpaceToDepth", AS_VIEW, "blocksize")
+@translates("SpaceToDepth", AS_VIEW, "blocksize mode")
 def space_to_depth(translation: Translation, node: Node) -> View:
     view, block = translation.stored(node.input(0)), node.attributes["blocksize"]
-    _, channels, height, width = view.shape
+    batch, channels, height, width = view.shape
     require(block > 0 and height % block == width % block == 0, "its blocks do not tile its input")
-    squares = view.places().reshape(channels, height // block, block, width // block, block)
-    planes = squares.transpose(2, 4, 0, 1, 3)
-    return view.rearranged(planes.reshape(1, -1, height // block, width // block))
+    mode = node.attributes.get("mode", "DCR")
+    require(mode in ("DCR", "CRD"), f"its mode is {mode}")
+    squares = view.places().reshape(batch, channels, height // block, block, width // block, block)
+    planes = squares.transpose((0, 3, 5, 1, 2, 4) if mode == "DCR" else (0, 1, 3, 5, 2, 4))
+    return view.rearranged(planes.reshape(batch, -1, height // block, width // block))
 
 
 @translates("Concat", "a view, of maps of one size", "axis")
@@ -116,59 +122,3 @@ def concatenate(translation: Translation, node: Node) -> View:
     places = [view.places() + int(start) for view, start in zip(views, starts, strict=True)]
     block = View.of(*(part for view in views for part in view.parts))
     return block.rearranged(np.concatenate(places, node.attributes["axis"]))
-
-
-# Nearest sampling has no use for the attributes of the other modes and of cropping.
-@translates(
-    "Resize Upsample",
-    "a view: nearest, by the same power of two both ways, in modes that repeat each pixel",
-    "mode scales axes coordinate_transformation_mode nearest_mode keep_aspect_ratio_policy "
-    "antialias cubic_coeff_a exclude_outside extrapolation_value",
-)
-def resize(translation: Translation, node: Node) -> View:
-    mode = node.attributes.get("mode", "nearest")
-    require(mode == "nearest", f"its mode is {mode}, and the dies have only nearest")
-    view, layout = translation.in_either_layout(node.input(0))
-    stated = translation.source.shapes.get(node.output)
-    shape = tuple(stated[layout.index(axis)] for axis in range(4)) if stated else ()
-    shift = max(0, (shape[-1] // view.shape[-1]).bit_length() - 1) if shape else 0
-    factor = 1 << shift
-    legacy = node.op == "Upsample" or translation.source.opsets[""] < 11
-    scales = translation.argument(node, 1 if legacy else 2, "scales") or []
-    require(
-        shape == (*view.shape[:2], view.size[0] << shift, view.size[1] << shift)
-        and all(scale in (1, factor) for scale in scales),
-        "it must enlarge rows and columns by the same power of two",
-    )
-    for length in () if legacy else view.size:
-        picked = _nearest_pixels(node, length, factor)
-        require(
-            np.array_equal(picked, np.arange(length).repeat(factor)),
-            "its coordinate_transformation_mode and nearest_mode do not repeat pixels evenly",
-        )
-    enlarged = View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
-    return enlarged if layout[1] == 1 else enlarged.transposed(layout)
-
-
-def _nearest_pixels(node: Node, length: int, factor: int) -> np.ndarray:
-    """The input pixel that each output pixel copies, along one axis."""
-    output = np.arange(length * factor)
-    coordinates = {
-        "asymmetric": output / factor,
-        "half_pixel": (output + 0.5) / factor - 0.5,
-        "half_pixel_symmetric": (output + 0.5) / factor - 0.5,
-        "pytorch_half_pixel": (output + 0.5) / factor - 0.5,
-        "tf_half_pixel_for_nn": (output + 0.5) / factor,
-        "align_corners": output * (length - 1) / max(len(output) - 1, 1),
-    }
-    mode = node.attributes.get("coordinate_transformation_mode", "half_pixel")
-    require(mode in coordinates, f"its coordinate_transformation_mode is {mode}")
-    rounded = {
-        "floor": np.floor(coordinates[mode]),
-        "ceil": np.ceil(coordinates[mode]),
-        "round_prefer_floor": np.ceil(coordinates[mode] - 0.5),
-        "round_prefer_ceil": np.floor(coordinates[mode] + 0.5),
-    }
-    rounding = node.attributes.get("nearest_mode", "round_prefer_floor")
-    require(rounding in rounded, f"its nearest_mode is {rounding}")
-    return np.clip(rounded[rounding], 0, length - 1)

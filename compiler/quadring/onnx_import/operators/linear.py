@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from quadring.onnx_import.dense import is_affordable
 from quadring.onnx_import.graph import Kind, Window
 from quadring.onnx_import.limits import tiles_misfit, window_misfit
 from quadring.onnx_import.operators.arithmetic import scale_channels
+from quadring.onnx_import.operators.constant_map import draw_constant
 from quadring.onnx_import.operators.window import (
     WINDOW_ATTRIBUTES,
     make_window,
@@ -14,7 +16,7 @@ from quadring.onnx_import.operators.window import (
     read_transposed_axes,
 )
 from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
-from quadring.onnx_import.source import Node
+from quadring.onnx_import.source import Node, Shape
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
 
@@ -89,7 +91,7 @@ def _convolve(
         size=size,
         window=window,
         weights=weights,
-        weight_scale=_own_scale(translation, node, outputs),
+        weight_scale=_own_scale(translation, node.input(1), outputs),
         bias=_bias(translation, node, outputs),
         density=density,
     )
@@ -98,47 +100,95 @@ def _convolve(
 
 @translates(
     "Gemm MatMul",
-    "constant weights times a flattened map, or times each pixel's channels; a convolution",
+    "constant weights times a flattened map, each pixel's channels or any rows of a small map; "
+    "a convolution",
     "alpha beta transA transB",
 )
 def fully_connected(translation: Translation, node: Node) -> View:
-    view = translation.stored(node.input(0))
-    require(node.input(1) in translation.source.constants, "it multiplies two computed tensors")
-    matrix = translation.constant(node.input(1)).astype(np.float64)
-    require(matrix.ndim == 2, "its weights are not a matrix")
-    matrix = matrix if node.attributes.get("transB") else matrix.T
-    shape = view.shape[::-1] if node.attributes.get("transA") else view.shape
-    require(shape[-1] == matrix.shape[1], "its weights do not match its input")
-    rows = (view.places().T if node.attributes.get("transA") else view.places()).reshape(
-        -1, shape[-1]
-    )
-    kernel, size, terms, pixels = view.size, (1, 1), rows[0], np.zeros(1, int)
-    if len(rows) > 1:
-        channels, places = np.divmod(rows, math.prod(view.size))
-        by_pixel = np.all(channels == channels[0]) and np.all(places == places[:, :1])
-        require(by_pixel, "its input is neither one row nor a row of channels for each pixel")
-        kernel, size, terms, pixels = (1, 1), view.size, channels[0], places[:, 0]
-    window = Window(kernel)
-    require(not window_misfit(window), window_misfit(window))
-    _check_tiles(view.channels, kernel)
+    constants = translation.source.constants
+    weights_first = node.input(0) in constants
+    data, weights = node.input(int(weights_first)), node.input(int(not weights_first))
+    require(weights in constants, "it multiplies two computed tensors")
+    view, matrix = translation.stored(data), constants[weights].astype(np.float64)
+    require(math.prod(matrix.shape[:-2]) == 1, "its weights are not a matrix")
+    require(node.output in translation.source.shapes, "its output's shape is not fixed")
+    shape = translation.source.shapes[node.output]
 
-    # Each column goes to the channel and pixel that it multiplies, however they were flattened.
-    outputs, alpha = len(matrix), node.attributes.get("alpha", 1.0)
-    columns = np.zeros((view.channels * math.prod(kernel), outputs))
-    np.add.at(columns, terms, alpha * matrix.T)
-    scale = _own_scale(translation, node, outputs)
+    # W X is the transpose of X' W'. Either way, a row of `matrix` and of `rows` is one sum.
+    swaps = node.attributes.get("transA"), not node.attributes.get("transB")
+    rows = _swapped(view.places(), swaps[weights_first])
+    matrix = _swapped(matrix, swaps[not weights_first])
+    require(matrix.shape[-1:] == rows.shape[-1:], "its weights do not match its input")
+    matrix = matrix.reshape(-1, rows.shape[-1])
+    leading, rows = rows.shape[:-1], rows.reshape(-1, rows.shape[-1])
+    alpha = node.attributes.get("alpha", 1.0)
+    kernels, size, order = _as_convolution(view, rows, alpha * matrix)
+
+    order = _swapped(order.reshape(*leading, len(matrix)), weights_first).reshape(shape)
+    offsets = _offsets(translation, node, order, (len(kernels), *size))
+    by_channel = np.all(offsets == offsets[:, :1, :1])
+    scale = _own_scale(translation, weights, len(matrix))
+    copies = len(kernels) // len(matrix)
     output = translation.emit(
         node,
         Kind.CONV,
         view.parts,
         size=size,
-        window=window,
-        weights=columns.T.reshape(outputs, view.channels, *kernel),
-        weight_scale=None if scale is None else scale * abs(alpha),
-        bias=_bias(translation, node, outputs) * node.attributes.get("beta", 1.0),
+        window=Window((kernels.shape[2], kernels.shape[3])),
+        weights=kernels,
+        weight_scale=None if scale is None else np.tile(scale, copies) * abs(alpha),
+        bias=offsets[:, 0, 0] if by_channel else np.zeros(len(kernels)),
+        residual=() if by_channel else (draw_constant(translation, node, view, offsets),),
+        density=len(rows) * matrix.size / (kernels.size * math.prod(size)) if copies > 1 else 1.0,
     )
-    order = pixels[:, None] + np.arange(outputs) * math.prod(size)
-    return View.of(output).rearranged(order.reshape(*shape[:-1], outputs))
+    return View.of(output).rearranged(order)
+
+
+def _as_convolution(
+    view: View, rows: np.ndarray, matrix: np.ndarray
+) -> tuple[np.ndarray, tuple[int, int], np.ndarray]:
+    """Its weights, its output's size, and the place there of each row's each sum."""
+    outputs, pixels = len(matrix), math.prod(view.size)
+    channels, places = np.divmod(rows, pixels)
+    if len(rows) > 1 and np.all(channels == channels[0]) and np.all(places == places[:, :1]):
+        kernel, size, rows = (1, 1), view.size, channels[:1]
+        order = places[:, :1] + np.arange(outputs) * pixels
+    else:  # the kernel is the whole map, and each row has output channels of its own
+        kernel, size = view.size, (1, 1)
+        require(
+            len(rows) == 1 or is_affordable(len(rows) * outputs, view.channels, Window(kernel)),
+            "its input is neither one row nor a row of channels for each pixel, nor small",
+        )
+        order = np.arange(len(rows) * outputs)
+    require(not window_misfit(Window(kernel)), window_misfit(Window(kernel)))
+    _check_tiles(view.channels, kernel)
+
+    # Each column goes to the channel and pixel that it multiplies, however they were flattened.
+    columns = np.zeros((len(rows), view.channels * math.prod(kernel), outputs))
+    np.add.at(columns, (np.arange(len(rows))[:, None], rows), matrix.T)
+    return columns.swapaxes(1, 2).reshape(-1, view.channels, *kernel), size, order
+
+
+def _swapped(array: np.ndarray, swap: object) -> np.ndarray:
+    return array.swapaxes(-1, -2) if swap and array.ndim > 1 else array
+
+
+def _offsets(translation: Translation, node: Node, order: np.ndarray, block: Shape) -> np.ndarray:
+    """A Gemm's `beta * C`, at each channel and pixel of the output's map."""
+    beta = node.attributes.get("beta", 1.0)
+    if not (node.input(2) and beta):
+        return np.zeros(block)
+    given = beta * translation.constant(node.input(2)).astype(np.float64)
+    sizes = zip(given.shape[::-1], order.shape[::-1], strict=False)
+    fits = given.ndim <= order.ndim and all(own in (1, size) for own, size in sizes)
+    require(fits, "its bias does not match its output")
+    offsets = np.zeros(math.prod(block))
+    offsets[order] = given
+    require(np.all(offsets[order] == given), "its bias differs between copies of one row")
+    planes, (_, pixels) = offsets.reshape(block[0], -1), np.divmod(order, math.prod(block[1:]))
+    unread = np.setdiff1d(np.arange(planes.shape[1]), pixels)
+    planes[:, unread] = planes[:, pixels.flat[0], None]
+    return planes.reshape(block)
 
 
 @translates(
@@ -179,8 +229,8 @@ def _bias(translation: Translation, node: Node, outputs: int) -> np.ndarray:
     return np.broadcast_to(bias, (outputs,))
 
 
-def _own_scale(translation: Translation, node: Node, outputs: int) -> np.ndarray | None:
-    scale = translation.source.constant_scales.get(node.input(1))
+def _own_scale(translation: Translation, weights: str, outputs: int) -> np.ndarray | None:
+    scale = translation.source.constant_scales.get(weights)
     if scale is None:
         return None
     # Scales along another axis cannot be kept. Quantisation finds that out, and warns.

@@ -5,13 +5,20 @@ from dataclasses import replace
 import numpy as np
 from onnx import TensorProto
 
-from quadring.onnx_import.curve import IDENTITY
+from quadring.onnx_import.codes import INTEGER_LAYERS, REQUANTIZE
+from quadring.onnx_import.curve import IDENTITY, Curve
 from quadring.onnx_import.graph import Grid
-from quadring.onnx_import.source import Node, SourceGraph
-from quadring.onnx_import.translation import Translation, require, translates
+from quadring.onnx_import.operators.activations import extended
+from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
+from quadring.onnx_import.translation import REFUSALS, Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 
-_SUMMARY = "int8 or uint8; one scale for an activation, one or one a channel for weights"
+_SUMMARY = "activations in int8 or uint8, with one scale; weights of any type and granularity"
+
+REFUSALS.update(
+    dict.fromkeys(("DynamicQuantizeLinear", *INTEGER_LAYERS), f"its scales vary; {REQUANTIZE}")
+)
+REFUSALS.update({f"com.microsoft.{op}": "activations must be int8 or uint8" for op in ROUNDING_OPS})
 
 
 def read_grid(source: SourceGraph, node: Node) -> Grid:
@@ -20,20 +27,23 @@ def read_grid(source: SourceGraph, node: Node) -> Grid:
     kind = source.types.get(codes)
     require(kind in (TensorProto.INT8, TensorProto.UINT8), "activations must be int8 or uint8")
     require(all(name in source.constants for name in node.reads[1:]), "its scale is computed")
-    scale = source.constants[node.input(1)]
-    require(scale.size == 1, "an activation must have one scale for all channels")
-    require(0 < scale.item() < np.inf, "its scale is not a positive number")
-    zero_point = int(source.constants[node.input(2)].item()) if node.input(2) else 0
-    return Grid(float(scale.item()), zero_point - 128 * (kind == TensorProto.UINT8))
+    scales = np.unique(source.constants[node.input(1)].astype(np.float64))
+    zeros = np.unique(source.constants[node.input(2)]) if node.input(2) else [0]
+    require(len(scales) == len(zeros) == 1, "an activation must have one scale for all channels")
+    require(0 < scales[0] < np.inf, "its scale is not a positive number")
+    return Grid(float(scales[0]), int(zeros[0]) - 128 * (kind == TensorProto.UINT8))
 
 
-# With one scale, `axis` and `block_size` mean nothing; `saturate` is for 8-bit floats.
-_ATTRIBUTES = "axis block_size output_dtype saturate"
+# With one scale, `axis` and `block_size` mean nothing; `saturate` is for 8-bit floats. The dies
+# divide at least as finely as `precision` asks.
+_ATTRIBUTES = "axis block_size output_dtype precision saturate"
 
 
 @translates("QuantizeLinear", _SUMMARY, _ATTRIBUTES, elementwise=True)
 def quantize(translation: Translation, node: Node) -> View:
     view, grid = translation.view(node.input(0)), read_grid(translation.source, node)
+    if view.grid == grid:
+        return view
     rounded = replace(view, curve=view.rounded_curve, grid=grid)
     # A table over stored codes is exact, so it can go on to take in further rounding points.
     if rounded.curve is not IDENTITY and all(part.map.grid for part in view.parts):
@@ -44,6 +54,11 @@ def quantize(translation: Translation, node: Node) -> View:
 @translates("DequantizeLinear", _SUMMARY, _ATTRIBUTES, elementwise=True)
 def dequantize(translation: Translation, node: Node) -> View:
     view, grid = translation.view(node.input(0)), read_grid(translation.source, node)
-    grids = {view.grid} if view.grid else {part.map.grid for part in view.parts}
-    require(grids == {grid}, "its scale or zero point is not that of the QuantizeLinear before it")
-    return view
+    made, *others = {view.grid} if view.grid else {part.map.grid for part in view.parts}
+    if made is None or others:
+        raise Unsupported("its codes do not come from one QuantizeLinear")
+    if made == grid:
+        return view
+    shift = made.zero_point - grid.zero_point
+    reread = Curve(lambda x: (x / made.scale + shift) * grid.scale)
+    return replace(extended(view, reread), grid=grid)

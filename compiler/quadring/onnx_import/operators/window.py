@@ -53,7 +53,10 @@ def read_axes(node: Node, size: Pair, kernel: Pair) -> tuple[Axis, Axis]:
         extent = (kernel[index] - 1) * dilations[index] + 1
         before, after = pads[index], pads[index + 2]
         if auto_pad.startswith("SAME"):
-            total = max(0, (length - 1) // stride * stride + extent - length)
+            needed = (length - 1) // stride * stride + extent - length
+            shifts = "Pool" in node.op and needed < (-1 if auto_pad == "SAME_UPPER" else -2)
+            require(not shifts, "runtimes differ on where its windows start; give it explicit pads")
+            total = max(0, needed)
             before = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
             after = total - before
         slack = length + before + after - extent

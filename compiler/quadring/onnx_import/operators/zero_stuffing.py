@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from quadring.onnx_import.curve import Curve
-from quadring.onnx_import.graph import Grid, Kind, Part, Parts, Window
+from quadring.onnx_import.graph import Kind, Part, Parts, Window
+from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS, draw_ones
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation
 from quadring.onnx_import.views import View
 
-_WHOLE_NUMBERS = Grid(1.0, 0)
 _DIFFERENCE = np.array([[1.0, -1.0], [-1.0, 1.0]])
 
 
@@ -29,9 +29,9 @@ def stuff_zeros(translation: Translation, node: Node, view: View, spacing: int) 
     shift = spacing.bit_length() - 1
     height, width = view.size
 
-    def draw(inputs: Parts, weights: np.ndarray, bias: float = 0.0, **fields: Any) -> Part:
-        fields |= {"weights": weights, "bias": np.full(len(weights), bias), "density": 0}
-        return translation.emit(node, Kind.CONV, inputs, grid=_WHOLE_NUMBERS, role="mask", **fields)
+    def draw(inputs: Parts, weights: np.ndarray, **fields: Any) -> Part:
+        fields |= {"weights": weights, "bias": np.zeros(len(weights)), "density": 0}
+        return translation.emit(node, Kind.CONV, inputs, grid=WHOLE_NUMBERS, role="mask", **fields)
 
     def enlarge(dots: Part, shift: int, size: tuple[int, int], channels: int = 1) -> Part:
         return draw(
@@ -43,7 +43,7 @@ def stuff_zeros(translation: Translation, node: Node, view: View, spacing: int) 
         )
 
     plane = replace(view.parts[0], channels=1)
-    dots = draw((plane,), np.zeros((1, 1, 1, 1)), bias=1.0, size=(1, 1))
+    dots = draw_ones(translation, node, view, (1, 1))
     for halvings in reversed(range((max(view.size) - 1).bit_length())):
         dots = enlarge(dots, 1, (-(-height >> halvings), -(-width >> halvings)))
     # Reading the map, to no effect, keeps the large mask at the map's pace, and so to few rows.

@@ -1,0 +1,103 @@
+"""Resize and Upsample, where each output pixel copies one input pixel."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from quadring.onnx_import.source import Node
+from quadring.onnx_import.translation import Translation, require, translates
+from quadring.onnx_import.views import View
+
+_ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
+    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
+}
+
+
+# Nearest sampling has no use for the attributes of the other modes and of cropping.
+@translates(
+    "Resize Upsample",
+    "nearest: a view if it repeats pixels by the same power of two both ways, "
+    "a layer if it picks a regular grid or the map is small",
+    "mode scales axes coordinate_transformation_mode nearest_mode keep_aspect_ratio_policy "
+    "antialias cubic_coeff_a exclude_outside extrapolation_value",
+)
+def resize(translation: Translation, node: Node) -> View:
+    mode = node.attributes.get("mode", "nearest")
+    require(mode == "nearest", f"its mode is {mode}, and the dies have only nearest")
+    view, layout = translation.in_either_layout(node.input(0))
+    require(node.output in translation.source.shapes, "its output's shape is not fixed")
+    planar = np.argsort(layout)
+    shape = tuple(np.take(translation.source.shapes[node.output], planar).tolist())
+    require(shape[:2] == view.shape[:2] and min(shape) > 0, "it must resize only rows and columns")
+    legacy = node.op == "Upsample" or translation.source.opsets[""] < 11
+    scales = _scales(translation, node, legacy)[planar]
+    rows, columns = (
+        _nearest_pixels(node, view.shape[axis], shape[axis], scales[axis], legacy)
+        for axis in (2, 3)
+    )
+
+    shift = max(0, (shape[3] // view.shape[3]).bit_length() - 1)
+    even = shape[2:] == (view.size[0] << shift, view.size[1] << shift)
+    if even and all(np.array_equal(at, np.arange(len(at)) >> shift) for at in (rows, columns)):
+        view = View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
+    else:
+        view = translation.gather(
+            node, view.rearranged(view.places()[:, :, rows[:, None], columns])
+        )
+        require(
+            view.is_feature_map,
+            "its coordinate_transformation_mode and nearest_mode do not repeat pixels evenly"
+            if even
+            else "it must enlarge rows and columns by the same power of two",
+        )
+    return view if layout[1] == 1 else view.transposed(layout)
+
+
+def _scales(translation: Translation, node: Node, legacy: bool) -> np.ndarray:
+    """One for each axis of the node's input."""
+    before, after = (translation.source.shapes[name] for name in (node.input(0), node.output))
+    scales, axes = np.divide(after, before), list(node.attributes.get("axes", range(4)))
+    policy = node.attributes.get("keep_aspect_ratio_policy", "stretch")
+    if given := translation.argument(node, 1 if legacy else 2, "scales"):
+        scales[axes] = given
+    elif policy != "stretch":
+        asked = np.divide(translation.argument(node, 3, "sizes"), np.take(before, axes))
+        scales[axes] = asked.min() if policy == "not_larger" else asked.max()
+    return scales
+
+
+def _nearest_pixels(
+    node: Node, length: int, outputs: int, scale: float, legacy: bool
+) -> np.ndarray:
+    """The input pixel that each output pixel copies, along one axis."""
+    mode = node.attributes.get("coordinate_transformation_mode", "half_pixel")
+    rounding = node.attributes.get("nearest_mode", "round_prefer_floor")
+    if legacy:
+        require(scale >= 1, "before opset 11, runtimes differ on which pixels a reduction keeps")
+        mode, rounding = "asymmetric", "floor"
+    require(rounding in _ROUNDINGS, f"its nearest_mode is {rounding}")
+
+    def picked(kind: type[np.floating]) -> np.ndarray:
+        at, ratio = np.arange(outputs, dtype=kind), kind(scale)
+        centred = (at + 0.5) / ratio - 0.5
+        coordinates = {
+            "asymmetric": at / ratio,
+            "half_pixel": centred,
+            "half_pixel_symmetric": centred + length / 2 * (1 - outputs / (ratio * length)),
+            "pytorch_half_pixel": centred * (outputs > 1),
+            "tf_half_pixel_for_nn": (at + 0.5) / ratio,
+            "align_corners": at * (length - 1) / max(outputs - 1, 1),
+        }
+        require(mode in coordinates, f"its coordinate_transformation_mode is {mode}")
+        return np.clip(_ROUNDINGS[rounding](coordinates[mode]), 0, length - 1).astype(int)
+
+    pixels = picked(np.float64)
+    # Runtimes work in either precision, and may copy an axis that keeps its length.
+    settled = np.array_equal(pixels, picked(np.float32))
+    settled &= outputs != length or np.array_equal(pixels, np.arange(length))
+    require(settled, "runtimes differ on which pixels it copies; resize by a power of two")
+    return pixels
