@@ -13,7 +13,8 @@ SELECTION = $(call option,dut,DUT) $(call option,test,TEST) $(call option,benche
 RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER) \
   $(call option,failure-waves,FAILURE_WAVES) $(if $(filter-out 0,$(WAVES)),--waves)
 REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
-  $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE)
+  $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE) \
+  $(if $(filter-out 0,$(VERBOSE)),--verbose)
 MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call option,sim,SIM) \
   $(call option,seed,SEED) $(call option,mutants,MUTANTS) $(call option,jobs,JOBS) \
   $(call option,scheduler,SCHEDULER) $(if $(filter-out 0,$(SURVIVORS)),--survivors)
@@ -34,7 +35,7 @@ setup: venv ## Install the Python packages and the EDA tools
 lock: venv ## Solve the EDA tools' dependencies again, and write their lock file
 	$(BIN)/python -c 'from quadring.toolchain.install import write_lock; write_lock()'
 
-regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE
+regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE VERBOSE
 	@$(BIN)/quadring-dv regression $(SELECTION) $(REGRESSION_OPTIONS) $(RUN_OPTIONS)
 
 rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS

@@ -2,11 +2,25 @@
 
 from quadring.spec.layout import Field, layout
 from quadring.spec.registers import Access, Register
-from quadring_dv.agents.axi_lite import AxiLiteMaster, AxiResponse
-from quadring_dv.agents.dvp import DvpSensor
-from quadring_dv.agents.memory import Memory, ReadPort, WritePort
+from quadring_dv.agents.axi_lite import AxiLiteDriver, AxiLiteMaster
+from quadring_dv.agents.axi_lite_monitor import AxiLiteMonitor, AxiResponse
+from quadring_dv.agents.dvp import DvpDriver, DvpMonitor, DvpSensor
+from quadring_dv.agents.memory import GrantDriver, Memory, PortMonitor, ReadPort, WritePort
 from quadring_dv.agents.registers import RegisterModel
-from quadring_dv.agents.stream import StreamItem, StreamSink, StreamSource
+from quadring_dv.agents.sequences import (
+    ConstrainedSequence,
+    Driver,
+    ItemSequence,
+    Listed,
+    RandomBeats,
+    Sequencer,
+    StallBursts,
+    StreamItem,
+    Transactor,
+    VirtualSequence,
+)
+from quadring_dv.agents.stream import StreamSink, StreamSource
+from quadring_dv.agents.stream_drivers import ReadyDriver, StreamDriver
 from quadring_dv.agents.stream_monitor import StreamMonitor, StreamOptions
 from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.base import BenchTest, Env
@@ -31,7 +45,9 @@ __all__ = [
     "BOOL",
     "Access",
     "Agent",
+    "AxiLiteDriver",
     "AxiLiteMaster",
+    "AxiLiteMonitor",
     "AxiResponse",
     "Beat",
     "Bench",
@@ -41,23 +57,38 @@ __all__ = [
     "Clocked",
     "CocotbTests",
     "Config",
+    "ConstrainedSequence",
     "Covergroup",
+    "Driver",
+    "DvpDriver",
+    "DvpMonitor",
     "DvpSensor",
     "Env",
     "Field",
     "Fsm",
+    "GrantDriver",
+    "ItemSequence",
+    "Listed",
     "Memory",
     "Pins",
+    "PortMonitor",
+    "RandomBeats",
     "ReadPort",
+    "ReadyDriver",
     "Register",
     "RegisterModel",
     "Scoreboard",
+    "Sequencer",
     "Signal",
+    "StallBursts",
+    "StreamDriver",
     "StreamItem",
     "StreamMonitor",
     "StreamOptions",
     "StreamSink",
     "StreamSource",
+    "Transactor",
+    "VirtualSequence",
     "WritePort",
     "check",
     "domain_of",

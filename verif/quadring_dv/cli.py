@@ -53,6 +53,7 @@ def _regression(arguments: argparse.Namespace) -> int:
         shard=arguments.shard,
         coverage=arguments.coverage,
         waves=arguments.waves,
+        is_verbose=arguments.verbose,
     )
     resources = _resources(arguments)
     return run_regression(selection, make_plan(selection, resources), resources)
@@ -140,6 +141,7 @@ def _parser() -> argparse.ArgumentParser:
     meaning = "run benches and write the reports"
     add = command(_regression, meaning, *selecting, simulating, working, testing)
     add("--seeds", type=_positive, default=1, help="how many seeds to run each test with")
+    add("--verbose", action="store_true", help="write every transfer into each test's log")
     add("--params", type=_parameters, metavar="NAME=VALUE,...", help="run only this configuration")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="run part I of N, from 1")
     add(

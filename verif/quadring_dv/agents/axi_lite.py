@@ -5,28 +5,23 @@ every channel on its own, so W may lead AW and responses are stalled.
 """
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Any
 
 from cocotb.triggers import Event
-from pyuvm import uvm_agent, uvm_analysis_port, uvm_component, uvm_driver, uvm_sequencer
+from pyuvm import uvm_component
 
+from quadring_dv.agents.axi_lite_monitor import AxiLiteMonitor, AxiResponse, as_beat
+from quadring_dv.agents.sequences import Driver, Sequencer
 from quadring_dv.agents.stream import StreamSink, StreamSource
-from quadring_dv.agents.stream_monitor import instance_name
+from quadring_dv.tb.agent import BaseAgent
 from quadring_dv.tb.checks import CheckError, is_allowed
-from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
+from quadring_dv.tb.clocking import ClockDomain
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import agent_options
 from quadring_dv.tb.naming import AXI_FIELDS
 from quadring_dv.tb.values import Beat
-
-
-class AxiResponse(IntEnum):
-    OKAY = 0
-    EXOKAY = 1
-    SLVERR = 2
-    DECERR = 3
 
 
 @dataclass
@@ -38,7 +33,14 @@ class _Access:
     done: Event = field(default_factory=Event)
 
 
-class AxiLiteMaster(uvm_agent, Clocked):
+class AxiLiteDriver(Driver):
+    """Carries out the accesses of a sequence. Each channel has a driver of its own below it."""
+
+    async def perform(self, value: Beat) -> None:
+        await self.agent.perform(value)
+
+
+class AxiLiteMaster(BaseAgent):
     """Drives `<name>_awvalid` and the rest. Calls from several coroutines overlap.
 
     A response other than `expect` fails the test; None accepts any. An access that a reset cuts
@@ -60,8 +62,10 @@ class AxiLiteMaster(uvm_agent, Clocked):
         naming: str | None = None,
         ports: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(instance_name(name, None, "axi_lite"), parent)
-        self.clock = domain_of(self, clock)
+        super().__init__(self.component_name(name), parent, clock)
+        options = agent_options(self, dict.fromkeys(("rate", "naming", "ports")))
+        rate, naming = options.get("rate", rate), options.get("naming", naming)
+        ports = options.get("ports", ports)
         given = dict(ports or {})
 
         def channel(kind: type[Any], letters: str) -> Any:
@@ -82,10 +86,11 @@ class AxiLiteMaster(uvm_agent, Clocked):
         self.ar: StreamSource = channel(StreamSource, "ar")
         if given:
             raise ValueError(f"{min(given)} is not a signal of AXI4-Lite")
-        self.sequencer = uvm_sequencer("sequencer", self)
+        self.sequencer = Sequencer("sequencer", self)
         """Takes a `StreamItem` of `Beat(write, address, data)`, and adds the `response`."""
-        self._driver = uvm_driver("driver", self)
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
+        self.driver = AxiLiteDriver("driver", self)
+        self.monitor = AxiLiteMonitor("monitor", self)
+        self.analysis_port = self.monitor.analysis_port
         """Gets a `Beat(write, address, data, response)` for each finished access."""
         self._writes: deque[_Access] = deque()
         self._reads: deque[_Access] = deque()
@@ -115,19 +120,22 @@ class AxiLiteMaster(uvm_agent, Clocked):
         await access.done.wait()
         return access.data
 
-    def connect_phase(self) -> None:
-        self._driver.seq_item_port.connect(self.sequencer.seq_item_export)
+    async def perform(self, beat: Beat) -> None:
+        """One access of a sequence. Its `data` and `response` are filled in."""
+        if beat.write:
+            access = self._queue_write(beat.address, beat.data, beat.get("strobe"), None)
+        else:
+            access = self._queue_read(beat.address, None)
+        await access.done.wait()
+        beat.update(data=access.data, response=access.response)
 
-    async def run_phase(self) -> None:
-        while True:
-            beat = (await self._driver.seq_item_port.get_next_item()).value
-            if beat.write:
-                access = self._queue_write(beat.address, beat.data, beat.get("strobe"), None)
-            else:
-                access = self._queue_read(beat.address, None)
-            await access.done.wait()
-            beat.update(data=access.data, response=access.response)
-            self._driver.seq_item_port.item_done()
+    def observe(self, callback: Callable[[Any], object]) -> None:
+        """Calls back with each finished access."""
+        self.monitor.observe(callback)
+
+    @classmethod
+    def component_name(cls, name: str, lane: int | None = None) -> str:
+        return super().component_name(name or "axi_lite", lane)
 
     def backlog(self) -> str | None:
         for kind, accesses in (("write", self._writes), ("read", self._reads)):
@@ -138,6 +146,8 @@ class AxiLiteMaster(uvm_agent, Clocked):
         return None
 
     def sample(self) -> None:
+        if self.is_passive:
+            return
         self._collect(self.b, self._writes, (self.aw, self.w))
         self._collect(self.r, self._reads, (self.ar,))
 
@@ -184,8 +194,7 @@ class AxiLiteMaster(uvm_agent, Clocked):
                 raise CheckError(message)
         if not sink.items:
             return
-        item, access = sink.items.popleft(), accesses.popleft()
-        beat = item if isinstance(item, Beat) else Beat.fromkeys(sink.bus.payload, item)
+        beat, access = as_beat(sink, sink.items.popleft()), accesses.popleft()
         access.data = beat.get("data", access.data)
         access.response = AxiResponse(beat.get("resp") or 0)
         if access.expected is not None and access.response != access.expected:
@@ -194,11 +203,3 @@ class AxiLiteMaster(uvm_agent, Clocked):
                 f"  expected: {access.expected.name}\n  actual:   {access.response.name}"
             )
         self._finished.append(access)
-        self.analysis_port.write(
-            Beat(
-                write=sink is self.b,
-                address=access.address,
-                data=access.data,
-                response=access.response,
-            )
-        )

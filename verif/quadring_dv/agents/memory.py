@@ -2,20 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from typing import SupportsInt, TypedDict, Unpack
+from typing import SupportsInt, TypedDict, Unpack, cast
 
 import cocotb
 from cocotb.triggers import Trigger
 from cocotb_bus.bus import Bus
-from pyuvm import uvm_component
+from pyuvm import uvm_component, uvm_driver, uvm_monitor
 
 from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.checks import CheckError, describe
 from quadring_dv.tb.clocking import ClockDomain
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import Overridable, agent_options, watched_instance
 from quadring_dv.tb.naming import spelt, styled
 from quadring_dv.tb.ports import Direction
-from quadring_dv.tb.signals import lane_of, top_names
+from quadring_dv.tb.signals import find_handle, lane_of, top_names
 from quadring_dv.tb.values import Beat
 
 
@@ -77,11 +78,77 @@ class PortOptions(TypedDict, total=False):
     """Ports with other names, by role: `req`, `gnt`, `addr`, `rvalid`, `rdata` or `wdata`."""
 
 
+class PortMonitor(Overridable, uvm_monitor):
+    """Publishes each granted request, and fails the test if one does not hold until its grant."""
+
+    def __init__(self, name: str, parent: "_Port") -> None:
+        super().__init__(name, parent)
+        self.agent = parent
+        self.granted: Beat | None = None
+        """The request that the latest edge saw granted."""
+        self._waiting: Beat | None = None
+        self._payload = {r: s for r, s in parent.signals.items() if r in ("addr", "wdata")}
+
+    def sample(self) -> None:
+        agent, request = self.agent, None
+        if agent.signals["req"].read():
+            request = Beat({role: signal.read() for role, signal in self._payload.items()})
+        if self._waiting is not None and request != self._waiting and not agent.may_retract:
+            raise CheckError(
+                f"{agent.get_name()} did not hold its request until the grant\n"
+                f"  expected: {describe(self._waiting)}\n"
+                f"  actual:   {'no request' if request is None else describe(request)}"
+            )
+        is_granted = agent.signals["gnt"].read()
+        self.granted, self._waiting = (request, None) if is_granted else (None, request)
+        if self.granted is not None:
+            agent.count += 1
+            self.publish(self.granted)
+
+    def publish(self, request: Beat) -> None:
+        self.agent.publish(request)
+
+    def on_reset(self) -> None:
+        self.granted = self._waiting = None
+
+
+class GrantDriver(Overridable, uvm_driver):
+    """Grants a request in its own cycle if `is_open`, and never grants without one."""
+
+    def __init__(self, name: str, parent: "_Port") -> None:
+        super().__init__(name, parent)
+        self.agent = parent
+        self._request, self._grant = parent.signals["req"], parent.signals["gnt"]
+        self._open = False
+
+    def is_open(self) -> bool:
+        """Asked once per cycle."""
+        return self.agent.willing()
+
+    async def run_phase(self) -> None:
+        while not self.agent.is_passive:
+            await self._request.handle.value_change
+            self._follow_request()
+
+    def drive(self) -> None:
+        self._open = self.is_open()
+        self._follow_request()
+
+    def on_reset(self) -> None:
+        self._open = False
+        self._grant.update(0)
+
+    def _follow_request(self) -> None:
+        self._grant.update(self._open and self._request.bits() == "1")
+
+
 class _Port(Agent):
-    """Grants a request in the same cycle, and never grants without one.
+    """A monitor and a driver. It only answers the design, so it has no sequencer.
 
     Observers get each granted request: `addr`, and `wdata` for a write.
     """
+
+    _has_driver = True
 
     def __init__(
         self,
@@ -92,47 +159,31 @@ class _Port(Agent):
         options: PortOptions,
     ) -> None:
         lane = options.get("lane")
-        instance = name if lane is None else f"{name}{lane}"
+        instance = self.component_name(name, lane)
         super().__init__(instance, parent, options.get("clock"), options.get("rate"))
+        options = cast(PortOptions, options | agent_options(self, PortOptions.__annotations__))
         self.memory = memory
         self.may_retract = options.get("may_retract", False)
         self.count = 0
         naming, given = options.get("naming", "{name}_{field}_{dir}"), options.get("ports", {})
+        within = watched_instance(self)
+        names = context.ports[within] if within else top_names()
         roles = {}
         for role, _, direction in (p.partition("_") for p in ("req_o", "gnt_i", "addr_o", *ports)):
             port = given.get(role) or styled(naming, name, role, Direction(direction))
-            roles[role] = spelt(port, top_names()) or port
-        bus = Bus(cocotb.top, None, roles, case_insensitive=False)
-        self._signals = {role: lane_of(getattr(bus, role), lane, len(bus.req)) for role in roles}
-        self._request, self._grant = self._signals["req"], self._signals["gnt"]
-        self._payload = {r: s for r, s in self._signals.items() if r in ("addr", "wdata")}
-        self._open = False
-        self._granted: Beat | None = None
-        self._waiting: Beat | None = None
-
-    async def run_phase(self) -> None:
-        while True:
-            await self._request.handle.value_change
-            self._follow_request()
+            roles[role] = spelt(port, names) or port
+        scope = find_handle(within) if within else cocotb.top
+        bus = Bus(scope, None, roles, case_insensitive=False)
+        self.signals = {role: lane_of(getattr(bus, role), lane, len(bus.req)) for role in roles}
+        self.monitor = PortMonitor("monitor", self)
+        self.driver = GrantDriver("driver", self)
 
     def sample(self) -> None:
-        request = None
-        if self._request.read():
-            request = Beat({role: signal.read() for role, signal in self._payload.items()})
-        if self._waiting is not None and request != self._waiting and not self.may_retract:
-            raise CheckError(
-                f"{self.get_name()} did not hold its request until the grant\n"
-                f"  expected: {describe(self._waiting)}\n"
-                f"  actual:   {'no request' if request is None else describe(request)}"
-            )
-        self._granted, self._waiting = (request, None) if self._grant.read() else (None, request)
-        if self._granted is not None:
-            self.count += 1
-            self.publish(self._granted)
+        self.monitor.sample()
 
     def drive(self) -> None:
-        self._open = self.willing()
-        self._follow_request()
+        if not self.is_passive:
+            self.driver.drive()
 
     def pace_changed(self) -> None:
         super().pace_changed()
@@ -140,15 +191,13 @@ class _Port(Agent):
             _Port.drive(self)
 
     def on_reset(self) -> None:
-        self._open = False
-        self._granted = self._waiting = None
-        self._grant.update(0)
+        self.monitor.on_reset()
+        if not self.is_passive:
+            self.driver.on_reset()
 
     def quiet_until(self) -> Sequence[Trigger] | None:
-        return [self._request.handle.value_change] if self._request.bits() == "0" else None
-
-    def _follow_request(self) -> None:
-        self._grant.update(self._open and self._request.bits() == "1")
+        request = self.signals["req"]
+        return [request.handle.value_change] if request.bits() == "0" else None
 
 
 class ReadPort(_Port):
@@ -171,11 +220,15 @@ class ReadPort(_Port):
 
     def sample(self) -> None:
         super().sample()
-        self._in_flight.append(None if self._granted is None else self.memory[self._granted.addr])
+        if not self.is_passive:
+            granted = self.monitor.granted
+            self._in_flight.append(None if granted is None else self.memory[granted.addr])
 
     def drive(self) -> None:
         super().drive()
-        valid, data = self._signals["rvalid"], self._signals["rdata"]
+        if self.is_passive:
+            return
+        valid, data = self.signals["rvalid"], self.signals["rdata"]
         word = self._in_flight.popleft() if len(self._in_flight) >= self.latency else None
         if word is not None:
             data.update(word)
@@ -186,10 +239,11 @@ class ReadPort(_Port):
     def on_reset(self) -> None:
         super().on_reset()
         self._in_flight.clear()
-        self._signals["rvalid"].update(0)
+        if not self.is_passive:
+            self.signals["rvalid"].update(0)
 
     def quiet_until(self) -> Sequence[Trigger] | None:
-        busy = self._signals["rvalid"].driven or any(w is not None for w in self._in_flight)
+        busy = self.signals["rvalid"].driven or any(w is not None for w in self._in_flight)
         return None if busy else super().quiet_until()
 
 
@@ -202,6 +256,6 @@ class WritePort(_Port):
         super().__init__(name, parent, memory, ("wdata_o",), options)
 
     def drive(self) -> None:
-        if self._granted is not None:
-            self.memory[self._granted.addr] = self._granted.wdata
+        if (granted := self.monitor.granted) is not None:
+            self.memory[granted.addr] = granted.wdata
         super().drive()

@@ -16,8 +16,8 @@ from pyuvm import (
 
 from quadring.spec.layout import Field
 from quadring.spec.registers import Register
-from quadring_dv.agents.axi_lite import AxiResponse
-from quadring_dv.agents.stream import StreamItem
+from quadring_dv.agents.axi_lite_monitor import AxiResponse
+from quadring_dv.agents.sequences import StreamItem
 from quadring_dv.tb.checks import check
 from quadring_dv.tb.values import Beat
 

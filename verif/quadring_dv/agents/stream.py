@@ -2,25 +2,31 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, ClassVar, Unpack, cast
 
 from cocotb.triggers import Event, Trigger
 from pyuvm import (
     uvm_component,
-    uvm_driver,
-    uvm_sequence_item,
-    uvm_sequencer,
 )
 
-from quadring_dv.agents.stream_monitor import StreamMonitor, StreamOptions, instance_name
+from quadring_dv.agents.sequences import Sequencer
+from quadring_dv.agents.stream_drivers import ReadyDriver, StreamDriver
+from quadring_dv.agents.stream_monitor import StreamMonitor, StreamOptions
 from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.context import rng_for
+from quadring_dv.tb.factory import agent_options
 
+_OWN_OPTIONS = {"rate": float, "waits_for_valid": bool}
 _WAITING_CHANCE = 0.25
 _LONGEST_WAITING_SPELL = 16
 
 
 class _StreamAgent(Agent):
+    """A monitor, a sequencer and a driver. The clock steps the driver through its agent."""
+
+    _has_driver = True
+    _unnamed: ClassVar[str]
+
     def __init__(
         self,
         name: str,
@@ -29,11 +35,18 @@ class _StreamAgent(Agent):
         rate: float | None,
         options: StreamOptions,
     ) -> None:
-        instance = instance_name(name, options.get("lane"), "source" if suffix == "_i" else "sink")
+        instance = self.component_name(name, options.get("lane"))
         super().__init__(instance, parent, options.get("clock"), rate)
+        configured = agent_options(self, StreamOptions.__annotations__ | _OWN_OPTIONS)
+        options = cast(StreamOptions, options | _without(configured, _OWN_OPTIONS))
         self.monitor = StreamMonitor(name, self, suffixes=(suffix, ""), **options)
         self.bus, self.analysis_port = self.monitor.bus, self.monitor.analysis_port
+        self.sequencer = Sequencer("sequencer", self)
         self.clock.attach(self)  # again, so that it is stepped after its monitor
+
+    @classmethod
+    def component_name(cls, name: str, lane: int | None = None) -> str:
+        return super().component_name(name or cls._unnamed, lane)
 
     def observe(self, callback: Callable[[Any], object]) -> None:
         """Calls back with the item of every transfer."""
@@ -47,6 +60,8 @@ class StreamSource(_StreamAgent):
     await source.send([Beat(data=1), Beat(data=2, last=1)])
     """
 
+    _unnamed = "source"
+
     def __init__(
         self,
         name: str,
@@ -56,76 +71,45 @@ class StreamSource(_StreamAgent):
         **options: Unpack[StreamOptions],
     ) -> None:
         super().__init__(name, parent, "_i", rate, options)
-        self.sequencer = uvm_sequencer("sequencer", self)
-        self._driver = _SequenceDriver("driver", self)
-        self._beats: deque[list[int]] = deque()
-        self._offering = False
-        self._offer_decided = False
-        self._senders: deque[tuple[int, Event]] = deque()
+        self.driver = StreamDriver("driver", self)
 
     @property
     def unsent(self) -> int:
-        return len(self._beats)
+        return self.driver.unsent
 
     def queue(self, items: Iterable[Any]) -> None:
         """Adds items to those waiting to be sent, and returns at once."""
         if isinstance(items, Mapping):
             raise TypeError(f"{self.get_name()} takes a list of items: put this one in a list")
-        self._beats.extend(self.bus.encode(item) for item in items)
-        self.clock.wake()
-        # AMBA lets valid rise only after a clock edge has seen the reset released.
-        may_offer = self.clock.at_edge and not (self.bus.channel and self.clock.was_just_released)
-        # Offering now, not at the next edge, keeps consecutive sends back to back.
-        if self._beats and not self._offering and not self._offer_decided and may_offer:
-            self.drive()
+        self.refuse_if_passive()
+        self.driver.queue(items)
 
     async def send(self, items: Iterable[Any]) -> None:
         """Returns when the design has taken the last item, or a reset has dropped it."""
         self.queue(items)
-        if self._beats:
-            sent = Event()
-            self._senders.append((self.monitor.count + len(self._beats), sent))
-            await sent.wait()
+        await self.driver.sent()
 
     def clear(self) -> None:
         """Drops everything that is not sent yet, even a beat on offer."""
-        self._beats.clear()
-        self._offer_decided = False
-        self._offering = False
-        self.bus.valid.update(0)
+        if not self.is_passive:
+            self.driver.clear()
         self.monitor.on_reset()
-        while self._senders:
-            self._senders.popleft()[1].set()
 
     def backlog(self) -> str | None:
-        return f"{self.get_name()} has {len(self._beats)} beats unsent" if self._beats else None
-
-    def connect_phase(self) -> None:
-        self._driver.seq_item_port.connect(self.sequencer.seq_item_export)
+        return f"{self.get_name()} has {self.unsent} beats unsent" if self.unsent else None
 
     def sample(self) -> None:
-        if self._offering and self.monitor.fired:
-            self._beats.popleft()
-            self._offering = False
+        self.driver.sample()
 
     def drive(self) -> None:
-        while self._senders and self._senders[0][0] <= self.monitor.count:
-            self._senders.popleft()[1].set()
-        if self._offering:
-            return
-        self._offer_decided = bool(self._beats)
-        if self._beats and self.willing():
-            self._offering = True
-            self.bus.write(self._beats[0])
-        elif self.bus.valid.driven:
-            self.bus.write([self.rng.getrandbits(s.width) for s in self.bus.payload.values()])
-        self.bus.valid.update(self._offering)
+        if not self.is_passive:
+            self.driver.drive()
 
     def on_reset(self) -> None:
         self.clear()
 
     def quiet_until(self) -> Sequence[Trigger] | None:
-        return None if self._beats and not self._offering and not self._stalls else ()
+        return None if self.driver.has_beat_to_offer and not self._stalls else ()
 
 
 class StreamSink(_StreamAgent):
@@ -136,6 +120,8 @@ class StreamSink(_StreamAgent):
 
         StreamSink("m_axis", self).observe(self.words.actual)
     """
+
+    _unnamed = "sink"
 
     def __init__(
         self,
@@ -151,7 +137,9 @@ class StreamSink(_StreamAgent):
         """Transfers since the last reset that `receive` has not returned yet."""
         self._arrival = Event()
         self.observe(self.items.append)
-        self.waits_for_valid = waits_for_valid
+        self.driver = ReadyDriver("driver", self)
+        configured = agent_options(self, StreamOptions.__annotations__ | _OWN_OPTIONS)
+        self.waits_for_valid = configured.get("waits_for_valid", waits_for_valid)
         self._spells = rng_for(f"{self.get_full_name()}.spells")
         self._in_waiting_spell, self._beats_in_spell = True, 1
         self._sees_an_offer = False
@@ -165,7 +153,7 @@ class StreamSink(_StreamAgent):
 
     @property
     def is_waiting_for_valid(self) -> bool:
-        if self.bus.ready is None or self._sees_an_offer:
+        if self.bus.ready is None or self.is_passive or self._sees_an_offer:
             return False
         if self.waits_for_valid is None:
             return bool(self.bus.channel) and self._in_waiting_spell and (self.rate or 0) < 1
@@ -190,36 +178,24 @@ class StreamSink(_StreamAgent):
     def drive(self) -> None:
         if self.monitor.fired:
             self._arrival.set()
-        if self.bus.ready:
-            self.bus.ready.update(self.willing())
+        if not self.is_passive:
+            self.driver.drive()
 
     def pace_changed(self) -> None:
         super().pace_changed()
-        if self.bus.ready and self.clock.at_edge:
-            self.bus.ready.update(self.willing())
+        if self.clock.at_edge and not self.is_passive:
+            self.driver.drive()
 
     def on_reset(self) -> None:
         self.items.clear()
         self._in_waiting_spell, self._beats_in_spell = True, 1
         self._sees_an_offer = False
-        if self.bus.ready:
+        if self.bus.ready and not self.is_passive:
             self.bus.ready.update(0)
 
     def quiet_until(self) -> Sequence[Trigger] | None:
         return None if self.bus.valid.bits() != "0" and not self._stalls else ()
 
 
-class StreamItem(uvm_sequence_item):
-    """Carries one item of a pyuvm sequence to a source's sequencer."""
-
-    def __init__(self, name: str = "item", value: Any = 0) -> None:
-        super().__init__(name)
-        self.value = value
-
-
-class _SequenceDriver(uvm_driver):
-    async def run_phase(self) -> None:
-        while True:
-            item = await self.seq_item_port.get_next_item()
-            await self.get_parent().send([item.value])
-            self.seq_item_port.item_done()
+def _without(options: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in names}

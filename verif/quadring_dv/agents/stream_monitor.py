@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from cocotb.triggers import Trigger
 from pyuvm import uvm_analysis_port, uvm_component, uvm_monitor
@@ -10,11 +10,13 @@ from pyuvm import uvm_analysis_port, uvm_component, uvm_monitor
 from quadring_dv.agents.binding import Binding, bind_stream
 from quadring_dv.agents.excuses import Excuse
 from quadring_dv.agents.stream_bus import Layout, StreamBus
+from quadring_dv.tb.agent import BaseAgent
 from quadring_dv.tb.checks import CheckError, describe
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import Overridable, agent_options, watched_instance
 from quadring_dv.tb.ports import Direction
 from quadring_dv.tb.scoreboard import note_observer
+from quadring_dv.tb.transcript import Transcript
 
 _DIRECTIONS = {"_i": Direction.IN, "_o": Direction.OUT}
 
@@ -33,7 +35,7 @@ class StreamOptions(Binding, total=False):
     """Whether AMBA's further rules apply. By default they do if the ports have AMBA's names."""
 
 
-class StreamMonitor(uvm_monitor, Clocked):
+class StreamMonitor(Overridable, uvm_monitor, Clocked):
     """Publishes each transfer, and fails the test if a stalled beat does not hold still.
 
     StreamMonitor("m_axis", self, instance="u_fifo").observe(self.words.actual)
@@ -50,7 +52,13 @@ class StreamMonitor(uvm_monitor, Clocked):
         if unknown := options.keys() - StreamOptions.__annotations__.keys():
             raise TypeError(f"a stream agent has no option {min(unknown)}")
         lane = options.get("lane")
-        super().__init__(instance_name(name, lane, "stream"), parent)
+        super().__init__(self.component_name(name, lane), parent)
+        if not isinstance(parent, BaseAgent):  # which has read them for it
+            options = cast(
+                StreamOptions, options | agent_options(self, StreamOptions.__annotations__)
+            )
+        if within := watched_instance(self):
+            options["instance"] = ".".join(filter(None, (within, options.get("instance"))))
         directions = [_DIRECTIONS[suffix] for suffix in suffixes if suffix in _DIRECTIONS]
         ports = bind_stream(name, directions or [*_DIRECTIONS.values()], options)
         if "amba" in options:
@@ -66,7 +74,12 @@ class StreamMonitor(uvm_monitor, Clocked):
         self.count = 0
         self._observers: list[Callable[[Any], object]] = []
         self._stalled_on: list[int] | None = None
+        self._transcript = Transcript(parent if isinstance(parent, BaseAgent) else self)
         clock.attach(self)
+
+    @classmethod
+    def component_name(cls, name: str, lane: int | None = None) -> str:
+        return super().component_name(name or "stream", lane)
 
     @property
     def is_stalled(self) -> bool:
@@ -103,11 +116,14 @@ class StreamMonitor(uvm_monitor, Clocked):
         self._stalled_on = None if self.fired else values
         if self.fired and values is not None:
             self.count += 1
-            context.transfers += 1
-            item = bus.decode(values)
-            for observer in self._observers:
-                observer(item)
-            self.analysis_port.write(item)
+            self.publish(bus.decode(values))
+
+    def publish(self, item: Any) -> None:
+        """Gives a transfer to the observers and the analysis port."""
+        self._transcript.add(item)
+        for observer in self._observers:
+            observer(item)
+        self.analysis_port.write(item)
 
     def sample_in_reset(self) -> None:
         # A synchronous reset needs one edge to act.
@@ -144,8 +160,3 @@ class StreamMonitor(uvm_monitor, Clocked):
         if self._stalled_on is None or bus.ready is None or bus.ready.bits() != "0":
             return None
         return [pin.handle.value_change for pin in (bus.valid, bus.ready, *bus.payload.values())]
-
-
-def instance_name(name: str, lane: int | None, unnamed: str) -> str:
-    """A component's name may not be empty, and a dot in it would mean a level of hierarchy."""
-    return (name.replace(".", "_") or unnamed) + ("" if lane is None else str(lane))

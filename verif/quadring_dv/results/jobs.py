@@ -107,6 +107,7 @@ class Job:
     timeout_seconds: float = 0
     is_plain: bool = False
     """Whether the test is cocotb's or pyuvm's own kind, and not a `BenchTest`."""
+    is_verbose: bool = False
 
     @property
     def label(self) -> str:

@@ -35,6 +35,7 @@ class Selection:
     shard: tuple[int, int] = (1, 1)
     coverage: str = "basic"
     waves: bool = False
+    is_verbose: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Listing:
 
 class Suite:
     def __init__(self, loaded: LoadedBench, selection: Selection, seeds: Sequence[int]) -> None:
+        self._is_verbose = selection.is_verbose
         """Raises a `QuadringError` if the bench names a file or a folder that is not there."""
         self.loaded, self.seeds, self._simulator = loaded, seeds, selection.simulator
         self._own_configs = [
@@ -127,13 +129,13 @@ class Suite:
         return Job(design, ANY_TEST, seed, self._timeout, is_plain=True)
 
     def _bench_tests(self, design: Design, configs: Sequence[Parameters]) -> Iterator[Job | Result]:
-        simulator = self._simulator
+        simulator, is_verbose = self._simulator, self._is_verbose
         for name, test in self.loaded.tests.items():
             suits = test.only_with.items() <= set(design.parameters)
             if not suits and any(test.only_with.items() <= set(other) for other in configs):
                 continue
             for seed in self.seeds:
-                job = Job(design, name, seed, test.timeout_seconds)
+                job = Job(design, name, seed, test.timeout_seconds, is_verbose=is_verbose)
                 if not configs:
                     yield self._unconfigured(job)
                 elif simulator not in test.simulators:

@@ -82,6 +82,7 @@ def prepare(job: Job, built: Build, folder: Path, **extras: object) -> Path:
         "seed": job.seed,
         "parameters": dict(job.design.parameters),
         "stimulus_seed": job.stimulus_seed,
+        "is_verbose": job.is_verbose,
         "counts_toggles": job.design.has_toggle_coverage,
     }
     (folder / JOB_FILE).write_text(json.dumps(description | extras))

@@ -30,7 +30,7 @@ class Recorder:
 
     def __init__(self, *, exits: bool) -> None:
         self.status: Status | None = None
-        self.remarks: Callable[[], str] = str
+        self.remarks: Callable[[], list[str]] = list
         """What to add to the message of a failure."""
         self.lacks_predecessors = False
         self._exits = exits
@@ -43,8 +43,8 @@ class Recorder:
             return
         self.status = status
         os.chdir(self.folder)  # a test may have moved, and the simulator still has files to write
-        if status == Status.FAILED and (remarks := self.remarks()) not in message:
-            message += f"\n{remarks}"
+        if status == Status.FAILED:
+            message = "\n".join([message, *(r for r in self.remarks() if r not in message)])
         top = uvm_root().uvm_test_top
         components = list(top.hierarchy) if top is not None else []
         groups = [component for component in components if isinstance(component, Covergroup)]

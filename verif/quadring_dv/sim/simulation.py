@@ -18,6 +18,7 @@ from quadring_dv.tb.checks import CheckError, SkipTest
 from quadring_dv.tb.context import context
 from quadring_dv.tb.idle_clocks import IdleClocks
 from quadring_dv.tb.ports import Direction, Port, Role
+from quadring_dv.tb.transcript import latest_transfers
 
 
 def tests_of_job() -> dict[str, Any]:
@@ -40,6 +41,7 @@ def _set_context(job: dict[str, Any]) -> None:
     design = json.loads(Path(job["build"], DESIGN_FILE).read_text())
     context.name, context.seed = Path(job["folder"]).name, job["stimulus_seed"]
     context.parameters, context.is_wrapped = design["parameters"], design["is_wrapped"]
+    context.instance_parameters = design["instance_parameters"]
     context.ports = {
         path: {
             name: Port(Direction(direction), width, elements, Role(role), active)
@@ -48,6 +50,7 @@ def _set_context(job: dict[str, Any]) -> None:
         for path, ports in design["ports"].items()
     }
     context.counts_toggles, context.usual_ns = job["counts_toggles"], job.get("usual_ns")
+    context.is_verbose = job["is_verbose"]
 
 
 async def _run_bench_test(job: dict[str, Any], recorder: Recorder) -> None:
@@ -60,7 +63,7 @@ async def _run_bench_test(job: dict[str, Any], recorder: Recorder) -> None:
     context.bench = loaded.bench
     seed_everything(context.seed)
     clocks = IdleClocks()
-    recorder.remarks = clocks.complaint
+    recorder.remarks = lambda: [clocks.complaint(), latest_transfers()]
     await uvm_root().run_test(loaded.tests[job["test"]])
     if not ObjectionHandler().objection_raised:
         raise CheckError("the test raised no objection, so it ended before it began")

@@ -27,6 +27,7 @@ class Survey:
         self.values: dict[str, Value] = {}
         self.ports: dict[str, dict[str, Port]] = {"": {}}
         """Those of the top, and of each instance that is probed, by its path."""
+        self.instance_values: dict[str, dict[str, Value]] = {}
         self.opened: set[tuple[str, str]] = set()
         """The (module, signal) pairs below the top that agents must be able to reach."""
         self.elaboration = Elaboration(self.selected, design.top)
@@ -48,6 +49,7 @@ class Survey:
         description = {
             "ports": self.ports,
             "parameters": self.values,
+            "instance_parameters": self.instance_values,
             "is_wrapped": self.top == WRAPPER,
             "declarations": [
                 [d.name, str(d.file), d.first_line, d.last_line] for d in declarations
@@ -98,4 +100,5 @@ class Survey:
                 self.opened.add((instance.definition.name, "*"))
             elif instance is not top and (path in probed or "*" in probed):
                 self.ports[path] = ports_of(instance)
+                self.instance_values[path] = values_of(instance)
                 self.opened |= {(instance.definition.name, port) for port in self.ports[path]}

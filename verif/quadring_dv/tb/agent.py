@@ -2,23 +2,56 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
-from pyuvm import uvm_agent, uvm_analysis_port, uvm_component
+from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_agent, uvm_analysis_port, uvm_component
 
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import AGENT_OPTIONS, Overridable, is_set_passive, watched_instance
 from quadring_dv.tb.scoreboard import note_observer
+from quadring_dv.tb.transcript import Transcript
 
 _BURST_RATES = (1.0, 1.0, 0.9, 0.5, 0.5, 0.15)
 _LONGEST_BURST = 48
 
 
-class Agent(uvm_agent, Clocked):
+class BaseAgent(Overridable, uvm_agent, Clocked):
+    """What all agents share: a clock, and UVM's `is_active`."""
+
+    _has_driver: ClassVar[bool] = False
+    is_passive: bool
+    """A passive agent watches, and leaves every pin alone."""
+
+    def __init__(self, name: str, parent: uvm_component, clock: ClockDomain | None) -> None:
+        super().__init__(name, parent)
+        self.clock = domain_of(self, clock)
+        self.rng = context.rng(self.get_full_name())
+        self._read_activity()
+
+    def build_phase(self) -> None:
+        self._read_activity()  # a bench may set it after it has made the agent
+
+    def _read_activity(self) -> None:
+        parent = self.get_parent()
+        in_passive = isinstance(parent, BaseAgent) and parent.is_passive
+        self.is_passive = in_passive or is_set_passive(self) or bool(watched_instance(self))
+        modes = uvm_active_passive_enum
+        self.is_active = modes.UVM_PASSIVE if self.is_passive else modes.UVM_ACTIVE
+        # An agent with a driver switches that off, and may have other work to do in `drive`.
+        self.only_samples = self.is_passive and not self._has_driver
+
+    def refuse_if_passive(self) -> None:
+        if self.is_passive:
+            raise RuntimeError(f"{self.get_full_name()} is passive, so it cannot send anything")
+
+
+class Agent(BaseAgent):
     """Drives or watches one interface. Its clock calls `sample`, and then `drive`, on each edge.
 
     `willing()` says whether to act in this cycle, and `publish(item)` reports a transfer. A
     `backlog()` that returns a sentence holds the test open.
+    The clock never calls the `drive` of a passive agent.
 
         class Strobe(Agent):
             def drive(self):
@@ -32,16 +65,15 @@ class Agent(uvm_agent, Clocked):
         clock: ClockDomain | None = None,
         rate: float | None = None,
     ) -> None:
-        super().__init__(name, parent)
-        self.clock = domain_of(self, clock)
-        self.rng = context.rng(self.get_full_name())
-        self.rate = rate
+        super().__init__(name, parent, clock)
+        self.rate = ConfigDB().get(self, "", AGENT_OPTIONS, {}).get("rate", rate)
         """The chance of being willing in a cycle. None mixes fast and slow bursts."""
         self._stalls = 0
         self._burst_rate = 1.0
         self._burst_left = 0
         self._observers: list[Callable[[Any], object]] = []
         self.analysis_port = uvm_analysis_port("analysis_port", self)
+        self._transcript = Transcript(self)
         self.clock.attach(self)
 
     def observe(self, callback: Callable[[Any], object]) -> None:
@@ -51,7 +83,7 @@ class Agent(uvm_agent, Clocked):
 
     def publish(self, item: Any) -> None:
         """Gives a transfer to the observers and the analysis port."""
-        context.transfers += 1
+        self._transcript.add(item)
         for observer in self._observers:
             observer(item)
         self.analysis_port.write(item)

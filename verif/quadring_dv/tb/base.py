@@ -1,27 +1,29 @@
 """The base classes of every environment and test."""
 
 import functools
+import re
 import sys
 import typing
 from collections.abc import Coroutine, Mapping
 from random import Random
 from types import ModuleType
-from typing import Any, ClassVar, Generic, NoReturn, TypeVar
+from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar
 
 import cocotb
 from cocotb.task import Task
 from cocotb.triggers import gather
-from pyuvm import uvm_component, uvm_env, uvm_test
+from pyuvm import ObjectionHandler, uvm_analysis_port, uvm_component, uvm_env, uvm_test
 
 from quadring_dv.tb import checks
 from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.bench import SIMULATORS, Value
 from quadring_dv.tb.checks import SkipTest
-from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain, default_clock_port
+from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain, default_clock_port, domain_of
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import watched_instance
 from quadring_dv.tb.fsm import FsmMonitor
-from quadring_dv.tb.scoreboard import Scoreboard
-from quadring_dv.tb.signals import Pins, clear_inputs, find_handle
+from quadring_dv.tb.scoreboard import AnalysisExport, Scoreboard, note_observer
+from quadring_dv.tb.signals import InstancePins, Pins, clear_inputs, find_handle
 from quadring_dv.tb.toggles import discard_start_up_toggles
 from quadring_dv.tb.watchdog import watch
 
@@ -52,12 +54,19 @@ class _BenchComponent(uvm_component):
 
     def parameter(self, name: str) -> Any:
         """The value of a parameter of the top, as it was built: an integer, a real or a string."""
+        if instance := watched_instance(self):
+            return context.instance_parameters[instance][name]
         if name in context.parameters:
             return context.parameters[name]
         return int(find_handle(name).value)
 
     def check(self, actual: Any, expected: Any, what: str) -> None:
-        checks.check(actual, expected, what)
+        checks.check(actual, expected, self._within + what)
+
+    @functools.cached_property
+    def _within(self) -> str:
+        instance = watched_instance(self)
+        return f"{instance}: " if instance else ""
 
     def components(self, kind: type[ComponentT]) -> list[ComponentT]:
         return [component for component in self.hierarchy if isinstance(component, kind)]
@@ -65,6 +74,29 @@ class _BenchComponent(uvm_component):
 
 class Env(_BenchComponent, uvm_env):
     """Holds a bench's clocks, agents, scoreboards and cover groups."""
+
+    @classmethod
+    def watching(
+        cls, instance: str, parent: uvm_component, *, clock: ClockDomain | None = None
+    ) -> Self:
+        """The environment's passive form, bound to an instance below the parent's own top.
+
+        Its agents only watch, and its ports, `pins` and parameters are those of the instance, which
+        the bench's `probes` must name. It is called after the instance.
+
+            self.input_fifo = FifoEnv.watching("u_input_fifo", self)
+        """
+        env = cls.create(re.sub(r"\W", "_", instance), parent)
+        env._watched_instance = path = ".".join(filter(None, (watched_instance(parent), instance)))
+        if path not in context.ports:
+            raise AttributeError(f"{path} is not an instance that the bench's `probes` name")
+        env.pins, env.clock = InstancePins(path), domain_of(env, clock)
+        return env
+
+    @property
+    def is_passive(self) -> bool:
+        """Whether it only watches, and so must leave the pins alone."""
+        return bool(watched_instance(self))
 
     @functools.cached_property
     def clock(self) -> ClockDomain:
@@ -152,6 +184,10 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     def start_of_simulation_phase(self) -> None:
         clear_inputs()
+        for port in self.components(uvm_analysis_port):
+            for export in port.subscribers:
+                if isinstance(export, AnalysisExport):
+                    note_observer(export.callback)
         boards = self.components(Scoreboard)
         limit = self.timeout_cycles
         cocotb.start_soon(watch(self._slowest_clock, self._backlogs, boards, limit, self._hints))
@@ -175,7 +211,8 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         return [backlog for worker in self._workers if (backlog := worker.backlog())]
 
     def _hints(self) -> list[str]:
-        return [hint for agent in self.components(Agent) if (hint := agent.hint())]
+        hints = [hint for agent in self.components(Agent) if (hint := agent.hint())]
+        return [*hints, *str(ObjectionHandler()).splitlines()]
 
     @classmethod
     def _env_type(cls) -> type[Env]:

@@ -36,14 +36,14 @@ def is_allowed(message: str, patterns: Sequence[str]) -> bool:
     return any(re.search(pattern, message) for pattern in patterns)
 
 
-def describe(value: Any) -> str:
+def describe(value: Any, longest: int = _LONGEST_VALUE) -> str:
     if isinstance(value, Mapping):
         text = "{" + ", ".join(f"{key}: {describe(item)}" for key, item in value.items()) + "}"
     elif type(value) is int and value > 9:
         text = f"{value:#x}" if value >> 32 else f"{value:#x} ({value})"
     else:
         text = repr(value)
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "..."
+    return text if len(text) <= longest else text[:longest] + "..."
 
 
 def _first_difference(actual: Any, expected: Any) -> tuple[str, Any, Any] | None:

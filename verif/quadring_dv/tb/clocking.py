@@ -14,15 +14,19 @@ from cocotb.triggers import Event, First, Timer, Trigger
 from pyuvm import uvm_component
 
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import watched_instance
 from quadring_dv.tb.ports import Port, main_clock, reset_of
 from quadring_dv.tb.signals import Signal, find_handle, signal_of, top_names
 
 RESET_CYCLES = 4
-_CYCLES_BETWEEN_NAPS = 6
+_CYCLES_BETWEEN_SLEEPS = 6
 
 
 class Clocked:
     """Something that a clock domain steps, once it is attached with `clock.attach(self)`."""
+
+    only_samples = False
+    """Whether `drive` is left out."""
 
     def sample(self) -> None:
         """Reads what the clock edge sees."""
@@ -62,6 +66,11 @@ class ClockDomain(uvm_component):
         reset_level: int | None = None,
     ) -> None:
         super().__init__(name.replace(".", "_"), parent)
+        if instance := watched_instance(parent):
+            raise ValueError(
+                f"{self.get_full_name()} would drive a clock, but its environment only watches "
+                f"{instance}. Take the domain from the enclosing environment"
+            )
         self.port = name
         self.period_ns = period_ns
         self.in_reset = True
@@ -175,9 +184,9 @@ class ClockDomain(uvm_component):
         rising = Timer(self.period_steps, "step") if self._pin is None else self._pin.rising_edge
         # Verilator reports the edge of an HDL clock only after the flip-flops have moved.
         sampling = self._pin.falling_edge if self._in_hdl and self._pin is not None else rising
-        may_nap = context.bench.system and self._pin is not None
+        may_sleep = context.bench.system and self._pin is not None
         while True:
-            for _ in range(_CYCLES_BETWEEN_NAPS):
+            for _ in range(_CYCLES_BETWEEN_SLEEPS):
                 await sampling
                 if self.in_reset:
                     for member in self._members:
@@ -187,8 +196,8 @@ class ClockDomain(uvm_component):
                 if self._in_hdl:
                     await rising
                 self._drive()
-            if may_nap:
-                await self._nap()
+            if may_sleep:
+                await self._sleep()
 
     async def _start_clock(self) -> None:
         if self._pin is not None:
@@ -221,13 +230,14 @@ class ClockDomain(uvm_component):
         self._last_edge = _now()
         if not self.in_reset:
             for member in self._members:
-                member.drive()
+                if not member.only_samples:
+                    member.drive()
         if self._waiters:
             for waiter in self._waiters:
                 waiter.set()
             self._waiters.clear()
 
-    async def _nap(self) -> None:
+    async def _sleep(self) -> None:
         """Leaves the simulator to run alone for as long as no agent has work."""
         recently_woken = self._activity.is_set()
         self._activity.clear()

@@ -17,6 +17,8 @@ class Context:
     """Those of the top, under the empty path, and those of each instance that is probed."""
     parameters: dict[str, Value] = field(default_factory=dict)
     """The top's, as it was built."""
+    instance_parameters: dict[str, dict[str, Value]] = field(default_factory=dict)
+    """Those of each instance that is probed."""
     is_wrapped: bool = False
     """Whether cocotb's top is a generated wrapper around the bench's."""
     counts_toggles: bool = False
@@ -26,6 +28,9 @@ class Context:
     """What all the agents have moved, which tells a slow test from a stuck one."""
     scoreboards: list[Any] = field(default_factory=list)
     """All that were made, even those outside the test's hierarchy."""
+    transcripts: list[Any] = field(default_factory=list)
+    is_verbose: bool = False
+    """Whether every transfer goes into the log."""
     usual_ns: float | None = None
     """How long the test takes on sound RTL, when it runs against a mutant."""
 

@@ -5,22 +5,35 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from cocotb.simtime import get_sim_time
-from pyuvm import uvm_component, uvm_scoreboard
+from pyuvm import uvm_analysis_export, uvm_component, uvm_scoreboard
 
 from quadring_dv.tb.checks import CheckError, check, describe
 from quadring_dv.tb.context import context
+from quadring_dv.tb.factory import Overridable, watched_instance
 
 
-class Scoreboard(uvm_scoreboard):
+class AnalysisExport(uvm_analysis_export):
+    def __init__(self, name: str, parent: uvm_component, callback: Callable[[Any], object]) -> None:
+        super().__init__(name, parent)
+        self.callback = callback
+
+    def write(self, item: Any) -> None:
+        self.callback(item)
+
+
+class Scoreboard(Overridable, uvm_scoreboard):
     """Compares items in order. With `key`, order matters only among items with equal keys.
 
     Either side may arrive first. Anything left on either side fails the test when it ends.
+    `expected_export` and `actual_export` take what an analysis port writes.
     """
 
     def __init__(
         self, name: str, parent: uvm_component, *, key: Callable[[Any], Hashable] | None = None
     ) -> None:
         super().__init__(name, parent)
+        instance = watched_instance(parent)
+        self._title = f"{instance}.{name}" if instance else name
         self.matched = 0
         self.pending = 0
         """Items that are expected and have not arrived."""
@@ -30,6 +43,8 @@ class Scoreboard(uvm_scoreboard):
         self._key = key or (lambda item: None)
         self._expected: dict[Hashable, deque[Any]] = defaultdict(deque)
         self._early: dict[Hashable, deque[tuple[Any, float]]] = defaultdict(deque)
+        self.expected_export = AnalysisExport("expected_export", self, self.expect)
+        self.actual_export = AnalysisExport("actual_export", self, self.actual)
 
     def expect(self, item: Any) -> None:
         key = self._key(item)
@@ -63,7 +78,7 @@ class Scoreboard(uvm_scoreboard):
         for queue in self._expected.values():
             if queue:
                 return (
-                    f"{self.get_name()} item {self.matched} never arrived "
+                    f"{self._title} item {self.matched} never arrived "
                     f"({self.pending} outstanding)\n"
                     f"  expected: {describe(queue[0])}\n  actual:   nothing"
                 )
@@ -75,7 +90,7 @@ class Scoreboard(uvm_scoreboard):
             raise CheckError(backlog)
 
     def _compare(self, actual: Any, expected: Any) -> None:
-        check(actual, expected, f"{self.get_name()} item {self.matched}")
+        check(actual, expected, f"{self._title} item {self.matched}")
         self.matched += 1
 
     def refuse_unexpected(self, older_than_ns: float = 0) -> None:
@@ -83,7 +98,7 @@ class Scoreboard(uvm_scoreboard):
             if queue and get_sim_time("ns") - queue[0][1] >= older_than_ns:
                 item, time = queue[0]
                 raise CheckError(
-                    f"{self.get_name()} got an unexpected item at {time:.0f} ns\n"
+                    f"{self._title} got an unexpected item at {time:.0f} ns\n"
                     f"  expected: nothing\n  actual:   {describe(item)}"
                 )
 

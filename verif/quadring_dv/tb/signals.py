@@ -83,6 +83,19 @@ class Pins:
         _write(find_handle(name), value)
 
 
+class InstancePins(Pins):
+    """Those of an inner instance, which can only be read."""
+
+    def __init__(self, instance: str) -> None:
+        vars(self)["_instance"] = instance
+
+    def __getattr__(self, name: str) -> Any:
+        return _read(find_handle(f"{self._instance}.{name}"))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise RuntimeError(f"{self._instance}.{name} is only watched, so it cannot be driven")
+
+
 @functools.cache
 def find_handle(path: str) -> Any:
     """Follows a path such as `gen_bank[2].u_ram.words` down from the top."""

@@ -19,7 +19,16 @@ from quadring.spec.packet import (
     FlitKind,
 )
 from quadring.spec.uop import MESSAGE, SIGNAL
-from quadring_dv import Beat, CheckError, ClockDomain, Clocked, StreamSource, check, random_words
+from quadring_dv import (
+    Beat,
+    CheckError,
+    ClockDomain,
+    Clocked,
+    StreamSource,
+    Transactor,
+    check,
+    random_words,
+)
 
 HIGHEST_ROW = 4000
 """Leaves rows below a packet for a tensor that holds it."""
@@ -103,6 +112,15 @@ class Sender(uvm_component):
         self.payload = StreamSource("payload", self, clock=clock, lane=lane)
         if hasattr(parent.dut, "grant_valid_i"):
             self.grants = StreamSource("grant", self, clock=clock, lane=lane, layouts=layouts)
+        self.messages = Transactor("messages", self, self._perform)
+
+    async def _perform(self, message: Beat) -> None:
+        if message.is_grant:
+            self.grant(dies=message.dies)
+            await self.grants.driver.sent()
+        else:
+            self.band(dies=message.dies, groups=message.groups, words=message.words)
+            await self.sends.driver.sent()
 
     def band(self, **fields: int) -> None:
         """Queues a random band, or one with the given fields."""

@@ -17,9 +17,10 @@ from quadring.spec.oasm import PINS
 from quadring.spec.registers import REGISTERS
 from quadring.timing import identity, parallel, pin, pulse, sync, ttl_init
 from quadring.timing.release import Sequences
-from quadring_dv import ClockDomain, DvpSensor
+from quadring_dv import Beat, ClockDomain, DvpSensor, Transactor
 from quadring_dv.benches._shared.camera_frames import random_frame
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
+from quadring_dv.benches._shared.sequences.host import BusyHost, Frames
 from quadring_dv.benches._shared.tiny_network import tiny_network
 
 PERIOD_PS = 9000
@@ -68,6 +69,26 @@ class CoincidentEdges(RingTest[RingEnv]):
         high = sum(1 << PINS * each.die + each.index for each in pins)
         self.check([levels for _, levels in edges], [high, 0] * 4, "the pins' levels")
         self.check(np.diff([cycle for cycle, _ in edges])[::2].tolist(), [width] * 4, "widths")
+
+
+class ConstrainedHost(RingTest[RingEnv]):
+    """Flat and extreme frames are exact, while the host polls and stalls."""
+
+    simulators = ("verilator",)
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.frames = Transactor("frames", self, self.send_frame)
+
+    async def send_frame(self, frame: Beat) -> None:
+        await self.clock.cycles(frame.gap)
+        self.queue_frames(1, frame.low, frame.high)
+        await self.env.tensors.driver.sent()
+
+    async def stimulus(self) -> None:
+        await self.load(self.compile(tiny_network(self.rng.getrandbits(16))))
+        await BusyHost.run(self.env, frames=self.frames)
+        await self.finish_frames(Frames.count)
 
 
 class CameraTest(RingTest[CameraEnv]):

@@ -105,11 +105,11 @@ class NetworkTest(BenchTest[EnvT]):
         values, outputs = run_graph(self.graph, stored), self.env.bundle.outputs
         self.env.results.expect({output.name: values[output.name] for output in outputs})
 
-    def queue_frames(self, count: int) -> None:
+    def queue_frames(self, count: int, low: int = -128, high: int = 127) -> None:
         bundle = self.env.bundle
         image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
         for _ in range(count):
-            stored = numbers.integers(-128, 128, (image.height, image.width, image.channels))
+            stored = numbers.integers(low, high + 1, (image.height, image.width, image.channels))
             self.expect_result(stored)
             self.env.tensors.queue(as_words(bundle.input.to_stream(stored)))
 

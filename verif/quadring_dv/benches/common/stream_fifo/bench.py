@@ -7,6 +7,7 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
+    RandomBeats,
     Scoreboard,
     StreamSink,
     StreamSource,
@@ -52,7 +53,7 @@ class RandomStalls(FifoTest):
     """Both sides idle and stall at random."""
 
     async def stimulus(self) -> None:
-        await self.env.writer.send(self.words(500))
+        await RandomBeats.run(self.env.writer, count=500)
 
 
 class BackToBack(FifoTest):

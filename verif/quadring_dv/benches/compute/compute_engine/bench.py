@@ -6,7 +6,7 @@ from quadring.quantize.graph import Window
 from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort, Transactor
 from quadring_dv.benches._shared.attention_bands import (
     SHAPES,
     WIDE,
@@ -19,6 +19,7 @@ from quadring_dv.benches._shared.band_writes import BandWrites
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.random_layers import Shape
+from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.uop_head import offer_uop
 
@@ -75,6 +76,21 @@ class RandomStalls(EngineTest):
     async def stimulus(self) -> None:
         for band in mixed_bands(self.env.space, 14):
             await self.run_band(band, self.rng.choice([0, 0, 90]))
+        await self.check_profile()
+
+
+class ConstrainedLayers(EngineTest):
+    """Sequences of every opcode take turns, with any window that each allows."""
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.layers = Transactor("layers", self, self.run_layer)
+
+    async def run_layer(self, shape: Shape) -> None:
+        await self.run_band(Band(self.env.space, shape))
+
+    async def stimulus(self) -> None:
+        await EveryOpcodeAtOnce.run(self.env, layers=self.layers)
         await self.check_profile()
 
 

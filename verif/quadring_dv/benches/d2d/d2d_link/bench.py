@@ -26,6 +26,7 @@ from quadring_dv.benches._shared.link_traffic import (
     destination_masks,
     flow_on_wire,
 )
+from quadring_dv.benches._shared.sequences.link import CrossTraffic
 
 BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)])
 
@@ -108,6 +109,14 @@ class AllToAll(RingTest):
         self.env.misfit = "owner"
         for sender in self.env.senders:
             sender.band(dies=destination_masks(sender.ring, sender.die)[-1], groups=1, words=2)
+
+
+class ConstrainedTraffic(RingTest):
+    """Sequences on every die send at once, against bursts of stalls."""
+
+    async def stimulus(self) -> None:
+        await CrossTraffic.run(self.env)
+        await self.check_at_rest()
 
 
 class FourToOne(RingTest):

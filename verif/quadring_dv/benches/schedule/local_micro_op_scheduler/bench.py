@@ -25,6 +25,7 @@ from quadring_dv import (
     reset_under_traffic,
 )
 from quadring_dv.benches._shared.ram_loading import load_during_reset
+from quadring_dv.benches._shared.sequences.scheduler import NoisyLinkAndSlowEngines
 
 # The programs need two counters for each queue, and one for the link.
 BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)])
@@ -201,6 +202,17 @@ class FramesWrap(SchedulerTest):
     async def stimulus(self) -> None:
         await self.load(list(Queue))
         await self.run_frames((1 << FRAME_BITS) + 2)
+
+
+class ConstrainedUpdates(SchedulerTest):
+    """Updates that nothing waits for release no UOP, and delay none for good."""
+
+    async def stimulus(self) -> None:
+        await self.load(list(Queue))
+        uops = (uop for queue in self.program.values() for uop in queue)
+        used = {uop[field]["counter"] for uop in uops for field in (*WAITS, "signal")}
+        spare = sorted({*range(self.env.counter_count)} - used)
+        await NoisyLinkAndSlowEngines.run(self.env, frames=self.run_frames(3), spare_counters=spare)
 
 
 class IdleQueuesAndResets(SchedulerTest):

@@ -3,6 +3,7 @@
 from collections import deque
 from functools import partial
 
+import cocotb
 from cocotb.triggers import gather
 
 from quadring.spec.machine import MAX_DIES
@@ -21,9 +22,11 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
     StreamSource,
+    Transactor,
     find_signal,
     random_word,
 )
+from quadring_dv.benches._shared.sequences.host import AccessesAgainstStalls
 
 BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
 
@@ -48,6 +51,7 @@ class BridgeEnv(Env):
             inbox.bus.payload["request"] = find_signal("request_o")
         self.outboxes = [StreamSource("response", self, lane=lane) for lane in lanes]
         self.requests = Scoreboard("requests", self, key=lambda request: request.write)
+        self.accesses = Transactor("accesses", self, self.start_access)
         self.cover = Covergroup(
             "access",
             self,
@@ -76,6 +80,10 @@ class BridgeEnv(Env):
         request = Beat(HOST_REQUEST.unpack(word), die=die)
         self.requests.actual(request)
         self.outboxes[die].queue([self.answers[request.write].popleft()])
+
+    async def start_access(self, access: Beat) -> None:
+        cocotb.start_soon(self.access(access.write, access.outcome))
+        await self.clock.cycles(access.gap)
 
     async def access(self, write: bool, outcome: str = "done") -> None:
         rng = self.rng
@@ -116,6 +124,14 @@ class RandomAccesses(BridgeTest):
 
     async def stimulus(self) -> None:
         await self.random_accesses(400)
+
+
+class ConstrainedAccesses(BridgeTest):
+    """A sequence of accesses overlaps with bursts of stalls on every channel that can stall."""
+
+    async def stimulus(self) -> None:
+        await AccessesAgainstStalls.run(self.env, outcomes=list(OUTCOMES))
+        await self.clock.cycles(1)  # in which the last access starts
 
 
 class BackToBack(BridgeTest):

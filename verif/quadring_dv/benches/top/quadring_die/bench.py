@@ -201,6 +201,12 @@ class APointerAloneLoadsNothing(DieTest):
         self.queue_frames(1)
 
 
+class ConstrainedHost(ring_tests.ConstrainedHost):
+    """Flat and extreme frames are exact, while the host polls and stalls."""
+
+    only_with = ALONE
+
+
 class CoincidentEdges(ring_tests.CoincidentEdges):
     """Edges composed to coincide on two dies do."""
 

@@ -25,6 +25,7 @@ from quadring_dv.benches._shared.whole_networks import small_machine
 BENCH = rig_bench(small_machine(dies=4))
 
 CoincidentEdges = ring_tests.CoincidentEdges
+ConstrainedHost = ring_tests.ConstrainedHost
 CameraToTopK = ring_tests.CameraToTopK
 
 

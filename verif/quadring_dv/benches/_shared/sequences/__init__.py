@@ -1,0 +1,1 @@
+"""The sequence library: constrained-random items, and virtual sequences across agents."""
