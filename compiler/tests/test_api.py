@@ -135,6 +135,7 @@ def tampered_rtl(monkeypatch):
                 yield change(result) if index == 1 else result
 
         monkeypatch.setattr(batch, "_on_rtl", on_rtl)
+        monkeypatch.setattr(batch, "_traced", lambda *_: batch.Finding(()))
 
     return install
 

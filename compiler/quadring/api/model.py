@@ -12,12 +12,15 @@ from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElaps
 from quadring.bundle import Bundle, read_bundle, write_bundle
 from quadring.compare.result import Comparison, check_page
 from quadring.errors import QuadringError
+from quadring.files import check_writable
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import AnyPath, Input
-from quadring.run.batch import Batch, run_batch
+from quadring.run.batch import Batch, Waves, run_batch
 from quadring.run.folder import ResultsFolder, check_results_folder
 from quadring.run.results import Frame, Run
 from quadring.spec.camera import PixelFormat
+
+_EVERY_CYCLE = range(1 << 60)
 
 
 class CompiledModel:
@@ -75,6 +78,8 @@ class CompiledModel:
         camera: bool | Literal["yuv422", "rgb565"] = False,
         check: bool = False,
         keep_outputs: bool = True,
+        waves: AnyPath | None = None,
+        wave_cycles: range | None = None,
         progress: bool = False,
     ) -> Run:
         """Streams the inputs through as consecutive frames.
@@ -89,11 +94,15 @@ class CompiledModel:
             on: The machine model, or the RTL under Verilator. Both give the same bits.
             camera: Sends images through the camera's pins, in this format. True is "yuv422".
             check: On the RTL, raises `QuadringError` unless results equal the machine model's.
+                The message names the first UOP whose writes differ.
             keep_outputs: With False, outputs go only to `save_to`, and memory does not grow.
+            waves: On the RTL, an FST file to record to.
+            wave_cycles: The cycles to record, if not all.
             progress: Shows progress on standard error, if that is a terminal.
         """
         if save_to is None and not keep_outputs:
             raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
+        recording = _recording(waves, wave_cycles)
         batch = Batch(self._bundle, self._interface, inputs, _pixel_format(camera))
         if save_to is not None:
             check_results_folder(Path(save_to), batch.names, self.output_names, on == "rtl")
@@ -115,6 +124,7 @@ class CompiledModel:
                 status=lambda text: bar.update(frames, description=f"{text}; frames"),
                 on_frame=on_frame,
                 keep_outputs=keep_outputs,
+                waves=recording,
             )
             if folder:
                 folder.commit(run.report, run.profile)
@@ -156,6 +166,20 @@ def _progress_bar(wanted: bool) -> Progress:
     columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
     hidden = not (wanted and console.is_terminal)
     return Progress(*columns, console=console, transient=True, disable=hidden)
+
+
+def _recording(file: AnyPath | None, cycles: range | None) -> Waves | None:
+    if file is None:
+        if cycles is not None:
+            raise QuadringError("--wave-cycles says what --waves records. Add --waves FILE.fst.")
+        return None
+    if Path(file).suffix != ".fst" or Path(file).is_dir():
+        raise QuadringError(f"--waves is {file}. Give the name of a file that ends in .fst.")
+    if cycles is not None and not 0 <= cycles.start < cycles.stop <= _EVERY_CYCLE.stop:
+        raise QuadringError("--wave-cycles holds no cycle. Give FIRST:STOP, such as 1000:3000.")
+    check_writable(Path(file).absolute().parent)
+    Path(file).absolute().parent.mkdir(parents=True, exist_ok=True)
+    return Waves(Path(file), _EVERY_CYCLE if cycles is None else cycles)
 
 
 def _pixel_format(camera: bool | str) -> PixelFormat | None:

@@ -50,9 +50,9 @@ class StreamTensor:
         padded[..., : self.channels] = values
         return padded.tobytes()
 
-    def from_stream(self, data: bytes) -> Integers:
-        padded = np.frombuffer(data, f"<i{self.bits // 8}").reshape(self._padded_shape)
-        return padded[..., : self.channels].astype(np.int64)
+    def from_stream(self, data: bytes, padded: bool = False) -> Integers:
+        values = np.frombuffer(data, f"<i{self.bits // 8}").reshape(self._padded_shape)
+        return (values if padded else values[..., : self.channels]).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Bundle:
     def result_words(self) -> int:
         return sum(output.words for output in self.outputs)
 
-    def split_results(self, data: bytes) -> list[Integers]:
+    def split_results(self, data: bytes, padded: bool = False) -> list[Integers]:
         """One frame of the result stream, as `[height, width, channels]` arrays."""
         pieces, start = [bytearray() for _ in self.outputs], 0
         for index, rows in self.result_bands:
@@ -81,4 +81,4 @@ class Bundle:
             stop = start + rows * output.words // output.height * WORD_BYTES
             pieces[index] += data[start:stop]
             start = stop
-        return [o.from_stream(bytes(p)) for o, p in zip(self.outputs, pieces, strict=True)]
+        return [o.from_stream(bytes(p), padded) for o, p in zip(self.outputs, pieces, strict=True)]

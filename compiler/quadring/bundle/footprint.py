@@ -17,11 +17,15 @@ class Touch(NamedTuple):
     words: np.ndarray
     contents: np.ndarray
     is_scratch: bool = False  # its engine orders these accesses itself
+    ring: int | None = None  # whose rows they are
+    rows: range = range(0)
 
     @classmethod
     def of(cls, ring: Descriptor, frame: int, rows: range) -> "Touch":
         contents = ((1 + ring.ring << 8 | frame) << ROW_BITS) + np.array(rows)[:, None]
-        return cls(ring.addresses(frame, rows).reshape(len(rows), -1), contents)
+        return cls(
+            ring.addresses(frame, rows).reshape(len(rows), -1), contents, False, ring.ring, rows
+        )
 
 
 def _window_rows(source: Descriptor, window: dict[str, int], rows: range) -> range:

@@ -1,6 +1,8 @@
 """Run a bundle on the machine model or on the RTL."""
 
 import argparse
+import os
+import shlex
 from pathlib import Path
 
 import quadring
@@ -10,6 +12,7 @@ from quadring.errors import QuadringError
 from quadring.run.batch import TARGETS
 from quadring.run.folder import REPORT, result_file
 from quadring.run.results import Run
+from quadring.run.tracing import RtlMismatch
 from quadring.spec.camera import PixelFormat
 
 EXAMPLES = """examples:
@@ -32,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=[format.name.lower() for format in PixelFormat],
         help="the sensor's pixel format; implies --camera (default: yuv422)",
     )
+    add("--waves", type=Path, metavar="FILE.fst", help="record the RTL's signals")
+    add("--wave-cycles", type=_cycles, metavar="FIRST:STOP", help="record only these cycles")
 
 
 def refuse_aborted(run: Run) -> None:
@@ -45,16 +50,53 @@ def refuse_aborted(run: Run) -> None:
         raise QuadringError("\n".join([*lines, f"{counts} frames completed. Run the rest again."]))
 
 
-def execute(options: argparse.Namespace) -> None:
-    run = quadring.load(options.bundle).run(
-        options.inputs,
+def _cycles(text: str) -> range:
+    first, _, stop = text.partition(":")
+    if not (first.isdecimal() and stop.isdecimal()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIRST:STOP, such as 1000:3000")
+    return range(int(first), int(stop))
+
+
+def _replay_command(options: argparse.Namespace, cycles: range) -> str:
+    """The same run, so that every cycle is the same."""
+    words = [
+        "quadring",
+        "run",
+        options.bundle,
+        *options.inputs,
+        "-o",
         options.folder,
-        on=options.on,
-        camera=options.camera_format or options.camera,
-        check=options.check,
-        keep_outputs=False,
-        progress=True,
-    )
+        "--on",
+        "rtl",
+    ]
+    if options.camera or options.camera_format:
+        words += (
+            ["--camera-format", options.camera_format] if options.camera_format else ["--camera"]
+        )
+    words += ["--check", "--waves", "waves.fst", "--wave-cycles", f"{cycles.start}:{cycles.stop}"]
+    rtl = os.environ.get("QUADRING_RTL")
+    return (f"QUADRING_RTL={shlex.quote(rtl)} " if rtl else "") + shlex.join(map(str, words))
+
+
+def execute(options: argparse.Namespace) -> None:
+    try:
+        run = quadring.load(options.bundle).run(
+            options.inputs,
+            options.folder,
+            on=options.on,
+            camera=options.camera_format or options.camera,
+            check=options.check,
+            keep_outputs=False,
+            waves=options.waves,
+            wave_cycles=options.wave_cycles,
+            progress=True,
+        )
+    except RtlMismatch as mismatch:
+        if mismatch.cycles is None:
+            advice = f"\nThe waves are in {options.waves}." if options.waves else ""
+        else:
+            advice = f"\nReplay it with waves: {_replay_command(options, mismatch.cycles)}"
+        raise QuadringError(f"{mismatch}{advice}") from None
     warn(run.warnings)
     for frame in run.frames:
         if frame.status == "completed":

@@ -1,8 +1,10 @@
 """Streams a batch of inputs through a bundle, on the machine model or on the RTL."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,10 +16,10 @@ from quadring.quantize import HostInterface
 from quadring.quantize.inputs import Input
 from quadring.quantize.samples import Entries, Entry
 from quadring.quantize.saturation import SaturationWatch
-from quadring.run.camera import Lane, camera_lanes
-from quadring.run.driver import frame_timeout, whole_frame_queue
+from quadring.run.camera import CameraSettings, Lane, camera_lanes
+from quadring.run.driver import patience_for, whole_frame_queue
 from quadring.run.folder import profile_checksums
-from quadring.run.harness import harness_program
+from quadring.run.harness import harness_program, recording_program
 from quadring.run.measurements import engine_profiles, layer_profiles, measured_times
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
@@ -25,6 +27,7 @@ from quadring.run.pins import faults_in
 from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, frame_names
 from quadring.run.rtl import FrameResult, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
+from quadring.run.tracing import Finding, RtlMismatch, trace
 from quadring.spec.camera import PixelFormat
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.oasm import SEQUENCER_STATUS
@@ -35,6 +38,11 @@ TARGETS = ("model", "rtl")
 TRACED_FRAMES = 20  # the timeline ends with this frame, so that memory does not grow with a run
 
 Status = Callable[[str], None]
+
+
+class Waves(NamedTuple):
+    file: Path
+    cycles: range
 
 
 class NotForCamera(QuadringError):
@@ -122,17 +130,34 @@ def _on_model(bundle: Bundle, batch: Batch) -> Iterator[FrameResult]:
     return (FrameResult(data) for data in MachineModel(bundle).run(frames))
 
 
-def _on_rtl(
-    bundle: Bundle, batch: Batch, report: dict[str, Any], files: dict[str, str], status: Status
-) -> Iterator[FrameResult]:
+def _for_rtl(
+    bundle: Bundle, batch: Batch
+) -> tuple[Iterator[bytes | SensorFrame], CameraSettings | None]:
     first = next(batch.frames())
-    camera = first.settings if isinstance(first, SensorFrame) else None
     frames = (f if isinstance(f, SensorFrame) else _streamed(bundle, f) for f in batch.frames())
-    program = harness_program(bundle.machine, lambda: status("Building the RTL (once)"))
-    with RtlMachine(program) as rtl:
+    return frames, first.settings if isinstance(first, SensorFrame) else None
+
+
+def _traced(bundle: Bundle, batch: Batch, status: Status) -> Finding:
+    sent, camera = _for_rtl(bundle, batch)
+    return trace(bundle, sent, (_streamed(bundle, f) for f in batch.frames()), camera, status)
+
+
+def _on_rtl(
+    bundle: Bundle,
+    batch: Batch,
+    report: dict[str, Any],
+    files: dict[str, str],
+    status: Status,
+    waves: Waves | None,
+) -> Iterator[FrameResult]:
+    frames, camera = _for_rtl(bundle, batch)
+    build = recording_program if waves else harness_program
+    program = build(bundle.machine, lambda: status("Building the RTL (once)"))
+    with RtlMachine(program) as rtl, rtl.recording(*waves) if waves else nullcontext():
         status("Loading the dies")
         rtl.start(bundle, camera)
-        patience = frame_timeout(bundle) + 1_000_000
+        patience = patience_for(bundle)
         all_completed, trace = True, None
         results = rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}"))
         for count, result in enumerate(results, 1):
@@ -170,12 +195,15 @@ def run_batch(
     status: Status,
     on_frame: Callable[[Frame], None],
     keep_outputs: bool = True,
+    waves: Waves | None = None,
 ) -> Run:
     """`on_frame` gets each frame as it ends, with its outputs."""
     if on not in TARGETS:
         raise QuadringError(f"Cannot run on {on}. Choose {' or '.join(TARGETS)}.")
     if check and on != "rtl":
         raise QuadringError("--check compares the RTL with the machine model. Add --on rtl.")
+    if waves and on != "rtl":
+        raise QuadringError("--waves records the RTL. Add --on rtl.")
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
@@ -192,7 +220,9 @@ def run_batch(
     }
     files: dict[str, str] = {}
     results = (
-        _on_rtl(bundle, batch, report, files, status) if on == "rtl" else _on_model(bundle, batch)
+        _on_rtl(bundle, batch, report, files, status, waves)
+        if on == "rtl"
+        else _on_model(bundle, batch)
     )
     expected = _on_model(bundle, batch) if check else None
 
@@ -202,13 +232,13 @@ def run_batch(
         wanted = next(expected).data if expected else result.data
         outputs = {}
         if result.aborted is None:
+            if result.data != wanted:
+                headline = f"The RTL's result for {origin} differs from the machine model's."
+                raise RtlMismatch(
+                    headline, Finding(()) if waves else _traced(bundle, batch, status)
+                )
             if len(result.data) != bundle.result_words * WORD_BYTES:
                 raise RtlError(f"The result for {origin} has the wrong length.")
-            if result.data != wanted:
-                raise RtlError(
-                    f"The RTL's result for {origin} differs from the machine model's. "
-                    "Run the regression to find the module at fault."
-                )
             outputs = interface.decode(bundle.split_results(result.data))
         frame = Frame(
             name=name,
@@ -228,6 +258,9 @@ def run_batch(
     faults = (
         f"Die {e['die']} reports {', '.join(e['faults'])}." for e in report["sequencer_faults"]
     )
-    return Run(
-        frames=tuple(frames), warnings=(*batch.warnings, *faults), report=report, profile=files
-    )
+    warnings = [*batch.warnings, *faults]
+    if check and not waves and any(frame.status == "aborted" for frame in frames):
+        finding = _traced(bundle, batch, status)
+        where = f" around cycle {finding.cycles.start:,}" if finding.cycles else ""
+        warnings.append("\n".join([f"The first aborted frame went wrong{where}.", *finding.lines]))
+    return Run(frames=tuple(frames), warnings=tuple(warnings), report=report, profile=files)

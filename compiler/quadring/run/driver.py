@@ -57,6 +57,11 @@ def frame_timeout(bundle: Bundle) -> int:
     return min(8 * cycles + 100_000, 0xFFFF_FFFF)
 
 
+def patience_for(bundle: Bundle) -> int:
+    """Cycles without a result, after which not even the dies' own timeout is working."""
+    return frame_timeout(bundle) + 1_000_000
+
+
 def _write_each(name: str, values: list[int]) -> Writes:
     register = REGISTERS[name]
     return Writes(np.array([(register.address(die), v) for die, v in enumerate(values)], "<u4"))

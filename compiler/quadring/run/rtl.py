@@ -1,9 +1,10 @@
 """Runs a bundle on the Verilated RTL, through the C++ harness."""
 
+import os
 import struct
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ import numpy as np
 
 from quadring.bundle import Bundle
 from quadring.run.camera import CameraSettings
+from quadring.run.diagnosis import EVENT
 from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
 from quadring.run.ledger import FrameResult, Ledger, Progress, RtlError, aborted_frame
 from quadring.run.sensor import SensorFrame, waveform
@@ -38,6 +40,9 @@ class _Command(IntEnum):
     EXPOSE = 4
     TRACE = 5
     SPIN = 6
+    EVENTS = 7
+    RECORD = 8
+    STOP = 9
 
 
 class RtlMachine:
@@ -110,6 +115,25 @@ class RtlMachine:
         self._send(_Command.TRACE, 0)
         (data,) = self._receive(f"{16 * self._receive('<I')[0]}s")
         return np.frombuffer(data, "<u8").reshape(-1, 2)
+
+    def events(self) -> np.ndarray:
+        """The probes' `EVENT` records since the last call. Only `probed_program` has any."""
+        self._send(_Command.EVENTS, 0)
+        (data,) = self._receive(f"{EVENT.itemsize * self._receive('<I')[0]}s")
+        return np.frombuffer(data, EVENT)
+
+    @contextmanager
+    def recording(self, file: Path, cycles: range) -> Iterator[None]:
+        """Those cycles go into an FST file. It needs `recording_program`, and then ends it."""
+        name = os.fsencode(file) + bytes(4 - len(os.fsencode(file)) % 4)
+        window = struct.pack("<QQ", cycles.start, cycles.stop - 1)
+        self._send(_Command.RECORD, len(name) // 4, window + name)
+        try:
+            yield
+        finally:
+            with suppress(RtlError):
+                self._send(_Command.STOP, 0)
+            self._process.wait()
 
     def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self._camera_drops = 0

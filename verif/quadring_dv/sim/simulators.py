@@ -12,7 +12,8 @@ from typing import Protocol
 
 from cocotb_tools import config as cocotb_config
 
-from quadring.toolchain import find_tool, plain_path, tool_prefix
+from quadring.toolchain import find_tool, plain_path
+from quadring.toolchain.waves import wave_flags
 from quadring_dv.results.jobs import WAVES_FILE, Design, Job
 from quadring_dv.sim.elaboration import literal
 from quadring_dv.sim.harness import HARNESS_FILE, harness_files
@@ -75,7 +76,7 @@ class Verilator:
             *(("--x-assign", "unique", "--x-initial", "unique") if design.has_bench_tests else ()),
             *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
             *self._coverage_flags(design),
-            *self._wave_flags(design),
+            *(wave_flags() if design.waves else ()),
         ]
         # The makefile refuses a folder with a space, though all its paths are relative or plain.
         compile_ = ["make", "-s", "CURDIR=.", "OPT_GLOBAL=-O2"]
@@ -138,16 +139,6 @@ class Verilator:
             *("--coverage-max-width", str(toggles.MAX_BITS)),
             *("-LDFLAGS", "-rdynamic", _HOOK_FILE),
         ]
-
-    @staticmethod
-    def _wave_flags(design: Design) -> list[str]:
-        if not design.waves:
-            return []
-        flags = ["--trace-fst", "--trace-structs"]
-        if prefix := tool_prefix():
-            flags += ["-CFLAGS", f"-I{prefix}/include"]
-            flags += ["-LDFLAGS", f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib"]
-        return flags
 
 
 class Icarus:

@@ -11,6 +11,7 @@ from quadring.errors import QuadringError
 from quadring.spec.machine import MAX_DIES, Machine
 from quadring.spec.uop import Queue
 from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, tool_environment
+from quadring.toolchain.waves import wave_flags
 
 _FOLDER = Path(__file__).parent
 _FLAGS = (
@@ -28,6 +29,20 @@ _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "
 def harness_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
     """The whole ring's harness. `on_build` is called first if it has to be built."""
     defines = {"DIES": machine.dies}
+    return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
+
+
+def probed_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
+    """The same with a probe in each die, which reports its writes and its UOPs."""
+    defines, probe = {"DIES": machine.dies}, _FOLDER / "probe.sv"
+    return _program(
+        "quadring_ring", "harness.cpp", machine.parameters, defines, on_build, more=[probe]
+    )
+
+
+def recording_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
+    """The same, able to record waves."""
+    defines = {"DIES": machine.dies, "WAVES": 1}
     return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
 
 
@@ -49,10 +64,12 @@ def _program(
     defines: dict[str, int],
     on_build: Callable[[], None] = lambda: None,
     exported: Sequence[Path] = (),
+    more: Sequence[Path] = (),
 ) -> Path:
     verilator = find_tool("verilator")
-    sources = [*(exported or rtl_sources(top)), _FOLDER / host]
+    sources = [*(exported or rtl_sources(top)), *more, _FOLDER / host]
     flags = [*_FLAGS, *(_EXPORT_FLAGS if exported else ()), "--top-module", top]
+    flags += wave_flags() if "WAVES" in defines else []
     flags += [f"-G{name}={value}" for name, value in parameters.items()]
     flags += ["-CFLAGS", " ".join(f"-D{name}={value}" for name, value in defines.items())]
 

@@ -10,6 +10,9 @@
 //   Run limit                 ->  cycle(2) frames_queued n start(2)*n ended; if ended: user n word*4n
 //   Trace 0                   ->  n (cycle(2) trace_o(2))*n, since the last, up to a million
 //   Spin cycles               ->  beats(2); a bare clock loop on the next frame, to compare Run with
+//   Events 0                  ->  n event(8)*n; what probe.sv has reported since the last
+//   Record n first(2) last(2) name*n  ->  (nothing) those cycles go into an FST file; needs WAVES
+//   Stop 0                    ->  ends the program, and so closes that file
 //
 // Run stops early when a frame's result ends, or when the last queued frame has been taken. It
 // gives the cycles in which frames started since the last Run, and the last result beat's TUSER.
@@ -29,10 +32,13 @@
 #include "Vquadring_ring.h"
 #include "quadring.h"
 #include "verilated.h"
+#ifdef WAVES
+#include "verilated_fst_c.h"
+#endif
 
 namespace {
 
-enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace, Spin };
+enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace, Spin, Events, Record, Stop };
 
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
@@ -42,6 +48,11 @@ constexpr size_t kMostTraced = 1000000;
 
 // Standard output is left to the simulator's own messages.
 FILE* replies;
+
+// The probes' reports, laid out as quadring.run.diagnosis.EVENT is.
+constexpr size_t kEventWords = 4 + kBeatWords;
+Words events;
+uint64_t event_cycle;
 
 Words receive(size_t count) {
   Words words(count);
@@ -169,17 +180,46 @@ class Host {
     trace_.clear();
   }
 
+#ifdef WAVES
+  void record(const Words& request) {
+    first_recorded_ = request[0] | uint64_t(request[1]) << 32;
+    last_recorded_ = request[2] | uint64_t(request[3]) << 32;
+    ring_.trace(&waves_, 99);
+    waves_.open(reinterpret_cast<const char*>(&request[4]));
+  }
+
+  ~Host() { waves_.close(); }
+
  private:
+  // A cycle takes ten units of time, and its rising edge is at the fifth.
+  void dump(int half) {
+    if (!waves_.isOpen() || cycle_ < first_recorded_) return;
+    waves_.dump(10 * cycle_ + 5 * half);
+    if (half && cycle_ >= last_recorded_) waves_.close();
+  }
+
+  VerilatedFstC waves_;
+  uint64_t first_recorded_ = 0, last_recorded_ = 0;
+#else
+  void record(const Words&) { fail("this build records no waves"); }
+
+ private:
+  void dump(int) {}
+#endif
+
   // `sample` sees the pins as the rising edge will.
   template <typename Sample>
   void tick(Sample sample) {
     ring_.host_clk_i = ring_.die_clk_i = 0;
     if (!exposure_.empty()) step_sensor();
     ring_.eval();
+    dump(0);
     sample();
     ring_.host_clk_i = 1;
     ring_.die_clk_i = (1 << DIES) - 1;
+    event_cycle = cycle_;
     ring_.eval();
+    dump(1);
     if (ring_.trace_o && ring_.rst_ni && trace_.size() < kMostTraced) {
       trace_.push_back({cycle_, ring_.trace_o});
     }
@@ -233,11 +273,21 @@ class Host {
 
 }  // namespace
 
+extern "C" void quadring_event(int die, int kind, int unit, int address, const uint32_t* word) {
+  const uint32_t source = die | kind << 8 | unit << 16;
+  events.insert(events.end(), {uint32_t(event_cycle), uint32_t(event_cycle >> 32)});
+  events.insert(events.end(), {source, uint32_t(address)});
+  events.insert(events.end(), word, word + kBeatWords);
+}
+
 int main(int argc, char** argv) {
   replies = fdopen(dup(STDOUT_FILENO), "wb");
   dup2(STDERR_FILENO, STDOUT_FILENO);
   VerilatedContext context;
   context.commandArgs(argc, argv);
+#ifdef WAVES
+  context.traceEverOn(true);
+#endif
   auto host = std::make_unique<Host>(&context);
   for (;; std::fflush(replies)) {
     const uint32_t command = receive(), argument = receive();
@@ -249,6 +299,12 @@ int main(int argc, char** argv) {
       case Expose: host->expose(receive(2 * size_t(argument))); break;
       case Trace: host->trace(); break;
       case Spin: host->spin(argument); break;
+      case Events:
+        send({uint32_t(events.size() / kEventWords)});
+        send(std::exchange(events, {}));
+        break;
+      case Record: host->record(receive(4 + size_t(argument))); break;
+      case Stop: return 0;
       default: return 1;
     }
   }

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,24 @@ from quadring.timing.sequencer import Sequencer
 
 OPEN_UOPS = 4
 Action = Callable[[], None]
-LayerWrite = Callable[[int, int, range, np.ndarray], None]  # die, descriptor, rows and values
+
+
+class UopRun(NamedTuple):
+    """One UOP in one frame."""
+
+    die: int
+    address: int
+    frame: int
+
+
+class Write(NamedTuple):
+    """Rows that a UOP stores through a descriptor, on its own die or on another."""
+
+    by: UopRun
+    die: int
+    descriptor: int
+    rows: range
+    pixels: np.ndarray  # `[row, x, channel]`
 
 
 class ModelError(QuadringError):
@@ -59,6 +76,7 @@ def fold_pixels(pixels: np.ndarray) -> np.ndarray:
 @dataclass
 class _Queue:
     uops: list[dict[str, Any]]
+    first: int  # the address of its first UOP
     fetched: int = 0
     completions: deque[list[Action]] = field(default_factory=deque)
 
@@ -76,7 +94,9 @@ class _Die:
         self.memory = DieMemory(sram, image.entries(LoadTarget.DESCRIPTOR))
         self.counters = [0] * machine.sync_counters
         uops = [decode_uop(word) for word in image.entries(LoadTarget.UOP)]
-        self.queues = {q: _Queue(uops[r.start : r.stop]) for q, r in image.queues.items() if r}
+        self.queues = {
+            q: _Queue(uops[r.start : r.stop], r.start) for q, r in image.queues.items() if r
+        }
         engines = sum(1 << queue for queue in self.queues)
         self.sequencer = Sequencer(image.entries(LoadTarget.OASM), engines, patient=True)
         self.tail = Tail(self.memory)
@@ -97,9 +117,9 @@ class MachineModel:
     """`seed` chooses the engines' order and the SRAM's first contents. Neither may matter."""
 
     def __init__(
-        self, bundle: Bundle, seed: int = 0, on_layer_write: LayerWrite | None = None
+        self, bundle: Bundle, seed: int = 0, on_write: Callable[[Write], None] | None = None
     ) -> None:
-        self._on_layer_write = on_layer_write
+        self._on_write = on_write
         junk = np.random.default_rng(seed)
         self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
         self._most_uops = bundle.machine.uops
@@ -189,22 +209,28 @@ class MachineModel:
                 return False
             die.issued += name == Queue.COMPUTE
             rows = range(uop["row"], uop["row"] + uop["rows"])
-            effects = self._execute(die, uop["opcode"], uop["body"], frame, rows)
+            address = queue.first + queue.fetched % len(queue.uops)
+            run = UopRun(self._dies.index(die), address, frame)
+            effects = self._execute(run, uop["opcode"], uop["body"], rows)
             queue.completions.append([*effects, partial(die.signal, uop["signal"], frame)])
         queue.fetched += 1
         return True
 
     def _execute(
-        self, die: _Die, opcode: Opcode, body: dict[str, Any], frame: int, rows: range
+        self, run: UopRun, opcode: Opcode, body: dict[str, Any], rows: range
     ) -> list[Action]:
         """Does a UOP's reads, and returns its writes."""
+        die, frame = self._dies[run.die], run.frame
         memory = die.memory
         pixels: np.ndarray
 
+        def write(target: int, descriptor: int, values: np.ndarray) -> Action:
+            if self._on_write:
+                self._on_write(Write(run, target, descriptor, rows, values))
+            return partial(self._dies[target].memory.write, descriptor, frame, rows, values)
+
         def layer_writes(values: np.ndarray) -> list[Action]:
-            if self._on_layer_write:
-                self._on_layer_write(self._dies.index(die), body["destination"], rows, values)
-            return [partial(memory.write, body["destination"], frame, rows, values)]
+            return [write(run.die, body["destination"], values)]
 
         if opcode in COMPUTE_OPCODES:
             return layer_writes(compute_band(memory, opcode, body, frame, rows))
@@ -226,7 +252,7 @@ class MachineModel:
             pixels = np.frombuffer(self._input[:size], np.int8).reshape(shape)
             del self._input[:size]
             pixels = fold_pixels(pixels) if fold else pixels
-            return [partial(memory.write, body["descriptor"], frame, rows, pixels)]
+            return [write(run.die, body["descriptor"], pixels)]
 
         if opcode == Opcode.OUTPUT:
             self._partial_result += memory.read(body["descriptor"], frame, rows).tobytes()
@@ -240,7 +266,6 @@ class MachineModel:
                 arrival: list[Action] = [partial(remote.signal, body["remote_signal"], frame)]
                 if opcode == Opcode.SEND:
                     pixels = memory.read(body["descriptor"], frame, rows)
-                    target = body["remote_descriptor"]
-                    arrival.insert(0, partial(remote.memory.write, target, frame, rows, pixels))
+                    arrival.insert(0, write(index, body["remote_descriptor"], pixels))
                 self._packets[die, remote].append(arrival)
         return []

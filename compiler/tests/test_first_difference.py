@@ -1,0 +1,189 @@
+"""A fault planted in the RTL is traced to the UOP that it strikes."""
+
+import re
+import shlex
+import shutil
+import struct
+from itertools import product, repeat
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import quadring
+from quadring.bundle import read_bundle
+from quadring.bundle.rings import Descriptor
+from quadring.cli.main import main
+from quadring.examples import yolo_like_network
+from quadring.run import batch
+from quadring.run.harness import probed_program
+from quadring.spec.kernels import decode_uop
+from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import Opcode, Queue
+
+# One build serves all faults. `fault.txt` says which to plant, on which die, and at which event.
+FAULTS = ("none", "compute", "link", "input", "drop", "result", "sync")
+SABOTEUR = """
+  int fault = 0, fault_die = 0, fault_at = 0, fault_seen = 0;
+  initial begin
+    automatic int file = $fopen("fault.txt", "r");
+    void'($fscanf(file, "%d %d %d", fault, fault_die, fault_at));
+  end
+  wire [6:0] fault_events = {sync_valid && sync_ready, result_valid && out_ready_i, write_gnt[0],
+                             write_gnt[WriteInput], write_gnt[WriteLink], write_gnt[0], 1'b0};
+  wire strikes = int'(die_id_i) == fault_die && fault_seen == fault_at;
+  always @(posedge clk_i) fault_seen <= run_n ? fault_seen + int'(fault_events[fault]) : 0;
+
+  logic [WritePorts-1:0][WordBits-1:0] sound_wdata;
+  logic [WritePorts-1:0][AddressBits-1:0] sound_addr;
+  logic [WordBits-1:0] sound_result;
+  assign write_wdata[0] = sound_wdata[0] ^ WordBits'(strikes && fault == 1) << 6;
+  assign write_wdata[WriteLink] = sound_wdata[WriteLink] ^ WordBits'(strikes && fault == 2) << 6;
+  assign write_wdata[WriteInput] = sound_wdata[WriteInput] ^ WordBits'(strikes && fault == 3) << 6;
+  assign write_addr[0] = strikes && fault == 4 ? AddressBits'(Banks * BankDepth - 1)
+                                               : sound_addr[0];
+  assign out_data_o = sound_result ^ WordBits'(strikes && fault == 5);
+endmodule"""
+EDITS = {
+    "_o(write_wdata[0])": "_o(sound_wdata[0])",
+    "_o(write_wdata[WriteLink])": "_o(sound_wdata[WriteLink])",
+    "_o(write_wdata[WriteInput])": "_o(sound_wdata[WriteInput])",
+    "_o(write_addr[0])": "_o(sound_addr[0])",
+    ".out_data_o, .out_last_o": ".out_data_o(sound_result), .out_last_o",
+    ".remote_valid_i(sync_valid)": ".remote_valid_i(sync_valid && !(fault == 6 && "
+    "int'(die_id_i) == fault_die && fault_seen >= fault_at))",
+    "endmodule": SABOTEUR,
+}
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first difference")
+    die = shutil.copytree(Path(__file__).parents[2] / "rtl", folder / "rtl") / "top/quadring_die.sv"
+    text = die.read_text()
+    for old, new in EDITS.items():
+        assert text.count(old) == 1, old
+        text = text.replace(old, new)
+    die.write_text(text)
+    network = yolo_like_network(0)
+    model, samples = network.write(folder)
+    options = {"method": "minmax", "dies": 2, "machine": {"bank_depth": 2000}}
+    quadring.compile(model, folder / "bundle", calibrate=samples, **options)
+    np.save(folder / "frames.npy", network.samples[:3])
+    return folder
+
+
+@pytest.fixture
+def run_with(files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("QUADRING_RTL", str(files / "rtl"))
+    monkeypatch.setattr(batch, "harness_program", probed_program)  # which saves a build
+
+    def run(fault, die=0, at=0):
+        Path("fault.txt").write_text(f"{FAULTS.index(fault)} {die} {at}")
+        inputs = [str(files / "bundle"), str(files / "frames.npy")]
+        return main(
+            ["run", *inputs, "-o", "out", "--on", "rtl", "--check"]
+        ), capsys.readouterr().err
+
+    return run
+
+
+def band_with_word(bundle, die, kinds, word):
+    """From the streams alone: the frame and the UOP that move this word, counting from 0."""
+    image = bundle.dies[die]
+    rings = [Descriptor.decode(entry) for entry in image.entries(LoadTarget.DESCRIPTOR)]
+    uops = enumerate(map(decode_uop, image.entries(LoadTarget.UOP)))
+    uops = [(at, uop) for at, uop in uops if any(at in image.queues[kind] for kind in kinds)]
+    for frame, (address, uop) in product(range(3), uops):
+        if uop["opcode"] != Opcode.JOIN:
+            ring = rings[uop["body"].get("destination", uop["body"].get("descriptor"))]
+            word -= uop["rows"] * ring.row_words * ring.groups
+            if word < 0:
+                return f"die {die}, UOP {address} ({uop['opcode'].name}, ", f"frame {frame}:"
+    raise AssertionError("three frames have fewer words")
+
+
+@pytest.mark.parametrize(
+    ("fault", "struck", "word", "die", "queue"),
+    [
+        ("compute", 0, 0, 0, Queue.COMPUTE),
+        ("compute", 0, 333, 0, Queue.COMPUTE),
+        ("drop", 0, 290, 0, Queue.COMPUTE),
+        ("input", 0, 300, 0, Queue.INPUT),
+        ("link", 1, 70, 0, Queue.SEND),
+        ("result", 1, 30, 1, Queue.OUTPUT),
+    ],
+)
+def test_a_fault_is_traced_to_its_uop(
+    files, run_with, monkeypatch, fault, struck, word, die, queue
+):
+    # A later layer may round one wrong word away, so the check is told that the result is wrong.
+    monkeypatch.setattr(batch, "_on_model", lambda *_: repeat(batch.FrameResult(b"")))
+    status, said = run_with(fault, struck, word)
+    (line,) = (each for each in said.splitlines() if each.startswith("First difference:"))
+    uop, frame = band_with_word(read_bundle(files / "bundle"), die, [queue], word)
+    assert status == 1 and uop in line and frame in line
+    got, want = re.search(
+        r"channel \d+\] is (\S+) on the RTL and (\S+) on the model", line
+    ).groups()
+    if fault == "drop":
+        assert got == "nothing"
+    else:
+        assert int(got) ^ int(want) == (1 if fault == "result" else 64)
+
+
+def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):
+    status, said = run_with("result", 1, 0)
+    last = quadring.load(files / "bundle").report["layers"][-1]["name"]
+    assert status == 1 and f"First difference: layer {last}, die 1," in said
+    assert "element [row 0, column 0, channel 0]" in said and not Path("out").exists()
+    _, program, *arguments = shlex.split(said.partition("Replay it with waves: ")[2])
+    assert program == "quadring" and main(arguments) == 1
+    assert "The waves are in waves.fst" in capsys.readouterr().err
+
+    # An FST file's header gives its first and its last time, in tenths of a cycle here.
+    times = struct.unpack(">QQ", Path("waves.fst").read_bytes()[9:25])
+    first, stop = map(int, arguments[-1].split(":"))
+    assert times[0] // 10 == first and first + 200 < times[1] // 10 < stop
+
+
+def test_a_hang_names_the_counter_and_who_should_have_raised_it(run_with):
+    status, said = run_with("sync", 1, 0)
+    assert status == 1 and "was aborted: TIMEOUT" in said
+    cause = said.partition("Every write was right until the dies stopped.\n")[2].splitlines()[0]
+    assert cause.startswith("The compute queue of die 1 does not issue layer ")
+    assert re.search(
+        r"for counter \d+ .* by layer .*, die 0, UOP \d+ \(SEND.* has completed", cause
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"waves": "a.fst"}, "Add --on rtl"),
+        ({"waves": "notes.txt", "on": "rtl"}, "ends in .fst"),
+        ({"wave_cycles": range(5), "on": "rtl"}, "Add --waves"),
+        ({"waves": "a.fst", "wave_cycles": range(9, 5), "on": "rtl"}, "holds no cycle"),
+    ],
+)
+def test_bad_options_for_waves(files, run_with, options, message):
+    with pytest.raises(quadring.QuadringError, match=message):
+        quadring.load(files / "bundle").run(files / "frames.npy", **options)
+
+
+def test_sound_rtl_needs_no_trace(run_with, monkeypatch):
+    monkeypatch.setattr(batch, "trace", None)
+    assert run_with("none") == (0, "")
+
+
+@pytest.mark.parametrize("camera", [None, "yuv422"])
+def test_the_trace_of_sound_rtl_finds_nothing(files, run_with, camera):
+    Path("fault.txt").write_text("0 0 0")
+    model = quadring.load(files / "bundle")
+    pixels = np.random.default_rng(0).integers(0, 256, (7, 20, 30, 3), np.uint8)
+    format = camera and batch.PixelFormat.YUV422
+    frames = batch.Batch(model._bundle, model._interface, [*map(Image.fromarray, pixels)], format)
+    (line,) = batch._traced(model._bundle, frames, str).lines
+    assert "did not recur" in line
