@@ -226,7 +226,4 @@ def check_bundle(bundle: Bundle) -> None:
         _check_constants(index, image)
     _check_queues(bundle)
     if bundle.camera_queue:
-        first = replace(
-            bundle.dies[0], queues=bundle.dies[0].queues | {Queue.INPUT: bundle.camera_queue}
-        )
-        _check_queues(replace(bundle, dies=(first, *bundle.dies[1:])))
+        _check_queues(bundle.with_camera())

@@ -1,6 +1,6 @@
 """A bundle in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,13 @@ class Bundle:
     @property
     def result_words(self) -> int:
         return sum(output.words for output in self.outputs)
+
+    def with_camera(self) -> "Bundle":
+        """With the queues that the dies run while the camera is the source."""
+        assert self.camera_queue
+        first, *others = self.dies
+        first = replace(first, queues=first.queues | {Queue.INPUT: self.camera_queue})
+        return replace(self, dies=(first, *others))
 
     def split_results(self, data: bytes, padded: bool = False) -> list[Integers]:
         """One frame of the result stream, as `[height, width, channels]` arrays."""

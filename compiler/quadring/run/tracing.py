@@ -1,7 +1,7 @@
 """Runs frames again with probes in the dies, after the RTL has got one wrong or has stuck."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from quadring.bundle import Bundle
 from quadring.run.camera import CameraSettings
@@ -10,7 +10,6 @@ from quadring.run.driver import patience_for
 from quadring.run.harness import probed_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame
-from quadring.spec.uop import Queue
 
 _NOT_AGAIN = "It did not recur with probes in the dies, so it may depend on their first state."
 _LEAD_CYCLES = 200  # a UOP fetches its constants before it issues
@@ -44,7 +43,7 @@ def trace(
     status: Callable[[str], None],
 ) -> Finding:
     """`sent` goes to the RTL, and `streamed` is the same frames as the input stream has them."""
-    follower = Follower(_as_run(bundle, camera), streamed)
+    follower = Follower(bundle.with_camera() if camera else bundle, streamed)
     program = probed_program(bundle.machine, lambda: status("Building the RTL with probes (once)"))
     with RtlMachine(program) as rtl:
 
@@ -74,15 +73,6 @@ def trace(
         *explain_hang(follower.program, frames),
     )
     return Finding(lines, _around(follower.cycle - 4 * _LEAD_CYCLES, follower.cycle))
-
-
-def _as_run(bundle: Bundle, camera: CameraSettings | None) -> Bundle:
-    """With the input queue that the dies use."""
-    if camera is None or bundle.camera_queue is None:
-        return bundle
-    first, *others = bundle.dies
-    first = replace(first, queues=first.queues | {Queue.INPUT: bundle.camera_queue})
-    return replace(bundle, dies=(first, *others))
 
 
 def _around(first: int, last: int) -> range:

@@ -22,6 +22,8 @@ class Outcome:
     """Whether the test passed by expecting the design to stop the simulation."""
     lacks_predecessors: bool = False
     """Whether cocotb's own flow would have run tests before this one that did not run here."""
+    wants_trace: bool = False
+    """Whether a second run, which watches more closely, could say why it failed."""
     scoreboards: dict[str, bool] = field(default_factory=dict)
     functional: dict[str, dict[str, int]] = field(default_factory=dict)
     fsm: list[dict[str, Any]] = field(default_factory=list)

@@ -35,10 +35,16 @@ _NEEDS_ORDER = "it fails alone, and passes after the tests before it"
 
 
 def execute(job: Job, built: Build, folder: Path, processes: Processes | WarmSimulator) -> Result:
-    """A plain test that fails alone may build on those before it, as cocotb's flow lets it."""
+    """A failure may get a second run: one that traces it, or one after the tests before it."""
     alone = _attempt(job, built, prepare(job, built, folder), processes)
     assert alone.folder is not None
-    if alone.status != Status.FAILED or not Outcome.load(alone.folder).lacks_predecessors:
+    outcome = Outcome.load(alone.folder)
+    if alone.status == Status.FAILED and outcome.wants_trace and not job.design.stand_in:
+        again = prepare(job, built, folder.with_name(f"{folder.name}.traced"), is_tracing=True)
+        traced = _attempt(job, built, again, processes)
+        return traced if traced.status == Status.FAILED else alone
+    # A plain test may build on those before it, as cocotb's flow lets it.
+    if alone.status != Status.FAILED or not outcome.lacks_predecessors:
         return alone
     again = prepare(job, built, folder.with_name(f"{folder.name}.in_order"), in_order=True)
     in_order = _attempt(job, built, again, processes)

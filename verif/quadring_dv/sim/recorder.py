@@ -58,6 +58,7 @@ class Recorder:
                 expects_stop,
             ),
             lacks_predecessors=self.lacks_predecessors,
+            wants_trace=context.can_trace and not context.is_tracing,
             scoreboards={
                 board.get_full_name().removeprefix("uvm_test_top."): board.is_connected
                 for board in context.scoreboards

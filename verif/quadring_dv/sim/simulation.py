@@ -50,7 +50,7 @@ def _set_context(job: dict[str, Any]) -> None:
         for path, ports in design["ports"].items()
     }
     context.counts_toggles, context.usual_ns = job["counts_toggles"], job.get("usual_ns")
-    context.is_verbose = job["is_verbose"]
+    context.is_verbose, context.is_tracing = job["is_verbose"], job.get("is_tracing", False)
 
 
 async def _run_bench_test(job: dict[str, Any], recorder: Recorder) -> None:

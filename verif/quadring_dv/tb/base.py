@@ -148,6 +148,18 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     def skip(self, reason: str) -> NoReturn:
         raise SkipTest(reason)
 
+    def is_tracing(self) -> bool:
+        """Asks for a second run if this one fails, and is True in that second run.
+
+        A test can then afford checks that are slow, but that find a failure nearer to its cause.
+        """
+        context.can_trace = True
+        return context.is_tracing
+
+    def hint(self) -> str | None:
+        """Override this to add to the watchdog's message."""
+        return None
+
     def full_speed(self) -> None:
         """Stops every agent from idling or stalling."""
         for agent in self.components(Agent):
@@ -211,7 +223,8 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         return [backlog for worker in self._workers if (backlog := worker.backlog())]
 
     def _hints(self) -> list[str]:
-        hints = [hint for agent in self.components(Agent) if (hint := agent.hint())]
+        sources: list[Any] = [*self.components(Agent), *self.components(BenchTest)]
+        hints = [hint for source in sources if (hint := source.hint())]
         return [*hints, *str(ObjectionHandler()).splitlines()]
 
     @classmethod

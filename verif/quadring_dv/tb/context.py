@@ -31,6 +31,8 @@ class Context:
     transcripts: list[Any] = field(default_factory=list)
     is_verbose: bool = False
     """Whether every transfer goes into the log."""
+    can_trace: bool = False
+    is_tracing: bool = False
     usual_ns: float | None = None
     """How long the test takes on sound RTL, when it runs against a mutant."""
 

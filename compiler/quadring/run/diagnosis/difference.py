@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -80,7 +81,9 @@ class Follower:
 
     def check_result(self, data: bytes) -> Difference | None:
         """The next frame of the result stream. With every write right, an OUTPUT is at fault."""
-        self._results.extend([] if self._results else [next(self._model)])
+        self._results.extend([] if self._results else islice(self._model, 1))
+        if not self._results:
+            return None
         want, frame, bundle = self._results.popleft(), self._results_seen, self.program.bundle
         self._results_seen += 1
         for table in (self._issue_cycles, self._done_cycles, self._own_writes, self._row_writes):

@@ -10,7 +10,7 @@ _MOST_LINES = 8
 
 
 def explain_hang(program: Program, frames: int) -> list[str]:
-    """Within the first `frames` frames. Causes come first, and then the queues that they hold up."""
+    """Within the first `frames` frames. Causes come first, then the queues that they hold up."""
     causes: list[str] = []
     effects: list[str] = []
     for engine in program.issuing:

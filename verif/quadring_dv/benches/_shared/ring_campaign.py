@@ -80,6 +80,7 @@ class CampaignEnv(RingEnv):
 
 class CampaignTest(RingTest[CampaignEnv]):
     simulators = ("verilator",)
+    injects_faults = True
     retries = True  # whether the host answers a link-down interrupt
 
     async def ring(self, name: str) -> int:

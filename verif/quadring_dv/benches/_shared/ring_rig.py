@@ -7,6 +7,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer
 
 from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource
+from quadring_dv.benches._shared.die_probes import PROBES
 from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
 
 ALONE, PAIR = {"Dies": 1}, {"Dies": 2}  # for `only_with`
@@ -16,6 +17,7 @@ DRIFT_CYCLES = 400
 
 def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
     models = ["../../../models/ring_rig", "../../../models/jitter"]
+    probes = (*PROBES, *probes)
     return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=models)
 
 

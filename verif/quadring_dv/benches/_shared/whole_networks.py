@@ -29,6 +29,7 @@ from quadring_dv import (
     StreamSink,
     StreamSource,
 )
+from quadring_dv.benches._shared.die_probes import DieProbes
 from quadring_dv.benches._shared.ring_bands import as_words
 
 # Bands of a row or two, so that even a small network wraps its rings and waits for grants.
@@ -49,6 +50,7 @@ class NetworkEnv(Env):
     tensors: StreamSource
     sink: StreamSink
     bundle: Bundle
+    probes: DieProbes | None = None
 
     def build_phase(self) -> None:
         self.results = Scoreboard("results", self)
@@ -66,6 +68,8 @@ class NetworkEnv(Env):
         is_last = len(self._frame) == self.bundle.result_words * WORD_BYTES
         self.check(beat, {"last": int(is_last), "user": 0}, "the marks on a result's word")
         if is_last:
+            if self.probes:
+                self.probes.check_result(self._frame)
             names = (output.name for output in self.bundle.outputs)
             self.results.actual(
                 dict(zip(names, self.bundle.split_results(self._frame), strict=True))
@@ -79,6 +83,7 @@ EnvT = TypeVar("EnvT", bound=NetworkEnv)
 class NetworkTest(BenchTest[EnvT]):
     timeout_cycles: ClassVar[int] = 150_000
     timeout_seconds: ClassVar[float] = 900
+    injects_faults: ClassVar[bool] = False
     graph: IntegerGraph
     interface: HostInterface
 
@@ -91,6 +96,10 @@ class NetworkTest(BenchTest[EnvT]):
 
     async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self.env.bundle = bundle
+        if self.env.probes:
+            self.env.probes.stop()
+        if not self.injects_faults and self.is_tracing():
+            self.env.probes = DieProbes(bundle.with_camera() if camera else bundle)
         for step in start_sequence(bundle, camera):
             match step:
                 case Writes(pairs):
@@ -100,8 +109,14 @@ class NetworkTest(BenchTest[EnvT]):
                         await self.clock.cycles(50)
                     self.check(found, value, meaning)
 
+    def hint(self) -> str | None:
+        return self.env.probes.explain_hang() if self.env.probes else None
+
     def expect_result(self, stored: np.ndarray) -> None:
         """The integer graph's, for this input."""
+        if self.env.probes:
+            channels = self.env.bundle.input.channels
+            self.env.probes.expect(self.env.bundle.input.to_stream(stored[..., :channels]))
         values, outputs = run_graph(self.graph, stored), self.env.bundle.outputs
         self.env.results.expect({output.name: values[output.name] for output in outputs})
 

@@ -15,6 +15,7 @@ from quadring_dv.benches._shared.tiny_network import tiny_network
 class CameraAroundCleanUps(ring_tests.CameraTest):
     """A flush drops the frame in hand, and none is taken while the ring drains for a swap."""
 
+    injects_faults = True
     only_with = ALONE
 
     async def send(self, frame: SensorFrame) -> None:
