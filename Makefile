@@ -7,7 +7,8 @@ BIN    := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 # $(call option,flag,VARIABLE) passes a variable on, quoted, if it is set.
-option = $(if $($(2)),--$(1)='$(subst ','\'',$($(2)))')
+option = $(if $($(2)),--$(1)=$(call quoted,$(2)))
+quoted = '$(subst ','\'',$($(1)))'
 
 SELECTION = $(call option,dut,DUT) $(call option,test,TEST) $(call option,benches,BENCHES)
 RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER) \
@@ -21,7 +22,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup lock regression rerun merge mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -43,6 +44,9 @@ rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS
 
 merge: venv ## Make one report of all those below a folder: REPORTS
 	@$(BIN)/quadring-dv merge $(call option,benches,BENCHES) $(REPORTS)
+
+rank: venv ## List the fewest runs that give all of a report's coverage: REPORT
+	@$(BIN)/quadring-dv rank $(if $(REPORT),$(call quoted,REPORT))
 
 mutation: venv ## Plant faults in the RTL and count those caught: DUT MUTANTS SURVIVORS SEED SIM JOBS
 	@$(BIN)/quadring-dv mutation $(MUTATION_OPTIONS)

@@ -13,6 +13,7 @@ from quadring_dv.adopt.command import run_adopt
 from quadring_dv.commands.listing import run_list
 from quadring_dv.commands.merge import run_merge
 from quadring_dv.commands.mutation import run_mutation
+from quadring_dv.commands.rank import run_rank
 from quadring_dv.commands.regression import run_regression
 from quadring_dv.commands.rerun import plan_last_failures
 from quadring_dv.mutation.campaign import Options
@@ -71,6 +72,10 @@ def _rerun(arguments: argparse.Namespace) -> int:
 
 def _merge(arguments: argparse.Namespace) -> int:
     return run_merge(arguments.reports, arguments.benches)
+
+
+def _rank(arguments: argparse.Namespace) -> int:
+    return run_rank(arguments.report, as_json=arguments.json)
 
 
 def _resources(arguments: argparse.Namespace) -> Resources:
@@ -154,6 +159,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
     add = command(_merge, "make one report of those of several shards or seeds", locating)
     add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
+    add = command(_rank, "list the fewest runs that give all of a report's coverage")
+    add("report", type=Path, nargs="?", metavar="REPORT", help="its folder (default: the newest)")
+    add("--json", action="store_true", help="print JSON instead of a table")
     meaning = "plant faults in the RTL and count those that the benches catch"
     add = command(_mutation, meaning, benches, locating, simulating, working)
     add("--mutants", type=_mutants, default=20, help="how many for each module (20), or `all`")

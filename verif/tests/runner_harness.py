@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from quadring.toolchain import tool_environment
+from quadring_dv.results.index_sets import from_ranges, members
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKING = Path(__file__).with_name("benches")
@@ -94,6 +95,16 @@ class Runner:
     def finish(self, process, sim="icarus"):
         output, _ = process.communicate()
         return Run(process.returncode, output, self.build / "reports" / sim)
+
+
+def runs_by_point(report):
+    """The (test, seed) pairs that a report names for each of its points."""
+    tests = json.loads((report / "summary.json").read_text())["tests"]
+    document = json.loads((report / "coverage.json").read_text())
+    sets = [members(from_ranges(text, len(tests))) for text in document["hit_by"]["sets"]]
+    named = [{(tests[run]["test"], tests[run]["seed"]) for run in runs} for runs in sets]
+    pairs = zip(document["points"], document["hit_by"]["points"], strict=True)
+    return {tuple(point[:-1]): named[number] for point, number in pairs}
 
 
 def replace_once(path, old, new):

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from runner_harness import PROGRAM, SIGNED_OFF, Runner, replace_once
+from runner_harness import PROGRAM, SIGNED_OFF, Runner, replace_once, runs_by_point
 
 FULL = {"benches": SIGNED_OFF, "sim": "verilator", "coverage": "full"}
 
@@ -39,11 +39,14 @@ def test_parts_merge_to_the_whole_run_in_any_order(regress, parts, tmp_path):
     assert whole.summary["passed"]
     assert whole.summary["targets_held"]
     expected = figures(whole)
+    owners = runs_by_point(whole.reports)
     assert json.loads((parts / "a/summary.json").read_text())["coverage"]["functional"] == 50
     for order in ("abc", "cba"):
         for position, name in enumerate(order):
             shutil.copytree(parts / name, tmp_path / order / str(position))
-        assert figures(merge(regress, tmp_path / order)) == expected
+        merged = merge(regress, tmp_path / order)
+        assert figures(merged) == expected
+        assert runs_by_point(merged.reports) == owners
 
 
 def test_a_missing_shard_fails_the_merge(regress, parts):

@@ -11,6 +11,7 @@ from quadring_dv.commands.regression import print_summary
 from quadring_dv.commands.stored import StoredReport, read_report
 from quadring_dv.reports.publish import publish
 from quadring_dv.results.coverage import Coverage, file_digest
+from quadring_dv.results.coverage_file import load_coverage
 from quadring_dv.results.jobs import Job, Result, Run
 from quadring_dv.results.report import Report
 from quadring_dv.results.summary import SUMMARY_FILE, Summary
@@ -51,9 +52,8 @@ def _is_mutation(summary: Path) -> bool:
 
 def _merge(parts: Sequence[StoredReport]) -> Report:
     summaries = [part.summary for part in parts]
-    results, coverage = _all_results(parts), Coverage()
-    for part in parts:
-        part.add_coverage_to(coverage)
+    results = _all_results(parts)
+    coverage = _all_coverage(parts, results)
     for module, file in coverage.files.items():
         if not file.is_file() or file_digest(file) != coverage.digests[module]:
             raise QuadringError(
@@ -106,6 +106,21 @@ def _all_results(parts: Sequence[StoredReport]) -> list[Result]:
                     "twice. Leave one of them out."
                 )
     return sorted((r for part in parts for r in part.results), key=lambda r: _order(r.job))
+
+
+def _all_coverage(parts: Sequence[StoredReport], results: Sequence[Result]) -> Coverage:
+    coverage = Coverage()
+    positions = {result.job.label: position for position, result in enumerate(results)}
+    for part in parts:
+        own = load_coverage(part.folder, len(part.results))
+        for module, digest in own.digests.items():
+            if coverage.digests.get(module, digest) != digest:
+                raise QuadringError(
+                    f"{part.folder} ran another version of {module} than the other reports. "
+                    "Merge only runs of the same RTL."
+                )
+        coverage.absorb(own, [positions[result.job.label] for result in part.results])
+    return coverage
 
 
 def _order(job: Job) -> tuple[object, ...]:

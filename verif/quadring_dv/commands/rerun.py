@@ -3,29 +3,20 @@
 import glob
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from quadring.errors import QuadringError
-from quadring.toolchain import reports_root
-from quadring_dv.commands.stored import read_report
+from quadring_dv.commands.stored import newest_report, read_report
 from quadring_dv.results.jobs import ANY_TEST, Design, Job, Result, Run
 from quadring_dv.results.status import Status
-from quadring_dv.results.summary import SUMMARY_FILE
 from quadring_dv.runner.executors import Resources
 from quadring_dv.runner.plan import Plan, make_plan
 from quadring_dv.runner.suites import Selection, job_of
-from quadring_dv.tb.bench import SIMULATORS
 
 
 def plan_last_failures(
     simulator: str | None, resources: Resources, *, waves: bool
 ) -> tuple[Selection, Plan]:
     """Takes the newest report, unless a simulator is named."""
-    files = [reports_root() / name / SUMMARY_FILE for name in SIMULATORS]
-    files = [file for file in files if file.exists() and simulator in (None, file.parent.name)]
-    if not files:
-        raise QuadringError(f"There is no report in {reports_root()}. Run a regression first.")
-    stored = read_report(max(files, key=_modified).parent)
+    stored = read_report(newest_report(simulator))
     selection = Selection(stored.summary.simulator, stored.roots, waves=waves)
     failed: dict[tuple[Design, int], list[str]] = {}
     for job in (result.job for result in stored.results if result.status == Status.FAILED):
@@ -42,7 +33,3 @@ def plan_last_failures(
         entries |= {job_of(entry): entry for entry in plan.entries}
         whole_runs.update(plan.whole_runs)
     return selection, Plan([*entries.values()], whole_runs)
-
-
-def _modified(file: Path) -> int:
-    return file.stat().st_mtime_ns

@@ -1,15 +1,15 @@
-"""Reads a report's folder back, to merge it with others or to run its failures again."""
+"""Finds a report's folder and reads it back, to merge it, rank it or run its failures again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
-from quadring_dv.reports.coverage_formats import COVERAGE_VERSION
-from quadring_dv.results.coverage import Coverage, Point
+from quadring.toolchain import reports_root
 from quadring_dv.results.jobs import Result
-from quadring_dv.results.summary import Summary, stored_document
+from quadring_dv.results.summary import SUMMARY_FILE, Summary
 from quadring_dv.sim.discovery import find_benches
+from quadring_dv.tb.bench import SIMULATORS
 
 
 @dataclass(frozen=True)
@@ -18,24 +18,6 @@ class StoredReport:
     summary: Summary
     roots: Sequence[Path]
     results: Sequence[Result]
-
-    def add_coverage_to(self, coverage: Coverage) -> None:
-        with stored_document(self.folder / "coverage.json", COVERAGE_VERSION) as document:
-            for *point, hits in document["points"]:
-                if point[1] != "line":
-                    coverage.add(Point(*point), hits)
-            for *block, line, hits in document["blocks"]:
-                coverage.blocks[Point(*block), line] += hits
-            coverage.untoggled.update(map(tuple, document["untoggled"]))
-            for module, file in document["files"].items():
-                digest = document["digests"][module]
-                if coverage.digests.setdefault(module, digest) != digest:
-                    raise QuadringError(
-                        f"{self.folder} ran another version of {module} than the other reports. "
-                        "Merge only runs of the same RTL."
-                    )
-                coverage.files.setdefault(module, Path(file).resolve())
-        coverage.derive_lines()
 
 
 def read_report(folder: Path, roots: Sequence[Path] = ()) -> StoredReport:
@@ -48,3 +30,25 @@ def read_report(folder: Path, roots: Sequence[Path] = ()) -> StoredReport:
             raise QuadringError(f"{folder} is about the bench {test.dut}, which is gone.")
     results = [test.result(benches[test.dut], summary.simulator, folder) for test in summary.tests]
     return StoredReport(folder, summary, roots, results)
+
+
+def newest_report(simulator: str | None = None) -> Path:
+    if reports := _reports_in(reports_root(), simulator):
+        return reports[-1]
+    raise QuadringError(f"There is no report in {reports_root()}. Run a regression first.")
+
+
+def named_report(path: Path, simulator: str | None = None) -> Path:
+    """`path` is a report, a file in one, a kept run, or a folder like `build/reports`."""
+    folder = path.parent if path.is_file() else path
+    own = [each for each in (folder, folder / "report") if (each / SUMMARY_FILE).is_file()]
+    if reports := own or _reports_in(folder, simulator) or _reports_in(folder, None):
+        return reports[-1]
+    raise QuadringError(f"{path} holds no report. Name a folder with a {SUMMARY_FILE}.")
+
+
+def _reports_in(folder: Path, simulator: str | None) -> list[Path]:
+    """The newest comes last."""
+    files = [folder / name / SUMMARY_FILE for name in SIMULATORS if simulator in (None, name)]
+    present = sorted(filter(Path.is_file, files), key=lambda file: file.stat().st_mtime_ns)
+    return [file.parent for file in present]

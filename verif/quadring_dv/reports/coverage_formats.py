@@ -1,6 +1,5 @@
-"""Coverage for other programs: LCOV, Cobertura and JSON. None of them applies waivers."""
+"""Coverage for other programs: LCOV and Cobertura. Neither applies waivers."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from quadring_dv.results.coverage import Coverage, Point
 from quadring_dv.results.wording import short_path
 
-COVERAGE_VERSION = 1
+_COBERTURA_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -24,20 +23,6 @@ class _File:
     @property
     def arms(self) -> list[int]:
         return [hits for arms in self.branches.values() for hits in arms]
-
-
-def write_coverage_json(coverage: Coverage, path: Path) -> None:
-    """Every point with its count. `quadring-dv merge` reads it back."""
-    document = {
-        "version": COVERAGE_VERSION,
-        "files": {module: short_path(file) for module, file in sorted(coverage.files.items())},
-        "columns": [*Point._fields, "hits"],
-        "points": [[*point, hits] for point, hits in sorted(coverage.hits.items())],
-        "blocks": [[*block, line, hits] for (block, line), hits in sorted(coverage.blocks.items())],
-        "digests": dict(sorted(coverage.digests.items())),
-        "untoggled": sorted(coverage.untoggled),
-    }
-    path.write_text(json.dumps(document) + "\n")
 
 
 def write_lcov(coverage: Coverage, path: Path) -> None:
@@ -65,7 +50,7 @@ def write_cobertura(coverage: Coverage, path: Path) -> None:
         "branches-covered": _covered(arms),
         "branches-valid": len(arms),
         "timestamp": int(time.time() * 1000),
-        "version": COVERAGE_VERSION,
+        "version": _COBERTURA_VERSION,
     }
     root = Element("coverage", _rates(files) | {key: str(value) for key, value in totals.items()})
     SubElement(SubElement(root, "sources"), "source").text = str(Path.cwd())

@@ -1,6 +1,7 @@
 """The HTML report: a summary, and for each module its annotated source and its bins."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import jinja2
 
 from quadring_dv.results.coverage import METRICS, Coverage, Point
-from quadring_dv.results.jobs import format_parameters
+from quadring_dv.results.index_sets import as_ranges, members
+from quadring_dv.results.jobs import Job, format_parameters
 from quadring_dv.results.report import Report
 from quadring_dv.results.wording import failure_buckets, replay_command, short_path
 
@@ -24,6 +26,10 @@ class SourceLine:
     missed: dict[str, list[str]] = field(default_factory=dict)
     """The labels of the missed points, by metric."""
     waivers: set[str] = field(default_factory=set)
+    runs: int = 0
+    """Those that ran it."""
+    hit: dict[int, list[str]] = field(default_factory=dict)
+    """The labels of its other points that were hit, by the runs that hit them."""
 
     @property
     def state(self) -> str:
@@ -35,8 +41,9 @@ class SourceLine:
 
 
 def html_templates(folder: Path) -> jinja2.Environment:
-    """The templates of pages for `folder`, which gets their style sheet."""
-    shutil.copyfile(_TEMPLATES / "style.css", folder / "style.css")
+    """The templates of pages for `folder`, which gets their style sheet and script."""
+    for name in ("style.css", "report.js"):
+        shutil.copyfile(_TEMPLATES / name, folder / name)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -45,7 +52,7 @@ def html_templates(folder: Path) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(parameters=format_parameters, replay=replay_command)
-    templates.filters.update(short_path=short_path)
+    templates.filters.update(short_path=short_path, ranges=as_ranges)
     return templates
 
 
@@ -72,6 +79,7 @@ def write_html(report: Report, folder: Path) -> None:
             coverage=coverage,
             scores=scores[module],
             source=_annotate(coverage, module, points),
+            runs=_runs_that_hit(report, points),
             groups=_group_bins(points),
             untoggled=sorted(name for owner, name in coverage.untoggled if owner == module),
         )
@@ -89,13 +97,25 @@ def _annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[
             continue
         line = lines[point.line - 1]
         line.measured = True
+        runs = coverage.hit_by.get(point, 0)
         if point.metric == "line":
-            line.hits = coverage.hits[point]
+            line.hits, line.runs = coverage.hits[point], runs
+        elif runs:
+            line.hit.setdefault(runs, []).append(point.label)
         if point in coverage.waived:
             line.waivers.add(coverage.waived[point])
         elif not coverage.hits[point]:
             line.missed.setdefault(point.metric, []).append(point.label)
     return lines
+
+
+def _runs_that_hit(report: Report, points: Sequence[Point]) -> list[tuple[int, Job, int, int]]:
+    """Each one's position and job, how many of the points it hit, and how many no other did."""
+    sets = Counter(report.coverage.hit_by.get(point, 0) for point in points)
+    hit: Counter[int] = Counter()
+    for runs, count in sets.items():
+        hit.update(dict.fromkeys(members(runs), count))
+    return [(run, report.results[run].job, hit[run], sets[1 << run]) for run in sorted(hit)]
 
 
 def _group_bins(points: Sequence[Point]) -> dict[str, list[Point]]:

@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 from quadring.toolchain import file_lock, reports_root
-from quadring_dv.reports.coverage_formats import write_cobertura, write_coverage_json, write_lcov
+from quadring_dv.reports.coverage_formats import write_cobertura, write_lcov
 from quadring_dv.reports.html import write_html
 from quadring_dv.reports.junit import write_junit
 from quadring_dv.reports.markdown import write_markdown
+from quadring_dv.results.coverage_file import save_coverage
 from quadring_dv.results.report import Report
 from quadring_dv.results.summary import Summary
 
@@ -23,7 +24,7 @@ def publish(report: Report, run_folder: Path) -> Path:
     Summary.of(report).save(own)
     write_markdown(report, own / "summary.md")
     write_junit(report, own / "results.xml")
-    write_coverage_json(report.coverage, own / "coverage.json")
+    save_coverage(report.coverage, own)
     if report.simulator == "verilator":
         write_lcov(report.coverage, own / "coverage.info")
         write_cobertura(report.coverage, own / "coverage.xml")

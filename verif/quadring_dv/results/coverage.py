@@ -7,9 +7,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import and_, or_
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from quadring_dv.results.index_sets import index_set, members
 from quadring_dv.results.jobs import COVERAGE_FILE, DESIGN_FILE, Result
 from quadring_dv.results.outcome import Outcome
 from quadring_dv.results.status import Status
@@ -27,6 +29,10 @@ class Point(NamedTuple):
     group: str = ""
     """The cover point, cross or state register of a bin. Points in the source have none."""
     label: str = ""
+
+
+Block = tuple[Point, int]
+"""A block of code, on one of its lines."""
 
 
 @dataclass
@@ -55,12 +61,16 @@ class Coverage:
     """The source of each module that has code coverage."""
     digests: dict[str, str] = field(default_factory=dict)
     """Tells whether two runs measured the same source."""
-    blocks: Counter[tuple[Point, int]] = field(default_factory=Counter)
+    blocks: Counter[Block] = field(default_factory=Counter)
     """The count of each block of code on each of its lines. These add up; line counts do not."""
     untoggled: set[tuple[str, str]] = field(default_factory=set)
     """The (module, signal) pairs without toggle points, mostly for being too wide."""
     waived: dict[Point, str] = field(default_factory=dict)
     """Missed points that a waiver excuses, with its reason."""
+    hit_by: dict[Point | Block, int] = field(default_factory=dict)
+    """The runs that hit each, as an index set of their positions in the report."""
+    unrecorded: int = 0
+    """The runs that `hit_by` lacks, because the release that ran them kept no such record."""
 
     def by_module(self) -> dict[str, list[Point]]:
         modules: dict[str, list[Point]] = {}
@@ -88,37 +98,70 @@ class Coverage:
             name = f"{module}~{number}"
         return name
 
-    def add(self, point: Point, hits: int) -> None:
-        self.hits[point] = self.hits.get(point, 0) + hits
+    def add(self, part: Point | Block, hits: int, runs: int = 0) -> None:
+        if isinstance(part, Point):
+            self.hits[part] = self.hits.get(part, 0) + hits
+        else:
+            self.blocks[part] += hits
+        if hits and runs:
+            self.hit_by[part] = self.hit_by.get(part, 0) | runs
+
+    def absorb(self, other: "Coverage", positions: Sequence[int]) -> None:
+        """Adds another report's coverage. `positions` are those that its runs have in this one."""
+        moved = functools.cache(lambda runs: index_set(positions[run] for run in members(runs)))
+        for point, hits in other.hits.items():
+            if point.metric != "line":
+                self.add(point, hits, moved(other.hit_by.get(point, 0)))
+        for block, hits in other.blocks.items():
+            self.add(block, hits, moved(other.hit_by.get(block, 0)))
+        self.unrecorded |= moved(other.unrecorded)
+        self.untoggled |= other.untoggled
+        self.files = other.files | self.files
+        self.digests |= other.digests
+        self.derive_lines()
+
+    def blocks_by_line(self) -> dict[Point, list[Block]]:
+        lines: dict[Point, list[Block]] = {}
+        for block, line in self.blocks:
+            lines.setdefault(Point(block.module, "line", line), []).append((block, line))
+        return lines
 
     def derive_lines(self) -> None:
         """A line has run only when every block on it has."""
-        lines: dict[Point, int] = {}
-        for (block, line), hits in self.blocks.items():
-            point = Point(block.module, "line", line)
-            lines[point] = min(hits, lines.get(point, hits))
-        self.hits.update(lines)
+        for line, blocks in self.blocks_by_line().items():
+            self.hits[line] = min(self.blocks[block] for block in blocks)
+            if self.hits[line]:
+                runs = [self.hit_by.get(block, 0) for block in blocks]
+                # If no run has all of the blocks, the line belongs to those that share them.
+                self.hit_by[line] = functools.reduce(and_, runs) or functools.reduce(or_, runs)
 
 
 def collect(results: Sequence[Result]) -> Coverage:
     """Only passing tests add hits. The others still add their points, so totals do not shrink."""
     coverage = Coverage()
     records: Counter[str] = Counter()
-    for result in sorted(results, key=lambda result: result.job.label):
+    hit_by: dict[str, int] = {}
+    for position, result in sorted(enumerate(results), key=lambda pair: pair[1].job.label):
         if result.folder is None:
             continue
-        weight = int(result.status == Status.PASSED)
-        _add_outcome(coverage, result.job.design.bench, Outcome.load(result.folder), weight)
-        for key, hits in read_verilator_file(result.folder / COVERAGE_FILE):
-            records[key] += hits * weight
-        for key, hits in read_verilator_file(result.folder / START_UP_FILE):
-            if "\x01t\x02toggle" not in key:
-                records[key] += hits * weight
+        run = 1 << position if result.status == Status.PASSED else 0
+        _add_outcome(coverage, result.job.design.bench, Outcome.load(result.folder), run)
+        for key, hits in _records_in(result.folder):
+            records[key] += hits if run else 0
+            if hits:
+                hit_by[key] = hit_by.get(key, 0) | run
     builds = sorted({result.build for result in results if result.build})
-    add_verilator_records(coverage, records, _declarations(builds))
+    add_verilator_records(coverage, records, _declarations(builds), hit_by)
     coverage.digests = {module: file_digest(file) for module, file in coverage.files.items()}
     _note_untoggled(coverage, builds)
     return coverage
+
+
+def _records_in(folder: Path) -> Iterator[tuple[str, int]]:
+    yield from read_verilator_file(folder / COVERAGE_FILE)
+    for key, hits in read_verilator_file(folder / START_UP_FILE):
+        if "\x01t\x02toggle" not in key:
+            yield key, hits
 
 
 def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
@@ -133,7 +176,10 @@ def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
 
 
 def add_verilator_records(
-    coverage: Coverage, records: Mapping[str, int], declarations: Iterable[Sequence[Any]] = ()
+    coverage: Coverage,
+    records: Mapping[str, int],
+    declarations: Iterable[Sequence[Any]] = (),
+    hit_by: Mapping[str, int] | None = None,
 ) -> None:
     """`declarations` give the name, the file, and the first and last line of each module."""
     spans: dict[Path, list[tuple[str, int, int]]] = {}
@@ -147,14 +193,15 @@ def add_verilator_records(
         module = coverage.name_for(next(around, file.stem), file)
         metric = _VERILATOR_METRICS.get(kind, kind)
         point = Point(module, metric, at, int(fields["n"]), label=label)
+        runs = hit_by.get(key, 0) if hit_by else 0
         if kind in _VERILATOR_METRICS:
-            coverage.add(point, hits)
+            coverage.add(point, hits, runs)
         # The arms of an `if` are blocks of lines too, but those of a `?:` are not.
         if kind in ("line", "branch") and "S" in fields and not label.startswith("cond_"):
             for span in fields["S"].split(","):
                 first, _, last = span.partition("-")
                 for line in range(int(first), int(last or first) + 1):
-                    coverage.blocks[point, line] += hits
+                    coverage.add((point, line), hits, runs)
     coverage.derive_lines()
 
 
@@ -172,15 +219,17 @@ def _declarations(builds: Iterable[Path]) -> Iterator[Sequence[Any]]:
         yield from json.loads((build / DESIGN_FILE).read_text())["declarations"]
 
 
-def _add_outcome(coverage: Coverage, bench: str, outcome: Outcome, weight: int) -> None:
+def _add_outcome(coverage: Coverage, bench: str, outcome: Outcome, run: int) -> None:
+    weight = int(run > 0)
     for group, bins in outcome.functional.items():
         for label, hits in bins.items():
-            coverage.add(Point(bench, "functional", group=group, label=label), hits * weight)
+            coverage.add(Point(bench, "functional", group=group, label=label), hits * weight, run)
     for fsm in outcome.fsm:
         # Another bench reaches the same register by a longer path.
         register = fsm["signal"] if fsm["module"] == bench else fsm["signal"].rpartition(".")[2]
         for label, hits in fsm["arcs"].items():
-            coverage.add(Point(fsm["module"], "fsm", group=register, label=label), hits * weight)
+            arc = Point(fsm["module"], "fsm", group=register, label=label)
+            coverage.add(arc, hits * weight, run)
 
 
 def _note_untoggled(coverage: Coverage, builds: Iterable[Path]) -> None:
