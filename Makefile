@@ -15,6 +15,7 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,sche
   $(call option,failure-waves,FAILURE_WAVES) $(if $(filter-out 0,$(WAVES)),--waves)
 REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
   $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE) \
+  $(call option,changed,CHANGED) \
   $(if $(filter-out 0,$(VERBOSE)),--verbose)
 MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call option,sim,SIM) \
   $(call option,seed,SEED) $(call option,mutants,MUTANTS) $(call option,jobs,JOBS) \
@@ -22,7 +23,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup lock regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -36,7 +37,10 @@ setup: venv ## Install the Python packages and the EDA tools
 lock: venv ## Solve the EDA tools' dependencies again, and write their lock file
 	$(BIN)/python -c 'from quadring.toolchain.install import write_lock; write_lock()'
 
-regression: venv ## Run the benches: SIM DUT TEST SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE VERBOSE
+smoke: venv ## Run a few benches and one network: SIM SEED WAVES JOBS
+	@$(BIN)/quadring-dv smoke $(call option,seed,SEED) $(RUN_OPTIONS)
+
+regression: venv ## Run the benches: SIM DUT TEST CHANGED SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE VERBOSE
 	@$(BIN)/quadring-dv regression $(SELECTION) $(REGRESSION_OPTIONS) $(RUN_OPTIONS)
 
 rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS

@@ -1,21 +1,25 @@
 """The `quadring-dv` command."""
 
 import argparse
+import glob
 import os
 import random
 import re
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.adopt.command import run_adopt
+from quadring_dv.commands.changed import choose_affected
 from quadring_dv.commands.listing import run_list
 from quadring_dv.commands.merge import run_merge
 from quadring_dv.commands.mutation import run_mutation
 from quadring_dv.commands.rank import run_rank
 from quadring_dv.commands.regression import run_regression
 from quadring_dv.commands.rerun import plan_last_failures
+from quadring_dv.commands.smoke import plan_smoke
 from quadring_dv.mutation.campaign import Options
 from quadring_dv.results.jobs import Parameters
 from quadring_dv.runner.executors import Resources
@@ -56,8 +60,18 @@ def _regression(arguments: argparse.Namespace) -> int:
         waves=arguments.waves,
         is_verbose=arguments.verbose,
     )
+    if arguments.changed is not None:
+        if not (affected := choose_affected(selection, arguments.changed)):
+            return 0
+        selection = replace(selection, duts=[glob.escape(name) for name in affected])
     resources = _resources(arguments)
     return run_regression(selection, make_plan(selection, resources), resources)
+
+
+def _smoke(arguments: argparse.Namespace) -> int:
+    selection = Selection(arguments.sim, seeds=[arguments.seed], waves=arguments.waves)
+    resources = _resources(arguments)
+    return run_regression(selection, plan_smoke(selection, resources), resources)
 
 
 def _rerun(arguments: argparse.Namespace) -> int:
@@ -155,6 +169,9 @@ def _parser() -> argparse.ArgumentParser:
         default="basic",
         help="basic is line and branch; full adds toggle and expression",
     )
+    add("--changed", metavar="REV", help="only the benches that the changes since REV can affect")
+    meaning = "run a few of Quadring's own benches, and one network"
+    command(_smoke, meaning, simulating, working, testing)
     add = command(_rerun, "run the last regression's failures again", working, testing)
     add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
     add = command(_merge, "make one report of those of several shards or seeds", locating)

@@ -57,6 +57,8 @@ class Inputs:
     """Files to copy to where a test runs, with the names that they get there."""
     environment: tuple[tuple[str, str], ...] = ()
     allowed_errors: tuple[str, ...] = ()
+    lists: tuple[Path, ...] = ()
+    """The `.f` files that were read for all this."""
 
 
 @dataclass(frozen=True)

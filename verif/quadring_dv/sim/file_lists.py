@@ -31,6 +31,7 @@ class Arguments:
     defines: list[str] = field(default_factory=list)
     foreign: list[Path] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    lists: list[Path] = field(default_factory=list)
 
     def add_file(self, path: Path, within: tuple[Path, ...] = ()) -> None:
         if path in within:
@@ -88,6 +89,7 @@ class Arguments:
                 raise QuadringError(f"{path} uses ${name}, which is not set. Export it.")
             return os.environ[name]
 
+        self.lists.append(path)
         lexer = shlex.shlex(_COMMENT.sub(lambda m: m[1] or "", read_text(path)), posix=True)
         lexer.whitespace_split, lexer.quotes, lexer.commenters = True, '"', ""
         lexer.escape = ""  # a backslash separates folders in lists from Windows

@@ -71,6 +71,7 @@ def _inputs_of(loaded: LoadedBench, simulator: str) -> Inputs:
         defines=tuple(arguments.defines),
         flags=tuple(arguments.flags),
         foreign=tuple(dict.fromkeys(arguments.foreign)),
+        lists=tuple(arguments.lists),
         timescale=bench.timescale.replace(" ", ""),
         run_flags=(*bench.run_flags.get(simulator, ()), *plusargs),
         data=tuple(pair for name, path in copies for pair in copies_of(name, root / path)),
