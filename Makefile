@@ -15,7 +15,7 @@ RUN_OPTIONS = $(call option,sim,SIM) $(call option,jobs,JOBS) $(call option,sche
   $(call option,failure-waves,FAILURE_WAVES) $(if $(filter-out 0,$(WAVES)),--waves)
 REGRESSION_OPTIONS = $(call option,seed,SEED) $(call option,seeds,SEEDS) \
   $(call option,params,PARAMS) $(call option,shard,SHARD) $(call option,coverage,COVERAGE) \
-  $(call option,changed,CHANGED) \
+  $(call option,changed,CHANGED) $(call option,baseline,BASELINE) \
   $(if $(filter-out 0,$(VERBOSE)),--verbose)
 MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call option,sim,SIM) \
   $(call option,seed,SEED) $(call option,mutants,MUTANTS) $(call option,jobs,JOBS) \
@@ -40,14 +40,14 @@ lock: venv ## Solve the EDA tools' dependencies again, and write their lock file
 smoke: venv ## Run a few benches and one network: SIM SEED WAVES JOBS
 	@$(BIN)/quadring-dv smoke $(call option,seed,SEED) $(RUN_OPTIONS)
 
-regression: venv ## Run the benches: SIM DUT TEST CHANGED SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE VERBOSE
+regression: venv ## Run the benches: SIM DUT TEST CHANGED SEED SEEDS PARAMS WAVES JOBS SHARD COVERAGE BASELINE VERBOSE
 	@$(BIN)/quadring-dv regression $(SELECTION) $(REGRESSION_OPTIONS) $(RUN_OPTIONS)
 
 rerun: venv ## Run the last regression's failures again: SIM WAVES JOBS
 	@$(BIN)/quadring-dv rerun $(RUN_OPTIONS)
 
-merge: venv ## Make one report of all those below a folder: REPORTS
-	@$(BIN)/quadring-dv merge $(call option,benches,BENCHES) $(REPORTS)
+merge: venv ## Make one report of all those below a folder: REPORTS BASELINE
+	@$(BIN)/quadring-dv merge $(call option,benches,BENCHES) $(call option,baseline,BASELINE) $(REPORTS)
 
 rank: venv ## List the fewest runs that give all of a report's coverage: REPORT
 	@$(BIN)/quadring-dv rank $(if $(REPORT),$(call quoted,REPORT))

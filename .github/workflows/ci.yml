@@ -65,7 +65,23 @@ jobs:
         with:
           pattern: shard-*
           path: build/shards
-      - run: ci/merge_shards.sh build/shards
+      - uses: actions/cache/restore@v5
+        with:
+          path: build/baseline
+          key: baseline-${{ github.event.pull_request.base.sha || github.event.before }}
+          restore-keys: baseline-
+      - run: ci/merge_shards.sh build/shards build/baseline
+      - name: Make this run the baseline
+        if: github.event_name == 'push'
+        run: |
+          for sim in verilator icarus; do
+            install -D "build/reports/$sim/summary.json" "build/baseline/$sim/summary.json"
+          done
+      - uses: actions/cache/save@v5
+        if: github.event_name == 'push'
+        with:
+          path: build/baseline
+          key: baseline-${{ github.sha }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -20,6 +20,7 @@ from quadring_dv.commands.rank import run_rank
 from quadring_dv.commands.regression import run_regression
 from quadring_dv.commands.rerun import plan_last_failures
 from quadring_dv.commands.smoke import plan_smoke
+from quadring_dv.commands.stored import read_baseline
 from quadring_dv.mutation.campaign import Options
 from quadring_dv.results.jobs import Parameters
 from quadring_dv.runner.executors import Resources
@@ -60,12 +61,13 @@ def _regression(arguments: argparse.Namespace) -> int:
         waves=arguments.waves,
         is_verbose=arguments.verbose,
     )
+    baseline = read_baseline(arguments.baseline, arguments.sim)
     if arguments.changed is not None:
         if not (affected := choose_affected(selection, arguments.changed)):
             return 0
         selection = replace(selection, duts=[glob.escape(name) for name in affected])
     resources = _resources(arguments)
-    return run_regression(selection, make_plan(selection, resources), resources)
+    return run_regression(selection, make_plan(selection, resources), resources, baseline)
 
 
 def _smoke(arguments: argparse.Namespace) -> int:
@@ -85,7 +87,7 @@ def _rerun(arguments: argparse.Namespace) -> int:
 
 
 def _merge(arguments: argparse.Namespace) -> int:
-    return run_merge(arguments.reports, arguments.benches)
+    return run_merge(arguments.reports, arguments.benches, arguments.baseline)
 
 
 def _rank(arguments: argparse.Namespace) -> int:
@@ -156,9 +158,12 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(run=run)
         return subparser.add_argument
 
+    comparing = argparse.ArgumentParser(add_help=False)
+    meaning = "an earlier report's folder, to show the change from"
+    comparing.add_argument("--baseline", type=Path, metavar="REPORT", help=meaning)
     selecting = (benches, tests, locating)
     meaning = "run benches and write the reports"
-    add = command(_regression, meaning, *selecting, simulating, working, testing)
+    add = command(_regression, meaning, *selecting, simulating, working, testing, comparing)
     add("--seeds", type=_positive, default=1, help="how many seeds to run each test with")
     add("--verbose", action="store_true", help="write every transfer into each test's log")
     add("--params", type=_parameters, metavar="NAME=VALUE,...", help="run only this configuration")
@@ -174,7 +179,8 @@ def _parser() -> argparse.ArgumentParser:
     command(_smoke, meaning, simulating, working, testing)
     add = command(_rerun, "run the last regression's failures again", working, testing)
     add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
-    add = command(_merge, "make one report of those of several shards or seeds", locating)
+    meaning = "make one report of those of several shards or seeds"
+    add = command(_merge, meaning, locating, comparing)
     add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
     add = command(_rank, "list the fewest runs that give all of a report's coverage")
     add("report", type=Path, nargs="?", metavar="REPORT", help="its folder (default: the newest)")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.commands.regression import print_summary
-from quadring_dv.commands.stored import StoredReport, read_report
+from quadring_dv.commands.stored import StoredReport, read_baseline, read_report
 from quadring_dv.reports.publish import publish
 from quadring_dv.results.coverage import Coverage, file_digest
 from quadring_dv.results.coverage_file import load_coverage
@@ -21,16 +21,17 @@ from quadring_dv.signoff.gate import Gate
 from quadring_dv.sim.workspace import run_folder
 
 
-def run_merge(folders: Sequence[Path], roots: Sequence[Path]) -> int:
+def run_merge(folders: Sequence[Path], roots: Sequence[Path], baseline: Path | None = None) -> int:
     """Writes one report for each simulator, and judges it as it would a single run."""
     by_simulator: dict[str, list[StoredReport]] = {}
     for folder in _report_folders(folders):
         stored = read_report(folder, roots)
         by_simulator.setdefault(stored.summary.simulator, []).append(stored)
     reports = [_merge(parts) for _, parts in sorted(by_simulator.items())]
+    baselines = {simulator: read_baseline(baseline, simulator) for simulator in by_simulator}
     for report in reports:
         with run_folder() as folder:
-            print_summary(report, publish(report, folder))
+            print_summary(report, publish(report, folder, baselines[report.simulator]))
     return int(not all(report.passed for report in reports))
 
 

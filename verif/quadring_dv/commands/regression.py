@@ -12,6 +12,7 @@ from quadring_dv.results.coverage import collect
 from quadring_dv.results.jobs import INTERRUPTED_MESSAGE, Job, Result
 from quadring_dv.results.report import PROGRAMS, Report, git_revision, tool_versions
 from quadring_dv.results.status import FeatureStatus, Status
+from quadring_dv.results.summary import Summary
 from quadring_dv.results.wording import short_path, tally
 from quadring_dv.runner.console import Display
 from quadring_dv.runner.executors import Executor, Resources
@@ -25,7 +26,9 @@ from quadring_dv.sim.processes import INTERRUPTED, termination_as_interrupt
 from quadring_dv.sim.workspace import run_folder
 
 
-def run_regression(selection: Selection, plan: Plan, resources: Resources) -> int:
+def run_regression(
+    selection: Selection, plan: Plan, resources: Resources, baseline: Summary | None = None
+) -> int:
     """Returns the exit status, which is never a count: 256 failures would wrap to zero."""
     started, start = time.strftime("%Y-%m-%d %H:%M:%S %z"), time.monotonic()
     # Whatever can refuse to run does so here, while the last report is still whole.
@@ -54,7 +57,7 @@ def run_regression(selection: Selection, plan: Plan, resources: Resources) -> in
             tools=tool_versions(selection.simulator, (r.tool_version for r in results)),
             whole_runs=plan.whole_runs,
         )
-        published = publish(report, folder)
+        published = publish(report, folder, baseline)
         for merged in folder.rglob("coverage*.dat"):
             merged.unlink()
     print_summary(report, published)

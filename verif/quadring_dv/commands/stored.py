@@ -47,6 +47,11 @@ def named_report(path: Path, simulator: str | None = None) -> Path:
     raise QuadringError(f"{path} holds no report. Name a folder with a {SUMMARY_FILE}.")
 
 
+def read_baseline(path: Path | None, simulator: str) -> Summary | None:
+    """Call it before the run, whose report may replace this very one."""
+    return Summary.load(named_report(path, simulator)) if path else None
+
+
 def _reports_in(folder: Path, simulator: str | None) -> list[Path]:
     """The newest comes last."""
     files = [folder / name / SUMMARY_FILE for name in SIMULATORS if simulator in (None, name)]

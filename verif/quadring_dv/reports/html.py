@@ -8,11 +8,20 @@ from pathlib import Path
 
 import jinja2
 
+from quadring_dv.reports.trend import kept_runs, series
+from quadring_dv.results.comparison import Comparison, pass_rates
 from quadring_dv.results.coverage import METRICS, Coverage, Point
 from quadring_dv.results.index_sets import as_ranges, members
 from quadring_dv.results.jobs import Job, format_parameters
 from quadring_dv.results.report import Report
-from quadring_dv.results.wording import failure_buckets, replay_command, short_path
+from quadring_dv.results.summary import Summary
+from quadring_dv.results.wording import (
+    failure_buckets,
+    replay_command,
+    short_path,
+    short_revision,
+    signed,
+)
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -53,10 +62,14 @@ def html_templates(folder: Path) -> jinja2.Environment:
     )
     templates.filters.update(parameters=format_parameters, replay=replay_command)
     templates.filters.update(short_path=short_path, ranges=as_ranges)
+    templates.filters.update(revision=short_revision, signed=signed)
     return templates
 
 
-def write_html(report: Report, folder: Path) -> None:
+def write_html(
+    report: Report, summary: Summary, comparison: Comparison | None, folder: Path
+) -> None:
+    trend = kept_runs(summary, folder)
     templates = html_templates(folder)
     coverage = report.coverage
     modules = coverage.by_module()
@@ -70,6 +83,10 @@ def write_html(report: Report, folder: Path) -> None:
         metrics=[metric for metric in METRICS if metric in overall],
         buckets=failure_buckets(report.results),
         attached=report.attachments,
+        comparison=comparison,
+        rates=pass_rates(summary.tests),
+        trend=trend,
+        series=series(trend),
     )
     (folder / "index.html").write_text(index, encoding="utf-8")
     (folder / "modules").mkdir()

@@ -8,12 +8,13 @@ from quadring_dv.reports.coverage_formats import write_cobertura, write_lcov
 from quadring_dv.reports.html import write_html
 from quadring_dv.reports.junit import write_junit
 from quadring_dv.reports.markdown import write_markdown
+from quadring_dv.results.comparison import Comparison
 from quadring_dv.results.coverage_file import save_coverage
 from quadring_dv.results.report import Report
 from quadring_dv.results.summary import Summary
 
 
-def publish(report: Report, run_folder: Path) -> Path:
+def publish(report: Report, run_folder: Path, baseline: Summary | None = None) -> Path:
     """Returns the shared report folder. The run keeps a copy that no later run replaces."""
     own = run_folder / "report"
     own.mkdir()
@@ -21,14 +22,16 @@ def publish(report: Report, run_folder: Path) -> Path:
     for file, name in report.attachments.items():
         (own / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(file, own / name)
-    Summary.of(report).save(own)
-    write_markdown(report, own / "summary.md")
+    summary = Summary.of(report)
+    summary.save(own)
+    comparison = Comparison.of(summary, baseline) if baseline else None
+    write_markdown(report, summary, comparison, own / "summary.md")
     write_junit(report, own / "results.xml")
     save_coverage(report.coverage, own)
     if report.simulator == "verilator":
         write_lcov(report.coverage, own / "coverage.info")
         write_cobertura(report.coverage, own / "coverage.xml")
-    write_html(report, own)
+    write_html(report, summary, comparison, own)
     return put_in_place(own, report.simulator)
 
 

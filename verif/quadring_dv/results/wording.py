@@ -37,6 +37,16 @@ def short_path(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def short_revision(revision: str | None) -> str:
+    if revision is None:
+        return "unknown"
+    return revision[:10] + (" with local changes" if revision.endswith("-dirty") else "")
+
+
+def signed(difference: float) -> str:
+    return f"{difference:+g}" if difference else "0"
+
+
 def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.status for result in results)
     return ", ".join(f"{counts[status]} {status}" for status in Status)
