@@ -9,7 +9,8 @@ from runner_harness import FAULTY
 
 from quadring.errors import QuadringError
 from quadring_dv.reports.coverage_formats import write_lcov
-from quadring_dv.results.coverage import Coverage, Point, Score, add_verilator_records
+from quadring_dv.results.collection import add_verilator_records
+from quadring_dv.results.coverage import Coverage, Point, Score
 from quadring_dv.signoff.waivers import apply_waivers, load_waivers
 
 SOURCE = (FAULTY / "counter/counter.sv").read_text().splitlines()

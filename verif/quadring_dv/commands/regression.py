@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quadring.toolchain import find_tool
 from quadring_dv.reports.publish import publish
-from quadring_dv.results.coverage import collect
+from quadring_dv.results.collection import collect
 from quadring_dv.results.jobs import INTERRUPTED_MESSAGE, Job, Result
 from quadring_dv.results.report import PROGRAMS, Report, git_revision, tool_versions
 from quadring_dv.results.status import FeatureStatus, Status
