@@ -9,7 +9,7 @@ from runner_harness import FAULTY
 
 from quadring.errors import QuadringError
 from quadring_dv.reports.coverage_formats import write_lcov
-from quadring_dv.results.collection import add_verilator_records
+from quadring_dv.results.collection import VerilatorRecords
 from quadring_dv.results.coverage import Coverage, Point, Score
 from quadring_dv.signoff.waivers import apply_waivers, load_waivers
 
@@ -143,11 +143,14 @@ def test_instances_and_parameter_sets_merge_into_one_point():
     def key(hierarchy, page, label):
         fields = {"f": "/m.sv", "l": 3, "n": 5, "t": "branch", "o": label, "S": "3-4"}
         return "".join(
-            f"\x01{k}\x02{v}" for k, v in (fields | {"h": hierarchy, "page": page}).items()
+            f"\x01{k}\x02{v}" for k, v in (fields | {"page": page, "h": hierarchy}).items()
         )
 
     coverage = Coverage()
-    add_verilator_records(coverage, {key("a", "m", "if"): 2, key("top.b", "m__W8", "if"): 0})
+    records = VerilatorRecords(coverage)
+    records.add(key("a", "m", "if"), 2)
+    records.add(key("top.b", "m__W8", "if"), 0)
+    coverage.derive_lines()
     assert coverage.hits == {
         Point("m", "branch", 3, 5, label="if"): 2,
         Point("m", "line", 3): 2,

@@ -1,4 +1,4 @@
-"""The HTML report: a summary, and for each module its annotated source and its bins."""
+"""The HTML report: a summary, each module's annotated source and bins, and each bench's tree."""
 
 import shutil
 from collections import Counter
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from quadring_dv.reports.hierarchy import Trees, total_of
 from quadring_dv.reports.trend import kept_runs, series
 from quadring_dv.results.comparison import Comparison, pass_rates
 from quadring_dv.results.coverage import METRICS, Coverage, Point
@@ -67,7 +68,7 @@ def html_templates(folder: Path) -> jinja2.Environment:
 
 
 def write_html(
-    report: Report, summary: Summary, comparison: Comparison | None, folder: Path
+    report: Report, summary: Summary, comparison: Comparison | None, trees: Trees, folder: Path
 ) -> None:
     trend = kept_runs(summary, folder)
     templates = html_templates(folder)
@@ -75,6 +76,8 @@ def write_html(
     modules = coverage.by_module()
     scores = {module: coverage.scores(points) for module, points in modules.items()}
     overall = coverage.scores(coverage.hits)
+
+    totals = {bench: total_of(nodes) for bench, nodes in trees.items()}
 
     index = templates.get_template("index.html").render(
         report=report,
@@ -87,6 +90,9 @@ def write_html(
         rates=pass_rates(summary.tests),
         trend=trend,
         series=series(trend),
+        trees=trees,
+        totals=totals,
+        code_metrics=[m for m in METRICS if any(m in total for total in totals.values())],
     )
     (folder / "index.html").write_text(index, encoding="utf-8")
     (folder / "modules").mkdir()
@@ -97,10 +103,20 @@ def write_html(
             scores=scores[module],
             source=_annotate(coverage, module, points),
             runs=_runs_that_hit(report, points),
+            properties=sorted(point for point in points if point.metric == "property"),
             groups=_group_bins(points),
             untoggled=sorted(name for owner, name in coverage.untoggled if owner == module),
         )
         (folder / "modules" / f"{module}.html").write_text(page, encoding="utf-8")
+    for bench, nodes in trees.items():
+        page = templates.get_template("instances.html").render(
+            bench=bench,
+            nodes=nodes,
+            metrics=[metric for metric in METRICS if metric in totals[bench]],
+            unrecorded=coverage.unrecorded.bit_count(),
+        )
+        (folder / "instances").mkdir(exist_ok=True)
+        (folder / "instances" / f"{bench}.html").write_text(page, encoding="utf-8")
 
 
 def _annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[SourceLine]:

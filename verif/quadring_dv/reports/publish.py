@@ -5,6 +5,7 @@ from pathlib import Path
 
 from quadring.toolchain import file_lock, reports_root
 from quadring_dv.reports.coverage_formats import write_cobertura, write_lcov
+from quadring_dv.reports.hierarchy import hierarchies, write_instances
 from quadring_dv.reports.html import write_html
 from quadring_dv.reports.junit import write_junit
 from quadring_dv.reports.markdown import write_markdown
@@ -31,7 +32,9 @@ def publish(report: Report, run_folder: Path, baseline: Summary | None = None) -
     if report.simulator == "verilator":
         write_lcov(report.coverage, own / "coverage.info")
         write_cobertura(report.coverage, own / "coverage.xml")
-    write_html(report, summary, comparison, own)
+    if trees := hierarchies(report.coverage):
+        write_instances(trees, own / "instances.json")
+    write_html(report, summary, comparison, trees, own)
     return put_in_place(own, report.simulator)
 
 

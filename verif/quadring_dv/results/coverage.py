@@ -1,4 +1,4 @@
-"""Merged coverage. A point is known by its place and label, never by hierarchy or position."""
+"""Merged coverage. A point is known by its place and label, and adds up over its instances."""
 
 import functools
 import hashlib
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from quadring_dv.results.index_sets import index_set, members
 
-METRICS = ("line", "branch", "expression", "toggle", "fsm", "functional")
+METRICS = ("line", "branch", "expression", "toggle", "property", "fsm", "functional")
 
 
 class Point(NamedTuple):
@@ -29,11 +29,20 @@ Block = tuple[Point, int]
 """A block of code, on one of its lines."""
 
 
+class Instance(NamedTuple):
+    bench: str
+    path: str
+    """From the top of the simulation, with dots."""
+
+
 @dataclass
 class Score:
     hit: int = 0
     waived: int = 0
     total: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(self.hit + other.hit, self.waived + other.waived, self.total + other.total)
 
     @property
     def missed(self) -> int:
@@ -65,6 +74,8 @@ class Coverage:
     """The runs that hit each, as an index set of their positions in the report."""
     unrecorded: int = 0
     """The runs that `hit_by` lacks, because the release that ran them kept no such record."""
+    instances: dict[Instance, dict[Point | Block, bool]] = field(default_factory=dict)
+    """Whether each instance hit each of its points and blocks. The figures take no notice of it."""
 
     def by_module(self) -> dict[str, list[Point]]:
         modules: dict[str, list[Point]] = {}
@@ -100,6 +111,19 @@ class Coverage:
         if hits and runs:
             self.hit_by[part] = self.hit_by.get(part, 0) | runs
 
+    def add_in(self, instance: Instance, parts: Iterable[Point | Block], is_hit: bool) -> None:
+        own = self.instances.setdefault(instance, {})
+        for part in parts:
+            own[part] = is_hit or own.get(part, False)
+
+    def points_in(self, instance: Instance) -> dict[Point, bool]:
+        """Whether it hit each, with its blocks made into lines."""
+        points: dict[Point, bool] = {}
+        for part, is_hit in self.instances[instance].items():
+            point = part if isinstance(part, Point) else _line_of(part)
+            points[point] = is_hit and points.get(point, True)
+        return points
+
     def absorb(self, other: "Coverage", positions: Sequence[int]) -> None:
         """Adds another report's coverage. `positions` are those that its runs have in this one."""
         moved = functools.cache(lambda runs: index_set(positions[run] for run in members(runs)))
@@ -108,6 +132,9 @@ class Coverage:
                 self.add(point, hits, moved(other.hit_by.get(point, 0)))
         for block, hits in other.blocks.items():
             self.add(block, hits, moved(other.hit_by.get(block, 0)))
+        for instance, parts in other.instances.items():
+            self.add_in(instance, parts, is_hit=False)
+            self.add_in(instance, (part for part, is_hit in parts.items() if is_hit), is_hit=True)
         self.unrecorded |= moved(other.unrecorded)
         self.untoggled |= other.untoggled
         self.files = other.files | self.files
@@ -116,8 +143,8 @@ class Coverage:
 
     def blocks_by_line(self) -> dict[Point, list[Block]]:
         lines: dict[Point, list[Block]] = {}
-        for block, line in self.blocks:
-            lines.setdefault(Point(block.module, "line", line), []).append((block, line))
+        for block in self.blocks:
+            lines.setdefault(_line_of(block), []).append(block)
         return lines
 
     def derive_lines(self) -> None:
@@ -132,6 +159,10 @@ class Coverage:
 
 def file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:16] if file.is_file() else ""
+
+
+def _line_of(block: Block) -> Point:
+    return Point(block[0].module, "line", block[1])
 
 
 def _percent(part: int, whole: int) -> float:

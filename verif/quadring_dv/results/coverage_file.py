@@ -1,14 +1,15 @@
 """`coverage.json`: every point with its count and its runs, for `merge` and `rank` to read back.
 
-A run is known by its position among the `tests` of the `summary.json` beside it.
+A run is known by its position among the `tests` of the `summary.json` beside it. An instance
+lists the positions of its parts among the points and then the blocks: all of them, then those hit.
 """
 
 import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from quadring_dv.results.coverage import Block, Coverage, Point
-from quadring_dv.results.index_sets import as_ranges, from_ranges
+from quadring_dv.results.coverage import Block, Coverage, Instance, Point
+from quadring_dv.results.index_sets import as_ranges, from_ranges, index_set, members
 from quadring_dv.results.summary import stored_document
 from quadring_dv.results.wording import short_path
 
@@ -22,6 +23,11 @@ def save_coverage(coverage: Coverage, folder: Path) -> None:
 
     def set_numbers(parts: Iterable[Point | Block]) -> list[int]:
         return [sets.setdefault(coverage.hit_by.get(part, 0), len(sets)) for part in parts]
+
+    numbers = {part: number for number, part in enumerate([*points, *blocks])}
+
+    def ranges(parts: Iterable[Point | Block]) -> str:
+        return as_ranges(index_set(numbers[part] for part in parts))
 
     document = {
         "version": COVERAGE_VERSION,
@@ -37,6 +43,10 @@ def save_coverage(coverage: Coverage, folder: Path) -> None:
             "sets": [as_ranges(runs) for runs in sets],
             "unrecorded": as_ranges(coverage.unrecorded),
         },
+        "instances": [
+            [*instance, ranges(parts), ranges(part for part in parts if parts[part])]
+            for instance, parts in sorted(coverage.instances.items())
+        ],
     }
     (folder / COVERAGE_JSON).write_text(json.dumps(document, separators=(",", ":")) + "\n")
 
@@ -51,9 +61,13 @@ def load_coverage(folder: Path, run_count: int) -> Coverage:
         )
         for *block, line, hits in document["blocks"]:
             coverage.blocks[Point(*block), line] = int(hits)
+        parts: list[Point | Block] = [*coverage.hits, *coverage.blocks]
+        for bench, path, own, hit in document.get("instances", ()):
+            for ranges, is_hit in ((own, False), (hit, True)):
+                listed = (parts[n] for n in members(from_ranges(ranges, len(parts))))
+                coverage.add_in(Instance(bench, path), listed, is_hit)
         if record := document.get("hit_by"):
             sets = [from_ranges(text, run_count) for text in record["sets"]]
-            parts: list[Point | Block] = [*coverage.hits, *coverage.blocks]
             numbers = record["points"] + record["blocks"]
             coverage.hit_by = {part: sets[n] for part, n in zip(parts, numbers, strict=True)}
             coverage.unrecorded = from_ranges(record["unrecorded"], run_count)

@@ -33,4 +33,6 @@ def from_ranges(text: str, count: int) -> int:
 
 
 def _spans(bits: int) -> Iterator[range]:
-    return (range(*ones.span()) for ones in re.finditer("1+", f"{bits:b}"[::-1]))
+    lowest = max(0, (bits & -bits).bit_length() - 1)
+    for ones in re.finditer("1+", f"{bits >> lowest:b}"[::-1]):
+        yield range(lowest + ones.start(), lowest + ones.end())

@@ -32,6 +32,11 @@ def format_parameters(parameters: Parameters) -> str:
     return ",".join(f"{name}={json.dumps(value)}" for name, value in parameters) or "default"
 
 
+def counts_by_instance(verilator_version: str) -> bool:
+    """Before 5.050, the first instance of a module could be given the counts of all the others."""
+    return [*map(int, re.findall(r"\d+", verilator_version))] >= [5, 50]
+
+
 def base_name(test: str) -> str:
     """A parametrised cocotb test is named `base/option=value`."""
     return test.partition("/")[0]

@@ -14,7 +14,7 @@ from cocotb_tools import config as cocotb_config
 
 from quadring.toolchain import find_tool, plain_path
 from quadring.toolchain.waves import wave_flags
-from quadring_dv.results.jobs import WAVES_FILE, Design, Job
+from quadring_dv.results.jobs import WAVES_FILE, Design, Job, counts_by_instance
 from quadring_dv.sim.elaboration import literal
 from quadring_dv.sim.harness import HARNESS_FILE, harness_files
 from quadring_dv.sim.sources import bench_files
@@ -109,6 +109,7 @@ class Verilator:
         return [
             str(product),
             *(["--trace"] if job.design.waves else []),
+            *(["--coverage-per-instance"] if job.design.coverage != "off" else []),
             # Plain tests were written for cocotb's makefiles, under which all state starts at zero.
             *([] if job.is_plain else ["+verilator+rand+reset+2"]),
             *(["+verilator+error+limit+1000000000"] if inputs.allowed_errors else []),
@@ -132,10 +133,13 @@ class Verilator:
     def _coverage_flags(design: Design) -> list[str]:
         if design.coverage == "off":
             return []
+        basic = ["--coverage-line", "--coverage-user"]
+        if counts_by_instance(find_tool("verilator").version):
+            basic.append("--coverage-per-instance")
         if not design.has_toggle_coverage:
-            return ["--coverage-line"]
+            return basic
         return [
-            *("--coverage-line", "--coverage-expr", "--coverage-toggle"),
+            *(*basic, "--coverage-expr", "--coverage-toggle"),
             *("--coverage-max-width", str(toggles.MAX_BITS)),
             *("-LDFLAGS", "-rdynamic", _HOOK_FILE),
         ]

@@ -17,6 +17,7 @@ RESTART_HOOK = """\
 
 extern "C" void quadring_restart_coverage(const char* file) {
   VerilatedCovContext* counters = Verilated::threadContextp()->coveragep();
+  counters->forcePerInstance(true);
   counters->write(file);
   counters->zero();
 }
