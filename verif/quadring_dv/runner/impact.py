@@ -1,5 +1,6 @@
 """Tells which benches a set of changes can affect, and why. In doubt, a bench is affected."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,7 +19,6 @@ from quadring_dv.sim.discovery import BENCH_FILE, LoadedBench, load_bench
 from quadring_dv.sim.elaboration import instances_below
 from quadring_dv.sim.file_lists import SOURCE_SUFFIXES
 from quadring_dv.sim.python_source import names_read, parse
-from quadring_dv.sim.sources import select_sources
 from quadring_dv.sim.survey import Survey
 from quadring_dv.tb.naming import CHECKERS_FOLDER
 
@@ -29,8 +29,11 @@ _SETTINGS = re.compile(r"signoff\.toml|pyproject\.toml|requirements.*\.txt|.*\.l
 _PROSE = re.compile(r".*\.(md|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE)(\.txt)?|\.git\w+")
 _IMPORTS_BY_NAME = {"import_module", "__import__", "spec_from_file_location", "run_path", "exec"}
 # A test runs in a folder of its own, so it needs one of these to reach a file of the repository.
-_FINDS_FILES = {"__file__", "open", "Path", "loadtxt", "fromfile", "subprocess", "getenv"}
-_OPENS_A_COMPUTED_NAME = re.compile(r'\$(readmem[hb]|fopen)\s*\(\s*(?!\s|"[^"/][^"]*"\s*[,)])')
+_FINDS_FILES = re.compile(
+    r"\b(__file__|pathlib|os\.path|subprocess|getenv)\b"
+    r"|\b(open|loadtxt|fromfile|np\.load|numpy\.load)\("
+)
+_COMPUTED_NAME = re.compile(r'\$(readmem[hb]|fopen)\s*\(\s*(?!\s|"[^"/][^"]*"\s*[,)])')
 _HARMLESS = re.compile(r"//.*|/\*[\s\S]*?\*/|`(timescale|default_nettype|resetall).*|\s+")
 
 
@@ -59,7 +62,7 @@ class _Impact:
     def _reasons(self, folder: Path, selection: Selection) -> Iterator[str]:
         """The quickest to find come first."""
         for file in self._changed:
-            if file.is_relative_to(folder.resolve()) and not _PROSE.fullmatch(file.name):
+            if file.is_relative_to(folder.resolve()) and not _is_prose(file):
                 yield f"{short_path(file)} is part of it"
         for file in self._changed:
             if file in self._runner or file.parent == CHECKERS_FOLDER or _is_setting(file, folder):
@@ -69,14 +72,17 @@ class _Impact:
         yield from self._if_changed("imports", python)
 
         designs = Suite(loaded, selection, selection.seeds).designs
-        inputs, selected = designs[0].inputs, select_sources(designs[0])
-        surveys = [Survey(design) for design in designs]
-        data = {file.resolve() for survey in surveys for _, file in data_of(survey)}
+        survey = functools.cache(Survey)
+        inputs, selected = designs[0].inputs, survey(designs[0]).selected
+        # Only a parameter that is a string can name another data file.
+        naming = [each for each in designs if any(type(v) is str for _, v in each.parameters)]
+        data = {f.resolve() for each in (designs[0], *naming) for _, f in data_of(survey(each))}
         adopted = {(loaded.root / name).resolve() for name in loaded.bench.adopted_from}
         yield from self._if_changed("includes", {*selected.headers})
         yield from self._if_changed("reads", {*data, *inputs.lists, *inputs.foreign, *adopted})
         if sources := {file for file in selected.files if self._changes.touches(file)}:
-            yield from self._if_changed("builds", sources - _idle_files(selected, surveys))
+            idle = _idle_files(selected, [survey(design) for design in designs])
+            yield from self._if_changed("builds", sources - idle)
 
         hdl = {*selected.files, *selected.headers}
         for file in sorted({*python, *hdl, *data, *inputs.lists, *inputs.foreign}):
@@ -101,7 +107,7 @@ class _Impact:
         names = {name for file in own for name in names_read(parse(file))}
         text = "\n".join(file.read_text(errors="replace") for file in sorted(own | hdl))
         inputs, packages = design.inputs, {file.parent for file in python - own if file.is_file()}
-        opens_files = names & _FINDS_FILES or inputs.foreign or _OPENS_A_COMPUTED_NAME.search(text)
+        opens_files = inputs.foreign or _FINDS_FILES.search(text) or _COMPUTED_NAME.search(text)
         for file in (file for file in self._changed if file not in hdl):
             name, is_gone = short_path(file), not file.exists()
             if file.suffix == ".py":
@@ -112,7 +118,7 @@ class _Impact:
                     yield f"it may have used {name}, which is gone"
             elif file.parent in packages:
                 yield f"{name} belongs to a package that it imports"
-            elif not _PROSE.fullmatch(file.name) and (
+            elif not _is_prose(file) and (
                 opens_files or file.name in text or (is_gone and inputs.data)
             ):
                 yield f"it may read {name}"
@@ -131,6 +137,10 @@ def _is_installed(file: Path) -> bool:
     """Quadring's own files, which are no change of a user's."""
     rtl = (checkout_root() or _COMPILER) / "rtl"
     return any(file.is_relative_to(place) for place in (*_PACKAGES, rtl))
+
+
+def _is_prose(file: Path) -> bool:
+    return bool(_PROSE.fullmatch(file.name)) or ".github" in file.parts
 
 
 def _is_setting(file: Path, bench: Path) -> bool:
