@@ -72,11 +72,9 @@ class Comparison:
     @property
     def note(self) -> str:
         baseline = self.baseline
-        note = (
-            f"The baseline ran under {baseline.simulator} on {baseline.started}, at revision "
-            f"{short_revision(baseline.revision)}."
-        )
-        caveat = " It ran other benches or collected other coverage, so the totals differ in kind."
+        revision = f", at revision {short_revision(baseline.revision)}" if baseline.revision else ""
+        note = f"The baseline ran under {baseline.simulator} on {baseline.started}{revision}."
+        caveat = " It ran other benches or collected other coverage, so compare by module."
         return note + ("" if self.is_like_for_like else caveat)
 
     @classmethod

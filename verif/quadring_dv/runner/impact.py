@@ -24,7 +24,7 @@ from quadring_dv.tb.naming import CHECKERS_FOLDER
 
 _COMPILER = Path(quadring.__file__).resolve().parent
 _PACKAGES = (_COMPILER, BUILT_IN_BENCHES.parent)
-_RUNNER = ("quadring_dv.sim.entry", "quadring_dv.runner.plan", "quadring_dv.signoff.gate")
+_RUNNER = ("quadring_dv.sim.entry", "quadring_dv.commands.regression")
 _SETTINGS = re.compile(r"signoff\.toml|pyproject\.toml|requirements.*\.txt|.*\.lock")
 _PROSE = re.compile(r".*\.(md|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE)(\.txt)?|\.git\w+")
 _IMPORTS_BY_NAME = {"import_module", "__import__", "spec_from_file_location", "run_path", "exec"}
@@ -106,7 +106,8 @@ class _Impact:
         own = {file for file in python if file.is_file() and not _is_library(file)}
         names = {name for file in own for name in names_read(parse(file))}
         text = "\n".join(file.read_text(errors="replace") for file in sorted(own | hdl))
-        inputs, packages = design.inputs, {file.parent for file in python - own if file.is_file()}
+        inputs, library = design.inputs, (python - own) | self._runner
+        packages = {file.parent for file in library if file.is_file()}
         opens_files = inputs.foreign or _FINDS_FILES.search(text) or _COMPUTED_NAME.search(text)
         for file in (file for file in self._changed if file not in hdl):
             name, is_gone = short_path(file), not file.exists()
