@@ -58,8 +58,8 @@ class Listing:
 
 class Suite:
     def __init__(self, loaded: LoadedBench, selection: Selection, seeds: Sequence[int]) -> None:
-        self._is_verbose = selection.is_verbose
         """Raises a `QuadringError` if the bench names a file or a folder that is not there."""
+        self._is_verbose = selection.is_verbose
         self.loaded, self.seeds, self._simulator = loaded, seeds, selection.simulator
         self._own_configs = [
             tuple(sorted(config.parameters.items()))
