@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from quadring.detections import decode
+from quadring.detections import class_count, decode, score_floor
 
 SIZE = (64, 96)
 COUNTS = (8 * 12, 4 * 6, 2 * 3)
@@ -52,6 +52,41 @@ def decoded(arrays):
 def test_head(head):
     arrays, label = HEADS[head]
     np.testing.assert_allclose(decoded(arrays), [[*CORNERS, 0.6, label]])
+
+
+def top_k_cuts():
+    """A head whose every box reaches a stride from its cell's centre, cut in each usual place."""
+    grids = [np.indices((64 // s, 96 // s))[::-1].reshape(2, -1) + 0.5 for s in (8, 16, 32)]
+    centres, strides = np.concatenate(grids, 1), np.repeat([8, 16, 32], COUNTS)
+    in_cells = np.concatenate([centres - 1, centres + 1])
+    logits = np.full((3, ANCHORS), -30.0)
+    logits[1:, ANCHOR] = 0, np.log(0.004 / 0.996)
+    corners, scores, distances = in_cells * strides, 1 / (1 + np.exp(-logits)), in_cells * 0 + 1
+    bins = np.tile(np.where(np.arange(16) == 1, 40.0, 0), 4)[:, None] * np.ones(ANCHORS)
+
+    def by_level(*arrays):
+        levels = zip(*(np.split(x, np.cumsum(COUNTS)[:-1], 1) for x in arrays), strict=True)
+        pairs = zip(levels, (8, 4, 2), strict=True)
+        return [x.reshape(len(x), rows, -1) for level, rows in pairs for x in level]
+
+    return {
+        "joined": [np.concatenate([corners, scores])],
+        "transposed": [np.concatenate([corners, scores]).T],
+        "split": [corners.T, scores.T],
+        "centres and sides": [np.concatenate([centres * strides, [2 * strides] * 2]), scores],
+        "corners in strides": [in_cells, logits],
+        "distances": [logits, distances],
+        "convolutions": by_level(distances, logits),
+        "convolutions with bins": by_level(bins, logits),
+    }
+
+
+@pytest.mark.parametrize("cut", top_k_cuts())
+def test_a_head_cut_before_its_top_k_keeps_each_class_and_faint_scores(cut):
+    outputs = {str(index): array[None] for index, array in enumerate(top_k_cuts()[cut])}
+    box = [24, 8, 56, 40]
+    np.testing.assert_allclose(decode(outputs, SIZE)[:2], [[*box, 0.5, 1], [*box, 0.004, 2]])
+    assert (class_count(outputs, SIZE), score_floor(outputs, SIZE)) == (3, 0)
 
 
 def test_a_box_hides_worse_ones_of_its_class_only():

@@ -18,7 +18,7 @@ from quadring.onnx_import import import_model
 from quadring.onnx_import.curve import Curve
 from quadring.quantize import Preprocessing, quantize_model, windows
 from quadring.quantize.covariance import Covariance
-from quadring.quantize.measure import is_clearly_lower
+from quadring.quantize.judging import is_clearly_lower
 from quadring.quantize.statistics import Statistics
 from quadring.quantize.tables import fit_table
 from quadring.spec.arithmetic import interpolate
@@ -37,7 +37,6 @@ def test_streaming_statistics_match_numpy_while_the_range_grows():
     statistics = observed(frames)
     assert statistics.extremes() == (frames.min(), frames.max())
     np.testing.assert_array_equal(statistics.highs, frames.max(axis=(0, 1, 2)))
-    np.testing.assert_allclose(statistics.means, frames.mean((0, 1, 2), np.float64), atol=1e-6)
     np.testing.assert_allclose(
         statistics.percentile(), np.percentile(frames, [0.01, 99.99]), rtol=0.01
     )
@@ -188,6 +187,72 @@ def test_weights_are_rounded_so_that_their_errors_cancel(tmp_path, group):
     assert error(careful) < 0.6 * error(np.rint(steps))
 
 
+WINDOWS = {
+    "edges": ("Conv", 3, {"pads": [1] * 4}),
+    "dilated past the map": ("Conv", 3, {"dilations": [6, 6], "pads": [6] * 4}),
+    "strided": ("Conv", 3, {"strides": [2, 3], "pads": [2, 0, 0, 1]}),
+    "depthwise": ("Conv", 5, {"pads": [2] * 4, "group": 4}),
+    "transposed": ("ConvTranspose", 3, {"strides": [2, 2]}),
+}
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_the_bias_cancels_the_mean_error_of_the_weights(tmp_path, window):
+    operator, kernel, attributes = WINDOWS[window]
+    net = builder((1, 4, 4, 5))
+    weights = net.weights(4, 4 // attributes.get("group", 1), kernel, kernel)
+    network = net.finish(net.node(operator, net.input, weights, **attributes))
+    samples = net.rng.integers(128, 256, network.samples.shape).astype(np.float32) / 255
+    model = quantized(tmp_path, Network(network.model, samples))
+    reference = onnxruntime_runner(network.model)
+    got, want = (
+        np.concatenate([next(iter(run(x[None]).values())) for x in samples])
+        for run in (lambda x: run_integer(model, x), reference)
+    )
+    assert np.abs((got - want).mean(axis=(0, 2, 3))).max() < 3e-5 * np.abs(want).max()
+
+
+def test_taps_that_meet_only_padding_cost_no_precision(tmp_path):
+    net = builder((1, 4, 4, 4))
+    weights = 1000 * net.weights(4, 4, 3, 3)
+    weights[:, :, 1, 1] /= 1000
+    y = net.node("Conv", net.input, weights, dilations=[6, 6], pads=[6] * 4)
+    check_against_onnxruntime(tmp_path, net.finish(y))
+
+
+def test_a_long_sum_is_rounded_block_by_block(tmp_path):
+    net = builder((1, 67, 16, 16))
+    network = net.finish(net.conv(net.input, 4, 3, pads=[0] * 4))
+    (operation,) = imported(tmp_path, network).graph.operations
+    frames = net.rng.normal(0, 40, (12, 16, 16, 1)) + net.rng.normal(0, 2, (12, 16, 16, 67))
+    covariance = Covariance(operation)
+    for frame in frames:
+        covariance.add(frame)
+    steps = net.rng.uniform(-120, 120, operation.weights.shape)
+    careful = covariance.round(steps.reshape(4, -1), np.ones(67)).reshape(steps.shape)
+    errors = [
+        np.std([windows.convolve(x, weights - steps, operation.window, (14, 14)) for x in frames])
+        for weights in (careful, np.rint(steps))
+    ]
+    assert errors[0] < 0.4 * errors[1]
+
+
+def test_a_classifier_is_judged_on_its_probabilities(tmp_path):
+    """The logits share an offset, which hides their error and which the softmax takes away."""
+    net = builder((1, 3, 4, 4))
+    features = net.node("Flatten", net.conv(net.input, 4))
+    logits = net.node("Gemm", features, net.weights(5, 64), np.full(5, 200.0), transB=1)
+    network = net.finish(net.node("Softmax", logits))
+    model = quantized(tmp_path, Network(network.model, network.samples[:8]))
+    reference = onnxruntime_runner(network.model)
+    got, want = (
+        np.array([next(iter(run(x[None]).values())) for x in network.samples[:8]])
+        for run in (lambda x: run_integer(model, x), reference)
+    )
+    error = np.linalg.norm(got - want) / np.linalg.norm(want)
+    assert model.output_errors["minmax"] == pytest.approx(error, rel=0.05)
+
+
 def test_a_wrecked_model_is_pointed_out_with_its_layer(tmp_path):
     net = builder((1, 3, 8, 8))
     x = net.node("Conv", net.conv(net.input, 4), net.weights(4, 4, 1, 1), np.full(4, 500.0))
@@ -211,7 +276,7 @@ def test_a_detector_is_judged_on_its_boxes(tmp_path, offset, wrecked):
     boxes, scores = net.split(net.node("Concat", *levels, axis=2), 4, 3)
     rows = net.node("Transpose", net.concat(boxes, net.node("Sigmoid", scores)), perm=[0, 2, 1])
     model = quantized(tmp_path, net.finish(rows))
-    assert model.output_errors["minmax"] < 0.05
+    assert (model.output_errors["minmax"] > 0.3) == wrecked
     assert ["changes the detections by" in each for each in model.warnings] == [True] * wrecked
 
 

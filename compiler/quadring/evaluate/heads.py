@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadring.detections import COLUMNS, LEAST_SCORE, Size, class_count, decode
+from quadring.detections import COLUMNS, Size, candidates, class_count, decode, score_floor
 
 
 class Found(NamedTuple):
@@ -35,8 +35,7 @@ def find(outputs: Mapping[str, np.ndarray], size: Size) -> Found | None:
     table = decode(outputs, size)
     if table is None:
         return None
-    classes = class_count(outputs, size)
-    return Found(table, 0.0 if classes is None else LEAST_SCORE, classes)
+    return Found(table, score_floor(outputs, size), class_count(outputs, size))
 
 
 def _with_masks(head: np.ndarray, prototypes: np.ndarray, *, size: Size) -> Found | None:
@@ -46,8 +45,9 @@ def _with_masks(head: np.ndarray, prototypes: np.ndarray, *, size: Size) -> Foun
         rows = head[0, np.argsort(-head[0, :, 4], kind="stable")]
         weights = rows[:, COLUMNS:] if found.classes is None else None
     elif head.shape[1] > 4 + count and (found := find({"": head[:, :-count]}, size)):
-        centres = (found.table[:, :2] + found.table[:, 2:4]) / 2
-        anchors = [np.abs(head[0, :2].T - centre).sum(axis=1).argmin() for centre in centres]
+        every = candidates({"": head[:, :-count]}, size)
+        assert every is not None  # `find` has just read it
+        anchors = [np.abs(every[0] - row[:4]).sum(axis=1).argmin() for row in found.table]
         weights = head[0, -count:].T[anchors]
     else:
         return None

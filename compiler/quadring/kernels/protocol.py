@@ -18,6 +18,7 @@ import numpy as np
 from quadring.spec.machine import LANES, groups_of
 
 if TYPE_CHECKING:  # each stage imports this module
+    from quadring.detections import Candidates
     from quadring.lower import Operation, Stored
     from quadring.onnx_import.curve import Interval
     from quadring.onnx_import.graph import FeatureMap, Parts
@@ -115,6 +116,14 @@ class KernelOperation(ABC):
     @abstractmethod
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         """The output's real values. Every array is `[height, width, channels]`."""
+
+    def gradients(self, gradient: np.ndarray, *inputs: np.ndarray) -> Sequence[np.ndarray] | None:
+        """Each input's gradient, from the output's. With None, calibration guesses."""
+        return None
+
+    def candidates(self, *inputs: np.ndarray) -> Candidates | None:
+        """If it `detects`: every anchor's corners and scores, before the best are chosen."""
+        return None
 
     def codings(self, reach: Callable[[FeatureMap], float]) -> Mapping[FeatureMap, Coding]:
         """Those of the `CUSTOM` operands, and that of the output unless calibration is to choose.

@@ -1,16 +1,17 @@
-"""How far an operation's rounded output is from its exact one."""
+"""How far a rounded result is from its exact one."""
 
 import numpy as np
 
 from quadring.detections import COLUMNS, SIDES, overlaps
-from quadring.onnx_import.graph import AnyOperation
+
+ONE_SURE_BOX = 2.0  # as `detection_distance` weighs it; a few faint ones prove nothing
 
 
 class ErrorMeter:
     """Relative RMS error over several frames; for detections, the share of them that is lost."""
 
-    def __init__(self, operation: AnyOperation) -> None:
-        self._detects = operation.detects
+    def __init__(self, detects: bool) -> None:
+        self._detects = detects
         self._losses: list[float] = []
         self._whole = 0.0
 
@@ -25,7 +26,8 @@ class ErrorMeter:
     @property
     def shares(self) -> np.ndarray:
         """Each frame's loss, relative to all frames together."""
-        return np.array(self._losses) / (self._whole or 1.0)
+        whole = max(self._whole, ONE_SURE_BOX) if self._detects else self._whole
+        return np.array(self._losses) / (whole or 1.0)
 
     @property
     def error(self) -> float:

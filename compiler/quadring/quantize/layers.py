@@ -94,8 +94,7 @@ def _weights(
         return None
     means = covariance = None
     if calibration:
-        statistics = calibration.statistics
-        means = np.concatenate([statistics[p.map].means[p.span] for p in operation.inputs])
+        means = calibration.tap_means[operation.output].means
         covariance = calibration.covariances.get(operation.output) if compensate else None
     scales = _scales(operation.inputs, tensors), tensors[operation.output].scale
     return quantize_weights(operation, *scales, means, covariance)

@@ -1,7 +1,7 @@
 """The quantisation passes, in order."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from quadring.dump import Dump, no_dump
@@ -15,15 +15,19 @@ from quadring.quantize.images import Preprocessing
 from quadring.quantize.input_warnings import grid_warnings
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.interface import Assembly, Coding, HostInterface
+from quadring.quantize.judging import Judge
 from quadring.quantize.layers import quantize_layers
 from quadring.quantize.listing import list_integer_graph
-from quadring.quantize.measure import LayerError, judge, lost_detections, measure_layers
+from quadring.quantize.measure import LayerError, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
 from quadring.quantize.verify import verify
 
 METHODS = ("auto", *RANGE_METHODS)
+PREFERRED_METHOD = "guided"  # which `auto` keeps unless another is clearly better
+# Their scales differ most between channels, which leaves some weights few steps.
+COMPENSATED_METHODS = ("guided", "roomy")
 WORRYING_ERROR = 0.3
 
 
@@ -38,7 +42,7 @@ class QuantizedModel:
     cut_nodes: tuple[int, ...]
     warnings: tuple[str, ...]
     method: str | None  # how ranges were chosen; None without calibration
-    output_errors: dict[str, float]  # relative, on calibration inputs, by method tried
+    output_errors: dict[str, float]  # by method tried, on the calibration inputs that it lasted for
     tensors: tuple[TensorName, ...] = ()
     layer_errors: tuple[LayerError, ...] = ()  # empty without calibration
 
@@ -59,17 +63,19 @@ def quantize_model(
     if method not in METHODS:
         raise QuadringError(f"There is no method {method}. Choose one of {', '.join(METHODS)}.")
     graph, warnings = imported.graph, list(imported.warnings)
-    model_input = ModelInput(
-        imported.input_name, imported.input_shape, preprocessing, imported.before
-    )
+    interface = _uncoded_interface(imported, preprocessing)
+    methods = [method]
+    if method == "auto" and calibration is not None and not _has_every_grid(graph):
+        methods = sorted(RANGE_METHODS, key=lambda name: name != PREFERRED_METHOD)
 
     if graph.input.grid:
-        warnings += grid_warnings(graph.input.grid, model_input)
+        warnings += grid_warnings(graph.input.grid, interface.input)
 
     seen = observed = None
     if calibration is not None:
-        samples = Samples(calibration, model_input)
-        seen = calibrate(graph, samples, model_input, progress, method in ("auto", "roomy"))
+        samples = Samples(calibration, interface.input)
+        gradients = any(name in COMPENSATED_METHODS for name in methods)
+        seen = calibrate(graph, samples, interface, progress, gradients)
         warnings += _skipped_warnings(samples)
         if against_file:
             _take_outputs_from_file(imported, seen)
@@ -78,23 +84,25 @@ def quantize_model(
             warnings += _count_warnings(observed)
 
     try:
-        methods = list(RANGE_METHODS) if method == "auto" and observed else [method]
         lowered = {
             name: quantize_layers(
                 graph,
                 choose_tensors(graph, observed, name, preprocessing),
                 observed,
                 imported.provenance.operations,
-                # Its scales differ most between channels, which leaves some weights few steps.
-                compensate=name == "roomy",
+                compensate=name in COMPENSATED_METHODS,
             )
             for name in methods
         }
     except QuadringError as error:
         raise QuadringError(f"{imported.path}: {error}") from error
     candidates = {name: integer for name, (integer, _) in lowered.items()}
-    judged = seen if output_errors or len(methods) > 1 else None
-    best, errors = judge(graph, candidates, judged, progress) if judged else (method, {})
+    best, subject = method, "outputs"
+    errors: dict[str, float] = {}
+    if seen and (output_errors or len(methods) > 1):
+        host_ops = [imported.nodes[position].op for position in imported.provenance.host]
+        judge = Judge(graph, interface, host_ops, seen)
+        (best, errors), subject = judge.choose(candidates, progress), judge.subject
     integer, rounded = lowered[best]
     measured: tuple[LayerError, ...] = ()
     dump("quantize", partial(list_integer_graph, integer))
@@ -102,15 +110,12 @@ def quantize_model(
     if seen and layer_errors:
         maps = [operation.output for operation in graph.operations] if against_file else []
         measured = measure_layers(graph, integer, seen, FileMaps(imported, maps), progress)
-    interface, changes = _host_interface(imported, model_input, integer), {}
-    if judged and not any(operation.detects for operation in graph.operations):
-        changes["detections"] = lost_detections(integer, interface, judged)
-    changes["outputs"] = errors.get(best, 0.0)
-    warnings += _accuracy_warnings(changes, rounded, measured)
+    warnings += _accuracy_warnings(subject, errors.get(best, 0.0), rounded, measured)
+    codings = tuple(Coding.of(output) for output in integer.outputs)
 
     return QuantizedModel(
         integer,
-        interface,
+        replace(interface, input_coding=Coding.of(integer.input), output_codings=codings),
         imported.nodes,
         imported.provenance.host,
         imported.provenance.cut,
@@ -133,9 +138,8 @@ def _has_every_grid(graph: FloatGraph) -> bool:
     return bool(graph.input.grid) and all(each.output.grid for each in graph.operations)
 
 
-def _host_interface(
-    imported: ImportedModel, model_input: ModelInput, graph: IntegerGraph
-) -> HostInterface:
+def _uncoded_interface(imported: ImportedModel, preprocessing: Preprocessing) -> HostInterface:
+    """The host's side as far as it works on real values, before any scale is chosen."""
     outputs = imported.graph.outputs
     assemblies = tuple(
         Assembly(
@@ -146,14 +150,9 @@ def _host_interface(
         )
         for result in imported.graph.results
     )
-    codings = tuple(Coding.of(output) for output in graph.outputs)
+    entry = ModelInput(imported.input_name, imported.input_shape, preprocessing, imported.before)
     return HostInterface(
-        model_input,
-        Coding.of(graph.input),
-        codings,
-        assemblies,
-        imported.after,
-        imported.output_names,
+        entry, Coding((), ()), (), assemblies, imported.after, imported.output_names
     )
 
 
@@ -171,19 +170,18 @@ def _count_warnings(calibration: Calibration) -> Iterator[str]:
 
 
 def _accuracy_warnings(
-    changes: Mapping[str, float], rounded_again: Sequence[str], layers: Sequence[LayerError]
+    subject: str, error: float, rounded_again: Sequence[str], layers: Sequence[LayerError]
 ) -> Iterator[str]:
     if rounded_again:
         yield (
             f"The integer weights of {_some(rounded_again)} were rounded again. They are kept "
             "only if symmetric, scaled by output channel, and fed by inputs of one scale."
         )
-    what, error = max(changes.items(), key=lambda change: change[1])
     if error > WORRYING_ERROR:
         worst = [each.layer for each in sorted(layers, key=lambda each: -each.own)[:3]]
         where = f", most of all in {', '.join(worst)}" if worst else ""
         yield (
-            f"Quantisation changes the {what} by {error:.0%} on the calibration inputs"
+            f"Quantisation changes the {subject} by {error:.0%} on the calibration inputs"
             f"{where}. Check --mean, --std and --bgr, and measure the model's accuracy."
         )
 

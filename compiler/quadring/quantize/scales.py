@@ -22,6 +22,7 @@ from quadring.quantize.calibrate import Calibration
 from quadring.quantize.graph import Coding, Tensor
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.requantize import Reals
+from quadring.quantize.sensitivity import guided_reaches
 from quadring.quantize.simulate import Tensors
 from quadring.quantize.statistics import RANGE_METHODS, Statistics
 
@@ -61,7 +62,11 @@ def choose_tensors(
         return _wide_reach(maker, tensors, seen)
 
     add(graph.input, _input_coding(graph.input, calibration, preprocessing))
-    uses = _uses(graph, through_pooling=method == "roomy")
+    by_channel = method in ("roomy", "guided")
+    uses = _uses(graph, through_pooling=by_channel)
+    guided = {}
+    if calibration and method == "guided":
+        guided = guided_reaches(calibration.sensitivities, calibration.statistics)
     for operation in graph.operations:
         output = operation.output
         statistics = calibration.statistics[output] if calibration else None
@@ -74,10 +79,12 @@ def choose_tensors(
             add(output, (output.grid.scale, output.grid.zero_point, 8))
         elif not isinstance(operation, FloatOperation) or uses[output] & set(Storage):
             seen = RANGE_METHODS[method](statistics) if statistics else None
+            if output in guided and seen != (0, 0):
+                seen = -guided[output][0].max(), guided[output][1].max()
             low, high = seen or _bounds_at_kernel(operation, tensors)
             symmetric = (max(-low, high) or 1.0) / 127, 0, 8
             add(output, symmetric if Storage.SYMMETRIC in uses[output] else _covering(low, high))
-        elif method == "roomy" and _passes_scales_on(operation, uses[output]):
+        elif by_channel and _passes_scales_on(operation, uses[output]):
             (part,) = operation.inputs
             pooled = tensors[part.map]
             add(output, (pooled.scale[part.span], pooled.zero_point[part.span], 8))
@@ -89,7 +96,9 @@ def choose_tensors(
             add(output, _uncalibrated(operation, tensors))
         elif statistics.extremes() == (0, 0):
             add(output, _covering(*np.multiply(output_bounds(operation, tensors), SILENT_RANGE)))
-        elif method == "roomy":
+        elif output in guided:
+            add(output, _guided(operation, guided[output], statistics, uses[output], tensors))
+        elif by_channel:
             add(output, _roomy(operation, statistics, uses[output], graph.input, tensors))
         elif uses[output] == {"depthwise"} and (clamp := _clamp_around_zero(operation)):
             add(output, _covering(*_channel_ranges(statistics, clamp)))
@@ -258,6 +267,25 @@ def _roomy(
     else:
         below, above = reaches(0)
     return _covering(-below, above)
+
+
+def _guided(
+    operation: FloatOperation,
+    reaches: Reals,
+    statistics: Statistics,
+    uses: set[str],
+    tensors: Tensors,
+) -> Coding:
+    """Each channel reaches that far, or the farthest if the readers need one scale."""
+    bounds = np.maximum(np.abs(output_bounds(operation, tensors)), np.abs(statistics.extremes()))
+    reaches = np.minimum(reaches, bounds[:, None])
+    widest = reaches.max(axis=1, keepdims=True)
+    below, above = np.maximum(reaches, SILENT_RANGE * widest)
+    if uses == {"depthwise"} and _clamp_around_zero(operation):
+        return _covering(-below, above)
+    if uses <= _ANY_SCALES and _can_balance(operation):
+        return _with_one_zero_point(below, above)
+    return _covering(-below.max(), above.max())
 
 
 def _with_one_zero_point(below: Reals, above: Reals) -> Coding:

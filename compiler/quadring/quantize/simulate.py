@@ -36,7 +36,7 @@ def simulate(
     for operation in graph.operations:
         with np.errstate(all="ignore"):
             if isinstance(operation, FloatOperation) and watchers and operation.output in watchers:
-                watchers[operation.output](_read(operation.inputs, values))
+                watchers[operation.output](read_parts(operation.inputs, values))
             before, values[operation.output] = compute(operation, values)
         yield operation.output, before, values[operation.output]
         for part in operation.operands:
@@ -52,13 +52,13 @@ def simulate_outputs(graph: FloatGraph, image: Floats) -> list[Floats]:
     return [found[output] for output in outputs]
 
 
-def _read(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
+def read_parts(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
     planes = [windows.repeat_pixels(values[p.map][:, :, p.span], p.upsample) for p in parts]
     return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)
 
 
-def _read_operand(operand: Operand, values: Mapping[FeatureMap, Floats]) -> Floats:
-    real = _read(operand.parts, values)
+def read_operand(operand: Operand, values: Mapping[FeatureMap, Floats]) -> Floats:
+    real = read_parts(operand.parts, values)
     if operand.gain == 1 and operand.blocks is None:
         return real
     return real @ operand.matrix.T.astype(np.float32)
@@ -71,7 +71,7 @@ def on_grid(feature_map: FeatureMap, real: Floats) -> Floats:
 def compute(operation: AnyOperation, values: Mapping[FeatureMap, Floats]) -> tuple[Floats, Floats]:
     """The values before the activation, and as stored."""
     if not isinstance(operation, FloatOperation):
-        result = operation.compute(*(_read_operand(each, values) for each in operation.inputs))
+        result = operation.compute(*(read_operand(each, values) for each in operation.inputs))
         return result, on_grid(operation.output, result)
     before = _accumulate(operation, values)
     return before, finish(operation, before, values)
@@ -83,16 +83,17 @@ def finish(
     """From the values before the activation to those that are stored."""
     after = operation.activation(before)
     if operation.residual:
-        after = after + _read(operation.residual, values)
+        after = after + read_parts(operation.residual, values)
     return on_grid(
         operation.output, after if operation.final is IDENTITY else operation.final(after)
     )
 
 
 def _accumulate(operation: FloatOperation, values: Mapping[FeatureMap, Floats]) -> Floats:
-    image, window, size = _read(operation.inputs, values), operation.window, operation.output.size
+    image = read_parts(operation.inputs, values)
+    window, size = operation.window, operation.output.size
     if operation.kind is Kind.PRODUCT:
-        return image * _read(operation.other, values)
+        return image * read_parts(operation.other, values)
     if operation.weights is not None:
         dense = operation.kind is Kind.CONV
         convolve = windows.convolve if dense else windows.convolve_depthwise

@@ -14,14 +14,12 @@ _CLIP_FRACTIONS = np.linspace(0.1, 1, 46)
 
 
 class Statistics:
-    """Each channel's extremes and mean, and a histogram of the values that are not zero."""
+    """Each channel's extremes, and a histogram of the values that are not zero."""
 
     def __init__(self, channels: int) -> None:
         self.lows = np.full(channels, np.inf)
         self.highs = np.full(channels, -np.inf)
         self.before_activation: Interval = (np.inf, -np.inf)
-        self._sums = np.zeros(channels)
-        self._pixels = 0
         self._counts = np.zeros(_BINS, np.int64)
         self._limit = 0.0  # the bins span this both ways; a power of two, so that they can merge
 
@@ -35,8 +33,6 @@ class Statistics:
         # Whole rows first: numpy is slow to reduce onto a short last axis.
         self.lows = np.minimum(self.lows, values.min(axis=0).min(axis=0))
         self.highs = np.maximum(self.highs, values.max(axis=0).max(axis=0))
-        self._sums += values.sum(axis=0).sum(axis=0, dtype=np.float64)
-        self._pixels += values.shape[0] * values.shape[1]
 
         self._widen(max(-self.lows.min(), self.highs.max(), 1e-30))
         bins = (values.ravel() * np.float32(_BINS / 2 / self._limit) + _BINS / 2).astype(np.intp)
@@ -48,10 +44,6 @@ class Statistics:
         while self._limit < magnitude:
             self._counts = np.pad(self._counts.reshape(-1, 2).sum(axis=1), _BINS // 4)
             self._limit *= 2
-
-    @property
-    def means(self) -> np.ndarray:
-        return self._sums / self._pixels
 
     def extremes(self) -> Interval:
         """Every value seen, and zero."""
@@ -80,11 +72,12 @@ class Statistics:
         return float(lows[row, 0]), float(highs[column, 0])
 
 
-# `auto` prefers the earlier. `choose_tensors` fits the first two to each channel.
+# `choose_tensors` fits `balanced`, `roomy` and `guided` to each channel.
 RANGE_METHODS: dict[str, Callable[[Statistics], Interval]] = {
     "balanced": Statistics.least_squared_error,
     "roomy": Statistics.extremes,
     "minmax": Statistics.extremes,
     "percentile": Statistics.percentile,
     "mse": Statistics.least_squared_error,
+    "guided": Statistics.extremes,
 }

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from quadring.onnx_import.graph import FloatOperation, Kind
 from quadring.quantize.covariance import Covariance
 from quadring.quantize.requantize import Reals
+from quadring.quantize.taps import live_taps
 from quadring.spec.arithmetic import Integers
 
 _ACCUMULATOR_LIMIT = (1 << 31) - 1
@@ -28,16 +29,17 @@ def quantize_weights(
     operation: FloatOperation,
     input_scale: Reals,
     output_scale: Reals,
-    input_means: Reals | None,
+    tap_means: Reals | None,
     covariance: Covariance | None,
 ) -> QuantizedWeights:
     """Folds each input channel's scale into the weights, so that segments need not share one.
 
-    With `input_means`, the bias makes up for the mean error of rounding the weights.
+    With `tap_means`, the bias makes up for the mean error of rounding the weights. Weights that
+    meet only padding become zero, so that they do not set their channel's scale.
     """
     assert operation.weights is not None and operation.bias is not None
     along = (-1, 1, 1, 1) if operation.kind is Kind.DEPTHWISE else (1, -1, 1, 1)
-    folded = operation.weights * input_scale.reshape(along)
+    folded = operation.weights * live_taps(operation) * input_scale.reshape(along)
     rows = folded.reshape(len(folded), -1)
 
     scale = np.abs(rows).max(axis=1) / 127
@@ -52,9 +54,10 @@ def quantize_weights(
     steps = rows / scale[:, None]
     weights = covariance.round(steps, input_scale) if covariance else np.rint(steps)
     bias = operation.bias
-    if input_means is not None:
+    if tap_means is not None:
         error = (weights * scale[:, None] - rows).reshape(folded.shape)
-        bias = bias - (error * (input_means / input_scale).reshape(along)).sum(axis=(1, 2, 3))
+        in_steps = tap_means / input_scale[:, None, None]
+        bias = bias - (error * in_steps.reshape(along[:2] + folded.shape[2:])).sum((1, 2, 3))
     worst_sum = np.abs(np.rint(bias / scale)) + _LARGEST_INPUT * np.abs(weights).sum(axis=1)
     # Rounding at most doubles a weight, so this scale always fits.
     roomy = (np.abs(bias) + 2 * _LARGEST_INPUT * np.abs(rows).sum(axis=1)) / (

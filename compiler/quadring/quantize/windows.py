@@ -1,6 +1,8 @@
 """Sliding windows over `[height, width, channels]` arrays, of integers or of reals."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -23,6 +25,29 @@ def taps(image: np.ndarray, window: Window, size: Size, padding: float = 0) -> I
         yield image[
             top : top + spans[0] : window.stride[0], left : left + spans[1] : window.stride[1]
         ]
+
+
+def scatter(by_tap: Iterator[np.ndarray], window: Window, input_size: Size) -> np.ndarray:
+    """The transpose of `taps`: adds each value to the input pixel that it stands over."""
+    first = next(by_tap)
+    if window == Window() and first.shape[:2] == input_size:
+        return first
+    size = first.shape[0], first.shape[1]
+    padded = [
+        max(
+            window.pad[axis] + input_size[axis],
+            (size[axis] - 1) * window.stride[axis]
+            + (window.kernel[axis] - 1) * window.dilation[axis]
+            + 1,
+        )
+        for axis in (0, 1)
+    ]
+    total = np.zeros((*padded, first.shape[2]), first.dtype)
+    places = taps(total, replace(window, pad=(0, 0)), size)  # views, since nothing is padded
+    for place, values in zip(places, chain([first], by_tap), strict=True):
+        place += values
+    top, left = window.pad
+    return total[top : top + input_size[0], left : left + input_size[1]]
 
 
 def convolve(image: np.ndarray, weights: np.ndarray, window: Window, size: Size) -> np.ndarray:

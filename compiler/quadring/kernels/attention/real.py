@@ -26,12 +26,18 @@ def attend(
     query: np.ndarray, key: np.ndarray, value: np.ndarray, heads: int, scale: float
 ) -> np.ndarray:
     """The kernel's float meaning, on `[height, width, channels]` arrays."""
-    height, width, _ = query.shape
-    q, k, v = (x.reshape(height * width, heads, -1).swapaxes(0, 1) for x in (query, key, value))
+    q, k, v = (_by_head(x, heads) for x in (query, key, value))
+    return (_softmax(q, k, scale) @ v).swapaxes(0, 1).reshape(*query.shape[:2], -1)
+
+
+def _by_head(image: np.ndarray, heads: int) -> np.ndarray:
+    return image.reshape(image.shape[0] * image.shape[1], heads, -1).swapaxes(0, 1)
+
+
+def _softmax(q: np.ndarray, k: np.ndarray, scale: float) -> np.ndarray:
     logits = q @ k.swapaxes(1, 2) * scale
     weights = np.exp(logits - logits.max(axis=2, keepdims=True))
-    means = weights @ v / weights.sum(axis=2, keepdims=True)
-    return means.swapaxes(0, 1).reshape(height, width, -1)
+    return weights / weights.sum(axis=2, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +53,14 @@ class RealAttention(KernelOperation):
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         query, key, value = inputs
         return attend(query, key, value, self.heads, self.scale)
+
+    def gradients(self, gradient: np.ndarray, *inputs: np.ndarray) -> list[np.ndarray]:
+        at_output, q, k, v = (_by_head(x, self.heads) for x in (gradient, *inputs))
+        weights, at_weights = _softmax(q, k, self.scale), at_output @ v.swapaxes(1, 2)
+        mean = (weights * at_weights).sum(axis=2, keepdims=True)
+        at_logits = self.scale * weights * (at_weights - mean)
+        shares = at_logits @ k, at_logits.swapaxes(1, 2) @ q, weights.swapaxes(1, 2) @ at_output
+        return [each.swapaxes(0, 1).reshape(*gradient.shape[:2], -1) for each in shares]
 
     def bounds(self, tensors: Mapping[FeatureMap, Tensor]) -> Interval:
         """The output is a mean of values."""

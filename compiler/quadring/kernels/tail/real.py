@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from quadring.detections import SIDES
+from quadring.detections import SIDES, Candidates
 from quadring.kernels.protocol import KernelOperation
 from quadring.kernels.tail.integer import Level, TopK
 from quadring.onnx_import.graph import FeatureMap
@@ -28,10 +28,10 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def detect(
-    levels: Sequence[Anchors], maps: Sequence[np.ndarray], keep: int, rows: int
-) -> np.ndarray:
-    """The kernel's float meaning: `[rows, 1, 6]` from each level's distances and logits in turn."""
+def _every_anchor(
+    levels: Sequence[Anchors], maps: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Corners and logits."""
     corners = []
     for level, distances in zip(levels, maps[::2], strict=True):
         y, x = level.origin + level.step * np.indices(distances.shape[:2])
@@ -39,10 +39,19 @@ def detect(
         corners.append((np.stack([x, y, x, y], 2) + distances * outwards).reshape(-1, SIDES))
     classes = maps[1].shape[2]
     logits = np.concatenate([each.reshape(-1, classes) for each in maps[1::2]])
+    return np.concatenate(corners), logits
+
+
+def detect(
+    levels: Sequence[Anchors], maps: Sequence[np.ndarray], keep: int, rows: int
+) -> np.ndarray:
+    """The kernel's float meaning: `[rows, 1, 6]` from each level's distances and logits in turn."""
+    corners, logits = _every_anchor(levels, maps)
+    classes = logits.shape[1]
     anchors = np.argsort(-logits.max(axis=1), kind="stable")[:keep]
     candidates = logits[anchors].ravel()
     pairs = np.argsort(-candidates, kind="stable")[:rows]
-    boxes = np.concatenate(corners)[anchors[pairs // classes]]
+    boxes = corners[anchors[pairs // classes]]
     table = np.column_stack([boxes, sigmoid(candidates[pairs]), pairs % classes])
     return table[:, None].astype(np.float32)
 
@@ -74,6 +83,10 @@ class RealTail(KernelOperation):
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
         return detect(self.levels, inputs, self.keep, self.output.height)
+
+    def candidates(self, *inputs: np.ndarray) -> Candidates:
+        corners, logits = _every_anchor(self.levels, inputs)
+        return corners, sigmoid(logits)
 
     def codings(self, reach: Callable[[FeatureMap], float]) -> dict[FeatureMap, Coding]:
         """One scale for all boxes, on which every anchor lies exactly, and one for all logits."""
