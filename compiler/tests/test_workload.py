@@ -183,3 +183,13 @@ def test_a_grid_that_does_not_suit_the_preprocessing(low, high, options, warning
     path = quantize_with_onnxruntime(tmp_path, Network(model, samples))
     said = " ".join(quadring.compile(path, dies=1, **options).warnings)
     assert re.search(warning, said) if warning else not said
+
+
+@pytest.mark.parametrize(("gain", "warned"), [(1, False), (4, True)])
+def test_calibration_inputs_that_saturate_a_grid(gain, warned, tmp_path):
+    net = builder((1, 3, 4, 4))
+    model = net.finish(net.conv(net.input, 4)).model
+    samples = np.linspace(0, 1, 96, dtype=np.float32).reshape(2, 3, 4, 4)
+    path = quantize_with_onnxruntime(tmp_path, Network(model, samples))
+    said = " ".join(quadring.compile(path, dies=1, calibrate=gain * samples).warnings)
+    assert ("up to 100% of an input's values are clipped" in said) == warned

@@ -20,6 +20,7 @@ from quadring.quantize.layers import quantize_layers
 from quadring.quantize.listing import list_integer_graph
 from quadring.quantize.measure import LayerError, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
+from quadring.quantize.saturation import calibration_saturation_warnings
 from quadring.quantize.scales import choose_tensors
 from quadring.quantize.statistics import RANGE_METHODS
 from quadring.quantize.verify import verify
@@ -112,10 +113,13 @@ def quantize_model(
         measured = measure_layers(graph, integer, seen, FileMaps(imported, maps), progress)
     warnings += _accuracy_warnings(subject, errors.get(best, 0.0), rounded, measured)
     codings = tuple(Coding.of(output) for output in integer.outputs)
+    interface = replace(interface, input_coding=Coding.of(integer.input), output_codings=codings)
+    if seen and graph.input.grid:  # any other range is made to fit the calibration inputs
+        warnings += calibration_saturation_warnings(interface, seen.kept_inputs)
 
     return QuantizedModel(
         integer,
-        replace(interface, input_coding=Coding.of(integer.input), output_codings=codings),
+        interface,
         imported.nodes,
         imported.provenance.host,
         imported.provenance.cut,

@@ -1,6 +1,9 @@
 """Warns of inputs that do not fit the range that the dies' input has."""
 
-from quadring.quantize.interface import NOTABLE_SATURATION
+from collections.abc import Iterable
+
+from quadring.quantize.inputs import Floats
+from quadring.quantize.interface import NOTABLE_SATURATION, HostInterface
 
 _MOST_NAMED = 3
 _REMEDY = (
@@ -28,3 +31,17 @@ class SaturationWatch:
         others = self._count - len(self._named)
         named = ", ".join(self._named) + (f" and {others:,} more" if others else "")
         return [f"The range of the model's input, {input_name}, is saturated by {named}. {_REMEDY}"]
+
+
+def calibration_saturation_warnings(
+    interface: HostInterface, inputs: Iterable[Floats]
+) -> list[str]:
+    """For a model that brings its input's range, which no calibration can widen."""
+    worst = max(map(interface.saturation, inputs))
+    if worst < NOTABLE_SATURATION:
+        return []
+    return [
+        f"The calibration inputs saturate the range that the model gives its input, "
+        f"{interface.input.name}: up to {worst:.0%} of an input's values are clipped. Compile with "
+        "the model's own --mean and --std, or give arrays that are in the model's units."
+    ]
