@@ -1,95 +1,201 @@
-"""The first fault of an epoch freezes the die and is reported; resets follow the command."""
+"""A fault freezes the die until a flush, and its reports never claim more than has happened."""
 
 from quadring.spec.frames import CONTEXTS, DIE_COMMAND, DIE_REPORT, FaultCause
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.packet import EPOCH_BITS
 from quadring.spec.uop import Queue
-from quadring_dv import BOOL, Beat, BenchTest, Covergroup, Env, pack_lanes, unpack_lanes
+from quadring_dv import BOOL, Beat, BenchTest, Covergroup, Env, pack_lanes
+from quadring_dv.benches._shared.promises import throughout, within
 
 FRAMES = 1 << FRAME_BITS
 LINK_CAUSES = [cause for cause in FaultCause if FaultCause.NONE < cause <= FaultCause.SLOT_OWNER]
-OWN_FAULTS = {
-    "bad_uop_i": FaultCause.BAD_UOP,
-    "bad_descriptor_i": FaultCause.BAD_DESCRIPTOR,
-    "bad_address_i": FaultCause.BAD_ADDRESS,
+FAULT_PINS = dict.fromkeys(LINK_CAUSES, "link_error_i") | {
+    FaultCause.BAD_UOP: "bad_uop_i",
+    FaultCause.BAD_DESCRIPTOR: "bad_descriptor_i",
+    FaultCause.BAD_ADDRESS: "bad_address_i",
 }
 
 
 class LifecycleEnv(Env):
     def build_phase(self) -> None:
-        causes = [*LINK_CAUSES, *OWN_FAULTS.values(), FaultCause.STOPPED]
-        self.cover = Covergroup("die", self, cause=causes, issues=BOOL, camera_held=BOOL)
-        self.clock.each_cycle(self.follow)
+        causes = [*FAULT_PINS, FaultCause.STOPPED]
+        self.cover = Covergroup("die", self, cause=causes, camera_held=BOOL)
+        self.clock.each_cycle(self.check_safety)
+
+    @property
+    def report(self) -> Beat:
+        return Beat(DIE_REPORT.unpack(self.pins.report_o))
 
     def on_reset(self) -> None:
-        self.go = 0
-        self.report = Beat(epoch=0, flushed=0, up=0, cause=0, issued_frames=0, camera_frames=0)
-        self.levels = Beat(
-            engines_rst_no=0, link_rst_no=0, camera_rst_no=0, quiescent_o=1, aborted_o=1
-        )
+        self.was_frozen = True
 
-    def faults(self) -> list[int]:
-        """Those of this cycle, the gravest first."""
-        pins = self.pins
-        found = [FaultCause.STOPPED] * (not pins.run_i) + [pins.link_cause_i] * pins.link_error_i
-        return found + [cause for name, cause in OWN_FAULTS.items() if getattr(pins, name)]
-
-    def follow(self) -> None:
+    def check_safety(self) -> None:
         pins, report = self.pins, self.report
-        command = Beat(DIE_COMMAND.unpack(pins.command_i))
-        passed_on = {"running": pins.run_i, "wants_swap": pins.wants_swap_i}
-        passed_on["unused"] = not pins.has_uops_i
-        self.check(DIE_REPORT.unpack(pins.report_o), {**report, **passed_on}, "report_o")
-        self.check({name: getattr(pins, name) for name in self.levels}, self.levels, "outputs")
-        room = (command.camera_limit - report.camera_frames) % FRAMES
-        held = not (command.admit and 0 < room <= CONTEXTS)
-        self.check(pins.camera_hold_o, held, "camera_hold_o")
+        self.check(pins.quiescent_o, not pins.engines_rst_no, "quiescent_o")
+        if pins.quiescent_o or report.cause:
+            self.check(pins.aborted_o, 1, "frozen in reset and after a fault")
+        if report.flushed:  # or else the camera's last frame could be missing from this report
+            self.check(self.was_frozen, True, "frozen before the flush is reported")
+        self.was_frozen = bool(pins.aborted_o)
 
-        heads = unpack_lanes(pins.head_frames_i, len(Queue), FRAME_BITS)
-        heads = [frame for queue, frame in enumerate(heads) if pins.has_uops_i >> queue & 1]
-        issues = bool(heads) and report.issued_frames not in heads and not self.levels.aborted_o
-        cause = (report.cause or next(iter(self.faults()), 0)) * self.go
-        self.cover.sample(cause=cause, issues=issues, camera_held=held)
-        report.update(
-            epoch=command.epoch,
-            flushed=not self.go,
-            up=pins.ready_i and not self.levels.aborted_o,
-            cause=cause,
-            issued_frames=(report.issued_frames + issues) % FRAMES * self.go,
-            camera_frames=(report.camera_frames + pins.camera_take_i) % FRAMES,
+
+class LifecycleTest(BenchTest[LifecycleEnv]):
+    """Plays the supervisor."""
+
+    def configure(self) -> None:
+        self.command = Beat(go=0, epoch=0, admit=0, camera_limit=0)
+
+    def order(self, **fields: int) -> None:
+        self.command.update(fields)
+        self.pins.command_i = DIE_COMMAND.pack(**self.command)
+
+    async def new_epoch(self) -> None:
+        """A flush that the die reports has wiped the last epoch, and the die then runs again."""
+        env, pins = self.env, self.pins
+        epoch = (self.command.epoch + 1) % (1 << EPOCH_BITS)
+        self.order(go=0, epoch=epoch)
+        pins.run_i, pins.ready_i = 1, 0
+        await within(
+            self.clock, 3, lambda: env.report.epoch == epoch and env.report.flushed, "the answer"
         )
-        self.go, works = command.go, command.go and pins.run_i
-        self.levels.update(
-            engines_rst_no=works,
-            link_rst_no=command.go,
-            camera_rst_no=pins.run_i,
-            quiescent_o=not works,
-            aborted_o=bool(cause or not works),
-        )
+        self.check([pins.engines_rst_no, pins.link_rst_no], [0, 0], "the resets in a flush")
+        self.check(env.report, {"up": 0, "cause": 0, "issued_frames": 0}, "the flushed report")
+        self.order(go=1)
+        await within(self.clock, 3, lambda: not env.report.flushed, "the end of the flush")
+        await throughout(self.clock, 3, self.is_working, "working after the flush")
+        self.check(env.report, {"running": 1, "up": 0}, "the report before the die is ready")
+        pins.ready_i = 1
+        await within(self.clock, 2, lambda: env.report.up, "up")
+
+    def is_working(self) -> bool:
+        pins = self.pins
+        return all([pins.engines_rst_no, pins.link_rst_no, pins.camera_rst_no, not pins.aborted_o])
+
+    async def inject(self, *causes: FaultCause) -> None:
+        """For one cycle. At most one of the causes is the link's."""
+        for cause in causes:
+            setattr(self.pins, FAULT_PINS[cause], 1)
+            if cause in LINK_CAUSES:
+                self.pins.link_cause_i = cause
+        await self.clock.cycles(1)
+        for cause in causes:
+            setattr(self.pins, FAULT_PINS[cause], 0)
 
 
-class ManyEpochs(BenchTest[LifecycleEnv]):
-    """Epochs of any length end in no fault, one, or several at once."""
+class ManyEpochs(LifecycleTest):
+    """The first fault freezes the die in the next cycle, and is reported until the flush."""
 
     async def stimulus(self) -> None:
-        for epoch in range(240):
-            fault_rate = self.rng.choice([0, 0.05, 0.5])
-            for go in [0] * self.rng.randint(1, 3) + [1] * self.rng.choice([4, 8, 30]):
-                self.drive(epoch % (1 << EPOCH_BITS), go, fault_rate)
-                await self.clock.cycles(1)
-            if epoch % 30 == 0:
-                await self.reset()
+        env, pins, rng = self.env, self.pins, self.rng
+        for cause in [*FAULT_PINS] * 3:
+            await self.new_epoch()
+            others = [other for other in FAULT_PINS if FAULT_PINS[other] != FAULT_PINS[cause]]
+            first = [cause, *rng.sample(others, rng.random() < 0.25)]
+            await self.inject(*first)
+            await within(self.clock, 0, lambda: pins.aborted_o, "frozen")
+            await within(self.clock, 2, lambda: not env.report.up, "no longer up")
+            reported = env.report.cause
+            self.check(reported in first, True, f"cause {reported} is among {first}")
+            env.cover.sample(cause=reported)
+            for later in rng.sample([*FAULT_PINS], 3):
+                await self.inject(later)
+            await self.clock.cycles(3)
+            self.check(env.report, {"cause": reported, "up": 0}, "the report after later faults")
+            self.check([pins.engines_rst_no, pins.link_rst_no], [1, 1], "resets before the flush")
 
-    def drive(self, epoch: int, go: int, fault_rate: float) -> None:
-        rng, pins, report = self.rng, self.pins, self.env.report
-        limit = (report.camera_frames + rng.randint(-1, CONTEXTS + 2)) % FRAMES
-        admit = rng.random() < 0.8
-        pins.command_i = DIE_COMMAND.pack(go=go, epoch=epoch, admit=admit, camera_limit=limit)
-        pins.run_i = rng.random() >= fault_rate / 3
-        for name in *OWN_FAULTS, "link_error_i":
-            setattr(pins, name, rng.random() < fault_rate)
-        pins.link_cause_i = rng.choice(LINK_CAUSES)
-        pins.ready_i, pins.wants_swap_i, pins.camera_take_i = (rng.getrandbits(1) for _ in "abc")
-        pins.has_uops_i = rng.choice([0, 1 << rng.choice(list(Queue)), rng.getrandbits(len(Queue))])
-        heads = [(report.issued_frames + rng.choice([0, 1, 2, 5])) % FRAMES for _ in Queue]
-        pins.head_frames_i = pack_lanes(heads, FRAME_BITS)
+
+class Stop(LifecycleTest):
+    """A stop resets the engines and the camera at once, and leaves the link up until the flush."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        await self.new_epoch()
+        pins.run_i = 0
+        await within(self.clock, 1, lambda: not pins.engines_rst_no, "the engines' reset")
+        self.check(pins.camera_rst_no, 0, "the camera's reset")
+        self.check(env.report, {"running": 0, "cause": FaultCause.STOPPED}, "the report")
+        env.cover.sample(cause=env.report.cause)
+        await throughout(self.clock, 4, lambda: pins.link_rst_no, "the link stays out of reset")
+        pins.run_i = 1
+        await throughout(self.clock, 4, lambda: pins.aborted_o, "frozen until the flush")
+        pins.run_i = 0
+        for go in 0, 1:
+            self.order(go=go)
+            await throughout(self.clock, 4, lambda: pins.aborted_o, "frozen while it is stopped")
+        await self.new_epoch()
+
+
+class AfterReset(LifecycleTest):
+    """Reset holds everything in reset and forgets all, whatever the die was doing."""
+
+    async def stimulus(self) -> None:
+        pins = self.pins
+        await self.new_epoch()
+        pins.camera_take_i, pins.has_uops_i, pins.head_frames_i = 1, 1, 1
+        await self.clock.cycles(3)
+        pins.camera_take_i = 0
+        for faults in [FaultCause.BAD_UOP], []:
+            await self.inject(*faults)
+            resetting = self.start(self.reset(4))
+            await self.clock.cycles(3)
+            resets = [pins.engines_rst_no, pins.link_rst_no, pins.camera_rst_no]
+            self.check([*resets, pins.quiescent_o, pins.aborted_o], [0, 0, 0, 1, 1], "in reset")
+            self.check(pins.report_o, DIE_REPORT.pack(running=1), "the report in reset")
+            await resetting
+            await self.new_epoch()
+
+
+class IssuedFrames(LifecycleTest):
+    """A frame counts once every queue that has UOPs is past it, unless the die is frozen."""
+
+    async def stimulus(self) -> None:
+        env, pins, rng = self.env, self.pins, self.rng
+        for queues in [[], *([queue] for queue in Queue), rng.sample(list(Queue), 3), list(Queue)]:
+            pins.has_uops_i = sum(1 << queue for queue in queues)
+            pins.wants_swap_i = wants_swap = rng.getrandbits(1)
+            heads = dict.fromkeys(queues, 0)
+            self.show(heads)
+            await self.new_epoch()
+            self.check(env.report, {"unused": not queues, "wants_swap": wants_swap}, "the report")
+            for _ in range(FRAMES + 20 if len(queues) == len(Queue) else 8):
+                oldest = min(heads.values(), default=0)
+                heads = {
+                    q: min(head + rng.randint(0, 3), oldest + CONTEXTS) for q, head in heads.items()
+                }
+                self.show(heads)
+                await self.clock.cycles(CONTEXTS + 2)
+                issued = min(heads.values(), default=0) % FRAMES
+                self.check(env.report.issued_frames, issued, "issued frames")
+            await self.inject(FaultCause.BAD_UOP)
+            self.show({queue: head + 1 for queue, head in heads.items()})
+            await self.clock.cycles(3)
+            self.check(env.report.issued_frames, issued, "issued frames of a frozen die")
+
+    def show(self, heads: dict[Queue, int]) -> None:
+        """A queue without UOPs stays at frame 0."""
+        frames = [heads.get(queue, 0) % FRAMES for queue in Queue]
+        self.pins.head_frames_i = pack_lanes(frames, FRAME_BITS)
+
+
+class CameraAllowance(LifecycleTest):
+    """An eager camera stores just the frames that have contexts, and none on a stale limit."""
+
+    async def stimulus(self) -> None:
+        env, pins, stored = self.env, self.pins, 0
+        await self.new_epoch()
+        while stored < FRAMES + CONTEXTS:
+            room, admit = self.rng.randint(-CONTEXTS, CONTEXTS + 1), self.rng.random() < 0.8
+            self.order(admit=admit, camera_limit=(stored + room) % FRAMES)
+            allowed, taken = room if admit and 0 < room <= CONTEXTS else 0, 0
+            await self.clock.cycles(1)
+            env.cover.sample(camera_held=pins.camera_hold_o)
+            while not pins.camera_hold_o and taken <= CONTEXTS:
+                pins.camera_take_i, taken = 1, taken + 1
+                await self.clock.cycles(1)
+                pins.camera_take_i = 0
+                await self.clock.cycles(1)
+            stored += taken
+            self.check(taken, allowed, "frames that the camera could store")
+            self.check(env.report.camera_frames, stored % FRAMES, "the camera's frames")
+            if self.rng.random() < 0.1:
+                await self.new_epoch()  # the count runs from reset, not from the flush

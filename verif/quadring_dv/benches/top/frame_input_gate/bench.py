@@ -1,7 +1,10 @@
-"""A frame passes only once admitted, and an aborted one is swallowed to its last beat."""
+"""Each frame takes its own beats of the host's stream: they pass whole, or are swallowed."""
+
+from dataclasses import dataclass
 
 from quadring.spec.machine import FRAME_BITS
-from quadring_dv import Bench, BenchTest, Covergroup, Env, Fsm, StreamMonitor
+from quadring_dv import Bench, BenchTest, Covergroup, Env, Fsm, Scoreboard, StreamSink, StreamSource
+from quadring_dv.benches._shared.promises import throughout, within
 
 ARCS = {
     "Idle": ["Pass"],
@@ -12,54 +15,123 @@ ARCS = {
 BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
 
 
+@dataclass
+class Frame:
+    number: int
+    taken: int = 0  # beats from the host
+    passed: int = 0  # beats to the dies
+
+
 class GateEnv(Env):
+    """Charges each beat to the frame that was admitted last."""
+
     def build_phase(self) -> None:
+        self.host = StreamSource("in", self, fields=[])
+        self.dies = StreamSink("out", self, may_retract=True)
+        self.contexts = StreamSink("admit", self, may_retract=True)
+        self.events, self.loaded = StreamSink("loaded", self), Scoreboard("loaded_frames", self)
         self.cover = Covergroup("frame", self, ending=["loaded", "swallowed", "restarted"])
-        # Both follow `in_valid_i` and end on an abort or a restart. `follow` checks every cycle.
-        for stream in "out", "admit":
-            StreamMonitor(stream, self, may_retract=True)
-        self.clock.each_cycle(self.follow)
+
+    def connect_phase(self) -> None:
+        self.host.observe(self.take)
+        self.dies.observe(self.pass_on)
+        self.contexts.observe(self.admit)
+        self.events.observe(self.loaded.actual)
 
     def on_reset(self) -> None:
-        self.left = self.number = 0
-        self.swallowing = self.loaded = False
+        self.frames: list[Frame] = []
 
-    def follow(self) -> None:
-        pins = self.pins
-        passing, idle = self.left and not self.swallowing, not self.left and not self.loaded
-        asks = bool(idle and pins.in_valid_i and pins.frame_words_i and not pins.restart_i)
-        takes = bool(self.left and (self.swallowing or pins.out_ready_i))
-        self.check([pins.admit_valid_o, pins.in_ready_o], [asks, takes], "admit and ready")
-        self.check(pins.out_valid_o, bool(passing and pins.in_valid_i), "out_valid_o")
-        self.check(pins.loaded_valid_o, self.loaded, "loaded_valid_o")
-        if self.loaded:
-            self.check(pins.loaded_frame_o, self.number, "loaded_frame_o")
-            self.loaded = not pins.loaded_ready_i
-        elif asks and pins.admit_ready_i:
-            self.left, self.number, self.swallowing = pins.frame_words_i, pins.admit_frame_i, False
-        elif self.left and pins.restart_i:
-            self.left = 0
-            self.cover.sample(ending="restarted")
-        elif self.left:
-            self.left -= takes and pins.in_valid_i
-            if not self.left:
-                self.loaded = not self.swallowing
-                self.cover.sample(ending="loaded" if self.loaded else "swallowed")
-            self.swallowing |= bool(pins.abort_i)
+    def admit(self, _: object) -> None:
+        self.check(self.pins.in_valid_i, 1, "a beat on offer when a context is taken")
+        self.frames.append(Frame(self.pins.admit_frame_i))
+        self.pins.admit_frame_i = self.rng.getrandbits(FRAME_BITS)
+
+    def take(self, _: object) -> None:
+        self.check(bool(self.frames), True, "a context for the beat")
+        self.frames[-1].taken += 1
+
+    def pass_on(self, _: object) -> None:
+        # The data goes round the gate, so the dies can only get the beat that the host gives up.
+        self.check(self.host.monitor.fired, True, "the host's beat is taken as it passes")
+        self.frames[-1].passed += 1
 
 
-class RandomFrames(BenchTest[GateEnv]):
-    """Frames of a few beats, or too many to end, meet stalls, aborts, restarts and resets."""
+class GateTest(BenchTest[GateEnv]):
+    async def send(self, beats: int) -> None:
+        await self.env.host.send([{}] * beats)
+
+    async def whole_frames(self, count: int, words: int) -> None:
+        """They come back to back, and each is reported once, after its last beat."""
+        env, first = self.env, len(self.env.frames)
+        self.pins.frame_words_i = words
+        await self.send(count * words)
+        frames = env.frames[first:]
+        self.check([(f.taken, f.passed) for f in frames], [(words, words)] * count, "beats")
+        env.loaded.expect_all(frame.number for frame in frames)
+        await self.drain()
+        env.cover.sample(ending="loaded")
+
+    async def pulse(self, pin: str) -> None:
+        setattr(self.pins, pin, 1)
+        await self.clock.cycles(1)
+        setattr(self.pins, pin, 0)
+
+
+class RandomFrames(GateTest):
+    """Frames of a few beats pass whole, however the host, the dies and the contexts stall."""
 
     async def stimulus(self) -> None:
-        rng, pins = self.rng, self.pins
-        for _ in range(10):
-            for _ in range(400):
-                for name in "in_valid_i", "out_ready_i", "admit_ready_i", "loaded_ready_i":
-                    setattr(pins, name, rng.random() < 0.7)
-                endless = rng.getrandbits(32) << 8 & 0xFFFF_FFFF | 2
-                pins.frame_words_i = rng.choice([0, 1, 2, 3, 5, 9, endless])
-                pins.admit_frame_i = rng.getrandbits(FRAME_BITS)
-                pins.abort_i, pins.restart_i = rng.random() < 0.08, rng.random() < 0.06
-                await self.clock.cycles(1)
-            await self.reset()
+        for words in [1, 2, 3, 5, 9, 17] * 4:
+            await self.whole_frames(self.rng.randint(1, 4), words)
+
+
+class NothingToAdmit(GateTest):
+    """A beat waits while frames have no length, while there is no context, and during a restart."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        self.full_speed()
+        env.host.queue([{}])
+        await throughout(self.clock, 8, lambda: not pins.admit_valid_o, "no request of 0 words")
+        pins.frame_words_i = pins.restart_i = 1
+        await throughout(self.clock, 8, lambda: not pins.admit_valid_o, "no request in a restart")
+        with env.contexts.stalled():
+            pins.restart_i = 0
+            await throughout(self.clock, 8, lambda: env.host.unsent, "the beat waits for a context")
+        await within(self.clock, 4, lambda: not env.host.unsent, "the beat is taken")
+        env.loaded.expect(env.frames[0].number)
+
+
+class AbortedFrames(GateTest):
+    """The rest of an aborted frame is taken while the dies are stuck, and the next one is whole."""
+
+    async def stimulus(self) -> None:
+        env, rng = self.env, self.rng
+        for _ in range(24):
+            self.pins.frame_words_i = words = rng.randint(2, 9)
+            await self.send(before := rng.randint(1, words - 1))
+            self.pins.frame_words_i = rng.randint(1, 9)  # this is for later frames only
+            await self.pulse("abort_i")
+            env.dies.rate = rng.choice([0, 1])
+            await self.send(words - before)
+            env.dies.rate = None
+            frame = env.frames[-1]
+            self.check([frame.taken, frame.passed], [words, before], "beats taken and passed")
+            env.cover.sample(ending="swallowed")
+            await self.whole_frames(1, rng.randint(1, 3))
+
+
+class ForgottenFrames(GateTest):
+    """A restart or a reset ends a frame that is too long to finish, aborted or not."""
+
+    async def stimulus(self) -> None:
+        env, rng = self.env, self.rng
+        for bit in range(2, 32):
+            self.pins.frame_words_i = 1 << bit | rng.getrandbits(1)
+            await self.send(3)
+            self.check(env.frames[-1].passed, 3, "beats of the long frame")
+            if rng.random() < 0.5:
+                await self.pulse("abort_i")
+            await (self.reset() if bit % 5 == 0 else self.pulse("restart_i"))
+            env.cover.sample(ending="restarted")
+            await self.whole_frames(1, rng.randint(1, 3))
