@@ -174,6 +174,21 @@ def test_same_padding_of_a_pool_is_as_onnx_defines_it(tmp_path, operator, window
     check(tmp_path, network(auto_pad="SAME_UPPER"), reference=reference)
 
 
+@pytest.mark.parametrize(
+    ("auto_pad", "pads"), [("SAME_UPPER", [0, 0, 0, 1]), ("SAME_LOWER", [0, 1, 0, 0])]
+)
+def test_a_same_pool_may_stride_over_the_last_row(tmp_path, auto_pad, pads):
+    def network(**padding):
+        net = builder((1, 3, 9, 7))
+        x = net.conv(net.input, 4)
+        return net.finish(net.node("MaxPool", x, kernel_shape=[2, 2], strides=[3, 3], **padding))
+
+    reference = onnxruntime_runner(network(pads=pads).model)
+    check(tmp_path, network(auto_pad=auto_pad), reference=reference)
+    model, samples = network(auto_pad=auto_pad).write(tmp_path)
+    assert quadring.compile(model, calibrate=samples, dies=1).report["output_error"] < 0.05
+
+
 @pytest.mark.parametrize("in_nodes", [False, True])
 def test_the_standard_domain_may_be_spelt_out(tmp_path, in_nodes):
     net = builder()

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import HostModel, as_type, oldest_same_opset
 from quadring.onnx_import.load import first_line
-from quadring.onnx_import.same_padding import has_dilated_same_pool, unpad_single_taps
+from quadring.onnx_import.same_padding import has_dilated_same_pool, spell_out_same_padding
 from quadring.onnx_import.source import Shape, values_read
 
 Runner = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
@@ -100,15 +100,16 @@ def _part_of(
         sparse_initializer=model.graph.sparse_initializer,
     )
     _unsign_weights(graph)
-    unpad_single_taps(graph)
     versions = {each.domain: each.version for each in model.opset_import}
     if "" in versions and not model.functions:  # a function keeps an opset of its own
         versions[""] = oldest_same_opset(nodes, versions[""])
     opsets = [helper.make_opsetid(*opset) for opset in versions.items()]
     needs = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
-    return helper.make_model(
+    part = helper.make_model(
         graph, opset_imports=opsets, functions=model.functions, ir_version=max(needs, 10)
     )
+    spell_out_same_padding(part)
+    return part
 
 
 def _unsign_weights(graph: onnx.GraphProto) -> None:

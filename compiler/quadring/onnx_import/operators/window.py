@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from quadring.onnx_import.graph import Window
 from quadring.onnx_import.limits import window_misfit
+from quadring.onnx_import.same_padding import shifts_windows
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import require
 
@@ -54,7 +55,7 @@ def read_axes(node: Node, size: Pair, kernel: Pair) -> tuple[Axis, Axis]:
         before, after = pads[index], pads[index + 2]
         if auto_pad.startswith("SAME"):
             needed = (length - 1) // stride * stride + extent - length
-            shifts = "Pool" in node.op and needed < (-1 if auto_pad == "SAME_UPPER" else -2)
+            shifts = "Pool" in node.op and shifts_windows(auto_pad, needed)
             require(not shifts, "runtimes differ on where its windows start; give it explicit pads")
             total = max(0, needed)
             before = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
