@@ -23,7 +23,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo docs wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -84,7 +84,7 @@ pytest: venv ## Run the tests of the compiler, the library and the runner
 
 # At once, since each leaves a core idle for most of its time.
 static-checks: venv
-	printf '%s\n' formal lint synth-check | xargs -n 1 -P 3 $(MAKE) --no-print-directory
+	printf '%s\n' formal lint synth-check docs | xargs -n 1 -P 3 $(MAKE) --no-print-directory
 
 both-regressions: venv
 	$(BIN)/quadring-dv regression --sim verilator --coverage full $(call option,jobs,JOBS)
@@ -92,18 +92,21 @@ both-regressions: venv
 
 test: static-checks both-regressions pytest ## Run everything that CI checks
 
-bench: venv ## Measure the figures, in about an hour and a half: ONLY; needs QUADRING_DATA
+bench: venv ## Run the benchmarks (not the benches), in about an hour and a half: ONLY; needs QUADRING_DATA
 	$(BIN)/python ci/bench.py $(call option,only,ONLY)
 
-demo: venv ## Run a picture through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
+demo: venv ## Run an image through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
 	@$(BIN)/quadring demo -o build/demo $(call option,model,MODEL) $(call option,image,IMAGE) \
 	  $(call option,calibrate,CALIBRATE) $(FLAGS)
+
+docs: venv ## Build the manual into build/site/; a broken link fails
+	$(BIN)/mkdocs build --strict
 
 wheel: venv ## Build the package into dist/
 	$(BIN)/hatchling build --target wheel
 
-check-package: ## Install the package afresh, and run the manual's examples with it
-	$(PYTHON) ci/check_package.py
+check-package: ## Install the last commit afresh, and run the manual's examples with it: PAGES KEEP
+	$(PYTHON) ci/check_package.py $(call option,keep,KEEP) $(PAGES)
 
 clean: ## Remove builds, runs and reports; keep .venv and .tools
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

@@ -1,61 +1,117 @@
-"""Installs the last commit as users do, and runs the manual's examples outside the checkout.
+"""Installs the last commit as users do, and follows every page of the manual with it.
 
 It needs the network, because the dependencies and the EDA tools are installed afresh.
 """
 
+import argparse
 import json
 import os
-import re
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from manual.blocks import PAGES, ROOT, ManualError, Role, blocks_of, needs_checkout
+from manual.reader import follow
+
+INSTALLING = "docs/installing.md"
+GETTING_STARTED = "docs/getting-started.md"
+PYTHON_API = "docs/python-api.md"
 
 
-def examples(page: str, language: str) -> str:
-    """The page's fenced blocks. Its indented ones need the reader's own files."""
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    blocks = re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    if not blocks:
-        sys.exit(f"docs/{page} has no {language} example.")
-    return "".join(blocks)
+class Newcomer:
+    """A clone, and the environment beside it that the page on installing makes."""
 
+    def __init__(self, scratch: Path) -> None:
+        self.scratch, self.clone, self.venv = scratch, scratch / "quadring", scratch / "venv"
+        self.failures: list[str] = []
+        inherited = ("QUADRING_", "PYTHONPATH", "VIRTUAL_ENV", "MAKE", "MFLAGS")
+        self.variables = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
+        self.variables["XDG_CACHE_HOME"] = str(scratch / "cache")
 
-def check(scratch: Path) -> None:
-    inherited = ("QUADRING_", "PYTHONPATH", "VIRTUAL_ENV")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
-    environment["XDG_CACHE_HOME"] = str(scratch / "cache")
-    environment["PATH"] = f"{scratch}/venv/bin{os.pathsep}{environment['PATH']}"
+    def environment(self, venv: Path) -> dict[str, str]:
+        return self.variables | {"PATH": f"{venv}/bin{os.pathsep}{self.variables['PATH']}"}
 
-    def run(*command: str | Path, folder: Path = scratch) -> None:
+    def run(self, *command: str | Path, folder: Path) -> None:
+        environment = self.environment(self.venv)
         if subprocess.run(command, cwd=folder, env=environment, check=False).returncode:
-            sys.exit("The package check failed.")
+            sys.exit(f"The package check failed at: {' '.join(map(str, command))}")
 
-    def use(folder: Path) -> None:
-        folder.mkdir()
-        run("quadring", "--version")
-        run("sh", "-exc", examples("getting-started.md", "sh"), folder=folder)
-        run("python", "-c", examples("python-api.md", "python"), folder=folder)
-        run("sh", "-exc", "quadring-dv list > tests.txt", folder=folder)  # loads every bench
+    def install(self) -> None:
+        if not self.clone.exists():
+            self.run("git", "clone", "--quiet", ROOT, self.clone, folder=self.scratch)
+        self.run("git", "fetch", "--quiet", ROOT, "HEAD", folder=self.clone)
+        self.run("git", "checkout", "--quiet", "-fB", "main", "FETCH_HEAD", folder=self.clone)
+        follow(blocks_of(INSTALLING), self.clone, self.variables)
+
+    def install_wheel(self) -> None:
+        (wheel,) = self.clone.glob("dist/*.whl")
+        self.run("pip", "install", "-q", "--no-deps", "--force-reinstall", wheel, folder=self.clone)
+
+    def read(self, page: str) -> Path:
+        """Starts from a clean checkout or an empty folder, and returns that."""
+        if needs_checkout(page):
+            folder, venv = self.clone, self.clone / ".venv"
+            self.run("sh", "-c", "git reset -q --hard && git clean -qfd", folder=folder)
+        else:
+            folder, venv = self.scratch / "empty folder", self.venv
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        started = time.monotonic()
+        try:
+            follow(blocks_of(page), folder, self.environment(venv))
+        except ManualError as error:
+            print(error)
+            self.failures.append(page)
+        print(f"{time.monotonic() - started:5.0f} s  {page}", flush=True)
+        return folder
+
+
+def check(scratch: Path, pages: Sequence[str]) -> None:
+    user = Newcomer(scratch)
+    user.install()
+    for page in pages:
+        if page != INSTALLING and blocks_of(page):
+            folder = user.read(page)
+        if page == PYTHON_API:  # its files are those that the docstrings' examples name
+            user.run("python", ROOT / "ci/manual/docstrings.py", "quadring", folder=folder)
+    if GETTING_STARTED in pages:
+        if not (scratch / "cache/quadring/tools/bin/verilator").exists():
+            sys.exit("Verilator was not installed into the user's cache.")
+        user.install_wheel()
+        folder = user.read(GETTING_STARTED)
+        user.run("sh", "-c", "quadring-dv list > tests.txt", folder=folder)  # loads every bench
         if not json.loads((folder / "demo/detections.json").read_text())["detections"]:
             sys.exit("The demo found nothing.")
 
-    url = f"git+{ROOT.as_uri()}"
-    run(sys.executable, "-m", "venv", "venv")
-    run("pip", "install", "--quiet", url)
-    use(scratch / "from git")
-    if not (scratch / "cache/quadring/tools/bin/verilator").exists():
-        sys.exit("Verilator was not installed into the user's cache.")
+    for block in (block for page in pages for block in blocks_of(page)):
+        if block.role == Role.NOT_RUN:
+            print(f"Not run: {block.place}: {block.argument}")
+    if user.failures:
+        sys.exit(f"These pages do not work as they say: {', '.join(user.failures)}")
+    print("The manual's examples work.")
 
-    run("pip", "uninstall", "--quiet", "--yes", "quadring")
-    run("pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", "dist", url)
-    run("pip", "install", "--quiet", *scratch.glob("dist/*.whl"))
-    use(scratch / "from a wheel")
-    print("The package works from a git URL and from a wheel.")
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", nargs="*", metavar="PAGE", help="such as docs/oasm.md")
+    meaning = "keep the installation in this folder, and use it again next time"
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help=meaning)
+    options = parser.parse_args()
+    if unknown := sorted(set(options.pages) - set(PAGES)):
+        parser.error(f"{unknown[0]} is not a page of the manual")
+    with tempfile.TemporaryDirectory(prefix="quadring-package.") as temporary:
+        # The check resets its clone and empties a folder, so it works below a name of its own.
+        scratch = (options.keep or Path(temporary)).resolve() / "package-check"
+        scratch.mkdir(parents=True, exist_ok=True)
+        try:
+            check(scratch, options.pages or PAGES)
+        except ManualError as error:
+            sys.exit(str(error))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="quadring-package.") as folder:
-        check(Path(folder))
+    main()

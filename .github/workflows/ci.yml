@@ -27,7 +27,7 @@ jobs:
       - uses: ./.github/actions/setup
         with:
           builds: checks
-      - run: make lint formal synth-check pytest
+      - run: make lint formal synth-check docs pytest
 
   regression:
     runs-on: ubuntu-24.04
