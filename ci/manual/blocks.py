@@ -6,8 +6,10 @@ from enum import StrEnum
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ("README.md", "vectors/README.md") + tuple(
-    f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md"))
+PAGES = (
+    "README.md",
+    "vectors/README.md",
+    *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md"))),
 )
 
 _BLOCK = re.compile(

@@ -1,21 +1,19 @@
 """Kernels that a user registers: the manual's, and one with arithmetic of its own."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 from front_end import builder, onnxruntime_runner, quantized, run_integer
 
 import quadring
+from manual.blocks import files_of
 from quadring import kernels
 from quadring.cli.main import main
 from quadring.kernels import registry
 
-MANUAL = (Path(__file__).parents[2] / "docs/kernels.md").read_text()
-(EXAMPLE,) = re.findall(r"^```python\n(.*?)^```$", MANUAL, re.MULTILINE | re.DOTALL)
+EXAMPLE = files_of("docs/kernels.md")["lrn.py"]
 
 
 @pytest.fixture(autouse=True)

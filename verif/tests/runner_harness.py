@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from manual.blocks import blocks_of
+from manual.reader import follow
 from quadring.toolchain import tool_environment
 from quadring_dv.results.index_sets import from_ranges, members
 
@@ -81,6 +83,11 @@ class Runner:
 
     def run(self, command, sim="icarus", env=None):
         return self.finish(self.start(command, env), sim)
+
+    def follow(self, page, folder):
+        """Does what a page of the manual says."""
+        path = f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"
+        follow(blocks_of(page), folder, self.environment | {"PATH": path})
 
     def start(self, command, env=None):
         return subprocess.Popen(

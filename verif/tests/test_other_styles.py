@@ -1,11 +1,11 @@
 """Designs that are named and wired in other people's styles need no hand-written wrapper."""
 
-import re
 import shutil
 
 import pytest
-from runner_harness import ROOT, STYLES, adder, both_simulators, replace_once, write_files
+from runner_harness import STYLES, adder, both_simulators, replace_once, write_files
 
+from manual.blocks import files_of
 from quadring_dv.results.jobs import Design
 from quadring_dv.sim.harness import unchecked_amba_ports
 from quadring_dv.sim.survey import Survey
@@ -18,8 +18,8 @@ CLEARS = "reg n; always @(posedge c) if (rst) n <= 0; else n <= !n;"
 @pytest.fixture
 def styles(tmp_path):
     """A copy, with the benches of the manual's page on other interfaces."""
-    page = (ROOT / "docs/other-interfaces.md").read_text()
-    examples = dict(re.findall(r"(?ms)^`(\w+/bench\.py)` .*?^```python\n(.*?)^```", page))
+    files = files_of("docs/other-interfaces.md")
+    examples = {path.removeprefix("examples/"): text for path, text in files.items()}
     assert len(examples) == 4
     return write_files(shutil.copytree(STYLES, tmp_path / "my styles"), examples)
 

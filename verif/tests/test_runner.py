@@ -8,8 +8,17 @@ import time
 from pathlib import Path
 
 import pytest
-from runner_harness import FAULTY, PROGRAM, ROOT, WORKING, both_simulators, replace_once
+from runner_harness import (
+    FAULTY,
+    PROGRAM,
+    ROOT,
+    WORKING,
+    both_simulators,
+    replace_once,
+    write_files,
+)
 
+from manual.blocks import files_of
 from quadring_dv.runner.plan import make_plan
 from quadring_dv.runner.suites import Selection
 
@@ -146,11 +155,8 @@ def test_cocotb_settings_in_the_shell_do_not_change_the_run(regress):
     regress(FAULTY, test="Counts", env=settings).assert_passed()
 
 
-def test_the_example_in_the_guide_passes(regress, tmp_path):
-    guide = (ROOT / "docs/writing-benches.md").read_text()
-    (tmp_path / "stream_fifo").mkdir()
-    (tmp_path / "stream_fifo/bench.py").write_text(re.search(r"(?s)```python\n(.*?)```", guide)[1])
-    regress(tmp_path).assert_passed()
+def test_the_examples_in_the_guide_pass(regress, tmp_path):
+    regress(write_files(tmp_path, files_of("docs/writing-benches.md"))).assert_passed()
 
 
 @pytest.mark.parametrize(

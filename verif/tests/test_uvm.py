@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from runner_harness import ROOT, WORKING, both_simulators, replace_once, write_files
 
+from manual.blocks import files_of
+
 
 @pytest.fixture(scope="module")
 def benches(tmp_path_factory):
-    page = (ROOT / "docs/uvm.md").read_text()
-    examples = dict(re.findall(r"(?ms)^`(\w+/bench\.py)` .*?^```python\n(.*?)^```", page))
-    assert len(examples) == 3
-    copy = tmp_path_factory.mktemp("uvm") / "benches"
-    return write_files(shutil.copytree(Path(__file__).with_name("uvm"), copy), examples)
+    folder = write_files(tmp_path_factory.mktemp("uvm"), files_of("docs/uvm.md")) / "uvm-benches"
+    assert len(list(folder.iterdir())) == 3
+    return shutil.copytree(Path(__file__).with_name("uvm"), folder, dirs_exist_ok=True)
 
 
 def edited(benches, folder, bench, old, new):
