@@ -75,7 +75,7 @@ def rows() -> list[Row]:
         Row("Latency", latency, "cycles", "a lone frame on the RTL", at_most=5_200_000),
         Row("Predicted latency", stream["predicted_latency"], "cycles", "the compiler's"),
         Row("RAM a die", stream["ram_bytes_per_die"] / 2**20, "MiB", "all of it", at_most=3),
-        Row("Frames equal to the model's", exact, "", streamed, at_least=FRAMES),
+        Row("Frames equal to the machine model's", exact, "", streamed, at_least=FRAMES),
         Row("Most frames in flight", overlap, "", streamed),
         Row("Deadline misses", stream["deadline_misses"], "", streamed),
         Row("Compile time", compiling.cpu_seconds, "s", command),

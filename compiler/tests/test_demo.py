@@ -72,7 +72,7 @@ def test_a_classifier_that_the_camera_cannot_feed(tmp_path, capsys):
     assert demo("--model", model, "-o", tmp_path, "--on", "model") == 0
     (scores,) = np.load(tmp_path / "frame0.npz").values()
     said = capsys.readouterr().out
-    assert "goes in through the stream port" in said and "no detector" in said
+    assert "goes in through the tensor port" in said and "no detector" in said
     assert f"highest are:\n{scores.max():8.3f}  class {scores.argmax()}\n" in said
     assert json.loads((tmp_path / "detections.json").read_text())["detections"] is None
 

@@ -149,7 +149,7 @@ def test_engines_switch_on_their_cycles():
 
 VIOLATIONS = {
     "TTL_SET at cycle 0 needs die 0 pin 0 to be off. Initialise it first.": ttl_on(A),
-    "(die 0 kernel a on engine 0) at cycle 0 lasts until cycle 9, past BLACK_BOX (die 0 kernel b "
+    "(die 0 work a on engine 0) at cycle 0 lasts until cycle 9, past BLACK_BOX (die 0 work b "
     "on engine 0) at cycle 8": black_box("a", CORE, 9) | identity(8) >> black_box("b", CORE, 2),
     "LOAD (die 0 loader 0) at cycle 0 has no partner": load(0),
     "PLAY (die 0 engine 0) at cycle 0 has no partner": play(0),

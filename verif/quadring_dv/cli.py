@@ -135,26 +135,30 @@ def _parser() -> argparse.ArgumentParser:
         help="take the benches from here instead of the built-in ones",
     )
     for group, flag, what in ((benches, "--dut", "benches"), (tests, "--test", "tests")):
-        meaning = f"{what}; commas and globs"
+        meaning = f"the {what} to take, as names or globs with commas between them"
         group.add_argument(flag, type=_patterns, action="extend", default=[], help=meaning)
     add: Callable[..., object] = simulating.add_argument
-    add("--sim", choices=SIMULATORS, default="verilator")
+    add("--sim", choices=SIMULATORS, default="verilator", help="default: verilator")
     add("--seed", type=_seed, default=1, help="the first seed, or `random` (default: 1)")
     cores = len(os.sched_getaffinity(0))
-    working.add_argument("--jobs", type=_positive, default=cores, help="parallel jobs")
+    meaning = "how many builds and simulations run at once (default: one per core)"
+    working.add_argument("--jobs", type=_positive, default=cores, help=meaning)
     working.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
     add = testing.add_argument
-    add("--waves", action="store_true", help="record an FST file for each test")
+    add("--waves", action="store_true", help="record an FST waveform for each test")
     meaning = "run the first N kinds of failure again with waves (default: 3)"
     add("--failure-waves", type=_whole, default=3, metavar="N", help=meaning)
 
-    parser = argparse.ArgumentParser(prog="quadring-dv", description="Verifies RTL with pyuvm.")
+    meaning = "Runs benches, and reports on them. A bench is the testbench of one RTL module."
+    parser = argparse.ArgumentParser(prog="quadring-dv", description=meaning)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
         run: Callable[[argparse.Namespace], int], meaning: str, *parents: argparse.ArgumentParser
     ) -> Callable[..., object]:
-        subparser = commands.add_parser(run.__name__[1:], parents=parents, help=meaning)
+        subparser = commands.add_parser(
+            run.__name__[1:], parents=parents, help=meaning, description=meaning
+        )
         subparser.set_defaults(run=run)
         return subparser.add_argument
 
@@ -172,14 +176,18 @@ def _parser() -> argparse.ArgumentParser:
         "--coverage",
         choices=("off", "basic", "full"),
         default="basic",
-        help="basic is line and branch; full adds toggle and expression",
+        help="basic, the default, is line and branch; full adds toggle and expression",
     )
-    add("--changed", metavar="REV", help="only the benches that the changes since REV can affect")
+    add(
+        "--changed",
+        metavar="REV",
+        help="run only the benches that the changes since the git revision REV can affect",
+    )
     meaning = "run a few of Quadring's own benches, and one network"
     command(_smoke, meaning, simulating, working, testing)
     add = command(_rerun, "run the last regression's failures again", working, testing)
     add("--sim", choices=SIMULATORS, help="the default is that of the newest report")
-    meaning = "make one report of those of several shards or seeds"
+    meaning = "merge the reports of several shards or seeds into one"
     add = command(_merge, meaning, locating, comparing)
     add("reports", type=Path, nargs="+", metavar="FOLDER", help="a report, or a folder of them")
     add = command(_rank, "list the fewest runs that give all of a report's coverage")
@@ -187,21 +195,27 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print JSON instead of a table")
     meaning = "plant faults in the RTL and count those that the benches catch"
     add = command(_mutation, meaning, benches, locating, simulating, working)
-    add("--mutants", type=_mutants, default=20, help="how many for each module (20), or `all`")
-    add("--survivors", action="store_true", help="trust earlier kills, and try only the others")
+    meaning = "how many faults to plant in each module, or `all` (default: 20)"
+    add("--mutants", type=_mutants, default=20, help=meaning)
+    add("--survivors", action="store_true", help="try only the faults that no earlier run caught")
     add = command(_list, "print every bench and test", *selecting, working)
-    add("--sim", choices=SIMULATORS, default="verilator", help="the one that lists cocotb tests")
+    add(
+        "--sim",
+        choices=SIMULATORS,
+        default="verilator",
+        help="the simulator in which plain cocotb tests are listed",
+    )
     add = command(_adopt, "write a bench for existing cocotb tests")
-    meaning = "holds a cocotb Makefile or a FuseSoC core, or is one; nothing in it is changed"
+    meaning = "a cocotb Makefile, a FuseSoC core, or a folder with one; nothing in it is changed"
     add("folder", type=Path, metavar="FOLDER", help=meaning)
     meaning = "the folder of benches to add the new one to"
     add("-o", "--output", type=Path, required=True, metavar="BENCHES", help=meaning)
-    add("--name", help="of the bench (default: that of the module under test)")
+    add("--name", help="the bench's name (default: that of the module under test)")
     meaning = "a variable to give to make"
     add("--set", action="append", default=[], metavar="NAME=VALUE", help=meaning)
-    add("--target", help="of a FuseSoC core (default: the one that simulates)")
+    add("--target", help="the FuseSoC core's target (default: the one that simulates)")
     add("--top", help="the module to test, if a FuseSoC core's target names none")
-    meaning = "where the cores that it depends on are"
+    meaning = "where to find the cores that a FuseSoC core depends on"
     add("--cores-root", type=Path, action="append", default=[], metavar="FOLDER", help=meaning)
     add("--force", action="store_true", help="replace a bench.py that is already there")
     return parser

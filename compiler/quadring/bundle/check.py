@@ -71,7 +71,9 @@ class _Die:
 
     def _words(self, step: _Step, touch: Touch) -> np.ndarray:
         if touch.words.min() < self.constant_words or touch.words.max() >= len(self.holds):
-            raise UnsafeBundleError(f"{step.name} uses a ring outside die {self.index}'s free SRAM")
+            raise UnsafeBundleError(
+                f"{step.name} uses a ring buffer outside die {self.index}'s free SRAM"
+            )
         return touch.words
 
     def read(self, step: _Step, queue: Queue, touch: Touch) -> None:

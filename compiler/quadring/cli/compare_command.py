@@ -1,4 +1,4 @@
-"""Judge a bundle against its ONNX file, on inputs that need no labels."""
+"""Measure how far a bundle's results are from its ONNX file's. The inputs need no labels."""
 
 import argparse
 import json
@@ -20,10 +20,16 @@ _WORST_SHOWN = 3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bundle", type=Path, metavar="BUNDLE")
+    add("bundle", type=Path, metavar="BUNDLE", help="the folder that `quadring compile` wrote")
     add_inputs(parser)
     add("--float", type=Path, required=True, metavar="MODEL.onnx", help="the file to compare with")
-    add("-o", dest="page", type=Path, metavar="PAGE.html", help="default: NAME.compare.html, here")
+    add(
+        "-o",
+        dest="page",
+        type=Path,
+        metavar="PAGE.html",
+        help="the HTML page to write (default: NAME.compare.html in the current folder)",
+    )
     add("--json", action="store_true", help="print the figures as JSON")
 
 

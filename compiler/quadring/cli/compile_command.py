@@ -1,4 +1,4 @@
-"""Compile an ONNX model into a bundle."""
+"""Compile an ONNX model into a bundle, the folder that the dies load."""
 
 import argparse
 from collections.abc import Mapping
@@ -25,8 +25,8 @@ _WORST_LAYERS = 3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL.onnx")
-    add("-o", dest="bundle", type=Path, required=True, metavar="BUNDLE", help="folder to write")
+    add("model", type=Path, metavar="MODEL.onnx", help="the model to compile")
+    add("-o", dest="bundle", type=Path, required=True, metavar="BUNDLE", help="the folder to write")
     add_calibration_options(parser)
     add(
         "-O",
@@ -34,9 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         choices=LEVELS,
         default=2,
-        help="0: whole tensors, a subnet an anchor; 1: fused; 2: streamed and balanced (default)",
+        help="0 stores every tensor whole; 1 fuses layers to save SRAM; 2, the default, also "
+        "streams rows between the dies and balances their work",
     )
-    add("--dump", type=Path, metavar="FOLDER", help="write what each pass leaves")
+    add("--dump", type=Path, metavar="FOLDER", help="write each pass's result there, as text")
     add_machine_options(parser)
     add_graph_options(parser)
     add("--no-host-ops", action="store_true", help="refuse operators that the dies cannot run")
@@ -49,7 +50,7 @@ def _error_summary(report: Mapping[str, Any]) -> list[str]:
     worst = sorted(errors, key=lambda each: -each["own"])[:_WORST_LAYERS]
     method = report["calibration_method"]
     return [
-        f"Ranges by {method}." if method else "The model brings its own scales.",
+        f"Calibrated by the method {method}." if method else "The model brings its own scales.",
         f"On the calibration inputs, the results are {report['output_error']:.1%} from float, as "
         "the ONNX file computes it.",
         "These layers add the most error:",
@@ -58,14 +59,14 @@ def _error_summary(report: Mapping[str, Any]) -> list[str]:
 
 
 def _level_summary(report: Mapping[str, Any]) -> list[str]:
-    lines = ["level  subnets  boundary bytes  sync variables    interval     latency"]
+    lines = ["level  subnets  boundary bytes  syncs/counters    interval     latency"]
     for row in report["levels"]:
         mark = "*" if row["level"] == report["level"] else " "
         sizes = f"-O{row['level']}{mark}   {row['subnets']:7}  {row['boundary_bytes']:14,}"
         if "shortfall" in row:
             lines.append(f"{sizes}  {row['shortfall']}")
         else:
-            variables = f"{row['virtual_sync_variables']} in {row['sync_variables']}"
+            variables = f"{row['virtual_sync_variables']}/{row['sync_variables']}"
             cycles = f"{row['predicted_interval']:10,}  {row['predicted_latency']:10,}"
             lines.append(f"{sizes}  {variables:>14}  {cycles}")
     return lines

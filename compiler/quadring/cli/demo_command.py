@@ -1,4 +1,4 @@
-"""Drive a picture through the camera's pins and the dies, and draw its boxes."""
+"""Drive an image through the camera's pins and the dies, and draw its boxes."""
 
 import argparse
 from pathlib import Path
@@ -25,10 +25,23 @@ EXAMPLES = """examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", type=Path, metavar="MODEL.onnx", help="default: a small detector of shapes")
-    add("--image", type=Path, metavar="IMAGE", help="default: a generated picture of shapes")
-    add("-o", dest="folder", type=Path, default="demo", metavar="OUT", help="default: demo")
-    add("--on", choices=TARGETS, default="rtl", help="what runs it (default: rtl)")
-    add("--score", type=float, default=0.25, metavar="S", help="the least score shown (0.25)")
+    add("--image", type=Path, metavar="IMAGE", help="default: a generated image of shapes")
+    add(
+        "-o",
+        dest="folder",
+        type=Path,
+        default="demo",
+        metavar="OUT",
+        help="the folder to write (default: demo)",
+    )
+    add("--on", choices=TARGETS, default="rtl", help="the machine model, or the RTL (default: rtl)")
+    add(
+        "--score",
+        type=float,
+        default=0.25,
+        metavar="S",
+        help="hide boxes that score less (default: 0.25)",
+    )
     add_calibration_options(parser)
     add_graph_options(parser)
     add_machine_options(parser)

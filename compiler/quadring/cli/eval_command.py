@@ -19,9 +19,9 @@ FORMAT_VERSION = 1
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bundle", type=Path, metavar="BUNDLE")
+    add("bundle", type=Path, metavar="BUNDLE", help="the folder that `quadring compile` wrote")
     add("folder", type=Path, metavar="FOLDER", help="holds images/ and labels/, in YOLO's format")
-    add("--float", type=Path, metavar="MODEL.onnx", help="the model to compare the bundle with")
+    add("--float", type=Path, metavar="MODEL.onnx", help="the file to compare the bundle with")
     add("--limit", type=int, metavar="N", help="take only the first N images")
     add("--json", action="store_true", help="print the figures as JSON")
 

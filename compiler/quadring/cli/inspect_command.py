@@ -21,7 +21,7 @@ EXAMPLES = """examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL.onnx")
+    add("model", type=Path, metavar="MODEL.onnx", help="the model to inspect")
     add("--sha256", metavar="HEX", help="fail unless the file has this digest")
     add("--json", action="store_true", help="print everything, node by node, as JSON")
     add_graph_options(parser)

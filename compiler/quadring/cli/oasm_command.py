@@ -1,4 +1,4 @@
-"""Assemble, disassemble or run an OASM program."""
+"""Assemble, disassemble or run a program in OASM, the language of a die's sequencer."""
 
 import argparse
 import json
@@ -22,14 +22,16 @@ _WORD = re.compile(r"(0[xX])?[0-9a-fA-F]{8}")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     for name, summary in (
-        ("asm", "text in; one hex word a line out"),
-        ("disasm", "hex words in; text out"),
-        ("run", "hex words in; a JSON list of [cycle, pin, level] out"),
+        ("asm", "turn text into hex words, one per line"),
+        ("disasm", "turn hex words into text"),
+        ("run", "run hex words, and print each edge as [cycle, pin, level] in a JSON list"),
     ):
         action = actions.add_parser(name, help=summary, description=summary)
         action.add_argument("file", type=Path, metavar="FILE")
-    action.add_argument("--on", choices=TARGETS, default="model", help="what runs it")
-    action.add_argument("--cycles", type=int, metavar="N", help="stop a looping program here")
+    action.add_argument(
+        "--on", choices=TARGETS, default="model", help="a Python model, or the RTL (default: model)"
+    )
+    action.add_argument("--cycles", type=int, metavar="N", help="stop after this many cycles")
 
 
 def _words(text: str) -> list[tuple[int, int]]:

@@ -51,19 +51,28 @@ def add_graph_options(parser: argparse.ArgumentParser) -> None:
         help="cut the graph at these tensors",
     )
     add(
-        "--kernels", type=register_file, metavar="FILE.py", help="run a file that registers kernels"
+        "--kernels",
+        type=register_file,
+        metavar="FILE.py",
+        help="run a file that registers kernels, which are your own code for operators",
     )
 
 
 def add_machine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--dies", type=int, default=Machine().dies, metavar="N", help="1, 2 or 4 (the default)")
+    add(
+        "--dies",
+        type=int,
+        default=Machine().dies,
+        metavar="N",
+        help="how many dies: 1, 2 or 4 (default: 4)",
+    )
     add(
         "--machine",
         type=list_of(_size, "bank_depth=4096,uops=1024"),
         default=(),
         metavar="SIZE=N,...",
-        help=f"other RAM sizes: {', '.join(RAM_SIZES)}",
+        help=f"change the sizes of a die's RAMs: {', '.join(RAM_SIZES)}",
     )
 
 
@@ -78,11 +87,23 @@ def add_calibration_options(parser: argparse.ArgumentParser) -> None:
         "--calibrate",
         type=Path,
         metavar="FOLDER|FILE.npy",
-        help="images, or model inputs stacked on the first axis; a QDQ model needs none",
+        help="typical images, or model inputs stacked on the first axis, to learn each tensor's "
+        "range from; a model that is already quantised needs none",
     )
-    add("--method", choices=METHODS, default="auto", help="how calibration chooses ranges")
-    add("--mean", type=levels, default=(0.0,), metavar="M", help="one value or three (default 0)")
-    add("--std", type=levels, default=(255.0,), metavar="S", help="input = (pixel - M) / S (255)")
+    add(
+        "--method",
+        choices=METHODS,
+        default="auto",
+        help="how calibration chooses ranges (default: auto)",
+    )
+    add(
+        "--mean",
+        type=levels,
+        default=(0.0,),
+        metavar="M",
+        help="an image becomes (pixel - M) / S; give one value or three (default: 0)",
+    )
+    add("--std", type=levels, default=(255.0,), metavar="S", help="see --mean (default: 255)")
     add("--bgr", action="store_true", help="the model takes blue first")
     add(
         "--fit",

@@ -1,4 +1,4 @@
-"""Run a bundle on the machine model or on the RTL."""
+"""Run a bundle on the machine model (a quick Python model of the dies) or on the RTL."""
 
 import argparse
 import os
@@ -24,11 +24,27 @@ EXAMPLES = """examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bundle", type=Path, metavar="BUNDLE")
+    add("bundle", type=Path, metavar="BUNDLE", help="the folder that `quadring compile` wrote")
     add_inputs(parser)
-    add("-o", dest="folder", type=Path, required=True, metavar="OUT", help="folder for results")
-    add("--on", choices=TARGETS, default="model", help="what runs it (default: model)")
-    add("--check", action="store_true", help="fail unless the RTL's results equal the model's")
+    add(
+        "-o",
+        dest="folder",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="the folder for the results",
+    )
+    add(
+        "--on",
+        choices=TARGETS,
+        default="model",
+        help="the machine model, or the RTL (default: model)",
+    )
+    add(
+        "--check",
+        action="store_true",
+        help="fail unless the RTL's results equal the machine model's",
+    )
     add("--camera", action="store_true", help="send the images through the camera's DVP pins")
     add(
         "--camera-format",

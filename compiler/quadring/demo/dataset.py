@@ -1,4 +1,4 @@
-"""Writes the demo's detector, with generated pictures to calibrate it and to measure it on."""
+"""Writes the demo's detector, with generated images to calibrate it and to measure it on."""
 
 import argparse
 import shutil
@@ -30,7 +30,9 @@ def write_dataset(folder: Path, count: int = _HELD_OUT) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m quadring.demo.dataset", description=__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    parser.add_argument("--count", type=int, default=_HELD_OUT, metavar="N", help="held-out ones")
+    parser.add_argument(
+        "--count", type=int, default=_HELD_OUT, metavar="N", help="how many images to measure it on"
+    )
     options = parser.parse_args()
     write_dataset(options.folder, options.count)
 

@@ -43,14 +43,14 @@ def facts(demo: Demo) -> dict[str, str]:
     port = f"the camera's pins, as {report['camera']}" if report["camera"] else "the stream port"
     host = len(compiled["host_ops"])
     found = {
-        "Picture": f"{demo.picture.width}x{demo.picture.height}, through {port}",
+        "Image": f"{demo.picture.width}x{demo.picture.height}, through {port}",
         "Network": f"{report['macs']:,} MACs in {len(compiled['layers'])} layers",
         "Dies": f"{demo.model.dies}, with {host or 'no'} operator{'s' * (host != 1)} on the host",
         "Interval": f"{report['predicted_interval']:,} cycles between streamed frames, predicted",
     }
     if frame.status == "completed" and frame.end_cycle and frame.start_cycle is not None:
         cycles = frame.end_cycle - frame.start_cycle
-        found["RTL"] = f"{cycles:,} cycles, from the picture's start to the last result"
+        found["RTL"] = f"{cycles:,} cycles, from the image's start to the last result"
         found["Check"] = "the RTL's result equals the machine model's, bit for bit"
     return found
 

@@ -104,7 +104,7 @@ def run_demo(
     if settings.get("calibrate") is None:
         settings = settings | {"calibrate": _views(picture) if model else calibration_scenes()}
         if model:
-            tell("With no --calibrate, ranges come from views of the picture, and suit only it.")
+            tell("With no --calibrate, ranges come from crops of this image, and suit only it.")
     compiled = quadring.compile(path, progress=True, **settings)
 
     where = "the RTL, which Verilator builds on first use" if on == "rtl" else "the machine model"
@@ -113,7 +113,7 @@ def run_demo(
     try:
         run = compiled.run(source, on=on, camera=True, check=check, progress=True)
     except NotForCamera as error:
-        tell(f"{error.reason} The picture goes in through the stream port.")
+        tell(f"{error.reason} The image goes in through the tensor port.")
         run = compiled.run(source, on=on, check=check, progress=True)
 
     names = class_names(path)

@@ -112,7 +112,7 @@ def start_sequence(
     yield from _expect_each("SRAM_WORDS", [machine.sram_words] * count, "SRAM of another size")
     yield _write_each("CONTROL", [0] * count)
     yield ring_writes(RING_COMMAND=RING_COMMAND.pack(retry=1))
-    yield _await_state(RingState.STOPPED, "the ring does not stop")
+    yield _await_state(RingState.STOPPED, "the ring of dies does not stop")
 
     for target in LoadTarget:
         images = [die.memories[target] for die in bundle.dies]

@@ -117,10 +117,10 @@ DIE_REPORT = layout(
     Field("epoch", EPOCH_BITS, "that of the latest command"),
     Field("flushed", 1, "the engines and the link are in reset"),
     Field("up", 1, "the link has trained and the program runs"),
-    Field("cause", CAUSE_BITS, "the epoch's first fault; see `FaultCause`"),
+    Field("cause", CAUSE_BITS, "the link epoch's first fault; see `FaultCause`"),
     Field("wants_swap", 1, "the descriptor banks wait to be swapped"),
     Field("unused", 1, "the die has no UOPs"),
-    Field("issued_frames", FRAME_BITS, "frames of this epoch whose every UOP has issued"),
+    Field("issued_frames", FRAME_BITS, "frames of this link epoch whose every UOP has issued"),
     Field("camera_frames", FRAME_BITS, "frames that the camera has stored since reset"),
 )
 
@@ -129,7 +129,7 @@ WRITE_PERMIT = layout(
     "What a DMA writer may write.",
     Field("first", ADDRESS_BITS, "the lowest address"),
     Field("limit", ADDRESS_BITS + 1, "the first address beyond"),
-    Field("epoch", EPOCH_BITS, "a job that was taken in another epoch writes nothing"),
+    Field("epoch", EPOCH_BITS, "a job that was taken in another link epoch writes nothing"),
     Field("aborted", 1, "the frames in flight are aborted, so nothing"),
 )
 
@@ -137,7 +137,7 @@ SLOT_OWNER = layout(
     "slot_owner",
     "Whose packet a receiver's slot holds.",
     Field("frame", FRAME_BITS, "the header's frame"),
-    Field("epoch", EPOCH_BITS, "the header's epoch"),
+    Field("epoch", EPOCH_BITS, "the header's link epoch"),
 )
 
 ENUMS = (FaultCause, FrameState, RingState, FrameEventKind)

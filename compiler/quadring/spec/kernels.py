@@ -68,9 +68,9 @@ TILE_JOB = layout(
     "tile_job",
     "The tiles of one pass, which are 16 tokens of one group of K or V.",
     Field("values", 1, "V, after a run of tiles of ones that sums the weights; otherwise K"),
-    Field("base", ADDRESS_BITS, "address of the ring of the head's first group"),
-    Field("plane_words", ADDRESS_BITS, "words in one group's ring"),
-    Field("offset", ADDRESS_BITS, "where the first token lies in that ring"),
+    Field("base", ADDRESS_BITS, "address of the ring buffer of the head's first group"),
+    Field("plane_words", ADDRESS_BITS, "words in one group's ring buffer"),
+    Field("offset", ADDRESS_BITS, "where the first token lies in that ring buffer"),
     Field("groups", GROUP_BITS, "groups in the head"),
     Field("tokens", TOKEN_BITS, "tokens"),
     Field("blocks", 3, "blocks of queries in the band"),
@@ -91,20 +91,20 @@ TAIL_BODY = layout(
     Field("source", DESCRIPTOR_BITS, "`COLLECT`: descriptors of the class logits, then the boxes"),
     Field("destination", DESCRIPTOR_BITS, "`MERGE`: descriptor of the results, `rows` of them"),
     Field("store", ADDRESS_BITS, "address of the replay store: `keep + 1` slots"),
-    Field("keep", RANK_BITS, "anchors that survive stage one"),
+    Field("keep", RANK_BITS, "anchor points that survive stage one"),
     Field("classes", CLASS_BITS, "classes"),
-    Field("first_anchor", ANCHOR_BITS, "`COLLECT`: the number of the band's first anchor"),
-    Field("origin", 15, "`COLLECT`: the coordinate of the level's first anchor"),
-    Field("step", 15, "`COLLECT`: the distance between anchors"),
+    Field("first_anchor", ANCHOR_BITS, "`COLLECT`: the number of the band's first anchor point"),
+    Field("origin", 15, "`COLLECT`: the coordinate of the level's first anchor point"),
+    Field("step", 15, "`COLLECT`: the distance between anchor points"),
     Field("table_address", ADDRESS_BITS, "`MERGE`: address of the table from logit to score"),
 )
 
 SLOT_HEADER = layout(
     "slot_header",
-    "The first word of a replay slot. The anchor's class logits follow, eight a word.",
+    "The first word of a replay slot. The anchor point's class logits follow, eight per word.",
     Field("box", 64, "left, top, right and bottom, 16 bits each"),
-    Field("best", 16, "the anchor's highest logit", signed=True),
-    Field("anchor", ANCHOR_BITS, "the anchor's number"),
+    Field("best", 16, "the anchor point's highest logit", signed=True),
+    Field("anchor", ANCHOR_BITS, "the anchor point's number"),
 )
 
 CANDIDATE = layout(
@@ -112,8 +112,8 @@ CANDIDATE = layout(
     "What the top-k heap ranks. The larger number wins, so indices are stored inverted.",
     Field("slot", RANK_BITS, "the replay slot, which never decides"),
     Field("inverted_class", CLASS_BITS, "the lower class wins"),
-    Field("inverted_anchor", ANCHOR_BITS, "before that, the lower anchor"),
-    Field("best", 16, "before that, the anchor's highest logit, plus 32768"),
+    Field("inverted_anchor", ANCHOR_BITS, "before that, the lower anchor point"),
+    Field("best", 16, "before that, the anchor point's highest logit, plus 32768"),
     Field("logit", 16, "before that, the logit, plus 32768"),
     Field("standing", 2, "before that: 0 for an empty place, 1 for a candidate, 2 once output"),
 )
@@ -145,8 +145,8 @@ CONSTANTS = {
     "TokenBits": (TOKEN_BITS, "bits in a count of tokens"),
     "ReciprocalBits": (RECIPROCAL_BITS, "fraction bits of the reciprocal of a sum of weights"),
     "WeightedMeanFractionBits": (WEIGHTED_MEAN_FRACTION_BITS, "fraction bits of attention's mean"),
-    "RankBits": (RANK_BITS, "bits in a count of kept anchors or results"),
-    "AnchorBits": (ANCHOR_BITS, "bits in an anchor's number"),
+    "RankBits": (RANK_BITS, "bits in a count of kept anchor points or results"),
+    "AnchorBits": (ANCHOR_BITS, "bits in an anchor point's number"),
     "ClassBits": (CLASS_BITS, "bits in a count of classes"),
 }
 LAYOUTS = (ATTENTION_BODY, PASS_JOB, TILE_JOB, SOFTMAX_JOB, TAIL_BODY, SLOT_HEADER, CANDIDATE)

@@ -10,7 +10,14 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Field:
-    """A run of bits, or a nested layout."""
+    """One field of a `layout`.
+
+    Attributes:
+        name: Its key in a packed or unpacked dictionary.
+        shape: Its width in bits, or a nested layout.
+        doc: What it means.
+        signed: Whether it is two's complement.
+    """
 
     name: str
     shape: int | Layout
@@ -79,4 +86,18 @@ class Layout:
 
 
 def layout(name: str, doc: str, *fields: Field) -> Layout:
+    """Describes a packed struct, so that it can be handled as a dictionary.
+
+    Args:
+        name: The struct's name.
+        doc: What it means.
+        *fields: Its fields, from bit 0 upwards.
+
+    Example:
+        ```python
+        control = layout("control", "A timer", Field("on", 1, "runs"), Field("step", 3, "per tick"))
+        assert control.pack(on=1, step=2) == 0b0101
+        assert control.unpack(0b0101) == {"on": 1, "step": 2}
+        ```
+    """
     return Layout(name, doc, fields)

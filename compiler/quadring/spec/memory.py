@@ -25,10 +25,11 @@ TENSOR_SHAPE = layout(
 
 DESCRIPTOR = layout(
     "descriptor",
-    "A view of a ring of rows. Row `y` of frame `f` lies in slot `(f * height + y) mod ring_rows`.",
+    "A view of a ring buffer of rows. "
+    "Row `y` of frame `f` lies in slot `(f * height + y) mod ring_rows`.",
     Field("valid", 1, "the entry is in use"),
     Field("base", ADDRESS_BITS, "address of the view's first group"),
-    Field("ring_rows", ROW_BITS, "slots in the ring"),
+    Field("ring_rows", ROW_BITS, "slots in the ring buffer"),
     Field("frame_step", ROW_BITS, "`height mod ring_rows`"),
     Field("shape", TENSOR_SHAPE, "the view's shape"),
 )
@@ -37,7 +38,7 @@ DESCRIPTOR_ENTRY = layout(
     "descriptor_entry",
     "A descriptor as the host loads it.",
     Field("descriptor", DESCRIPTOR, "what the die keeps"),
-    Field("ring", 16, "which of the die's rings it views, for the bundle's static check"),
+    Field("ring", 16, "which of the die's ring buffers it views, for the bundle's static check"),
 )
 
 LOOKUP = layout(
@@ -53,15 +54,15 @@ CURSOR = layout(
     "cursor",
     "The descriptor bank's answer.",
     Field("valid", 1, "the descriptor exists and is in use; if not, the other fields are zero"),
-    Field("base", ADDRESS_BITS, "address of the wanted group's ring"),
-    Field("plane_words", ADDRESS_BITS, "words in one group's ring"),
-    Field("offset", ADDRESS_BITS, "where the wanted row starts in that ring"),
+    Field("base", ADDRESS_BITS, "address of the wanted group's ring buffer"),
+    Field("plane_words", ADDRESS_BITS, "words in one group's ring buffer"),
+    Field("offset", ADDRESS_BITS, "where the wanted row starts in that ring buffer"),
     Field("shape", TENSOR_SHAPE, "the view's shape"),
 )
 
 DMA_JOB = layout(
     "dma_job",
-    "A walk over rings. Word `i` of plane `p` is at "
+    "A walk over ring buffers. Word `i` of plane `p` is at "
     "`base + p * plane_words + (offset + i) mod plane_words`.",
     Field("base", ADDRESS_BITS, "address of the first plane"),
     Field("plane_words", ADDRESS_BITS, "words in a plane"),

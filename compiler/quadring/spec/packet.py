@@ -59,7 +59,7 @@ HEADER = layout(
     "A packet's first flit.",
     Field("route", ROUTE, "source and destinations"),
     Field("epoch", EPOCH_BITS, "the link's epoch; a packet of another is dropped"),
-    Field("sequence_number", SEQUENCE_BITS, "packets before this one on this link and channel"),
+    Field("sequence_number", SEQUENCE_BITS, "packets before this one on this link and `vc`"),
     Field("descriptor", DESCRIPTOR_BITS, "the tensor on every destination"),
     Field("frame", FRAME_BITS, "frame number"),
     Field("row", ROW_BITS, "the band's first row"),
@@ -90,9 +90,9 @@ STORED_PACKET = layout(
 LINK_STATUS = layout(
     "link_status",
     "The `LINK_STATUS` register. On a link at rest, all but `trained` is zero.",
-    Field("credits_owed", VCS * CREDIT_BITS, "for each channel, credits that the next die holds"),
+    Field("credits_owed", VCS * CREDIT_BITS, "credits at the next die, by virtual channel"),
     Field("slots_held", VCS * VC_SLOTS, "a bit for each of this die's slots that is in use"),
-    Field("trained", 1, "a packet has arrived in this epoch, and the probe's credit is back"),
+    Field("trained", 1, "a packet has arrived in this link epoch, and the probe's credit is back"),
 )
 
 assert HEADER.width == TRAILER.width == WORD_BITS

@@ -17,6 +17,8 @@ HARDWARE_VERSION = 1
 
 
 class Access(StrEnum):
+    """What reads and writes do to a `Register`."""
+
     READ_ONLY = "RO"
     READ_WRITE = "RW"
     WRITE_ONLY = "WO"
@@ -42,7 +44,17 @@ LOAD_ENTRY_BITS = {
 
 @dataclass(frozen=True)
 class Register:
-    """A 32-bit register. One that is `locked` refuses writes while the die runs."""
+    """A 32-bit register.
+
+    Attributes:
+        name: Its key in a register model.
+        offset: Its address, in bytes.
+        access: What reads and writes do to it.
+        doc: What it means.
+        fields: Its `layout`, if it is not one 32-bit value.
+        locked: Whether it refuses writes while a die runs.
+        reset: Its value after reset.
+    """
 
     name: str
     offset: int

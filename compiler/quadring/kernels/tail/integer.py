@@ -64,7 +64,7 @@ class TopK(KernelLayer):
                 and np.all(level.classes.scale == logit_scale)
                 for level in self.levels
             ),
-            "an anchor lies outside 15 bits": all(
+            "an anchor point lies outside 15 bits": all(
                 0 <= value < 1 << 15 for each in self.levels for value in (each.origin, each.step)
             ),
             "its output is not a table": (output.channels, output.width, output.bits) == (6, 1, 16),

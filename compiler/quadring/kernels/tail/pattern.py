@@ -17,7 +17,9 @@ from quadring.onnx_import.translation import Translation, require
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.kernels import MAX_ANCHORS, MAX_CLASSES, MAX_KEPT
 
-_MISMATCH = "it does not decode box distances and keep the best anchors, then the best classes"
+_MISMATCH = (
+    "it does not decode box distances and keep the best anchor points, then the best classes"
+)
 _RAISED = 4.0  # a logit that stands out from zeros
 
 
@@ -98,7 +100,7 @@ class _Outline:
         boxes, classes = self._sort_channels(region)
         require(len({each.stop - each.first for each in classes}) == 1, _MISMATCH)
         anchors = sum(math.prod(region.shapes[each.root][2:]) for each in classes)
-        require(anchors <= MAX_ANCHORS, f"there are at most {MAX_ANCHORS} anchors")
+        require(anchors <= MAX_ANCHORS, f"there are at most {MAX_ANCHORS} anchor points")
         count = classes[0].stop - classes[0].first
         require(count <= MAX_CLASSES, f"there are at most {MAX_CLASSES} classes")
 
@@ -119,7 +121,7 @@ class _Outline:
         grid = np.array([(level.origin, level.step) for level in levels]) / operation.pitch
         require(
             grid.min() >= 0 and grid.max() < 1 << 15 and np.allclose(grid, np.rint(grid)),
-            "its anchors do not lie on one grid",
+            "its anchor points do not lie on one grid",
         )
         translation.operations.append(operation)
         order = np.arange(COLUMNS * rows).reshape(1, COLUMNS, rows).swapaxes(1, 2)

@@ -13,7 +13,7 @@ from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, translates
 from quadring.onnx_import.views import View
 
-AS_TABLE = "a chain on one tensor is one table, in the layer before where possible"
+AS_TABLE = "part of a chain, whose table joins the layer before it where possible"
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:

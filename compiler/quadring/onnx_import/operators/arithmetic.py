@@ -13,7 +13,7 @@ from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 
-IN_A_CHAIN = "within a chain on one tensor, with scalars"
+IN_A_CHAIN = "only within a chain, and with scalars"
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Add": np.add,
@@ -39,8 +39,12 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "which may be one pixel or one channel",
     elementwise=True,
 )
-@translates("Div", "within a chain on one tensor, or by a constant a channel", elementwise=True)
-@translates("PRelu", "with one slope, a table; with one a channel, two layers", elementwise=True)
+@translates("Div", "within a chain, or by a constant for each channel", elementwise=True)
+@translates(
+    "PRelu",
+    "a table if it has one slope, and two layers if it has one per channel",
+    elementwise=True,
+)
 @translates("Max Min Pow Greater GreaterOrEqual Less LessOrEqual", IN_A_CHAIN, elementwise=True)
 def binary(translation: Translation, node: Node) -> View:
     """Of more than two operands, the result so far stands in for the output."""

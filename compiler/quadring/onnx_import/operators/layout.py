@@ -11,15 +11,15 @@ from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View, select_channels
 
 AS_VIEW = (
-    "a view, where the next layer is a Gemm or gets whole channels or regular grids of pixels; "
-    "two layers for any other order of a small map"
+    "a view if the next layer is a Gemm, or gets whole channels or regular grids of pixels. "
+    "Any other order takes two layers, and needs a small map"
 )
 
 
 # The attributes of Dropout matter only in training, and those of Cast only to 8-bit floats.
 @translates(
     "Identity Dropout Cast",
-    "no work; Cast only between float types",
+    "no work at all, but Cast must be between float types",
     "ratio seed to saturate round_mode",
     elementwise=True,
 )
@@ -112,7 +112,7 @@ def space_to_depth(translation: Translation, node: Node) -> View:
     return view.rearranged(planes.reshape(batch, -1, height // block, width // block))
 
 
-@translates("Concat", "a view, of maps of one size", "axis")
+@translates("Concat", "a view, if the maps have one size", "axis")
 def concatenate(translation: Translation, node: Node) -> View:
     views = [translation.stored(name) for name in node.proto.input]
     if len({view.size for view in views}) > 1:

@@ -23,7 +23,7 @@ from quadring.onnx_import.views import View
 
 @translates(
     "Conv",
-    "two-dimensional, with constant weights; groups other than depthwise run as dense weights",
+    "two-dimensional, with constant weights. Groups other than depthwise run as dense weights",
     f"group {WINDOW_ATTRIBUTES}",
 )
 def convolution(translation: Translation, node: Node) -> View:
@@ -45,7 +45,7 @@ def convolution(translation: Translation, node: Node) -> View:
 
 @translates(
     "ConvTranspose",
-    "strides that are powers of two; a convolution over the input with zeros between its pixels",
+    "a convolution over the input with zeros between its pixels. Strides must be powers of two",
     f"group output_padding output_shape {WINDOW_ATTRIBUTES}",
 )
 def transposed_convolution(translation: Translation, node: Node) -> View:
@@ -100,8 +100,8 @@ def _convolve(
 
 @translates(
     "Gemm MatMul",
-    "constant weights times a flattened map, each pixel's channels or any rows of a small map; "
-    "a convolution",
+    "a convolution. The weights must be constant, and must multiply a flattened map, "
+    "each pixel's channels, or any rows of a small map",
     "alpha beta transA transB",
 )
 def fully_connected(translation: Translation, node: Node) -> View:

@@ -24,8 +24,8 @@ _LINEAR = (
 
 @translates(
     "Pad",
-    "a constant around rows, columns and channels, or a crop; "
-    "zeros fold into a convolution, and a negative value into a maximum",
+    "a constant around rows, columns and channels, or a crop. "
+    "Zeros fold into a convolution, and a negative value folds into a maximum",
     "mode pads value",
 )
 def pad(translation: Translation, node: Node) -> View:

@@ -26,7 +26,11 @@ def _read(translation: Translation, node: Node) -> tuple[Parts, Axis, Axis]:
 
 
 # `storage_order` only concerns the indices, which are refused.
-@translates("MaxPool", "without the indices", f"ceil_mode storage_order {WINDOW_ATTRIBUTES}")
+@translates(
+    "MaxPool",
+    "a layer, without the output of indices",
+    f"ceil_mode storage_order {WINDOW_ATTRIBUTES}",
+)
 def max_pool(translation: Translation, node: Node) -> View:
     parts, down, across = _read(translation, node)
     size, window = (down.outputs, across.outputs), make_window(down, across)
@@ -35,7 +39,7 @@ def max_pool(translation: Translation, node: Node) -> View:
 
 @translates(
     "AveragePool",
-    f"up to {MEAN_MAX_TAPS} taps where padding is left out of the count",
+    f"a layer, whose window has at most {MEAN_MAX_TAPS} pixels if padding is not counted",
     f"ceil_mode count_include_pad {WINDOW_ATTRIBUTES}",
 )
 def average_pool(translation: Translation, node: Node) -> View:
@@ -61,7 +65,7 @@ def average_pool(translation: Translation, node: Node) -> View:
     return View.of(translation.emit(node, Kind.MEAN, parts, size=size, window=window))
 
 
-@translates("GlobalAveragePool GlobalMaxPool", "a map of any size")
+@translates("GlobalAveragePool GlobalMaxPool", "over a map of any size")
 def global_pool(translation: Translation, node: Node) -> View:
     view = translation.feature_map(node.input(0))
     return View.of(_reduce(translation, node, view, view.size))

@@ -13,7 +13,7 @@ from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
 from quadring.onnx_import.translation import REFUSALS, Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 
-_SUMMARY = "activations in int8 or uint8, with one scale; weights of any type and granularity"
+_SUMMARY = "activations are int8 or uint8 with one scale, and weights have any type and granularity"
 
 REFUSALS.update(
     dict.fromkeys(("DynamicQuantizeLinear", *INTEGER_LAYERS), f"its scales vary; {REQUANTIZE}")

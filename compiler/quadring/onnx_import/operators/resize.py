@@ -20,8 +20,8 @@ _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 # Nearest sampling has no use for the attributes of the other modes and of cropping.
 @translates(
     "Resize Upsample",
-    "nearest: a view if it repeats pixels by the same power of two both ways, "
-    "a layer if it picks a regular grid or the map is small",
+    "only in nearest mode. It is a view if it repeats pixels by the same power of two both ways, "
+    "and a layer if it picks a regular grid or the map is small",
     "mode scales axes coordinate_transformation_mode nearest_mode keep_aspect_ratio_policy "
     "antialias cubic_coeff_a exclude_outside extrapolation_value",
 )

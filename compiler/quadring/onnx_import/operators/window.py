@@ -93,7 +93,7 @@ def read_transposed_axes(node: Node, size: Pair, kernel: Pair) -> tuple[int, Axi
         if shape or auto_pad.startswith("SAME"):
             cut = whole - (shape[index - 2] if shape else length * stride)
             before = cut // 2 if auto_pad == "SAME_UPPER" else cut - cut // 2
-        require(0 <= before <= min(cut, reach), "its padding is negative or wider than its kernel")
+        require(0 <= before <= min(cut, reach), "its padding is negative or wider than its window")
         step = spacing // stride  # an axis of smaller stride skips the surplus zeros
         dilation, pad = dilations[index] * step, (reach - before) * step
         return Axis(length * spacing, kernel[index], step, dilation, pad, 0, whole - cut)

@@ -247,14 +247,14 @@
 #define QUADRING_CAMERA_CANVAS_Y_SHIFT 0xcu
 #define QUADRING_CAMERA_CANVAS_Y_MASK 0xfff000u
 
-/* RW: the picture's top left corner on the canvas */
+/* RW: the image's top left corner on the canvas */
 #define QUADRING_CAMERA_CORNER 0x10cu
 #define QUADRING_CAMERA_CORNER_X_SHIFT 0x0u
 #define QUADRING_CAMERA_CORNER_X_MASK 0xfffu
 #define QUADRING_CAMERA_CORNER_Y_SHIFT 0xcu
 #define QUADRING_CAMERA_CORNER_Y_MASK 0xfff000u
 
-/* RW: the picture's size on the canvas */
+/* RW: the image's size on the canvas */
 #define QUADRING_CAMERA_WINDOW 0x110u
 #define QUADRING_CAMERA_WINDOW_X_SHIFT 0x0u
 #define QUADRING_CAMERA_WINDOW_X_MASK 0xfffu

@@ -7,6 +7,13 @@ from quadring.spec.layout import Layout
 from quadring.spec.registers import DIE_STRIDE, REGISTERS, Register
 from quadring.spec.ring_registers import RING_BASE, RING_REGISTERS
 
+_INTRODUCTION = """\
+This page lists every constant, packed struct and register that the RTL and the compiler share. The
+[glossary](glossary.md) explains its terms. A host needs mainly the [dies' registers](#registers)
+and the [supervisor's](#ring-registers), which take only
+[whole, aligned accesses](architecture.md#the-hosts-ports). A register's access is RO (read-only),
+RW (read and write), WO (write-only) or W1C (writing 1 clears a bit)."""
+
 
 def _table(heading: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Iterator[str]:
     yield ""
@@ -42,7 +49,7 @@ def _registers(registers: Iterable[Register]) -> Iterator[str]:
 
 
 def reference_page() -> str:
-    lines = [f"<!-- {NOTICE} -->", "# Encodings and registers"]
+    lines = [f"<!-- {NOTICE} -->", "# Encodings and registers", "", _INTRODUCTION]
     for section in SECTIONS:
         lines += ["", f"## {section.title}"]
         if section.constants:
