@@ -1,8 +1,5 @@
 """The Quadring compiler: ONNX in, the streams that the dies execute out.
 
-    model = quadring.compile("detector.onnx", "detector.bundle", calibrate="photos/")
-    (frame,) = quadring.load("detector.bundle").run("street.jpg", on="rtl").frames
-
 The names in `__all__`, and `quadring.kernels`, are the stable interface. The rest may change.
 """
 
@@ -18,6 +15,7 @@ __all__ = [
     "Input",
     "QuadringError",
     "Run",
+    "Sequences",
     "compile",
     "load",
 ]
@@ -25,7 +23,7 @@ __all__ = [
 __version__: str
 
 if TYPE_CHECKING:
-    from quadring.api import Comparison, CompiledModel, Frame, Input, Run, compile, load
+    from quadring.api import Comparison, CompiledModel, Frame, Input, Run, Sequences, compile, load
 else:
     # Every simulation imports this package, and needs none of the compiler's libraries.
     def __getattr__(name: str) -> object:

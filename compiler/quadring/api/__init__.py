@@ -5,5 +5,6 @@ from quadring.api.model import CompiledModel, load
 from quadring.compare.result import Comparison
 from quadring.quantize.inputs import Input
 from quadring.run.results import Frame, Run
+from quadring.timing.release import Sequences
 
-__all__ = ["Comparison", "CompiledModel", "Frame", "Input", "Run", "compile", "load"]
+__all__ = ["Comparison", "CompiledModel", "Frame", "Input", "Run", "Sequences", "compile", "load"]

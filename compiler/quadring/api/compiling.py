@@ -62,6 +62,12 @@ def compile(
         sequences: Pin sequences for each die to run around every frame.
         dump: A folder for what each pass leaves, as text.
         progress: Shows progress on standard error, if that is a terminal.
+
+    Example:
+        ```python
+        model = quadring.compile("shapes/detector.onnx", calibrate="shapes/calibration", dies=1)
+        model.save("one-die.bundle")
+        ```
     """
     if save_to is not None:
         check_destination(Path(save_to))

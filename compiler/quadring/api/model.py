@@ -36,14 +36,17 @@ class CompiledModel:
 
     @property
     def input_name(self) -> str:
+        """The input's name in the ONNX file."""
         return self._interface.input.name
 
     @property
     def input_shape(self) -> tuple[int, ...]:
+        """The shape of one input, as the ONNX file takes it."""
         return tuple(self._interface.input.shape)
 
     @property
     def output_names(self) -> tuple[str, ...]:
+        """The keys of each frame's `outputs`."""
         return self._interface.output_names
 
     @property
@@ -53,6 +56,7 @@ class CompiledModel:
 
     @property
     def dies(self) -> int:
+        """The number of dies that it was compiled for."""
         return self._bundle.machine.dies
 
     @property
@@ -99,6 +103,12 @@ class CompiledModel:
             waves: On the RTL, an FST file to record to.
             wave_cycles: The cycles to record, if not all.
             progress: Shows progress on standard error, if that is a terminal.
+
+        Example:
+            ```python
+            (frame,) = quadring.load("shapes.bundle").run("shapes/images/000.png").frames
+            print(frame.outputs["detections"].shape)
+            ```
         """
         if save_to is None and not keep_outputs:
             raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
@@ -145,6 +155,12 @@ class CompiledModel:
             float_model: The ONNX file that the bundle was compiled from.
             save_to: An HTML file to write the page to, which is checked before the work starts.
             progress: Shows progress on standard error, if that is a terminal.
+
+        Example:
+            ```python
+            model = quadring.load("shapes.bundle")
+            print(model.compare("shapes/images", "shapes/detector.onnx").detections["agreement"])
+            ```
         """
         from quadring.compare.measure import compare_bundle  # slow to import
 
@@ -157,7 +173,16 @@ class CompiledModel:
 
 
 def load(bundle: AnyPath) -> CompiledModel:
-    """Reads a bundle's folder. Raises `QuadringError` if it is damaged or of another format."""
+    """Reads a bundle. Raises `QuadringError` if it is damaged or of another format.
+
+    Args:
+        bundle: The bundle's folder.
+
+    Example:
+        ```python
+        print(quadring.load("shapes.bundle").input_shape)
+        ```
+    """
     return CompiledModel(read_bundle(Path(bundle)))
 
 

@@ -30,10 +30,15 @@ if TYPE_CHECKING:  # each stage imports this module
 
 
 class Kernel(ABC):
-    """Finds groups of ONNX nodes. `register` offers it to the compiler."""
+    """Finds groups of ONNX nodes to replace. `register` offers it to the compiler.
 
-    title: ClassVar[str]  # for messages, as in "it does not fit the attention kernel"
-    start: ClassVar[str]  # the ONNX operator at which `match` is tried
+    Attributes:
+        title: What messages call it, as in "it does not fit the attention kernel".
+        start: The operator at whose nodes `match` is tried.
+    """
+
+    title: ClassVar[str]
+    start: ClassVar[str]
 
     @abstractmethod
     def match(self, source: SourceGraph, node: Node) -> Match | None:
@@ -42,13 +47,21 @@ class Kernel(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """Nodes with a kernel's outline. `translate` gives the last one's view, or is `Unsupported`."""
+    """Nodes that have a kernel's outline.
+
+    Attributes:
+        title: What messages call the kernel.
+        nodes: The nodes to replace, in an order that computes.
+        translate: Returns the last node's view, or raises `Unsupported`.
+        ends_graph: Whether only the host can read the result.
+        blamed: The node that a refusal names, if not the first.
+    """
 
     title: str
-    nodes: tuple[Node, ...]  # in an order that computes
+    nodes: tuple[Node, ...]
     translate: Callable[[Translation], View]
-    ends_graph: bool = False  # only the host can read its output
-    blamed: Node | None = None  # the node that a refusal names, if not the first
+    ends_graph: bool = False
+    blamed: Node | None = None
 
     @property
     def output(self) -> str:

@@ -29,7 +29,14 @@ def walk_back(
 
 
 class Region:
-    """Runs nodes in onnxruntime, in float32 whatever the model's own precision or rounding."""
+    """Runs nodes in onnxruntime, in float32 whatever the model's own precision or rounding.
+
+    Args:
+        source: The graph that they belong to.
+        nodes: The nodes to run.
+        inputs: The names of the values that you will give.
+        outputs: The names of the values to compute.
+    """
 
     def __init__(
         self,

@@ -24,15 +24,18 @@ _KernelType = TypeVar("_KernelType", bound=type[Kernel])
 
 
 def register(kernel: _KernelType) -> _KernelType:
-    """A class decorator: every later compile in this process tries the kernel.
+    """A class decorator that makes every later compile in this process try the kernel.
 
     It goes before the built-in kernels and operators, and replaces an earlier one of its title.
 
+    Example:
+        ```python
         @register
         class L2Pool(Kernel):
             title, start = "L2 pooling", "LpPool"
 
             def match(self, source, node): ...
+        ```
     """
     is_kernel = isinstance(kernel, type) and issubclass(kernel, Kernel)
     if not (is_kernel and hasattr(kernel, "title") and hasattr(kernel, "start")):

@@ -118,6 +118,7 @@ def _checked(window: Window, layer: Layer) -> Window:
 
 
 def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
+    """Lays out an integer `layer` for the compute engine. `stored` says how each tensor is kept."""
     opcode, window, tiles = Opcode[layer.kind.name], layer.window, b""
     if layer.kind != Kind.CONV:
         sources = tuple(GroupView.of(segment, stored[segment.tensor]) for segment in layer.inputs)

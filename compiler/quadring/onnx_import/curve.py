@@ -14,11 +14,24 @@ UNBOUNDED: Interval = (-np.inf, np.inf)
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`function` of the values of `operands`; with no operands, of the argument itself."""
+    """An elementwise function, which the dies compute from a table.
+
+    Attributes:
+        function: Takes the values of `operands`, or the argument itself if there are none.
+        operands: Other curves of the same argument.
+        clamp: The bounds, if the function is only a clamp.
+
+    Example:
+        ```python
+        import numpy as np
+
+        squared_sine = Curve(np.sin).then(Curve(np.square))
+        ```
+    """
 
     function: Callable[..., np.ndarray]
     operands: tuple[Curve, ...] = ()
-    clamp: Interval | None = None  # set if the curve does nothing but clamp
+    clamp: Interval | None = None
 
     def __call__(self, argument: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):

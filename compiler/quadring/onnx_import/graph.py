@@ -31,7 +31,19 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Window:
-    """Pairs are (down, across). The output's size implies the padding below and to the right."""
+    """The pixels that a convolution or a pool reads. Each pair is (down, across).
+
+    Attributes:
+        kernel: The window's size, in taps.
+        stride: The pixels between windows.
+        dilation: The pixels between taps.
+        pad: The padding above and to the left. The output's size implies the rest.
+
+    Example:
+        ```python
+        halving = Window(kernel=(3, 3), stride=(2, 2), pad=(1, 1))
+        ```
+    """
 
     kernel: tuple[int, int] = (1, 1)
     stride: tuple[int, int] = (1, 1)

@@ -75,6 +75,14 @@ def translates(
 
 
 def require(condition: object, reason: str) -> None:
+    """Raises `Unsupported` with `reason`, which is a clause, unless `condition` holds.
+
+    Example:
+        ```python
+        size = 5
+        require(size % 2 == 1, "its size is even")
+        ```
+    """
     if not condition:
         raise Unsupported(reason)
 
@@ -236,6 +244,7 @@ class Translation:
         return name != next(iter(self.views))
 
     def constant(self, name: str) -> np.ndarray:
+        """The array of a value that must be constant."""
         require(name in self.source.constants, f"it needs {name} to be a constant")
         return self.source.constants[name]
 
@@ -256,9 +265,16 @@ class Translation:
         role: str = "",
         **fields: Any,
     ) -> Part:
-        """Appends an operation, and returns its output. `fields` are those of `FloatOperation`.
+        """Appends an operation, and returns its output.
 
-        A `role` names a map that is only a step towards the node's output.
+        Args:
+            node: The ONNX node that it is part of.
+            kind: How it combines its inputs.
+            inputs: The parts of stored maps that it reads.
+            size: The output's rows and columns, if they are not the input's.
+            grid: The output's scale and zero point, if the file fixes them.
+            role: A name for a map that is only a step towards the node's output.
+            **fields: Such as `weights`, `bias`, `activation`, `window`, or `other` for a product.
         """
         dense = kind is Kind.CONV
         channels = len(fields["weights"]) if dense else sum(part.channels for part in inputs)

@@ -30,7 +30,7 @@ def run_graph(graph: IntegerGraph, stored_input: np.ndarray) -> dict[str, Intege
 
 
 def run_layer(layer: AnyLayer, values: Values) -> Integers:
-    """The stored values of `layer.output`."""
+    """Computes the stored values of `layer.output`, from the stored `values` of tensors by name."""
     if not isinstance(layer, Layer):
         return layer.run(values)
     residual = read_segment(layer.residual, values) if layer.residual else None

@@ -1,5 +1,8 @@
 """OASM: the assembler, the sequencer's model, and the compiler from timed sequences to programs."""
 
+from typing import TYPE_CHECKING
+
+from quadring.lazy import on_first_use
 from quadring.timing.assembler import assemble, disassemble
 from quadring.timing.calls import OasmCall, words_of
 from quadring.timing.compiler import compile_to_oasm_calls
@@ -25,10 +28,16 @@ from quadring.timing.operations import (
     ttl_on,
 )
 
+if TYPE_CHECKING:
+    from quadring.timing.release import Sequences
+else:  # it imports the scheduler
+    __getattr__ = on_first_use(__name__, Sequences="release")
+
 __all__ = [
     "Channel",
     "Morphism",
     "OasmCall",
+    "Sequences",
     "TimingError",
     "assemble",
     "await_issue",

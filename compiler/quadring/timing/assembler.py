@@ -119,6 +119,14 @@ def statements(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def assemble(text: str) -> list[int]:
+    """Turns OASM `text` into instruction words. An error names its line.
+
+    Example:
+        ```python
+        (word,) = assemble("AMK - TTL 1.0 $01")
+        assert assemble(disassemble(word)) == [word]
+        ```
+    """
     labels: dict[str, int] = {}
     lines: list[tuple[int, list[str]]] = []
     for number, tokens in statements(text):

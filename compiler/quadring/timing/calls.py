@@ -96,6 +96,8 @@ _FUNCTIONS: dict[str, Callable[..., list[str]]] = {
 
 
 class OasmCall(NamedTuple):
+    """One step of a die's program, as a function's name and arguments. `words` assembles it."""
+
     function: str
     args: tuple[int, ...]
 
@@ -113,6 +115,6 @@ def _assembled(call: OasmCall) -> tuple[int, ...]:
 
 
 def words_of(calls: Iterable[OasmCall], loop: bool = False) -> list[int]:
-    """A die's whole program: it ends by starting again, or by holding for good."""
+    """Assembles a die's `calls` into a program, which starts again if `loop`, and else holds."""
     ending = assemble("CLO P PTR 0" if loop else "CLO H RSM 0")
     return [*(word for call in calls for word in call.words), *ending]

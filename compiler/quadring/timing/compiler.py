@@ -30,9 +30,18 @@ def compile_to_oasm_calls(
 def compile_to_oasm_calls(
     morphism: Morphism, verbose: bool = False, return_events: bool = False
 ) -> DieCalls | DieEvents:
-    """The calls of each die that the morphism uses, or with `return_events` its placed events.
+    """Compiles a morphism into the calls of each die that it uses.
 
-    `verbose` prints what each pass has decided, on standard error.
+    Args:
+        morphism: What to compile.
+        verbose: Prints what each pass has decided, on standard error.
+        return_events: Returns each die's placed events instead of its calls.
+
+    Example:
+        ```python
+        calls = compile_to_oasm_calls(ttl_init(pin(0, 0)) >> pulse(pin(0, 0), 100))
+        program = words_of(calls[0])
+        ```
     """
 
     def show(title: str, details: str = "") -> None:
@@ -44,7 +53,7 @@ def compile_to_oasm_calls(
     events = extract(morphism)
     show("1. Extract and merge", "{call}")
     epochs = analyse(events, morphism.duration)
-    show("2. Costs and epochs", "{cost} cycles, epoch {epoch}, offset {offset}")
+    show("2. Costs and timing epochs", "{cost} cycles, epoch {epoch}, offset {offset}")
     place(epochs)
     show("3. Place", "offset {offset}, first word at {start}")
     validate(epochs)

@@ -15,7 +15,10 @@ class TimingError(QuadringError):
 
 @dataclass(frozen=True, order=True)
 class Channel:
-    """Something on a die that does one thing at a time. `pin` and `engine` make the usual ones."""
+    """A timing channel: something on a die that does one thing at a time.
+
+    `pin` and `engine` make the usual ones.
+    """
 
     die: int
     kind: str
@@ -114,7 +117,14 @@ def identity(cycles: int = 0) -> Morphism:
 
 
 def sequence(parts: Iterable[Morphism]) -> Morphism:
-    """`>>` over any number of parts."""
+    """Joins any number of `parts` with `>>`.
+
+    Example:
+        ```python
+        burst = sequence(pulse(pin(0, 0), 10) >> identity(90) for _ in range(3))
+        assert burst.duration == 300
+        ```
+    """
     now, atoms = 0, []
     needs: dict[Channel, frozenset[State]] = {}
     leaves: dict[Channel, State] = {}
@@ -133,7 +143,13 @@ def sequence(parts: Iterable[Morphism]) -> Morphism:
 
 
 def parallel(parts: Iterable[Morphism]) -> Morphism:
-    """`|` over any number of parts."""
+    """Joins any number of `parts` with `|`.
+
+    Example:
+        ```python
+        all_low = parallel(ttl_init(pin(0, index)) for index in range(4))
+        ```
+    """
     whole = Morphism()
     for part in parts:
         if shared := whole.channels & part.channels:

@@ -34,17 +34,18 @@ def _channel(die: int, kind: str, index: int = 0) -> Channel:
 
 
 def pin(die: int, index: int) -> Channel:
-    """One of a die's 32 output pins."""
+    """The timing channel of output pin `index` on `die`, which has 32 of them."""
     return _channel(die, "pin", _below(index, PINS, "A pin's number"))
 
 
 def engine(die: int, queue: Queue = Queue.COMPUTE) -> Channel:
+    """The timing channel of the engine that runs this `queue` on `die`."""
     return _channel(die, "engine", _below(queue, len(Queue), "An engine's number"))
 
 
 def _require(kind: str, channel: Channel, op: Op) -> None:
     if not isinstance(channel, Channel) or channel.kind != kind:
-        raise TimingError(f"{op.name} works on a channel from {kind}(), not on {channel}.")
+        raise TimingError(f"{op.name} works on a timing channel from {kind}(), not on {channel}.")
 
 
 def _atom(
@@ -60,45 +61,68 @@ def _atom(
 
 
 def ttl_init(channel: Channel, on: bool = False) -> Morphism:
-    """Makes a pin an output at this level."""
+    """Makes the pin `channel` an output, which starts high if `on`."""
     return _atom(Atom(Op.TTL_INIT, channel, int(on)), "pin", leaves=State.ON if on else State.OFF)
 
 
 def ttl_on(channel: Channel) -> Morphism:
+    """Turns the pin `channel` on. It must be off.
+
+    Example:
+        ```python
+        strobe = pin(0, 0)
+        flash = ttl_init(strobe) >> ttl_on(strobe) >> identity(100) >> ttl_off(strobe)
+        ```
+    """
     return _atom(Atom(Op.TTL_SET, channel, 1), "pin", [State.OFF], State.ON)
 
 
 def ttl_off(channel: Channel) -> Morphism:
+    """Turns the pin `channel` off. It must be on."""
     return _atom(Atom(Op.TTL_SET, channel, 0), "pin", [State.ON], State.OFF)
 
 
 def pulse(channel: Channel, cycles: int) -> Morphism:
+    """Turns the pin `channel` on, and turns it off `cycles` later."""
     return ttl_on(channel) @ identity(cycles) @ ttl_off(channel)
 
 
 def engine_init(channel: Channel) -> Morphism:
-    """Lets an engine issue UOPs. On one that has none, the die reports an init failure."""
+    """Lets the engine `channel` issue UOPs. If it has none, the die reports an init failure."""
     return _atom(Atom(Op.ENGINE_INIT, channel, 1), "engine", leaves=State.ON)
 
 
 def engine_disable(channel: Channel) -> Morphism:
+    """Stops the engine `channel` from issuing UOPs."""
     return _atom(Atom(Op.ENGINE_SET, channel, 0), "engine", [State.ON], State.OFF)
 
 
 def engine_enable(channel: Channel) -> Morphism:
+    """Lets the engine `channel` issue UOPs again.
+
+    Example:
+        ```python
+        compute = engine(0)
+        pause = engine_disable(compute) >> identity(500) >> engine_enable(compute)
+        ```
+    """
     return _atom(Atom(Op.ENGINE_SET, channel, 1), "engine", [State.OFF], State.ON)
 
 
 def engine_gap(channel: Channel, cycles: int) -> Morphism:
-    """Sets the engine's register: the cycles that it rests after each issue."""
+    """Makes the engine `channel` rest for `cycles` after each issue."""
     gap = _below(cycles, 1 << GAP_BITS, "An engine's gap")
     return _atom(Atom(Op.ENGINE_GAP, channel, gap), "engine", _INITIALISED)
 
 
 def load(die: int, uops: int = 1, *, cycles: int = 0, slack: int = 0) -> Morphism:
-    """Prefetches for the die's next `play`, which takes the loader `cycles`.
+    """Lets a die prefetch for its next `play`. It goes no earlier than where it is written.
 
-    It goes no earlier than where it is written, and otherwise ends `slack` before that play.
+    Args:
+        die: The die.
+        uops: How many more compute UOPs may prefetch.
+        cycles: How long the loader takes.
+        slack: How long before that play it should end.
     """
     numbers = (
         _below(uops, _COUNT_LIMIT, "A load's count"),
@@ -109,29 +133,34 @@ def load(die: int, uops: int = 1, *, cycles: int = 0, slack: int = 0) -> Morphis
 
 
 def play(die: int, uops: int = 1) -> Morphism:
-    """Releases compute UOPs."""
+    """Releases `uops` more compute UOPs on `die`."""
     atom = Atom(Op.PLAY, engine(die), _below(uops, _COUNT_LIMIT, "A play's count"))
     return _atom(atom, "engine", [State.ON])
 
 
 def deadline(die: int, uops: int = 1) -> Morphism:
-    """By now, so many more compute UOPs should have issued. If not, the die counts a miss."""
+    """By now, `uops` more compute UOPs should have issued on `die`. If not, it counts a miss."""
     atom = Atom(Op.DEADLINE, engine(die), _below(uops, _COUNT_LIMIT, "A deadline's count"))
     return _atom(atom, "engine")
 
 
 def black_box(name: str, channel: Channel, cycles: int) -> Morphism:
-    """A kernel that has an engine to itself for so many cycles."""
+    """Reserves the engine `channel` for `cycles`, for some work that errors will call `name`."""
     _require("engine", channel, Op.BLACK_BOX)
     cycles = whole_cycles(cycles, "A black box's duration")
-    kernel = Channel(channel.die, f"kernel {name} on engine", channel.index)
+    kernel = Channel(channel.die, f"work {name} on engine", channel.index)
     return _atom(Atom(Op.BLACK_BOX, kernel, busy=cycles), kernel.kind) >> identity(cycles)
 
 
 def await_issue(die: int, uops: int = 1) -> Morphism:
-    """Starts a new epoch on one die once so many more compute UOPs have issued.
+    """Starts a new timing epoch on `die` once `uops` more compute UOPs have issued.
 
     The die starts to wait straight after its last event, however much later this is written.
+
+    Example:
+        ```python
+        frame = engine_init(engine(0)) >> load(0, 3) >> play(0, 3) >> await_issue(0, 3)
+        ```
     """
     atom = Atom(
         Op.AWAIT_ISSUE, _channel(die, "epoch"), _below(uops, _COUNT_LIMIT, "An await's count")
@@ -146,18 +175,29 @@ def _sync(op: Op, die: int, code: int, timeout: int) -> Morphism:
 
 
 def sync_master(code: int = 0, timeout: int = 0) -> Morphism:
-    """Die 0 triggers the slaves that wait at the same cycle, and all start a new epoch."""
+    """Die 0's half of a `sync`: it triggers the slaves that wait at the same cycle."""
     return _sync(Op.SYNC_MASTER, MASTER, code, timeout)
 
 
 def sync_slave(die: int, code: int = 0, timeout: int = 0) -> Morphism:
-    """After `timeout` cycles, if that is not 0, the die reports a time-out and goes on."""
+    """Another die's half of a `sync`. After `timeout` cycles, it reports a time-out and goes on."""
     if die == MASTER:
         raise TimingError(f"Die {MASTER} drives the trigger wire, so it cannot be a slave.")
     return _sync(Op.SYNC_SLAVE, die, code, timeout)
 
 
 def sync(dies: Iterable[int], code: int = 0, timeout: int = 0) -> Morphism:
-    """Starts one epoch on these dies and die 0. On one clock, their cycles then coincide."""
+    """Starts one timing epoch on several dies. If they share a clock, their cycles then coincide.
+
+    Args:
+        dies: The dies that wait for die 0, which takes part too.
+        code: The trigger's code, of 16 bits.
+        timeout: The most cycles to wait, or 0 for no limit.
+
+    Example:
+        ```python
+        together = sync([1]) >> (pulse(pin(0, 0), 250) | pulse(pin(1, 20), 40))
+        ```
+    """
     slaves = [sync_slave(die, code, timeout) for die in sorted(set(dies) - {MASTER})]
     return parallel([sync_master(code, timeout), *slaves])

@@ -35,7 +35,19 @@ Timed = list[tuple[int, Morphism]]
 
 @dataclass(frozen=True)
 class Sequences:
-    """A user's own: each die runs its part before and after its work, in every frame."""
+    """Morphisms of your own, for `quadring.compile`. Each die runs its part in every frame.
+
+    Attributes:
+        before: Runs before the die's work.
+        after: Starts once the die's last UOP has issued.
+
+    Example:
+        ```python
+        from quadring.timing import pin, pulse, ttl_init
+
+        strobe = Sequences(before=ttl_init(pin(0, 0)) >> pulse(pin(0, 0), 100))
+        ```
+    """
 
     before: Morphism = field(default_factory=identity)
     after: Morphism = field(default_factory=identity)

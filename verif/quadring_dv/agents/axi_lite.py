@@ -41,15 +41,27 @@ class AxiLiteDriver(Driver):
 
 
 class AxiLiteMaster(BaseAgent):
-    """Drives `<name>_awvalid` and the rest. Calls from several coroutines overlap.
+    """Drives `<name>_awvalid` and the rest of an AXI4-Lite port. Concurrent calls overlap.
 
-    A response other than `expect` fails the test; None accepts any. An access that a reset cuts
-    short returns at once, and a read then gives zero. In `naming` and `ports`, a field is a
-    signal's name in the standard, such as `awvalid`.
+    An access that a reset cuts short returns at once, and a read then gives zero.
 
-        bus = AxiLiteMaster("s_axil", self)
-        await bus.write(0x10, 1)
-        status = await bus.read(0x14)
+    Args:
+        name: The prefix of the ports.
+        parent: The environment that holds it.
+        clock: Its clock domain, if not the environment's default.
+        rate: Each AXI channel's chance of acting in a cycle. None mixes fast and slow bursts.
+        naming: The style of the ports' names, such as `{field}_{name}`. A field is a signal's name
+            in the standard, such as `awvalid`.
+        ports: Ports with other names, by field.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.bus = AxiLiteMaster("s_axi", self)
+        # In stimulus:
+        await self.env.bus.write(0x4, 9)
+        self.check(await self.env.bus.read(0x4, expect=AxiResponse.OKAY), 9, "LIMIT")
+        ```
     """
 
     def __init__(
@@ -105,6 +117,10 @@ class AxiLiteMaster(BaseAgent):
         strobe: int | None = None,
         expect: AxiResponse | None = AxiResponse.OKAY,
     ) -> AxiResponse | None:
+        """Writes the bytes of `strobe`, or all of them, and returns the response.
+
+        A response other than `expect` fails the test, and None accepts any.
+        """
         access = self._queue_write(address, data, strobe, expect)
         await access.done.wait()
         return access.response
@@ -116,6 +132,7 @@ class AxiLiteMaster(BaseAgent):
             await accesses[-1].done.wait()
 
     async def read(self, address: int, *, expect: AxiResponse | None = AxiResponse.OKAY) -> int:
+        """Returns the data. A response other than `expect` fails the test, and None accepts any."""
         access = self._queue_read(address, expect)
         await access.done.wait()
         return access.data

@@ -14,6 +14,8 @@ from quadring_dv.tb.values import Beat
 
 
 class AxiResponse(IntEnum):
+    """The values of BRESP and RRESP."""
+
     OKAY = 0
     EXOKAY = 1
     SLVERR = 2

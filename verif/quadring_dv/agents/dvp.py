@@ -83,10 +83,24 @@ class DvpMonitor(Overridable, uvm_monitor):
 
 
 class DvpSensor(Agent):
-    """Drives `<name>_vsync_i`, `<name>_href_i` and `<name>_data_i`, and never waits.
+    """An image sensor, which drives `<name>_vsync_i`, `<name>_href_i` and `<name>_data_i`.
 
-    Lines may have any length and number, so broken frames are sent like whole ones. The data pins
-    carry junk during blanking.
+    It never waits. Lines may have any length and number, so broken frames are sent like whole
+    ones. The data pins carry junk during blanking.
+
+    Args:
+        name: The prefix of the ports.
+        parent: The environment that holds it.
+        clock: The domain of the pixel clock, if it is not the environment's default.
+        naming: The style of the ports' names.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.sensor = DvpSensor("dvp", self)
+        # In stimulus:
+        await self.env.sensor.send_frame([bytes(8), bytes(8)])
+        ```
     """
 
     _has_driver = True

@@ -21,7 +21,23 @@ from quadring_dv.tb.values import Beat
 
 
 class Memory(uvm_component):
-    """Sparse storage that outlasts reset. A word that was never written holds fixed junk."""
+    """Sparse storage that outlasts reset. A word that was never written holds fixed junk.
+
+    Args:
+        name: Its name among its parent's children.
+        parent: The environment that holds it.
+        width: The bits in a word.
+        size: The number of words, if addresses are to be checked against it.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.memory = Memory("memory", self, width=8, size=256)
+        self.memory.load(16, [1, 2, 3])
+        ReadPort("rd", self, self.memory, latency=2)  # rd_req_o, rd_addr_o, rd_gnt_i, ...
+        WritePort("wr", self, self.memory)
+        ```
+    """
 
     def __init__(
         self, name: str, parent: uvm_component, *, width: int = 128, size: int | None = None
@@ -44,10 +60,12 @@ class Memory(uvm_component):
         self.words[address] = word
 
     def load(self, address: int, words: Iterable[SupportsInt]) -> None:
+        """Stores the words, from `address` on."""
         for offset, word in enumerate(words):
             self[address + offset] = int(word)
 
     def dump(self, address: int, count: int) -> list[int]:
+        """Returns `count` words, from `address` on."""
         return [self[address + offset] for offset in range(count)]
 
     def load_bytes(self, address: int, data: bytes) -> None:
@@ -201,7 +219,15 @@ class _Port(Agent):
 
 
 class ReadPort(_Port):
-    """Answers `latency` cycles after the grant, with the word as it was in the grant's cycle."""
+    """Answers the design's reads from a `Memory`, with the word as it was in the grant's cycle.
+
+    Args:
+        name: The prefix of the ports `req`, `gnt`, `addr`, `rvalid` and `rdata`.
+        parent: The environment that holds it.
+        memory: What it reads.
+        latency: The cycles from a grant to its data.
+        **options: `clock`, `rate`, `lane`, `may_retract`, `naming` and `ports`, as for a stream.
+    """
 
     def __init__(
         self,
@@ -248,7 +274,14 @@ class ReadPort(_Port):
 
 
 class WritePort(_Port):
-    """Stores each granted word. A read granted in the same cycle still gets the old one."""
+    """Stores each granted word in a `Memory`. A read in the same cycle still gets the old one.
+
+    Args:
+        name: The prefix of the ports `req`, `gnt`, `addr` and `wdata`.
+        parent: The environment that holds it.
+        memory: What it writes.
+        **options: `clock`, `rate`, `lane`, `may_retract`, `naming` and `ports`, as for a stream.
+    """
 
     def __init__(
         self, name: str, parent: uvm_component, memory: Memory, **options: Unpack[PortOptions]

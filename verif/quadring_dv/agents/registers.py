@@ -25,12 +25,23 @@ from quadring_dv.tb.values import Beat
 class RegisterModel(uvm_reg_block):
     """Mirrors 32-bit registers. `model[name]` is the expected value, and may be assigned.
 
-    `sequencer` is an `AxiLiteMaster`'s, or that of any bus with a pyuvm `adapter` for it. `resets`
-    gives the reset values that depend on parameters. `by_name` has pyuvm's own registers.
+    `by_name` has pyuvm's own registers.
 
-        model = RegisterModel([Register("LIMIT", 0x4, Access.READ_WRITE, "")], bus.sequencer)
-        await model.write("LIMIT", 9)
-        await model.check("LIMIT")
+    Args:
+        registers: The registers, as a list or by name.
+        sequencer: That of an `AxiLiteMaster`, or of any other bus together with an `adapter`.
+        adapter: pyuvm's adapter for that other bus.
+        **resets: The reset values that depend on parameters, by register.
+
+    Example:
+        ```python
+        # In build_phase:
+        limit = Register("LIMIT", 0x4, Access.READ_WRITE, "Where the count wraps", reset=100)
+        self.model = RegisterModel([limit], AxiLiteMaster("s_axi", self).sequencer)
+        # In stimulus:
+        await self.env.model.write("LIMIT", 9)
+        await self.env.model.check("LIMIT")
+        ```
     """
 
     def __init__(

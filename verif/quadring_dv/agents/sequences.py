@@ -27,7 +27,7 @@ class StreamItem(uvm_sequence_item):
 
 
 class Sequencer(Overridable, uvm_sequencer):
-    """An agent's."""
+    """Passes the items of sequences to an agent's driver."""
 
 
 class Driver(Overridable, uvm_driver):
@@ -57,9 +57,20 @@ class _Performer(Driver):
 
 
 class Transactor(Overridable):
-    """A sequencer for items above the pins, such as packets. `perform` carries each one out.
+    """A sequencer for items above the pins, such as packets.
 
-    self.packets = Transactor("packets", self, self.send_packet)
+    Args:
+        name: Its name among its parent's children.
+        parent: The environment that holds it.
+        perform: The coroutine function that carries out one item.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.packets = Transactor("packets", self, StreamSource("in", self).send)
+        # In stimulus:
+        await Listed.run(self.env.packets, values=[[1, 2], [3]])
+        ```
     """
 
     def __init__(
@@ -100,16 +111,23 @@ class _Sequence(uvm_sequence):
 class ItemSequence(_Sequence):
     """Sends what `items` yields to one agent.
 
-    class Ramp(ItemSequence):
-        count = 16
+    `await Sequence.run(agent, **settings)` makes it through the factory, and starts it.
 
-        def items(self):
-            return range(self.count)
+    Example:
+        ```python
+        class Ramp(ItemSequence):
+            count = 16
 
-    await Ramp.run(self.env.writer, count=100)
+            def items(self):
+                return range(self.count)
+
+        # In stimulus:
+        await Ramp.run(self.env.source, count=10)
+        ```
     """
 
     def items(self) -> Iterable[Any]:
+        """Override this to give the values to send."""
         raise NotImplementedError
 
     @property
@@ -126,7 +144,14 @@ class ItemSequence(_Sequence):
 
 
 class Listed(ItemSequence):
-    """The `values`, in order."""
+    """Sends its `values`, in order.
+
+    Example:
+        ```python
+        # In stimulus:
+        await Listed.run(self.env.source, values=[3, 1, 4])
+        ```
+    """
 
     values: Iterable[Any] = ()
 
@@ -135,13 +160,18 @@ class Listed(ItemSequence):
 
 
 class ConstrainedSequence(ItemSequence):
-    """`count` items whose fields the constrainedrandom library solves for.
+    """Sends `count` items, whose fields the constrainedrandom library solves for.
 
-    class ShortBursts(ConstrainedSequence):
-        def constrain(self, item):
-            item.add_rand_var("address", bits=12)
-            item.add_rand_var("length", domain=range(1, 9))
-            item.add_constraint(lambda a, n: a + n <= 4096, ("address", "length"))
+    Example:
+        ```python
+        class OddBytes(ConstrainedSequence):
+            def constrain(self, item):
+                item.add_rand_var("data", bits=8)
+                item.add_constraint(lambda data: data % 2 == 1, ("data",))
+
+        # In stimulus:
+        await OddBytes.run(self.env.source, count=5)
+        ```
     """
 
     count = 100
@@ -163,7 +193,16 @@ class ConstrainedSequence(ItemSequence):
 
 
 class RandomBeats(ItemSequence):
-    """`count` beats for a stream, with corner values now and then. `fixed` pins some fields."""
+    """Sends `count` random beats to a stream, with corner values now and then.
+
+    `fixed` gives some of the fields a constant value.
+
+    Example:
+        ```python
+        # In stimulus:
+        await RandomBeats.run(self.env.source, count=20)
+        ```
+    """
 
     count = 100
     fixed: Mapping[str, int] = {}
@@ -176,7 +215,14 @@ class RandomBeats(ItemSequence):
 
 
 class StallBursts(ConstrainedSequence):
-    """For a sink: `count` bursts, each a stall and then a run of ready cycles."""
+    """Stalls a sink `count` times, for up to `longest` cycles, with ready cycles in between.
+
+    Example:
+        ```python
+        # In stimulus:
+        await StallBursts.run(self.env.sink, count=3, longest=10)
+        ```
+    """
 
     count = 20
     longest = 40
@@ -197,14 +243,18 @@ class StallBursts(ConstrainedSequence):
 class VirtualSequence(_Sequence):
     """Coordinates sequences on several agents of `self.env`.
 
-    class FillThenDrain(VirtualSequence):
-        async def body(self):
-            await self.together(
-                RandomBeats.run(self.env.writer, count=20),
-                Listed.run(self.env.reader, values=[0] * 30),
-            )
+    Example:
+        ```python
+        class FillThenDrain(VirtualSequence):
+            async def body(self):
+                await self.together(
+                    RandomBeats.run(self.env.source, count=20),
+                    Listed.run(self.env.sink, values=[0] * 30),
+                )
 
-    await FillThenDrain.run(self.env)
+        # In stimulus:
+        await FillThenDrain.run(self.env)
+        ```
     """
 
     env: Any

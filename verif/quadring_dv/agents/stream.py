@@ -56,8 +56,21 @@ class _StreamAgent(Agent):
 class StreamSource(_StreamAgent):
     """Drives a stream into the design. Between beats the payload holds junk.
 
-    source = StreamSource("s_axis", self)
-    await source.send([Beat(data=1), Beat(data=2, last=1)])
+    An item is an integer if the payload has one field, and otherwise a `Beat`.
+
+    Args:
+        name: The prefix of the ports.
+        parent: The environment that holds it.
+        rate: The chance of offering a beat in a cycle. None mixes fast and slow bursts.
+        **options: See `StreamOptions`.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.source = StreamSource("in", self)  # in_valid_i, in_ready_o, in_data_i
+        # In stimulus:
+        await self.env.source.send([1, 2])
+        ```
     """
 
     _unnamed = "source"
@@ -115,10 +128,22 @@ class StreamSource(_StreamAgent):
 class StreamSink(_StreamAgent):
     """Takes a stream from the design, with backpressure if the stream has a ready.
 
-    With `waits_for_valid`, ready rises only after valid has, so a design that waits for ready
-    hangs. By default a sink on AMBA ports does that now and then, unless its `rate` is 1.
+    Args:
+        name: The prefix of the ports.
+        parent: The environment that holds it.
+        rate: The chance of being ready in a cycle. None mixes fast and slow bursts.
+        waits_for_valid: Raises ready only after valid, so a design that waits for ready hangs. By
+            default a sink on AMBA ports does that now and then, unless its `rate` is 1.
+        **options: See `StreamOptions`.
 
-        StreamSink("m_axis", self).observe(self.words.actual)
+    Example:
+        ```python
+        # In build_phase:
+        self.source, self.sink = StreamSource("in", self), StreamSink("out", self, rate=0.5)
+        # In stimulus:
+        self.env.source.queue([1, 2])
+        self.check(await self.env.sink.receive(2), [1, 2], "the words")
+        ```
     """
 
     _unnamed = "sink"

@@ -19,9 +19,20 @@ class StreamDriver(Driver):
 
     Override `encode` to change what is sent, and `offer` or `idle` to change how.
 
+    Example:
+        ```python
+        from pyuvm import uvm_factory
+
         class QuietIdle(StreamDriver):
             def idle(self):
                 self.agent.bus.write([0] * len(self.agent.bus.payload))
+
+        # In build_phase:
+        uvm_factory().set_type_override_by_type(StreamDriver, QuietIdle)
+        self.source = StreamSource("in", self)
+        # In stimulus:
+        await self.env.source.send([7])
+        ```
     """
 
     agent: StreamSource

@@ -38,7 +38,18 @@ class StreamOptions(Binding, total=False):
 class StreamMonitor(Overridable, uvm_monitor, Clocked):
     """Publishes each transfer, and fails the test if a stalled beat does not hold still.
 
-    StreamMonitor("m_axis", self, instance="u_fifo").observe(self.words.actual)
+    Args:
+        name: The prefix of the ports.
+        parent: The environment that holds it.
+        suffixes: Which way the stream may go, as endings of its valid, with the likeliest first.
+        **options: See `StreamOptions`.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.seen = []
+        StreamMonitor("out", self).observe(self.seen.append)
+        ```
     """
 
     def __init__(

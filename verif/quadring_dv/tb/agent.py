@@ -50,12 +50,24 @@ class Agent(BaseAgent):
     """Drives or watches one interface. Its clock calls `sample`, and then `drive`, on each edge.
 
     `willing()` says whether to act in this cycle, and `publish(item)` reports a transfer. A
-    `backlog()` that returns a sentence holds the test open.
-    The clock never calls the `drive` of a passive agent.
+    `backlog()` that returns a sentence keeps the test from ending. The clock never calls the
+    `drive` of a passive agent.
 
+    Args:
+        name: Its name among its parent's children.
+        parent: The environment that holds it.
+        clock: Its clock domain, if not the environment's default.
+        rate: The chance of being willing in a cycle. None mixes fast and slow bursts.
+
+    Example:
+        ```python
         class Strobe(Agent):
             def drive(self):
-                find_signal("strobe").update(self.willing())
+                find_signal("strobe_i").update(self.willing())
+
+        # In build_phase:
+        self.strobe = Strobe("strobe", self, rate=0.5)
+        ```
     """
 
     def __init__(
@@ -107,6 +119,7 @@ class Agent(BaseAgent):
         self.clock.wake()
 
     def willing(self) -> bool:
+        """Whether to act in this cycle, by the agent's rate and stalls. Ask once per cycle."""
         if self._stalls:
             return False
         rate = self.rate

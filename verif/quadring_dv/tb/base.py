@@ -73,7 +73,18 @@ class _BenchComponent(uvm_component):
 
 
 class Env(_BenchComponent, uvm_env):
-    """Holds a bench's clocks, agents, scoreboards and cover groups."""
+    """Holds a bench's clocks, agents, scoreboards and cover groups.
+
+    Make them in `build_phase`, and connect them there or in `connect_phase`.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.source, self.words = StreamSource("in", self), Scoreboard("words", self)
+        self.source.observe(self.words.expect)
+        StreamSink("out", self).observe(self.words.actual)
+        ```
+    """
 
     @classmethod
     def watching(
@@ -112,7 +123,18 @@ EnvT = TypeVar("EnvT", bound=Env)
 
 
 class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
-    """Resets the design, runs `stimulus`, and waits for everything that is still expected."""
+    """Resets the design, runs `stimulus`, and waits for everything that is still expected.
+
+    Name the test's environment in brackets, as in `BenchTest[FifoEnv]`, and it becomes `self.env`.
+
+    Example:
+        ```python
+        # In stimulus:
+        await self.env.source.send([1, 2, 3])
+        await self.drain()
+        self.check(self.pins.out_valid_o, 0, "out_valid_o once all has left")
+        ```
+    """
 
     timeout_cycles: ClassVar[int] = 200_000
     """The watchdog, in cycles of the slowest clock."""
@@ -135,6 +157,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         """Override this to adjust the finished environment before the clocks start."""
 
     async def stimulus(self) -> None:
+        """Override this with what the test does. It starts when the first reset has ended."""
         raise NotImplementedError
 
     @property
@@ -146,6 +169,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         return cocotb.start_soon(coroutine)
 
     def skip(self, reason: str) -> NoReturn:
+        """Ends the test here, and reports it as skipped for this reason."""
         raise SkipTest(reason)
 
     def is_tracing(self) -> bool:

@@ -13,9 +13,16 @@ Paths = Sequence[str | PathLike[str]]
 
 
 class Config:
-    """One set of parameter values: integers, reals or strings. `only` limits it to one simulator.
+    """One set of values for the top's parameters, which gets a build of its own.
 
-    Config(Depth=8, Mode="FAST", Gain=1.5, only="verilator")
+    Args:
+        only: Limits it to "verilator" or "icarus".
+        **parameters: Integers, reals or strings.
+
+    Example:
+        ```python
+        Config(Depth=8, Mode="FAST", Gain=1.5, only="verilator")
+        ```
     """
 
     def __init__(self, *, only: str | None = None, **parameters: Value) -> None:
@@ -27,7 +34,13 @@ class Config:
 
 @dataclass(frozen=True)
 class Fsm:
-    """A state register and its legal arcs. Taking any other arc fails the test."""
+    """A state register and its legal arcs. Taking any other arc fails the test.
+
+    Example:
+        ```python
+        Fsm("state_q", {"Idle": ["Run"], "Run": ["Done", "Idle"], "Done": ["Idle"]})
+        ```
+    """
 
     signal: str
     """The register's path below the top, such as `state_q` or `u_parser.state_q`."""
@@ -48,7 +61,10 @@ class Fsm:
 class CocotbTests:
     """Plain `@cocotb.test` and `@pyuvm.test` tests, which run as they are.
 
-    Bench(top="uart", sources=["../rtl/*.v"], tests=CocotbTests(["test_uart"]))
+    Example:
+        ```python
+        BENCH = Bench(top="uart", sources=["../rtl/*.v"], tests=CocotbTests(["test_uart"]))
+        ```
     """
 
     modules: Sequence[str]
@@ -72,7 +88,10 @@ class CocotbTests:
 class Bench:
     """How to build a design and run its tests. Paths are relative to the bench's folder.
 
-    BENCH = Bench(sources=["../../rtl/fifo.f"], configs=[Config(DEPTH=4), Config(DEPTH=64)])
+    Example:
+        ```python
+        BENCH = Bench(sources=["../../rtl/fifo.f"], configs=[Config(DEPTH=4), Config(DEPTH=64)])
+        ```
     """
 
     top: str | None = None

@@ -19,9 +19,17 @@ class SkipTest(Exception):
 
 
 def check(actual: Any, expected: Any, what: str) -> None:
-    """Fails the test unless the two are equal. Fields that `expected` lacks are not compared.
+    """Fails the test unless the two are equal, and names the first difference.
 
-    check(beat, {"data": 7}, "the first beat")
+    Args:
+        actual: A number, a dictionary, a list, bytes or an array.
+        expected: What it should be. Fields that this lacks are not compared.
+        what: What to call it in the message.
+
+    Example:
+        ```python
+        check(Beat(data=7, last=0), {"data": 7}, "the first beat")
+        ```
     """
     difference = _first_difference(actual, expected)
     if difference is not None:

@@ -23,7 +23,18 @@ _CYCLES_BETWEEN_SLEEPS = 6
 
 
 class Clocked:
-    """Something that a clock domain steps, once it is attached with `clock.attach(self)`."""
+    """Something that a clock domain steps on each edge, once it is attached to that domain.
+
+    Example:
+        ```python
+        class NeverFull(Clocked):
+            def sample(self):
+                check(Pins().in_ready_o, 1, "in_ready_o")
+
+        # In build_phase:
+        domain_of(self).attach(NeverFull())
+        ```
+    """
 
     only_samples = False
     """Whether `drive` is left out."""
@@ -46,13 +57,25 @@ class Clocked:
 
 
 class ClockDomain(uvm_component):
-    """A clock, named after its port, and the reset that goes with it.
+    """A clock, and the reset that goes with it.
 
-    The reset is the one that is named like the clock, unless `reset` names another. The design
-    shows at which level it is active; `reset_level` overrides that. With `in_hdl`, a wrapper makes
-    the clock and its period is measured. A top without `clk_i` gets a clock that drives no pin.
+    A top without `clk_i` gets a clock that drives no pin.
 
-        self.read_clock = ClockDomain("m_clk", self, reset="m_rst", period_ns=7.3)
+    Args:
+        name: The clock's port.
+        parent: The environment that holds it.
+        reset: The reset's port, if it is not the one that is named like the clock.
+        period_ns: The clock's period.
+        in_hdl: Whether a wrapper makes the clock. Its period is then measured.
+        reset_level: The level at which the reset is active, if the design does not show it.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.main_clock = ClockDomain("clk_i", self, reset="rst_ni", period_ns=7.3)
+        # In stimulus:
+        await self.env.main_clock.cycles(10)
+        ```
     """
 
     def __init__(
@@ -257,7 +280,7 @@ def default_clock_port() -> str:
 
 
 def domain_of(component: Any, clock: ClockDomain | None = None) -> ClockDomain:
-    """`clock` if it is given, or else that of the nearest enclosing component with one."""
+    """Returns `clock` if it is given, or else that of the nearest component around `component`."""
     while clock is None:
         component = component.get_parent()
         clock = getattr(component, "clock", None)

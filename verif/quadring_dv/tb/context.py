@@ -48,8 +48,11 @@ context = Context()
 
 
 def rng_for(owner: str) -> Random:
-    """A seeded generator of the owner's own, so a new one changes nobody else's stimulus.
+    """Returns a seeded generator for `owner` alone, so a new one changes nobody else's stimulus.
 
-    self.rng = rng_for(self.get_full_name())
+    Example:
+        ```python
+        noise = rng_for("noise").getrandbits(8)
+        ```
     """
     return context.rng(owner)

@@ -43,7 +43,23 @@ class _Cross:
 
 
 class Covergroup(uvm_component):
-    """Cover points, given as keyword arguments, and crosses of them."""
+    """Cover points, and crosses of them.
+
+    Args:
+        name: The group's name in the report and in test plans.
+        parent: The environment that holds it.
+        **points: Each point's bins. A list gives each of its values a bin. A dictionary names the
+            bins, and each is a value, a collection or a predicate.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.cover = Covergroup("job", self, relu=BOOL, rows={"one": 1, "few": range(2, 9)})
+        self.cover.cross("relu", "rows")
+        # In stimulus:
+        self.env.cover.sample(relu=True, rows=4)
+        ```
+    """
 
     def __init__(self, name: str, parent: uvm_component, /, **points: Bins) -> None:
         super().__init__(name, parent)

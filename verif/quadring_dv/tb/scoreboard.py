@@ -22,10 +22,25 @@ class AnalysisExport(uvm_analysis_export):
 
 
 class Scoreboard(Overridable, uvm_scoreboard):
-    """Compares items in order. With `key`, order matters only among items with equal keys.
+    """Compares what the design did with what was expected, in order.
 
     Either side may arrive first. Anything left on either side fails the test when it ends.
     `expected_export` and `actual_export` take what an analysis port writes.
+
+    Args:
+        name: Its name in messages.
+        parent: The environment that holds it.
+        key: With this function of an item, order matters only among items with equal keys.
+
+    Example:
+        ```python
+        # In build_phase:
+        self.words = Scoreboard("words", self, key=lambda word: word % 2)
+        # In stimulus:
+        self.env.words.expect_all([1, 2])
+        self.env.words.actual(2)
+        self.env.words.actual(1)
+        ```
     """
 
     def __init__(
@@ -47,6 +62,7 @@ class Scoreboard(Overridable, uvm_scoreboard):
         self.actual_export = AnalysisExport("actual_export", self, self.actual)
 
     def expect(self, item: Any) -> None:
+        """Adds an item that the design must produce."""
         key = self._key(item)
         if self._early[key]:
             self._compare(self._early[key].popleft()[0], item)
@@ -55,10 +71,12 @@ class Scoreboard(Overridable, uvm_scoreboard):
             self.pending += 1
 
     def expect_all(self, items: Iterable[Any]) -> None:
+        """Expects each of the items, in order."""
         for item in items:
             self.expect(item)
 
     def actual(self, item: Any) -> None:
+        """Takes an item that the design has produced."""
         self.is_connected = True
         key = self._key(item)
         if self._expected[key]:

@@ -131,9 +131,18 @@ def signal_of(handle: Any) -> Signal:
 
 
 def find_signal(path: str, lane: int | None = None, lanes: int = 1) -> Signal:
-    """A signal by its path below the top, or element `lane` of one that is an array of `lanes`.
+    """Finds a signal of the design.
 
-    miso = find_signal("spi_miso")
+    Args:
+        path: Its path below the top.
+        lane: Which element to take, if the signal is an array.
+        lanes: How many elements that array has.
+
+    Example:
+        ```python
+        # In stimulus:
+        self.check(find_signal("out_valid_o").read(), 0, "out_valid_o")
+        ```
     """
     return lane_of(find_handle(path), lane, lanes)
 

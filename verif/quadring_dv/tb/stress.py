@@ -10,11 +10,18 @@ from quadring_dv.tb.base import BenchTest
 async def reset_under_traffic(
     test: BenchTest[Any], traffic: Callable[[], Coroutine[Any, Any, None]], longest: int = 80
 ) -> None:
-    """Cuts `traffic` short with a reset, several times, and then lets it run to its end.
+    """Cuts traffic short with a reset eight times, and then lets it run to its end.
 
-    Each reset comes within `longest` cycles.
+    Args:
+        test: The running test.
+        traffic: The coroutine function that sends it.
+        longest: The most cycles before each reset.
 
+    Example:
+        ```python
+        # In stimulus:
         await reset_under_traffic(self, lambda: self.env.source.send(range(50)))
+        ```
     """
     for _ in range(8):
         task = test.start(traffic())
@@ -25,9 +32,17 @@ async def reset_under_traffic(
 
 
 def transfer_cycles(agent: Agent) -> list[int]:
-    """A list that gains the cycle of each of the agent's transfers from now on.
+    """Returns a list that gains the cycle of each of the agent's transfers from now on.
 
-    cycles = transfer_cycles(self.env.sink)
+    Example:
+        ```python
+        # In stimulus:
+        self.full_speed()
+        cycles = transfer_cycles(self.env.sink)
+        await self.env.source.send(range(8))
+        await self.drain()
+        self.check(cycles, runs_from(cycles[0], [8]), "one word per cycle")
+        ```
     """
     cycles: list[int] = []
     agent.observe(lambda _: cycles.append(agent.clock.cycle))
@@ -35,9 +50,17 @@ def transfer_cycles(agent: Agent) -> list[int]:
 
 
 def runs_from(start: int, lengths: Sequence[int], gap: int = 0) -> list[int]:
-    """The cycles of runs that move one item per cycle, with `gap` idle cycles after each.
+    """Returns the cycles of runs that move one item per cycle, to compare with `transfer_cycles`.
 
-    self.check(cycles, runs_from(cycles[0], [8, 8], gap=1), "cycles of two bursts")
+    Args:
+        start: The cycle of the first item.
+        lengths: The items in each run.
+        gap: The idle cycles after each run.
+
+    Example:
+        ```python
+        assert runs_from(10, [2, 2], gap=1) == [10, 11, 13, 14]
+        ```
     """
     cycles: list[int] = []
     for length in lengths:

@@ -50,7 +50,7 @@ def _epoch(epoch: Epoch) -> Iterator[str]:
     for event in epoch.events:
         if epoch.end and event.offset + event.busy > epoch.length:
             ends = event.cycle + event.busy
-            yield f"{event} lasts until cycle {ends}, past {epoch.end}, which ends its epoch."
+            yield f"{event} lasts until cycle {ends}, past {epoch.end}, its timing epoch's end."
 
 
 def _syncs(dies: DieEpochs) -> Iterator[str]:
