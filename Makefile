@@ -100,7 +100,7 @@ demo: venv ## Run an image through the camera and the dies: MODEL IMAGE CALIBRAT
 	  $(call option,calibrate,CALIBRATE) $(FLAGS)
 
 docs: venv ## Build the manual into build/site/; a broken link fails
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 wheel: venv ## Build the package into dist/
 	$(BIN)/hatchling build --target wheel

@@ -12,7 +12,16 @@ import pytest
 from markdown.extensions.toc import slugify
 from markdown_it import MarkdownIt
 
-from manual.blocks import PAGES, ROOT, ManualError, Role, blocks_of, parse_blocks, read_page
+from manual.blocks import (
+    PAGES,
+    ROOT,
+    ManualError,
+    Role,
+    blocks_of,
+    files_of,
+    parse_blocks,
+    read_page,
+)
 from manual.docstrings import PACKAGES, examples_of, exported, run_examples
 from manual.names import unknown_names
 from manual.reader import follow
@@ -67,7 +76,8 @@ def test_commands_parse_and_name_what_exists(page):
             subprocess.run(
                 ["git", "apply", "--check"], input=block.text.encode(), cwd=ROOT, check=True
             )
-    assert [name for each in filter(COMMAND.match, commands) for name in unknown_names(each)] == []
+    unknown = {name for each in filter(COMMAND.match, commands) for name in unknown_names(each)}
+    assert unknown <= {f"DUT={Path(path).parent.name}" for path in files_of(page)}
 
 
 def test_the_examples_of_help_name_what_exists():

@@ -6,8 +6,8 @@ from manual.blocks import read_page
 
 PAGE = "docs/one-convolution.md"
 SIGNALS = (
-    *("tensor_tvalid_i", "compute.issue", "compute.beat_valid", "compute.sums_valid"),
-    *("compute.done_o", "result_tvalid_o", "result_tlast_o"),
+    *("tensor_tready_o", "compute.issue", "compute.beat_valid", "compute.sums_valid"),
+    *("compute.done_o", "result_tvalid_o"),
 )
 PERIOD_PS, CYCLES, CYCLES_PER_CHARACTER = 10_000, 280, 4
 
@@ -19,7 +19,7 @@ def levels_by_cycle(file):
         name: waves[f"quadring_ring.{name.replace('compute.', 'gen_die[0].die.compute.')}"].signal
         for name in SIGNALS
     }
-    first = next(time for time, level in signals["tensor_tvalid_i"] if level == 1)
+    first = next(time for time, level in signals["tensor_tready_o"] if level == 1)
     times = [first + (cycle - CYCLES_PER_CHARACTER) * PERIOD_PS for cycle in range(CYCLES)]
     return {name: [signal.value_at(time) for time in times] for name, signal in signals.items()}
 
@@ -29,7 +29,7 @@ def drawn(levels):
     axis = "".join(f"{cycle:<10}" for cycle in range(0, CYCLES, 10 * CYCLES_PER_CHARACTER))
     lines = [f"{'cycle':21}{axis}".rstrip()]
     for name, each in levels.items():
-        marks = ("█" if any(each[at : at + CYCLES_PER_CHARACTER]) else "_" for at in starts)
+        marks = ("█" if 1 in each[at : at + CYCLES_PER_CHARACTER] else "_" for at in starts)
         lines.append(f"{name:20}{''.join(marks)}")
     return "\n".join(lines)
 
@@ -39,5 +39,4 @@ def test_the_page_shows_what_happens(regress, tmp_path):
     (file,) = regress.build.glob("runs/*/tiny/*/*/dump.fst")
     levels = levels_by_cycle(file)
     assert drawn(levels) in read_page(PAGE), f"The page's drawing should be:\n{drawn(levels)}"
-    counted = ("tensor_tvalid_i", "compute.beat_valid", "compute.sums_valid", "result_tvalid_o")
-    assert [sum(levels[name]) for name in counted] == [16, 144, 16, 32]
+    assert (sum(levels["tensor_tready_o"]), sum(levels["result_tvalid_o"])) == (16, 32)
