@@ -16,6 +16,7 @@ plugins:
         python:
           paths: [compiler, verif]
           options:
+            preload_modules: [quadring] # quadring_dv exports a few of its names
             filters: ["!^_", "!_phase$"]
             merge_init_into_class: true
             separate_signature: true

@@ -45,6 +45,8 @@ class Newcomer:
             self.run("git", "clone", "--quiet", ROOT, self.clone, folder=self.scratch)
         self.run("git", "fetch", "--quiet", ROOT, "HEAD", folder=self.clone)
         self.run("git", "checkout", "--quiet", "-fB", "main", "FETCH_HEAD", folder=self.clone)
+        if self.venv.exists():  # it may hold an earlier commit, under the same version number
+            self.run("pip", "uninstall", "--quiet", "--yes", "quadring", folder=self.scratch)
         follow(blocks_of(INSTALLING), self.clone, self.variables)
 
     def install_wheel(self) -> None:

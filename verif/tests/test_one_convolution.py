@@ -9,7 +9,7 @@ SIGNALS = (
     *("tensor_tready_o", "compute.issue", "compute.beat_valid", "compute.sums_valid"),
     *("compute.done_o", "result_tvalid_o"),
 )
-PERIOD_PS, CYCLES, CYCLES_PER_CHARACTER = 10_000, 280, 4
+PERIOD_PS, CYCLES, CYCLES_PER_CHARACTER = 10_000, 280, 5
 
 
 def levels_by_cycle(file):
