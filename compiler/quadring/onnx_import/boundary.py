@@ -166,7 +166,7 @@ def _place_from(source: SourceGraph, start: int, entry: str, met: Sequence[Obsta
         or source.types.get(name) not in FLOAT_TYPES
     ]:
         for producer in (source.producers[name] for name in awkward):
-            obstacle = Obstacle(producer, "the dies return whole channels of real values")
+            obstacle = Obstacle(producer, "the dies can return only whole channels of real values")
             together = kernels[producer].nodes if producer in kernels else (producer,)
             host.update(dict.fromkeys(together, obstacle))
         for node in nodes:

@@ -174,7 +174,7 @@ def _choose_input_shape(
     value: ir.Value, declared: Sequence[int | None], wanted: Sequence[int] | None
 ) -> Shape:
     shape = list(wanted) if wanted else [declared[0] or 1, *declared[1:]] if declared else [None]
-    described = f"input {value.name} has shape {value.shape}"
+    described = f"the input {value.name} has shape {value.shape}"
     if None in shape:
         raise QuadringError(f"{described}. Fix its size with --input-shape, such as 1,3,320,320.")
     sizes = [int(size or 0) for size in shape]
