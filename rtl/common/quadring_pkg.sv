@@ -329,7 +329,7 @@ package quadring_pkg;
 
   typedef struct packed {
     logic [3:0] last_lanes;
-    logic [8:0] groups;
+    logic [9:0] groups;
     logic [8:0] pixels;
     logic [1:0] kind;
   } softmax_job_t;

@@ -52,7 +52,9 @@ module psa_qkvo_sram_adapter
   logic [QueryBits-1:0] pixels_q;
   logic [RowBits-1:0] width_q;
   logic [TokenBits-1:0] last_token;
-  logic [GroupBits-1:0] token_groups, input_groups, output_groups, sum_groups;
+  logic [GroupBits-1:0] token_groups, input_groups, output_groups;
+  // The weight buffer and the window walker count modulo 2**GroupBits, so they need no top bit.
+  logic [GroupBits:0] sum_groups;
   logic [2:0] blocks;
   logic mix;
 
@@ -62,7 +64,7 @@ module psa_qkvo_sram_adapter
   assign token_groups  = GroupBits'(last_token[TokenBits-1:$clog2(Lanes)]) + 1'b1;
   assign input_groups  = mix ? token_groups : body.key_groups;
   assign output_groups = mix ? body.value_groups : token_groups;
-  assign sum_groups    = output_groups + GroupBits'(mix);
+  assign sum_groups    = {1'b0, output_groups} + (GroupBits + 1)'(mix);
   assign blocks        = 3'((pixels_q - QueryBits'(1)) >> $clog2(BlockPixels)) + 1'b1;
 
   assign lookup_valid_o = state_q == Activations || state_q == Tiles || state_q == Destination;
@@ -127,7 +129,7 @@ module psa_qkvo_sram_adapter
   assign weight_job_o.tile_pairs = '0;
   assign weight_job_o.tiles      = 16'(input_groups);
   assign weight_job_o.blocks     = AddressBits'(blocks);
-  assign weight_job_o.groups     = sum_groups;
+  assign weight_job_o.groups     = GroupBits'(sum_groups);
 
   assign tile_valid_o           = state_q == Stream;
   assign tile_job_o.values      = mix;
@@ -155,7 +157,7 @@ module psa_qkvo_sram_adapter
   assign read_job_o.top          = '0;
   assign read_job_o.rows         = pass_job_i.rows;
   assign read_job_o.width        = width_q;
-  assign read_job_o.groups       = sum_groups;
+  assign read_job_o.groups       = GroupBits'(sum_groups);
   assign read_job_o.segments     = 4'd1;
   assign read_job_o.input_height = pass_job_i.rows;
   assign read_job_o.input_width  = width_q;

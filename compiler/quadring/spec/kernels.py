@@ -81,7 +81,7 @@ SOFTMAX_JOB = layout(
     "What the softmax unit does to a band's sums.",
     Field("kind", 2, "see `Pass`"),
     Field("pixels", MAX_QUERIES.bit_length(), "vectors in each group"),
-    Field("groups", GROUP_BITS, "groups of sums that arrive"),
+    Field("groups", GROUP_BITS + 1, "groups of sums that arrive; `MIX` has one more than V"),
     Field("last_lanes", 4, "`MAXIMUM`: tokens in the last group, less one"),
 )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import MAX_QUERIES, MAX_TOKENS, SOFTMAX_JOB, Pass
-from quadring.spec.machine import LANES, groups_of
+from quadring.spec.machine import GROUP_BITS, LANES, groups_of
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -68,6 +68,13 @@ class RandomHeads(BenchTest[SoftmaxEnv]):
             queries = (1, 2, 3, 7)[lanes % 4]
             self.env.queue_logits(queries, lanes + LANES * self.rng.randrange(3))
             self.env.queue_mix(queries, self.rng.randint(1, 2))
+
+
+class MostValueGroups(BenchTest[SoftmaxEnv]):
+    """With the sums of the weights, the longest V makes one group more than a tensor can have."""
+
+    async def stimulus(self) -> None:
+        self.env.queue_mix(1, groups=(1 << GROUP_BITS) - 1)
 
 
 class FullSpeed(BenchTest[SoftmaxEnv]):
