@@ -1,11 +1,20 @@
-"""The runs of SRAM words in which a UOP expects its weights, parameters and tables."""
+"""A UOP's weights, parameters and tables: the SRAM words that hold them, and their values."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from quadring.bundle.rings import Descriptor
-from quadring.spec.compute import GROUP_PARAMETER_WORDS, TABLE_WORDS
-from quadring.spec.machine import groups_of
+from quadring.spec.arithmetic import Integers, Requantizer
+from quadring.spec.compute import (
+    CHANNEL_PARAMETERS,
+    GROUP_PARAMETER_WORDS,
+    LAYER_PARAMETERS,
+    TABLE_WORDS,
+)
+from quadring.spec.machine import LANES, WORD_BYTES, groups_of
 from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, TILE_WORDS, Opcode
 
 
@@ -33,3 +42,25 @@ def tiles_needed(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> int:
         sources = descriptors[body["source"] : body["source"] + body["segments"]]
         return taps * sum(source.groups for source in sources)
     return taps if uop["opcode"] == Opcode.DEPTHWISE else 1
+
+
+def decode_knots(table: bytes) -> Integers:
+    pieces = np.frombuffer(table, "<i2").astype(np.int64)
+    return np.append(pieces[::2], pieces[-1])
+
+
+@lru_cache(maxsize=1024)
+def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
+    """From the SRAM words of a layer's groups, and of its table if it has one.
+
+    Each group has its own `layer_parameters`, so those too get a value for each channel.
+    """
+    words = [
+        int.from_bytes(parameters[start : start + WORD_BYTES], "little")
+        for start in range(0, len(parameters), WORD_BYTES)
+    ]
+    layers = [LAYER_PARAMETERS.unpack(word) for word in words[LANES::GROUP_PARAMETER_WORDS]]
+    del words[LANES::GROUP_PARAMETER_WORDS]
+    channels = [CHANNEL_PARAMETERS.unpack(w) | layers[at // LANES] for at, w in enumerate(words)]
+    columns: dict[str, Any] = {name: np.array([c[name] for c in channels]) for name in channels[0]}
+    return Requantizer(**columns, table=decode_knots(table) if table else None)

@@ -53,8 +53,7 @@ def footprint(
         return reads + residual, [touch(body["destination"])]
     if opcode == Opcode.ATTENTION:
         query, key, value, workspace = range(body["source"], body["source"] + 4)
-        whole = range(descriptors[key].height)
-        reads = [touch(query), touch(key, whole), touch(value, whole)]
+        reads = [touch(query), *(touch(i, range(descriptors[i].height)) for i in (key, value))]
         return reads, [touch(workspace), touch(body["destination"])]
     if opcode in (Opcode.COLLECT, Opcode.MERGE):
         words = body["store"] + np.arange((body["keep"] + 1) * slot_words(body["classes"]))

@@ -9,6 +9,7 @@ from quadring.bundle.rings import Descriptor
 from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.registers import LoadTarget
+from quadring.spec.uop import Opcode
 
 Entry = Mapping[str, Any]  # of the manifest's `tensors`
 
@@ -26,7 +27,8 @@ def layer_destinations(bundle: Bundle) -> Iterator[tuple[int, int, Entry]]:
                 at_place[ring["die"], ring["address"], ring["bytes"]].append(tensor)
     for die, image in enumerate(bundle.dies):
         descriptors = image.entries(LoadTarget.DESCRIPTOR)
-        bodies = (decode_uop(word)["body"] for word in image.entries(LoadTarget.UOP))
+        uops = map(decode_uop, image.entries(LoadTarget.UOP))
+        bodies = (uop["body"] for uop in uops if uop["opcode"] != Opcode.COLLECT)
         for index in dict.fromkeys(body["destination"] for body in bodies if "destination" in body):
             ring = Descriptor.decode(descriptors[index])
             if waiting := at_place[die, ring.base, ring.groups * ring.plane_words * WORD_BYTES]:

@@ -65,7 +65,7 @@ def _signals(program: Program, target: int, counter: int) -> Iterator[tuple[int,
         for address in addresses:
             uop = program.uops[die][address]
             signals = [uop["signal"]] if die == target else []
-            if uop["body"].get("dies", 0) >> target & 1:
+            if uop["opcode"] in (Opcode.SEND, Opcode.GRANT) and uop["body"]["dies"] >> target & 1:
                 signals.append(uop["body"]["remote_signal"])
             for signal in signals:
                 if signal["enable"] and signal["counter"] == counter:

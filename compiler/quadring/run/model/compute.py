@@ -1,44 +1,21 @@
 """What the compute engine makes of one UOP."""
 
 from collections.abc import Iterator
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from quadring.bundle.constants import decode_requantizer
 from quadring.run.model.memory import DieMemory
 from quadring.spec.arithmetic import Integers, Requantizer, mean_factor
-from quadring.spec.compute import (
-    CHANNEL_PARAMETERS,
-    GROUP_PARAMETER_WORDS,
-    LAYER_PARAMETERS,
-    TABLE_WORDS,
-)
-from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.compute import GROUP_PARAMETER_WORDS, TABLE_WORDS
+from quadring.spec.machine import LANES
 from quadring.spec.uop import TILE_WORDS, Opcode
 
 BELOW_EVERY_TAP = -256
 _MOST_GATHERED = 1 << 21  # values under a convolution's taps that are copied at once
-
-
-def decode_knots(table: bytes) -> Integers:
-    pieces = np.frombuffer(table, "<i2").astype(np.int64)
-    return np.append(pieces[::2], pieces[-1])
-
-
-@lru_cache(maxsize=1024)
-def decode_requantizer(parameters: bytes, table: bytes) -> Requantizer:
-    """From the SRAM words of a layer's groups, and of its table if it has one."""
-    words = [
-        int.from_bytes(parameters[start : start + WORD_BYTES], "little")
-        for start in range(0, len(parameters), WORD_BYTES)
-    ]
-    layer = LAYER_PARAMETERS.unpack(words[LANES])
-    del words[LANES::GROUP_PARAMETER_WORDS]
-    channels = [CHANNEL_PARAMETERS.unpack(word) for word in words]
-    columns: dict[str, Any] = {name: np.array([c[name] for c in channels]) for name in channels[0]}
-    return Requantizer(**columns, **layer, table=decode_knots(table) if table else None)
 
 
 def load_requantizer(
@@ -72,13 +49,13 @@ class Band:
             (self.x >= 0) & (self.x < first.width << first.upsample),
         )[..., None]
 
-    def region(self, index: int, zero_point: np.ndarray | None = None, pad: int = 0) -> np.ndarray:
-        """Every input pixel under the windows, less its zero point."""
+    def region(self, index: int, is_centred: bool = True, pad: int = 0) -> np.ndarray:
+        """Every input pixel under the windows, less its zero point if `is_centred`."""
         source = self.memory.descriptors[index]
         rows = np.clip(self.y >> source.upsample, 0, source.height - 1)
         columns = np.clip(self.x >> source.upsample, 0, source.width - 1)
         stored = self.memory.read(index, self.frame, rows).take(columns, axis=1).astype(np.int16)
-        stored -= source.zero_point if zero_point is None else zero_point
+        stored -= source.zero_point if is_centred else 0
         return np.where(self.inside, stored, np.int16(pad))
 
     def taps(self, region: np.ndarray) -> Iterator[np.ndarray]:
@@ -114,11 +91,16 @@ def _convolve(band: Band) -> Integers:
 
 
 def _convolve_depthwise(band: Band, opcode: Opcode) -> Integers:
+    """Each tile has its own zero points, which apply to its taps that are not padding."""
     tiles = band.tiles(opcode).astype(np.int32)
-    region = band.region(band.sources[0], zero_point=tiles[:, 0, 0].reshape(-1).astype(np.int16))
-    weights = tiles[:, :, :0:-1].transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
-    products = (tap * weight for tap, weight in zip(band.taps(region), weights, strict=True))
-    return sum(products, np.zeros((), np.int64))
+    weights, offsets = (
+        each.transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
+        for each in (tiles[:, :, :0:-1], tiles[:, :, :0:-1] * tiles[:, :, :1])
+    )
+    taps = band.taps(band.region(band.sources[0], is_centred=False))
+    inside = np.concatenate(list(band.taps(band.inside)), axis=2, dtype=np.float64)
+    products = (tap * weight for tap, weight in zip(taps, weights, strict=True))
+    return sum(products, -(inside @ offsets).astype(np.int64))
 
 
 def accumulate(opcode: Opcode, band: Band) -> Integers:
@@ -128,7 +110,8 @@ def accumulate(opcode: Opcode, band: Band) -> Integers:
     if opcode in (Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW):
         return _convolve_depthwise(band, opcode)
     if opcode == Opcode.PRODUCT:
-        return band.region(band.sources[0]).astype(np.int64) * band.region(band.sources[1])
+        (first,), (second,) = (band.taps(band.region(index)) for index in band.sources)
+        return first.astype(np.int64) * second
     if opcode == Opcode.MAX:
         region = band.region(band.sources[0], pad=BELOW_EVERY_TAP)
         return reduce(np.maximum, band.taps(region)).astype(np.int64)

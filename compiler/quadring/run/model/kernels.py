@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from quadring.run.model.compute import decode_knots, load_requantizer
+from quadring.bundle.constants import decode_knots
+from quadring.run.model.compute import load_requantizer
 from quadring.run.model.memory import DieMemory
 from quadring.spec.arithmetic import Integers, interpolate, weighted_mean
 from quadring.spec.compute import TABLE_WORDS
@@ -21,9 +22,9 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
         stored = memory.read(index, frame, rows).astype(np.float64)
         return stored.reshape(-1, heads, stored.shape[2] // heads).swapaxes(0, 1)
 
-    whole = range(memory.descriptors[key].height)
+    keys, values = (by_head(i, range(memory.descriptors[i].height)) for i in (key, value))
     queries = by_head(query, rows) - memory.descriptors[query].zero_point
-    logits = (queries @ by_head(key, whole).swapaxes(1, 2)).astype(np.int64)
+    logits = (queries @ keys.swapaxes(1, 2)).astype(np.int64)
     logits = np.pad(
         logits - logits.max(axis=2, keepdims=True), [(0, 0), (0, 0), (0, -tokens % LANES)]
     )
@@ -34,7 +35,7 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
     memory.write(workspace, frame, rows, stored_weights[-1].reshape(len(rows), -1))
 
     weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point
-    mixed = (weights @ by_head(value, whole)).astype(np.int64)
+    mixed = (weights @ values).astype(np.int64)
     means = weighted_mean(mixed, weights.sum(axis=2, keepdims=True)).swapaxes(0, 1)
     requantizer = load_requantizer(memory, body["parameters"], heads * body["value_groups"], None)
     return requantizer(means.reshape(len(rows), -1, heads * body["value_groups"] * LANES))

@@ -18,6 +18,7 @@ from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
 from quadring.run.model.kernels import Tail, attend_band
 from quadring.run.model.memory import DieMemory
+from quadring.spec.frames import CONTEXTS
 from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import FRAME_BITS, LANES, Machine
 from quadring.spec.oasm import Csr
@@ -62,8 +63,10 @@ def stamp(frame: int, step: int) -> int:
 
 
 def is_met(wait: dict[str, int], frame: int, counters: list[int]) -> bool:
+    if not wait["enable"]:
+        return True
     lead = counters[wait["counter"]] - stamp(frame - wait["frames_back"], wait["step"])
-    return not wait["enable"] or not lead >> (STAMP.width - 1) & 1
+    return not lead >> (STAMP.width - 1) & 1
 
 
 def fold_pixels(pixels: np.ndarray) -> np.ndarray:
@@ -135,17 +138,18 @@ class MachineModel:
         A result may be complete before rows that nothing reads have come in or been computed, so
         the run ends only when no engine can move.
         """
-        pending, upcoming = 0, iter(frames)
+        admitted, delivered, upcoming = 0, 0, iter(frames)
         while True:
-            if not self._input and (data := next(upcoming, None)) is not None:
+            is_held = bool(self._input) or admitted - self._finished(delivered) == CONTEXTS
+            if not is_held and (data := next(upcoming, None)) is not None:
                 self._input += data
-                pending += 1
+                admitted += 1
             if not self._advance():
                 break
             while self._results:
-                pending -= 1
+                delivered += 1
                 yield self._results.popleft()
-        if pending or self._input:
+        if delivered < admitted or is_held or self._input:
             stuck = [
                 f"die {index} {name.name.lower()} UOP {queue.fetched % len(queue.uops)}"
                 for index, die in enumerate(self._dies)
@@ -154,6 +158,10 @@ class MachineModel:
             raise ModelError(
                 f"The bundle deadlocks at {', '.join(stuck)}. Compile the model again."
             )
+
+    def _finished(self, delivered: int) -> int:
+        """Frames that need no context any more. The limit on the rest keeps stamps comparable."""
+        return min(delivered, *(q.head[0] for die in self._dies for q in die.queues.values()))
 
     def _advance(self) -> bool:
         """One engine, chosen at random, does all that it can: lopsided orders find more faults."""
@@ -185,6 +193,8 @@ class MachineModel:
         if effect and effect.csr == Csr.TRIG and die is self._dies[0]:
             for slave in self._dies[1:]:
                 slave.sequencer.trigger(effect.value)
+                # At once, or the master could take it for armed again and the trigger be lost.
+                slave.sequencer.wake(slave.issued)
         return True
 
     @staticmethod
@@ -248,8 +258,8 @@ class MachineModel:
         if opcode == Opcode.INPUT:
             descriptor, fold = memory.descriptors[body["descriptor"]], body["fold"]
             shape = (len(rows) << fold, descriptor.width << fold, descriptor.groups * LANES)
-            size = int(np.prod(shape))
-            pixels = np.frombuffer(self._input[:size], np.int8).reshape(shape)
+            size = int(np.prod(shape)) << descriptor.wide
+            pixels = np.frombuffer(self._input[:size], f"<i{1 << descriptor.wide}").reshape(shape)
             del self._input[:size]
             pixels = fold_pixels(pixels) if fold else pixels
             return [write(run.die, body["descriptor"], pixels)]
