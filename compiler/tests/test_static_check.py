@@ -14,7 +14,7 @@ from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.machine import Machine
 from quadring.spec.memory import DESCRIPTOR_ENTRY
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import UOP, Opcode
+from quadring.spec.uop import TRANSFER_BODY, UOP, Opcode
 from quadring.timing import assemble, disassemble
 
 FINE = Banding(waves=8, least_pixels=1, least_cycles=1)
@@ -56,7 +56,8 @@ def test_one_wait_a_step_early_is_found_though_most_runs_would_pass(bundle):
 
 def test_lost_grants_deadlock(bundle):
     def silent(uop):
-        return uop | {"body": 0} if uop["opcode"] == Opcode.GRANT else uop
+        body = TRANSFER_BODY.pack(dies=TRANSFER_BODY.unpack(uop["body"])["dies"])
+        return uop | {"body": body} if uop["opcode"] == Opcode.GRANT else uop
 
     with pytest.raises(UnsafeBundleError, match="deadlocks at UOP"):
         check_bundle(with_uops(bundle, 1, silent))

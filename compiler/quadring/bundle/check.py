@@ -17,6 +17,7 @@ from quadring.bundle.constants import constants_read, tiles_needed
 from quadring.bundle.contents import Bundle, DieImage
 from quadring.bundle.footprint import Touch, footprint
 from quadring.bundle.rings import Descriptor
+from quadring.bundle.rules import constant_faults, operand_faults
 from quadring.errors import QuadringError
 from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import MAX_DIES, WORD_BYTES
@@ -27,6 +28,7 @@ from quadring.timing.sequencer import Sequencer
 
 # Four frames in flight, and one more to overwrite the first.
 FRAMES = 5
+MOST_LOOPED_INSTRUCTIONS = 1 << 16
 # A queue's own completions, then its packets' arrivals on each die.
 _CLOCK_SHAPE = (MAX_DIES, len(Queue), 1 + MAX_DIES)
 
@@ -62,6 +64,7 @@ class _Die:
         self.index = index
         self.descriptors = [Descriptor.decode(w) for w in image.entries(LoadTarget.DESCRIPTOR)]
         self.constant_words = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
+        self.inputs = len(image.queues[Queue.INPUT])
         self.holds = np.zeros(words, np.int64)
         self.writer, self.written = np.zeros(words, np.int16), np.zeros(words, np.int32)
         self.last_reads = {
@@ -140,10 +143,21 @@ def _run_queue(
                 die.read(step, queue, touch)
             for touch in writes:
                 die.write(step, touch)
+            if writes and any((die.holds[t.words] != t.contents).any() for t in reads + writes):
+                raise UnsafeBundleError(f"{name} overwrites words that it still needs")
             die.signal(step, uop["signal"], frame)
             if uop["opcode"] in (Opcode.SEND, Opcode.GRANT):
                 _deliver(dies, uop, frame, step, die.index, queue)
             yield None
+        # Only the input is held to the frames in flight, and a frame number has few bits.
+        if (
+            uops
+            and queue != Queue.INPUT
+            and certain[_agent(0, Queue.INPUT)] <= frame * dies[0].inputs
+        ):
+            raise UnsafeBundleError(
+                f"die {die.index}'s {queue.name.lower()} queue may run ahead of the input"
+            )
 
 
 def _deliver(
@@ -176,13 +190,16 @@ def _check_queues(bundle: Bundle) -> None:
         running = [queue for queue, name in waiting.items() if name != ""]
 
 
-def _check_program(index: int, image: DieImage) -> None:
-    """One pass of the loop must release a frame's compute UOPs, and await none before that."""
-    words = image.entries(LoadTarget.UOP)
-    uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
-    engines = sum(1 << queue for queue, addresses in image.queues.items() if addresses)
-    sequencer = Sequencer(image.entries(LoadTarget.OASM), engines, patient=True)
-    for _ in sequencer.program:
+def _engines(image: DieImage) -> int:
+    return sum(1 << queue for queue, addresses in image.queues.items() if addresses)
+
+
+def run_one_pass(image: DieImage) -> tuple[Sequencer, list[int]]:
+    """The OASM program until it returns to its start or stops, and the words that it ran."""
+    program, executed = image.entries(LoadTarget.OASM), []
+    sequencer = Sequencer(program, _engines(image), patient=True)
+    for _ in range(len(program) + MOST_LOOPED_INSTRUCTIONS):
+        executed += program[sequencer.address : sequencer.address + 1]
         sequencer.step()
         if sequencer.is_armed:
             sequencer.trigger(sequencer.awaited_code)
@@ -190,10 +207,18 @@ def _check_program(index: int, image: DieImage) -> None:
         sequencer.wake(issued=released, armed=-1)
         if not sequencer.running or sequencer.address == 0:
             break
+    return sequencer, executed
+
+
+def _check_program(index: int, image: DieImage) -> None:
+    """One pass of the loop must release a frame's compute UOPs, and await none before that."""
+    words = image.entries(LoadTarget.UOP)
+    uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
+    sequencer, _ = run_one_pass(image)
     loops = sequencer.address == 0 or not uops
     if sequencer.faults or not loops or set(sequencer.counts.values()) != {uops}:
         raise UnsafeBundleError(f"die {index}'s program does not release its {uops} UOPs a frame")
-    if sequencer.enabled_engines != engines:
+    if sequencer.enabled_engines != _engines(image):
         raise UnsafeBundleError(f"die {index}'s program leaves an engine disabled")
 
 
@@ -221,11 +246,22 @@ def _check_constants(index: int, image: DieImage) -> None:
         raise UnsafeBundleError(f"no UOP of die {index} reads its last constant")
 
 
+def _refuse_first(faults: Iterator[str]) -> None:
+    if fault := next(faults, None):
+        raise UnsafeBundleError(fault)
+
+
 def check_bundle(bundle: Bundle) -> None:
-    """No deadlock, no read before its write, no overlap of live buffers, and no stray constant."""
+    """No deadlock, no read before its write, no overlap of live buffers, and no stray constant.
+
+    Every UOP also keeps the rules of its engine, which `quadring.bundle.rules` lists.
+    """
+    variants = [bundle, bundle.with_camera()] if bundle.camera_queue else [bundle]
+    for variant in variants:
+        _refuse_first(operand_faults(variant))
     for index, image in enumerate(bundle.dies):
         _check_program(index, image)
         _check_constants(index, image)
-    _check_queues(bundle)
-    if bundle.camera_queue:
-        _check_queues(bundle.with_camera())
+    _refuse_first(constant_faults(bundle))
+    for variant in variants:
+        _check_queues(variant)

@@ -54,6 +54,16 @@ ARRAY_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW)
 VECTOR_OPCODES = (Opcode.MAX, Opcode.SUM, Opcode.MEAN, Opcode.PRODUCT)
 COMPUTE_OPCODES = ARRAY_OPCODES + VECTOR_OPCODES
 
+# Besides `JOIN`, which any queue may hold.
+QUEUE_OPCODES = {
+    Queue.COMPUTE: (*COMPUTE_OPCODES, Opcode.ATTENTION),
+    Queue.INPUT: (Opcode.INPUT,),
+    Queue.OUTPUT: (Opcode.OUTPUT,),
+    Queue.SEND: (Opcode.SEND,),
+    Queue.GRANT: (Opcode.GRANT,),
+    Queue.TAIL: (Opcode.COLLECT, Opcode.MERGE),
+}
+
 # A depthwise tile is a word of zero points, then its taps from the last to the first.
 TILE_WORDS = {Opcode.CONV: 16, Opcode.DEPTHWISE: 2, Opcode.DEPTHWISE_WINDOW: 10}
 
