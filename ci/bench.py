@@ -18,6 +18,7 @@ GROUPS = (
     "ring_speed",
     "regression_speed",
     "faults",
+    "programs",
     "clock",
 )
 

@@ -37,8 +37,9 @@ from quadring_dv.benches._shared.whole_networks import small_machine
 from .camera import CameraAroundCleanUps
 from .counters_and_faults import CountersMatchThePorts, FaultsFreezeTheDie
 from .inside import PROBES
+from .random_programs import RandomPrograms
 
-__all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie"]
+__all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie", "RandomPrograms"]
 
 BENCH = rig_bench(small_machine(1), small_machine(2, only="verilator"), probes=PROBES)
 ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
