@@ -57,6 +57,7 @@ nav:
       - comparing.md
       - profiling.md
       - debugging.md
+      - random-programs.md
       - kernels.md
       - synthesis.md
       - contributing.md

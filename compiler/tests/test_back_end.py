@@ -1,5 +1,6 @@
 """The machine model, given only a bundle's bytes, must equal the integer graph."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +47,7 @@ def test_rings_and_stamps_run_on_past_the_frame_counter(tmp_path):
 def test_the_sram_that_an_error_asks_for_is_enough(example, dies):
     with pytest.raises(QuadringError, match=r"bytes of SRAM, [\d,]+ more") as error:
         build_bundle(example, Machine(dies, bank_depth=16))
-    depth = int(str(error.value).split("bank_depth=")[1].split(",")[0])
+    depth = int(re.search(r"bank_depth=(\d+)", str(error.value))[1])
     check_on_model(example, build_bundle(example, Machine(dies, bank_depth=depth)))
 
 
@@ -54,7 +55,7 @@ def test_the_machine_that_an_error_asks_for_makes_up_for_every_shortfall(example
     small = Machine(bank_depth=16, uops=4, descriptors=3)
     with pytest.raises(QuadringError) as error:
         build_bundle(example, small)
-    setting = str(error.value).split("--machine ")[1].split(", or")[0]
+    setting = re.search(r"--machine (\S*\d)", str(error.value))[1]
     sizes = {name: int(size) for name, size in (each.split("=") for each in setting.split(","))}
     assert set(sizes) == {"bank_depth", "uops", "descriptors"}
     check_on_model(example, build_bundle(example, Machine(**sizes)))
@@ -63,7 +64,7 @@ def test_the_machine_that_an_error_asks_for_makes_up_for_every_shortfall(example
 def test_weights_beyond_any_die_are_not_blamed_on_the_input(tmp_path):
     net = Builder(np.random.default_rng(0), (1, 2100))
     graph = integer_graph(net.finish(net.dense(net.input, 2100), samples=1), tmp_path)
-    with pytest.raises(QuadringError, match=r"weights take 4,49.*Try a smaller model"):
+    with pytest.raises(QuadringError, match=r"weights alone take 4,49.*Try a smaller model"):
         build_bundle(graph, Machine())
 
 
