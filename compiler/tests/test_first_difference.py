@@ -23,15 +23,16 @@ from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Opcode, Queue
 
 # One build serves all faults. `fault.txt` says which to plant, on which die, and at which event.
-FAULTS = ("none", "compute", "link", "input", "drop", "result", "sync")
+FAULTS = ("none", "compute", "link", "input", "drop", "result", "sync", "whole link")
 SABOTEUR = """
   int fault = 0, fault_die = 0, fault_at = 0, fault_seen = 0;
   initial begin
     automatic int file = $fopen("fault.txt", "r");
     void'($fscanf(file, "%d %d %d", fault, fault_die, fault_at));
   end
-  wire [6:0] fault_events = {sync_valid && sync_ready, result_valid && out_ready_i, write_gnt[0],
-                             write_gnt[WriteInput], write_gnt[WriteLink], write_gnt[0], 1'b0};
+  wire [7:0] fault_events = {1'b0, sync_valid && sync_ready, result_valid && out_ready_i,
+                             write_gnt[0], write_gnt[WriteInput], write_gnt[WriteLink],
+                             write_gnt[0], 1'b0};
   wire strikes = int'(die_id_i) == fault_die && fault_seen == fault_at;
   always @(posedge clk_i) fault_seen <= run_n ? fault_seen + int'(fault_events[fault]) : 0;
 
@@ -39,7 +40,8 @@ SABOTEUR = """
   logic [WritePorts-1:0][AddressBits-1:0] sound_addr;
   logic [WordBits-1:0] sound_result;
   assign write_wdata[0] = sound_wdata[0] ^ WordBits'(strikes && fault == 1) << 6;
-  assign write_wdata[WriteLink] = sound_wdata[WriteLink] ^ WordBits'(strikes && fault == 2) << 6;
+  assign write_wdata[WriteLink] =
+      sound_wdata[WriteLink] ^ WordBits'(strikes && fault inside {2, 7}) << 6;
   assign write_wdata[WriteInput] = sound_wdata[WriteInput] ^ WordBits'(strikes && fault == 3) << 6;
   assign write_addr[0] = strikes && fault == 4 ? AddressBits'(Banks * BankDepth - 1)
                                                : sound_addr[0];
@@ -113,6 +115,7 @@ def band_with_word(bundle, die, kinds, word):
         ("drop", 0, 290, 0, Queue.COMPUTE),
         ("input", 0, 300, 0, Queue.INPUT),
         ("link", 1, 70, 0, Queue.SEND),
+        ("whole link", 1, 0, 0, Queue.SEND),  # the first band to be sent is not the first read
         ("result", 1, 30, 1, Queue.OUTPUT),
     ],
 )

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class _Sram:
 class Follower:
     """Checks a UOP's operands when it issues, and its output when it completes.
 
-    So rows that the link delivers wrong are blamed on their SEND, and not on their reader.
+    A SEND's rows are checked as soon as they have all arrived, and again when they are read. So
+    rows that the link delivers wrong are blamed on their SEND, and not on their reader.
     """
 
     def __init__(self, bundle: Bundle, frames: Iterable[bytes]) -> None:
@@ -65,6 +67,8 @@ class Follower:
         self._done_cycles: dict[int, dict[UopRun, int]] = defaultdict(dict)
         self._own_writes: dict[int, dict[UopRun, Write]] = defaultdict(dict)
         self._row_writes: dict[int, dict[tuple[int, int, int], Write]] = defaultdict(dict)
+        self._remote_writes: dict[UopRun, list[Write]] = {}
+        self._in_transit: list[Write] = []
 
     def follow(self, events: np.ndarray) -> Difference | None:
         """Takes the next `EVENT` records, in order of time."""
@@ -74,6 +78,8 @@ class Follower:
             event, start = events[at], at + 1
             self.cycle, engine = int(event["cycle"]), (int(event["die"]), Queue(event["unit"]))
             step = self._issue if event["kind"] == EventKind.ISSUE else self._complete
+            if difference := self._check_arrivals():
+                return difference
             if engine in self.program.issuing and (difference := step(engine)):
                 return difference
         self._store(events[start:])
@@ -107,9 +113,11 @@ class Follower:
         frame, ring = write.by.frame, self.program.descriptors[write.die][write.descriptor].ring
         if write.die == write.by.die:
             self._own_writes[frame][write.by] = write
+        else:
+            self._remote_writes.setdefault(write.by, []).append(write)
         self._row_writes[frame] |= {(write.die, ring, row): write for row in write.rows}
 
-    def _from_model(self, table: dict, key: object) -> Write | None:
+    def _from_model(self, table: dict, key: object) -> Any:
         """Runs the model on, for as long as it has not got that far."""
         while key not in table and (result := next(self._model, None)) is not None:
             self._results.append(result)
@@ -129,6 +137,20 @@ class Follower:
             write = self._from_model(self._row_writes[run.frame], (run.die, ring, row))
             if write and (found := self._first_wrong(write, range(row, row + 1))):
                 return self._blame_operand(run, write, *found)
+        if program.uop(run)["opcode"] == Opcode.SEND and self._from_model(self._remote_writes, run):
+            self._in_transit += self._remote_writes.pop(run)
+        return None
+
+    def _check_arrivals(self) -> Difference | None:
+        travelling = []
+        for write in self._in_transit:
+            ring = self.program.descriptors[write.die][write.descriptor]
+            cycles = self._srams[write.die].cycles[ring.addresses(write.by.frame, write.rows)]
+            if cycles.min() < self._issue_cycles[write.by.frame].get(write.by, self.cycle):
+                travelling.append(write)
+            elif found := self._first_wrong(write, write.rows):
+                return self._blame(write.by, f"on die {write.die}, {found[0]}")
+        self._in_transit = travelling
         return None
 
     def _complete(self, engine: Engine) -> Difference | None:
