@@ -40,6 +40,7 @@ from quadring_dv.tb.values import (
     to_signed,
     unpack_lanes,
 )
+from quadring_dv.tb.watched_clock import WatchedClock
 
 __all__ = [
     "BOOL",
@@ -89,6 +90,7 @@ __all__ = [
     "StreamSource",
     "Transactor",
     "VirtualSequence",
+    "WatchedClock",
     "WritePort",
     "check",
     "domain_of",

@@ -38,7 +38,9 @@ def test_a_fault_fails_in_the_environment_of_its_instance(regress, benches, tmp_
     rtl = shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
     replace_once(rtl / "common/stream_fifo.sv", "<= in_data_i", "<= in_data_i | Width'(Depth == 2)")
     run = regress(benches, dut="two_fifos", env={"QUADRING_RTL": str(rtl)})
-    run.assert_failed("u_first.words item", "last transfers:\n", "  env.u_first.in\n")
+    run.assert_failed(
+        "FifoEnv of stream_fifo at u_first: words item", "last transfers:\n", "  env.u_first.in\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A word-addressed memory, and the request/grant ports through which the design reaches it."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import SupportsInt, TypedDict, Unpack, cast
 
 import cocotb
@@ -243,9 +243,25 @@ class ReadPort(_Port):
             raise ValueError(f"{name}: the latency must be at least one cycle")
         self.latency = latency
         self._in_flight: deque[int | None] = deque()
+        self._unanswered: deque[int] = deque()
+        self._answer_observers: list[Callable[[Beat], object]] = []
+
+    def observe_answers(self, callback: Callable[[Beat], object]) -> None:
+        """Calls back with the `addr` and `rdata` of every read, when its word reaches the pins."""
+        self._answer_observers.append(callback)
+
+    def _watch_answers(self) -> None:
+        if self._unanswered and self.signals["rvalid"].read():
+            answer = Beat(addr=self._unanswered.popleft(), rdata=self.signals["rdata"].read())
+            for observer in self._answer_observers:
+                observer(answer)
+        if self.monitor.granted is not None:
+            self._unanswered.append(self.monitor.granted.addr)
 
     def sample(self) -> None:
         super().sample()
+        if self._answer_observers:
+            self._watch_answers()
         if not self.is_passive:
             granted = self.monitor.granted
             self._in_flight.append(None if granted is None else self.memory[granted.addr])
@@ -265,6 +281,7 @@ class ReadPort(_Port):
     def on_reset(self) -> None:
         super().on_reset()
         self._in_flight.clear()
+        self._unanswered.clear()
         if not self.is_passive:
             self.signals["rvalid"].update(0)
 

@@ -80,10 +80,12 @@ def squeeze(text: str) -> str:
 
 
 def with_switches(source: Source, mutants: Sequence[Mutant]) -> str:
-    """The file with every mutant in it, numbered from 1. Lines keep their numbers."""
+    """The file with its own mutants in it. All are numbered from 1. Lines keep their numbers."""
     # Where insertions meet, an inner mutant must open later and close sooner than an outer one.
     insertions: list[tuple[int, int, int, int, str]] = [(source.body, 0, 0, 0, _DECLARATION)]
     for number, mutant in enumerate(mutants, 1):
+        if mutant.source.path != source.path:
+            continue
         if mutant.replacement == DROPPED:
             opening, closing = f"begin if ({_SWITCH} != {number}) ", " end"
         elif mutant.start == mutant.end:  # the port of a `.name` connection

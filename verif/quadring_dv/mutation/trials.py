@@ -57,9 +57,10 @@ class Rig(ExitStack):
         self._servers: dict[tuple[Design, bool], socket.socket] = {}
         self._in_order: set[Job] = set()
         self._builds: dict[Design, Build] = {}
-        files = {source.path.name: with_switches(source, mutants)}
+        sources = {each.path: each for each in (source, *(mutant.source for mutant in mutants))}
+        files = {path.name: with_switches(each, mutants) for path, each in sources.items()}
         stored = store_text(cache_root() / "mutation" / "sources", files)
-        self._stand_in = (source.path, stored / source.path.name)
+        self._stand_ins = tuple((path, stored / path.name) for path in sources)
 
     def run(self, job: Job, mutant: Mutant | None, control: Trial | None = None) -> Trial:
         """The unmutated `control` of the same job sets the limits."""
@@ -105,7 +106,8 @@ class Rig(ExitStack):
 
     def build(self, design: Design) -> Build:
         if design not in self._builds:
-            self._builds[design] = build(replace(design, stand_in=self._stand_in), self._processes)
+            mutated = replace(design, stand_ins=self._stand_ins)
+            self._builds[design] = build(mutated, self._processes)
         if self._builds[design].product is None:
             raise BuildError(self._builds[design].error)
         return self._builds[design]

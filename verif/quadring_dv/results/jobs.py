@@ -81,8 +81,8 @@ class Design:
     waves: bool = False
     has_bench_tests: bool = True
     has_plain_tests: bool = False
-    stand_in: tuple[Path, Path] | None = None
-    """A source, and the file with mutants that is built in its place."""
+    stand_ins: tuple[tuple[Path, Path], ...] = ()
+    """Sources, each with the file of mutants that is built in its place."""
 
     @property
     def bench(self) -> str:

@@ -55,7 +55,7 @@ def build(design: Design, processes: Processes, make_jobs: int = 1) -> Build:
         return Build(None, error=str(error), tool_version=version)
     recipe, description = backend.recipe(survey), survey.describe()
     files = [*survey.selected.files, *survey.selected.headers, *design.inputs.foreign]
-    files += design.stand_in or ()
+    files += [file for pair in design.stand_ins for file in pair]
     digest = source_digest(files)
     inputs = (recipe, description, version, cocotb.__version__, digest)
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]

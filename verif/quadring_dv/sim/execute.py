@@ -39,7 +39,7 @@ def execute(job: Job, built: Build, folder: Path, processes: Processes | WarmSim
     alone = _attempt(job, built, prepare(job, built, folder), processes)
     assert alone.folder is not None
     outcome = Outcome.load(alone.folder)
-    if alone.status == Status.FAILED and outcome.wants_trace and not job.design.stand_in:
+    if alone.status == Status.FAILED and outcome.wants_trace and not job.design.stand_ins:
         again = prepare(job, built, folder.with_name(f"{folder.name}.traced"), is_tracing=True)
         traced = _attempt(job, built, again, processes)
         return traced if traced.status == Status.FAILED else alone

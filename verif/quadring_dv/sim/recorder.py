@@ -12,7 +12,7 @@ from typing import Any
 import cocotb
 from cocotb.regression import SimFailure
 from cocotb.simtime import get_sim_time
-from pyuvm import uvm_root
+from pyuvm import uvm_component, uvm_root
 
 from quadring_dv.results.outcome import Outcome
 from quadring_dv.results.status import Status
@@ -20,6 +20,7 @@ from quadring_dv.sim.seeding import LIBRARIES
 from quadring_dv.tb.checks import CheckError, SkipTest, is_allowed
 from quadring_dv.tb.context import context
 from quadring_dv.tb.covergroup import Covergroup
+from quadring_dv.tb.factory import watched_instance, watcher_prefix
 from quadring_dv.tb.fsm import FsmMonitor
 
 _NEVER_AWAITED = "coroutine .* was never awaited"
@@ -47,7 +48,8 @@ class Recorder:
             message = "\n".join([message, *(r for r in self.remarks() if r not in message)])
         top = uvm_root().uvm_test_top
         components = list(top.hierarchy) if top is not None else []
-        groups = [component for component in components if isinstance(component, Covergroup)]
+        # A passive environment's goals are for its own bench to meet.
+        groups = [c for c in components if isinstance(c, Covergroup) and not watched_instance(c)]
         Outcome(
             *(
                 status,
@@ -62,6 +64,7 @@ class Recorder:
             scoreboards={
                 board.get_full_name().removeprefix("uvm_test_top."): board.is_connected
                 for board in context.scoreboards
+                if not watched_instance(board)
             },
             functional={point: bins for group in groups for point, bins in group.hits().items()},
             fsm=[
@@ -116,6 +119,18 @@ class Recorder:
 def explain(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    watcher = _watcher_behind(error)
+    return watcher + _describe(error).removeprefix(watcher)
+
+
+def _watcher_behind(error: BaseException) -> str:
+    """Names the passive environment that raised it, also from a monitor or a model of its own."""
+    owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    prefixes = (watcher_prefix(o) for o in reversed(owners) if isinstance(o, uvm_component))
+    return next(filter(None, prefixes), "")
+
+
+def _describe(error: BaseException) -> str:
     if isinstance(error, CheckError | SkipTest):
         return str(error)
     if isinstance(error, SimFailure):

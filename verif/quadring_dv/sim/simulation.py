@@ -42,6 +42,7 @@ def _set_context(job: dict[str, Any]) -> None:
     context.name, context.seed = Path(job["folder"]).name, job["stimulus_seed"]
     context.parameters, context.is_wrapped = design["parameters"], design["is_wrapped"]
     context.instance_parameters = design["instance_parameters"]
+    context.instance_modules = design["instance_modules"]
     context.ports = {
         path: {
             name: Port(Direction(direction), width, elements, Role(role), active)

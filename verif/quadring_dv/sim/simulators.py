@@ -122,9 +122,12 @@ class Verilator:
         # Opening every signal, as cocotb does, makes a simulation several times slower.
         design = survey.design
         opened = {(survey.top, "*"), (design.top, "*"), (HARNESS, "excused*"), *survey.opened}
-        opened |= {("*", path.rpartition(".")[2].partition("[")[0]) for path in design.probes}
+        signals = (path for path in design.probes if path not in survey.instance_modules)
+        opened |= {("*", path.rpartition(".")[2].partition("[")[0]) for path in signals}
         lines = ["`verilator_config"]
         lines += [f'public_flat_rw -module "{name}" -var "{var}"' for name, var in sorted(opened)]
+        watched = sorted(survey.watched)
+        lines += [f'public_flat_rd -module "{name}" -var "{var}"' for name, var in watched]
         uncovered = [*map(_argument, sorted(bench_files(design, survey.selected))), "quadring_*.sv"]
         lines += [f'coverage_off -file "{file}"' for file in uncovered]
         return "\n".join(lines) + "\n"
@@ -198,14 +201,13 @@ def _generated_files(survey: Survey) -> dict[str, str]:
 def _source_arguments(survey: Survey) -> list[str]:
     design, selected = survey.design, survey.selected
     files, includes = list(selected.files), list(selected.includes)
-    if design.stand_in:
-        original, mutated = design.stand_in
+    for original, mutated in design.stand_ins:
         files = [mutated if file == original else file for file in files]
         includes.insert(0, mutated.parent)  # in case the original is included
     return [
         *(flag for flag in design.inputs.flags if not flag.startswith(_LIST_ONLY)),
         *(f"-D{define}" for define in design.inputs.defines),
-        *(f"-I{_argument(folder)}" for folder in includes),
+        *(f"-I{_argument(folder)}" for folder in dict.fromkeys(includes)),
         *map(_argument, files),
     ]
 

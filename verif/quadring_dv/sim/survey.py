@@ -28,8 +28,11 @@ class Survey:
         self.ports: dict[str, dict[str, Port]] = {"": {}}
         """Those of the top, and of each instance that is probed, by its path."""
         self.instance_values: dict[str, dict[str, Value]] = {}
+        self.instance_modules: dict[str, str] = {}
         self.opened: set[tuple[str, str]] = set()
         """The (module, signal) pairs below the top that agents must be able to reach."""
+        self.watched: set[tuple[str, str]] = set()
+        """Those that they only read, which slows a large design less."""
         self.elaboration = Elaboration(self.selected, design.top)
         if self.elaboration.top is None and design.parameters:  # one of them may lack a default
             self.elaboration = self.elaborate({})
@@ -50,6 +53,7 @@ class Survey:
             "ports": self.ports,
             "parameters": self.values,
             "instance_parameters": self.instance_values,
+            "instance_modules": self.instance_modules,
             "is_wrapped": self.top == WRAPPER,
             "declarations": [
                 [d.name, str(d.file), d.first_line, d.last_line] for d in declarations
@@ -101,4 +105,6 @@ class Survey:
             elif instance is not top and (path in probed or "*" in probed):
                 self.ports[path] = ports_of(instance)
                 self.instance_values[path] = values_of(instance)
-                self.opened |= {(instance.definition.name, port) for port in self.ports[path]}
+                module = self.instance_modules[path] = instance.definition.name
+                reachable = self.watched if self.design.system else self.opened
+                reachable.update((module, port) for port in self.ports[path])

@@ -20,12 +20,20 @@ from quadring_dv.tb.bench import SIMULATORS, Value
 from quadring_dv.tb.checks import SkipTest
 from quadring_dv.tb.clocking import RESET_CYCLES, ClockDomain, default_clock_port, domain_of
 from quadring_dv.tb.context import context
-from quadring_dv.tb.factory import watched_instance
+from quadring_dv.tb.factory import path_below, watched_instance, watcher_prefix
 from quadring_dv.tb.fsm import FsmMonitor
 from quadring_dv.tb.scoreboard import AnalysisExport, Scoreboard, note_observer
-from quadring_dv.tb.signals import InstancePins, Pins, clear_inputs, find_handle
+from quadring_dv.tb.signals import (
+    InstancePins,
+    Pins,
+    Signal,
+    clear_inputs,
+    find_handle,
+    find_signal,
+)
 from quadring_dv.tb.toggles import discard_start_up_toggles
 from quadring_dv.tb.watchdog import watch
+from quadring_dv.tb.watched_clock import WatchedClock
 
 ComponentT = TypeVar("ComponentT")
 
@@ -60,16 +68,30 @@ class _BenchComponent(uvm_component):
             return context.parameters[name]
         return int(find_handle(name).value)
 
+    def signal(self, name: str, lane: int | None = None, lanes: int = 1) -> Signal:
+        """As `find_signal`, but of the watched instance if there is one."""
+        return find_signal(path_below(self, name), lane, lanes)
+
     def check(self, actual: Any, expected: Any, what: str) -> None:
-        checks.check(actual, expected, self._within + what)
+        checks.check(actual, expected, self.message_prefix + what)
 
     @functools.cached_property
-    def _within(self) -> str:
-        instance = watched_instance(self)
-        return f"{instance}: " if instance else ""
+    def message_prefix(self) -> str:
+        """What a message starts with: in a passive environment, its class and its instance."""
+        return watcher_prefix(self)
 
     def components(self, kind: type[ComponentT]) -> list[ComponentT]:
         return [component for component in self.hierarchy if isinstance(component, kind)]
+
+    def _driven_domains(self) -> list[ClockDomain]:
+        return [domain for domain in self.components(ClockDomain) if domain.is_driven]
+
+    def reset_models(self) -> None:
+        """Clears the scoreboards and resets the environments below, and leaves the design alone."""
+        for scoreboard in self.components(Scoreboard):
+            scoreboard.clear()
+        for env in self.components(Env):
+            env.on_reset()
 
 
 class Env(_BenchComponent, uvm_env):
@@ -93,15 +115,18 @@ class Env(_BenchComponent, uvm_env):
         """The environment's passive form, bound to an instance below the parent's own top.
 
         Its agents only watch, and its ports, `pins` and parameters are those of the instance, which
-        the bench's `probes` must name. It is called after the instance.
+        the bench's `probes` must name. It is called after the instance. For an instance with a
+        clock or a reset of its own, give it a `WatchedClock`.
 
             self.input_fifo = FifoEnv.watching("u_input_fifo", self)
         """
         env = cls.create(re.sub(r"\W", "_", instance), parent)
-        env._watched_instance = path = ".".join(filter(None, (watched_instance(parent), instance)))
+        env._watched_instance = path = path_below(parent, instance)
         if path not in context.ports:
             raise AttributeError(f"{path} is not an instance that the bench's `probes` name")
         env.pins, env.clock = InstancePins(path), domain_of(env, clock)
+        if isinstance(env.clock, WatchedClock):
+            env.clock.when_reset(env.reset_models)
         return env
 
     @property
@@ -112,7 +137,7 @@ class Env(_BenchComponent, uvm_env):
     @functools.cached_property
     def clock(self) -> ClockDomain:
         """The agents' default domain: the first that was made, or one for the top's clock."""
-        domains = self.components(ClockDomain)
+        domains = self._driven_domains()
         return domains[0] if domains else ClockDomain(default_clock_port(), self)
 
     def on_reset(self) -> None:
@@ -191,13 +216,10 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
 
     async def reset(self, cycles: int = RESET_CYCLES) -> None:
         """Resets every domain, agent, scoreboard and model, at any point in the traffic."""
-        domains = self.components(ClockDomain)
+        domains = self._driven_domains()
         for domain in domains:
             domain.assert_reset()
-        for scoreboard in self.components(Scoreboard):
-            scoreboard.clear()
-        for env in self.components(Env):
-            env.on_reset()
+        self.reset_models()
         await gather(*(domain.cycles(cycles) for domain in domains))
         if context.counts_toggles and not self._has_been_reset:
             discard_start_up_toggles()
@@ -213,7 +235,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
         self.env = self._env_type().create("env", self)
 
     def end_of_elaboration_phase(self) -> None:
-        domains = self.components(ClockDomain) or [self.clock]
+        domains = self._driven_domains() or [self.clock]
         for index, fsm in enumerate(context.bench.fsms):
             FsmMonitor(f"fsm{index}", self, fsm, domains)
         self.configure()
@@ -237,7 +259,7 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
             await self.drain()
 
     def _slowest_clock(self) -> ClockDomain:
-        return max(self.components(ClockDomain), key=lambda domain: domain.period_ns)
+        return max(self._driven_domains(), key=lambda domain: domain.period_ns)
 
     @functools.cached_property
     def _workers(self) -> list[Any]:

@@ -5,8 +5,9 @@ domain wakes once a cycle, lets all of them sample, and then lets all of them dr
 """
 
 import functools
+import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from cocotb.clock import Clock
 from cocotb.simtime import convert, get_sim_time
@@ -78,6 +79,9 @@ class ClockDomain(uvm_component):
         ```
     """
 
+    is_driven: ClassVar[bool] = True
+    """Whether the bench drives the reset."""
+
     def __init__(
         self,
         name: str,
@@ -88,11 +92,11 @@ class ClockDomain(uvm_component):
         in_hdl: bool = False,
         reset_level: int | None = None,
     ) -> None:
-        super().__init__(name.replace(".", "_"), parent)
-        if instance := watched_instance(parent):
+        super().__init__(re.sub(r"\W", "_", name), parent)
+        if self.is_driven and (instance := watched_instance(parent)):
             raise ValueError(
                 f"{self.get_full_name()} would drive a clock, but its environment only watches "
-                f"{instance}. Take the domain from the enclosing environment"
+                f"{instance}. Take the enclosing environment's domain, or a WatchedClock"
             )
         self.port = name
         self.period_ns = period_ns
@@ -255,6 +259,9 @@ class ClockDomain(uvm_component):
             for member in self._members:
                 if not member.only_samples:
                     member.drive()
+        self._release_waiters()
+
+    def _release_waiters(self) -> None:
         if self._waiters:
             for waiter in self._waiters:
                 waiter.set()

@@ -19,6 +19,7 @@ class Context:
     """The top's, as it was built."""
     instance_parameters: dict[str, dict[str, Value]] = field(default_factory=dict)
     """Those of each instance that is probed."""
+    instance_modules: dict[str, str] = field(default_factory=dict)
     is_wrapped: bool = False
     """Whether cocotb's top is a generated wrapper around the bench's."""
     counts_toggles: bool = False

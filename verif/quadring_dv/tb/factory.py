@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_component, uvm_factory
 
+from quadring_dv.tb.context import context
+
 AGENT_OPTIONS = "agent_options"
 
 
@@ -41,10 +43,27 @@ def is_set_passive(agent: uvm_component) -> bool:
     return ConfigDB().get(agent, "", "is_active", None) == uvm_active_passive_enum.UVM_PASSIVE
 
 
+def watching_env(component: uvm_component | None) -> uvm_component | None:
+    """The nearest enclosing environment that watches an instance."""
+    while component is not None and "_watched_instance" not in vars(component):
+        component = component.get_parent()
+    return component
+
+
 def watched_instance(component: uvm_component | None) -> str:
     """The path of the instance that the nearest enclosing environment watches, or nothing."""
-    while component is not None:
-        if instance := vars(component).get("_watched_instance"):
-            return instance
-        component = component.get_parent()
-    return ""
+    env = watching_env(component)
+    return "" if env is None else vars(env)["_watched_instance"]
+
+
+def path_below(component: uvm_component, path: str) -> str:
+    """A path that starts at the component's instance, as one that starts at the top."""
+    return ".".join(filter(None, (watched_instance(component), path)))
+
+
+def watcher_prefix(component: uvm_component | None) -> str:
+    """What a failure starts with, to name a passive environment and its instance."""
+    if not (instance := watched_instance(component)):
+        return ""
+    env, module = type(watching_env(component)).__name__, context.instance_modules[instance]
+    return f"{env} of {module} at {instance}: "

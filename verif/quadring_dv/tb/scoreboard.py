@@ -9,7 +9,7 @@ from pyuvm import uvm_analysis_export, uvm_component, uvm_scoreboard
 
 from quadring_dv.tb.checks import CheckError, check, describe
 from quadring_dv.tb.context import context
-from quadring_dv.tb.factory import Overridable, watched_instance
+from quadring_dv.tb.factory import Overridable, watcher_prefix
 
 
 class AnalysisExport(uvm_analysis_export):
@@ -47,8 +47,7 @@ class Scoreboard(Overridable, uvm_scoreboard):
         self, name: str, parent: uvm_component, *, key: Callable[[Any], Hashable] | None = None
     ) -> None:
         super().__init__(name, parent)
-        instance = watched_instance(parent)
-        self._title = f"{instance}.{name}" if instance else name
+        self._title = watcher_prefix(parent) + name
         self.matched = 0
         self.pending = 0
         """Items that are expected and have not arrived."""
