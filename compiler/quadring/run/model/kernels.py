@@ -13,17 +13,17 @@ from quadring.spec.kernels import slot_words
 from quadring.spec.machine import LANES, groups_of
 
 
-def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
-    """The values that the UOP writes to O, as `[row, x, channel]`. It also uses its workspace."""
-    query, key, value, workspace = range(body["source"], body["source"] + 4)
+def _by_head(memory: DieMemory, index: int, frame: int, rows: range, heads: int) -> np.ndarray:
+    stored = memory.read(index, frame, rows).astype(np.float64)
+    return stored.reshape(-1, heads, stored.shape[2] // heads).swapaxes(0, 1)
+
+
+def attention_weights(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
+    """What the UOP stores in its workspace, one head after another, as `[head, query, token]`."""
+    query, key = body["source"], body["source"] + 1
     heads, tokens = body["heads"], body["tokens"]
-
-    def by_head(index: int, rows: range) -> np.ndarray:
-        stored = memory.read(index, frame, rows).astype(np.float64)
-        return stored.reshape(-1, heads, stored.shape[2] // heads).swapaxes(0, 1)
-
-    keys, values = (by_head(i, range(memory.descriptors[i].height)) for i in (key, value))
-    queries = by_head(query, rows) - memory.descriptors[query].zero_point
+    queries = _by_head(memory, query, frame, rows, heads) - memory.descriptors[query].zero_point
+    keys = _by_head(memory, key, frame, range(memory.descriptors[key].height), heads)
     logits = (queries @ keys.swapaxes(1, 2)).astype(np.int64)
     logits = np.pad(
         logits - logits.max(axis=2, keepdims=True), [(0, 0), (0, 0), (0, -tokens % LANES)]
@@ -31,7 +31,15 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
     exponent = load_requantizer(
         memory, body["exponent_parameters"], groups_of(tokens), body["table_address"]
     )
-    stored_weights = exponent(logits)
+    return exponent(logits)
+
+
+def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
+    """The values that the UOP writes to O, as `[row, x, channel]`. It also uses its workspace."""
+    value, workspace = body["source"] + 2, body["source"] + 3
+    heads, tokens = body["heads"], body["tokens"]
+    values = _by_head(memory, value, frame, range(memory.descriptors[value].height), heads)
+    stored_weights = attention_weights(memory, body, frame, rows)
     memory.write(workspace, frame, rows, stored_weights[-1].reshape(len(rows), -1))
 
     weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point

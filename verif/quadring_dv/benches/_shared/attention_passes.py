@@ -15,10 +15,11 @@ from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import Opcode
-from quadring_dv import Pins, check, pack_lanes
+from quadring_dv import Env, check, pack_lanes
 from quadring_dv.benches._shared.attention_bands import AttentionBand
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.lookup_server import cursor_of
+from quadring_dv.benches._shared.seen_attention import SeenBand
 
 PARAMETER_WORDS = LANES + 1
 
@@ -38,16 +39,22 @@ def as_vectors(sums: Integers) -> list[int]:
     return [pack_lanes(query[start : start + LANES], 32) for start in starts for query in sums]
 
 
-def softmax_vectors(kind: Pass, sums: Integers, tokens: int) -> list[int]:
-    """What the softmax unit makes of a pass's sums, which are `[query, channel]`."""
+def softmax_vectors(
+    kind: Pass, sums: Integers, tokens: int, sums_before: Integers | None = None
+) -> list[int]:
+    """What the softmax unit makes of a pass's sums, which are `[query, channel]`.
+
+    `sums_before` are those of the MAXIMUM pass, if they may differ from its EXPONENT's.
+    """
     if kind == Pass.EXPONENT:
-        return as_vectors(sums - sums[:, :tokens].max(axis=1, keepdims=True))
+        logits = sums if sums_before is None else sums_before
+        return as_vectors(sums - logits[:, :tokens].max(axis=1, keepdims=True))
     return as_vectors(weighted_mean(sums[:, LANES:], sums[:, :1])) if kind == Pass.MIX else []
 
 
 @dataclass(frozen=True)
 class HeadPass:
-    band: AttentionBand
+    band: AttentionBand | SeenBand
     head: int
     kind: Pass
 
@@ -57,7 +64,7 @@ class HeadPass:
 
     @property
     def head_groups(self) -> int:
-        return self.band.shape.value_groups if self.mix else self.band.shape.key_groups
+        return self.band.body["value_groups" if self.mix else "key_groups"]
 
     @property
     def input_groups(self) -> int:
@@ -75,8 +82,13 @@ class HeadPass:
     def beats(self) -> int:
         return self.band.pixels * self.input_groups * self.sum_groups
 
-    def place(self, ring: Descriptor, row: int) -> dict[str, int]:
-        group = 0 if ring is self.band.workspace else self.head * self.head_groups
+    @property
+    def words(self) -> int:
+        """How many `tile_words` gives."""
+        return self.band.tokens * self.band.blocks * (self.head_groups + self.mix)
+
+    def place(self, ring: Descriptor, row: int, is_workspace: bool = False) -> dict[str, int]:
+        group = 0 if is_workspace else self.head * self.head_groups
         cursor = cursor_of(ring, self.band.frame, row, group)
         return {name: cursor[name] for name in ("base", "plane_words", "offset")}
 
@@ -101,36 +113,35 @@ class HeadPass:
                 last = count == len(tile)
                 yield {"data": pack_lanes(word, 8), "column": not self.mix, "last": last}
 
-    def sums(self) -> Integers:
-        """What the array gives, as `[query, channel]`."""
-        band = self.band
-        if not self.mix:
-            return np.pad(band.logits[self.head], [(0, 0), (0, -band.tokens % LANES)])
-        values = np.pad(band.values[self.head], [(0, 0), (LANES, 0)], constant_values=1)
-        mixed: Integers = band.weights[self.head] @ values
-        return mixed
+
+def array_sums(band: AttentionBand, head: int, kind: Pass) -> Integers:
+    """What the array gives in a pass, as `[query, channel]`."""
+    if kind != Pass.MIX:
+        return np.pad(band.logits[head], [(0, 0), (0, -band.tokens % LANES)])
+    values = np.pad(band.values[head], [(0, 0), (LANES, 0)], constant_values=1)
+    mixed: Integers = band.weights[head] @ values
+    return mixed
 
 
-def passes_of(band: AttentionBand) -> list[HeadPass]:
-    return [HeadPass(band, head, kind) for head, kind in product(range(band.shape.heads), Pass)]
+def passes_of(band: AttentionBand | SeenBand) -> list[HeadPass]:
+    return [HeadPass(band, head, kind) for head, kind in product(range(band.body["heads"]), Pass)]
 
 
 class EngineJobs(uvm_component):
     """Checks the jobs that restate a pass for the compute engine."""
 
-    pins = Pins()
-
-    def __init__(self, name: str, parent: uvm_component) -> None:
+    def __init__(self, name: str, parent: Env) -> None:
         super().__init__(name, parent)
-        self._segments = CheckedSink("segment", self, layouts={"data": SEGMENT})
+        self.pins = parent.pins
+        self.segments = CheckedSink("segment", self, layouts={"data": SEGMENT})
         self._weights = CheckedSink("weight", self, layouts={"job": WEIGHT_JOB})
         self.parameters = CheckedSink("parameter", self, layouts={"job": PARAMETER_JOB})
 
     def expect_prefetches(self, step: HeadPass) -> None:
         band, body = step.band, step.band.body
         source = band.workspace if step.mix else band.query
-        self._segments.expect(
-            step.place(source, band.rows.start)
+        self.segments.expect(
+            step.place(source, band.rows.start, is_workspace=step.mix)
             | {"row": 0, "row_words": band.width, "groups": step.input_groups}
             | {"upsample": 0, "zero_point": source.zero_point}
         )
@@ -154,10 +165,11 @@ class EngineJobs(uvm_component):
         if step.kind == Pass.MAXIMUM:
             return
         output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not step.mix}
-        wide = step.mix and band.shape.wide
+        wide = step.mix and band.output.wide
         output |= {"add_residual": 0, "wide": wide}
         check(OUTPUT_JOB.unpack(pins.output_job_o), output, "output job")
-        destination = step.place(band.output if step.mix else band.workspace, band.rows.start)
+        ring = band.output if step.mix else band.workspace
+        destination = step.place(ring, band.rows.start, is_workspace=not step.mix)
         words = band.pixels << wide
         destination |= {"words": words, "burst": words, "planes": step.output_groups}
         check(DMA_JOB.unpack(pins.destination_job_o), destination, "destination")

@@ -2,9 +2,7 @@
 
 from typing import Protocol
 
-from pyuvm import uvm_component
-
-from quadring_dv import Clocked, Memory, Pins, Scoreboard, WritePort, domain_of
+from quadring_dv import Clocked, Env, Memory, Pins, Scoreboard, WritePort, domain_of
 from quadring_dv.benches._shared.write_permit import WritePermit
 
 
@@ -15,7 +13,7 @@ class Written(Protocol):
 class BandWrites(Scoreboard, Clocked):
     pins = Pins()
 
-    def __init__(self, name: str, parent: uvm_component, memory: Memory) -> None:
+    def __init__(self, name: str, parent: Env, memory: Memory) -> None:
         super().__init__(name, parent)
         # Attached before the port, so that a write in the cycle of a pulse counts as after it.
         domain_of(parent).attach(self)

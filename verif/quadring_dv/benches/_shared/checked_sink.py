@@ -12,3 +12,11 @@ class CheckedSink(Scoreboard):
         super().__init__(f"{name}s", parent)
         self.sink = StreamSink(name, parent, **options)
         self.sink.observe(self.actual)
+
+
+class SinkCheckedLater(CheckedSink):
+    """Its items can be predicted only after they have come, so a reset may leave some unjudged."""
+
+    def clear(self) -> None:
+        self._early.clear()
+        super().clear()

@@ -1,41 +1,34 @@
 """Checks an `sram_*` write port, and that `done_o` pulses in the cycle after a job's last write."""
 
 from collections import deque
-from collections.abc import Sequence
-
-from pyuvm import uvm_component
 
 from quadring_dv import (
     Beat,
     Clocked,
+    Env,
     Memory,
-    Pins,
     Scoreboard,
     WritePort,
     check,
-    domain_of,
 )
 from quadring_dv.benches._shared.write_permit import WritePermit
 
 
 class DmaWrites(Scoreboard, Clocked):
-    pins = Pins()
-
-    def __init__(self, name: str, parent: uvm_component) -> None:
+    def __init__(self, name: str, parent: Env) -> None:
         super().__init__(name, parent)
+        self.pins = parent.pins
         self._ends_job: deque[bool] = deque()
         self._done_due = False
         # Attached before the port, so that `sample` knows only of earlier cycles' writes.
-        domain_of(parent).attach(self)
+        parent.clock.attach(self)
         self.permit = WritePermit(parent)
         self.port = WritePort("sram", parent, Memory("memory", parent))
         self.port.observe(self._written)
 
-    def expect_job(self, addresses: Sequence[int], words: Sequence[int], ends: bool = True) -> None:
-        self.expect_all(
-            {"addr": a, "wdata": word} for a, word in zip(addresses, words, strict=True)
-        )
-        self._ends_job += [ends and index == len(words) - 1 for index in range(len(words))]
+    def expect_word(self, address: int, word: int, ends_job: bool) -> None:
+        self.expect({"addr": address, "wdata": word})
+        self._ends_job.append(ends_job)
 
     def sample(self) -> None:
         check(self.pins.done_o, self._done_due, "done_o")

@@ -1,5 +1,6 @@
 """Random messages and packets for the link's benches, and the agents that send and watch them."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
@@ -24,6 +25,8 @@ from quadring_dv import (
     CheckError,
     ClockDomain,
     Clocked,
+    Env,
+    StreamMonitor,
     StreamSource,
     Transactor,
     check,
@@ -97,8 +100,9 @@ class Sender(uvm_component):
         self,
         name: str,
         parent: Any,
-        expect: Callable[[list[Packet]], object],
+        expect: Callable[[list[Packet]], object] = lambda packets: None,
         *,
+        has_grants: bool = True,
         clock: ClockDomain | None = None,
         lane: int | None = None,
     ) -> None:
@@ -110,7 +114,7 @@ class Sender(uvm_component):
         layouts = {"message": MESSAGE}
         self.sends = StreamSource("send", self, clock=clock, lane=lane, layouts=layouts)
         self.payload = StreamSource("payload", self, clock=clock, lane=lane)
-        if hasattr(parent.dut, "grant_valid_i"):
+        if has_grants:
             self.grants = StreamSource("grant", self, clock=clock, lane=lane, layouts=layouts)
         self.messages = Transactor("messages", self, self._perform)
 
@@ -149,6 +153,38 @@ class Sender(uvm_component):
             "row": rng.randint(0, HIGHEST_ROW),
             "signal": random_signal(rng, flow),
         }
+
+
+class MessageCutter(Clocked):
+    """Reports each packet of the messages on `sends`, once `payload` has brought all its words."""
+
+    def __init__(
+        self,
+        env: Env,
+        sends: StreamMonitor,
+        payload: StreamMonitor,
+        report: Callable[[Packet], object],
+    ) -> None:
+        self._env, self._report = env, report
+        self._unfilled: deque[Packet] = deque()
+        self._words: list[int] = []
+        sends.observe(self._cut)
+        payload.observe(self._words.append)
+        env.clock.attach(self)
+
+    def on_reset(self) -> None:
+        self._unfilled.clear()
+        self._words.clear()
+
+    def _cut(self, message: Beat) -> None:
+        ring, source = self._env.parameter("Dies"), self._env.pins.die_id_i
+        blank = [0] * (message.groups * message.words)
+        self._unfilled += packets_of(message, blank, ring=ring, source=source)
+
+    def sample(self) -> None:
+        while self._unfilled and (length := len(self._unfilled[0].payload)) <= len(self._words):
+            self._report(replace(self._unfilled.popleft(), payload=tuple(self._words[:length])))
+            del self._words[:length]
 
 
 class PacketAssembler(Clocked):

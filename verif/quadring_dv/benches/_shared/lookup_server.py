@@ -8,7 +8,7 @@ from pyuvm import uvm_component
 
 from quadring.bundle.rings import Descriptor
 from quadring.spec.memory import CURSOR, LOOKUP, TENSOR_SHAPE
-from quadring_dv import Clocked, Pins, check, domain_of, rng_for
+from quadring_dv import Clocked, Env, Pins, check, rng_for
 
 
 def cursor_of(descriptor: Descriptor, frame: int, row: int, group: int = 0) -> dict[str, Any]:
@@ -24,18 +24,22 @@ def cursor_of(descriptor: Descriptor, frame: int, row: int, group: int = 0) -> d
 
 
 class LookupServer(uvm_component, Clocked):
-    """Answers `lookup_*` after a random delay, and drives junk on the cursor at other times."""
+    """Answers `lookup_*` after a random delay, and drives junk on the cursor at other times.
+
+    In a passive environment it does nothing.
+    """
 
     pins = Pins()
 
-    def __init__(self, name: str, parent: uvm_component, find: Callable[[int], Descriptor]) -> None:
+    def __init__(self, name: str, parent: Env, find: Callable[[int], Descriptor]) -> None:
         super().__init__(name, parent)
         self.delays = range(1, 20)
         self._find = find
         self._rng = rng_for(self.get_full_name())
         self._request: int | None = None
         self._cycles_left = 0
-        domain_of(self).attach(self)
+        if not parent.is_passive:
+            parent.clock.attach(self)
 
     def sample(self) -> None:
         request = self.pins.lookup_request_o if self.pins.lookup_valid_o else None

@@ -1,9 +1,22 @@
 """Fills the RAMs that the host loads while a module is in reset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from quadring_dv import BenchTest
+from quadring_dv import BenchTest, ClockDomain, Clocked
+
+
+class EveryEdge(Clocked):
+    """Calls back in every cycle, even in reset, which is when the RAMs are loaded."""
+
+    def __init__(self, clock: ClockDomain, callback: Callable[[], None]) -> None:
+        self._callback = callback
+        clock.attach(self)
+
+    def sample(self) -> None:
+        self._callback()
+
+    sample_in_reset = sample
 
 
 async def load_during_reset(test: BenchTest[Any], port: str, entries: Sequence[int]) -> None:

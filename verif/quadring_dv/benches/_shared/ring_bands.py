@@ -15,8 +15,9 @@ from quadring.spec.machine import (
     WORD_BYTES,
 )
 from quadring.spec.uop import TRANSFER_BODY, UOP
-from quadring_dv import BOOL, Covergroup
+from quadring_dv import BOOL, Covergroup, Env, Pins
 from quadring_dv.benches._shared.lookup_server import LookupServer, cursor_of
+from quadring_dv.benches._shared.seen_operands import SeenOperands
 
 MOST_ROWS = (1 << ROW_BITS) - 1
 SRAM_WORDS = 1 << ADDRESS_BITS
@@ -24,6 +25,10 @@ SRAM_WORDS = 1 << ADDRESS_BITS
 
 def as_words(data: bytes, size: int = WORD_BYTES) -> list[int]:
     return [int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)]
+
+
+def head_body(pins: Pins) -> dict[str, Any]:
+    return TRANSFER_BODY.unpack(UOP.unpack(pins.head_uop_i)["body"])
 
 
 def random_ring(rng: Random, **fixed: int) -> Descriptor:
@@ -66,6 +71,13 @@ class RingBand:
         in_last_slot = ring.ring_rows - 1 - int(ring.slots(frame, [0])[0])
         first = min(rng.choice([in_last_slot, rng.randrange(ring.height)]), ring.height - count)
         return cls(ring, frame, range(first, first + count), pixel_major)
+
+    @classmethod
+    def at_head(cls, pins: Pins, operands: SeenOperands, pixel_major: bool) -> "RingBand":
+        """That of the UOP on an engine's `head_*` ports, once it has been looked up."""
+        uop, frame = UOP.unpack(pins.head_uop_i), pins.head_frame_i
+        ring = operands.in_frame(frame).descriptors[head_body(pins)["descriptor"]]
+        return cls(ring, frame, range(uop["row"], uop["row"] + uop["rows"]), pixel_major)
 
     @property
     def words(self) -> int:
@@ -112,7 +124,7 @@ class DmaBands(BandCoverage):
 class TransferUops(BandCoverage):
     """Makes the UOPs that move bands, and answers the lookup of the latest."""
 
-    def __init__(self, name: str, parent: uvm_component) -> None:
+    def __init__(self, name: str, parent: Env) -> None:
         super().__init__(name, parent)
         self._rings: dict[int, Descriptor] = {}
         self.bank = LookupServer("bank", parent, self._rings.__getitem__)

@@ -21,9 +21,16 @@ def pad_channels(values: np.ndarray, groups: int, fill: int = 0) -> np.ndarray:
 def ring_writes(
     ring: Descriptor, frame: int, rows: range, values: np.ndarray
 ) -> list[dict[str, int]]:
-    """What stores these rows of a whole tensor's `values`, group by group."""
+    """What stores these rows of a whole tensor's `values`."""
+    return band_writes(ring, frame, rows, values[rows.start : rows.stop])
+
+
+def band_writes(
+    ring: Descriptor, frame: int, rows: range, pixels: np.ndarray
+) -> list[dict[str, int]]:
+    """What stores a band's `pixels`, group by group."""
     addresses = ring.addresses(frame, rows).transpose(2, 0, 1).reshape(-1).tolist()
-    words = ring.words_of(values[rows.start : rows.stop]).transpose(2, 0, 1, 3).tobytes()
+    words = ring.words_of(pixels).transpose(2, 0, 1, 3).tobytes()
     return [{"addr": a, "wdata": word} for a, word in zip(addresses, as_words(words), strict=True)]
 
 

@@ -3,33 +3,30 @@
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from pyuvm import uvm_component
-
 from quadring.spec.frames import WRITE_PERMIT
 from quadring.spec.machine import ADDRESS_BITS
 from quadring.spec.packet import EPOCH_BITS
-from quadring_dv import BenchTest, Clocked, Pins, WritePort, check, domain_of
+from quadring_dv import BenchTest, Clocked, Env, WritePort
 
 
 class WritePermit(Clocked):
     """After a reset all of the SRAM is permitted, and nothing may be refused."""
 
-    pins = Pins()
-
-    def __init__(self, parent: uvm_component) -> None:
-        self.may_refuse = False
-        domain_of(parent).attach(self)
+    def __init__(self, env: Env) -> None:
+        self._env, self.may_refuse = env, False
+        env.clock.attach(self)
 
     def set(self, **fields: int) -> None:
-        self.pins.permit_i = WRITE_PERMIT.pack(**{"limit": 1 << ADDRESS_BITS} | fields)
+        self._env.pins.permit_i = WRITE_PERMIT.pack(**{"limit": 1 << ADDRESS_BITS} | fields)
 
     def on_reset(self) -> None:
         self.may_refuse = False
-        self.set()
+        if not self._env.is_passive:
+            self.set()
 
     def sample(self) -> None:
-        if self.pins.refused_o and not self.may_refuse:
-            check(1, 0, "refused_o")
+        if self._env.pins.refused_o and not self.may_refuse:
+            self._env.check(1, 0, "refused_o")
 
 
 async def forbid_every_write(

@@ -1,4 +1,4 @@
-"""UOPs in, SRAM writes out: each band equals the integer graph reference."""
+"""UOPs in, SRAM writes out: each band equals the machine model's, and the integer graph's."""
 
 from collections import Counter
 
@@ -6,7 +6,17 @@ from quadring.quantize.graph import Window
 from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Memory, ReadPort, Transactor
+from quadring_dv import (
+    BOOL,
+    Bench,
+    BenchTest,
+    Covergroup,
+    Env,
+    Memory,
+    ReadPort,
+    Scoreboard,
+    Transactor,
+)
 from quadring_dv.benches._shared.attention_bands import (
     SHAPES,
     WIDE,
@@ -15,13 +25,14 @@ from quadring_dv.benches._shared.attention_bands import (
     AttentionShape,
 )
 from quadring_dv.benches._shared.attention_passes import passes_of
-from quadring_dv.benches._shared.band_writes import BandWrites
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.random_layers import Shape
+from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.uop_head import offer_uop
+from quadring_dv.benches._shared.uop_writes import OpenUop, UopWrites, Writes, compute_writes
 
 BENCH = Bench()
 READ_PORTS = 6
@@ -38,7 +49,8 @@ class EngineEnv(Env):
             ReadPort("read", self, memory, latency=SRAM_READ_LATENCY, lane=port)
             for port in range(READ_PORTS)
         ]
-        self.writes = BandWrites("writes", self, memory)
+        self.operands = SeenOperands("operands", self, self.reads)
+        self.writes = UopWrites("writes", self, memory, self.predict)
         LookupServer("bank", self, self.space.descriptors.__getitem__)
         opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
         self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
@@ -47,8 +59,12 @@ class EngineEnv(Env):
         self.clock.each_cycle(self.check_ready)
 
     def on_reset(self) -> None:
-        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+        if not self.is_passive:
+            self.pins.head_valid_i = self.pins.issue_valid_i = 0
         self.beats: Counter[int] = Counter()  # by layer tag
+
+    def predict(self, uop: OpenUop) -> Writes:
+        return compute_writes(self.operands.in_frame(uop.frame), uop)
 
     def check_ready(self) -> None:
         if not self.pins.ready_o:
@@ -56,9 +72,13 @@ class EngineEnv(Env):
 
 
 class EngineTest(BenchTest[EngineEnv]):
+    def connect_phase(self) -> None:
+        self.reference = Scoreboard("reference", self)
+        self.env.writes.completed.connect(self.reference.actual_export)
+
     async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
         self.env.cover.sample(opcode=band.opcode, backpressure=self.env.writes.port.rate != 1)
-        self.env.writes.expect_band(band)
+        self.reference.expect(band.writes())
         self.env.beats[band.body["tag"]] += len(band.taps())
         await offer_uop(self, band.uop(), band.frame, wait_cycles)
 
@@ -121,7 +141,7 @@ class AttentionBetweenBands(EngineTest):
     async def attend(self, shape: AttentionShape) -> None:
         band = AttentionBand(self.env.space, shape)
         self.env.attention.sample_band(band)
-        self.env.writes.expect_band(band)
+        self.reference.expect(band.writes())
         self.env.beats[band.body["tag"]] += sum(step.beats for step in passes_of(band))
         await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
 
@@ -134,12 +154,13 @@ class AbortedAttention(EngineTest):
         env, band = self.env, AttentionBand(self.env.space, SHAPES[0])
         lookups: list[int] = []
         self.clock.each_cycle(lambda: lookups.append(self.pins.lookup_done_i))
-        env.writes.expect(band.writes()[0])
         await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
         await self.clock.until(lambda: self.pins.write_gnt_i)
         env.writes.permit.set(aborted=1)
         await self.clock.cycles(150)
         self.check(sum(lookups), len(Pass) * LOOKUPS_A_PASS, "lookups")
+        self.check(env.writes.open[0].writes, band.writes()[:1], "writes")
+        await self.reset()
 
 
 class BlockedWrites(EngineTest):
@@ -189,7 +210,6 @@ class ResetUnderTraffic(EngineTest):
     async def stimulus(self) -> None:
         space = self.env.space
         for band in Band(space, Shape(Opcode.CONV, size=(3, 6))), AttentionBand(space, SHAPES[1]):
-            self.env.writes.expect_band(band)
             await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
             await self.clock.until(lambda: self.pins.write_gnt_i)
             await self.reset()

@@ -6,11 +6,13 @@ from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG
 from quadring.spec.machine import BLOCK_PIXELS, LANES, WORD_BITS
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
+from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.sum_scoreboard import SumScoreboard
+
+from .array_model import ArrayModel
 
 BENCH = Bench()
 LATENCY = 8
@@ -22,7 +24,9 @@ class ConvEnv(Env):
         self.space = Workspace(self.rng)
         self.beats = StreamSource("beat", self, layouts={"tag": BEAT_TAG})
         self.tiles = StreamSource("tile", self)
-        self.sums = SumScoreboard("sums", self, StreamSink("result", self, fields=["data"]))
+        self.results = StreamSink("result", self, fields=["data"])
+        self.sums, self.model = SumScoreboard("sums", self, self.results), ArrayModel()
+        self.beats.observe(self.predict)
         self.room_rate = 0.8
         self.clock.each_cycle(self.watch_flow_control)
         self.cover = Covergroup(
@@ -47,6 +51,11 @@ class ConvEnv(Env):
         self.last_beat = self.tile_began = -LATENCY - 1
         self.block_pixels = 0
 
+    def predict(self, beat: Beat) -> None:
+        if beat.tag.tile_start:
+            self.model.start_tile(self.pins.tile_data_i)
+        self.sums.expect_sums(self.model.add(beat))
+
     def watch_flow_control(self) -> None:
         pins, cycle = self.pins, self.clock.cycle
         if pins.busy_o:
@@ -67,10 +76,14 @@ class ConvEnv(Env):
                 if tag["tile_start"]:
                     self.tile_began, self.block_pixels = cycle, 0
                 self.last_beat, self.block_pixels = cycle, self.block_pixels + 1
-        pins.result_room_i = self.rng.random() < self.room_rate
+        if not self.is_passive:
+            pins.result_room_i = self.rng.random() < self.room_rate
 
 
 class ConvTest(BenchTest[ConvEnv]):
+    def configure(self) -> None:
+        self.reference = SumScoreboard("reference", self, self.env.results)
+
     def queue(self, band: Band) -> None:
         env, window = self.env, band.operation.window
         env.cover.sample(
@@ -81,7 +94,7 @@ class ConvTest(BenchTest[ConvEnv]):
             ragged=band.layer.output.channels % LANES != 0,
             pixels=band.pixels,
         )
-        env.sums.expect_sums(band.sums())
+        self.reference.expect_sums(band.sums())
         env.tiles.queue(band.tiles())
         env.beats.queue({"data": self.rng.getrandbits(WORD_BITS)} | beat for beat in band.beats())
 
@@ -136,7 +149,7 @@ class LateLastPixel(ConvTest):
         env.room_rate = 1
         for pixels, pause in product((1, 2, 3), range(1, 8)):
             band = Band(env.space, Shape(Opcode.CONV, Window((1, 3)), (1, pixels), 4, 1, LANES))
-            env.sums.expect_sums(band.sums())
+            self.reference.expect_sums(band.sums())
             env.tiles.queue(band.tiles())
             beats = list(band.beats())
             await env.beats.send(beats[: pixels - 1])

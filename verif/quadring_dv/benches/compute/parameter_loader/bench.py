@@ -1,11 +1,14 @@
 """Groups come out as they lie in SRAM, each with a table half that holds its own layer's table."""
 
+from collections import deque
+
 from quadring.spec.compute import (
     GROUP_PARAMETER_WORDS,
     LAYER_PARAMETERS,
     PARAMETER_JOB,
     TABLE_WORDS,
 )
+from quadring.spec.link import word_bytes
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY, TABLE_SEGMENTS, WORD_BITS
 from quadring_dv import (
     BOOL,
@@ -17,7 +20,6 @@ from quadring_dv import (
     Fsm,
     Memory,
     ReadPort,
-    Scoreboard,
     StreamSink,
     StreamSource,
     pack_lanes,
@@ -31,20 +33,35 @@ BENCH = Bench(fsms=[Fsm("state_q", ARCS | {"Groups": ["Idle"]})])
 
 class LoaderEnv(Env):
     def build_phase(self) -> None:
-        self.memory = Memory("memory", self)
-        ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
-        self.jobs = StreamSource("job", self)
+        self.words: dict[int, int] = {}
+        port = ReadPort("sram", self, Memory("memory", self), latency=SRAM_READ_LATENCY)
+        port.observe_answers(lambda read: self.words.update({read.addr: read.rdata}))
+        self.jobs = StreamSource("job", self, layouts={"job": PARAMETER_JOB})
+        self.jobs.observe(self.take_job)
         self.entries = StreamSink("table", self)
         self.entries.observe(self.write_entry)
         self.sink = StreamSink("group", self)
         self.sink.observe(self.take_group)
-        self.groups = Scoreboard("groups", self)
         self.tables = [[0] * TABLE_SEGMENTS for _ in range(2)]
         self.cover = Covergroup("jobs", self, table=BOOL, groups={"one": 1, "more": range(2, 9)})
         self.cover.cross("table", "groups")
 
     def on_reset(self) -> None:
         self.half_in_use = 0
+        self.due: deque[tuple[Beat, int]] = deque()  # each group to come, with its job
+
+    def backlog(self) -> str | None:
+        """In a die, the parameters of the next frame's first band wait for ever."""
+        return f"{len(self.due)} groups are to come" if self.due and not self.is_passive else None
+
+    def take_job(self, job: Beat) -> None:
+        self.due += ((job, group) for group in range(job.groups))
+        self.cover.sample(table=job.use_table, groups=job.groups)
+
+    def read(self, address: int, count: int) -> list[int]:
+        unread = [at for at in range(address, address + count) if at not in self.words]
+        self.check(unread, [], "words that were needed and not read")
+        return [self.words[address + n] for n in range(count)]
 
     def write_entry(self, write: Beat) -> None:
         half, index = divmod(write.address, TABLE_SEGMENTS)
@@ -53,19 +70,18 @@ class LoaderEnv(Env):
 
     def take_group(self, group: Beat) -> None:
         self.half_in_use = group.table_select
-        self.groups.actual(group | {"table": list(self.tables[group.table_select])})
+        job, number = self.due.popleft()
+        *channels, layer = self.read(job.parameters + number * GROUP_PARAMETER_WORDS, LANES + 1)
+        layer %= 1 << LAYER_PARAMETERS.width
+        self.check(group, {"channels": pack_lanes(channels, WORD_BITS), "layer": layer}, "group")
+        if job.use_table:
+            entries = as_words(word_bytes(self.read(job.table_address, TABLE_WORDS)), 4)
+            self.check(self.tables[group.table_select], entries, "the group's table")
 
     def queue(self, use_table: bool, groups: int) -> None:
         parameters, table = (self.rng.randrange(2**18 - 200) for _ in range(2))
-        entries = {"table": as_words(self.memory.dump_bytes(table, TABLE_WORDS), 4)}
-        for group in range(groups):
-            words = self.memory.dump(parameters + group * GROUP_PARAMETER_WORDS, LANES + 1)
-            layer = words.pop() % (1 << LAYER_PARAMETERS.width)
-            expected = {"channels": pack_lanes(words, WORD_BITS), "layer": layer}
-            self.groups.expect(expected | (entries if use_table else {}))
-        self.cover.sample(table=use_table, groups=groups)
         job = {"parameters": parameters, "table_address": table, "groups": groups}
-        self.jobs.queue([PARAMETER_JOB.pack(use_table=use_table, **job)])
+        self.jobs.queue([job | {"use_table": use_table}])
 
 
 class RandomJobs(BenchTest[LoaderEnv]):

@@ -1,28 +1,34 @@
-"""The bench plays the compute engine: it takes jobs and tiles, returns sums and reports writes."""
+"""Each pass becomes the engine's jobs and tiles, and its sums come back through the softmax."""
+
+import numpy as np
 
 from quadring.spec.kernels import Pass
-from quadring.spec.machine import SRAM_READ_LATENCY
+from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring_dv import (
+    Beat,
     Bench,
     BenchTest,
     Env,
     Memory,
     ReadPort,
-    Scoreboard,
     StreamSource,
     reset_under_traffic,
+    unpack_lanes,
 )
 from quadring_dv.benches._shared.attention_bands import SHAPES, AttentionBand, AttentionCoverage
 from quadring_dv.benches._shared.attention_passes import (
     EngineJobs,
     HeadPass,
-    as_vectors,
     passes_of,
     softmax_vectors,
 )
-from quadring_dv.benches._shared.checked_sink import CheckedSink
+from quadring_dv.benches._shared.checked_sink import SinkCheckedLater
 from quadring_dv.benches._shared.lookup_server import LookupServer
+from quadring_dv.benches._shared.seen_attention import SeenBand
+from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace
+
+from .engine_player import EnginePlayer
 
 BENCH = Bench()
 
@@ -32,58 +38,88 @@ class KernelEnv(Env):
         self.space = Workspace(self.rng)
         memory = Memory("memory", self)
         memory.words = self.space.words
-        ReadPort("sram", self, memory, latency=SRAM_READ_LATENCY)
+        port = ReadPort("sram", self, memory, latency=SRAM_READ_LATENCY)
+        self.operands = SeenOperands("operands", self, [port])
         LookupServer("bank", self, self.space.descriptors.__getitem__)
         self.starts = StreamSource("start", self)
+        self.starts.observe(self.start_band)
         self.jobs = EngineJobs("jobs", self)
-        self.words = CheckedSink("word", self)
-        self.sums = StreamSource("in", self)
-        self.results = CheckedSink("out", self)
-        self.endings = Scoreboard("endings", self)
+        self.jobs.segments.sink.observe(lambda _: self.jobs.expect_prefetches(self.unissued[0]))
+        self.words, self.results = SinkCheckedLater("word", self), SinkCheckedLater("out", self)
+        self.words.sink.observe(self.count_word)
+        # In the engine, other bands' sums pass this port by.
+        self.sums = StreamSource("in", self, may_retract=self.is_passive)
+        self.sums.observe(self.take_sums)
+        self.player = None if self.is_passive else EnginePlayer(self, self.sums, self.results.sink)
         self.cover = AttentionCoverage("band", self)
-        self.clock.each_cycle(self.play_engine)
+        self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
+        self.band: SeenBand | None = None
         self.unissued: list[HeadPass] = []
-        self.unwritten: list[int] = []  # the count of results at which each pass is complete
-        self.pins.written_i = 0
+        self.unread: list[HeadPass] = []  # passes whose tiles have not all left
+        self.unsummed: list[HeadPass] = []  # and those whose sums have not all come
+        self.vectors: list[list[int]] = []
+        self.sums_before: np.ndarray | None = None
+        self.unwritten = self.word_count = 0
 
-    def queue(self, band: AttentionBand, passes: int | None = None) -> None:
+    def backlog(self) -> str | None:
+        is_busy = self.band or self.unread
+        return f"{self.message_prefix}a band of attention has not finished" if is_busy else None
+
+    def queue(self, band: AttentionBand) -> None:
+        assert self.player is not None
         self.cover.sample_band(band)
-        steps = passes_of(band)[:passes]
-        for step in steps:
-            self.jobs.expect_prefetches(step)
-            self.words.expect_all(step.tile_words())
-            self.unissued.append(step)
-        self.endings.expect_all("written" for step in steps if step.kind != Pass.MAXIMUM)
-        self.endings.expect("done")
+        self.player.bands[band.uop()] = band
         self.starts.queue([{"uop": band.uop(), "frame": band.frame}])
 
-    def play_engine(self) -> None:
+    def start_band(self, start: Beat) -> None:
+        self.check(self.band, None, "the band in hand at a start")
+        self.band, self.is_aborted = SeenBand(self.operands, start.uop, start.frame), False
+        self.unissued = passes_of(self.band)
+        self.unread += self.unissued
+
+    def count_word(self, _: Beat) -> None:
+        self.word_count += 1
+        if self.word_count == self.unread[0].words:
+            self.word_count = 0
+            self.words.expect_all(self.unread.pop(0).tile_words())
+
+    def take_sums(self, vector: int) -> None:
+        step = self.unsummed[0]
+        self.vectors.append(unpack_lanes(vector, LANES, 32, signed=True))
+        if len(self.vectors) == step.band.pixels * step.sum_groups:
+            sums = np.hstack(list(np.reshape(self.vectors, (step.sum_groups, -1, LANES))))
+            results = softmax_vectors(step.kind, sums, step.band.tokens, self.sums_before)
+            self.results.expect_all(results)
+            self.unsummed, self.vectors, self.sums_before = self.unsummed[1:], [], sums
+
+    def follow(self) -> None:
         pins = self.pins
         if pins.done_o:
-            self.check(pins.finishing_o, 1, "finishing_o with done_o")
-            self.endings.actual("done")
+            self.check([pins.finishing_o, bool(self.band)], [1, 1], "finishing a band at done_o")
+            self.check([len(self.unissued), self.unwritten], [0, 0], "passes left at done_o")
+            self.band = None
         if pins.issue_o:
             self.issue(self.unissued.pop(0))
-        if pins.written_i:
-            self.unwritten.pop(0)
-            self.endings.actual("written")
-        complete = bool(self.unwritten) and self.unwritten[0] <= self.results.matched
-        pins.written_i = complete and self.rng.random() < 0.1
-        pins.engine_ready_i = self.rng.random() < 0.4
+        self.unwritten -= pins.written_i
+        if pins.abort_i:
+            self.is_aborted = True
 
     def issue(self, step: HeadPass) -> None:
-        pins, writes, sums = self.pins, step.kind != Pass.MAXIMUM, step.sums()
+        pins, writes = self.pins, step.kind != Pass.MAXIMUM
         self.check([pins.engine_ready_i, pins.finishing_o], [1, 0], "ready and finishing at issue")
         self.check(pins.writes_o, writes, "writes_o")
         self.jobs.check_issue(step)
         if step.mix:
-            self.check(self.unwritten, [], "passes unwritten when MIX starts")
-        self.sums.queue(as_vectors(sums))
-        self.results.expect_all(softmax_vectors(step.kind, sums, step.band.tokens))
-        if writes:
-            self.unwritten.append(self.results.matched + self.results.pending)
+            self.check(self.unwritten, 0, "passes unwritten when MIX starts")
+        self.unwritten += writes
+        self.unsummed.append(step)
+        if self.is_aborted and writes:
+            self.unread = [other for other in self.unread if other not in self.unissued]
+            self.unissued = []
+        if self.player and self.band:
+            self.player.run(self.band.word, step)
 
 
 class BandAfterBand(BenchTest[KernelEnv]):
@@ -105,7 +141,7 @@ class Aborts(BenchTest[KernelEnv]):
         self.full_speed()
         for delay in 0, 2, 0, 2:
             await self.clock.cycles(1)
-            env.queue(AttentionBand(env.space, SHAPES[0]), passes=2)
+            env.queue(AttentionBand(env.space, SHAPES[0]))
             await self.clock.cycles(delay)
             self.pins.abort_i = 1
             await self.clock.cycles(1)

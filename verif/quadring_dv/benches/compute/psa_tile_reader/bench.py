@@ -37,8 +37,9 @@ class ReaderEnv(Env):
         self.cover = AttentionCoverage("band", self)
 
     def queue(self, shape: AttentionShape, kind: Pass) -> None:
-        step = HeadPass(AttentionBand(self.space, shape), self.rng.randrange(shape.heads), kind)
-        self.cover.sample_band(step.band)
+        band = AttentionBand(self.space, shape)
+        step = HeadPass(band, self.rng.randrange(shape.heads), kind)
+        self.cover.sample_band(band)
         self.words.expect_all(step.tile_words())
         self.jobs.queue([step.tile_job()])
 

@@ -1,20 +1,23 @@
-"""UOPs in, SRAM writes out: each frame's results equal `select`."""
+"""UOPs in, SRAM writes out: each frame's results equal the machine model's, and `select`."""
 
-from typing import Any
+from unittest.mock import ANY
 
+from quadring.run.model.kernels import Tail
+from quadring.spec.compute import TABLE_WORDS
+from quadring.spec.kernels import slot_words
 from quadring.spec.machine import SRAM_READ_LATENCY
-from quadring.spec.uop import UOP
-from quadring_dv import Bench, BenchTest, Env, Fsm, Memory, ReadPort
-from quadring_dv.benches._shared.band_writes import BandWrites
+from quadring.spec.uop import UOP, Opcode
+from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, Memory, ReadPort, Scoreboard
 from quadring_dv.benches._shared.lookup_server import LookupServer
-from quadring_dv.benches._shared.sram_workspace import Workspace
+from quadring_dv.benches._shared.seen_operands import SeenOperands
+from quadring_dv.benches._shared.sram_workspace import Workspace, ring_writes
 from quadring_dv.benches._shared.tail_frames import (
     SHAPES,
-    TailBand,
     TailCoverage,
     TailFrame,
     TailShape,
 )
+from quadring_dv.benches._shared.uop_writes import OpenUop, UopWrites, Writes
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
 ARCS = {
@@ -27,55 +30,69 @@ ARCS = {
 BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
 
 
-class ResultWrites(BandWrites):
-    """A COLLECT may use its replay store as it likes. Every other write must be expected."""
-
-    store = range(0)
-
-    def actual(self, item: Any) -> None:
-        if item.get("addr", -1) not in self.store:
-            super().actual(item)
-
-
 class TailEnv(Env):
     def build_phase(self) -> None:
         self.space = Workspace(self.rng)
         memory = Memory("memory", self)
         memory.words = self.space.words
-        ReadPort("read", self, memory, latency=SRAM_READ_LATENCY)
-        self.writes = ResultWrites("writes", self, memory)
+        port = ReadPort("read", self, memory, latency=SRAM_READ_LATENCY)
+        self.operands = SeenOperands("operands", self, [port])
+        port.observe_answers(self.extend_table)
+        self.writes = UopWrites("writes", self, memory, self.predict)
         self.bank = LookupServer("bank", self, self.space.descriptors.__getitem__)
         self.cover = TailCoverage("frame", self)
         self.clock.each_cycle(self.count_lookups)
 
     def on_reset(self) -> None:
-        self.pins.issue_valid_i = 0
-        self.tensors_to_find = 0
+        self.model, self.tensors_to_find = Tail(self.operands.in_frame(0)), 0
+        if not self.is_passive:
+            self.pins.issue_valid_i = 0
+
+    def extend_table(self, read: Beat) -> None:
+        """The model takes a piece's end from the next piece, whose word the engine may not read."""
+        uop = self.writes.open[0]
+        place = read.addr - uop.body["table_address"]
+        if uop.opcode == Opcode.MERGE and 0 <= place < TABLE_WORDS - 1:
+            sram = self.operands.in_frame(uop.frame).sram
+            sram[read.addr + 1, :2] = sram[read.addr, -2:]
+
+    def predict(self, uop: OpenUop) -> Writes:
+        """A COLLECT may use its replay store as it likes. A MERGE writes from its last row up."""
+        body, frame, memory = uop.body, uop.frame, self.operands.in_frame(uop.frame)
+        if uop.opcode == Opcode.COLLECT:
+            self.model.collect(body, frame, uop.rows)
+            words = (body["keep"] + 1) * slot_words(body["classes"])
+            return [write for write in uop.writes if 0 <= write["addr"] - body["store"] < words]
+        ring, values = (
+            memory.descriptors[body["destination"]],
+            self.model.merge(body, len(uop.rows)),
+        )
+        rows = [range(row, row + 1) for row in reversed(uop.rows)]
+        return [write for row in rows for write in ring_writes(ring, frame, row, values)]
 
     def count_lookups(self) -> None:
-        if self.pins.lookup_done_i:
+        pins = self.pins
+        if pins.lookup_done_i:
             self.check(self.tensors_to_find > 0, True, "one lookup for each tensor")
             self.tensors_to_find -= 1
+        if pins.issue_valid_i and pins.issue_ready_o:
+            self.tensors_to_find = 2 if self.writes.open[-1].opcode == Opcode.COLLECT else 1
 
 
 class TailTest(BenchTest[TailEnv]):
-    async def run_frame(self, shape: TailShape) -> None:
-        env, frame = self.env, TailFrame(self.env.space, shape)
-        env.cover.sample_frame(frame)
-        store = range(frame.slot_addresses(0).start, frame.slot_addresses(shape.keep).stop)
-        for band in frame.collects:
-            env.writes.expect({"done": 1})
-            await self.issue(band, frame.frame, store)
-        env.writes.expect_band(frame)
-        await self.issue(frame.merge, frame.frame, store=range(0))
+    def connect_phase(self) -> None:
+        self.reference = Scoreboard("reference", self)
+        self.env.writes.completed.connect(self.reference.actual_export)
 
-    async def issue(self, band: TailBand, frame: int, store: range) -> None:
-        pins = self.pins
-        pins.head_uop_i, pins.head_frame_i, pins.issue_valid_i = band.uop(), frame, 1
-        await self.clock.until(lambda: pins.issue_ready_o)
-        self.env.writes.store, self.env.tensors_to_find = store, len(band.rings)
-        pins.head_uop_i, pins.issue_valid_i = self.rng.getrandbits(UOP.width), 0
-        await self.clock.cycles(self.rng.choice([1, 1, 30]))
+    async def run_frame(self, shape: TailShape) -> None:
+        pins, frame = self.pins, TailFrame(self.env.space, shape)
+        self.env.cover.sample_frame(frame)
+        self.reference.expect_all([*[ANY] * len(frame.collects), frame.writes()])
+        for band in (*frame.collects, frame.merge):
+            pins.head_uop_i, pins.head_frame_i, pins.issue_valid_i = band.uop(), frame.frame, 1
+            await self.clock.until(lambda: pins.issue_ready_o)
+            pins.head_uop_i, pins.issue_valid_i = self.rng.getrandbits(UOP.width), 0
+            await self.clock.cycles(self.rng.choice([1, 1, 30]))
 
 
 class FrameAfterFrame(TailTest):

@@ -30,21 +30,33 @@ class HeapEnv(Env):
     def build_phase(self) -> None:
         self.sizes = range(1, 1 << self.parameter("SizeBits"))
         self.cover = Covergroup("heap", self, size=self.sizes, entry=["worst", "tie", "best"])
+        self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.pins.clear_i = self.pins.replace_i = 0
+        self.heap: list[int] = []
+        if not self.is_passive:
+            self.pins.clear_i = self.pins.replace_i = 0
+
+    def follow(self) -> None:
+        pins, heap = self.pins, self.heap
+        if not pins.ready_o:
+            return
+        if heap:
+            self.check(pins.root_o, heap[0], "root")
+        if pins.clear_i:
+            self.heap = [0] * pins.size_i
+            self.cover.sample(size=pins.size_i)
+        elif pins.replace_i and heap:
+            entry = pins.entry_i
+            kinds = {"worst": entry < heap[0], "tie": entry in heap, "best": entry > max(heap)}
+            self.cover.sample(entry=next((kind for kind in kinds if kinds[kind]), "other"))
+            heapq.heapreplace(heap, entry)
 
 
 class HeapTest(BenchTest[HeapEnv]):
-    heap: list[int]
-
     async def replace(self, entry: int) -> None:
-        heap = self.heap
-        kinds = {"worst": entry < heap[0], "tie": entry in heap, "best": entry > max(heap)}
-        self.env.cover.sample(entry=next((kind for kind in kinds if kinds[kind]), "other"))
-        heapq.heapreplace(heap, entry)
         cycles = await self.command(replace_i=1, entry_i=entry)
-        most = LEVEL_CYCLES * len(heap).bit_length() - 1  # a leaf has no child to choose
+        most = LEVEL_CYCLES * len(self.env.heap).bit_length() - 1  # a leaf has no child to choose
         self.check(cycles <= most, True, "three cycles a level")
 
     async def command(self, **ports: int) -> int:
@@ -62,7 +74,6 @@ class HeapTest(BenchTest[HeapEnv]):
         limit = start + LEVEL_CYCLES * (len(self.env.sizes) + 1)
         await self.clock.until(lambda: pins.ready_o or self.clock.cycle > limit)
         self.check(pins.ready_o, 1, "ready_o after a command")
-        self.check(pins.root_o, self.heap[0], "root")
         return self.clock.cycle - start - 1
 
 
@@ -72,11 +83,9 @@ class EverySize(HeapTest):
     async def stimulus(self) -> None:
         rng, width = self.rng, self.parameter("Width")
         for size in rng.sample(self.env.sizes, len(self.env.sizes)):
-            self.env.cover.sample(size=size)
-            self.heap = [0] * size
             await self.command(clear_i=1, size_i=size)
             for _ in range(2 * size):
-                await self.replace(rng.choice([random_word(rng, width)] * 3 + self.heap[-1:]))
+                await self.replace(rng.choice([random_word(rng, width)] * 3 + self.env.heap[-1:]))
             # The best possible entry pushes each of the others out through the root.
             for _ in range(size):
                 await self.replace((1 << width) - 1)
@@ -91,7 +100,6 @@ class ResetUnderTraffic(HeapTest):
     async def traffic(self) -> None:
         await self.clock.cycles(1)
         self.check(self.pins.ready_o, 1, "ready_o after a reset")
-        self.heap = [0] * self.env.sizes[-1]
-        await self.command(clear_i=1, size_i=len(self.heap))
+        await self.command(clear_i=1, size_i=self.env.sizes[-1])
         for _ in range(20):
             await self.replace(random_word(self.rng, self.parameter("Width")))

@@ -1,11 +1,11 @@
 """A ring of links on unrelated clocks: every band and grant reaches just its destinations."""
 
-from dataclasses import replace
 from functools import partial
 
 from quadring.spec.frames import CAUSE_BITS, FaultCause
 from quadring.spec.link import Packet, journey
-from quadring.spec.packet import EPOCH_BITS, FLIT, LINK_STATUS, PACKET_WORDS
+from quadring.spec.machine import MAX_DIES
+from quadring.spec.packet import EPOCH_BITS, LINK_STATUS, PACKET_WORDS
 from quadring_dv import (
     Beat,
     Bench,
@@ -15,31 +15,30 @@ from quadring_dv import (
     Covergroup,
     Env,
     Scoreboard,
-    StreamMonitor,
+    WatchedClock,
     unpack_lanes,
 )
 from quadring_dv.benches._shared.link_destination import Destination
 from quadring_dv.benches._shared.link_traffic import (
-    PacketAssembler,
     Sender,
-    carried,
     destination_masks,
-    flow_on_wire,
 )
 from quadring_dv.benches._shared.sequences.link import CrossTraffic
 
-BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)])
+from .link_env import LinkEnv
+
+LINKS = [f"gen_die[{die}].u_link" for die in range(MAX_DIES)]
+BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)], probes=LINKS)
 
 
 class RingEnv(Env):
+    """Follows each message from end to end, while a `LinkEnv` checks each hop."""
+
     def build_phase(self) -> None:
         self.ring = self.parameter("Dies")
         self.clocks = [ClockDomain(f"clk{die}_i", self) for die in range(self.ring)]
         self.senders: list[Sender] = []
         self.destinations: list[Destination] = []
-        self.assemblers: list[PacketAssembler] = []
-        self.links: list[Scoreboard] = []
-        """The packets on the link out of each die."""
         self.errors = Scoreboard("errors", self, key=lambda error: error.die)
         self.misfit: str | None = None
         """How the tensors of the bands now queued fail to suit them."""
@@ -48,10 +47,7 @@ class RingEnv(Env):
             self.destinations.append(
                 Destination(f"destination{die}", self, clock, lane=die, by_flow=True)
             )
-            self.links.append(Scoreboard(f"packets{die}", self, key=flow_on_wire))
-            wires = StreamMonitor("link", self, clock=clock, lane=die, layouts={"flit": FLIT})
-            self.assemblers.append(PacketAssembler(clock, self.links[die].actual))
-            wires.observe(self.assemblers[die].add)
+            LinkEnv.watching(LINKS[die], self, clock=WatchedClock(LINKS[die], self))
             clock.each_cycle(partial(self.watch_errors, die))
         dies = range(self.ring)
         self.cover = Covergroup(
@@ -68,8 +64,7 @@ class RingEnv(Env):
     def expect(self, packets: list[Packet]) -> None:
         source, dies = packets[0].route.source, packets[0].route.dies
         kind = "band" if packets[0].payload else "grant"
-        for die, route in journey(self.ring, source, dies):
-            self.links[die - 1].expect_all(carried(replace(p, route=route)) for p in packets)
+        for die, _ in journey(self.ring, source, dies):
             if dies >> die & 1:
                 refusals = self.destinations[die].expect(packets, self.misfit)
                 self.errors.expect_all([Beat(die=die, cause=FaultCause.PACKET_REFUSED)] * refusals)
@@ -195,9 +190,6 @@ class Training(RingTest):
             clock.assert_reset()
         self.pins.train_i = 1
         await self.clock.cycles(4)
-        for die, link in enumerate(env.links):
-            ((_, route),) = journey(env.ring, die, 1 << (die + 1) % env.ring)
-            link.expect(carried(Packet(route)))
         late = env.clocks[1]
         for clock in env.clocks:
             if clock is not late:
@@ -223,8 +215,6 @@ class ResetUnderTraffic(RingTest):
             await self.clock.cycles(self.rng.randint(40, 90))
             await self.reset()
             self.pins.epoch_i = epoch
-            for assembler in self.env.assemblers:
-                assembler.epoch = epoch
         for sender in self.env.senders:
             sender.band(groups=1, words=3)
         await self.check_at_rest()

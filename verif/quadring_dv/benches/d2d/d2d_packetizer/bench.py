@@ -1,5 +1,7 @@
 """Messages are cut into the model's packets, and each is whole before it is offered."""
 
+from collections import deque
+
 from quadring.spec.link import Packet
 from quadring.spec.packet import PACKET_WORDS, STORED_PACKET
 from quadring_dv import (
@@ -9,48 +11,66 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
-    Scoreboard,
     runs_from,
     transfer_cycles,
 )
-from quadring_dv.benches._shared.link_traffic import LENGTHS, Sender, carried
+from quadring_dv.benches._shared.link_traffic import LENGTHS, MessageCutter, Sender, carried
 
 BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)])
 
 
 class PacketizerEnv(Env):
     def build_phase(self) -> None:
-        self.sender = Sender("sender", self, self.expect)
-        self.packets = Scoreboard("packets", self)
+        self.sender = sender = Sender("sender", self, has_grants=False)
+        MessageCutter(self, sender.sends.monitor, sender.payload.monitor, self.expect)
         place = {"first": 0, "later": lambda number: number > 0}
         self.cover = Covergroup("packet", self, length=LENGTHS, group=place, offset=place)
         self.cover.cross("group", "offset")
+        self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.next_slot = 0
+        self.whole: deque[Packet] = deque()
+        self.slot = 0
+        self.word_due: int | None = None
 
-    def expect(self, packets: list[Packet]) -> None:
-        for packet in packets:
-            self.packets.expect(Beat(carried(packet), slot=self.next_slot))
-            self.next_slot ^= 1
-            self.cover.sample(length=len(packet.payload), group=packet.group, offset=packet.offset)
+    def backlog(self) -> str | None:
+        return (
+            f"{self.message_prefix}{len(self.whole)} packets have not left" if self.whole else None
+        )
+
+    def expect(self, packet: Packet) -> None:
+        self.whole.append(packet)
+        self.cover.sample(length=len(packet.payload), group=packet.group, offset=packet.offset)
+
+    def follow(self) -> None:
+        pins = self.pins
+        if self.word_due is not None:
+            self.check(pins.read_data_o, self.word_due, "the word that was read")
+        if not pins.packet_valid_o:
+            return
+        self.check(bool(self.whole), True, "the packet on offer is whole")
+        if pins.read_i:
+            payload, index = self.whole[0].payload, pins.read_index_i
+            self.word_due = payload[index] if index < len(payload) else None
+        if pins.packet_ready_i:
+            expected = Beat(carried(self.whole.popleft()), slot=self.slot)
+            del expected["payload"]
+            self.check(STORED_PACKET.unpack(pins.packet_o), expected, "packet_o")
+            self.slot ^= 1
 
     async def collect(self) -> None:
         """Reads each packet backwards, so that one offered early shows a stale word."""
         pins = self.pins
         while True:
             await self.clock.until(lambda: pins.packet_valid_o)
-            packet = Beat(STORED_PACKET.unpack(pins.packet_o), payload=[])
-            for index in reversed(range(packet.header["length"])):
+            for index in reversed(range(STORED_PACKET.unpack(pins.packet_o)["header"]["length"])):
                 pins.read_i, pins.read_index_i = 1, index
                 await self.clock.cycles(1)
                 pins.read_i = 0
                 await self.clock.cycles(1)
-                packet.payload.insert(0, pins.read_data_o)
             pins.packet_ready_i = 1
             await self.clock.cycles(1)
             pins.packet_ready_i = 0
-            self.packets.actual(packet)
 
 
 class RandomBands(BenchTest[PacketizerEnv]):

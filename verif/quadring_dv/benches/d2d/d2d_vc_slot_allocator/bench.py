@@ -34,8 +34,9 @@ class AllocatorEnv(Env):
         self.owners: dict[int, int] = {}
         self.freed = [0] * VCS
         self.trespassed = False
-        for name in "claim", "settle", "delivered", "forwarded":
-            setattr(self.pins, f"{name}_i", 0)
+        if not self.is_passive:
+            for name in "claim", "settle", "delivered", "forwarded":
+                setattr(self.pins, f"{name}_i", 0)
 
     def step(self) -> None:
         pins, needs = self.pins, self.needs

@@ -11,7 +11,6 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
-    find_signal,
     pack_lanes,
     random_words,
     reset_under_traffic,
@@ -32,8 +31,9 @@ class SramEnv(Env):
         self.ports = {"read": self.parameter("ReadPorts"), "write": self.parameter("WritePorts")}
         self.words: dict[int, int] = {}
         self.landing: dict[int, int] = {}
-        readers = self.ports["read"]
-        self.read_data = [find_signal("read_rdata_o", p, readers) for p in range(readers)]
+        readers, writers = self.ports.values()
+        self.write_data = [self.signal("write_wdata_i", p, writers) for p in range(writers)]
+        self.read_data = [self.signal("read_rdata_o", p, readers) for p in range(readers)]
         self.cover = Covergroup(
             "access",
             self,
@@ -57,7 +57,7 @@ class SramEnv(Env):
         """Checks one side's grants, and returns their addresses by port."""
         requests = getattr(self.pins, f"{side}_req_i")
         lanes = getattr(self.pins, f"{side}_addr_i")
-        addresses = unpack_lanes(lanes, self.ports[side], ADDRESS_BITS)
+        addresses = unpack_lanes(lanes, self.ports[side], ADDRESS_BITS) if requests else []
         winners: dict[int, int] = {}
         for port, address in enumerate(addresses):
             if requests >> port & 1:
@@ -82,8 +82,7 @@ class SramEnv(Env):
             self.cover.sample(word_written="this cycle" if address in writes.values() else past)
         self.words |= self.landing
         self.answers.append({port: self.words.get(address) for port, address in reads.items()})
-        data = unpack_lanes(self.pins.write_wdata_i, self.ports["write"], WORD_BITS)
-        self.landing = {address: data[port] for port, address in writes.items()}
+        self.landing = {address: self.write_data[port].read() for port, address in writes.items()}
 
 
 class SramTest(BenchTest[SramEnv]):

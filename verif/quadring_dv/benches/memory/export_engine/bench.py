@@ -1,8 +1,8 @@
-"""A band leaves as the machine model reads it, one at a time and each with its message."""
+"""A band leaves in the order of its ring's words, one at a time and each with its message."""
 
-import numpy as np
+from collections import deque
 
-from quadring.spec.machine import LANES, SRAM_READ_LATENCY
+from quadring.spec.machine import SRAM_READ_LATENCY
 from quadring.spec.uop import MESSAGE
 from quadring_dv import (
     BOOL,
@@ -18,7 +18,8 @@ from quadring_dv import (
     StreamSink,
     reset_under_traffic,
 )
-from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, as_words, random_ring
+from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, head_body, random_ring
+from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.uop_head import offer_uop
 
 BENCH = Bench(configs=[Config(PixelMajor=0), Config(PixelMajor=1)])
@@ -27,22 +28,34 @@ BENCH = Bench(configs=[Config(PixelMajor=0), Config(PixelMajor=1)])
 class ExportEnv(Env):
     def build_phase(self) -> None:
         self.uops = TransferUops("bands", self)
-        self.memory = Memory("memory", self)
-        ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
+        port = ReadPort("sram", self, Memory("memory", self), latency=SRAM_READ_LATENCY)
+        self.operands = SeenOperands("operands", self, [port])
         self.link = StreamSink("message", self, layouts={"data": MESSAGE})
         self.sink = StreamSink("out", self)
-        self.messages, self.words = Scoreboard("messages", self), Scoreboard("words", self)
+        self.messages = Scoreboard("messages", self)
         self.link.observe(self.messages.actual)
-        self.sink.observe(self.take_word)
+        self.sink.observe(self.check_word)
         self.cover = Covergroup("uop", self, last=BOOL, message_outlasts_band=BOOL)
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
         self.band_open = self.message_due = False
-        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+        self.addresses: deque[int] = deque()
+        if not self.is_passive:
+            self.pins.head_valid_i = self.pins.issue_valid_i = 0
 
-    def take_word(self, word: Beat) -> None:
-        self.words.actual(word | {"done": self.pins.done_o})
+    def backlog(self) -> str | None:
+        return (
+            f"{self.message_prefix}a band lacks {len(self.addresses)} words"
+            if self.addresses
+            else None
+        )
+
+    def check_word(self, word: Beat) -> None:
+        self.check(bool(self.addresses), True, "a band is open for the word")
+        data, ends = self.operands.word(self.addresses.popleft()), not self.addresses
+        expected = {"data": data, "last": ends and self.is_last, "done": ends}
+        self.check(word | {"done": self.pins.done_o}, expected, "the band's word")
 
     def follow(self) -> None:
         pins = self.pins
@@ -57,14 +70,24 @@ class ExportEnv(Env):
             self.cover.sample(message_outlasts_band=self.message_due)
         if pins.issue_valid_i and pins.issue_ready_o:
             self.band_open = self.message_due = True
+            self.start_band()
 
-    def stream_of(self, band: RingBand) -> list[int]:
-        if not band.pixel_major:
-            return [self.memory[address] for address in band.addresses()]
-        addresses = band.ring.addresses(band.frame, band.rows)
-        data = b"".join(self.memory.dump_bytes(int(address), 1) for address in addresses.flat)
-        words = np.frombuffer(data, np.int8).reshape(*addresses.shape, LANES)
-        return as_words(band.ring.pixels_of(words).tobytes())
+    def start_band(self) -> None:
+        band = RingBand.at_head(self.pins, self.operands, bool(self.parameter("PixelMajor")))
+        body = head_body(self.pins)
+        self.addresses, self.is_last = deque(band.addresses()), body["last"]
+        self.messages.expect(
+            {
+                "dies": body["dies"],
+                "descriptor": body["remote_descriptor"],
+                "frame": band.frame,
+                "row": band.rows.start,
+                "groups": band.ring.groups,
+                "words": band.words,
+                "signal": body["remote_signal"],
+            }
+        )
+        self.cover.sample(last=body["last"])
 
 
 class ExportTest(BenchTest[ExportEnv]):
@@ -72,22 +95,7 @@ class ExportTest(BenchTest[ExportEnv]):
         env, rng = self.env, self.rng
         for _ in range(bands):
             band = RingBand.draw(rng, random_ring(rng), bool(self.parameter("PixelMajor")))
-            uop, body = env.uops.uop_for(rng, band)
-            *others, final = env.stream_of(band)
-            env.words.expect_all({"data": word, "last": 0, "done": 0} for word in others)
-            env.words.expect({"data": final, "last": body["last"], "done": 1})
-            env.messages.expect(
-                {
-                    "dies": body["dies"],
-                    "descriptor": body["remote_descriptor"],
-                    "frame": band.frame,
-                    "row": band.rows.start,
-                    "groups": band.ring.groups,
-                    "words": band.words,
-                    "signal": body["remote_signal"],
-                }
-            )
-            env.cover.sample(last=body["last"])
+            uop, _ = env.uops.uop_for(rng, band)
             await offer_uop(self, uop, band.frame, rng.choice([0, 0, 25]))
 
 

@@ -1,10 +1,12 @@
 """The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from quadring.run.model.machine import fold_pixels
+from quadring.spec.link import word_bytes
 from quadring.spec.machine import LANES
 from quadring_dv import (
     BOOL,
@@ -18,7 +20,14 @@ from quadring_dv import (
     transfer_cycles,
 )
 from quadring_dv.benches._shared.dma_writes import DmaWrites
-from quadring_dv.benches._shared.ring_bands import RingBand, TransferUops, as_words, random_ring
+from quadring_dv.benches._shared.ring_bands import (
+    RingBand,
+    TransferUops,
+    as_words,
+    head_body,
+    random_ring,
+)
+from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
@@ -28,14 +37,43 @@ BENCH = Bench()
 class InputEnv(Env):
     def build_phase(self) -> None:
         self.uops = TransferUops("bands", self)
+        self.operands = SeenOperands("operands", self)
+        self.host = StreamSource("in", self, may_retract=self.is_passive)
+        self.host.observe(self.take_word)
         self.writes = DmaWrites("writes", self)
-        self.host = StreamSource("in", self)
         self.cover = Covergroup("uop", self, fold=BOOL)
         self.clock.each_cycle(self.check_one_band_is_open)
+        self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
         self.band_open = False
-        self.pins.head_valid_i = self.pins.issue_valid_i = 0
+        self.addresses: deque[int] = deque()
+        if not self.is_passive:
+            self.pins.head_valid_i = self.pins.issue_valid_i = 0
+
+    def follow(self) -> None:
+        pins = self.pins
+        if pins.issue_valid_i and pins.issue_ready_o:
+            self.band = RingBand.at_head(pins, self.operands, pixel_major=True)
+            self.fold = head_body(pins)["fold"]
+            self.cover.sample(fold=self.fold)
+        elif not (pins.restart_i and pins.open_o):
+            return
+        self.addresses = deque(self.band.addresses())
+        self.taken: list[int] = []
+
+    def take_word(self, word: int) -> None:
+        self.check(bool(self.addresses), True, "a band is open for the word")
+        self.taken.append(word)
+        if self.fold:
+            width = 2 * self.band.ring.width
+            if not all(n % 2 for n in divmod(len(self.taken) - 1, width)):
+                return
+            square = word_bytes([*self.taken[-width - 2 : -width], *self.taken[-2:]])
+            (word,) = as_words(
+                fold_pixels(np.frombuffer(square, np.int8).reshape(2, 2, -1)).tobytes()
+            )
+        self.writes.expect_word(self.addresses.popleft(), word, ends_job=not self.addresses)
 
     def check_one_band_is_open(self) -> None:
         pins = self.pins
@@ -51,34 +89,21 @@ class HostBand(NamedTuple):
     frame: int
     sent: list[int]
     """The host's words."""
-    addresses: list[int]
-    stored: list[int]
-    """The words that reach those addresses."""
 
 
 class InputTest(BenchTest[InputEnv]):
     def draw_band(self, fold: bool, **shape: int) -> HostBand:
-        env, rng = self.env, self.rng
+        rng = self.rng
         ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
         band = RingBand.draw(rng, ring, pixel_major=True)
         data = rng.randbytes(band.words * ring.groups * LANES << 2 * fold)
-        pixels = np.frombuffer(data, f"<i{1 << ring.wide}")
-        pixels = pixels.reshape(len(band.rows) << fold, ring.width << fold, -1)
-        words = as_words(ring.words_of(fold_pixels(pixels) if fold else pixels).tobytes())
-        stored = dict(zip(ring.addresses(band.frame, band.rows).flat, words, strict=True))
-        env.cover.sample(fold=fold)
-        uop, _ = env.uops.uop_for(rng, band, fold=fold)
-        addresses = band.addresses()
-        return HostBand(uop, band.frame, as_words(data), addresses, [stored[a] for a in addresses])
-
-    def send(self, band: HostBand) -> None:
-        self.env.writes.expect_job(band.addresses, band.stored)
-        self.env.host.queue(band.sent)
+        uop, _ = self.env.uops.uop_for(rng, band, fold=fold)
+        return HostBand(uop, band.frame, as_words(data))
 
     async def take_band(self, fold: bool, **shape: int) -> HostBand:
         """Returns once the UOP has issued."""
         band = self.draw_band(fold, **shape)
-        self.send(band)
+        self.env.host.queue(band.sent)
         await offer_uop(self, band.uop, band.frame, self.rng.choice([0, 0, 25]))
         return band
 
@@ -126,7 +151,7 @@ class Restarts(InputTest):
             issued = self.start(offer_uop(self, following.uop, following.frame, 0))
             await self.clock.cycles(max(env.uops.bank.delays) + 2)
             await self.restart_twice(band)
-            self.send(following)
+            env.host.queue(following.sent)
             await issued
             await self.drain()
 
@@ -141,9 +166,6 @@ class Restarts(InputTest):
         for _ in range(2):
             await env.host.send(band.sent[: self.rng.randrange(len(band.sent))])
             self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
-            env.writes.clear()
-            env.writes.on_reset()
-            env.writes.expect_job(band.addresses, band.stored)
         await env.host.send(band.sent)
 
     async def pulse_restart(self) -> list[int]:

@@ -18,9 +18,10 @@ from quadring_dv import (
     Fsm,
     pack_lanes,
     reset_under_traffic,
+    to_signed,
 )
 from quadring_dv.benches._shared.lookup_server import cursor_of
-from quadring_dv.benches._shared.ram_loading import load_during_reset
+from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, random_ring
 
 FURTHEST_STEP, FASTEST, SLOWEST, REFUSAL = 7, 6, 26, 3
@@ -64,7 +65,9 @@ def describes_a_ring(ring: Descriptor) -> bool:
 class BankEnv(Env):
     def build_phase(self) -> None:
         self.entries, self.clients = self.parameter("Descriptors"), self.parameter("Clients")
-        self.rings: list[Descriptor] = []
+        self.active: dict[int, Descriptor] = {}
+        self.shadow: dict[int, Descriptor] = {}
+        self.banks, self.is_swap_pending = (self.active, self.shadow), False
         self.cover = Covergroup(
             "lookup",
             self,
@@ -76,16 +79,31 @@ class BankEnv(Env):
             cycles={"fastest": FASTEST, "between": range(FASTEST + 1, SLOWEST), "slowest": SLOWEST},
         )
         self.cover.cross("step", "frame_wraps", ignore=lambda *bins: bins == ("none", "yes"))
+        EveryEdge(self.clock, self.follow_loads)
         self.clock.each_cycle(self.follow)
+
+    def follow_loads(self) -> None:
+        pins = self.pins
+        if pins.load_valid_i:
+            self.shadow[pins.load_index_i] = Descriptor.decode(pins.load_descriptor_i)
+        if not pins.swap_rst_ni:
+            (self.active, self.shadow), self.is_swap_pending = self.banks, False
+        elif self.is_swap_pending and pins.quiescent_i:
+            self.active, self.shadow, self.is_swap_pending = self.shadow, self.active, False
+        elif pins.swap_i:
+            self.is_swap_pending = True
 
     def on_reset(self) -> None:
         self.age, self.client = 0, self.clients - 1
         self.turn_start: int | None = None
         self.frames: dict[int, int] = {}
         self.waiting: dict[int, Lookup] = {}
+        """What the test's clients ask for."""
         self.drive()
 
     def drive(self) -> None:
+        if self.is_passive:
+            return
         requests = [
             self.waiting[c].packed() if c in self.waiting else self.rng.getrandbits(LOOKUP.width)
             for c in range(self.clients)
@@ -103,24 +121,28 @@ class BankEnv(Env):
         self.check(self.pins.ready_o, ready, "ready_o")
         if self.turn_start is None:
             self.check(done, 0, "lookup_done_o between turns")
-            if ready and self.waiting:
-                self.client = min(self.waiting, key=lambda c: (c - self.client - 1) % self.clients)
+            if ready and (valid := self.pins.lookup_valid_i):
+                asking = [client for client in range(self.clients) if valid >> client & 1]
+                self.client = min(asking, key=lambda c: (c - self.client - 1) % self.clients)
                 self.turn_start = self.age
-                self.cover.sample(waiting=len(self.waiting))
+                self.cover.sample(waiting=len(asking))
         elif done or self.age == self.turn_start + SLOWEST:
             self.check(done, 1 << self.client, "lookup_done_o")
-            self.check_answer(self.waiting.pop(self.client), self.age - self.turn_start)
+            request = self.signal("lookup_request_i", self.client, self.clients).read()
+            self.check_answer(Lookup(**LOOKUP.unpack(request)), self.age - self.turn_start)
+            self.waiting.pop(self.client, None)
             self.turn_start = None
             self.drive()
         self.age += 1
 
     def check_answer(self, lookup: Lookup, cycles: int) -> None:
         index, frame, row, group = lookup
-        if index >= self.entries or not describes_a_ring(self.rings[index]):
+        if index >= self.entries or not describes_a_ring(self.active[index]):
             self.check((self.pins.cursor_o, cycles), (0, REFUSAL), "the refusal and its cycles")
             self.cover.sample(entry="invalid" if index < self.entries else "absent")
             return
-        ring, before = self.rings[index], self.frames.get(index, 0)
+        ring, before = self.active[index], self.frames.get(index, 0)
+        frame = before + to_signed(frame - before, FRAME_BITS)
         self.check(CURSOR.unpack(self.pins.cursor_o), cursor_of(ring, frame, row, group), "cursor")
         self.check(cycles >= FASTEST, True, f"an answer after {cycles} cycles is in range")
         self.frames[index] = frame
@@ -131,7 +153,6 @@ class BankEnv(Env):
 
 class BankTest(BenchTest[BankEnv]):
     async def load(self, rings: list[Descriptor]) -> None:
-        self.env.rings = rings
         self.pins.swap_rst_ni = 1
         await self.clock.cycles(1)
         self.pins.swap_rst_ni = 0
@@ -155,7 +176,7 @@ class BankTest(BenchTest[BankEnv]):
         self.pins.quiescent_i = 0
 
     async def look_up_all(self) -> None:
-        for index, ring in enumerate(self.env.rings):
+        for index, ring in self.env.active.items():
             await self.env.look_up(0, Lookup(index, 0, self.rng.randrange(ring.height)))
 
 
@@ -195,7 +216,7 @@ class CompetingClients(BankTest):
             index = rng.choice(
                 range(env.entries) if rng.random() < 0.9 else range(env.entries, 256)
             )
-            ring = env.rings[index % env.entries]
+            ring = env.active[index % env.entries]
             near = [other.frame for other in env.waiting.values() if other.descriptor == index]
             near.append(env.frames.get(index, 0))
             frame = rng.randint(max(max(near) - FURTHEST_STEP, 0), min(near) + FURTHEST_STEP)
@@ -207,7 +228,7 @@ class ShadowBank(BankTest):
     """Loads change no answer until a swap, which waits for quiescence and outlives a reset."""
 
     async def stimulus(self) -> None:
-        env, pins = self.env, self.pins
+        pins = self.pins
         banks = [[random_ring(self.rng) for _ in range(self.env.entries)] for _ in range(2)]
         await self.load(banks[0])
         lookups = self.start(self.look_up_all())
@@ -216,12 +237,11 @@ class ShadowBank(BankTest):
             await self.clock.cycles(1)
         pins.load_valid_i = 0
         await lookups
-        for active in 1, 0, 1:
+        for _ in range(3):
             await self.ask_for_swap()
             await self.look_up_all()
             await self.reset()
             await self.allow_swap()
-            env.rings = banks[active]
             await self.look_up_all()
 
         # Only the bank's own reset forgets a swap. It makes the bank of the second load active.
@@ -230,7 +250,7 @@ class ShadowBank(BankTest):
             pins.swap_rst_ni = 0
             await self.clock.cycles(1)
             self.check(pins.swap_pending_o, 0, "swap_pending_o in its reset")
-            pins.swap_rst_ni, env.rings = 1, banks[1]
+            pins.swap_rst_ni = 1
             await self.look_up_all()
             await self.ask_for_swap()
             await self.allow_swap()

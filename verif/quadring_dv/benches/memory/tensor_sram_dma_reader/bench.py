@@ -1,8 +1,11 @@
 """The words of each band leave in the order of its walk, and the last is marked."""
 
+from collections import deque
+
 from quadring.spec.machine import SRAM_READ_LATENCY
 from quadring.spec.memory import DMA_JOB
 from quadring_dv import (
+    Beat,
     Bench,
     BenchTest,
     Env,
@@ -15,6 +18,7 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared.dma_jobs import walk
 from quadring_dv.benches._shared.ring_bands import DmaBands, RingBand
 
 BENCH = Bench()
@@ -23,17 +27,34 @@ BENCH = Bench()
 class ReaderEnv(Env):
     def build_phase(self) -> None:
         self.bands = DmaBands("bands", self)
-        self.memory = Memory("memory", self)
-        ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
         self.jobs = StreamSource("job", self, layouts={"job": DMA_JOB})
+        port = ReadPort("sram", self, Memory("memory", self), latency=SRAM_READ_LATENCY)
         self.sink = StreamSink("out", self)
-        self.words = Scoreboard("words", self)
+        self.reads, self.words = Scoreboard("reads", self), Scoreboard("words", self)
+        self.jobs.observe(self.take_job)
+        port.observe(self.reads.actual)
+        port.observe_answers(self.take_answer)
         self.sink.observe(self.words.actual)
 
+    def on_reset(self) -> None:
+        self.marks: deque[bool] = deque()  # for each word yet to be read, whether it is a last
+
+    def backlog(self) -> str | None:
+        return (
+            f"{self.message_prefix}{len(self.marks)} words are still to be read"
+            if self.marks
+            else None
+        )
+
+    def take_job(self, job: Beat) -> None:
+        addresses = walk(job)
+        self.reads.expect_all({"addr": address} for address in addresses)
+        self.marks += [False] * (len(addresses) - 1) + [True]
+
+    def take_answer(self, read: Beat) -> None:
+        self.words.expect({"data": read.rdata, "last": self.marks.popleft()})
+
     async def read(self, band: RingBand) -> None:
-        *others, last = (self.memory[address] for address in band.addresses())
-        self.words.expect_all({"data": word, "last": 0} for word in others)
-        self.words.expect({"data": last, "last": 1})
         await self.jobs.send([band.job()])
 
 

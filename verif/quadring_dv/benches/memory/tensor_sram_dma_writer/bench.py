@@ -1,11 +1,13 @@
 """Each word lands at the next address of the open job, and `done_o` follows the last."""
 
+from collections import deque
 from itertools import takewhile
 
 from quadring.spec.machine import WORD_BITS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.packet import EPOCH_BITS
 from quadring_dv import (
+    Beat,
     Bench,
     BenchTest,
     Covergroup,
@@ -16,10 +18,12 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared.dma_jobs import walk
 from quadring_dv.benches._shared.dma_writes import DmaWrites
 from quadring_dv.benches._shared.ring_bands import DmaBands, RingBand
 
 BENCH = Bench()
+SPARE_WORDS = 3
 
 MISALIGNMENTS = {
     "offset beyond the ring": lambda job: {"offset": job["plane_words"]},
@@ -33,9 +37,11 @@ MISALIGNMENTS = {
 class WriterEnv(Env):
     def build_phase(self) -> None:
         self.bands = DmaBands("bands", self)
-        self.writes = DmaWrites("writes", self)
         self.jobs = StreamSource("job", self, layouts={"job": DMA_JOB})
         self.source = StreamSource("in", self)
+        self.writes = DmaWrites("writes", self)
+        self.jobs.observe(self.take_job)
+        self.source.observe(self.take_word)
         self.cover = Covergroup(
             "stop",
             self,
@@ -44,11 +50,21 @@ class WriterEnv(Env):
             overtaken=["abort", "epoch"],
         )
 
+    def on_reset(self) -> None:
+        self.addresses: deque[int] = deque()
+        # In a larger design, a refusal is the fault of whoever made the job.
+        self.writes.permit.may_refuse = self.is_passive
+
+    def take_job(self, job: Beat) -> None:
+        self.check(len(self.addresses), 0, "words that the job before left unwritten")
+        self.addresses += walk(job) if job.burst and job.plane_words else []
+
+    def take_word(self, word: int) -> None:
+        self.check(bool(self.addresses), True, "a job is open for the word")
+        self.writes.expect_word(self.addresses.popleft(), word, ends_job=not self.addresses)
+
     async def write(self, band: RingBand, job_delay: int = 0) -> None:
-        addresses = band.addresses()
-        words = random_words(self.rng, len(addresses), WORD_BITS)
-        self.writes.expect_job(addresses, words)
-        self.source.queue(words)
+        self.source.queue(random_words(self.rng, len(band.addresses()), WORD_BITS))
         await self.clock.cycles(job_delay)
         await self.jobs.send([band.job()])
 
@@ -82,12 +98,10 @@ class GuardTest(BenchTest[WriterEnv]):
     async def cut_short(self, job: dict[str, int], written: list[int], refused: bool) -> None:
         """Only `written` may be, even if the permit then opens, and the job never ends."""
         env = self.env
-        words = random_words(self.rng, len(written) + 3, WORD_BITS)
         env.writes.permit.may_refuse = refused
-        env.writes.expect_job(written, words[:-3], ends=False)
-        env.source.queue(words)
+        env.source.queue(random_words(self.rng, len(written) + SPARE_WORDS, WORD_BITS))
         await env.jobs.send([job])
-        await self.clock.until(lambda: not env.writes.pending)
+        await self.clock.until(lambda: env.source.unsent <= SPARE_WORDS)
         await self.clock.cycles(6)
         await self.stays_stopped(refused)
 
@@ -95,6 +109,7 @@ class GuardTest(BenchTest[WriterEnv]):
         self.env.writes.permit.set()
         await self.clock.cycles(30)
         self.check([self.pins.refused_o, self.pins.job_ready_o], [refused, 0], "refused, and ready")
+        self.check(self.env.source.unsent, SPARE_WORDS, "words that were not taken")
         await self.reset()
 
 
@@ -139,10 +154,9 @@ class AbortedOrStale(GuardTest):
             (band,) = env.bands.draw(self.rng, 1)
             written = band.addresses()[: self.rng.randrange(len(band.addresses()))]
             words = random_words(self.rng, len(written), WORD_BITS)
-            env.writes.expect_job(written, words, ends=False)
             await env.jobs.send([band.job()])
             await env.source.send(words)
             env.writes.permit.set(**change)
-            env.source.queue([0])
+            env.source.queue([0] * SPARE_WORDS)
             await self.clock.cycles(4)
             await self.stays_stopped(refused=False)

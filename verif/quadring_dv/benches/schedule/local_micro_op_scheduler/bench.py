@@ -1,12 +1,12 @@
 """Queues that wait for one another issue every UOP, in order and never before it is safe."""
 
 from collections import deque
+from collections.abc import Iterator
+from itertools import count
 from random import Random
 from typing import Any
 
-from pyuvm import uvm_component
-
-from quadring.run.model.machine import is_met, stamp
+from quadring.run.model.machine import OPEN_UOPS, is_met, stamp
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.uop import QUEUE_RANGE, SYNC_UPDATE, UOP, Opcode, Queue
 from quadring_dv import (
@@ -17,14 +17,13 @@ from quadring_dv import (
     Config,
     Covergroup,
     Env,
-    Scoreboard,
     StreamSink,
     StreamSource,
-    find_signal,
     pack_lanes,
     reset_under_traffic,
+    unpack_lanes,
 )
-from quadring_dv.benches._shared.ram_loading import load_during_reset
+from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
 from quadring_dv.benches._shared.sequences.scheduler import NoisyLinkAndSlowEngines
 
 # The programs need two counters for each queue, and one for the link.
@@ -32,6 +31,9 @@ BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16,
 
 Uop = dict[str, Any]
 WAITS = ("wait0", "wait1")
+TURNS = ("fetch_req", "fetch_gnt", "poll_req", "poll_gnt")
+"""The inner signals that the environment reads. A bench that watches with it must probe them."""
+CYCLES_PER_WAIT = 32  # ample, even with every queue fetching and polling
 
 
 def random_program(
@@ -64,21 +66,42 @@ def random_program(
     return program
 
 
+def queues_in(mask: int) -> list[Queue]:
+    return [queue for queue in Queue if mask >> queue & 1] if mask else []
+
+
+def issues_of(words: list[int]) -> Iterator[Beat]:
+    """A queue's UOPs in every frame, each with its own waits and those of the JOINs before it."""
+    uops, waits = [UOP.unpack(word) for word in words], []
+    for frame in count() if any(uop["opcode"] != Opcode.JOIN for uop in uops) else ():
+        for word, uop in zip(words, uops, strict=True):
+            waits += [(uop[wait], frame) for wait in WAITS]
+            if uop["opcode"] != Opcode.JOIN:
+                yield Beat(uop=word, frame=frame, waits=waits, signal=uop["signal"])
+                waits = []
+
+
 class Engine(StreamSink):
     """Takes one queue's UOPs, and completes them in order after a while."""
 
-    def __init__(self, queue: Queue, parent: uvm_component) -> None:
+    def __init__(self, queue: Queue, parent: Env) -> None:
         super().__init__("issue", parent, lane=queue)
         ports = ("head_valid_o", "head_uop_o", "head_frame_o", "done_i")
         self.shown, self.uop, self.frame, self.done = (
-            find_signal(port, queue, len(Queue)) for port in ports
+            parent.signal(port, queue, len(Queue)) for port in ports
         )
-        self.running: deque[tuple[dict[str, int], int]] = deque()
+        self.running: deque[Beat] = deque()
+
+    def drive(self) -> None:
+        super().drive()
+        if not self.is_passive:
+            self.done.update(bool(self.running) and self.rng.random() < 0.2)
 
     def on_reset(self) -> None:
         super().on_reset()
         self.running.clear()
-        self.done.update(0)
+        if not self.is_passive:
+            self.done.update(0)
 
 
 class SchedulerEnv(Env):
@@ -87,33 +110,33 @@ class SchedulerEnv(Env):
         self.engines = [Engine(queue, self) for queue in Queue]
         self.link = StreamSource("remote", self)
         self.link.observe(self.take_update)
-        self.issues = Scoreboard("issues", self, key=lambda issue: issue["queue"])
+        self.ram: dict[int, int] = {}
         self.cover = Covergroup("issue", self, queue=list(Queue), after_join=BOOL, together=BOOL)
         self.cover.cross("queue", "after_join")
+        EveryEdge(self.clock, self.take_load)
         self.clock.each_cycle(self.follow)
         self.clock.each_cycle(self.check_turns)
 
     def on_reset(self) -> None:
         self.age = 0
-        self.overtakers = {ram: [0] * len(Queue) for ram in ("fetch", "poll")}
+        self.overtakers: dict[str, dict[Queue, int]] = {"fetch": {}, "poll": {}}
         self.fetched: set[int] = set()
         self.counters = [0] * self.counter_count
-        self.upcoming: list[deque[Beat]] = [deque() for _ in Queue]
+        self.due: dict[Queue, Beat] = {}
+        """The next UOP of each queue that has any."""
+        self.delays = [0] * len(Queue)
 
-    def expect(self, program: dict[Queue, list[Uop]], frames: int) -> None:
-        self.uops = {queue: {UOP.pack(**uop) for uop in uops} for queue, uops in program.items()}
-        for queue, uops in program.items():
-            for frame in range(frames):
-                waits: list[dict[str, int]] = []
-                for uop in uops:
-                    waits += [uop[wait] for wait in WAITS]
-                    if uop["opcode"] != Opcode.JOIN:
-                        head = {"uop": UOP.pack(**uop), "frame": frame % (1 << FRAME_BITS)}
-                        self.issues.expect({"queue": queue, "shown": 1} | head)
-                        self.upcoming[queue].append(
-                            Beat(frame=frame, waits=waits, signal=uop["signal"])
-                        )
-                        waits = []
+    def take_load(self) -> None:
+        if self.pins.load_valid_i:
+            self.ram[self.pins.load_index_i] = self.pins.load_uop_i
+
+    def start_queues(self) -> None:
+        ranges = map(
+            QUEUE_RANGE.unpack, unpack_lanes(self.pins.ranges_i, len(Queue), QUEUE_RANGE.width)
+        )
+        self.uops = [[self.ram[r["first"] + n] for n in range(r["count"])] for r in ranges]
+        self.issues = [issues_of(words) for words in self.uops]
+        self.due = {queue: first for queue in Queue if (first := next(self.issues[queue], None))}
 
     def take_update(self, word: int) -> None:
         update = SYNC_UPDATE.unpack(word)
@@ -121,51 +144,57 @@ class SchedulerEnv(Env):
         self.counters[update["counter"]] = stamp(**update["stamp"])
 
     def follow(self) -> None:
+        if not self.age:
+            self.start_queues()
         self.check(self.pins.ready_o, self.age >= self.counter_count, "ready_o")
         if self.age < self.counter_count:
             self.check(self.pins.head_valid_o, 0, "head_valid_o before ready_o")
         self.age += 1
-        for queue in Queue:
-            if self.pins.fetched_o >> queue & 1:
-                self.check(self.pins.fetched_uop_o in self.uops[queue], True, "a fetch's queue")
-                self.fetched.add(self.pins.fetched_uop_o)
+        for queue in queues_in(self.pins.fetched_o):
+            self.check(self.pins.fetched_uop_o in self.uops[queue], True, "a fetch's queue")
+            self.fetched.add(self.pins.fetched_uop_o)
         issuing = [queue for queue in Queue if self.engines[queue].monitor.fired]
         for queue in issuing:
             self.cover.sample(together=len(issuing) > 1)
             self.check_issue(queue)
-        for engine in self.engines:
-            finishing = bool(engine.running) and self.rng.random() < 0.2
-            engine.done.update(finishing)
-            if finishing:
-                signal, frame = engine.running.popleft()
-                if signal["enable"]:
-                    self.counters[signal["counter"]] = stamp(frame, signal["step"])
+        for queue in queues_in(self.pins.done_i):
+            if (uop := self.engines[queue].running.popleft()).signal["enable"]:
+                self.counters[uop.signal["counter"]] = stamp(uop.frame, uop.signal["step"])
+        if self.age > self.counter_count and not self.age % CYCLES_PER_WAIT:
+            self.check_progress()
+
+    def unmet_waits(self, uop: Beat) -> list[dict[str, int]]:
+        return [wait for wait, frame in uop.waits if not is_met(wait, frame, self.counters)]
+
+    def check_progress(self) -> None:
+        for queue, uop in self.due.items():
+            engine = self.engines[queue]
+            may_wait = engine.monitor.is_stalled or len(engine.running) == OPEN_UOPS
+            self.delays[queue] = 0 if may_wait or self.unmet_waits(uop) else self.delays[queue] + 1
+            is_late = self.delays[queue] > len(uop.waits)
+            self.check(is_late, False, f"{queue.name} holds back a UOP whose waits are met")
 
     def check_turns(self) -> None:
         """No queue is served twice at either RAM while another waits there."""
         for ram, overtakers in self.overtakers.items():
             served = getattr(self.pins, f"{ram}_gnt")
             waiting = getattr(self.pins, f"{ram}_req") & ~served
-            for queue in Queue:
-                if waiting >> queue & 1:
-                    self.check(overtakers[queue] & served, 0, f"a second {ram} before {queue.name}")
-                    overtakers[queue] |= served
-                else:
-                    overtakers[queue] = 0
+            self.overtakers[ram] = {}
+            for queue in queues_in(waiting):
+                before = overtakers.get(queue, 0)
+                self.check(before & served, 0, f"a second {ram} before {queue.name}")
+                self.overtakers[ram][queue] = before | served
 
     def check_issue(self, queue: Queue) -> None:
-        engine = self.engines[queue]
-        self.check(engine.uop.read() in self.fetched, True, "the UOP was shown as it was fetched")
-        head = {
-            "shown": engine.shown.read(),
-            "uop": engine.uop.read(),
-            "frame": engine.frame.read(),
-        }
-        self.issues.actual({"queue": queue} | head)
-        due = self.upcoming[queue].popleft()
-        unmet = [wait for wait in due.waits if not is_met(wait, due.frame, self.counters)]
-        self.check(unmet, [], f"unmet waits of a UOP that {queue.name} issued")
-        engine.running.append((due.signal, due.frame))
+        self.check(queue in self.due, True, f"{queue.name} has a UOP to issue")
+        engine, due = self.engines[queue], self.due[queue]
+        head = Beat(shown=engine.shown.read(), uop=engine.uop.read(), frame=engine.frame.read())
+        expected = Beat(shown=1, uop=due.uop, frame=due.frame % (1 << FRAME_BITS))
+        self.check(head, expected, f"the issue of {queue.name}")
+        self.check(head.uop in self.fetched, True, "the UOP was shown as it was fetched")
+        self.check(self.unmet_waits(due), [], f"unmet waits of a UOP that {queue.name} issued")
+        engine.running.append(due)
+        self.due[queue], self.delays[queue] = next(self.issues[queue]), 0
         self.cover.sample(queue=queue, after_join=len(due.waits) > len(WAITS))
 
 
@@ -186,14 +215,13 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
 
     async def run_frames(self, frames: int) -> None:
         env = self.env
-        env.expect(self.program, frames)
         for frame in range(frames):
-            while any(uops and uops[0].frame < frame - 1 for uops in env.upcoming):
+            while any(uop.frame < frame - 1 for uop in env.due.values()):
                 await self.clock.cycles(4)
             await env.link.send(
                 [SYNC_UPDATE.pack(counter=self.link_counter, stamp=stamp(frame, 1))]
             )
-        await self.drain()
+        await self.clock.until(lambda: all(uop.frame == frames for uop in env.due.values()))
 
 
 class FramesWrap(SchedulerTest):
@@ -237,8 +265,8 @@ class NoWakeUpIsLost(SchedulerTest):
         self.pins.ranges_i = QUEUE_RANGE.pack(count=1)
         for delay in range(self.env.counter_count + 10):
             await load_during_reset(self, "load_uop_i", [UOP.pack(**uop)])
-            self.env.expect({Queue.COMPUTE: [uop]}, frames=1)
             await self.clock.cycles(delay)
             await self.env.link.send([SYNC_UPDATE.pack(counter=last, stamp=stamp(0, 1))])
             await self.clock.cycles(10)
-            self.check(self.env.issues.pending, 0, f"UOPs asleep after an update in cycle {delay}")
+            issued = self.env.due[Queue.COMPUTE].frame
+            self.check(issued, 1, f"UOPs issued after an update in cycle {delay}")

@@ -2,7 +2,7 @@
 
 from quadring.spec.oasm import Csr
 from quadring.timing.sequencer import COUNTS
-from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, reset_under_traffic
+from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, reset_under_traffic, to_signed
 
 BENCH = Bench()
 LEAD_LIMIT = 1 << 15
@@ -18,7 +18,8 @@ class CounterEnv(Env):
     def on_reset(self) -> None:
         self.counts, self.issued = dict.fromkeys(COUNTS, 0), 0
         self.missed = False
-        self.pins.add_valid_i = self.pins.issued_i = self.amount = 0
+        if not self.is_passive:
+            self.pins.add_valid_i = self.pins.issued_i = 0
 
     def follow(self) -> None:
         pins, counts = self.pins, self.counts
@@ -30,8 +31,8 @@ class CounterEnv(Env):
         self.missed = False
         if pins.add_valid_i:
             count = Csr(Csr.LOAD + pins.add_index_i)
-            counts[count] += self.amount
-            lead = counts[count] - self.issued
+            lead = to_signed(counts[count] + pins.add_amount_i - self.issued, 16)
+            counts[count] = self.issued + lead
             self.missed = count == Csr.DUE and lead > 0
             self.cover.sample(count=count, lead=lead, with_issue=pins.issued_i)
 
@@ -46,8 +47,8 @@ class AddsAndResets(BenchTest[CounterEnv]):
         env, pins, rng = self.env, self.pins, self.rng
         for _ in range(1200):
             count, reach = rng.choice(COUNTS), rng.choice([2, 2, 2, LEAD_LIMIT - 200])
-            env.amount = env.issued + rng.randint(-reach, reach) - env.counts[count]
-            pins.add_index_i, pins.add_amount_i = count - Csr.LOAD, env.amount & 0xFFFF
+            amount = env.issued + rng.randint(-reach, reach) - env.counts[count]
+            pins.add_index_i, pins.add_amount_i = count - Csr.LOAD, amount & 0xFFFF
             pins.add_valid_i, pins.issued_i = rng.getrandbits(1), rng.getrandbits(1)
             await self.clock.cycles(1)
         pins.add_valid_i = pins.issued_i = 0

@@ -34,13 +34,16 @@ from quadring_dv.benches._shared.ring_rig import ALONE, PAIR, RingEnv, RingTest,
 from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import small_machine
 
+from . import inside, watchers
 from .camera import CameraAroundCleanUps
 from .counters_and_faults import CountersMatchThePorts, FaultsFreezeTheDie
-from .inside import PROBES
 from .random_programs import RandomPrograms
+from .watchers import WatchedDetector, WatchedEngines, WatchedOperators
 
 __all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie", "RandomPrograms"]
+__all__ += ["WatchedDetector", "WatchedEngines", "WatchedOperators"]
 
+PROBES = (*inside.PROBES, *watchers.PROBES)
 BENCH = rig_bench(small_machine(1), small_machine(2, only="verilator"), probes=PROBES)
 ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
 DELAY = 2500

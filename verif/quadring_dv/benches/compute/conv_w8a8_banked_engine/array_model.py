@@ -1,0 +1,51 @@
+"""The sums that words and tiles make, one beat at a time."""
+
+import numpy as np
+
+from quadring.spec.arithmetic import Integers
+from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.uop import Opcode
+from quadring_dv import Beat
+
+
+def as_lanes(vector: int, words: int) -> Integers:
+    stored = np.frombuffer(vector.to_bytes(words * WORD_BYTES, "little"), np.int8)
+    return stored.reshape(words, LANES).astype(np.int64)
+
+
+class ArrayModel:
+    def __init__(self) -> None:
+        self._sums: dict[int, Integers] = {}  # by the pixel's place in its block
+
+    def start_tile(self, tile: int) -> None:
+        self._tile, self._pixel = as_lanes(tile, LANES), -1
+        self._image: list[list[Integers]] = [[]]
+
+    def add(self, beat: Beat) -> list[list[int]]:
+        """Returns the sum that the beat finishes, if it does."""
+        tag, tile = beat.tag, self._tile
+        self._pixel += 1
+        zero_point = tag.zero_point if tag.opcode == Opcode.CONV else tile[0]
+        word = (as_lanes(beat.data, 1)[0] - zero_point) * (not tag.padding)
+        if tag.opcode == Opcode.CONV:
+            products = word @ tile
+        elif tag.opcode == Opcode.DEPTHWISE:
+            products = word * tile[1]
+        elif window := self._window(word, tag):
+            products = (np.array(window) * tile[9:0:-1]).sum(axis=0)
+        else:
+            return []
+        total = self._sums[self._pixel] = products + (
+            0 if tag.first_tile else self._sums[self._pixel]
+        )
+        return [total.tolist()] if tag.last_tile else []
+
+    def _window(self, word: Integers, tag: Beat) -> list[Integers]:
+        """The 3x3 words that end at this one, if they lie on the stride's grid."""
+        if tag.row_start and self._image[-1]:
+            self._image.append([])
+        self._image[-1].append(word)
+        top, left = len(self._image) - 3, len(self._image[-1]) - 3
+        if min(top, left) < 0 or top & tag.skip_rows or left & tag.skip_columns:
+            return []
+        return [tap for row in self._image[top:] for tap in row[left : left + 3]]
