@@ -19,6 +19,7 @@ GROUPS = (
     "regression_speed",
     "faults",
     "programs",
+    "seeded_faults",
     "clock",
 )
 

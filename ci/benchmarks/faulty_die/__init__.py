@@ -1,0 +1,1 @@
+"""The bench on which `seeded_faults` tries each fault."""
