@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.util import find_spec
 
@@ -40,8 +41,14 @@ def _make_knows(word: str) -> bool:
     if name == "DUT" and value != "name":
         return all(any(_BENCHES.glob(f"*/{each}/bench.py")) for each in value.split(","))
     if name == "TEST":
-        return any(f"class {value}(" in file.read_text() for file in _BENCHES.rglob("*.py"))
+        return any(fnmatchcase(test, value) for test in _bench_classes())
     return bool(re.search(rf"[(,]{name}\)", makefile))
+
+
+@cache
+def _bench_classes() -> list[str]:
+    texts = (file.read_text() for file in _BENCHES.rglob("*.py"))
+    return [name for text in texts for name in re.findall(r"class (\w+)\(", text)]
 
 
 def _unknown_to(program: str, arguments: Sequence[str]) -> Iterator[str]:

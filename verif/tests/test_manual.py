@@ -147,5 +147,8 @@ def test_a_name_that_does_not_exist_is_caught():
         "DUT=fifo",
         "SPEED=2",
     ]
+    assert list(unknown_names("make regression TEST='Watched*' TEST='Unwatched*'")) == [
+        "TEST=Unwatched*"
+    ]
     assert list(unknown_names("quadring run a b --on rtl --fast")) == ["--fast"]
     assert list(unknown_names("quadring-dv walk")) == ["walk"]
