@@ -24,13 +24,15 @@ from quadring.spec.uop import Opcode, Queue
 
 # One build serves all faults. `fault.txt` says which to plant, on which die, and at which event.
 FAULTS = ("none", "compute", "link", "input", "drop", "result", "sync", "whole link")
+FAULTS += ("tail word", "tail address")
 SABOTEUR = """
   int fault = 0, fault_die = 0, fault_at = 0, fault_seen = 0;
   initial begin
     automatic int file = $fopen("fault.txt", "r");
     void'($fscanf(file, "%d %d %d", fault, fault_die, fault_at));
   end
-  wire [7:0] fault_events = {1'b0, sync_valid && sync_ready, result_valid && out_ready_i,
+  wire [9:0] fault_events = {{2{write_gnt[WriteTail]}},
+                             1'b0, sync_valid && sync_ready, result_valid && out_ready_i,
                              write_gnt[0], write_gnt[WriteInput], write_gnt[WriteLink],
                              write_gnt[0], 1'b0};
   wire strikes = int'(die_id_i) == fault_die && fault_seen == fault_at;
@@ -45,12 +47,17 @@ SABOTEUR = """
   assign write_wdata[WriteInput] = sound_wdata[WriteInput] ^ WordBits'(strikes && fault == 3) << 6;
   assign write_addr[0] = strikes && fault == 4 ? AddressBits'(Banks * BankDepth - 1)
                                                : sound_addr[0];
+  assign write_wdata[WriteTail] = sound_wdata[WriteTail] ^ WordBits'(strikes && fault == 8) << 6;
+  assign write_addr[WriteTail] = fault == 9 ? AddressBits'(Banks * BankDepth - 1)
+                                            : sound_addr[WriteTail];
   assign out_data_o = sound_result ^ WordBits'(strikes && fault == 5);
 endmodule"""
 EDITS = {
     "_o(write_wdata[0])": "_o(sound_wdata[0])",
     "_o(write_wdata[WriteLink])": "_o(sound_wdata[WriteLink])",
     "_o(write_wdata[WriteInput])": "_o(sound_wdata[WriteInput])",
+    "_o(write_wdata[WriteTail])": "_o(sound_wdata[WriteTail])",
+    "_o(write_addr[WriteTail])": "_o(sound_addr[WriteTail])",
     "_o(write_addr[0])": "_o(sound_addr[0])",
     ".out_data_o, .out_last_o": ".out_data_o(sound_result), .out_last_o",
     ".remote_valid_i(sync_valid)": ".remote_valid_i(sync_valid && !(fault == 6 && "
@@ -135,6 +142,22 @@ def test_a_fault_is_traced_to_its_uop(
         assert got == "nothing"
     else:
         assert int(got) ^ int(want) == (1 if fault == "result" else 64)
+
+
+@pytest.mark.parametrize(
+    ("fault", "what"),
+    [
+        ("tail word", r"element \[anchor point 0, logit 0\] is (\S+) on the RTL and (\S+) on"),
+        ("tail address", r"anchor point \d+ is kept on the model, and is in no slot on the RTL"),
+    ],
+)
+def test_a_collect_is_blamed_and_not_the_merge_after_it(files, run_with, monkeypatch, fault, what):
+    monkeypatch.setattr(batch, "_on_model", lambda *_: repeat(batch.FrameResult(b"")))
+    status, said = run_with(fault, 1, 0)
+    first = read_bundle(files / "bundle").dies[1].queues[Queue.TAIL]
+    found = re.search(rf"First difference: the tail, die 1, UOP (\d+) \(COLLECT.*: {what}", said)
+    assert status == 1 and found and int(found[1]) in first[:2], said
+    assert fault == "tail address" or int(found[2]) ^ int(found[3]) == 64
 
 
 def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):

@@ -12,7 +12,8 @@ from quadring.bundle import Bundle
 from quadring.bundle.footprint import footprint
 from quadring.run.diagnosis.events import WRITE_PORTS, EventKind
 from quadring.run.diagnosis.program import Engine, Program
-from quadring.run.model import MachineModel, UopRun, Write
+from quadring.run.diagnosis.replay_store import first_wrong_anchor
+from quadring.run.model import Collection, MachineModel, UopRun, Write
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.machine import LANES
 from quadring.spec.uop import Opcode, Queue
@@ -37,8 +38,10 @@ class _Sram:
         self.words = np.zeros((words, LANES), np.int8)
         self.cycles = np.full(words, _NEVER)
         self.ports = np.zeros(words, np.uint8)
+        self.tail_words: list[np.ndarray] = []  # since the tail's last UOP completed
 
     def store(self, writes: np.ndarray) -> None:
+        self.tail_words.extend(writes["word"][writes["unit"] == WRITE_PORTS.index(Queue.TAIL)])
         writes = writes[writes["address"] < len(self.words)]
         at = writes["address"]
         self.words[at], self.cycles[at], self.ports[at] = (
@@ -60,7 +63,9 @@ class Follower:
         self.program = Program(bundle)
         self.cycle = 0
         self._srams = [_Sram(bundle.machine.sram_words) for _ in bundle.dies]
-        self._model = MachineModel(bundle, on_write=self._expect).run(frames)
+        self._collections: dict[UopRun, Collection] = {}
+        model = MachineModel(bundle, 0, self._expect, self._collections.__setitem__)
+        self._model = model.run(frames)
         self._results: deque[bytes] = deque()
         self._results_seen = 0
         self._issue_cycles: dict[int, dict[UopRun, int]] = defaultdict(dict)  # by frame
@@ -158,12 +163,24 @@ class Follower:
         run = program.nth(engine, program.completed[engine])
         program.completed[engine] += 1
         self._done_cycles[run.frame][run] = self.cycle
-        if engine[1] not in WRITE_PORTS or program.uop(run)["opcode"] == Opcode.COLLECT:
+        if engine[1] not in WRITE_PORTS:
             return None
+        if engine[1] == Queue.TAIL:
+            sram = self._srams[run.die]
+            written, sram.tail_words = np.array(sram.tail_words, np.int8), []
+            if program.uop(run)["opcode"] == Opcode.COLLECT:
+                return self._check_collect(run, written)
         write = self._from_model(self._own_writes[run.frame], run)
         if write and (found := self._first_wrong(write, write.rows)):
             return self._blame(run, found[0])
         return None
+
+    def _check_collect(self, run: UopRun, written: np.ndarray) -> Difference | None:
+        if not self._from_model(self._collections, run):
+            return None
+        body, sram = self.program.uop(run)["body"], self._srams[run.die]
+        wrong = first_wrong_anchor(body, self._collections.pop(run), written, sram.words)
+        return self._blame(run, wrong) if wrong else None
 
     def _first_wrong(self, write: Write, rows: range) -> tuple[str, int] | None:
         """The element with both values, and the address of its word."""

@@ -1,6 +1,6 @@
 """What the attention kernel and the tail engine make of their UOPs."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,14 +49,21 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
     return requantizer(means.reshape(len(rows), -1, heads * body["value_groups"] * LANES))
 
 
+class Collection(NamedTuple):
+    """A COLLECT's anchors, and the best so far, as rows of (number, corners, logits)."""
+
+    arrivals: Integers
+    kept: Integers
+
+
 class Tail:
-    """Keeps the best anchors so far, as rows of (number, corners, logits)."""
+    """Keeps the best anchors of a frame, until a MERGE ranks their classes."""
 
     def __init__(self, memory: DieMemory) -> None:
         self._memory = memory
         self._kept: list[Integers] = []
 
-    def collect(self, body: dict[str, Any], frame: int, rows: range) -> None:
+    def collect(self, body: dict[str, Any], frame: int, rows: range) -> Collection:
         memory, classes = self._memory, body["classes"]
         logits = memory.read(body["source"], frame, rows)[..., :classes]
         distances = memory.read(body["source"] + 1, frame, rows)[..., :4].astype(np.int64)
@@ -70,6 +77,7 @@ class Tail:
         self._kept = [table[np.lexsort((table[:, 0], -table[:, 5:].max(axis=1)))[: body["keep"]]]]
         # Whatever shared the replay store's words would be lost on the RTL too.
         memory.sram[body["store"] :][: (body["keep"] + 1) * slot_words(classes)] = 0
+        return Collection(arrivals, self._kept[0])
 
     def merge(self, body: dict[str, Any], results: int) -> Integers:
         """The values that the UOP writes, as `[row, 1, channel]`."""

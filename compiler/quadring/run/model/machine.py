@@ -16,7 +16,7 @@ import numpy as np
 from quadring.bundle import Bundle, DieImage
 from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
-from quadring.run.model.kernels import Tail, attend_band
+from quadring.run.model.kernels import Collection, Tail, attend_band
 from quadring.run.model.memory import DieMemory
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.kernels import decode_uop
@@ -120,9 +120,13 @@ class MachineModel:
     """`seed` chooses the engines' order and the SRAM's first contents. Neither may matter."""
 
     def __init__(
-        self, bundle: Bundle, seed: int = 0, on_write: Callable[[Write], None] | None = None
+        self,
+        bundle: Bundle,
+        seed: int = 0,
+        on_write: Callable[[Write], None] | None = None,
+        on_collect: Callable[[UopRun, Collection], None] | None = None,
     ) -> None:
-        self._on_write = on_write
+        self._on_write, self._on_collect = on_write, on_collect
         junk = np.random.default_rng(seed)
         self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
         self._most_uops = bundle.machine.uops
@@ -249,7 +253,9 @@ class MachineModel:
             return layer_writes(attend_band(memory, body, frame, rows))
 
         if opcode == Opcode.COLLECT:
-            die.tail.collect(body, frame, rows)
+            collection = die.tail.collect(body, frame, rows)
+            if self._on_collect:
+                self._on_collect(run, collection)
             return []
 
         if opcode == Opcode.MERGE:
