@@ -27,6 +27,9 @@ class Bare(watchers.WatchedEngines):
     def build_phase(self) -> None:
         self.env = RingEnv("env", self)
 
+    async def forget_prefetches(self) -> None:
+        """No environment is watching them."""
+
 
 class Traced(Bare):
     """As the second run after a wrong result."""

@@ -90,11 +90,14 @@ class WatchedTest(RingTest[WatchedEnv]):
         self.queue_frames(count)
         while self.env.results.pending:
             await self.clock.cycles(100)
-        # Each die fetches parameters for a frame that never comes, and stops when they fill it.
+        await self.forget_prefetches()
+        await self.finish_frames(count)
+
+    async def forget_prefetches(self) -> None:
+        """Each die fetches parameters for a frame that never comes, until they fill it."""
         await self.clock.cycles(PREFETCH_CYCLES)
         for envs in self.env.watchers:
             envs["compute.output_stage.loader.reader"].reset_models()
-        await self.finish_frames(count)
 
 
 class WatchedEngines(WatchedTest):
