@@ -37,7 +37,7 @@ def draw(design: Design, seed: int, count: int) -> dict[str, list[Mutant]]:
 
     paths, drawn = instance_paths(design), {}
     for area, (folder, within) in AREAS.items():
-        modules = [file.stem for file in sorted((rtl_root() / folder).glob("*.sv"))]
+        modules = [file.stem for file in sorted((rtl_root() / folder).rglob("*.sv"))]
         sites = {m: Sites(m, [design]) for m in modules if any(within in p for p in paths[m])}
         built = (mutant for s in sites.values() for mutant in s.mutants if s.is_built(mutant))
         chosen = sorted(built, key=lot)[:count]

@@ -39,7 +39,7 @@ def _make_knows(word: str) -> bool:
     if not equals:
         return word.startswith("-") or f"\n{word}:" in makefile
     if name == "DUT" and value != "name":
-        return all(any(_BENCHES.glob(f"*/{each}/bench.py")) for each in value.split(","))
+        return all(any(_BENCHES.glob(f"**/{each}/bench.py")) for each in value.split(","))
     if name == "TEST":
         return any(fnmatchcase(test, value) for test in _bench_classes())
     return bool(re.search(rf"[(,]{name}\)", makefile))

@@ -69,7 +69,7 @@ EDITS = {
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first difference")
-    die = shutil.copytree(Path(__file__).parents[2] / "rtl", folder / "rtl") / "top/quadring_die.sv"
+    die = shutil.copytree(Path(__file__).parents[2] / "rtl", folder / "rtl") / "die/quadring_die.sv"
     text = die.read_text()
     for old, new in EDITS.items():
         assert text.count(old) == 1, old

@@ -144,7 +144,7 @@ def test_the_command_says_why_and_runs_only_those(regress, tmp_path):
 
 
 def test_reading_finds_all_that_python_imports_but_not_all_of_a_lazy_package():
-    module = "quadring_dv.benches.top.quadring_ring.bench"
+    module = "quadring_dv.benches.ring.quadring_ring.bench"
     ours = "(m.__file__ for n, m in sys.modules.items() if n.startswith('quadring'))"
     script = f"import sys, {module}; print(*filter(None, {ours}), sep='\\n')"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()

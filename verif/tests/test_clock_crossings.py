@@ -11,7 +11,7 @@ from quadring.toolchain import rtl_root
 CHECK = Path(__file__).parents[2] / "ci/clock_crossings.py"
 FAULTS = {
     "reaches the port irq_o": (
-        "top/quadring_ring.sv",
+        "ring/quadring_ring.sv",
         "|host_irq;",
         "|host_irq || gen_die[0].irq;",
     ),
@@ -20,8 +20,8 @@ FAULTS = {
         ".write_rst_ni (previous_rst_ni)",
         ".write_rst_ni (rst_ni)",
     ),
-    "synchronises logic": ("top/quadring_ring.sv", ".async_i(irq)", ".async_i(irq && armed[id])"),
-    "(data) from another clock": ("top/quadring_ring.sv", "(die_command),", "(command),\n"),
+    "synchronises logic": ("ring/quadring_ring.sv", ".async_i(irq)", ".async_i(irq && armed[id])"),
+    "(data) from another clock": ("ring/quadring_ring.sv", "(die_command),", "(command),\n"),
 }
 
 

@@ -23,13 +23,13 @@ from runner_harness import ROOT, replace_once
 )
 def test_a_planted_fault_is_traced(regress, tmp_path, right, wrong, phrases):
     rtl = shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
-    replace_once(rtl / "top/quadring_die.sv", right, wrong)
+    replace_once(rtl / "die/quadring_die.sv", right, wrong)
     (tmp_path / "benches/lone_die").mkdir(parents=True)
     (tmp_path / "benches/lone_die/bench.py").write_text(f"""
 from dataclasses import replace
-from quadring_dv.benches.top.quadring_die import bench as die
+from quadring_dv.benches.die.quadring_die import bench as die
 
-BENCH = replace(die.BENCH, root={str(ROOT / "verif/quadring_dv/benches/top/quadring_die")!r})
+BENCH = replace(die.BENCH, root={str(ROOT / "verif/quadring_dv/benches/die/quadring_die")!r})
 
 class OneFrame(die.DieTest):
     timeout_cycles = 6000

@@ -12,8 +12,8 @@ from quadring.run.diagnosis.program import Program
 from quadring.run.model import UopRun
 from quadring.spec.uop import Queue
 from quadring_dv.benches._shared.ring_rig import RingEnv
-from quadring_dv.benches.top.quadring_die import bench as die_bench
-from quadring_dv.benches.top.quadring_die import watchers
+from quadring_dv.benches.die.quadring_die import bench as die_bench
+from quadring_dv.benches.die.quadring_die import watchers
 
 BENCH = replace(
     die_bench.BENCH, root=Path(die_bench.__file__).parent, configs=die_bench.BENCH.configs[1:]

@@ -98,11 +98,9 @@ def _bench_files(folder: Path) -> Sequence[Path]:
         *around.glob("_shared/*.py"),
         *around.parent.glob("_shared/*.py"),
     ]
-    groups = list(BUILT_IN_BENCHES.iterdir()) if around == BUILT_IN_BENCHES else [around]
+    files_around = around.glob("*/*/**/*.py" if around == BUILT_IN_BENCHES else "*/*.py")
     neighbours = {path.stem: path for path in helpers}
-    neighbours |= {
-        path.parent.name: path.parent for group in groups for path in group.glob("*/*.py")
-    }
+    neighbours |= {path.parent.name: path.parent for path in files_around}
     wanted, files = [folder], []
     for entry in wanted:
         for file in sorted(entry.rglob("*")) if entry.is_dir() else [entry]:

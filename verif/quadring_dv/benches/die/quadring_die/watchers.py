@@ -4,13 +4,13 @@ from quadring.examples import Network, example_network, yolo_like_network
 from quadring_dv import Env, WatchedClock
 from quadring_dv.benches._shared.every_engine_network import every_engine_network
 from quadring_dv.benches._shared.ring_rig import PAIR, RingEnv, RingTest
+from quadring_dv.benches.compute.attention.psa_kernel.bench import KernelEnv
 from quadring_dv.benches.compute.compute_engine.bench import EngineEnv
-from quadring_dv.benches.compute.conv_w8a8_banked_engine.bench import ConvEnv
+from quadring_dv.benches.compute.conv.conv_w8a8_banked_engine.bench import ConvEnv
 from quadring_dv.benches.compute.parameter_loader.bench import LoaderEnv
 from quadring_dv.benches.compute.per_channel_requant.bench import RequantEnv
-from quadring_dv.benches.compute.psa_kernel.bench import KernelEnv
-from quadring_dv.benches.compute.tail_engine.bench import TailEnv
-from quadring_dv.benches.compute.topk_heap.bench import HeapEnv
+from quadring_dv.benches.compute.tail.tail_engine.bench import TailEnv
+from quadring_dv.benches.compute.tail.topk_heap.bench import HeapEnv
 from quadring_dv.benches.d2d.d2d_link.link_env import LinkEnv
 from quadring_dv.benches.d2d.d2d_packetizer.bench import PacketizerEnv
 from quadring_dv.benches.d2d.d2d_vc_slot_allocator.bench import AllocatorEnv
