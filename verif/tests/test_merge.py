@@ -76,3 +76,25 @@ def test_a_report_of_the_first_release_merges_with_a_new_one(regress, parts):
     # The counts are left out, because a random initial state can add to them.
     tests_and_scores = figures(run)[1:3]
     assert tests_and_scores == figures(merge(regress, parts / "a", parts / "b"))[1:3]
+
+
+def test_a_report_of_the_first_release_merges_though_its_rtl_has_changed(regress, tmp_path):
+    stored = Path(__file__).with_name("released_engine_gate")
+    before = json.loads((stored / "summary.json").read_text())
+    run = merge(regress, stored)
+    assert run.status == 0 and "warning: the reports ran another revision of" in run.output
+    for key in ("coverage", "coverage_raw", "revision"):
+        assert run.summary[key] == before[key]
+    assert "or negedge rst_ni" in (run.reports / "modules/engine_gate.html").read_text()
+
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    replace_once(copy / "modules/engine_gate.html", "or negedge rst_ni", "")
+    merge(regress, copy).assert_refused("not the file that ran")
+
+
+def test_rtl_that_is_edited_after_a_run_is_refused(regress, parts, tmp_path):
+    copy = shutil.copytree(parts / "c", tmp_path / "copy")
+    edited = tmp_path / "stage.sv"
+    edited.write_text((SIGNED_OFF / "stage/stage.sv").read_text() + "// An edit.\n")
+    replace_once(copy / "coverage.json", "verif/tests/signed_off/stage/stage.sv", str(edited))
+    merge(regress, copy).assert_refused("not the file that ran")

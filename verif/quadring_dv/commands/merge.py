@@ -9,12 +9,14 @@ from pathlib import Path
 from quadring.errors import QuadringError
 from quadring_dv.commands.regression import print_summary
 from quadring_dv.commands.stored import StoredReport, read_baseline, read_report
+from quadring_dv.commands.stored_sources import restore_sources
 from quadring_dv.reports.publish import publish
-from quadring_dv.results.coverage import Coverage, file_digest
+from quadring_dv.results.coverage import Coverage
 from quadring_dv.results.coverage_file import load_coverage
 from quadring_dv.results.jobs import Job, Result, Run
-from quadring_dv.results.report import Report
+from quadring_dv.results.report import Report, git_revision
 from quadring_dv.results.summary import SUMMARY_FILE, Summary
+from quadring_dv.results.wording import warn
 from quadring_dv.runner.plan import load_suites
 from quadring_dv.runner.suites import Selection
 from quadring_dv.signoff.gate import Gate
@@ -55,14 +57,13 @@ def _merge(parts: Sequence[StoredReport]) -> Report:
     summaries = [part.summary for part in parts]
     results = _all_results(parts)
     coverage = _all_coverage(parts, results)
-    for module, file in coverage.files.items():
-        if not file.is_file() or file_digest(file) != coverage.digests[module]:
-            raise QuadringError(
-                f"{file} is missing, or not the file that ran. Merge at the same revision, and "
-                "from the same folder of the checkout, as the runs."
-            )
     roots = sorted({root.resolve() for part in parts for root in part.roots})
-    whole_runs = _whole_runs(summaries, roots)
+    if restored := restore_sources(coverage, parts, git_revision(roots[0] if roots else None)):
+        warn(
+            f"the reports ran another revision of {', '.join(restored)}. They are merged with "
+            "the source in their own pages, and are not held to this checkout's plans and targets."
+        )
+    whole_runs = {} if restored else _whole_runs(summaries, roots)
     verdict = Gate(roots).judge(results, coverage, whole_runs)
     shards = sorted({(index, count) for summary in summaries for index, count in summary.shards})
     verdict.shortfalls += _absent_shards(shards)
