@@ -2,12 +2,16 @@
 
 from unittest.mock import ANY
 
-from quadring.run.model.kernels import Tail
+import numpy as np
+
+from quadring.run.diagnosis.replay_store import first_wrong_anchor
+from quadring.run.model.kernels import Collection, Tail
 from quadring.spec.compute import TABLE_WORDS
 from quadring.spec.kernels import slot_words
-from quadring.spec.machine import SRAM_READ_LATENCY
+from quadring.spec.link import word_bytes
+from quadring.spec.machine import ADDRESS_BITS, SRAM_READ_LATENCY, WORD_BYTES
 from quadring.spec.uop import UOP, Opcode
-from quadring_dv import Beat, Bench, BenchTest, Env, Fsm, Memory, ReadPort, Scoreboard
+from quadring_dv import Beat, Bench, BenchTest, CheckError, Env, Fsm, Memory, ReadPort, Scoreboard
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace, ring_writes
@@ -40,6 +44,7 @@ class TailEnv(Env):
         port.observe_answers(self.extend_table)
         self.writes = UopWrites("writes", self, memory, self.predict)
         self.bank = LookupServer("bank", self, self.space.descriptors.__getitem__)
+        self.stored = np.zeros((1 << ADDRESS_BITS, WORD_BYTES), np.int8)
         self.cover = TailCoverage("frame", self)
         self.clock.each_cycle(self.count_lookups)
 
@@ -57,10 +62,10 @@ class TailEnv(Env):
             sram[read.addr + 1, :2] = sram[read.addr, -2:]
 
     def predict(self, uop: OpenUop) -> Writes:
-        """A COLLECT may use its replay store as it likes. A MERGE writes from its last row up."""
+        """A COLLECT chooses its own slots in the store. A MERGE writes from its last row up."""
         body, frame, memory = uop.body, uop.frame, self.operands.in_frame(uop.frame)
         if uop.opcode == Opcode.COLLECT:
-            self.model.collect(body, frame, uop.rows)
+            self.check_anchors(uop, self.model.collect(body, frame, uop.rows))
             words = (body["keep"] + 1) * slot_words(body["classes"])
             return [write for write in uop.writes if 0 <= write["addr"] - body["store"] < words]
         ring, values = (
@@ -69,6 +74,14 @@ class TailEnv(Env):
         )
         rows = [range(row, row + 1) for row in reversed(uop.rows)]
         return [write for row in rows for write in ring_writes(ring, frame, row, values)]
+
+    def check_anchors(self, uop: OpenUop, collection: Collection) -> None:
+        data = word_bytes([write["wdata"] for write in uop.writes])
+        written = np.frombuffer(data, np.int8).reshape(-1, WORD_BYTES)
+        for write, word in zip(uop.writes, written, strict=True):
+            self.stored[write["addr"]] = word
+        if wrong := first_wrong_anchor(uop.body, collection, written, self.stored):
+            raise CheckError(f"{uop}: {wrong}")
 
     def count_lookups(self) -> None:
         pins = self.pins
