@@ -1,11 +1,14 @@
-"""Checks on the ring's netlist that every clock crossing goes through a crossing cell.
+"""Checks on the ring's netlist that every clock crossing and every reset goes through a cell.
 
 Each flip-flop, RAM port and pin belongs to a clock. All that feeds one, resets included, must
 belong to the same clock, except:
 
 - the first stage of a `cdc_synchronizer`, if it is fed straight from a flip-flop or a constant;
-- the reset of one whose input is a constant, which makes it a reset synchroniser;
+- the reset of a reset synchroniser, which is one or more of those cells behind a constant;
 - the registers with which `d2d_async_fifo` and `cdc_mailbox` read what their handshake holds still.
+
+The reset pin belongs to no clock. It and the reset synchronisers' outputs are the only nets that
+may reset a register asynchronously, so no glitch and no functional clear ever does.
 """
 
 import json
@@ -20,7 +23,7 @@ from typing import Any, NamedTuple
 from quadring.errors import QuadringError
 from quadring.toolchain import cache_root, find_tool, rtl_sources, tool_environment
 
-TOP = "quadring_ring"
+TOP, RESET = "quadring_ring", "rst_ni"
 # One die is first and one is last, which shows all that four would.
 SCRIPT = f"""
     read_slang --best-effort-hierarchy --ignore-assertions --top {TOP} -G Dies=2 -F sources.f
@@ -34,6 +37,8 @@ SCRIPT = f"""
     opt_clean
     write_json netlist.json
 """
+_INVERTERS = ("$not", "$logic_not")
+_STAGES = {"synchroniser", "second stage"}
 Bit = int | str  # a constant is a string
 
 
@@ -75,6 +80,7 @@ class Netlist:
         for name, port in ports.items():
             if port["direction"] == direction:
                 host = "dvp_pclk_i" if name.startswith("dvp_") else "host_clk_i"
+                host = RESET if name == RESET else host
                 clocks = dies if name in ("ttl_o", "trace_o", "die_clk_i") else ports[host]["bits"]
                 for index, bit in enumerate(port["bits"]):
                     yield name, bit, clocks[index * len(clocks) // len(port["bits"])]
@@ -93,6 +99,11 @@ class Netlist:
             return {Source(_clock(cell), self.names[output], "still" in self.marks[output])}
         stored = self.writers.get(cell["parameters"].get("MEMID"), [])
         return {*stored, *self.sources(_pins(cell, "input"))}
+
+    def before_inverters(self, bit: Bit) -> Bit:
+        while bit in self.drivers and self.cells[self.drivers[bit]]["type"] in _INVERTERS:
+            (bit,) = _pins(self.cells[self.drivers[bit]], "input")
+        return bit
 
     def comes_from_a_register(self, bit: Bit) -> bool:
         return isinstance(bit, str) or (
@@ -114,17 +125,27 @@ def _is_constant(bits: list[Bit]) -> bool:
     return all(isinstance(bit, str) for bit in bits)
 
 
+def _reset_stages(netlist: Netlist, clocked: list[dict[str, Any]]) -> set[Bit]:
+    """The flip-flops of the reset synchronisers."""
+    cells = [
+        cell["connections"]
+        for cell in clocked
+        if netlist.marks.get(cell["connections"].get("Q", [""])[0], set()) & _STAGES
+    ]
+    found = [pins for pins in cells if _is_constant(pins["D"])]
+    for stage in found:
+        found += [p for p in cells if (p["D"], p["CLK"]) == (stage["Q"], stage["CLK"])]
+    return {bit for pins in found for bit in pins["Q"]}
+
+
 def violations(netlist: Netlist) -> Iterator[str]:
     clocks = {clock for _, _, clock in netlist.pins("input")}
     clocked = [c for c in netlist.cells if "Q" in c["connections"] or c["type"] == "$memwr_v2"]
+    reset_stages = _reset_stages(netlist, clocked)
     # A register whose clock is tied off never moves, as in the cameras that no sensor reaches.
     clocked = [cell for cell in clocked if not _is_constant([_clock(cell)])]
-    reset_stages = {
-        bit
-        for cell in clocked
-        if _is_constant(cell["connections"].get("D", [0]))
-        for bit in cell["connections"]["Q"]
-    }
+    resets = {bit for bit in reset_stages if "second stage" in netlist.marks[bit]}
+    resets |= {*netlist.module["ports"][RESET]["bits"]}
 
     def foreign(bits: list[Bit], clock: Bit) -> list[Source]:
         return [s for s in netlist.sources(bits) if s.clock != clock and s.clock in clocks]
@@ -136,16 +157,19 @@ def violations(netlist: Netlist) -> Iterator[str]:
         if clock not in clocks:
             yield f"{name} is on a clock that no port brings in"
         for port in pins.keys() - {"CLK", "Q"}:
-            sources = foreign(pins[port], clock)
+            sources, is_reset = foreign(pins[port], clock), port in ("ARST", "ALOAD")
+            origin = netlist.before_inverters(pins[port][0]) if is_reset else "0"
+            if origin not in resets and not _is_constant([origin]):
+                yield f"{netlist.names[origin]} resets {name} asynchronously, and is no reset"
             if port == "D" and "synchroniser" in marks:
                 if not all(map(netlist.comes_from_a_register, pins[port])):
                     yield f"{name} synchronises logic, which can glitch, and not a register"
                 continue
             if port == "D" and "reader" in marks:
                 sources = [source for source in sources if not source.is_held_still]
-            if marks & {"synchroniser", "second stage"} and {*pins["Q"], *pins["D"]} & reset_stages:
+            if is_reset and {*pins["Q"]} <= reset_stages:
                 continue
-            role = "reset" if port in ("ARST", "ALOAD") else "data"
+            role = "reset" if is_reset else "data"
             for source in sources:
                 yield f"{source.name} reaches {name} ({role}) from another clock"
     for name, bit, clock in netlist.pins("output"):
@@ -168,10 +192,10 @@ def check(folder: Path) -> str:
     problems, listing = sorted({*violations(netlist)}), folder / "problems.txt"
     listing.write_text("".join(f"{problem}\n" for problem in problems))
     if problems:
-        heading = f"{len(problems)} clock crossings bypass the crossing cells; see {listing}"
+        heading = f"{len(problems)} clock crossings or resets bypass the cells; see {listing}"
         raise QuadringError("\n  ".join([heading, *problems[:20]]))
     cells = sum(bool(re.search(r"\.metastable_q$", name)) for name in netlist.module["netnames"])
-    return f"{TOP}: every clock crossing is in a crossing cell; {cells} synchronisers"
+    return f"{TOP}: every crossing and reset comes through a cell; {cells} synchronisers"
 
 
 if __name__ == "__main__":

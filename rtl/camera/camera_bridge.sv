@@ -5,7 +5,8 @@
 // wrong, `restart_o` takes back the pixels given so far; `buffer_open_i` must then be low in the
 // next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a frame.
 // While `hold_i` is high no frame is taken, and `abort_i` drops the one in hand.
-// After reset, PCLK must run for 32 cycles of the slower clock before the first VSYNC.
+// `clear_i` forgets the frame in hand. After reset, PCLK must run for 32 cycles of the slower clock
+// before the first VSYNC.
 `default_nettype none
 
 module camera_bridge
@@ -13,6 +14,7 @@ module camera_bridge
 (
   input  wire                   clk_i,
   input  wire                   rst_ni,
+  input  wire                   clear_i,
   input  wire camera_settings_t settings_i,
   output camera_status_t        status_o,
   output logic                  taken_o,
@@ -45,10 +47,10 @@ module camera_bridge
   );
 
   d2d_async_fifo #(.Width($bits(dvp_token_t)), .Depth(8)) crossing (
-    .write_clk_i(dvp_pclk_i), .write_rst_ni(pixel_rst_n), .write_valid_i(captured_valid),
-    .write_ready_o(captured_ready), .write_data_i(captured),
-    .read_clk_i(clk_i), .read_rst_ni(rst_ni), .read_valid_o(token_valid),
-    .read_ready_i(token_ready), .read_data_o(token)
+    .write_clk_i(dvp_pclk_i), .write_rst_ni(pixel_rst_n), .write_clear_i(1'b0),
+    .write_valid_i(captured_valid), .write_ready_o(captured_ready), .write_data_i(captured),
+    .read_clk_i(clk_i), .read_rst_ni(rst_ni), .read_clear_i(1'b0),
+    .read_valid_o(token_valid), .read_ready_i(token_ready), .read_data_o(token)
   );
 
   // Frames. One that is draining has arrived whole, and only an abort can drop it.
@@ -94,8 +96,8 @@ module camera_bridge
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || clear_i) begin
       state_q     <= Idle;
       frame_rst_n <= 1'b0;
       last_drop_q <= DropCauseNone;
@@ -144,7 +146,10 @@ module camera_bridge
   // The pixels' path, which is held in reset between frames.
 
   logic scaled_valid, scaled_ready, scaled_pad, scaled_last, lanes_valid, lanes_ready, lanes_last;
+  logic pixel_valid;
   logic [23:0] levels, lanes;
+
+  assign out_valid_o = pixel_valid && frame_rst_n;
 
   camera_scaler scaler (
     .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q), .lines_i(lines_q),
@@ -167,7 +172,7 @@ module camera_bridge
   stream_fifo #(.Width(25), .Depth(2)) pixels (
     .clk_i, .rst_ni(frame_rst_n),
     .in_valid_i(lanes_valid), .in_ready_o(lanes_ready), .in_data_i({lanes_last, lanes}),
-    .out_valid_o, .out_ready_i, .out_data_o({out_last, out_lanes_o}), .level_o()
+    .out_valid_o(pixel_valid), .out_ready_i, .out_data_o({out_last, out_lanes_o}), .level_o()
   );
   /* verilator lint_on PINCONNECTEMPTY */
 

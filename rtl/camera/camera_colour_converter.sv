@@ -69,7 +69,7 @@ module camera_colour_converter
   assign out_valid_o = valid_q[Stages-1];
   assign out_last_o  = last_q[Stages-1];
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) valid_q <= '0;
     else if (in_ready_o) valid_q <= {valid_q[Stages-2:0], in_valid_i};
   end

@@ -113,7 +113,7 @@ module camera_scaler
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       started_q  <= 1'b0;
       finished_q <= 1'b0;

@@ -29,7 +29,7 @@ module cleared_ram #(
     .read_i, .read_addr_i, .read_data_o
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       sweep_q <= '0;
       ready_o <= 1'b0;

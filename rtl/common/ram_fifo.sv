@@ -38,7 +38,7 @@ module ram_fifo #(
     .read_i(fetch), .read_addr_i(read_q[IndexWidth-1:0]), .read_data_o(out_data_o)
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       write_q     <= '0;
       read_q      <= '0;

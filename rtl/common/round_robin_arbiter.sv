@@ -19,7 +19,7 @@ module round_robin_arbiter #(
   assign candidates = |(request_i & after_last_q) ? request_i & after_last_q : request_i;
   assign grant_o    = candidates & -candidates;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) after_last_q <= '0;
     else if (accept_i && |request_i) after_last_q <= ~(grant_o | (grant_o - 1'b1));
   end

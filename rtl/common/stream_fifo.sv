@@ -37,7 +37,7 @@ module stream_fifo #(
     if (in_valid_i && in_ready_o) words[write_q[IndexWidth-1:0]] <= in_data_i;
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       write_q <= '0;
       read_q  <= '0;

@@ -85,7 +85,7 @@ module compute_engine
   assign lookup_request_o = plan.lookup;
   assign done_o           = attending ? attention_done : band_done;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) open_bands_q <= '0;
     else open_bands_q <= open_bands_q + 3'(band_issue) - 3'(band_done && !attending);
   end

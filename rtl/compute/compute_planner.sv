@@ -74,7 +74,7 @@ module compute_planner
   assign lookup_request_o.frame = head_frame_i;
   assign lookup_request_o.group = '0;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Idle;
     end else begin

@@ -58,7 +58,7 @@ module layer_profiler
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       update_q  <= 1'b0;
       showing_q <= 1'b0;

@@ -72,7 +72,7 @@ module output_stage
   assign take           = operands_valid && requant_ready;
   assign sums_ready_o   = take;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       job_q  <= '0;
       open_q <= 1'b0;
@@ -126,7 +126,7 @@ module output_stage
     assign low_bytes[8*lane+:8] = vector[16*lane+:8];
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) upper_half_q <= 1'b0;
     else if (vector_valid && word_room && job_q.wide) upper_half_q <= !upper_half_q;
   end

@@ -60,7 +60,7 @@ module parameter_loader
   assign step       = word_valid && !group_valid_o;
   assign word_ready = step && (state_q != Table || &count_q[1:0]);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q              <= Idle;
       count_q              <= '0;

@@ -75,7 +75,7 @@ module per_channel_requant
   assign idle_o      = valid_q == 0;
   assign fill        = in_ready_o ? {valid_q[9:1], in_valid_i} : '0;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) valid_q <= '0;
     else if (in_ready_o) valid_q <= fill;
   end

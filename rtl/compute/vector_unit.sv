@@ -31,7 +31,7 @@ module vector_unit
   logic [3:0] centred_opcode_q;
   logic [7:0] taps_q;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) {result_valid_o, reduced_q, centred_q} <= '0;
     else {result_valid_o, reduced_q, centred_q} <= {reduced_q, centred_q && last_q, beat_valid_i};
   end

@@ -61,7 +61,7 @@ module window_reader
 
   assign advance = !addressed_q || read_ready;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       active_table_q <= 1'b0;
       placed_q       <= 1'b0;

@@ -114,7 +114,7 @@ module window_walker
   assign tap_tag_o.skip_columns = skip_columns_q;
   assign tap_tag_o.job_end      = job_end;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) tap_valid_o <= 1'b0;
     else if (!tap_valid_o) tap_valid_o <= job_valid_i;
     else if (tap_ready_i && job_end) tap_valid_o <= 1'b0;

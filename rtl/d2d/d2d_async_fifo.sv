@@ -3,11 +3,9 @@
 // It holds `Depth` words and one more at the output. A word can be read three or four read cycles
 // after it was written, and a depth of 8 keeps up with the slower clock.
 //
-// A reset of either side empties the FIFO. That side asks the other to flush and waits for its
-// answer, so a short reset is never missed; until then `write_ready_o` and `read_valid_o` are low.
-// Both clocks must run for this, which takes about a dozen cycles of the slower one. Another
-// reset in that time must last four cycles of the other side's clock, so that the old answer is
-// not taken for the new one.
+// An asynchronous reset or a synchronous clear of either side empties the FIFO, however short it is
+// and whenever it comes. `write_ready_o` and `read_valid_o` are low during that flush, which needs
+// both clocks, and takes up to 20 cycles of the slower one.
 `default_nettype none
 
 module d2d_async_fifo #(
@@ -17,11 +15,13 @@ module d2d_async_fifo #(
 ) (
   input  wire              write_clk_i,
   input  wire              write_rst_ni,
+  input  wire              write_clear_i,
   input  wire              write_valid_i,
   output logic             write_ready_o,
   input  wire  [Width-1:0] write_data_i,
   input  wire              read_clk_i,
   input  wire              read_rst_ni,
+  input  wire              read_clear_i,
   output logic             read_valid_o,
   input  wire              read_ready_i,
   output logic [Width-1:0] read_data_o
@@ -38,8 +38,17 @@ module d2d_async_fifo #(
 
   logic [IndexBits:0] write_d, write_q, write_gray_q, write_gray_seen;
   logic [IndexBits:0] read_d, read_q, read_gray_q, read_gray_seen;
-  logic write_asks_q, write_asks_seen, write_answers_q, write_answers_seen;
-  logic read_asks_q, read_asks_seen, read_answers_q, read_answers_seen;
+  logic writer_waits, writer_obeys, reader_waits, reader_obeys;
+
+  cdc_flush_request u_from_writer (
+    .near_clk_i(write_clk_i), .near_rst_ni(write_rst_ni), .near_clear_i(write_clear_i),
+    .near_flush_o(writer_waits), .far_clk_i(read_clk_i), .far_flush_o(reader_obeys)
+  );
+
+  cdc_flush_request u_from_reader (
+    .near_clk_i(read_clk_i), .near_rst_ni(read_rst_ni), .near_clear_i(read_clear_i),
+    .near_flush_o(reader_waits), .far_clk_i(write_clk_i), .far_flush_o(writer_obeys)
+  );
 
   // The write side.
 
@@ -52,15 +61,7 @@ module d2d_async_fifo #(
     .sync_o (read_gray_seen)
   );
 
-  // Two independent levels.
-  cdc_synchronizer #(.Width(2)) u_read_flush (
-    .clk_i  (write_clk_i),
-    .rst_ni (write_rst_ni),
-    .async_i({read_asks_q, read_answers_q}),
-    .sync_o ({read_asks_seen, read_answers_seen})
-  );
-
-  assign write_flush   = write_asks_q || read_asks_seen || read_answers_seen;
+  assign write_flush   = writer_waits || writer_obeys;
   assign write_ready_o = !write_flush && (write_gray_q ^ read_gray_seen) != FullDifference;
   assign push          = write_valid_i && write_ready_o;
   assign write_d       = write_flush ? '0 : write_q + 1'b1;
@@ -71,17 +72,11 @@ module d2d_async_fifo #(
 
   always_ff @(posedge write_clk_i or negedge write_rst_ni) begin
     if (!write_rst_ni) begin
-      write_asks_q    <= 1'b1;
-      write_answers_q <= 1'b0;
-      write_q         <= '0;
-      write_gray_q    <= '0;
-    end else begin
-      write_asks_q    <= write_asks_q && !read_answers_seen;
-      write_answers_q <= read_asks_seen;
-      if (push || write_flush) begin
-        write_q      <= write_d;
-        write_gray_q <= write_d ^ (write_d >> 1);
-      end
+      write_q      <= '0;
+      write_gray_q <= '0;
+    end else if (push || write_flush) begin
+      write_q      <= write_d;
+      write_gray_q <= write_d ^ (write_d >> 1);
     end
   end
 
@@ -96,16 +91,9 @@ module d2d_async_fifo #(
     .sync_o (write_gray_seen)
   );
 
-  cdc_synchronizer #(.Width(2)) u_write_flush (
-    .clk_i  (read_clk_i),
-    .rst_ni (read_rst_ni),
-    .async_i({write_asks_q, write_answers_q}),
-    .sync_o ({write_asks_seen, write_answers_seen})
-  );
-
   // A cleared write pointer may be seen one cycle before the flush is. The stale word that it
   // fetches reaches the output a cycle later, when the flush hides it.
-  assign read_flush   = read_asks_q || write_asks_seen || write_answers_seen;
+  assign read_flush   = reader_waits || reader_obeys;
   assign read_valid_o = fetched_q && !read_flush;
   assign fetch        = read_gray_q != write_gray_seen && (!fetched_q || read_ready_i);
   assign read_d       = read_flush ? '0 : read_q + 1'b1;
@@ -116,15 +104,11 @@ module d2d_async_fifo #(
 
   always_ff @(posedge read_clk_i or negedge read_rst_ni) begin
     if (!read_rst_ni) begin
-      read_asks_q    <= 1'b1;
-      read_answers_q <= 1'b0;
-      fetched_q      <= 1'b0;
-      read_q         <= '0;
-      read_gray_q    <= '0;
+      fetched_q   <= 1'b0;
+      read_q      <= '0;
+      read_gray_q <= '0;
     end else begin
-      read_asks_q    <= read_asks_q && !write_answers_seen;
-      read_answers_q <= write_asks_seen;
-      fetched_q      <= !read_flush && (fetch || (fetched_q && !read_ready_i));
+      fetched_q <= !read_flush && (fetch || (fetched_q && !read_ready_i));
       if (fetch || read_flush) begin
         read_q      <= read_d;
         read_gray_q <= read_d ^ (read_d >> 1);

@@ -48,7 +48,7 @@ module d2d_crc_register #(
   logic [Width-1:0] start;
   assign start = clear_i ? Initial : crc_o;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       crc_o <= Initial;
     end else if (valid_i) begin

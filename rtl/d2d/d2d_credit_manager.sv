@@ -2,7 +2,8 @@
 //
 // The receiver reports how many slots it has ever freed, as a Gray count on its own clock, so a
 // value that is missed is made good by the next. `available_o` allows for a credit spent in the
-// cycle before, and for one returned three or four cycles before. Reset restores all credits.
+// cycle before, and for one returned three or four cycles before. Reset restores all credits,
+// and must last until the receiver's cleared count has had three cycles to arrive.
 `default_nettype none
 
 module d2d_credit_manager import quadring_pkg::*; #(
@@ -24,7 +25,7 @@ module d2d_credit_manager import quadring_pkg::*; #(
 
   cdc_synchronizer #(.Width(CreditBits)) u_freed (
     .clk_i,
-    .rst_ni,
+    .rst_ni (1'b1),
     .async_i(freed_gray_i),
     .sync_o (freed_gray)
   );
@@ -36,7 +37,7 @@ module d2d_credit_manager import quadring_pkg::*; #(
   assign spent_d = spend_i ? spent_q + 1'b1 : spent_q;
   assign owed_o  = spent_q - freed;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       spent_q     <= '0;
       available_o <= 1'b1;

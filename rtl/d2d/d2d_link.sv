@@ -2,9 +2,9 @@
 //
 // Each die's `next_*` ports join the following die's `previous_*` ports, and its clock and reset go
 // along as `previous_clk_i` and `previous_rst_ni`. Flits cross on the sender's clock, and credits
-// return as Gray counts on the receiver's. Dies may leave reset in any order, but all must have
-// been in reset together before traffic resumes, and the epoch changes only then. docs/link.md
-// describes the protocol.
+// return as Gray counts on the receiver's. `clear_i` acts as a synchronous reset. Dies may leave
+// either in any order, but all must have been in one together before traffic resumes, and the epoch
+// changes only then. docs/link.md describes the protocol.
 `default_nettype none
 
 module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
@@ -12,6 +12,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
 ) (
   input  wire                            clk_i,
   input  wire                            rst_ni,
+  input  wire                            clear_i,
   input  wire [DieBits-1:0]              die_id_i,
   input  wire [EpochBits-1:0]            epoch_i,
   input  wire                            train_i,  // probe the link after reset; a constant
@@ -71,15 +72,20 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   d2d_packet_t [Vcs-1:0]        forward_packet;
   logic [BufferAddressBits-1:0] forward_address;
   logic [WordBits-1:0]          forward_data;
+  logic                         link_rst_n;
+
+  assign link_rst_n = rst_ni && !clear_i;
 
   d2d_async_fifo #(.Width($bits(flit)), .Depth(8)) u_crossing (
     .write_clk_i  (previous_clk_i),
     .write_rst_ni (previous_rst_ni),
+    .write_clear_i(1'b0),
     .write_valid_i(previous_valid_i),
     .write_ready_o(previous_ready_o),
     .write_data_i (previous_flit_i),
     .read_clk_i   (clk_i),
     .read_rst_ni  (rst_ni),
+    .read_clear_i (clear_i),
     .read_valid_o (flit_valid),
     .read_ready_i (1'b1),
     .read_data_o  (flit)
@@ -87,7 +93,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
 
   d2d_rx_endpoint #(.Dies(Dies)) u_rx (
     .clk_i,
-    .rst_ni,
+    .rst_ni(link_rst_n),
     .die_id_i,
     .epoch_i,
     .flit_valid_i     (flit_valid),
@@ -121,7 +127,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
 
   d2d_link_trainer #(.Dies(Dies)) u_trainer (
     .clk_i,
-    .rst_ni,
+    .rst_ni(link_rst_n),
     .die_id_i,
     .train_i,
     .accepted_i    (accepted),
@@ -137,7 +143,7 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
 
   d2d_tx_endpoint #(.Dies(Dies)) u_tx (
     .clk_i,
-    .rst_ni,
+    .rst_ni(link_rst_n),
     .die_id_i,
     .epoch_i,
     .send_valid_i,

@@ -39,7 +39,7 @@ module d2d_link_trainer import quadring_pkg::*; #(
   assign out_message_o = probing ? probe : grant_message_i;
   assign grant_ready_o = out_ready_i && !probing;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       probed_q  <= 1'b0;
       heard_q   <= 1'b0;

@@ -60,7 +60,7 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
   assign lookup_request_o.row        = packet_header_i.row;
   assign lookup_request_o.group      = packet_header_i.group;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       check_q <= Await;
     end else begin
@@ -139,7 +139,7 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q       <= Idle;
       write_valid_o <= 1'b0;

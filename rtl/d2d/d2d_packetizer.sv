@@ -88,7 +88,7 @@ module d2d_packetizer import quadring_pkg::*, d2d_pkg::*; #(
     if (closed_q) crcs_q[!fill_slot_q] <= crc;
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       active_q    <= 1'b0;
       full_q      <= '0;

@@ -159,7 +159,7 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   assign accept = closed_q && cause == FaultCauseNone;
   assign drop   = closed_q && !accept;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       open_q         <= 1'b0;
       closed_q       <= 1'b0;

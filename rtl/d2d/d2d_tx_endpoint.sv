@@ -175,7 +175,7 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q        <= Idle;
       vc0_sequence_q <= '0;
@@ -222,7 +222,7 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
     .intact_o (unused_trailer_intact)
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       sealed_q     <= Idle;
       flit_valid_o <= 1'b0;

@@ -69,7 +69,7 @@ module d2d_vc_slot_allocator import quadring_pkg::*; (
   assign forwarded = owner_forwarded ? Slots'(1) << forwarded_slot_i : '0;
   assign unneeded  = held_q & ~(arriving_q | to_deliver_q | to_forward_q);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       held_q       <= '0;
       arriving_q   <= '0;
@@ -95,7 +95,7 @@ module d2d_vc_slot_allocator import quadring_pkg::*; (
     assign count_d                    = count_q + 1'b1;
     assign freed_gray_o[vc]           = gray_q;
 
-    always_ff @(posedge clk_i or negedge rst_ni) begin
+    always_ff @(posedge clk_i) begin
       if (!rst_ni) begin
         count_q <= '0;
         gray_q  <= '0;

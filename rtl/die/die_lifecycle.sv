@@ -2,7 +2,8 @@
 //
 // The epoch's first fault, or a stop, raises `aborted_o` in the next cycle. The die is then frozen
 // until the supervisor's flush resets the engines and the link. A stop resets the engines at once
-// but not the link, whose neighbours would take that for a fault of their own.
+// but not the link, whose neighbours would take that for a fault of their own. All of these resets
+// are synchronous, and only `rst_ni` is not.
 `default_nettype none
 
 module die_lifecycle import quadring_pkg::*; (
@@ -14,9 +15,8 @@ module die_lifecycle import quadring_pkg::*; (
   input  wire                             ready_i,  // the link has trained and the program runs
   input  wire                             wants_swap_i,
   output logic                            engines_rst_no,
-  output logic                            link_rst_no,
-  output logic                            camera_rst_no,
-  output logic                            quiescent_o,  // the engines are in reset
+  output logic                            flush_o,    // clears the link and the streams
+  output logic                            stopped_o,  // clears what outlives a flush
   output logic                            aborted_o,
   input  wire                             link_error_i,
   input  wire [CauseBits-1:0]             link_cause_i,
@@ -29,13 +29,13 @@ module die_lifecycle import quadring_pkg::*; (
   output logic                            camera_hold_o
 );
 
-  logic go_q, flushed_q, up_q;
+  logic flushed_q, up_q;
   logic [EpochBits-1:0] epoch_q;
   logic [CauseBits-1:0] cause_q, cause_d;
   logic [FrameBits-1:0] issued_q, taken_q, room;
   logic [Queues-1:0] on_frame;
 
-  assign cause_d = !go_q ? FaultCauseNone
+  assign cause_d = flush_o ? FaultCauseNone
                  : cause_q != FaultCauseNone ? cause_q
                  : !run_i ? FaultCauseStopped
                  : link_error_i ? link_cause_i
@@ -50,26 +50,23 @@ module die_lifecycle import quadring_pkg::*; (
   assign room          = command_i.camera_limit - taken_q;
   assign camera_hold_o = !command_i.admit || room == '0 || 32'(room) > Contexts;
 
-  // Each reset has a flip-flop of its own, apart from those that logic reads. `flushed_q` is a
-  // cycle behind the abort, so the report that carries it counts the camera's last frame too.
+  // `flushed_q` is a cycle behind the abort, so the report that carries it counts the camera's last
+  // frame too.
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      {engines_rst_no, link_rst_no, camera_rst_no} <= '0;
-      {go_q, flushed_q, up_q, epoch_q, cause_q, issued_q, taken_q} <= '0;
-      {quiescent_o, aborted_o} <= '1;
+      {engines_rst_no, flushed_q, up_q, epoch_q, cause_q, issued_q, taken_q} <= '0;
+      {flush_o, stopped_o, aborted_o} <= '1;
     end else begin
       engines_rst_no <= command_i.go && run_i;
-      link_rst_no    <= command_i.go;
-      camera_rst_no  <= run_i;
-      quiescent_o    <= !(command_i.go && run_i);
+      flush_o        <= !command_i.go;
+      stopped_o      <= !run_i;
       aborted_o      <= !(command_i.go && run_i) || cause_d != FaultCauseNone;
-      go_q           <= command_i.go;
       epoch_q        <= command_i.epoch;
       cause_q        <= cause_d;
-      flushed_q      <= !go_q;
+      flushed_q      <= flush_o;
       up_q           <= ready_i && !aborted_o;
       if (camera_take_i) taken_q <= taken_q + 1'b1;
-      if (!go_q) issued_q <= '0;
+      if (flush_o) issued_q <= '0;
       else if (!aborted_o && has_uops_i != '0 && on_frame == '0) issued_q <= issued_q + 1'b1;
     end
   end

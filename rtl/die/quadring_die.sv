@@ -31,6 +31,7 @@ module quadring_die
   // The sideband, already on this clock.
   input  wire die_command_t         command_i,
   output die_report_t               report_o,
+  output logic                      flush_o,  // what is on its way in or out must be dropped
   // Die 0's trigger reaches every die, and each die tells die 0 when it waits for one.
   output trigger_t                  trigger_o,
   input  wire trigger_t             trigger_i,
@@ -50,7 +51,6 @@ module quadring_die
   input  wire                       dvp_href_i,
   input  wire  [7:0]                dvp_data_i,
   // The ring: see `d2d_link`.
-  output logic                      next_rst_no,
   output logic                      next_valid_o,
   input  wire                       next_ready_i,
   output d2d_flit_t                 next_flit_o,
@@ -70,7 +70,7 @@ module quadring_die
   // Descriptor clients are numbered as their queues are. Grants need none, so the link has theirs.
   localparam logic [2:0] LookupLink = QueueGrant;
 
-  logic run, run_n, camera_rst_n, quiescent, aborted, swap, swap_pending;
+  logic run, run_n, stopped, quiescent, aborted, swap, swap_pending;
   logic scheduler_ready, descriptors_ready, compute_ready, ready;
   logic load_valid, link_error, deadline_miss, sequencer_fault;
   logic bad_uop, bad_band, bad_descriptor, stray_read;
@@ -94,6 +94,7 @@ module quadring_die
   logic camera_taken, camera_dropped, camera_hold;
 
   assign ready          = scheduler_ready && descriptors_ready && compute_ready;
+  assign quiescent      = !run_n;
   assign permit.first   = constant_words;
   assign permit.limit   = (AddressBits + 1)'(Banks * BankDepth);
   assign permit.epoch   = report_o.epoch;
@@ -102,8 +103,7 @@ module quadring_die
   die_lifecycle lifecycle (
     .clk_i, .rst_ni, .command_i, .report_o, .run_i(run), .wants_swap_i(swap_pending),
     .ready_i(sequencer_status.started && (Dies == 1 || link_status.trained)),
-    .engines_rst_no(run_n), .link_rst_no(next_rst_no), .camera_rst_no(camera_rst_n),
-    .quiescent_o(quiescent), .aborted_o(aborted),
+    .engines_rst_no(run_n), .flush_o, .stopped_o(stopped), .aborted_o(aborted),
     .link_error_i(link_error), .link_cause_i(link_cause), .bad_uop_i(bad_uop || bad_band),
     .bad_descriptor_i(bad_descriptor), .bad_address_i(stray_read || |write_refused),
     .has_uops_i(has_uops), .head_frames_i(head_frame),
@@ -272,7 +272,7 @@ module quadring_die
   assign in_ready_o  = input_ready && !from_camera;
 
   camera_bridge camera (
-    .clk_i, .rst_ni(camera_rst_n), .settings_i(camera_settings), .status_o(camera_status),
+    .clk_i, .rst_ni, .clear_i(stopped), .settings_i(camera_settings), .status_o(camera_status),
     .taken_o(camera_taken), .dropped_o(camera_dropped),
     .dvp_pclk_i, .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
     .buffer_open_i(input_open), .hold_i(camera_hold), .abort_i(aborted), .restart_o(input_restart),
@@ -358,7 +358,7 @@ module quadring_die
   logic [WordBits-1:0] commit_word;
 
   d2d_link #(.Dies(Dies > 1 ? Dies : 2)) link (
-    .clk_i, .rst_ni(next_rst_no), .die_id_i, .epoch_i(report_o.epoch), .train_i(Dies > 1),
+    .clk_i, .rst_ni, .clear_i(flush_o), .die_id_i, .epoch_i(report_o.epoch), .train_i(Dies > 1),
     .status_o(link_status), .error_o(link_error), .error_cause_o(link_cause),
     .send_valid_i(send_valid), .send_ready_o(send_ready), .send_message_i(send_message),
     .payload_valid_i(payload_valid && !aborted),

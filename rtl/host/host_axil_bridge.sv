@@ -53,12 +53,16 @@ module host_axil_bridge import quadring_pkg::*; #(
   logic [HostAddressBits-1:0] aw_address, ar_address, address;
   logic [31:0]                w_data;
   logic [1:0]                 unused_aw_level, unused_w_level, unused_ar_level;
+  logic                       aw_room, w_room, ar_room;
+
+  // This reset ends a little after the host's, which may by then be offering an access.
+  assign {axil_awready_o, axil_wready_o, axil_arready_o} = {aw_room, w_room, ar_room} & {3{rst_ni}};
 
   stream_fifo #(.Width(HostAddressBits), .Depth(2)) u_aw (
     .clk_i,
     .rst_ni,
     .in_valid_i (axil_awvalid_i),
-    .in_ready_o (axil_awready_o),
+    .in_ready_o (aw_room),
     .in_data_i  (axil_awaddr_i),
     .out_valid_o(aw_valid),
     .out_ready_i(issue && write),
@@ -70,7 +74,7 @@ module host_axil_bridge import quadring_pkg::*; #(
     .clk_i,
     .rst_ni,
     .in_valid_i (axil_wvalid_i),
-    .in_ready_o (axil_wready_o),
+    .in_ready_o (w_room),
     .in_data_i  ({&axil_wstrb_i, axil_wdata_i}),
     .out_valid_o(w_valid),
     .out_ready_i(issue && write),
@@ -82,7 +86,7 @@ module host_axil_bridge import quadring_pkg::*; #(
     .clk_i,
     .rst_ni,
     .in_valid_i (axil_arvalid_i),
-    .in_ready_o (axil_arready_o),
+    .in_ready_o (ar_room),
     .in_data_i  (axil_araddr_i),
     .out_valid_o(ar_valid),
     .out_ready_i(issue && !write),

@@ -28,7 +28,7 @@ module dma_address_walker
   assign out_last_o    = burst_left_q == 1 && planes_left_q == 1 && job_q.words <= job_q.burst;
   assign next_position = position_q + 1'b1 == job_q.plane_words ? '0 : position_q + 1'b1;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) out_valid_o <= 1'b0;
     else if (!out_valid_o) out_valid_o <= job_valid_i;
     else if (out_ready_i && out_last_o) out_valid_o <= 1'b0;

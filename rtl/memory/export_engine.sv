@@ -60,7 +60,7 @@ module export_engine
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       open_q          <= 1'b0;
       message_valid_o <= 1'b0;

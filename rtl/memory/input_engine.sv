@@ -57,15 +57,12 @@ module input_engine
     if (issue) {fold_q, pairs_q, job_q} <= {body.fold, row_words, job};
   end
 
-  // A restart resets the packer and the writer for one cycle, and gives the job again in the next.
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      band_rst_n   <= 1'b0;
-      restarting_q <= '0;
-    end else begin
-      band_rst_n   <= !restart;
-      restarting_q <= {restarting_q[0], restart};
-    end
+  // A restart resets the packer and the writer, and gives the job again two cycles later.
+  assign band_rst_n = rst_ni && !restart;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) restarting_q <= '0;
+    else restarting_q <= {restarting_q[0], restart};
   end
 
   space_to_depth_packer packer (

@@ -29,7 +29,7 @@ module line_buffer_window #(
     .read_i(in_valid_i), .read_addr_i(column), .read_data_o({two_above, one_above})
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) fetched_q <= 1'b0;
     else fetched_q <= in_valid_i;
   end

@@ -30,7 +30,7 @@ module lookup_checker import quadring_pkg::*; (
         && {1'b0, uop.row} + {1'b0, uop.rows} > {1'b0, cursor_i.shape.height};
   endfunction
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       bad_descriptor_o <= 1'b0;
       bad_band_o       <= 1'b0;

@@ -46,7 +46,7 @@ module space_to_depth_packer
     if (take) left_pixel_q <= in_data_i[PixelBits-1:0];
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       pair_q        <= '0;
       lower_row_q   <= 1'b0;

@@ -96,7 +96,7 @@ module tensor_descriptor_bank
     .read_data_o(stored_origin)
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Idle;
     end else begin

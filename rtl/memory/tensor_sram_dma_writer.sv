@@ -52,7 +52,7 @@ module tensor_sram_dma_writer
   assign sram_wdata_o = in_data_i;
   assign in_ready_o   = sram_req_o && sram_gnt_i;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       done_o    <= 1'b0;
       stopped_q <= 1'b0;

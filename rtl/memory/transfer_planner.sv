@@ -36,7 +36,7 @@ module transfer_planner
   assign lookup_request_o.row        = head_uop_i.row;
   assign lookup_request_o.group      = '0;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) planned_o <= 1'b0;
     else planned_o <= lookup_done_i || (planned_o && !issue_i);
   end

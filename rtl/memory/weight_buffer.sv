@@ -94,7 +94,7 @@ module weight_buffer
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q      <= Idle;
       tile_valid_o <= 1'b0;

@@ -2,10 +2,12 @@
 //
 // Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
 // final word; with TUSER too, that word is an `abort_record`. No clock need be related to another.
-// `rst_ni` is AXI's ARESETn: it may fall at any time, and rises in step with the host's clock.
+// `rst_ni` is AXI's ARESETn, and may fall and rise at any time.
 // `ttl_o[d]` and `trace_o[d]` are on die d's clock.
 `default_nettype none
 
+// Each reset is synchronised, and then resets some registers at once and the rest on a clock edge.
+/* verilator lint_off SYNCASYNCNET */
 module quadring_ring
   import quadring_pkg::*;
 #(
@@ -57,13 +59,17 @@ module quadring_ring
     $error("quadring_ring: Dies must be 1, 2 or 4");
   end
 
+  logic host_rst_n;
+
+  cdc_synchronizer u_reset (.clk_i(host_clk_i), .rst_ni, .async_i(1'b1), .sync_o(host_rst_n));
+
   // Lane `Dies` is the supervisor's.
   logic [Dies:0] request_valid, request_ready, response_valid, response_ready, host_irq;
   host_request_t request;
   logic [Dies:0][$bits(host_response_t)-1:0] responses;
 
   host_axil_bridge #(.Dies(Dies)) bridge (
-    .clk_i(host_clk_i), .rst_ni,
+    .clk_i(host_clk_i), .rst_ni(host_rst_n),
     .axil_awvalid_i, .axil_awready_o, .axil_awaddr_i,
     .axil_wvalid_i, .axil_wready_o, .axil_wdata_i, .axil_wstrb_i,
     .axil_bvalid_o, .axil_bready_i, .axil_bresp_o,
@@ -81,7 +87,8 @@ module quadring_ring
   logic [WordBits-1:0] result_data;
 
   ring_supervisor #(.Dies(Dies)) supervisor (
-    .clk_i(host_clk_i), .rst_ni, .irq_o(host_irq[Dies]), .command_o(command), .reports_i(reports),
+    .clk_i(host_clk_i), .rst_ni(host_rst_n), .irq_o(host_irq[Dies]),
+    .command_o(command), .reports_i(reports),
     .request_valid_i(request_valid[Dies]), .request_ready_o(request_ready[Dies]),
     .request_i(request),
     .response_valid_o(response_valid[Dies]), .response_ready_i(response_ready[Dies]),
@@ -98,7 +105,7 @@ module quadring_ring
     localparam int unsigned Previous = (id + Dies - 1) % Dies;
     localparam int unsigned Next     = (id + 1) % Dies;
 
-    logic clk, rst_n, link_n, irq;
+    logic clk, rst_n, flush, irq;
     die_command_t die_command;
     die_report_t die_report;
     logic die_request_valid, die_request_ready, die_response_valid, die_response_ready;
@@ -115,31 +122,33 @@ module quadring_ring
 
     cdc_synchronizer reset (.clk_i(clk), .rst_ni, .async_i(1'b1), .sync_o(rst_n));
     cdc_synchronizer interrupt (
-      .clk_i(host_clk_i), .rst_ni, .async_i(irq), .sync_o(host_irq[id])
+      .clk_i(host_clk_i), .rst_ni(host_rst_n), .async_i(irq), .sync_o(host_irq[id])
     );
 
     d2d_async_fifo #(.Width($bits(host_request_t)), .Depth(8)) requests (
-      .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(request_valid[id]),
-      .write_ready_o(request_ready[id]), .write_data_i(request),
-      .read_clk_i(clk), .read_rst_ni(rst_n), .read_valid_o(die_request_valid),
-      .read_ready_i(die_request_ready), .read_data_o(die_request)
+      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_clear_i(1'b0),
+      .write_valid_i(request_valid[id]), .write_ready_o(request_ready[id]), .write_data_i(request),
+      .read_clk_i(clk), .read_rst_ni(rst_n), .read_clear_i(1'b0),
+      .read_valid_o(die_request_valid), .read_ready_i(die_request_ready), .read_data_o(die_request)
     );
 
     d2d_async_fifo #(.Width($bits(host_response_t)), .Depth(8)) answers (
-      .write_clk_i(clk), .write_rst_ni(rst_n), .write_valid_i(die_response_valid),
-      .write_ready_o(die_response_ready), .write_data_i(die_response),
-      .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(response_valid[id]),
+      .write_clk_i(clk), .write_rst_ni(rst_n), .write_clear_i(1'b0),
+      .write_valid_i(die_response_valid), .write_ready_o(die_response_ready),
+      .write_data_i(die_response),
+      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_clear_i(1'b0),
+      .read_valid_o(response_valid[id]),
       .read_ready_i(response_ready[id]), .read_data_o(responses[id])
     );
 
     cdc_mailbox #(.Width($bits(die_command_t))) commands (
-      .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_value_i(command),
+      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_value_i(command),
       .read_clk_i(clk), .read_rst_ni(rst_n), .read_value_o(die_command)
     );
 
     cdc_mailbox #(.Width($bits(die_report_t))) news (
       .write_clk_i(clk), .write_rst_ni(rst_n), .write_value_i(die_report),
-      .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_value_o(reports[id])
+      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_value_o(reports[id])
     );
 
     d2d_channel #(.Source(id)) channel (
@@ -154,7 +163,7 @@ module quadring_ring
       .OasmWords(OasmWords), .SyncCounters(SyncCounters)
     ) die (
       .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
-      .command_i(die_command), .report_o(die_report), .trace_o(trace_o[id]),
+      .command_i(die_command), .report_o(die_report), .flush_o(flush), .trace_o(trace_o[id]),
       .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
       .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
       .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
@@ -166,9 +175,9 @@ module quadring_ring
       .out_last_o(out_last),
       .dvp_pclk_i(id == 0 ? dvp_pclk_i : 1'b0), .dvp_vsync_i(id == 0 ? dvp_vsync_i : 1'b0),
       .dvp_href_i(id == 0 ? dvp_href_i : 1'b0), .dvp_data_i(id == 0 ? dvp_data_i : 8'd0),
-      .next_rst_no(link_n), .next_valid_o(sent_valid), .next_flit_o(sent_flit),
+      .next_valid_o(sent_valid), .next_flit_o(sent_flit),
       .next_ready_i(sent_ready), .next_credits_i(returned_credits),
-      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].link_n),
+      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].rst_n),
       .previous_valid_i(gen_die[Previous].flit_valid), .previous_flit_i(gen_die[Previous].flit),
       .previous_ready_o(flit_ready), .previous_credits_o(credits)
     );
@@ -176,22 +185,23 @@ module quadring_ring
     // A clean-up also empties the stream FIFOs, so that no part of a frame survives it.
     if (id == 0) begin : gen_tensors
       d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
-        .write_clk_i(host_clk_i), .write_rst_ni(rst_ni), .write_valid_i(tensor_valid),
-        .write_ready_o(tensor_ready), .write_data_i(tensor_tdata_i),
-        .read_clk_i(clk), .read_rst_ni(link_n), .read_valid_o(in_valid),
-        .read_ready_i(in_ready), .read_data_o(in_data)
+        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_clear_i(1'b0),
+        .write_valid_i(tensor_valid), .write_ready_o(tensor_ready), .write_data_i(tensor_tdata_i),
+        .read_clk_i(clk), .read_rst_ni(rst_n), .read_clear_i(flush),
+        .read_valid_o(in_valid), .read_ready_i(in_ready), .read_data_o(in_data)
       );
     end else begin : gen_no_tensors
       assign in_valid = 1'b0;
       assign in_data  = '0;
-      wire unused_master_ports = ^{in_ready, trigger};
+      wire unused_master_ports = ^{in_ready, trigger, flush};
     end
 
     if (id == Dies - 1) begin : gen_results
       d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
-        .write_clk_i(clk), .write_rst_ni(link_n), .write_valid_i(out_valid),
-        .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
-        .read_clk_i(host_clk_i), .read_rst_ni(rst_ni), .read_valid_o(result_valid),
+        .write_clk_i(clk), .write_rst_ni(rst_n), .write_clear_i(flush),
+        .write_valid_i(out_valid), .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
+        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_clear_i(1'b0),
+        .read_valid_o(result_valid),
         .read_ready_i(result_ready), .read_data_o({result_last, result_data})
       );
     end else begin : gen_no_results
@@ -201,3 +211,4 @@ module quadring_ring
   end
 
 endmodule
+/* verilator lint_on SYNCASYNCNET */

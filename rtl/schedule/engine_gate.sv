@@ -18,7 +18,7 @@ module engine_gate
 
   assign open_o = enable_i && rest_q == 0;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) rest_q <= '0;
     else if (issue_i) rest_q <= gap_i;
     else if (rest_q != 0) rest_q <= rest_q - 1'b1;

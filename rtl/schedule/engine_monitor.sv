@@ -44,7 +44,7 @@ module engine_monitor import quadring_pkg::*; (
         selected_q <= 32'(select_i.activity) < EngineActivities ? counts_q[select_i.activity] : '0;
       end
 
-      always_ff @(posedge clk_i or negedge rst_ni) begin
+      always_ff @(posedge clk_i) begin
         if (!rst_ni) begin
           open_q     <= '0;
           counting_q <= 1'b0;
@@ -64,7 +64,7 @@ module engine_monitor import quadring_pkg::*; (
     cycles_o <= selected[select_i.engine];
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) trace_o <= '0;
     else trace_o <= {done_i, issue_i};
   end

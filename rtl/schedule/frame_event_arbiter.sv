@@ -27,7 +27,7 @@ module frame_event_arbiter #(
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) out_valid_o <= 1'b0;
     else out_valid_o <= |in_valid_i;
   end

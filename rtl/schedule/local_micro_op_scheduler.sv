@@ -85,7 +85,7 @@ module local_micro_op_scheduler
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) fetched_o <= '0;
     else fetched_o <= fetch_gnt;
   end

@@ -212,7 +212,7 @@ module oasm_csr_file
     endcase
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       {csrs_q, gaps_o, ttl_o} <= '0;
     end else begin
@@ -236,10 +236,10 @@ module oasm_csr_file
   logic sets_timer, sets_code, timer_wakes, on_time, triggered, cause, limited, times_out;
 
   cdc_synchronizer #(.Width($bits(trigger_t))) trigger_wire (
-    .clk_i, .rst_ni, .async_i(trigger_i), .sync_o(trigger)
+    .clk_i, .rst_ni(1'b1), .async_i(trigger_i), .sync_o(trigger)
   );
   cdc_synchronizer #(.Width(MaxDies)) armed_wires (
-    .clk_i, .rst_ni, .async_i(armed_i), .sync_o(armed)
+    .clk_i, .rst_ni(1'b1), .async_i(armed_i), .sync_o(armed)
   );
 
   assign sets_timer     = execute_i && csr_i == 8'(CsrTim) && loads;
@@ -259,7 +259,7 @@ module oasm_csr_file
   assign wakes_o     = cause || times_out;
   assign timing_o    = limited || (listens[WakeTimer] && countdown_q[31:1] != 0);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       {countdown_q, hold_left_q, toggles_q, trigger_code_q} <= '0;
       {trigger_seen_q, woken_q, armed_o}                    <= '0;
@@ -301,7 +301,7 @@ module oasm_csr_file
                       (write && csr_i == 8'(CsrExc) && masked[5'(FaultHalt)]);
   assign unread_d   = (execute_i && reads_faults_i && !write_refused ? '0 : unread_q) | raised;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       {faults_o, unread_q, fault_o, trap_due_o, blocked_q} <= '0;
     end else begin

@@ -236,7 +236,7 @@ module oasm_sequencer
   assign status_o.started = started_q;
   assign status_o.waiting = state_q == Hold && !timing && !wakes;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q   <= Start;
       address_q <= '0;

@@ -63,7 +63,7 @@ module uop_checker import quadring_pkg::*; #(
     endcase
   endfunction
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       bad_o <= 1'b0;
     end else if (queue_i != '0) begin

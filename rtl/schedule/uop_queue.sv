@@ -60,7 +60,7 @@ module uop_queue
     if (state_q == Receive) head_uop_o <= fetch_uop_i;
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q      <= Fetch;
       index_q      <= '0;
@@ -114,7 +114,7 @@ module uop_queue
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) finished_q <= '0;
     else if (done_i && !retire) finished_q <= finished_q + 1'b1;
     else if (retire && !done_i) finished_q <= finished_q - 1'b1;

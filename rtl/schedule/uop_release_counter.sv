@@ -29,14 +29,14 @@ module uop_release_counter
 
     assign ahead[index] = lead_q > 0;
 
-    always_ff @(posedge clk_i or negedge rst_ni) begin
+    always_ff @(posedge clk_i) begin
       if (!rst_ni) lead_q <= '0;
       else lead_q <= lead_q + (add_valid_i && add_index_i == index ? add_amount_i : 16'd0) -
                      16'(issued_i);
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) due_raised_q <= 1'b0;
     else due_raised_q <= add_valid_i && add_index_i == CsrDue[1:0];
   end

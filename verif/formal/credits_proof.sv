@@ -66,6 +66,7 @@ module credits_proof import quadring_pkg::*; (
 
   always_comb begin
     both_see_reset: assume (rst_ni || (send_clk_i && receive_clk_i));
+    reset_lasts: assume (rst_ni || {sender.u_freed.metastable_q, sender.freed_gray, freed} == '0);
     if (rst_ni) begin
       none_is_made: assert (arrived_q == sent_q || room);
       none_is_overspent: assert (owed <= VcSlots);

@@ -20,6 +20,16 @@ FAULTS = {
         ".write_rst_ni (previous_rst_ni)",
         ".write_rst_ni (rst_ni)",
     ),
+    "asynchronously, and is no reset": (
+        "die/quadring_die.sv",
+        ".clk_i, .rst_ni, .clear_i(stopped)",
+        ".clk_i, .rst_ni(run_n), .clear_i(stopped)",
+    ),
+    "rst_ni reaches supervisor": (
+        "ring/quadring_ring.sv",
+        ".rst_ni(host_rst_n), .irq_o",
+        ".rst_ni, .irq_o",
+    ),
     "synchronises logic": ("ring/quadring_ring.sv", ".async_i(irq)", ".async_i(irq && armed[id])"),
     "(data) from another clock": ("ring/quadring_ring.sv", "(die_command),", "(command),\n"),
 }

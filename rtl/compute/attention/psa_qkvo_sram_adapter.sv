@@ -78,7 +78,7 @@ module psa_qkvo_sram_adapter
   assign lookup_request_o.row   = state_q == Tiles ? '0 : pass_job_i.row;
   assign lookup_request_o.frame = pass_job_i.frame;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Idle;
     end else begin

@@ -69,7 +69,7 @@ module psa_softmax
     .read_i(take || query_q == 0), .read_addr_i(take ? query_q + 1'b1 : '0), .read_data_o(fetched)
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       job_q         <= '0;
       query_q       <= '0;

@@ -46,7 +46,7 @@ module psa_tile_reader
   assign next_tokens   = job_q.values || (last_group && last_block);
   assign next_group    = !job_q.values || (last_token && last_block);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) busy_q <= 1'b0;
     else if (!busy_q) busy_q <= job_valid_i;
     else if (step && last_token && last_group && last_block) busy_q <= 1'b0;

@@ -48,7 +48,7 @@ module psa_tile_scheduler
   assign may_stop      = (aborted_q && pass_q.kind != PassMaximum) ||
                          (pass_q.kind == PassMix && heads_left_q == 1);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q     <= Idle;
       unwritten_q <= '0;

@@ -119,7 +119,7 @@ module conv_w8a8_banked_engine
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       valid_q        <= '0;
       tile_start_q   <= '0;

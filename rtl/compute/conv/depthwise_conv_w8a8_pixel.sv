@@ -39,7 +39,7 @@ module depthwise_conv_w8a8_pixel
     .clk_i, .rst_ni, .in_valid_i, .in_row_start_i, .in_data_i, .taps_o(taps)
   );
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       complete_q  <= '0;
       out_valid_o <= 1'b0;

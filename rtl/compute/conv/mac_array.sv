@@ -30,7 +30,7 @@ module mac_array
 
   assign tile = weights_data_i;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) {out_valid_o, grouped_q, multiplied_q} <= '0;
     else {out_valid_o, grouped_q, multiplied_q} <= {grouped_q, multiplied_q, in_valid_i};
   end

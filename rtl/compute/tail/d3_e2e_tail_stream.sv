@@ -62,7 +62,7 @@ module d3_e2e_tail_stream
   assign read_job_o.burst       = reading_box_q ? AddressBits'(1) : AddressBits'(2);
   assign read_job_o.planes      = reading_box_q ? GroupBits'(1) : classes_i.shape.groups;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       reads_left_q   <= '0;
       reading_box_q  <= 1'b0;
@@ -125,7 +125,7 @@ module d3_e2e_tail_stream
   assign offered         = anchor_valid_o && anchor_ready_i;
   assign done_o          = offered && anchors_left_q == 1;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Idle;
     end else begin

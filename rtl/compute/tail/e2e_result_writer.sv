@@ -71,7 +71,7 @@ module e2e_result_writer
   assign write_job_o.burst       = AddressBits'(2);
   assign write_job_o.planes      = GroupBits'(1);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Next;
     end else begin

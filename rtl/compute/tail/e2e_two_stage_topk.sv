@@ -88,7 +88,7 @@ module e2e_two_stage_topk
   assign real_class     = !in_header_q && class_q < {1'b0, classes_q};
   assign word_ready_o   = step && (!real_class || &class_q[2:0]);
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q      <= Fresh;
       survivors_q  <= '0;

@@ -50,7 +50,7 @@ module tail_engine
   assign lookup_request_o.frame = frame_q;
   assign lookup_request_o.group = '0;
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q   <= Idle;
       merging_q <= 1'b0;

@@ -42,7 +42,7 @@ module topk_heap #(
     );
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
+  always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q <= Ready;
     end else begin

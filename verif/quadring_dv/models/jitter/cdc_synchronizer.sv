@@ -22,7 +22,7 @@ module cdc_synchronizer import jitter_pkg::*; #(
     end else begin
       sync_o <= metastable_q;
       held_q <= 1'b0;
-      if (async_i != metastable_q) begin
+      if (async_i !== metastable_q) begin
         if (jitter_enabled && !held_q && $urandom_range(1) == 1) held_q <= 1'b1;
         else metastable_q <= async_i;
       end

@@ -172,6 +172,22 @@ class ResetAndDisable(BridgeTest):
             await self.send_whole(frame)
 
 
+class Cleared(BridgeTest):
+    """A clear in mid-frame forgets that frame without a report, and the next one is whole."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        lines = await self.prepare(frame := random_frame(self.rng, (4, 4), (8, 8)))
+        with env.sink.stalled():
+            await env.sensor.send_frame(lines[:2], after_line=12)
+            self.pins.clear_i = 1
+            await self.clock.cycles(3)
+            self.check(self.pins.out_valid_o, 0, "out_valid_o in a clear")
+            self.pins.clear_i = 0
+        await env.sensor.send_lines(lines[2:])
+        await self.send_whole(frame)
+
+
 class HeldAndAborted(BridgeTest):
     """A hold skips frames. An abort drops the one in hand, once, in whatever state it is."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from itertools import permutations
+from itertools import product
 from typing import ClassVar
 
 from cocotb.simtime import get_sim_time
@@ -20,10 +20,10 @@ from quadring_dv import (
 
 BENCH = Bench(configs=[Config(Width=16, Depth=2), Config(Width=40, Depth=8)])
 
+SIDES, CAUSES = ["write", "read"], ["reset", "clear"]
 NOTICE_CYCLES = 2.1
 """How long one side may carry on after the other was reset: a synchronizer's two stages."""
-FLUSH_CYCLES = 16
-SECOND_RESET_CYCLES = 4
+FLUSH_CYCLES = 20
 
 
 class FifoEnv(Env):
@@ -36,11 +36,9 @@ class FifoEnv(Env):
             "read", self, clock=self.read_clock, fields=["data"], may_retract=True
         )
         levels = {"empty": 0, "partial": range(1, self.capacity), "full": self.capacity}
-        self.cover = Covergroup(
-            "fifo", self, faster=["write", "read"], level=levels, reset=["write", "read"]
-        )
+        self.cover = Covergroup("fifo", self, faster=SIDES, level=levels, reset=SIDES, by=CAUSES)
         self.cover.cross("faster", "level")
-        self.cover.cross("faster", "reset")
+        self.cover.cross("faster", "reset", "by")
         self.cover.illegal("level", lambda level: level > self.capacity)
 
     def connect_phase(self) -> None:
@@ -57,8 +55,8 @@ class FifoEnv(Env):
     def faster(self) -> str:
         return "write" if self.write_clock.period_ns < self.read_clock.period_ns else "read"
 
-    def note_reset(self, side: str) -> None:
-        self.cover.sample(faster=self.faster, reset=side)
+    def note_reset(self, side: str, by: str = "reset") -> None:
+        self.cover.sample(faster=self.faster, reset=side, by=by)
         self.doomed, self.owed, self.reset_at = self.owed, deque(), get_sim_time("ns")
 
     def unaware(self, clock: ClockDomain) -> bool:
@@ -88,6 +86,16 @@ class FifoTest(BenchTest[FifoEnv]):
     def words(self, count: int) -> list[int]:
         return [self.rng.getrandbits(self.parameter("Width")) for _ in range(count)]
 
+    async def clear(self, side: str, cycles: int) -> None:
+        """It acts on its first edge, where a reset acts at once."""
+        clock = getattr(self.env, f"{side}_clock")
+        await clock.cycles(1)
+        setattr(self.pins, f"{side}_clear_i", 1)
+        await clock.cycles(1)
+        self.env.note_reset(side, "clear")
+        await clock.cycles(cycles)
+        setattr(self.pins, f"{side}_clear_i", 0)
+
 
 class _Traffic(FifoTest):
     async def stimulus(self) -> None:
@@ -99,17 +107,21 @@ class _Traffic(FifoTest):
             env.writer.queue(self.words(2))
             await self.slower.cycles(10)
             self.check(env.writer.unsent, 2, "words that a full FIFO refused")
-        for side, clock in 6 * [("write", env.write_clock), ("read", env.read_clock)]:
+        for side, by in 4 * list(product(SIDES, CAUSES)):
             env.writer.queue(self.words(30))
             await self.slower.cycles(self.rng.randint(1, 30))
-            env.note_reset(side)
-            await clock.reset(self.rng.choice((0, 0, 3, 30)))
+            cycles = self.rng.choice((0, 0, 3, 30))
+            if by == "clear":
+                await self.clear(side, cycles)
+            else:
+                env.note_reset(side)
+                await getattr(env, f"{side}_clock").reset(cycles)
             env.writer.queue(self.words(5))
             await self.slower.cycles(FLUSH_CYCLES)
 
 
 class FastWriter(_Traffic):
-    """Stalls, a full FIFO and one-sided resets, with a reader up to four times slower."""
+    """Stalls, a full FIFO, and one side's resets and clears. The reader is much slower."""
 
     ratios = (3, 4)
 
@@ -145,22 +157,28 @@ class ShortResetsInARow(FifoTest):
 
 
 class ResetDuringAFlush(FifoTest):
-    """A second reset, as short as it may be, is safe at every point of the first one's flush."""
+    """A second reset of one cycle is safe at every point of the first one's flush."""
 
     ratios = (0.25, 4)
+    timeout_cycles = 200_000
 
     async def stimulus(self) -> None:
         env = self.env
         self.full_speed()
-        for own, other in permutations((env.write_clock, env.read_clock)):
-            shortest = math.ceil(SECOND_RESET_CYCLES * other.period_ns / own.period_ns)
-            for gap in range(1, math.ceil(10 * self.slower.period_ns / own.period_ns)):
+        for own in env.write_clock, env.read_clock:
+            for gap in range(1, math.ceil(14 * self.slower.period_ns / own.period_ns)):
                 await own.reset(0)
                 await own.cycles(gap)
-                await own.reset(shortest - 1)  # and one more cycle to release it
+                await own.reset(0)
                 await env.writer.send(self.words(3))
                 await self.drain()
                 await self.slower.cycles(4)
+
+
+class ResetDuringASlowFlush(ResetDuringAFlush):
+    """The same, where the reader's clock is so slow that it can miss the writer's request."""
+
+    ratios = (7, 9)
 
 
 class BackToBack(FifoTest):

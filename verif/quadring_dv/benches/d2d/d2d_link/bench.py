@@ -28,7 +28,9 @@ from quadring_dv.benches._shared.sequences.link import CrossTraffic
 from .link_env import LinkEnv
 
 LINKS = [f"gen_die[{die}].u_link" for die in range(MAX_DIES)]
-BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)], probes=LINKS)
+TRAINERS = [f"{link}.u_trainer" for link in LINKS]
+"""A clear shows in their resets too."""
+BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)], probes=LINKS + TRAINERS)
 
 
 class RingEnv(Env):
@@ -47,7 +49,7 @@ class RingEnv(Env):
             self.destinations.append(
                 Destination(f"destination{die}", self, clock, lane=die, by_flow=True)
             )
-            LinkEnv.watching(LINKS[die], self, clock=WatchedClock(LINKS[die], self))
+            LinkEnv.watching(LINKS[die], self, clock=WatchedClock(TRAINERS[die], self))
             clock.each_cycle(partial(self.watch_errors, die))
         dies = range(self.ring)
         self.cover = Covergroup(
@@ -199,6 +201,20 @@ class Training(RingTest):
         trained = [LINK_STATUS.unpack(status)["trained"] for status in statuses]
         self.check(trained, [0, 0, 0, 1][: env.ring], "trained, while die 1 is in reset")
         await late.release_reset()
+        await self.check_at_rest(trained=1)
+        self.all_to_all(groups=1, words=2)
+        await self.check_at_rest(trained=1)
+
+
+class ClearedAtRest(RingTest):
+    """A clear forgets the training and the sequence numbers, as a reset does."""
+
+    async def stimulus(self) -> None:
+        self.all_to_all(groups=1, words=2)
+        await self.check_at_rest()
+        self.pins.clear_i = self.pins.train_i = 1
+        await self.clock.cycles(12)
+        self.pins.clear_i = 0
         await self.check_at_rest(trained=1)
         self.all_to_all(groups=1, words=2)
         await self.check_at_rest(trained=1)

@@ -30,9 +30,8 @@ class LinkEnv(Env):
         StreamMonitor("grant", self, layouts=messages, may_retract=True).observe(self.take_grant)
         StreamMonitor("next", self, layouts=flits, fields=["flit"]).observe(self.send_flit)
 
-        self.flits: list[int] = []
         previous = WatchedClock("", self, clock="previous_clk_i", reset="previous_rst_ni")
-        previous.when_reset(self.flits.clear)
+        previous.when_reset(lambda: self.flits.clear())
         StreamMonitor(
             "previous", self, clock=previous, layouts=flits, fields=["flit"], may_retract=True
         ).observe(self.receive_flit)
@@ -46,6 +45,7 @@ class LinkEnv(Env):
 
     def on_reset(self) -> None:
         self.is_fresh = True
+        self.flits: list[int] = []
         self.arrivals: deque[Packet] = deque()
         """Packets for this die, from the first that has not been looked up."""
 

@@ -6,7 +6,7 @@ module link_ring import quadring_pkg::*; #(
 ) (
   input  wire clk0_i, clk1_i, clk2_i, clk3_i,
   input  wire rst0_ni, rst1_ni, rst2_ni, rst3_ni,
-  input  wire train_i,
+  input  wire train_i, clear_i,
   input  wire [EpochBits-1:0] epoch_i,
   output wire link_status_t [Dies-1:0] status_o,
   input  wire [Dies-1:0] send_valid_i, payload_valid_i, grant_valid_i, lookup_done_i,
@@ -38,6 +38,7 @@ module link_ring import quadring_pkg::*; #(
     d2d_link #(.Dies(Dies)) u_link (
       .clk_i             (clocks[die]),
       .rst_ni            (resets[die]),
+      .clear_i,
       .die_id_i          (DieBits'(die)),
       .epoch_i,
       .train_i,

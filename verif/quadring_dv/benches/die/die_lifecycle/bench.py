@@ -31,8 +31,7 @@ class LifecycleEnv(Env):
 
     def check_safety(self) -> None:
         pins, report = self.pins, self.report
-        self.check(pins.quiescent_o, not pins.engines_rst_no, "quiescent_o")
-        if pins.quiescent_o or report.cause:
+        if not pins.engines_rst_no or report.cause:
             self.check(pins.aborted_o, 1, "frozen in reset and after a fault")
         if report.flushed:  # or else the camera's last frame could be missing from this report
             self.check(self.was_frozen, True, "frozen before the flush is reported")
@@ -58,7 +57,8 @@ class LifecycleTest(BenchTest[LifecycleEnv]):
         await within(
             self.clock, 3, lambda: env.report.epoch == epoch and env.report.flushed, "the answer"
         )
-        self.check([pins.engines_rst_no, pins.link_rst_no], [0, 0], "the resets in a flush")
+        self.check([pins.engines_rst_no, pins.flush_o], [0, 1], "the resets in a flush")
+        self.check(pins.stopped_o, 0, "stopped_o in a flush")
         self.check(env.report, {"up": 0, "cause": 0, "issued_frames": 0}, "the flushed report")
         self.order(go=1)
         await within(self.clock, 3, lambda: not env.report.flushed, "the end of the flush")
@@ -69,7 +69,7 @@ class LifecycleTest(BenchTest[LifecycleEnv]):
 
     def is_working(self) -> bool:
         pins = self.pins
-        return all([pins.engines_rst_no, pins.link_rst_no, pins.camera_rst_no, not pins.aborted_o])
+        return bool(pins.engines_rst_no) and not any([pins.flush_o, pins.stopped_o, pins.aborted_o])
 
     async def inject(self, *causes: FaultCause) -> None:
         """For one cycle. At most one of the causes is the link's."""
@@ -101,7 +101,7 @@ class ManyEpochs(LifecycleTest):
                 await self.inject(later)
             await self.clock.cycles(3)
             self.check(env.report, {"cause": reported, "up": 0}, "the report after later faults")
-            self.check([pins.engines_rst_no, pins.link_rst_no], [1, 1], "resets before the flush")
+            self.check([pins.engines_rst_no, pins.flush_o], [1, 0], "resets before the flush")
 
 
 class Stop(LifecycleTest):
@@ -112,10 +112,10 @@ class Stop(LifecycleTest):
         await self.new_epoch()
         pins.run_i = 0
         await within(self.clock, 1, lambda: not pins.engines_rst_no, "the engines' reset")
-        self.check(pins.camera_rst_no, 0, "the camera's reset")
+        self.check(pins.stopped_o, 1, "stopped_o")
         self.check(env.report, {"running": 0, "cause": FaultCause.STOPPED}, "the report")
         env.cover.sample(cause=env.report.cause)
-        await throughout(self.clock, 4, lambda: pins.link_rst_no, "the link stays out of reset")
+        await throughout(self.clock, 4, lambda: not pins.flush_o, "the link stays out of reset")
         pins.run_i = 1
         await throughout(self.clock, 4, lambda: pins.aborted_o, "frozen until the flush")
         pins.run_i = 0
@@ -138,8 +138,8 @@ class AfterReset(LifecycleTest):
             await self.inject(*faults)
             resetting = self.start(self.reset(4))
             await self.clock.cycles(3)
-            resets = [pins.engines_rst_no, pins.link_rst_no, pins.camera_rst_no]
-            self.check([*resets, pins.quiescent_o, pins.aborted_o], [0, 0, 0, 1, 1], "in reset")
+            resets = [pins.engines_rst_no, pins.flush_o, pins.stopped_o, pins.aborted_o]
+            self.check(resets, [0, 1, 1, 1], "the outputs in reset")
             self.check(pins.report_o, DIE_REPORT.pack(running=1), "the report in reset")
             await resetting
             await self.new_epoch()
