@@ -15,11 +15,13 @@ from quadring.examples import example_network, yolo_like_network
 from quadring.lower.layers import LayerOperation
 from quadring.lower.operation import Cycles
 from quadring.partition import LEVELS
+from quadring.run.driver import frame_timeout
 from quadring.run.harness import harness_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.spec.machine import Machine
 from quadring.spec.registers import REGISTERS, LoadTarget
 from quadring.spec.uop import Queue
+from quadring.timing import Sequences, pin, pulse, ttl_init
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +44,13 @@ def test_random_network(program, seed, tmp_path):
     graph, banding = random_case(seed, tmp_path)
     bundle = build_bundle(graph, Machine(), banding)
     assert run_exactly(program, graph, bundle, frames=18 if seed % 8 == 0 else 3, seed=seed) == 0
+
+
+def test_a_long_pin_sequence_does_not_time_the_frame_out(program, tmp_path):
+    graph = integer_graph(example_network(0, size=8), tmp_path)
+    exposure = Sequences(before=ttl_init(pin(0, 0)) >> pulse(pin(0, 0), 160_000))
+    assert frame_timeout(build_bundle(graph, Machine())) < 160_000
+    run_exactly(program, graph, build_bundle(graph, Machine(), sequences=exposure), frames=1)
 
 
 @pytest.mark.parametrize("level", LEVELS)

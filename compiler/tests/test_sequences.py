@@ -5,6 +5,7 @@ from back_end import assert_results, integer_graph, random_frames
 
 from quadring.backend.build import build_bundle
 from quadring.examples import example_network
+from quadring.run.driver import frame_timeout
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
@@ -53,6 +54,13 @@ def test_sequences_surround_the_work_and_leave_other_dies_alone(graph):
     rise, fall = [effect for effect in last if effect.csr == Csr.TTL][-2:]
     assert (rise.value, fall.value, fall.cycle - rise.cycle) == (1 << 20, 0, 12)
     assert max(effect.cycle for effect in last if effect.csr == Csr.AWAIT) < rise.cycle
+
+
+def test_the_time_out_outlasts_sequences_that_wait_for_each_other(graph):
+    before = ttl_init(TRIGGER) >> pulse(TRIGGER, 10**6) >> sync([3], timeout=10**7)
+    after = ttl_init(STROBE) >> pulse(STROBE, 2 * 10**6)
+    bundle = build_bundle(graph, Machine(), sequences=Sequences(before, after))
+    assert 4 * 3 * 10**6 < frame_timeout(bundle) < 10**8  # for dies on a quarter of the clock
 
 
 @pytest.mark.parametrize("where", ["before", "after"])

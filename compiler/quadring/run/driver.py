@@ -21,6 +21,7 @@ from quadring.spec.registers import (
 )
 from quadring.spec.ring_registers import RING_COMMAND, RING_REGISTERS, RING_STATUS
 from quadring.spec.uop import QUEUE_RANGE, Queue
+from quadring.timing.loop_length import timed_cycles
 
 
 class Writes(NamedTuple):
@@ -54,7 +55,9 @@ def frame_timeout(bundle: Bundle) -> int:
     """Host cycles. It is generous, so that dies on a quarter of the host's clock still meet it."""
     # With rows that nothing reads, a frame goes on long after its result.
     cycles = max(int(bundle.report[f"predicted_{each}"]) for each in ("latency", "interval"))
-    return min(8 * cycles + 100_000, 0xFFFF_FFFF)
+    # Sequences of the user's own may outlast the work, and the dies may run theirs in turn.
+    timed = sum(timed_cycles(die.entries(LoadTarget.OASM)) for die in bundle.dies)
+    return min(8 * max(cycles, timed) + 100_000, 0xFFFF_FFFF)
 
 
 def patience_for(bundle: Bundle) -> int:
