@@ -35,6 +35,7 @@ module compute_engine
   output logic [AddressBits-1:0]      write_addr_o,
   output logic [WordBits-1:0]         write_wdata_o,
   input  wire                         write_gnt_i,
+  input  wire                         profile_keep_i,
   input  wire  [7:0]                  profile_tag_i,
   output logic [31:0]                 profile_cycles_o,
   output logic [31:0]                 profile_beats_o
@@ -239,7 +240,7 @@ module compute_engine
   );
 
   layer_profiler profiler (
-    .clk_i, .rst_ni, .ready_o,
+    .clk_i, .rst_ni, .keep_i(profile_keep_i), .ready_o,
     .issue_i(issue), .issue_tag_i(is_attention ? attention_body.tag : body.tag),
     .beat_i(beat_valid && beat_ready),
     .beat_job_end_i(beat_tag.job_end && (!attending || attention_finishing)), .done_i(done_o),

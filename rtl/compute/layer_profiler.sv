@@ -3,7 +3,8 @@
 // A band is charged from its issue, or from the completion of the band before it if that is later,
 // to its own completion. So the entries sum to the cycles in which the engine had work. Up to four
 // bands may be open, and completions must be three cycles apart. The outputs follow `select_i`
-// within four cycles. Reset clears the counts, and `ready_o` rises when that is done.
+// within four cycles. Totals stop at their largest value. Reset forgets the open bands. Unless
+// `keep_i` is high it also clears the totals, and `ready_o` rises when that is done.
 `default_nettype none
 
 module layer_profiler
@@ -13,6 +14,7 @@ module layer_profiler
 ) (
   input  wire                clk_i,
   input  wire                rst_ni,
+  input  wire                keep_i,
   output logic               ready_o,
   input  wire                issue_i,
   input  wire  [TagBits-1:0] issue_tag_i,
@@ -24,7 +26,7 @@ module layer_profiler
   output logic [31:0]        beats_o
 );
 
-  logic open, update_q, showing_q;
+  logic totals_rst_n, open, update_q, showing_q;
   logic [TagBits-1:0] tag;
   logic [31:0] cycles_q, band_cycles_q, beats_q, band_beats, stored_cycles, stored_beats;
 
@@ -43,10 +45,19 @@ module layer_profiler
 
   logic [TagBits-1:0] update_tag_q;
 
+  function automatic logic [31:0] saturating_sum(input logic [31:0] a, b);
+    logic [32:0] sum;
+    sum = {1'b0, a} + {1'b0, b};
+    return sum[32] ? '1 : sum[31:0];
+  endfunction
+
+  assign totals_rst_n = rst_ni || keep_i;
+
   cleared_ram #(.Width(64), .Depth(LayerTags)) totals (
-    .clk_i, .rst_ni, .ready_o,
+    .clk_i, .rst_ni(totals_rst_n), .ready_o,
     .write_i(update_q), .write_addr_i(update_tag_q),
-    .write_data_i({stored_cycles + band_cycles_q, stored_beats + band_beats}),
+    .write_data_i({saturating_sum(stored_cycles, band_cycles_q),
+                   saturating_sum(stored_beats, band_beats)}),
     .read_i(1'b1), .read_addr_i(done_i ? tag : select_i),
     .read_data_o({stored_cycles, stored_beats})
   );
@@ -60,17 +71,23 @@ module layer_profiler
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      update_q  <= 1'b0;
+      update_q <= 1'b0;
+      cycles_q <= '0;
+      beats_q  <= '0;
+    end else begin
+      update_q <= done_i;
+      if (open) cycles_q <= done_i ? '0 : cycles_q + 1'b1;
+      if (beat_i) beats_q <= beat_job_end_i ? '0 : beats_q + 1'b1;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!totals_rst_n) begin
       showing_q <= 1'b0;
-      cycles_q  <= '0;
-      beats_q   <= '0;
       cycles_o  <= '0;
       beats_o   <= '0;
     end else begin
-      update_q  <= done_i;
       showing_q <= ready_o && !done_i;
-      if (open) cycles_q <= done_i ? '0 : cycles_q + 1'b1;
-      if (beat_i) beats_q <= beat_job_end_i ? '0 : beats_q + 1'b1;
       if (showing_q) {cycles_o, beats_o} <= {stored_cycles, stored_beats};
     end
   end

@@ -1,8 +1,8 @@
 // One die: its registers, scheduler, sequencer, engines, SRAM, link and camera bridge.
 //
 // Every die is this module, told apart by `die_id_i`. A fault freezes the die until the supervisor
-// resets its engines and link; registers and the memories' contents stay. docs/architecture.md
-// describes the whole, and docs/faults.md the recovery.
+// resets its engines and link; registers, counts, pins and the memories' contents stay.
+// docs/architecture.md describes the whole, and docs/faults.md the recovery.
 `default_nettype none
 
 module quadring_die
@@ -216,13 +216,18 @@ module quadring_die
     .cursor_i(cursor), .bad_descriptor_o(bad_descriptor), .bad_band_o(bad_band)
   );
 
+  // A flush makes no edge on a pin. A reset lowers them all, even if the clock has stopped.
+  logic [31:0] levels;
+
+  assign ttl_o = stopped ? '0 : levels;
+
   oasm_sequencer #(.OasmWords(OasmWords)) sequencer (
-    .clk_i, .rst_ni(run_n), .start_i(ready),
+    .clk_i, .rst_ni(run_n), .keep_pins_i(!stopped), .start_i(ready),
     .load_valid_i(load_valid && load_target == LoadTargetOasm),
     .load_index_i(load_entry[$clog2(OasmWords)-1:0]), .load_word_i(load_data[31:0]),
     .add_valid_o(add_valid), .add_index_o(add_index), .add_amount_o(add_amount),
-    .awaited_i(awaited), .engines_i(has_uops), .enable_o(enable), .gaps_o(gaps), .ttl_o,
-    .trigger_o, .trigger_i, .armed_o, .armed_i,
+    .awaited_i(awaited), .engines_i(has_uops), .enable_o(enable), .gaps_o(gaps),
+    .ttl_o(levels), .trigger_o, .trigger_i, .armed_o, .armed_i,
     .status_o(sequencer_status), .fault_o(sequencer_fault)
   );
 
@@ -248,7 +253,8 @@ module quadring_die
     .read_rvalid_i(read_rvalid[5:0]), .read_rdata_i(read_rdata[5:0]),
     .write_req_o(write_req[0]), .write_addr_o(write_addr[0]), .write_wdata_o(write_wdata[0]),
     .write_gnt_i(write_gnt[0]),
-    .profile_tag_i(profile_tag), .profile_cycles_o(profile_cycles), .profile_beats_o(profile_beats)
+    .profile_keep_i(!stopped), .profile_tag_i(profile_tag), .profile_cycles_o(profile_cycles),
+    .profile_beats_o(profile_beats)
   );
 
   tail_engine tail (
@@ -403,7 +409,7 @@ module quadring_die
                     !(from_camera ? pixel_valid : in_valid_i), 1'b0};
 
   engine_monitor monitor (
-    .clk_i, .rst_ni(run_n), .safe_i(safe), .released_i(may_issue),
+    .clk_i, .rst_ni(run_n), .keep_i(!stopped), .safe_i(safe), .released_i(may_issue),
     .issue_i(issue_valid & issue_ready), .done_i(done),
     .moves_i(moving), .refused_i(refused), .blocked_i(blocked),
     .select_i(activity_select), .cycles_o(activity_cycles), .trace_o

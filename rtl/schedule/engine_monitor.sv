@@ -2,12 +2,14 @@
 //
 // An engine is busy from the cycle after an issue to that of its last open UOP's completion, and
 // may have seven open. Each cycle counts as one `EngineActivity`, two cycles later. `cycles_o`
-// follows `select_i` in two cycles, and `trace_o` its inputs in one. Reset clears the counts.
+// follows `select_i` in two cycles, and `trace_o` its inputs in one. Counts stop at their largest
+// value. Cycles in reset are not counted, and reset clears the counts unless `keep_i` is high.
 `default_nettype none
 
 module engine_monitor import quadring_pkg::*; (
   input  wire                   clk_i,
   input  wire                   rst_ni,
+  input  wire                   keep_i,
   // A bit for each queue.
   input  wire [Queues-1:0]      safe_i,      // its next UOP's waits are met
   input  wire [Queues-1:0]      released_i,  // the sequencer lets it issue
@@ -48,11 +50,17 @@ module engine_monitor import quadring_pkg::*; (
         if (!rst_ni) begin
           open_q     <= '0;
           counting_q <= 1'b0;
-          for (int each = 0; each < EngineActivities; each++) counts_q[each] <= '0;
         end else begin
           open_q     <= open_q + 3'(issue_i[queue]) - 3'(done_i[queue]);
           counting_q <= 1'b1;
-          if (counting_q) counts_q[activity_q] <= counts_q[activity_q] + 1'b1;
+        end
+      end
+
+      always_ff @(posedge clk_i) begin
+        if (!rst_ni && !keep_i) begin
+          for (int each = 0; each < EngineActivities; each++) counts_q[each] <= '0;
+        end else if (counting_q && counts_q[activity_q] != '1) begin
+          counts_q[activity_q] <= counts_q[activity_q] + 1'b1;
         end
       end
     end else begin : gen_absent

@@ -11,6 +11,7 @@ module oasm_csr_file
 (
   input  wire                       clk_i,
   input  wire                       rst_ni,
+  input  wire                       keep_pins_i,
   // The next instruction.
   input  wire  [31:0]               next_address_i,
   output logic [31:0]               next_window_o,
@@ -70,9 +71,6 @@ module oasm_csr_file
     logic [31:0]               window;
     logic [31:0]               timer;
     logic [31:0]               timeout;
-    logic [31:0]               levels;
-    logic [31:0]               inputs;
-    logic [31:0]               inverted;
     logic [31:0]               match;
     logic [31:0]               code;
     logic [4:0]                listens;
@@ -85,7 +83,14 @@ module oasm_csr_file
     logic                      scp_member;
   } csrs_t;
 
+  typedef struct packed {
+    logic [31:0] levels;
+    logic [31:0] inputs;
+    logic [31:0] inverted;
+  } pins_t;
+
   csrs_t csrs_d, csrs_q;
+  pins_t pins_d, pins_q;
   logic [Queues*GapBits-1:0] gaps_d;
   logic [FaultBits-1:0] unread_d, unread_q;
   logic [4:0] listens;
@@ -139,6 +144,7 @@ module oasm_csr_file
   // Each CSR merges the operand into itself, which is quicker than choosing the CSR first.
   always_comb begin
     csrs_d = csrs_q;
+    pins_d = pins_q;
     gaps_d = gaps_o;
     if (trap_i) csrs_d.link = address_i;
     if (jumps_o) csrs_d.link = address_i + 1'b1;
@@ -163,10 +169,10 @@ module oasm_csr_file
           else csrs_d.match = merged(csrs_q.match, mask_i, value_i);
         end
         8'(CsrTim): csrs_d.timer = merged(csrs_q.timer, numeric_mask, value_i);
-        8'(CsrTtl): csrs_d.levels = merged(csrs_q.levels, mask_i, value_i);
+        8'(CsrTtl): pins_d.levels = merged(pins_q.levels, mask_i, value_i);
         8'(CsrDio): begin
-          if (csrs_q.dio_member) csrs_d.inverted = merged(csrs_q.inverted, mask_i, value_i);
-          else csrs_d.inputs = merged(csrs_q.inputs, mask_i, value_i);
+          if (csrs_q.dio_member) pins_d.inverted = merged(pins_q.inverted, mask_i, value_i);
+          else pins_d.inputs = merged(pins_q.inputs, mask_i, value_i);
         end
         8'(CsrInit):   csrs_d.enable = enable_o | masked[Queues-1:0] & engines_i;
         8'(CsrEnable): csrs_d.enable = Queues'(merged(32'(enable_o), mask_i, value_i));
@@ -201,8 +207,8 @@ module oasm_csr_file
       8'(CsrStk):     read_data_o = csrs_d.window;
       8'(CsrScp):     read_data_o = csrs_d.scp_member ? csrs_d.code : csrs_d.match;
       8'(CsrTim):     read_data_o = csrs_d.timer;
-      8'(CsrTtl):     read_data_o = csrs_d.levels;
-      8'(CsrDio):     read_data_o = csrs_d.dio_member ? csrs_d.inverted : csrs_d.inputs;
+      8'(CsrTtl):     read_data_o = pins_d.levels;
+      8'(CsrDio):     read_data_o = csrs_d.dio_member ? pins_d.inverted : pins_d.inputs;
       8'(CsrEnable):  read_data_o = 32'(csrs_d.enable);
       8'(CsrGap):     read_data_o = 32'(gaps_d[GapBits*csrs_d.gap_member+:GapBits]);
       8'(CsrTrig):    read_data_o = 32'(csrs_d.trigger.code);
@@ -214,12 +220,20 @@ module oasm_csr_file
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      {csrs_q, gaps_o, ttl_o} <= '0;
+      {csrs_q, gaps_o} <= '0;
     end else begin
       csrs_q <= csrs_d;
       gaps_o <= gaps_d;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni && !keep_pins_i) begin
+      {pins_q, ttl_o} <= '0;
+    end else begin
+      pins_q <= pins_d;
       // The pins have flip-flops of their own, so that they never glitch.
-      ttl_o  <= (csrs_d.levels ^ csrs_d.inverted) & ~csrs_d.inputs;
+      ttl_o  <= (pins_d.levels ^ pins_d.inverted) & ~pins_d.inputs;
     end
   end
 

@@ -18,6 +18,7 @@ module oasm_sequencer
 ) (
   input  wire                       clk_i,
   input  wire                       rst_ni,
+  input  wire                       keep_pins_i,  // reset then leaves TTL and DIO as they are
   input  wire                       start_i,
   input  wire                       load_valid_i,
   input  wire  [IndexBits-1:0]      load_index_i,
@@ -217,7 +218,7 @@ module oasm_sequencer
       FaultBits'(bad_register) << FaultRegisterRange | FaultBits'(bad_operand) << FaultOperandRange;
 
   oasm_csr_file csrs (
-    .clk_i, .rst_ni, .next_address_i(next_address), .next_window_o(next_window),
+    .clk_i, .rst_ni, .keep_pins_i, .next_address_i(next_address), .next_window_o(next_window),
     .read_csr_i(next_q.value), .read_data_o(csr_value), .read_exists_o(csr_exists),
     .address_i(address_q), .execute_i(execute), .reads_faults_i(action_q.reads_faults),
     .chi_i(action_q.chi), .clo_i(action_q.clo), .amk_i(action_q.amk), .sfs_i(action_q.sfs),

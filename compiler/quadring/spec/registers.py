@@ -194,7 +194,7 @@ REGISTERS = {
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
         Register("ACTIVITY_SELECT", 0xB0, _RW, "what the next one counts", ACTIVITY_SELECT),
-        Register("ACTIVITY_CYCLES", 0xB4, _RO, "such cycles since the ring's last flush"),
+        Register("ACTIVITY_CYCLES", 0xB4, _RO, "such cycles since the die started to run"),
         Register("CAMERA_STATUS", 0xC0, _RO, "what the camera bridge is doing", CAMERA_STATUS),
         Register("CAMERA_TAKEN", 0xC4, _RO, "camera frames stored whole"),
         Register("CAMERA_DROPPED", 0xC8, _RO, "camera frames dropped"),

@@ -208,7 +208,7 @@
 #define QUADRING_ACTIVITY_SELECT_ENGINE_SHIFT 0x3u
 #define QUADRING_ACTIVITY_SELECT_ENGINE_MASK 0x38u
 
-/* RO: such cycles since the ring's last flush */
+/* RO: such cycles since the die started to run */
 #define QUADRING_ACTIVITY_CYCLES 0xb4u
 
 /* RO: what the camera bridge is doing */

@@ -6,7 +6,7 @@ from quadring.spec.machine import LAYER_TAGS
 from quadring_dv import Bench, BenchTest, Covergroup, Env
 
 BENCH = Bench()
-MOST_OPEN = 4
+MOST_OPEN, FULL = 4, 0xFFFF_FFFF
 
 
 class ProfilerEnv(Env):
@@ -57,8 +57,8 @@ class ProfilerTest(BenchTest[ProfilerEnv]):
         for tag in tags:
             self.pins.select_i = tag
             await self.clock.cycles(4)
-            self.check(self.pins.cycles_o, self.env.cycles[tag], f"cycles of tag {tag}")
-            self.check(self.pins.beats_o, self.env.beats[tag], f"beats of tag {tag}")
+            self.check(self.pins.cycles_o, min(self.env.cycles[tag], FULL), f"cycles of tag {tag}")
+            self.check(self.pins.beats_o, min(self.env.beats[tag], FULL), f"beats of tag {tag}")
 
 
 class OverlappingBands(ProfilerTest):
@@ -77,7 +77,7 @@ class LongBands(ProfilerTest):
     """After a reset in mid-band, preset counters stand for bands of up to 2**32 cycles."""
 
     async def stimulus(self) -> None:
-        env, pins = self.env, self.pins
+        pins = self.pins
         await self.clock.until(lambda: pins.ready_o)
         interrupted = self.start(self.run_bands([0], 20))
         await self.clock.until(lambda: pins.beat_i and not pins.beat_job_end_i)
@@ -86,7 +86,35 @@ class LongBands(ProfilerTest):
         await self.clock.until(lambda: pins.ready_o)
         await self.run_bands([0], 1)
         for tag, preset in enumerate((0x5555_5555, 0xAAAA_AAAA, 0x7FFF_FFFF), 1):
-            await self.clock.cycles(1)
-            pins.cycles_q = pins.beats_q = env.cycles[tag] = env.beats[tag] = preset
-            await self.run_bands([tag], 1)
+            await self.preset_band(tag, preset)
         await self.check_totals([0, 1, 2, 3, 4])
+        await self.preset_band(2, 0x6000_0000)
+        await self.run_bands([2], 2)
+        await self.check_totals([2])
+
+    async def preset_band(self, tag: int, preset: int) -> None:
+        await self.clock.cycles(1)
+        self.pins.cycles_q = self.pins.beats_q = preset
+        self.env.cycles[tag] += preset
+        self.env.beats[tag] += preset
+        await self.run_bands([tag], 1)
+
+
+class KeptTotals(ProfilerTest):
+    """A reset that keeps the totals forgets only the open band."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        await self.clock.until(lambda: pins.ready_o)
+        await self.run_bands([1, 2], 10)
+        await self.check_totals([1, 2])
+        totals = env.cycles.copy(), env.beats.copy()
+        interrupted = self.start(self.run_bands([2], 1))
+        await self.clock.until(lambda: pins.issue_i)
+        interrupted.cancel()
+        pins.keep_i = 1
+        await self.reset()
+        env.cycles, env.beats = totals
+        self.check([pins.ready_o, pins.cycles_o], [1, env.cycles[2]], "the outputs after it")
+        await self.run_bands([1, 2], 4)
+        await self.check_totals([1, 2])

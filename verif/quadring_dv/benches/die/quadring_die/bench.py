@@ -11,9 +11,11 @@ from quadring.examples import example_network
 from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
 from quadring.spec.registers import INTERRUPTS, LOAD_POINTER, REGISTERS, LoadTarget
+from quadring.spec.ring_registers import RING_COMMAND, RING_REGISTERS
 from quadring.spec.uop import UOP, Opcode, Queue
 from quadring.timing import (
     Morphism,
+    Sequences,
     assemble,
     await_issue,
     compile_to_oasm_calls,
@@ -26,10 +28,13 @@ from quadring.timing import (
     identity,
     load,
     parallel,
+    pin,
     play,
+    ttl_init,
     words_of,
 )
 from quadring_dv.benches._shared import ring_tests
+from quadring_dv.benches._shared.promises import throughout
 from quadring_dv.benches._shared.ring_rig import ALONE, PAIR, RingEnv, RingTest, rig_bench
 from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import small_machine
@@ -189,6 +194,30 @@ class FaultyProgram(DieTest):
         faults = (Fault.INIT_FAILURE, Fault.TRIGGER_TIMEOUT, Fault.OPERAND_RANGE, Fault.HALT)
         status = SEQUENCER_STATUS.pack(faults=sum(1 << fault for fault in faults), started=1)
         self.check(await self.total("SEQUENCER_STATUS"), status, "SEQUENCER_STATUS")
+
+
+class FlushKeepsPinsAndCounts(DieTest):
+    """A flush neither fires an active-low strobe nor clears a count. A stop does both."""
+
+    async def counts(self) -> list[int]:
+        return [await self.total(name) for name in ("ACTIVITY_CYCLES", "PROFILE_BEATS")]
+
+    async def stimulus(self) -> None:
+        strobe = Sequences(before=ttl_init(pin(0, 2), on=True))
+        await self.load(self.compile(tiny_network(self.rng.getrandbits(16)), strobe))
+        self.queue_frames(1)
+        await self.drain()
+        counts = await self.counts()
+        self.check(min(counts) > 0, True, "a frame is counted")
+        bus, flush = self.env.bus, RING_COMMAND.pack(flush=1)
+        flushing = self.start(bus.write(RING_REGISTERS["RING_COMMAND"].address(), flush))
+        await throughout(self.clock, 800, lambda: self.pins.ttl_o == 1 << 2, "the strobe is high")
+        await flushing
+        self.check(await self.counts(), counts, "the counts after the flush")
+        self.queue_frames(1)
+        await self.drain()
+        await bus.write(REGISTERS["CONTROL"].address(0), 0)
+        self.check([*await self.counts(), self.pins.ttl_o], [0, 0, 0], "counts and pins in a stop")
 
 
 class APointerAloneLoadsNothing(DieTest):

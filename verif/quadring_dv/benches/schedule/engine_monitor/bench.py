@@ -7,12 +7,15 @@ from quadring.spec.uop import Queue
 from quadring_dv import Bench, BenchTest, Covergroup, Env
 
 LEVELS = ("safe_i", "released_i", "moves_i", "refused_i", "blocked_i")
-MOST_OPEN = 7
+MOST_OPEN, FULL = 7, 0xFFFF_FFFF
 COUNTS = {queue: f"gen_queue[{queue:d}].gen_engine.counts_q" for queue in Queue}
 BENCH = Bench(probes=list(COUNTS.values()))
 
 
 class MonitorEnv(Env):
+    keeps = False
+    counts: Counter[int]
+
     def build_phase(self) -> None:
         self.cover = Covergroup("cycle", self, queue=Queue, activity=EngineActivity)
         self.cover.cross("queue", "activity")
@@ -21,7 +24,7 @@ class MonitorEnv(Env):
     def on_reset(self) -> None:
         self.pins.issue_i = self.pins.done_i = self.trace = 0
         self.open = [0] * len(Queue)
-        self.counts: Counter[int] = Counter()
+        self.counts = self.counts + Counter(self.uncounted) if self.keeps else Counter()
         self.uncounted: list[int] = []
         self.answers: deque[tuple[int, int]] = deque(maxlen=2)
 
@@ -47,7 +50,7 @@ class MonitorEnv(Env):
         self.trace = ENGINE_TRACE.pack(issued=pins.issue_i, done=pins.done_i)
         if len(answers) == 2 and answers[0][0] == answers[1][0]:
             self.check(pins.cycles_o, answers[0][1], "cycles_o")
-        answers.append((pins.select_i, self.counts[pins.select_i] % (1 << 32)))
+        answers.append((pins.select_i, min(self.counts[pins.select_i], FULL)))
         self.counts.update(self.uncounted)
         self.uncounted = []
         for queue in Queue:
@@ -69,7 +72,8 @@ class RandomActivity(BenchTest[MonitorEnv]):
 
     async def stimulus(self) -> None:
         rng, pins, env = self.rng, self.pins, self.env
-        for issue_rate, preset in (0.1, 0x7FFF_FFFC), (0.6, 0xFFFF_FFFC), (0.2, 0):
+        rounds = (0.1, 0x7FFF_FFFC, True), (0.4, 0, False), (0.6, FULL - 3, False), (0.2, 0, False)
+        for issue_rate, preset, keeps in rounds:
             if preset:
                 self.preset_counts(preset)
             for cycle in range(3 << ACTIVITY_SELECT.width + 1):
@@ -83,4 +87,6 @@ class RandomActivity(BenchTest[MonitorEnv]):
                     for queue in Queue
                 )
                 await self.clock.cycles(1)
+            pins.keep_i = env.keeps = keeps
             await self.reset()
+            pins.keep_i = rng.getrandbits(1)  # which means nothing outside a reset

@@ -1,8 +1,9 @@
 """Every output matches the model of the sequencer in every cycle."""
 
-from quadring.spec.oasm import TRIGGER_CYCLES, Fault
+from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER_CYCLES, Fault
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
+from quadring_dv.benches._shared.promises import throughout
 
 from .corners import ENGINES, corner_programs
 from .lockstep import LockstepTest, Surroundings
@@ -22,6 +23,7 @@ BENCH = Bench(
 )
 
 MARK, HALT = "AMK - PLAY 3.0 1", "CLO - EXC 1"
+CLEARING = TCS_WORDS + 40
 AWAIT_CODE_7 = ["SFS - SCP CDM", "CHI - SCP 0x80000000", "CLO - SCP 7"]
 
 
@@ -90,6 +92,25 @@ class TriggerLatency(LockstepTest):
         words = program(*AWAIT_CODE_7, "CLO - TRIG 7", "CLO H RSM 2", MARK, HALT)
         trace = await self.execute(words, 30, Surroundings(loopback=True))
         self.check(trace.marks, [len(AWAIT_CODE_7) + TRIGGER_CYCLES], "the slave's mark")
+
+
+class KeptPins(LockstepTest):
+    """A reset that keeps the pins makes no edge, and nor does the program that starts after it."""
+
+    async def stimulus(self) -> None:
+        words = program("SFS - DIO INV", "CLO - DIO 0x0F", "AMK - TTL 3.2 3.2", HALT)
+        levels = (await self.execute(words, 20)).pins[-1][1]
+        self.check(levels, 0x3F, "the pins before the reset")
+        self.pins.keep_pins_i = 1
+        steady = self.start(
+            throughout(self.clock, CLEARING, lambda: self.pins.ttl_o == levels, "ttl_o")
+        )
+        await self.reset()
+        self.pins.start_i = 1
+        await steady
+        self.check(SEQUENCER_STATUS.unpack(self.pins.status_o)["started"], 1, "a second run")
+        self.pins.keep_pins_i = 0
+        await self.execute(program(HALT), 5)
 
 
 class Faults(LockstepTest):
