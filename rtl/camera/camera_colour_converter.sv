@@ -111,6 +111,10 @@ module camera_colour_converter
     end
   end
 
+  quadring_assert_stable #(.Width($bits(settings_i))) u_assert_settings_hold (
+    .clk_i, .rst_ni, .when_i(valid_q != '0), .value_i(settings_i)
+  );
+
   wire unused_fields = ^{settings_i, control};
 
 endmodule

@@ -42,7 +42,8 @@ module compute_engine
 );
 
   localparam int unsigned SumsDepth = BlockPixels;
-  localparam int unsigned SumsInFlight = 8;
+  // Sums that may still arrive once there is no room, and spare places beyond those.
+  localparam int unsigned SumsInFlight = 8, SumsMargin = 2;
 
   // What a planner hands the engine's parts.
   typedef struct packed {
@@ -188,12 +189,12 @@ module compute_engine
   );
 
   logic for_array, array_ready, array_busy, array_valid, vector_ready, vector_valid;
-  logic sums_room;
+  logic sums_room, sums_fit;
   logic [$clog2(SumsDepth):0] sums_level;
   logic [32*Lanes-1:0] array_sums, vector_sums;
 
   assign for_array    = beat_tag.opcode < OpcodeMax;
-  assign sums_room    = 32'(sums_level) < SumsDepth - SumsInFlight;
+  assign sums_room    = 32'(sums_level) < SumsDepth - SumsInFlight - SumsMargin;
   // The vector unit's pipeline is the shorter one, and must not overtake the array's.
   assign vector_ready = sums_room && !array_busy;
   assign beat_ready   = for_array ? array_ready : vector_ready;
@@ -214,14 +215,17 @@ module compute_engine
     .result_valid_o(vector_valid), .result_data_o(vector_sums)
   );
 
-  /* verilator lint_off PINCONNECTEMPTY */
   ram_fifo #(.Width(32 * Lanes), .Depth(SumsDepth)) finished_sums (
     .clk_i, .rst_ni,
-    .in_valid_i(array_valid || vector_valid), .in_ready_o(),
+    .in_valid_i(array_valid || vector_valid), .in_ready_o(sums_fit),
     .in_data_i(vector_valid ? vector_sums : array_sums),
     .out_valid_o(sums_valid), .out_ready_i(sums_ready), .out_data_o(sums), .level_o(sums_level)
   );
-  /* verilator lint_on PINCONNECTEMPTY */
+
+  quadring_assert u_assert_sums_fit (.clk_i, .rst_ni, .holds_i(sums_fit));
+  quadring_assert u_assert_one_source_of_sums (
+    .clk_i, .rst_ni, .holds_i(!(array_valid && vector_valid))
+  );
 
   output_stage output_stage (
     .clk_i, .rst_ni, .permit_i, .refused_o,

@@ -178,6 +178,10 @@ module compute_planner
   assign destination_job_o.burst       = words;
   assign destination_job_o.planes      = destination_q.shape.groups;
 
+  quadring_assert_stable #(.Width($bits(uop_t))) u_assert_uop_holds (
+    .clk_i, .rst_ni, .when_i(state_q != Idle), .value_i(head_uop_i)
+  );
+
   wire unused_fields = ^{head_uop_i, body.tag, destination_q, residual_q};
 
 endmodule

@@ -26,13 +26,13 @@ module layer_profiler
   output logic [31:0]        beats_o
 );
 
-  logic totals_rst_n, open, update_q, showing_q;
+  logic totals_rst_n, room, open, update_q, showing_q;
   logic [TagBits-1:0] tag;
   logic [31:0] cycles_q, band_cycles_q, beats_q, band_beats, stored_cycles, stored_beats;
 
   /* verilator lint_off PINCONNECTEMPTY */
   stream_fifo #(.Width(TagBits), .Depth(4)) tags (
-    .clk_i, .rst_ni, .in_valid_i(issue_i), .in_ready_o(), .in_data_i(issue_tag_i),
+    .clk_i, .rst_ni, .in_valid_i(issue_i), .in_ready_o(room), .in_data_i(issue_tag_i),
     .out_valid_o(open), .out_ready_i(done_i), .out_data_o(tag), .level_o()
   );
 
@@ -91,5 +91,9 @@ module layer_profiler
       if (showing_q) {cycles_o, beats_o} <= {stored_cycles, stored_beats};
     end
   end
+
+  quadring_assert u_assert_four_bands_open (.clk_i, .rst_ni, .holds_i(!issue_i || room));
+  quadring_assert u_assert_done_has_a_band (.clk_i, .rst_ni, .holds_i(!done_i || open));
+  quadring_assert u_assert_completions_apart (.clk_i, .rst_ni, .holds_i(!(done_i && update_q)));
 
 endmodule

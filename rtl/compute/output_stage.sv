@@ -62,7 +62,7 @@ module output_stage
   output_job_t job_q;
   logic [AddressBits-1:0] pixels_left_q;
   logic table_select_q, open_q, start_band;
-  logic residual_valid, operands_valid, requant_ready, requant_idle, take;
+  logic residual_idle, residual_valid, operands_valid, requant_ready, requant_idle, take;
   logic [WordBits-1:0] residual;
 
   // The writer is ready only once the last band has been written, and its residual read.
@@ -100,7 +100,8 @@ module output_stage
   /* verilator lint_off PINCONNECTEMPTY */
   tensor_sram_dma_reader residual_reader (
     .clk_i, .rst_ni,
-    .job_valid_i(start_band && band_job_i.add_residual), .job_ready_o(), .job_i(band_residual_i),
+    .job_valid_i(start_band && band_job_i.add_residual), .job_ready_o(residual_idle),
+    .job_i(band_residual_i),
     .sram_req_o(residual_req_o), .sram_addr_o(residual_addr_o), .sram_gnt_i(residual_gnt_i),
     .sram_rvalid_i(residual_rvalid_i), .sram_rdata_i(residual_rdata_i),
     .out_valid_o(residual_valid), .out_ready_i(take), .out_data_o(residual), .out_last_o()
@@ -146,6 +147,10 @@ module output_stage
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o(write_req_o), .sram_addr_o(write_addr_o), .sram_wdata_o(write_wdata_o),
     .sram_gnt_i(write_gnt_i), .done_o
+  );
+
+  quadring_assert u_assert_residual_was_read (
+    .clk_i, .rst_ni, .holds_i(!start_band || residual_idle)
   );
 
 endmodule

@@ -138,4 +138,10 @@ module per_channel_requant
     end
   end
 
+  quadring_assert_stable #(.Width($bits(channels_i) + $bits(layer_i) + 11)) u_assert_settings_hold (
+    .clk_i, .rst_ni, .when_i(!idle_o),
+    .value_i({channels_i, layer_i, use_table_i, table_select_i, add_residual_i,
+              residual_zero_point_i})
+  );
+
 endmodule

@@ -47,4 +47,6 @@ module d2d_credit_manager import quadring_pkg::*; #(
     end
   end
 
+  quadring_assert u_assert_credit_to_spend (.clk_i, .rst_ni, .holds_i(!spend_i || available_o));
+
 endmodule

@@ -236,7 +236,8 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   // The queues have room for every slot that can feed them. Forwarding needs one for each channel,
   // so that a packet that waits for a credit holds up only its own.
 
-  d2d_packet_t onward;
+  d2d_packet_t    onward;
+  logic [Vcs-1:0] forward_room;
 
   assign onward.header      = {header[WordBits-1:$bits(next_route)], next_route};
   assign onward.payload_crc = payload_crc;
@@ -244,14 +245,13 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
 
   for (genvar vc = 0; vc < Vcs; vc++) begin : gen_forward
     d2d_packet_t              head;
-    logic                     unused_ready;
     logic [$clog2(VcSlots):0] unused_level;
 
     stream_fifo #(.Width($bits(onward)), .Depth(VcSlots)) u_queue (
       .clk_i,
       .rst_ni,
       .in_valid_i (accept && forward_q && vc_q == 1'(vc)),
-      .in_ready_o (unused_ready),
+      .in_ready_o (forward_room[vc]),
       .in_data_i  (onward),
       .out_valid_o(forward_valid_o[vc]),
       .out_ready_i(forward_ready_i[vc]),
@@ -266,14 +266,14 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
 
   d2d_header_t         delivery_header;
   logic [SlotBits-1:0] delivery_slot;
-  logic                delivery_valid, delivery_ready, unused_delivery_room;
+  logic                delivery_valid, delivery_ready, delivery_room;
   logic [SlotBits:0]   unused_delivery_level;
 
   stream_fifo #(.Width(SlotBits + WordBits), .Depth(Slots)) u_delivery_queue (
     .clk_i,
     .rst_ni,
     .in_valid_i (accept && deliver_q),
-    .in_ready_o (unused_delivery_room),
+    .in_ready_o (delivery_room),
     .in_data_i  ({closed_slot_q, header}),
     .out_valid_o(delivery_valid),
     .out_ready_i(delivery_ready),
@@ -312,5 +312,10 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
 
   logic unused_trailer;
   assign unused_trailer = ^{trailer.reserved, trailer.crc};
+
+  quadring_assert u_assert_one_is_forwarded (.clk_i, .rst_ni, .holds_i(!(&forward_ready_i)));
+  quadring_assert u_assert_queues_have_room (
+    .clk_i, .rst_ni, .holds_i(!accept || (forward_room[vc_q] && delivery_room))
+  );
 
 endmodule

@@ -143,10 +143,14 @@ module quadring_die
   logic [Queues-1:0][$bits(lookup_t)-1:0] lookup_request;
   cursor_t cursor;
 
-  // The host loads SRAM only while the engines are in reset, so it is always granted.
   assign write_req[WriteHost]   = load_valid && load_target == LoadTargetSram;
   assign write_addr[WriteHost]  = load_entry;
   assign write_wdata[WriteHost] = load_data[WordBits-1:0];
+
+  // The host loads SRAM only while the engines are in reset.
+  quadring_assert u_assert_load_is_granted (
+    .clk_i, .rst_ni, .holds_i(!write_req[WriteHost] || write_gnt[WriteHost])
+  );
 
   banked_tensor_sram #(.BankDepth(BankDepth), .ReadPorts(ReadPorts), .WritePorts(WritePorts)) sram (
     .clk_i, .rst_ni,

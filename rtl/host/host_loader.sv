@@ -104,4 +104,9 @@ module host_loader import quadring_pkg::*; #(
     .crc_o
   );
 
+  quadring_assert u_assert_word_in_range (.clk_i, .rst_ni, .holds_i(!word_valid_i || in_range_o));
+  quadring_assert u_assert_not_while_busy (
+    .clk_i, .rst_ni, .holds_i(!busy_o || !(word_valid_i || pointer_valid_i))
+  );
+
 endmodule

@@ -49,6 +49,10 @@ module banked_tensor_sram
   for (genvar port = 0; port < WritePorts; port++) begin : gen_write_wish
     assign write_wish[port] =
         write_req_i[port] ? Banks'(1) << write_addr_i[port][BankBits-1:0] : '0;
+
+    quadring_assert u_assert_write_in_range (
+      .clk_i, .rst_ni, .holds_i(!write_req_i[port] || 32'(write_addr_i[port]) < Banks * BankDepth)
+    );
   end
 
   always_comb begin

@@ -38,7 +38,7 @@ module export_engine
 
   transfer_body_t body;
   dma_job_t job;
-  logic planned, issue, open_q, last_q, band_end;
+  logic planned, issue, reader_ready, open_q, last_q, band_end;
 
   assign body          = head_uop_i.body[$bits(transfer_body_t)-1:0];
   assign issue_ready_o = planned && !open_q && !message_valid_o;
@@ -54,7 +54,7 @@ module export_engine
   );
 
   tensor_sram_dma_reader reader (
-    .clk_i, .rst_ni, .job_valid_i(issue), .job_ready_o(), .job_i(job),
+    .clk_i, .rst_ni, .job_valid_i(issue), .job_ready_o(reader_ready), .job_i(job),
     .sram_req_o, .sram_addr_o, .sram_gnt_i, .sram_rvalid_i, .sram_rdata_i,
     .out_valid_o, .out_ready_i, .out_data_o, .out_last_o(band_end)
   );
@@ -82,6 +82,8 @@ module export_engine
       message_data_o.signal     <= body.remote_signal;
     end
   end
+
+  quadring_assert u_assert_reader_is_ready (.clk_i, .rst_ni, .holds_i(!issue || reader_ready));
 
   wire unused_fields = ^{body};
 

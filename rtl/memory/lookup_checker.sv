@@ -45,6 +45,10 @@ module lookup_checker import quadring_pkg::*; (
     end
   end
 
+  quadring_assert u_assert_one_lookup_ends (
+    .clk_i, .rst_ni, .holds_i((done_i & (done_i - 1'b1)) == '0)
+  );
+
   wire unused_cursor = ^cursor_i;
 
 endmodule

@@ -30,7 +30,7 @@ module sram_read_stream
   // Enough for one word a cycle through the SRAM and both FIFOs.
   localparam int unsigned InFlight = 2 ** $clog2(SramReadLatency + 2);
 
-  logic room, tag_valid, word_valid, skipped, pop;
+  logic room, tag_valid, word_valid, word_fits, skipped, pop;
   logic [WordBits-1:0] word;
 
   assign sram_req_o  = in_valid_i && room && !in_skip_i;
@@ -49,9 +49,11 @@ module sram_read_stream
 
   stream_fifo #(.Width(WordBits), .Depth(InFlight)) landed (
     .clk_i, .rst_ni,
-    .in_valid_i(sram_rvalid_i), .in_ready_o(), .in_data_i(sram_rdata_i),
+    .in_valid_i(sram_rvalid_i), .in_ready_o(word_fits), .in_data_i(sram_rdata_i),
     .out_valid_o(word_valid), .out_ready_i(pop && !skipped), .out_data_o(word), .level_o()
   );
   /* verilator lint_on PINCONNECTEMPTY */
+
+  quadring_assert u_assert_word_fits (.clk_i, .rst_ni, .holds_i(!sram_rvalid_i || word_fits));
 
 endmodule

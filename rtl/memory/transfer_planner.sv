@@ -53,6 +53,10 @@ module transfer_planner
     end
   end
 
+  quadring_assert_stable #(.Width($bits(uop_t))) u_assert_uop_holds (
+    .clk_i, .rst_ni, .when_i(planned_o), .value_i(head_uop_i)
+  );
+
   wire unused_fields = ^{head_uop_i, body, lookup_cursor_i.valid};
 
 endmodule

@@ -41,6 +41,10 @@ module engine_monitor import quadring_pkg::*; (
                       : blocked_i[queue] ? EngineActivityStream : EngineActivityPipeline;
       assign selected[queue] = selected_q;
 
+      quadring_assert u_assert_up_to_seven_open (
+        .clk_i, .rst_ni, .holds_i(issue_i[queue] == done_i[queue] || open_q != {3{issue_i[queue]}})
+      );
+
       always_ff @(posedge clk_i) begin
         activity_q <= activity;
         selected_q <= 32'(select_i.activity) < EngineActivities ? counts_q[select_i.activity] : '0;

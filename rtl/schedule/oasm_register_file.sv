@@ -75,4 +75,8 @@ module oasm_register_file
     always_ff @(posedge clk_i) source_q <= source_d;
   end
 
+  quadring_assert u_assert_write_is_inside (
+    .clk_i, .rst_ni, .holds_i(!(write_i && write_outside_o))
+  );
+
 endmodule

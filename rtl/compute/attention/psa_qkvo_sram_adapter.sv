@@ -181,6 +181,10 @@ module psa_qkvo_sram_adapter
   assign destination_job_o.burst       = AddressBits'(pixels_q) << destination_q.shape.wide;
   assign destination_job_o.planes      = output_groups;
 
+  quadring_assert_stable #(.Width($bits(pass_job_t))) u_assert_pass_holds (
+    .clk_i, .rst_ni, .when_i(state_q != Idle), .value_i(pass_job_i)
+  );
+
   wire unused_fields = ^{body, tiles_q, destination_q};
 
 endmodule

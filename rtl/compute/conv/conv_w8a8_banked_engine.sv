@@ -135,6 +135,10 @@ module conv_w8a8_banked_engine
     end
   end
 
+  quadring_assert u_assert_tile_stays (
+    .clk_i, .rst_ni, .holds_i(tile_start_q[3:1] == '0 || tile_valid_i)
+  );
+
   wire unused_fields = ^{tag_q};
 
 endmodule

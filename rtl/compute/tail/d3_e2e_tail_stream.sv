@@ -173,6 +173,10 @@ module d3_e2e_tail_stream
     end
   end
 
+  quadring_assert_stable #(.Width($bits(body_i) + 2 * $bits(cursor_t))) u_assert_band_holds (
+    .clk_i, .rst_ni, .when_i(state_q != Idle), .value_i({body_i, classes_i, boxes_i})
+  );
+
   wire unused_fields = ^{body_i, classes_i, boxes_i};
 
 endmodule

@@ -102,6 +102,10 @@ module e2e_result_writer
     end
   end
 
+  quadring_assert_stable #(.Width($bits(body_i) + $bits(cursor_t))) u_assert_inputs_hold (
+    .clk_i, .rst_ni, .when_i(state_q != Next), .value_i({body_i, last_row_i})
+  );
+
   wire unused_fields = ^{body_i, last_row_i, pair_q, slot};
 
 endmodule

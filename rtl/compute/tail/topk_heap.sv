@@ -79,4 +79,8 @@ module topk_heap #(
     endcase
   end
 
+  quadring_assert u_assert_size_is_not_zero (
+    .clk_i, .rst_ni, .holds_i(!(clear_i && ready_o) || size_i != '0)
+  );
+
 endmodule

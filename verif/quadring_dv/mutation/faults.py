@@ -1,7 +1,8 @@
 """Lists every fault that can be planted in a module, from its syntax tree.
 
 Only what is evaluated while the design runs is touched: no parameter, declaration, loop header,
-assertion or left-hand side, and no `unused*` signal, which only tells lint what nothing reads.
+assertion or left-hand side, no instance of a module that is named like an assertion, and no
+`unused*` signal, which only tells lint what nothing reads.
 """
 
 import re
@@ -91,6 +92,8 @@ class _Walker:
         """The mutants of a module item or a statement."""
         kind = node.kind.name
         if _LINT_SINK.match(self._text(node)):
+            return
+        if kind == "HierarchyInstantiation" and "assert" in node.type.valueText.split("_"):
             return
         if kind == "ConditionalStatement":
             yield from self._if(node, in_reset)
