@@ -67,7 +67,7 @@ lint: venv ## Check the Python (ruff, mypy, import order) and the RTL (Verilator
 	$(BIN)/python ci/lint_rtl.py
 	$(BIN)/python ci/clock_crossings.py
 
-formal: venv ## Prove the FIFO, credits, slots, router, arbiter, writer and release: PROOF JOBS
+formal: venv ## Prove the properties that docs/proofs.md lists: PROOF JOBS
 	$(BIN)/python ci/formal.py $(PROOF) $(call option,jobs,JOBS)
 
 synth-check: venv ## Check with Yosys that the RTL has no latches or loops, and that RAMs are inferred

@@ -798,6 +798,7 @@ package quadring_pkg;
   localparam int unsigned DefaultFrameTimeout = 268435456;
   localparam int unsigned DefaultTrainTimeout = 65536;
   localparam int unsigned DefaultRetrainLimit = 4;
+  localparam int unsigned AccessTimeout = 16384;
 
   typedef struct packed {
     logic retry;

@@ -1,15 +1,19 @@
 // The host's AXI4-Lite port: passes each access to its target, and answers in the order of issue.
 //
 // The targets are the dies and, in lane `Dies`, the supervisor. It issues one access a cycle, with
-// reads and writes taking turns, and keeps up to `Outstanding` in flight across all targets. An
-// absent target answers DECERR. An unaligned address, a partial write and an access that the target
-// refuses answer SLVERR. No AXI output depends on an input in the same cycle. Reset forgets the
-// accesses in flight, so reset the targets' streams with it.
+// reads and writes taking turns, and keeps up to `Outstanding` in flight across all targets. Each
+// answer has a place to wait, so a host that stalls its reads' answers can still write.
+//
+// An absent target answers DECERR. An unaligned address, a partial write and an access that the
+// target refuses answer SLVERR. So does one that has waited `Patience` cycles: its target is then
+// silent, and its accesses fail at once until it has answered, too late, all that it was given.
+// Reset forgets the accesses in flight, so reset the targets' streams with it.
 `default_nettype none
 
 module host_axil_bridge import quadring_pkg::*; #(
   parameter int unsigned Dies        = DefaultDies,  // dies in the ring: 1, 2 or 4
-  parameter int unsigned Outstanding = 16            // accesses in flight; a power of two
+  parameter int unsigned Outstanding = 16,           // accesses in flight; a power of two
+  parameter int unsigned Patience    = AccessTimeout // cycles that a target may take to answer
 ) (
   input  wire                            clk_i,
   input  wire                            rst_ni,
@@ -39,6 +43,7 @@ module host_axil_bridge import quadring_pkg::*; #(
 );
 
   localparam logic [1:0] Okay = 2'b00, SlaveError = 2'b10, DecodeError = 2'b11;
+  localparam int unsigned CountBits = $clog2(Outstanding) + 1;
 
   // An access in flight. Only one whose `verdict` is `Okay` went to its target.
   typedef struct packed {
@@ -96,14 +101,22 @@ module host_axil_bridge import quadring_pkg::*; #(
 
   // Issue.
 
-  ticket_t          ticket;
-  logic             wrote_last_q, ticket_room, request_room, malformed;
-  logic [DieBits:0] page;
-  logic [Dies:0]    target;
+  ticket_t              ticket;
+  logic                 may_read, wrote_last_q, ticket_room, request_room, malformed;
+  logic [DieBits:0]     page;
+  logic [Dies:0]        target, requested_q, silent_q, recovered;
+  logic [CountBits-1:0] reads_q, writes_q;  // issued, and not yet taken by the host
+  logic                 read_taken, write_taken;
 
-  assign write        = aw_valid && w_valid && !(ar_valid && wrote_last_q);
+  assign read_taken      = axil_rvalid_o && axil_rready_i;
+  assign write_taken     = axil_bvalid_o && axil_bready_i;
+  assign request_valid_o = requested_q & ~silent_q;
+
+  assign may_read     = ar_valid && !reads_q[CountBits-1];
+  assign write        = aw_valid && w_valid && !writes_q[CountBits-1]
+                     && !(may_read && wrote_last_q);
   assign request_room = (request_valid_o & ~request_ready_i) == '0;
-  assign issue        = (write || ar_valid) && ticket_room && request_room;
+  assign issue        = (write || may_read) && ticket_room && request_room && recovered == '0;
   assign address      = write ? aw_address : ar_address;
   assign malformed    = address[1:0] != '0 || (write && !w_whole);
   assign page         = address[HostAddressBits-1:RegisterAddressBits];
@@ -115,13 +128,12 @@ module host_axil_bridge import quadring_pkg::*; #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      request_valid_o <= '0;
-      wrote_last_q    <= 1'b0;
-    end else if (issue) begin
-      request_valid_o <= ticket.target;
-      wrote_last_q    <= write;
-    end else if (request_room) begin
-      request_valid_o <= '0;
+      {requested_q, wrote_last_q, reads_q, writes_q} <= '0;
+    end else begin
+      if (issue) {requested_q, wrote_last_q} <= {ticket.target, write};
+      else if (request_room) requested_q <= '0;
+      reads_q  <= reads_q + CountBits'(issue && !write) - CountBits'(read_taken);
+      writes_q <= writes_q + CountBits'(issue && write) - CountBits'(write_taken);
     end
   end
 
@@ -135,12 +147,12 @@ module host_axil_bridge import quadring_pkg::*; #(
 
   // Answer.
 
-  ticket_t                      oldest;
-  host_response_t               response;
-  logic                         oldest_valid, sent, answer_room, answer;
-  logic [Dies:0]                awaited;
-  logic [1:0]                   verdict;
-  logic [$clog2(Outstanding):0] unused_tickets;
+  ticket_t              oldest;
+  host_response_t       response;
+  logic                 oldest_valid, answer, b_room, b_valid, r_room, r_valid;
+  logic [Dies:0]        awaited;
+  logic [1:0]           verdict;
+  logic [CountBits-1:0] unused_tickets, unused_b_level, unused_r_level;
 
   stream_fifo #(.Width($bits(ticket)), .Depth(Outstanding)) u_tickets (
     .clk_i,
@@ -154,13 +166,11 @@ module host_axil_bridge import quadring_pkg::*; #(
     .level_o    (unused_tickets)
   );
 
-  assign sent             = oldest.verdict == Okay;
-  assign awaited          = oldest_valid ? oldest.target : '0;
-  assign answer_room      = oldest_valid && (oldest.write ? !axil_bvalid_o || axil_bready_i
-                                                          : !axil_rvalid_o || axil_rready_i);
-  assign answer           = answer_room && (awaited & ~response_valid_i) == '0;
-  assign response_ready_o = answer_room ? awaited : '0;
-  assign verdict          = sent && response.error ? SlaveError : oldest.verdict;
+  assign awaited          = oldest_valid ? oldest.target & ~silent_q : '0;
+  assign answer           = oldest_valid && (awaited & ~response_valid_i) == '0;
+  assign response_ready_o = awaited | silent_q;
+  assign verdict          = response.error || |(oldest.target & silent_q) ? SlaveError
+                                                                          : oldest.verdict;
 
   always_comb begin
     response = '0;
@@ -169,21 +179,65 @@ module host_axil_bridge import quadring_pkg::*; #(
     end
   end
 
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) begin
-      axil_bvalid_o <= 1'b0;
-      axil_rvalid_o <= 1'b0;
-    end else begin
-      axil_bvalid_o <= (answer && oldest.write) || (axil_bvalid_o && !axil_bready_i);
-      axil_rvalid_o <= (answer && !oldest.write) || (axil_rvalid_o && !axil_rready_i);
+  stream_fifo #(.Width(2), .Depth(Outstanding)) u_b (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (answer && oldest.write),
+    .in_ready_o (b_room),
+    .in_data_i  (verdict),
+    .out_valid_o(b_valid),
+    .out_ready_i(axil_bready_i),
+    .out_data_o (axil_bresp_o),
+    .level_o    (unused_b_level)
+  );
+
+  stream_fifo #(.Width(34), .Depth(Outstanding)) u_r (
+    .clk_i,
+    .rst_ni,
+    .in_valid_i (answer && !oldest.write),
+    .in_ready_o (r_room),
+    .in_data_i  ({verdict, response.data}),
+    .out_valid_o(r_valid),
+    .out_ready_i(axil_rready_i),
+    .out_data_o ({axil_rresp_o, axil_rdata_o}),
+    .level_o    (unused_r_level)
+  );
+
+  // The FIFOs reset synchronously, and AXI wants these low at once.
+  assign axil_bvalid_o = b_valid && rst_ni;
+  assign axil_rvalid_o = r_valid && rst_ni;
+
+  quadring_assert u_assert_answer_has_room (
+    .clk_i, .rst_ni, .holds_i(!answer || (oldest.write && b_room) || (!oldest.write && r_room))
+  );
+
+  // Silence. A target is heard again only when no ticket is left that was failed on its behalf.
+
+  logic [$clog2(Patience+1)-1:0] waited_q;
+
+  for (genvar lane = 0; lane <= Dies; lane++) begin : gen_lane
+    logic [CountBits-1:0] owed_q;
+
+    assign recovered[lane] = silent_q[lane] && owed_q == '0 && request_ready_i[lane];
+
+    always_ff @(posedge clk_i or negedge rst_ni) begin
+      if (!rst_ni) owed_q <= '0;
+      else owed_q <= owed_q + CountBits'(request_valid_o[lane] && request_ready_i[lane])
+                            - CountBits'(response_valid_i[lane] && response_ready_o[lane]);
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    if (answer && oldest.write) axil_bresp_o <= verdict;
-    if (answer && !oldest.write) begin
-      axil_rresp_o <= verdict;
-      axil_rdata_o <= response.data;
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      {waited_q, silent_q} <= '0;
+    end else if (!oldest_valid) begin
+      silent_q <= silent_q & ~recovered;
+    end else if (answer) begin
+      waited_q <= '0;
+    end else if (32'(waited_q) == Patience) begin
+      silent_q <= silent_q | awaited;
+    end else begin
+      waited_q <= waited_q + 1'b1;
     end
   end
 

@@ -16,6 +16,7 @@ from quadring.spec.packet import EPOCH_BITS
 from quadring.spec.registers import DIE_STRIDE, Access, Register
 
 RING_BASE = MAX_DIES * DIE_STRIDE
+ACCESS_TIMEOUT = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -117,5 +118,5 @@ CONSTANTS = {
     )
     for register in RING_REGISTERS.values()
     if register.reset
-}
+} | {"AccessTimeout": (ACCESS_TIMEOUT, "host cycles after which an access to a die fails")}
 LAYOUTS = (RING_COMMAND, RING_STATUS, RING_INTERRUPTS, CAUSES_SEEN, RETRAIN_LIMIT)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from cocotb.clock import Clock
+from cocotb.task import Task
 from cocotb.triggers import Timer
 
 from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource
@@ -44,14 +45,23 @@ class RingTest(NetworkTest[EnvT]):
         super().start_of_simulation_phase()
         self.pins.jitter_i = not self.steady
         self.periods_ps = self.die_periods_ps()
-        for die, period in enumerate(self.periods_ps):
-            self.start(self._run_clock(die, period))
+        self._clocks: dict[int, Clock] = {}
+        self._drifts: dict[int, Task[None]] = {}
+        for die in range(len(self.periods_ps)):
+            self.start_clock(die)
+
+    def start_clock(self, die: int) -> None:
+        self._drifts[die] = self.start(self._run_clock(die, self.periods_ps[die]))
+
+    def stop_clock(self, die: int) -> None:
+        self._drifts[die].cancel()
+        self._clocks[die].stop()
 
     async def _run_clock(self, die: int, period: int) -> None:
         """No agent lives on these clocks, so Python wakes only to change their period."""
         pin, now = getattr(self.dut, f"die{die}_clk"), period
         while True:
-            clock = Clock(pin, now, "ps", impl="gpi")
+            clock = self._clocks[die] = Clock(pin, now, "ps", impl="gpi")
             clock.start()
             if self.steady:
                 return

@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import partial
+from itertools import product
 
 import cocotb
 from cocotb.triggers import gather
@@ -28,7 +29,9 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared.sequences.host import AccessesAgainstStalls
 
-BENCH = Bench(configs=[Config(Dies=1, Outstanding=2), Config(Dies=2), Config(Dies=4)])
+PATIENCE = 511
+SIZES = {"Dies": 1, "Outstanding": 2}, {"Dies": 2}, {"Dies": 4}
+BENCH = Bench(configs=[Config(Patience=PATIENCE, **sizes) for sizes in SIZES])
 
 WHOLE_WORD = 0b1111
 OUTCOMES = {
@@ -45,7 +48,7 @@ class BridgeEnv(Env):
         self.dies = self.parameter("Dies")
         lanes = range(self.dies + 1)
         self.bus = AxiLiteMaster("axil", self)
-        self.inboxes = [StreamSink("request", self, lane=lane) for lane in lanes]
+        self.inboxes = [StreamSink("request", self, lane=lane, may_retract=True) for lane in lanes]
         # Each die has a handshake of its own, but all see the same request.
         for inbox in self.inboxes:
             inbox.bus.payload["request"] = find_signal("request_o")
@@ -85,10 +88,13 @@ class BridgeEnv(Env):
         cocotb.start_soon(self.access(access.write, access.outcome))
         await self.clock.cycles(access.gap)
 
-    async def access(self, write: bool, outcome: str = "done") -> None:
+    def address_of(self, lane: int) -> int:
+        return lane * DIE_STRIDE if lane < self.dies else RING_BASE
+
+    async def access(self, write: bool, outcome: str = "done", die: int | None = None) -> None:
         rng = self.rng
         pages = [*range(self.dies), RING_BASE // DIE_STRIDE]
-        die = rng.randrange(len(pages))
+        die = rng.randrange(len(pages)) if die is None else die
         absent = [page for page in range(2 * MAX_DIES) if page not in pages]
         page = rng.choice(absent) if outcome == "absent die" else pages[die]
         offset = rng.randrange(0, DIE_STRIDE, 4) + (outcome == "unaligned") * rng.randint(1, 3)
@@ -166,6 +172,61 @@ class SilentDies(BridgeTest):
             await self.clock.cycles(10)
             self.check([self.pins.axil_bvalid_o, self.pins.axil_rvalid_o], [1, 1], "answers")
         await gather(*accesses)
+
+
+class OneChannelStalls(BridgeTest):
+    """However many answers of one kind wait for the host, accesses of the other kind end."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        for write, channel in (False, env.bus.r), (True, env.bus.b):
+            with channel.stalled():
+                waiting = [self.start(env.access(write)) for _ in range(24)]
+                await self.clock.cycles(200)
+                await gather(*(env.access(not write) for _ in range(24)))
+            await gather(*waiting)
+
+
+class SilentTarget(BridgeTest):
+    """A target that stops fails its accesses and no others, and its late answers go nowhere."""
+
+    async def fails(self, lane: int, count: int) -> int:
+        """The cycles that so many reads take."""
+        start, address = self.clock.cycle, self.env.address_of(lane)
+        reads = (self.env.bus.read(address, expect=AxiResponse.SLVERR) for _ in range(count))
+        self.check(await gather(*reads), (0,) * count, "the data of failed reads")
+        return self.clock.cycle - start
+
+    async def stimulus(self) -> None:
+        env, room = self.env, self.parameter("Outstanding")
+        self.full_speed()
+        for lane, has_taken in product(range(env.dies + 1), (room, 0)):
+            env.requests.expect_all([Beat(write=False, die=lane, offset=0, data=0)] * has_taken)
+            env.answers[0].extend([HOST_RESPONSE.pack(data=0xDEAD)] * has_taken)
+            with (env.outboxes if has_taken else env.inboxes)[lane].stalled():
+                cycles = await self.fails(lane, room)
+                self.check(0 < cycles - PATIENCE < room + 10, True, f"giving up after {cycles}")
+                self.check(await self.fails(lane, 20) < 60, True, "later accesses fail at once")
+                await env.bus.write(env.address_of(lane), 1, expect=AxiResponse.SLVERR)
+                await env.access(write=True, die=(lane + 1) % (env.dies + 1))
+                # The target comes back while accesses to another keep the bridge busy.
+                others = [env.access(True, die=(lane + 1) % (env.dies + 1)) for _ in range(80)]
+                busy = [self.start(access) for access in others]
+            await self.clock.cycles(2 * room + 10)
+            await env.access(write=False, die=lane)
+            await gather(*busy)
+
+
+class SlowTarget(BridgeTest):
+    """Each access has the whole of the bridge's patience."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for _ in range(2):
+            with self.env.outboxes[0].stalled():
+                access = self.start(self.env.access(write=False, die=0))
+                await self.clock.cycles(PATIENCE - 4)
+            await access
 
 
 class ResetUnderTraffic(BridgeTest):

@@ -12,8 +12,9 @@ from quadring.examples import example_network, random_network
 from quadring.spec.frames import CONTEXTS, FaultCause
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
-from quadring.spec.registers import INTERRUPTS, REGISTERS
-from quadring_dv import Covergroup
+from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS
+from quadring.spec.ring_registers import ACCESS_TIMEOUT
+from quadring_dv import AxiResponse, Covergroup
 from quadring_dv.benches._shared import ring_tests
 from quadring_dv.benches._shared.link_faults import WHOLE_PACKET, LinkFault
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
@@ -115,6 +116,33 @@ class ReloadInMidFrame(CampaignTest):
         await self.carries_on()
         await self.come_to_rest()
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+class StoppedClock(CampaignTest):
+    """A die whose clock stops hangs neither the host's port nor a frame, and can come back."""
+
+    async def stimulus(self) -> None:
+        env, die = self.env, self.rng.randrange(MAX_DIES)
+        await self.prepare()
+        await self.come_to_rest()
+        self.stop_clock(die)
+        identity, start = REGISTERS["IDENTITY"].address, self.clock.cycle
+        for _ in range(20):
+            await env.bus.read(identity(die), expect=AxiResponse.SLVERR)
+        self.check(self.clock.cycle - start < ACCESS_TIMEOUT + 500, True, "one time-out in all")
+        other = (die + 1) % MAX_DIES
+        self.check(IDENTITY.unpack(await env.bus.read(identity(other)))["die"], other, "a live die")
+
+        self.retries = False
+        env.excused |= {FaultCause.TIMEOUT, FaultCause.LINK_DOWN}
+        env.feed(1)
+        await self.wait_for("the link-down interrupt", lambda: self.pins.irq_o)
+        self.check((await self.status()).silent, 1 << die, "the silent die")
+        self.start_clock(die)
+        self.retries = True
+        await self.carries_on()
+        await self.come_to_rest()
+        self.check(IDENTITY.unpack(await env.bus.read(identity(die)))["die"], die, "the same die")
 
 
 def _never_on_this_ring(fault: str, vc: str, position: str) -> bool:
