@@ -427,7 +427,7 @@ package quadring_pkg;
   // Frames and faults
   localparam int unsigned Contexts = 4;
   localparam int unsigned CauseBits = 5;
-  localparam int unsigned FaultCauses = 19;
+  localparam int unsigned FaultCauses = 21;
   localparam int unsigned RetrainBits = 4;
 
   localparam logic [4:0] FaultCauseNone = 5'd0;
@@ -449,6 +449,8 @@ package quadring_pkg;
   localparam logic [4:0] FaultCauseStopped = 5'd16;
   localparam logic [4:0] FaultCauseHostAbort = 5'd17;
   localparam logic [4:0] FaultCauseDescriptorSwap = 5'd18;
+  localparam logic [4:0] FaultCauseInputShort = 5'd19;
+  localparam logic [4:0] FaultCauseInputLong = 5'd20;
 
   localparam logic [2:0] FrameStateFree = 3'd0;
   localparam logic [2:0] FrameStateLoad = 3'd1;
@@ -464,9 +466,12 @@ package quadring_pkg;
   localparam logic [2:0] RingStateRun = 3'd3;
   localparam logic [2:0] RingStateDown = 3'd4;
 
-  localparam logic [1:0] FrameEventKindLoaded = 2'd0;
-  localparam logic [1:0] FrameEventKindIssued = 2'd1;
-  localparam logic [1:0] FrameEventKindDelivered = 2'd2;
+  localparam logic [2:0] FrameEventKindLoaded = 3'd0;
+  localparam logic [2:0] FrameEventKindIssued = 3'd1;
+  localparam logic [2:0] FrameEventKindDelivered = 3'd2;
+  localparam logic [2:0] FrameEventKindShort = 3'd3;
+  localparam logic [2:0] FrameEventKindLong = 3'd4;
+  localparam logic [2:0] FrameEventKindCancelled = 3'd5;
 
   typedef struct packed {
     logic [1:0] die;
@@ -485,7 +490,7 @@ package quadring_pkg;
   typedef struct packed {
     logic [3:0] frame;
     logic [1:0] die;
-    logic [1:0] kind;
+    logic [2:0] kind;
   } frame_event_t;
 
   typedef struct packed {
@@ -820,12 +825,24 @@ package quadring_pkg;
   } ring_interrupts_t;
 
   typedef struct packed {
-    logic [18:0] causes;
+    logic [20:0] causes;
   } causes_seen_t;
 
   typedef struct packed {
     logic [3:0] retrains;
   } retrain_limit_t;
+
+  typedef struct packed {
+    logic hold;
+  } ring_hold_t;
+
+  typedef struct packed {
+    logic tlast;
+  } frame_check_t;
+
+  typedef struct packed {
+    logic [3:0] frame;
+  } frame_abort_t;
 
   localparam logic [11:0] RegIdentity = 12'h000;
   localparam logic [11:0] RegSramWords = 12'h004;
@@ -885,10 +902,13 @@ package quadring_pkg;
   localparam logic [11:0] RegRetrains = 12'h030;
   localparam logic [11:0] RegLastFault = 12'h034;
   localparam logic [11:0] RegCausesSeen = 12'h038;
+  localparam logic [11:0] RegRingHold = 12'h03c;
   localparam logic [11:0] RegContext0 = 12'h040;
   localparam logic [11:0] RegContext1 = 12'h044;
   localparam logic [11:0] RegContext2 = 12'h048;
   localparam logic [11:0] RegContext3 = 12'h04c;
+  localparam logic [11:0] RegFrameCheck = 12'h050;
+  localparam logic [11:0] RegFrameAbort = 12'h054;
 
 endpackage
 /* verilator lint_on UNUSEDPARAM */

@@ -5,6 +5,8 @@
 // for a frame that has no context is ignored. While `abort_i` is high every open frame is aborted,
 // and keeps the first fault. `cleaned_i` then strikes off its producers, so it waits only for the
 // host to take the news. Outputs follow in the next cycle. Reset frees every context.
+//
+// An event may also abort its frame alone. That frame gets a cause, and otherwise lives as usual.
 `default_nettype none
 
 module frame_context_manager import quadring_pkg::*; #(
@@ -29,7 +31,15 @@ module frame_context_manager import quadring_pkg::*; #(
 );
 
   logic [Contexts-1:0] finished;
-  logic admit;
+  logic [CauseBits-1:0] own_cause;
+  logic admit, ends_input;
+
+  assign own_cause  = event_i.kind == FrameEventKindShort ? FaultCauseInputShort
+                    : event_i.kind == FrameEventKindLong ? FaultCauseInputLong
+                    : event_i.kind == FrameEventKindCancelled ? FaultCauseHostAbort
+                    : FaultCauseNone;
+  assign ends_input = event_i.kind == FrameEventKindLoaded || event_i.kind == FrameEventKindShort
+                   || event_i.kind == FrameEventKindLong;
 
   assign in_flight_o   = (IndexBits + 1)'(next_frame_o - oldest_frame_o);
   assign admit_ready_o = !in_flight_o[IndexBits];
@@ -68,9 +78,10 @@ module frame_context_manager import quadring_pkg::*; #(
       end else if (released_o && oldest_frame_o[IndexBits-1:0] == index) begin
         {open_q, aborted_q, cleaned_q, frame_q, fault_q} <= '0;
       end else if (open_q) begin
-        if (addressed && event_i.kind == FrameEventKindLoaded) loading_q <= 1'b0;
+        if (addressed && ends_input) loading_q <= 1'b0;
         if (addressed && event_i.kind == FrameEventKindIssued) producers_q[event_i.die] <= 1'b0;
         if (addressed && event_i.kind == FrameEventKindDelivered) consumer_q <= 1'b0;
+        if (addressed && fault_q.cause == FaultCauseNone) fault_q.cause <= own_cause;
         if (abort_i && !aborted_q) begin
           aborted_q <= 1'b1;
           fault_q   <= fault_i;

@@ -3,6 +3,9 @@
 // The next frame's results pass while nothing is being aborted. If the frame is aborted before its
 // last word has passed, an `abort_record` with TUSER ends it instead. The outputs are registered,
 // so a beat on offer outlives a clean-up. Once the host has the last, a `delivered` event follows.
+//
+// A frame that is aborted alone still runs, so its results are swallowed, and the record takes the
+// place of the last. With `checks_last_i`, the last waits until the input has the right length.
 `default_nettype none
 
 module frame_result_gate import quadring_pkg::*; (
@@ -11,6 +14,7 @@ module frame_result_gate import quadring_pkg::*; (
   output logic [FrameBits-1:0] frame_o,  // the frame whose results are next
   input  wire frame_context_t  context_i,  // the context that would hold it
   input  wire                  abort_i,
+  input  wire                  checks_last_i,
   input  wire                  in_valid_i,
   output logic                 in_ready_o,
   input  wire  [WordBits-1:0]  in_data_i,
@@ -25,15 +29,19 @@ module frame_result_gate import quadring_pkg::*; (
 );
 
   logic [31:0] frame_q;
-  logic closing_q, may_load, pass, report;
+  logic closing_q, may_load, is_early, is_spoilt, take, pass, report;
   abort_record_t record;
 
   assign frame_o    = frame_q[FrameBits-1:0];
   assign may_load   = context_i.consumer && context_i.frame == frame_o && !closing_q
                    && (!out_valid_o || out_ready_i);
-  assign in_ready_o = may_load && !abort_i;
-  assign pass       = in_valid_i && in_ready_o;
-  assign report     = may_load && context_i.state == FrameStateCleanup;
+  assign is_early   = checks_last_i && context_i.loading && in_last_i;
+  assign is_spoilt  = context_i.fault.cause != FaultCauseNone;
+  assign in_ready_o = may_load && !abort_i && !is_early;
+  assign take       = in_valid_i && in_ready_o;
+  assign pass       = take && !is_spoilt;
+  assign report     = (may_load && context_i.state == FrameStateCleanup)
+                   || (take && is_spoilt && in_last_i);
 
   assign record.cause    = 8'(context_i.fault.cause);
   assign record.die      = 8'(context_i.fault.die);
@@ -63,6 +71,6 @@ module frame_result_gate import quadring_pkg::*; (
     end
   end
 
-  wire unused_fields = ^{context_i.loading, context_i.producers};
+  wire unused_fields = ^context_i.producers;
 
 endmodule

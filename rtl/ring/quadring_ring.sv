@@ -52,7 +52,9 @@ module quadring_ring
   input  wire  [7:0]                 dvp_data_i,
   output logic                       irq_o,
   output logic [Dies-1:0][31:0]      ttl_o,
-  output logic [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o
+  output logic [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
+  // It counts only once FRAME_CHECK says so, and may be left out.
+  input  wire                        tensor_tlast_i = 1'b0
 );
 
   if (Dies != 1 && Dies != 2 && Dies != 4) begin : gen_bad_dies
@@ -83,7 +85,7 @@ module quadring_ring
 
   die_command_t command;
   logic [Dies-1:0][$bits(die_report_t)-1:0] reports;
-  logic tensor_valid, tensor_ready, result_valid, result_ready, result_last;
+  logic tensor_valid, tensor_ready, padding, result_valid, result_ready, result_last;
   logic [WordBits-1:0] result_data;
 
   ring_supervisor #(.Dies(Dies)) supervisor (
@@ -93,7 +95,8 @@ module quadring_ring
     .request_i(request),
     .response_valid_o(response_valid[Dies]), .response_ready_i(response_ready[Dies]),
     .response_o(responses[Dies]),
-    .tensor_tvalid_i, .tensor_tready_o, .load_valid_o(tensor_valid), .load_ready_i(tensor_ready),
+    .tensor_tvalid_i, .tensor_tready_o, .tensor_tlast_i,
+    .load_valid_o(tensor_valid), .load_ready_i(tensor_ready), .padding_o(padding),
     .unload_valid_i(result_valid), .unload_ready_o(result_ready), .unload_data_i(result_data),
     .unload_last_i(result_last),
     .result_tvalid_o, .result_tready_i, .result_tdata_o, .result_tlast_o, .result_tuser_o
@@ -186,7 +189,8 @@ module quadring_ring
     if (id == 0) begin : gen_tensors
       d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
         .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_clear_i(1'b0),
-        .write_valid_i(tensor_valid), .write_ready_o(tensor_ready), .write_data_i(tensor_tdata_i),
+        .write_valid_i(tensor_valid), .write_ready_o(tensor_ready),
+        .write_data_i(padding ? '0 : tensor_tdata_i),
         .read_clk_i(clk), .read_rst_ni(rst_n), .read_clear_i(flush),
         .read_valid_o(in_valid), .read_ready_i(in_ready), .read_data_o(in_data)
       );

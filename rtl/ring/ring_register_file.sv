@@ -2,6 +2,7 @@
 //
 // An access is answered in the next cycle, and a refused one changes nothing. `abort_o`, `retry_o`
 // and `restart_o` pulse in that cycle. An event outranks a write that clears it in the same cycle.
+// A write to FRAME_ABORT holds up later accesses until its `cancel` has been taken.
 `default_nettype none
 
 module ring_register_file import quadring_pkg::*; (
@@ -21,6 +22,11 @@ module ring_register_file import quadring_pkg::*; (
   output logic [31:0]                                     frame_timeout_o,
   output logic [31:0]                                     train_timeout_o,
   output logic [RetrainBits-1:0]                          retrain_limit_o,
+  output logic                                            hold_o,
+  output logic                                            checks_last_o,
+  output logic                                            cancel_valid_o,
+  input  wire                                             cancel_ready_i,
+  output logic [FrameBits-1:0]                            cancel_frame_o,
   input  wire ring_status_t                               status_i,
   input  wire [Contexts-1:0][$bits(frame_context_t)-1:0]  contexts_i,
   input  wire frame_fault_t                               fault_i,
@@ -39,7 +45,7 @@ module ring_register_file import quadring_pkg::*; (
   logic [RegisterAddressBits-1:0] offset;
   logic access, write, locked, was_down_q;
 
-  assign request_ready_o = !response_valid_o || response_ready_i;
+  assign request_ready_o = (!response_valid_o || response_ready_i) && !cancel_valid_o;
   assign access          = request_valid_i && request_ready_o;
   assign write           = access && request_i.write;
   assign offset          = request_i.offset;
@@ -71,6 +77,8 @@ module ring_register_file import quadring_pkg::*; (
       RegRetrains:            response.data = retrains_q;
       RegLastFault:           response.data = 32'(fault_i);
       RegCausesSeen:          response.data = 32'(causes_q);
+      RegRingHold:            response.data = 32'(hold_o);
+      RegFrameCheck:          response.data = 32'(checks_last_o);
       RegContext0:            response.data = 32'(contexts_i[0]);
       RegContext1:            response.data = 32'(contexts_i[1]);
       RegContext2:            response.data = 32'(contexts_i[2]);
@@ -85,9 +93,10 @@ module ring_register_file import quadring_pkg::*; (
     response = '0;
     case (offset)
       RegRingCommand, RegRingInterruptStatus, RegRingInterruptEnable, RegFrameTimeout,
-      RegTrainTimeout, RegRetrainLimit, RegCausesSeen: response.error = 1'b0;
-      RegFrameWords: response.error = locked;
-      default:       response.error = 1'b1;
+      RegTrainTimeout, RegRetrainLimit, RegCausesSeen, RegRingHold,
+      RegFrameAbort:                response.error = 1'b0;
+      RegFrameWords, RegFrameCheck: response.error = locked;
+      default:                      response.error = 1'b1;
     endcase
     return response;
   endfunction
@@ -95,12 +104,14 @@ module ring_register_file import quadring_pkg::*; (
   always_ff @(posedge clk_i) begin
     if (write) response_o <= write_response();
     else if (access) response_o <= read_response();
+    if (!cancel_valid_o) cancel_frame_o <= data[FrameBits-1:0];
   end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       {response_valid_o, irq_o, abort_o, retry_o, restart_o, was_down_q} <= '0;
       {interrupt_status_q, interrupt_enable_q, causes_q, frame_words_o}  <= '0;
+      {hold_o, checks_last_o, cancel_valid_o}                            <= '0;
       frame_timeout_o <= DefaultFrameTimeout;
       train_timeout_o <= DefaultTrainTimeout;
       retrain_limit_o <= RetrainBits'(DefaultRetrainLimit);
@@ -110,6 +121,7 @@ module ring_register_file import quadring_pkg::*; (
       abort_o            <= command.flush;
       retry_o            <= command.retry;
       restart_o          <= write && offset == RegFrameWords && !locked;
+      cancel_valid_o     <= cancel_valid_o ? !cancel_ready_i : write && offset == RegFrameAbort;
       was_down_q         <= status_i.link_down;
       interrupt_status_q <= interrupt_status_q | events;
       causes_q           <= causes_q | new_cause;
@@ -120,6 +132,8 @@ module ring_register_file import quadring_pkg::*; (
           end
           RegRingInterruptEnable: interrupt_enable_q <= data[$bits(events)-1:0];
           RegFrameWords:          if (!locked) frame_words_o <= data;
+          RegFrameCheck:          if (!locked) checks_last_o <= data[0];
+          RegRingHold:            hold_o <= data[0];
           RegFrameTimeout:        frame_timeout_o <= data;
           RegTrainTimeout:        train_timeout_o <= data;
           RegRetrainLimit:        retrain_limit_o <= data[RetrainBits-1:0];

@@ -22,8 +22,10 @@ module ring_supervisor import quadring_pkg::*; #(
   // Tensors, from the host to die 0.
   input  wire                                     tensor_tvalid_i,
   output logic                                    tensor_tready_o,
+  input  wire                                     tensor_tlast_i,
   output logic                                    load_valid_o,
   input  wire                                     load_ready_i,
+  output logic                                    padding_o,  // that beat must be zeros
   // Results, from the last die to the host.
   input  wire                                     unload_valid_i,
   output logic                                    unload_ready_o,
@@ -37,16 +39,18 @@ module ring_supervisor import quadring_pkg::*; #(
 );
 
   localparam int unsigned IndexBits = $clog2(Contexts);
-  // Events come from each die, and then from the two gates.
-  localparam int unsigned SourceInput = Dies, SourceResult = Dies + 1, Sources = Dies + 2;
+  // Events come from each die, and then from the two gates and from the host.
+  localparam int unsigned SourceInput = Dies, SourceResult = Dies + 1, SourceHost = Dies + 2;
+  localparam int unsigned Sources = Dies + 3;
 
   logic [2:0] state;
   logic [Dies-1:0] silent;
-  logic [FrameBits-1:0] next_frame, oldest_frame, loaded_frame, result_frame;
+  logic [FrameBits-1:0] next_frame, oldest_frame, loaded_frame, result_frame, cancelled_frame;
   logic [Contexts-1:0][$bits(frame_context_t)-1:0] contexts;
   logic [31:0] frame_words, frame_timeout, train_timeout;
   logic [RetrainBits-1:0] retrain_limit;
   logic host_abort, retry, restart, aborting, admitting, faulted, retrained, released, ended;
+  logic hold, checks_last, is_settled, was_short, was_long;
   ring_status_t status;
   frame_fault_t fault;
   frame_context_t oldest;
@@ -55,6 +59,7 @@ module ring_supervisor import quadring_pkg::*; #(
   assign status.link_down = state == RingStateDown;
   assign status.silent    = MaxDies'(silent);
   assign aborting         = state != RingStateRun;
+  assign admitting        = is_settled && !hold;
   assign ended            = result_tvalid_o && result_tready_i && result_tlast_o;
   assign oldest           = contexts[oldest_frame[IndexBits-1:0]];
 
@@ -108,7 +113,9 @@ module ring_supervisor import quadring_pkg::*; #(
     wire unused_report = ^report;
   end
 
-  assign source_events[SourceInput]  = {loaded_frame, DieBits'(0), FrameEventKindLoaded};
+  assign source_events[SourceInput]  = {loaded_frame, DieBits'(0),
+      was_short ? FrameEventKindShort : was_long ? FrameEventKindLong : FrameEventKindLoaded};
+  assign source_events[SourceHost]   = {cancelled_frame, DieBits'(0), FrameEventKindCancelled};
   assign source_events[SourceResult] = {result_frame, DieBits'(0), FrameEventKindDelivered};
 
   frame_event_arbiter #(.Sources(Sources), .Width($bits(frame_event_t))) arbiter (
@@ -128,15 +135,15 @@ module ring_supervisor import quadring_pkg::*; #(
   frame_input_gate input_gate (
     .clk_i, .rst_ni, .frame_words_i(frame_words), .restart_i(restart), .abort_i(aborting),
     .admit_valid_o(stream_waits), .admit_ready_i(stream_may_enter), .admit_frame_i(next_frame),
-    .in_valid_i(tensor_tvalid_i), .in_ready_o(tensor_tready_o),
-    .out_valid_o(load_valid_o), .out_ready_i(load_ready_i),
+    .in_valid_i(tensor_tvalid_i), .in_ready_o(tensor_tready_o), .in_last_i(tensor_tlast_i),
+    .checks_last_i(checks_last), .out_valid_o(load_valid_o), .out_ready_i(load_ready_i), .padding_o,
     .loaded_valid_o(source_valid[SourceInput]), .loaded_ready_i(source_ready[SourceInput]),
-    .loaded_frame_o(loaded_frame)
+    .loaded_frame_o(loaded_frame), .loaded_short_o(was_short), .loaded_long_o(was_long)
   );
 
   frame_result_gate result_gate (
     .clk_i, .rst_ni, .frame_o(result_frame), .context_i(contexts[result_frame[IndexBits-1:0]]),
-    .abort_i(aborting),
+    .abort_i(aborting), .checks_last_i(checks_last),
     .in_valid_i(unload_valid_i), .in_ready_o(unload_ready_o), .in_data_i(unload_data_i),
     .in_last_i(unload_last_i),
     .out_valid_o(result_tvalid_o), .out_ready_i(result_tready_i), .out_data_o(result_tdata_o),
@@ -150,8 +157,9 @@ module ring_supervisor import quadring_pkg::*; #(
     .retrain_limit_i(retrain_limit), .abort_i(host_abort), .retry_i(retry),
     .empty_i(status.in_flight == '0 && !camera_waits), .released_i(released),
     .exact_i(ended && !result_tuser_o),
-    .host_stalls_i((result_tvalid_o && !result_tready_i) || (oldest.loading && !tensor_tvalid_i)),
-    .state_o(state), .epoch_o(status.epoch), .admit_o(admitting),
+    .host_stalls_i((result_tvalid_o && !result_tready_i)
+                  || (oldest.loading && !tensor_tvalid_i && !padding_o)),
+    .state_o(state), .epoch_o(status.epoch), .admit_o(is_settled),
     .fault_o(fault), .faulted_o(faulted), .retrained_o(retrained), .silent_o(silent)
   );
 
@@ -160,6 +168,8 @@ module ring_supervisor import quadring_pkg::*; #(
     .response_valid_o, .response_ready_i, .response_o, .irq_o,
     .abort_o(host_abort), .retry_o(retry), .restart_o(restart), .frame_words_o(frame_words),
     .frame_timeout_o(frame_timeout), .train_timeout_o(train_timeout),
+    .hold_o(hold), .checks_last_o(checks_last), .cancel_valid_o(source_valid[SourceHost]),
+    .cancel_ready_i(source_ready[SourceHost]), .cancel_frame_o(cancelled_frame),
     .retrain_limit_o(retrain_limit), .status_i(status), .contexts_i(contexts), .fault_i(fault),
     .faulted_i(faulted), .retrained_i(retrained), .admitted_i(admit),
     .completed_i(ended && !result_tuser_o), .aborted_i(ended && result_tuser_o)

@@ -9,7 +9,8 @@ module release_proof import quadring_pkg::*; #(
 ) (
   input wire                                    clk_i,
   input wire                                    request_valid_i, tensor_tvalid_i, load_ready_i,
-  input wire                                    unload_valid_i, unload_last_i, accepts_i,
+  input wire                                    unload_valid_i, unload_last_i, tensor_tlast_i,
+  input wire                                    accepts_i,
   input wire host_request_t                     request_i,
   input wire [Dies-1:0][$bits(die_report_t)-1:0] reports_i
 );
@@ -25,7 +26,7 @@ module release_proof import quadring_pkg::*; #(
   ring_supervisor #(.Dies(Dies)) dut (
     .*, .request_ready_o(), .response_valid_o(), .response_ready_i(1'b1), .response_o(), .irq_o(),
     .command_o(), .tensor_tready_o(), .load_valid_o(), .unload_ready_o(), .unload_data_i('0),
-    .result_tready_i(accepts_i || stalled_q), .result_tdata_o()
+    .result_tready_i(accepts_i || stalled_q), .result_tdata_o(), .padding_o()
   );
 
   logic [Contexts-1:0] aborts;

@@ -17,6 +17,7 @@ from quadring.spec.registers import (
     IDENTITY,
     LOAD_POINTER,
     REGISTERS,
+    STATUS,
     LoadTarget,
 )
 from quadring.spec.ring_registers import RING_COMMAND, RING_REGISTERS, RING_STATUS
@@ -88,6 +89,14 @@ def _interleaved_load(images: list[bytes]) -> Writes:
     return Writes(pairs[np.argsort(progress, kind="stable")])
 
 
+def _load(bundle: Bundle, target: LoadTarget) -> Iterator[Writes | Expect]:
+    images = [die.memories[target] for die in bundle.dies]
+    yield _write_each("LOAD_POINTER", [LOAD_POINTER.pack(target=target)] * len(images))
+    yield _interleaved_load(images)
+    meaning = f"the {target.name} image arrived damaged"
+    yield from _expect_each("LOAD_CRC", [crc32c(image) for image in images], meaning)
+
+
 def whole_frame_queue(bundle: Bundle) -> range:
     """A sensor cannot wait, so with a camera the input queue takes a frame at a time."""
     if bundle.camera_queue is None:
@@ -106,9 +115,12 @@ def camera_writes(settings: CameraSettings) -> Writes:
 
 
 def start_sequence(
-    bundle: Bundle, camera: CameraSettings | None = None
+    bundle: Bundle, camera: CameraSettings | None = None, *, with_tlast: bool = False
 ) -> Iterator[Writes | Expect]:
-    """Aborts whatever ran before. The ring then trains by itself, and frames wait for that."""
+    """Aborts whatever ran before. The ring then trains by itself, and frames wait for that.
+
+    `with_tlast` says that the host marks each frame's last beat, so that its length is checked.
+    """
     machine, count = bundle.machine, bundle.machine.dies
     identities = [IDENTITY.pack(die=d, dies=count, version=HARDWARE_VERSION) for d in range(count)]
     yield from _expect_each("IDENTITY", identities, "not the machine that the bundle is for")
@@ -118,11 +130,7 @@ def start_sequence(
     yield _await_state(RingState.STOPPED, "the ring of dies does not stop")
 
     for target in LoadTarget:
-        images = [die.memories[target] for die in bundle.dies]
-        yield _write_each("LOAD_POINTER", [LOAD_POINTER.pack(target=target)] * count)
-        yield _interleaved_load(images)
-        meaning = f"the {target.name} image arrived damaged"
-        yield from _expect_each("LOAD_CRC", [crc32c(image) for image in images], meaning)
+        yield from _load(bundle, target)
 
     yield _write_each("DESCRIPTOR_SWAP", [1] * count)
     constants = [len(die.memories[LoadTarget.SRAM]) // WORD_BYTES for die in bundle.dies]
@@ -141,4 +149,21 @@ def start_sequence(
 
     frame_words = 0 if camera else bundle.input.words
     yield ring_writes(FRAME_WORDS=frame_words, FRAME_TIMEOUT=frame_timeout(bundle))
+    yield ring_writes(FRAME_CHECK=with_tlast, RING_HOLD=0)
     yield _write_each("CONTROL", [CONTROL.pack(run=1)] * count)
+
+
+def swap_sequence(bundle: Bundle) -> Iterator[Writes | Expect]:
+    """Gives the running dies this bundle's descriptors, so that no frame sees a mix of two sets.
+
+    The swap waits for the frames in flight, so the host must go on taking their results.
+    """
+    dies, pending = range(bundle.machine.dies), STATUS.pack(swap_pending=1)
+    yield from _load(bundle, LoadTarget.DESCRIPTOR)
+    yield ring_writes(RING_HOLD=1)
+    for die in dies:
+        yield Writes(np.array([(REGISTERS["DESCRIPTOR_SWAP"].address(die), 1)], "<u4"))
+    for die in dies:
+        meaning = f"die {die} does not swap its descriptors"
+        yield Expect(REGISTERS["STATUS"].address(die), 0, meaning, poll=True, mask=pending)
+    yield ring_writes(RING_HOLD=0)

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from quadring.errors import QuadringError
 from quadring.spec.frames import FaultCause
 
-_NO_DIE = (FaultCause.TIMEOUT, FaultCause.HOST_ABORT, FaultCause.DESCRIPTOR_SWAP)
+_NO_DIE = (
+    FaultCause.TIMEOUT,
+    FaultCause.HOST_ABORT,
+    FaultCause.DESCRIPTOR_SWAP,
+    FaultCause.INPUT_SHORT,
+    FaultCause.INPUT_LONG,
+)
 
 
 class RtlError(QuadringError):

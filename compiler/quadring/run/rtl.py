@@ -137,7 +137,7 @@ class RtlMachine:
 
     def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self._camera_drops = 0
-        for step in start_sequence(bundle, camera):
+        for step in start_sequence(bundle, camera, with_tlast=True):
             match step:
                 case Writes(pairs):
                     self._write_all(pairs.tobytes())

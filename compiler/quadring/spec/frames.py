@@ -32,6 +32,8 @@ class FaultCause(IntEnum):
     STOPPED = 16
     HOST_ABORT = 17
     DESCRIPTOR_SWAP = 18
+    INPUT_SHORT = 19
+    INPUT_LONG = 20
 
 
 class FrameState(IntEnum):
@@ -57,11 +59,17 @@ class RingState(IntEnum):
 
 
 class FrameEventKind(IntEnum):
-    """Who has finished with a frame: the tensor port, a die, or the result port."""
+    """Who has finished with a frame: the tensor port, a die, or the result port.
+
+    `SHORT` and `LONG` are `LOADED` for a frame of the wrong length. `CANCELLED` is the host's.
+    """
 
     LOADED = 0
     ISSUED = 1
     DELIVERED = 2
+    SHORT = 3
+    LONG = 4
+    CANCELLED = 5
 
 
 CAUSE_BITS = max(FaultCause).bit_length()
@@ -81,13 +89,13 @@ FRAME_CONTEXT = layout(
     Field("loading", 1, "the tensor port has more of it"),
     Field("producers", MAX_DIES, "a bit for each die that has more of its UOPs to issue"),
     Field("consumer", 1, "the host has yet to take its last result beat"),
-    Field("fault", FRAME_FAULT, "why it was aborted"),
+    Field("fault", FRAME_FAULT, "why it was aborted, alone or with the others"),
 )
 
 FRAME_EVENT = layout(
     "frame_event",
-    "A producer or the consumer has finished with a frame.",
-    Field("kind", 2, "see `FrameEventKind`"),
+    "A producer or the consumer has finished with a frame, or the host has given it up.",
+    Field("kind", 3, "see `FrameEventKind`"),
     Field("die", DIE_BITS, "`ISSUED`: the die"),
     Field("frame", FRAME_BITS, "the context's `frame`"),
 )

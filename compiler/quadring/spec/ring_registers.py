@@ -11,7 +11,7 @@ from quadring.spec.frames import (
     RingState,
 )
 from quadring.spec.layout import Field, layout
-from quadring.spec.machine import MAX_DIES
+from quadring.spec.machine import FRAME_BITS, MAX_DIES
 from quadring.spec.packet import EPOCH_BITS
 from quadring.spec.registers import DIE_STRIDE, Access, Register
 
@@ -64,6 +64,24 @@ RETRAIN_LIMIT = layout(
     Field("retrains", RETRAIN_BITS, "retrains allowed with no exact frame between them"),
 )
 
+RING_HOLD = layout(
+    "ring_hold",
+    "The `RING_HOLD` register.",
+    Field("hold", 1, "no frame is admitted, from the tensor port or from the camera"),
+)
+
+FRAME_CHECK = layout(
+    "frame_check",
+    "The `FRAME_CHECK` register.",
+    Field("tlast", 1, "TLAST ends each frame, and one that has not `FRAME_WORDS` beats is aborted"),
+)
+
+FRAME_ABORT = layout(
+    "frame_abort",
+    "The `FRAME_ABORT` register.",
+    Field("frame", FRAME_BITS, "as in `frame_context`; a frame that is not in flight is ignored"),
+)
+
 _RO, _RW, _W1C = Access.READ_ONLY, Access.READ_WRITE, Access.WRITE_ONE_TO_CLEAR
 
 RING_REGISTERS = {
@@ -104,10 +122,13 @@ RING_REGISTERS = {
         RingRegister("RETRAINS", 0x30, _RO, "trainings that followed a fault"),
         RingRegister("LAST_FAULT", 0x34, _RO, "the cause of the latest clean-up", FRAME_FAULT),
         RingRegister("CAUSES_SEEN", 0x38, _W1C, "the causes of all clean-ups", CAUSES_SEEN),
+        RingRegister("RING_HOLD", 0x3C, _RW, "keeps frames out", RING_HOLD),
         *(
             RingRegister(f"CONTEXT{index}", 0x40 + 4 * index, _RO, "a frame", FRAME_CONTEXT)
             for index in range(CONTEXTS)
         ),
+        RingRegister("FRAME_CHECK", 0x50, _RW, "how input frames end", FRAME_CHECK, locked=True),
+        RingRegister("FRAME_ABORT", 0x54, Access.WRITE_ONLY, "aborts one frame alone", FRAME_ABORT),
     )
 }
 
@@ -119,4 +140,13 @@ CONSTANTS = {
     for register in RING_REGISTERS.values()
     if register.reset
 } | {"AccessTimeout": (ACCESS_TIMEOUT, "host cycles after which an access to a die fails")}
-LAYOUTS = (RING_COMMAND, RING_STATUS, RING_INTERRUPTS, CAUSES_SEEN, RETRAIN_LIMIT)
+LAYOUTS = (
+    RING_COMMAND,
+    RING_STATUS,
+    RING_INTERRUPTS,
+    CAUSES_SEEN,
+    RETRAIN_LIMIT,
+    RING_HOLD,
+    FRAME_CHECK,
+    FRAME_ABORT,
+)

@@ -20,7 +20,8 @@ class Layout(Protocol):
 class StreamBus:
     """A valid, an optional ready, and the payload fields that go with valid.
 
-    An item is the value of the only field, or else a `Beat` of all of them.
+    An item is the value of the only field, or else a `Beat` of all of them. Where the only
+    other field is `last`, a number may be sent as the `data` of a beat that is not the last.
     """
 
     def __init__(
@@ -72,6 +73,8 @@ class StreamBus:
             (only,) = self.payload
             if only in self._layouts or not isinstance(item, Mapping):
                 item = {only: item}
+        elif self.payload.keys() == {"data", "last"} and isinstance(item, int):
+            item = {"data": item}
         if not isinstance(item, Mapping):
             raise TypeError(f"{self._name} takes a Beat of {', '.join(self.payload)}, not {item!r}")
         self._refuse_unknown(item)

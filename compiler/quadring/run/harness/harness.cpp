@@ -128,6 +128,7 @@ class Host {
     for (; limit > 0 && !ended && !starved; --limit) {
       if ((ring_.tensor_tvalid_i = !frames_.empty())) {
         std::memcpy(ring_.tensor_tdata_i.data(), &frames_.front()[fed_], QUADRING_WORD_BYTES);
+        ring_.tensor_tlast_i = fed_ + kBeatWords == frames_.front().size();
       }
       const bool exposing = !exposure_.empty();
       tick([&] {
@@ -159,6 +160,7 @@ class Host {
     for (size_t fed = 0; cycles > 0; --cycles) {
       if ((ring_.tensor_tvalid_i = fed < frame.size())) {
         std::memcpy(ring_.tensor_tdata_i.data(), &frame[fed], QUADRING_WORD_BYTES);
+        ring_.tensor_tlast_i = fed + kBeatWords == frame.size();
       }
       ring_.host_clk_i = ring_.die_clk_i = 0;
       ring_.eval();

@@ -18,6 +18,7 @@ from quadring_dv.benches._shared.link_faults import LinkFaultAgent
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
 from quadring_dv.benches._shared.tiny_network import tiny_network
+from quadring_dv.benches._shared.whole_networks import as_frame
 
 PICTURES = 11  # more than any ring holds, so that stale rows never pass for new ones
 POLL_CYCLES = 48
@@ -50,10 +51,14 @@ class CampaignEnv(RingEnv):
     def feed(self, depth: int) -> None:
         self.depth = depth
         while len(self.open) < depth:
-            words, results = self.pictures[self.sent % PICTURES]
-            self.open.append(results)
-            self.tensors.queue(words)
-            self.sent += 1
+            self.send()
+
+    def send(self, excess: int = 0) -> None:
+        """A frame with so many beats more than it should have must not come out exact."""
+        words, results = self.pictures[self.sent % PICTURES]
+        self.open.append({"the frame": "an abort"} if excess else results)
+        self.tensors.queue(as_frame((words * 2)[: len(words) + excess]))
+        self.sent += 1
 
     def collect(self, beat: Beat) -> None:
         self._frame += beat.data.to_bytes(WORD_BYTES, "little")

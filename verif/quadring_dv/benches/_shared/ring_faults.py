@@ -6,6 +6,7 @@ from typing import Any
 
 from quadring.bundle.contents import memory_bytes
 from quadring.spec.frames import FaultCause, RingState
+from quadring.spec.machine import FRAME_BITS
 from quadring.spec.memory import DESCRIPTOR_ENTRY
 from quadring.spec.packet import FlitKind
 from quadring.spec.registers import LOAD_POINTER, REGISTERS, STATUS, LoadTarget
@@ -73,6 +74,8 @@ class FaultTest(CampaignTest):
             "dead for good": (0.5, self.dead_for_good),
             "stalled host": (1, self.stalled_host),
             "host abort": (4, self.host_abort),
+            "wrong length": (2, self.wrong_length),
+            "one frame aborted": (2, self.abort_one_frame),
             "stopped die": (3, self.stopped_die),
             "bad UOP": (1.5, self.bad_uop),
             "bad descriptor": (1.5, self.bad_descriptor),
@@ -141,6 +144,17 @@ class FaultTest(CampaignTest):
     async def host_abort(self) -> None:
         self.env.excused.add(Cause.HOST_ABORT)
         await self.set_ring("RING_COMMAND", RING_COMMAND.pack(flush=1))
+
+    async def wrong_length(self) -> None:
+        most = self.network.input.words - 1
+        excess = self.rng.choice([-1, 1]) * self.rng.choice([1, self.rng.randint(1, most)])
+        self.env.excused.add(Cause.INPUT_SHORT if excess < 0 else Cause.INPUT_LONG)
+        self.env.send(excess)
+
+    async def abort_one_frame(self) -> None:
+        self.env.excused.add(Cause.HOST_ABORT)
+        newest = await self.ring("FRAMES_ADMITTED") - 1
+        await self.set_ring("FRAME_ABORT", newest % (1 << FRAME_BITS))
 
     async def set_die(self, die: int, name: str, value: int) -> None:
         await self.env.bus.write(REGISTERS[name].address(die), value)

@@ -1,6 +1,7 @@
 """What the benches of a die and of the ring share: compile a network, load it, stream frames."""
 
 import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
@@ -41,6 +42,10 @@ def small_machine(dies: int, only: str | None = None) -> Config:
         dies, 1000 // dies, uops=512, descriptors=96, oasm_words=600, sync_counters=16
     )
     return Config(only=only, **machine.parameters)
+
+
+def as_frame(words: Sequence[int]) -> list[Beat]:
+    return [Beat(data=word, last=at == len(words) - 1) for at, word in enumerate(words)]
 
 
 class NetworkEnv(Env):
@@ -100,7 +105,10 @@ class NetworkTest(BenchTest[EnvT]):
             self.env.probes.stop()
         if not self.injects_faults and self.is_tracing():
             self.env.probes = DieProbes(bundle.with_camera() if camera else bundle)
-        for step in start_sequence(bundle, camera):
+        await self.follow(start_sequence(bundle, camera, with_tlast=True))
+
+    async def follow(self, steps: Iterable[Writes | Expect]) -> None:
+        for step in steps:
             match step:
                 case Writes(pairs):
                     await self.env.bus.write_all(pairs.tolist())
@@ -126,7 +134,7 @@ class NetworkTest(BenchTest[EnvT]):
         for _ in range(count):
             stored = numbers.integers(low, high + 1, (image.height, image.width, image.channels))
             self.expect_result(stored)
-            self.env.tensors.queue(as_words(bundle.input.to_stream(stored)))
+            self.env.tensors.queue(as_frame(as_words(bundle.input.to_stream(stored))))
 
     async def total(self, register: str) -> int:
         dies = range(self.env.machine.dies)

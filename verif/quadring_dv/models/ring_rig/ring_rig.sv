@@ -22,7 +22,7 @@ module ring_rig
   output wire                       axil_arready_o, axil_rvalid_o,
   output wire [1:0]                 axil_bresp_o, axil_rresp_o,
   output wire [31:0]                axil_rdata_o,
-  input  wire                       tensor_tvalid_i, result_tready_i,
+  input  wire                       tensor_tvalid_i, tensor_tlast_i, result_tready_i,
   input  wire [WordBits-1:0]        tensor_tdata_i,
   output wire                       tensor_tready_o, result_tvalid_o, result_tlast_o,
   output wire                       result_tuser_o, irq_o,

@@ -8,6 +8,7 @@ from quadring.spec.frames import (
     FRAME_CONTEXT,
     FRAME_EVENT,
     FRAME_FAULT,
+    FaultCause,
     FrameEventKind,
     FrameState,
 )
@@ -19,6 +20,11 @@ BENCH = Bench(configs=[Config(Dies=1), Config(Dies=4)])
 FRAMES = 1 << FRAME_BITS
 Party = tuple[FrameEventKind, int]
 LOADER, CONSUMER = (FrameEventKind.LOADED, 0), (FrameEventKind.DELIVERED, 0)
+OWN_CAUSES = {
+    FrameEventKind.SHORT: FaultCause.INPUT_SHORT,
+    FrameEventKind.LONG: FaultCause.INPUT_LONG,
+    FrameEventKind.CANCELLED: FaultCause.HOST_ABORT,
+}
 
 
 @dataclass
@@ -26,6 +32,7 @@ class Frame:
     number: int
     parties: set[Party] = field(default_factory=set)  # who is still to finish
     fault: int | None = None
+    own_cause: int = 0  # if it was aborted alone
     cleaned: bool = False
 
     @property
@@ -49,14 +56,18 @@ class Frame:
             loading=LOADER in self.parties,
             producers=self.producers,
             consumer=CONSUMER in self.parties,
-            fault=self.fault or 0,
+            fault=self.own_cause if self.fault is None else self.fault,
         )
 
 
 class ManagerEnv(Env):
     def build_phase(self) -> None:
         self.cover = Covergroup(
-            "frame", self, in_flight=range(CONTEXTS + 1), aborted_in=list(FrameState)[1:]
+            "frame",
+            self,
+            in_flight=range(CONTEXTS + 1),
+            aborted_in=list(FrameState)[1:],
+            own_cause=list(OWN_CAUSES.values()),
         )
         self.clock.each_cycle(self.follow)
 
@@ -93,7 +104,10 @@ class ManagerEnv(Env):
             self.cover.sample(aborted_in=frame.state)
         if pins.event_valid_i and event["frame"] == frame.number:
             die = event["die"] if event["kind"] == FrameEventKind.ISSUED else 0
-            frame.parties -= {(event["kind"], die)}
+            ends_input = event["kind"] in (FrameEventKind.SHORT, FrameEventKind.LONG)
+            frame.parties -= {LOADER if ends_input else (event["kind"], die)}
+            frame.own_cause = frame.own_cause or OWN_CAUSES.get(event["kind"], 0)
+            self.cover.sample(own_cause=frame.own_cause)
         if frame.fault is not None and pins.cleaned_i:
             frame.cleaned = True
             frame.parties &= {CONSUMER}
@@ -109,13 +123,15 @@ class RandomLives(BenchTest[ManagerEnv]):
         for admit_rate, abort_rate in (0.9, 0), (0.1, 0.02), (0.5, 0.03), (0.9, 0.2):
             for _ in range(600):
                 due = [(f.number, *party) for f in self.env.frames for party in sorted(f.parties)]
-                stray = rng.randrange(FRAMES), rng.randrange(4), rng.randrange(MAX_DIES)
+                number = rng.choice([rng.randrange(FRAMES), (self.env.next - 1) % FRAMES])
+                stray = number, rng.randrange(8), rng.randrange(MAX_DIES)
                 frame, kind, die = rng.choice(due) if due and rng.random() < 0.8 else stray
                 pins.event_i = FRAME_EVENT.pack(frame=frame, kind=kind, die=die)
                 pins.event_valid_i = rng.random() < 0.7
                 pins.admit_valid_i = rng.random() < admit_rate
                 pins.admit_loaded_i = rng.random() < 0.3
                 pins.abort_i, pins.cleaned_i = rng.random() < abort_rate, rng.random() < 0.1
-                pins.fault_i = rng.getrandbits(FRAME_FAULT.width)
+                cause = rng.choice(list(FaultCause)[1:])
+                pins.fault_i = FRAME_FAULT.pack(cause=cause, die=rng.randrange(MAX_DIES))
                 await self.clock.cycles(1)
             await self.reset()

@@ -1,6 +1,6 @@
 """Each frame with a context gives one TLAST: on its last result, or on an abort record."""
 
-from quadring.spec.frames import ABORT_RECORD, FRAME_CONTEXT, FRAME_FAULT, FrameState
+from quadring.spec.frames import ABORT_RECORD, FRAME_CONTEXT, FRAME_FAULT, FaultCause, FrameState
 from quadring.spec.machine import FRAME_BITS, WORD_BITS
 from quadring_dv import (
     BenchTest,
@@ -27,14 +27,14 @@ class GateEnv(Env):
 
     def on_reset(self) -> None:
         self.number = 0
-        self.pins.context_i = self.pins.abort_i = 0
+        self.pins.context_i = self.pins.abort_i = self.pins.checks_last_i = 0
 
 
 class GateTest(BenchTest[GateEnv]):
-    def show(self, state: FrameState, ahead: int = 0, consumer: int = 1, fault: int = 0) -> None:
+    def show(self, state: FrameState, ahead: int = 0, consumer: int = 1, **more: int) -> None:
         frame = (self.env.number + ahead) % (1 << FRAME_BITS)
         junk = FRAME_CONTEXT.unpack(self.rng.getrandbits(FRAME_CONTEXT.width))
-        fields = {"state": state, "frame": frame, "consumer": consumer, "fault": fault}
+        fields = {"state": state, "frame": frame, "consumer": consumer, "fault": 0} | more
         self.pins.context_i = FRAME_CONTEXT.pack(**junk | fields)
 
     async def nothing_passes(self) -> None:
@@ -103,6 +103,33 @@ class AbortsAndResets(GateTest):
         for _ in range(70):
             length = self.rng.randint(1, 6)
             await self.frame(length, self.rng.choice([length, self.rng.randrange(length)]))
+
+
+class AbortedAlone(GateTest):
+    """The last result waits for the input's end. A frame with a cause gives a record instead."""
+
+    async def stimulus(self) -> None:
+        env, rng = self.env, self.rng
+        self.pins.checks_last_i = 1
+        for cause in [*FaultCause] * 2:
+            length = rng.randint(1, 5)
+            words, passing = random_words(rng, length, WORD_BITS), rng.randrange(length)
+            beats = [{"data": word, "last": at == length - 1} for at, word in enumerate(words)]
+            self.show(FrameState.LOAD, loading=1)
+            env.beats.expect_all(beat | {"user": 0} for beat in beats[:passing])
+            await env.source.send(beats[:passing])
+            self.show(FrameState.LOAD, loading=1, fault=cause)
+            await env.source.send(beats[passing:-1])
+            env.source.queue(beats[-1:])
+            await self.nothing_passes()
+            if cause:
+                record = ABORT_RECORD.pack(cause=cause, frame=env.number)
+                env.beats.expect({"data": record, "last": 1, "user": 1})
+            else:
+                env.beats.expect_all(beat | {"user": 0} for beat in beats[passing:])
+            self.show(FrameState.COMPUTE, loading=0, fault=cause)
+            await env.delivered.receive()
+            env.number += 1
 
 
 class FrameNumberWraps(GateTest):

@@ -9,8 +9,9 @@ import cocotb
 import numpy as np
 
 from quadring.examples import example_network, random_network
+from quadring.run.driver import Writes, swap_sequence
 from quadring.spec.frames import CONTEXTS, FaultCause
-from quadring.spec.machine import MAX_DIES
+from quadring.spec.machine import FRAME_BITS, MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
 from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS
 from quadring.spec.ring_registers import ACCESS_TIMEOUT
@@ -24,6 +25,7 @@ from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import small_machine
 
 BENCH = rig_bench(small_machine(dies=4))
+SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}
 
 CoincidentEdges = ring_tests.CoincidentEdges
 ConstrainedHost = ring_tests.ConstrainedHost
@@ -116,6 +118,48 @@ class ReloadInMidFrame(CampaignTest):
         await self.carries_on()
         await self.come_to_rest()
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+
+
+class OneFrameAborts(CampaignTest):
+    """A short frame, a long one and one that the host gives up each end alone, among exact ones."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.prepare()
+        await self.come_to_rest()
+        before, words = env.endings.copy(), self.network.input.words
+        epoch = (await self.status()).epoch
+        env.excused |= {FaultCause.INPUT_SHORT, FaultCause.INPUT_LONG, FaultCause.HOST_ABORT}
+        with env.sink.stalled():
+            given_up = env.sent + 2
+            for excess in 0, -1, 0, 0, 1 - words, 0, 1, words, 0:
+                env.send(excess)
+            await self.clock.cycles(self.frame_timeout)
+            await self.set_ring("FRAME_ABORT", given_up % (1 << FRAME_BITS))
+        await self.come_to_rest()
+        endings = {"exact": 4, "INPUT_SHORT": 2, "INPUT_LONG": 2, "HOST_ABORT": 1}
+        self.check(dict(env.endings - before), endings, "the endings")
+        self.check((await self.status()).epoch, epoch, "the epoch, which a flush would raise")
+
+
+class SlowSwap(CampaignTest):
+    """However slowly the host swaps the dies' descriptors, no frame runs on a mix of two sets."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.prepare()
+        env.feed(3)
+        swapped = set()
+        for step in swap_sequence(self.network):
+            await self.follow([step])
+            if isinstance(step, Writes):
+                swapped |= {*step.pairs[:, 0].tolist()} & SWAP_ADDRESSES
+            if 0 < len(swapped) < MAX_DIES:
+                admitted = await self.ring("FRAMES_ADMITTED")
+                await self.clock.cycles(self.frame_timeout)
+                self.check(await self.ring("FRAMES_ADMITTED"), admitted, "frames in mid-swap")
+        await self.carries_on()
+        await self.come_to_rest()
 
 
 class StoppedClock(CampaignTest):

@@ -5,8 +5,23 @@ from pyuvm import uvm_status_e
 from quadring.spec.frames import CONTEXTS, FRAME_CONTEXT, FRAME_FAULT, FaultCause, RingState
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.registers import DIE_STRIDE, HOST_REQUEST, HOST_RESPONSE, Access
-from quadring.spec.ring_registers import RING_COMMAND, RING_INTERRUPTS, RING_REGISTERS, RING_STATUS
-from quadring_dv import BOOL, BenchTest, Covergroup, Env, RegisterModel, Scoreboard, pack_lanes
+from quadring.spec.ring_registers import (
+    FRAME_ABORT,
+    RING_COMMAND,
+    RING_INTERRUPTS,
+    RING_REGISTERS,
+    RING_STATUS,
+)
+from quadring_dv import (
+    BOOL,
+    BenchTest,
+    Covergroup,
+    Env,
+    RegisterModel,
+    Scoreboard,
+    StreamSink,
+    pack_lanes,
+)
 from quadring_dv.benches._shared.host_port import HostAdapter, HostPort
 
 READABLE = [name for name, spec in RING_REGISTERS.items() if spec.access != Access.WRITE_ONLY]
@@ -24,6 +39,8 @@ class RegisterEnv(Env):
     def build_phase(self) -> None:
         self.port = HostPort("port", self)
         self.model = RegisterModel(RING_REGISTERS, self.port.sequencer, HostAdapter("adapter"))
+        self.cancels, self.cancelled = StreamSink("cancel", self), Scoreboard("cancelled", self)
+        self.cancels.observe(self.cancelled.actual)
         self.pulses = Scoreboard("pulses", self)
         self.cover = Covergroup("access", self, written=RING_REGISTERS.keys(), locked=BOOL)
         self.cover.cross("written", "locked")
@@ -73,6 +90,8 @@ class RegisterTest(BenchTest[RegisterEnv]):
         if name == "RING_COMMAND":
             command = RING_COMMAND.unpack(value)
             env.pulses.expect_all(["abort_o"] * command["flush"] + ["retry_o"] * command["retry"])
+        if name == "FRAME_ABORT":
+            env.cancelled.expect(FRAME_ABORT.unpack(value)["frame"])
         if name == "FRAME_WORDS" and not refused:
             env.pulses.expect("restart_o")
         status = await env.model.by_name[name].write(value)
@@ -84,6 +103,8 @@ class RegisterTest(BenchTest[RegisterEnv]):
         await model.check(*READABLE)
         for name in SETTINGS:
             self.check(getattr(pins, f"{name.lower()}_o"), model[name], name)
+        flags = [model["RING_HOLD"], model["FRAME_CHECK"]]
+        self.check([pins.hold_o, pins.checks_last_o], flags, "hold_o and checks_last_o")
         pending = model["RING_INTERRUPT_STATUS"] & model["RING_INTERRUPT_ENABLE"]
         self.check(pins.irq_o, pending != 0, "irq_o")
 
@@ -121,12 +142,14 @@ class AccessAndReset(RegisterTest):
 
 
 class UnknownOffsets(RegisterTest):
-    """Offsets one bit away from a register's are refused, and so is a read of `RING_COMMAND`."""
+    """Offsets one bit away from a register's are refused, and so is a read of a command."""
 
     async def stimulus(self) -> None:
         known = {spec.offset for spec in RING_REGISTERS.values()}
         near = {offset ^ 1 << bit for offset in known for bit in range(DIE_STRIDE.bit_length() - 1)}
-        accesses = [(0, RING_REGISTERS["RING_COMMAND"].offset)]
+        accesses = [
+            (0, spec.offset) for name, spec in RING_REGISTERS.items() if name not in READABLE
+        ]
         accesses += [(write, offset) for offset in sorted(near - known) for write in (0, 1)]
         requests = [HOST_REQUEST.pack(write=w, offset=at, data=0xFFFF_FFFF) for w, at in accesses]
         refusals = [HOST_RESPONSE.pack(error=1)] * len(requests)
@@ -175,6 +198,18 @@ class CountsWrap(RegisterTest):
                 self.env.model[count] = preset
             await self.raise_events(40)
             await self.mirror()
+
+
+class AbortsInARow(RegisterTest):
+    """No write to `FRAME_ABORT` is lost, however long the one before it waits."""
+
+    async def stimulus(self) -> None:
+        env, offset = self.env, RING_REGISTERS["FRAME_ABORT"].offset
+        self.full_speed()
+        env.cancels.rate = 0.2
+        frames = [self.rng.getrandbits(FRAME_ABORT.width) for _ in range(12)]
+        env.cancelled.expect_all(frames)
+        await env.port.exchange([HOST_REQUEST.pack(write=1, offset=offset, data=f) for f in frames])
 
 
 class BackToBack(RegisterTest):

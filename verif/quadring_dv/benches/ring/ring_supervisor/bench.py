@@ -26,11 +26,16 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared.host_port import HostPort
 
-from .dies import FRAME_WORDS, StandInDies, results_of
+from .dies import FRAME_WORDS, FRAMES, StandInDies, results_of
 
 BENCH = Bench(configs=[Config(Dies=1), Config(Dies=4)])
 
 TIMEOUT = 400
+
+
+def marks(beats: int) -> list[int]:
+    """TLAST is all that the supervisor sees of a beat."""
+    return [0] * (beats - 1) + [1]
 
 
 class SupervisorEnv(Env):
@@ -54,7 +59,7 @@ class SupervisorEnv(Env):
 
     def send(self, frames: int) -> None:
         self.sent += frames
-        self.tensors.queue([{}] * frames * FRAME_WORDS)
+        self.tensors.queue(marks(FRAME_WORDS) * frames)
 
     def collect(self, beat: Beat) -> None:
         number = len(self.endings)
@@ -128,10 +133,10 @@ class FifthFrameWaits(SupervisorTest):
             self.check(env.tensors.monitor.count, CONTEXTS * FRAME_WORDS, "beats taken")
             self.check((await self.reach(RingState.RUN))["in_flight"], CONTEXTS, "in flight")
         await self.frames_end([None] * 20)
-        await env.tensors.send([{}])
+        await env.tensors.send([0])
         await self.clock.cycles(2 * TIMEOUT)
         env.sent += 1
-        env.tensors.queue([{}] * (FRAME_WORDS - 1))
+        env.tensors.queue(marks(FRAME_WORDS - 1))
         await self.frames_end([None] * 21)
 
 
@@ -201,9 +206,9 @@ class TimeoutsAndLinkDown(SupervisorTest):
 
         # Half a frame is forgotten when FRAME_WORDS is written.
         env.sent += 1
-        await env.tensors.send([{}])
+        await env.tensors.send([0])
         await self.access("FRAME_WORDS", FRAME_WORDS)
-        env.dies.beats_forgotten = FRAME_WORDS - 1
+        env.dies.in_frame = False
         await self.access("RING_COMMAND", RING_COMMAND.pack(retry=1))
         await self.reach(RingState.RUN)
         env.send(2)
@@ -240,6 +245,57 @@ class WhoIsTimed(SupervisorTest):
                 await self.clock.cycles(TIMEOUT + 40)
                 self.check(await self.access("FAULTS"), faults, "time-outs")
             await self.frames_end([(FaultCause.TIMEOUT, 0)])
+
+
+class AbortedAlone(SupervisorTest):
+    """A frame of the wrong length, or one that the host gives up, ends alone and with no flush."""
+
+    async def stimulus(self) -> None:
+        env, rng = self.env, self.rng
+        await self.access("FRAME_CHECK", 1)
+        await self.start_ring()
+        causes = {-1: (FaultCause.INPUT_SHORT, 0), 0: None, 1: (FaultCause.INPUT_LONG, 0)}
+        lengths = [rng.choice([1, 2, FRAME_WORDS, FRAME_WORDS, 4, 30]) for _ in range(40)]
+        env.sent += len(lengths)
+        env.tensors.queue(mark for beats in lengths for mark in marks(beats))
+        await self.frames_end(causes[(n > FRAME_WORDS) - (n < FRAME_WORDS)] for n in lengths)
+
+        for place in range(1, CONTEXTS + 1):  # the last is not yet in flight
+            with env.sink.stalled():
+                number = env.sent + place
+                env.send(CONTEXTS + 1)
+                await self.clock.cycles(100)
+                await self.access("FRAME_ABORT", number % FRAMES)
+                await self.clock.cycles(10)
+            given_up = {place: (FaultCause.HOST_ABORT, 0)} if place < CONTEXTS else {}
+            await self.frames_end(given_up.get(n) for n in range(CONTEXTS + 1))
+        self.check(await self.access("FAULTS"), 0, "FAULTS")
+
+        # The dies, and not the host, are to blame when they do not take the padding.
+        env.sent += 1
+        await env.tensors.send([1])
+        with env.dies.loads.stalled():
+            await self.frames_end([(FaultCause.TIMEOUT, 0)])
+
+
+class Held(SupervisorTest):
+    """While the ring is held, neither the tensor port nor the camera gets a frame in."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.start_ring()
+        for from_camera in True, False:
+            await self.access("RING_HOLD", 1)
+            await self.clock.cycles(20)
+            before = env.sent
+            if from_camera:
+                env.dies.pictures = env.sent = 2
+            else:
+                env.send(2)
+            await self.clock.cycles(100)
+            self.check(await self.access("FRAMES_ADMITTED"), before, "frames admitted in a hold")
+            await self.access("RING_HOLD", 0)
+            await self.frames_end([None] * 2)
 
 
 class Recovery(SupervisorTest):

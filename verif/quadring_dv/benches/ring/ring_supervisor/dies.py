@@ -32,7 +32,8 @@ class StandInDies(uvm_component, Clocked):
 
     def __init__(self, name: str, parent: Any) -> None:
         super().__init__(name, parent)
-        self.clock, self.rng, self._tensors = parent.clock, parent.rng, parent.tensors
+        self.clock, self.rng = parent.clock, parent.rng
+        parent.tensors.observe(self._count_frames)
         self.count: int = parent.parameter("Dies")
         self.loads = StreamSink("load", self, may_retract=True)
         self.loads.observe(self._load)
@@ -44,7 +45,8 @@ class StandInDies(uvm_component, Clocked):
         self.lagging: set[int] = set()
         self.unused: set[int] = set()
         self.untrainable: set[int] = set()
-        self.pictures = self.camera_frames = self.beats_forgotten = self._stored = 0
+        self.pictures = self.camera_frames = self._stored = self._beats = self._frames_begun = 0
+        self.in_frame = False
         self._issued, self._causes = [0] * self.count, [0] * self.count
         self._commands = [deque([0] * self.rng.randint(1, 6)) for _ in range(self.count)]
         self._go = 0
@@ -60,10 +62,14 @@ class StandInDies(uvm_component, Clocked):
         self.results.queue({"data": word, "last": word == words[-1]} for word in words)
         self._stored += 1
 
+    def _count_frames(self, is_last: int) -> None:
+        self._frames_begun += not self.in_frame
+        self.in_frame = not is_last
+
     def _load(self, _: object) -> None:
-        frames, beats = divmod(self._tensors.monitor.count + self.beats_forgotten, FRAME_WORDS)
-        if self._go and not beats:
-            self._store(frames - 1)
+        self._beats += 1
+        if self._go and self._beats % FRAME_WORDS == 0:
+            self._store(self.camera_frames + self._frames_begun - 1)
 
     def _take_picture(self, command: Beat) -> None:
         room = (command.camera_limit - self.camera_frames) % FRAMES
@@ -81,7 +87,7 @@ class StandInDies(uvm_component, Clocked):
                 self._go = command.go
                 self._take_picture(command)
             if not command.go:
-                self._issued[die] = self._causes[die] = self._stored = 0
+                self._issued[die] = self._causes[die] = self._stored = self._beats = 0
                 self.results.clear()
             elif die not in self.lagging and (self.rng.random() < 0.1 or is_due):
                 self._issued[die] = self._stored
