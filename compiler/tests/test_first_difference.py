@@ -24,14 +24,14 @@ from quadring.spec.uop import Opcode, Queue
 
 # One build serves all faults. `fault.txt` says which to plant, on which die, and at which event.
 FAULTS = ("none", "compute", "link", "input", "drop", "result", "sync", "whole link")
-FAULTS += ("tail word", "tail address")
+FAULTS += ("tail word", "tail address", "link address")
 SABOTEUR = """
   int fault = 0, fault_die = 0, fault_at = 0, fault_seen = 0;
   initial begin
     automatic int file = $fopen("fault.txt", "r");
     void'($fscanf(file, "%d %d %d", fault, fault_die, fault_at));
   end
-  wire [9:0] fault_events = {{2{write_gnt[WriteTail]}},
+  wire [10:0] fault_events = {write_gnt[WriteLink], {2{write_gnt[WriteTail]}},
                              1'b0, sync_valid && sync_ready, result_valid && out_ready_i,
                              write_gnt[0], write_gnt[WriteInput], write_gnt[WriteLink],
                              write_gnt[0], 1'b0};
@@ -50,6 +50,9 @@ SABOTEUR = """
   assign write_wdata[WriteTail] = sound_wdata[WriteTail] ^ WordBits'(strikes && fault == 8) << 6;
   assign write_addr[WriteTail] = fault == 9 ? AddressBits'(Banks * BankDepth - 1)
                                             : sound_addr[WriteTail];
+  logic [AddressBits-1:0] last_link_addr;
+  always @(posedge clk_i) if (write_gnt[WriteLink]) last_link_addr <= write_addr[WriteLink];
+  assign write_addr[WriteLink] = strikes && fault == 10 ? last_link_addr : sound_addr[WriteLink];
   assign out_data_o = sound_result ^ WordBits'(strikes && fault == 5);
 endmodule"""
 EDITS = {
@@ -58,6 +61,7 @@ EDITS = {
     "_o(write_wdata[WriteInput])": "_o(sound_wdata[WriteInput])",
     "_o(write_wdata[WriteTail])": "_o(sound_wdata[WriteTail])",
     "_o(write_addr[WriteTail])": "_o(sound_addr[WriteTail])",
+    "_o(write_addr[WriteLink])": "_o(sound_addr[WriteLink])",
     "_o(write_addr[0])": "_o(sound_addr[0])",
     ".out_data_o, .out_last_o": ".out_data_o(sound_result), .out_last_o",
     ".remote_valid_i(sync_valid)": ".remote_valid_i(sync_valid && !(fault == 6 && "
@@ -158,6 +162,15 @@ def test_a_collect_is_blamed_and_not_the_merge_after_it(files, run_with, monkeyp
     found = re.search(rf"First difference: the tail, die 1, UOP (\d+) \(COLLECT.*: {what}", said)
     assert status == 1 and found and int(found[1]) in first[:2], said
     assert fault == "tail address" or int(found[2]) ^ int(found[3]) == 64
+
+
+def test_a_send_that_lands_on_an_earlier_one_is_blamed(files, run_with, monkeypatch):
+    monkeypatch.setattr(batch, "_on_model", lambda *_: repeat(batch.FrameResult(b"")))
+    sends = [band_with_word(read_bundle(files / "bundle"), 0, [Queue.SEND], n) for n in range(300)]
+    first_words = [n for n in range(1, 300) if sends[n] != sends[n - 1]]
+    lines = [run_with("link address", 1, word)[1].splitlines()[1] for word in first_words]
+    assert all(sends[word][0] in line for word, line in zip(first_words, lines, strict=True)), lines
+    assert any("it overwrote" in line for line in lines)
 
 
 def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):

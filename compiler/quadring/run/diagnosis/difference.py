@@ -209,9 +209,19 @@ class Follower:
         queue = WRITE_PORTS[sram.ports[address]]
         cycle = int(sram.cycles[address])
         is_later = cycle > self._done_cycles[write.by.frame][write.by]
-        if is_later and queue is not None and (other := self._running(write.die, queue, cycle)):
+        if queue is None:
+            other = self._arriving(write, cycle)
+        else:
+            other = self._running(write.die, queue, cycle) if is_later else None
+        if other:
             return self._blame(other, f"it overwrote {program.describe(write.by)}, {values}")
         return self._blame(write.by, f"on die {write.die}, {values}")
+
+    def _arriving(self, spoilt: Write, cycle: int) -> UopRun | None:
+        """If those rows had arrived whole, the oldest SEND that was on its way there by then."""
+        sends = [write.by for write in self._in_transit if write.die == spoilt.die]
+        issued = (send for send in sends if self._issue_cycles[send.frame].get(send, 0) <= cycle)
+        return None if spoilt.by in sends else next(issued, None)
 
     def _running(self, die: int, queue: Queue, cycle: int) -> UopRun | None:
         """The engine's oldest open UOP in that cycle."""
