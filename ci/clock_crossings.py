@@ -5,7 +5,8 @@ belong to the same clock, except:
 
 - the first stage of a `cdc_synchronizer`, if it is fed straight from a flip-flop or a constant;
 - the reset of a reset synchroniser, which is one or more of those cells behind a constant;
-- the registers with which `d2d_async_fifo` and `cdc_mailbox` read what their handshake holds still.
+- the registers with which `d2d_async_fifo` and `cdc_mailbox` read what their handshake holds still;
+- the register with which `cdc_event` reads its value, if that comes straight from flip-flops.
 
 The reset pin belongs to no clock. It and the reset synchronisers' outputs are the only nets that
 may reset a register asynchronously, so no glitch and no functional clear ever does.
@@ -31,6 +32,8 @@ SCRIPT = f"""
     setattr -set crossing "synchroniser" cdc_synchronizer*/w:metastable_q
     setattr -set crossing "second stage" cdc_synchronizer*/w:sync_o
     setattr -set crossing "reader" d2d_async_fifo*/w:read_data_o cdc_mailbox*/w:read_value_o
+    setattr -set crossing "event" cdc_event*/w:value_o
+    setattr -set event_value "1" cdc_event*/w:value_i
     setattr -set still "1" cdc_mailbox*/w:letter_q d2d_async_fifo*/t:$memwr_v2
     flatten
     opt_expr
@@ -71,6 +74,10 @@ class Netlist:
                 source = Source(_clock(cell), memory, "still" in cell["attributes"])
                 self.writers.setdefault(memory, []).append(source)
         self.inputs = {bit: Source(clock, name) for name, bit, clock in self.pins("input")}
+        values = (
+            n["bits"] for n in module["netnames"].values() if "event_value" in n["attributes"]
+        )
+        self.event_values = [b for bits in values for b in bits if self.comes_from_a_register(b)]
         self.cell_sources = cache(self._cell_sources)
 
     def pins(self, direction: str) -> Iterator[tuple[str, Bit, Bit]]:
@@ -165,6 +172,8 @@ def violations(netlist: Netlist) -> Iterator[str]:
                 if not all(map(netlist.comes_from_a_register, pins[port])):
                     yield f"{name} synchronises logic, which can glitch, and not a register"
                 continue
+            if port == "D" and "event" in marks:
+                sources = [s for s in sources if s not in netlist.sources(netlist.event_values)]
             if port == "D" and "reader" in marks:
                 sources = [source for source in sources if not source.is_held_still]
             if is_reset and {*pins["Q"]} <= reset_stages:

@@ -32,9 +32,11 @@ module quadring_die
   input  wire die_command_t         command_i,
   output die_report_t               report_o,
   output logic                      flush_o,  // what is on its way in or out must be dropped
-  // Die 0's trigger reaches every die, and each die tells die 0 when it waits for one.
+  // Die 0's trigger reaches every die. Each tells die 0 which it heard last, and when it waits.
   output trigger_t                  trigger_o,
   input  wire trigger_t             trigger_i,
+  output logic                      heard_o,
+  input  wire  [MaxDies-1:0]        heard_i,
   output logic                      armed_o,
   input  wire  [MaxDies-1:0]        armed_i,
   // Tensors in and results out.
@@ -225,6 +227,13 @@ module quadring_die
 
   assign ttl_o = stopped ? '0 : levels;
 
+  // `heard` is a cycle later than the dies' `armed`, so that it cannot overtake them.
+  logic [MaxDies-1:0] heard, heard_q;
+
+  cdc_synchronizer #(.Width(MaxDies)) u_heard (.clk_i, .rst_ni, .async_i(heard_i), .sync_o(heard));
+
+  always_ff @(posedge clk_i) heard_q <= heard;
+
   oasm_sequencer #(.OasmWords(OasmWords)) sequencer (
     .clk_i, .rst_ni(run_n), .keep_pins_i(!stopped), .start_i(ready),
     .load_valid_i(load_valid && load_target == LoadTargetOasm),
@@ -232,6 +241,7 @@ module quadring_die
     .add_valid_o(add_valid), .add_index_o(add_index), .add_amount_o(add_amount),
     .awaited_i(awaited), .engines_i(has_uops), .enable_o(enable), .gaps_o(gaps),
     .ttl_o(levels), .trigger_o, .trigger_i, .armed_o, .armed_i,
+    .heard_o, .unheard_i(heard_q != {MaxDies{trigger_o.toggle}}),
     .status_o(sequencer_status), .fault_o(sequencer_fault)
   );
 

@@ -102,7 +102,19 @@ module quadring_ring
     .result_tvalid_o, .result_tready_i, .result_tdata_o, .result_tlast_o, .result_tuser_o
   );
 
-  logic [Dies-1:0] armed;
+  logic [Dies-1:0] armed, heard;
+  logic [MaxDies-1:0] heard_by;
+
+  // Die 0 and the dies that are not there have nothing to hear.
+  for (genvar id = 0; id < MaxDies; id++) begin : gen_heard
+    if (id > 0 && id < Dies) begin : gen_slave
+      assign heard_by[id] = heard[id];
+    end else begin : gen_other
+      assign heard_by[id] = gen_die[0].trigger.toggle;
+    end
+  end
+
+  wire unused_heard = heard[0];
 
   for (genvar id = 0; id < Dies; id++) begin : gen_die
     localparam int unsigned Previous = (id + Dies - 1) % Dies;
@@ -168,6 +180,7 @@ module quadring_ring
       .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
       .command_i(die_command), .report_o(die_report), .flush_o(flush), .trace_o(trace_o[id]),
       .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
+      .heard_o(heard[id]), .heard_i(id == 0 ? heard_by : {MaxDies{trigger.toggle}}),
       .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
       .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
       .request_i(die_request),
@@ -197,7 +210,7 @@ module quadring_ring
     end else begin : gen_no_tensors
       assign in_valid = 1'b0;
       assign in_data  = '0;
-      wire unused_master_ports = ^{in_ready, trigger, flush};
+      wire unused_master_ports = ^{in_ready, trigger.code, flush};
     end
 
     if (id == Dies - 1) begin : gen_results

@@ -59,6 +59,8 @@ module oasm_csr_file
   output logic [31:0]               ttl_o,
   output trigger_t                  trigger_o,
   input  wire trigger_t             trigger_i,
+  output logic                      heard_o,
+  input  wire                       unheard_i,
   output logic                      armed_o,
   input  wire  [MaxDies-1:0]        armed_i
 );
@@ -237,20 +239,19 @@ module oasm_csr_file
     end
   end
 
-  // Wake-ups. The code is taken a cycle after its toggle, when all of its bits have settled.
+  // Wake-ups. By the time that a trigger is reported as heard, `armed_o` has allowed for it.
 
-  trigger_t trigger;
   logic [MaxDies-1:0] armed;
-  logic [TriggerCodeBits-1:0] trigger_code_d, trigger_code_q;
+  logic [TriggerCodeBits-1:0] arrived_code, trigger_code_d, trigger_code_q;
   logic [31:0] countdown_q, hold_left_q;
-  logic [1:0] toggles_q;
-  logic trigger_seen_q, woken_q;
+  logic arrives, all_armed, trigger_seen_q, woken_q;
   // `wakes_o` moves the whole core, so its wide comparisons are made a cycle ahead.
   logic expires_q, code_matches_q, has_timeout_q, overdue_q;
   logic sets_timer, sets_code, timer_wakes, on_time, triggered, cause, limited, times_out;
 
-  cdc_synchronizer #(.Width($bits(trigger_t))) trigger_wire (
-    .clk_i, .rst_ni(1'b1), .async_i(trigger_i), .sync_o(trigger)
+  cdc_event #(.Width(TriggerCodeBits)) trigger_wire (
+    .clk_i, .rst_ni, .toggle_i(trigger_i.toggle), .value_i(trigger_i.code), .heard_o,
+    .event_o(arrives), .value_o(arrived_code)
   );
   cdc_synchronizer #(.Width(MaxDies)) armed_wires (
     .clk_i, .rst_ni(1'b1), .async_i(armed_i), .sync_o(armed)
@@ -258,7 +259,7 @@ module oasm_csr_file
 
   assign sets_timer     = execute_i && csr_i == 8'(CsrTim) && loads;
   assign sets_code      = strobed && csr_i == 8'(CsrScp) && csrs_q.scp_member;
-  assign trigger_code_d = ^toggles_q ? trigger.code :
+  assign trigger_code_d = arrives ? arrived_code :
                           sets_code ? csrs_d.code[TriggerCodeBits-1:0] : trigger_code_q;
 
   assign timer_wakes = expires_q && !stopped_i && listens[WakeTimer];
@@ -266,8 +267,9 @@ module oasm_csr_file
                                      value_i[5'(WakeTimer)] : listens[WakeTimer]);
   assign on_time     = execute_i && !write_refused && holds_i && timer_due_o;
   assign triggered   = listens[WakeTrigger] && trigger_seen_q && csrs_q.match[31] && code_matches_q;
+  assign all_armed   = (csrs_q.slaves & ~armed) == 0 && !unheard_i;
   assign cause       = woken_q || timer_wakes || triggered || (listens[WakeIssued] && awaited_i) ||
-                       (listens[WakeArmed] && (csrs_q.slaves & ~armed) == 0);
+                       (listens[WakeArmed] && all_armed);
   assign limited     = has_timeout_q && (listens[WakeTrigger] || listens[WakeArmed]);
   assign times_out   = held_i && limited && overdue_q && !cause;
   assign wakes_o     = cause || times_out;
@@ -275,11 +277,10 @@ module oasm_csr_file
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      {countdown_q, hold_left_q, toggles_q, trigger_code_q} <= '0;
+      {countdown_q, hold_left_q, trigger_code_q}            <= '0;
       {trigger_seen_q, woken_q, armed_o}                    <= '0;
       {expires_q, code_matches_q, has_timeout_q, overdue_q} <= '0;
     end else begin
-      toggles_q      <= {toggles_q[0], trigger.toggle};
       trigger_code_q <= trigger_code_d;
       code_matches_q <= trigger_code_d == csrs_d.match[TriggerCodeBits-1:0];
       has_timeout_q  <= csrs_d.timeout != 0;
@@ -296,7 +297,7 @@ module oasm_csr_file
       else if (strobed && csr_i == 8'(CsrRsm)) woken_q <= masked[5'(WakeSoftware)];
       else if (timer_wakes) woken_q <= 1'b1;
 
-      if (^toggles_q || sets_code) trigger_seen_q <= 1'b1;
+      if (arrives || sets_code) trigger_seen_q <= 1'b1;
       else if (held_i && triggered) trigger_seen_q <= 1'b0;
     end
   end

@@ -33,6 +33,8 @@ module oasm_sequencer
   output logic [31:0]               ttl_o,
   output trigger_t                  trigger_o,
   input  wire trigger_t             trigger_i,    // from the master, on its clock
+  output logic                      heard_o,      // the toggle of the last that has arrived
+  input  wire                       unheard_i,    // `armed_i` may date from before the last trigger
   output logic                      armed_o,
   input  wire  [MaxDies-1:0]        armed_i,      // from each die, on its clock
   output sequencer_status_t         status_o,
@@ -230,7 +232,7 @@ module oasm_sequencer
     .held_i(state_q == Hold), .stopped_i(state_q == Stopped),
     .timer_due_o(timer_due), .wakes_o(wakes), .timing_o(timing),
     .add_valid_o, .add_index_o, .add_amount_o, .awaited_i, .engines_i, .enable_o, .gaps_o, .ttl_o,
-    .trigger_o, .trigger_i, .armed_o, .armed_i
+    .trigger_o, .trigger_i, .heard_o, .unheard_i, .armed_o, .armed_i
   );
 
   assign status_o.faults  = faults | FaultBits'(state_q == Stopped);

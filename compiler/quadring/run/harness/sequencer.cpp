@@ -23,6 +23,7 @@ int main(int, char** argv) {
 
   core.rst_ni = core.keep_pins_i = core.trigger_i = core.load_index_i = 0;
   core.start_i = core.load_valid_i = core.awaited_i = 1;
+  core.unheard_i = 0;
   core.engines_i = ENGINES;
   core.armed_i = DIES;
   for (; std::fread(&core.load_word_i, sizeof(uint32_t), 1, stdin) == 1; ++core.load_index_i) tick();

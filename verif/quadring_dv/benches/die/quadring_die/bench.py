@@ -30,6 +30,8 @@ from quadring.timing import (
     parallel,
     pin,
     play,
+    sequence,
+    sync,
     ttl_init,
     words_of,
 )
@@ -244,6 +246,22 @@ class CoincidentEdges(ring_tests.CoincidentEdges):
     """Edges composed to coincide on two dies do."""
 
     only_with = PAIR
+
+
+class SyncsInARow(RingTest[RingEnv]):
+    """A die on an eighth of die 0's clock takes each of several syncs, which follow at once."""
+
+    only_with = PAIR
+
+    def die_periods_ps(self) -> list[int]:
+        return [2500, 20_000]
+
+    async def stimulus(self) -> None:
+        syncs = sequence(sync([1], code=code) for code in (1, 1, 2, 1))
+        await self.load(self.compile(tiny_network(self.rng.getrandbits(16)), Sequences(syncs)))
+        self.queue_frames(3)
+        await self.drain()
+        self.check(await self.total("FRAMES_DONE"), 3, "FRAMES_DONE")
 
 
 class CameraToTopK(ring_tests.CameraToTopK):

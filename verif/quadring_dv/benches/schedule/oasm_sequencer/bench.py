@@ -1,9 +1,9 @@
 """Every output matches the model of the sequencer in every cycle."""
 
-from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER_CYCLES, Fault
+from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER, TRIGGER_CYCLES, Fault
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
-from quadring_dv.benches._shared.promises import throughout
+from quadring_dv.benches._shared.promises import throughout, within
 
 from .corners import ENGINES, corner_programs
 from .lockstep import LockstepTest, Surroundings
@@ -92,6 +92,20 @@ class TriggerLatency(LockstepTest):
         words = program(*AWAIT_CODE_7, "CLO - TRIG 7", "CLO H RSM 2", MARK, HALT)
         trace = await self.execute(words, 30, Surroundings(loopback=True))
         self.check(trace.marks, [len(AWAIT_CODE_7) + TRIGGER_CYCLES], "the slave's mark")
+
+
+class UnheardTrigger(LockstepTest):
+    """No slave counts as armed until the last trigger is heard, and each arrival is reported."""
+
+    async def stimulus(self) -> None:
+        pins = self.pins
+        pins.unheard_i = 1
+        await self.start_program(program("CLO H RSM 16", MARK, HALT), ENGINES)
+        await throughout(self.clock, 20, lambda: not pins.add_valid_o, "the hold lasts")
+        pins.unheard_i = 0
+        await within(self.clock, 2, lambda: pins.add_valid_o, "the hold's end")
+        pins.trigger_i = TRIGGER.pack(toggle=1)
+        await within(self.clock, 6, lambda: pins.heard_o, "heard_o")
 
 
 class KeptPins(LockstepTest):

@@ -66,7 +66,7 @@ class LockstepTest(BenchTest[SequencerEnv]):
     ) -> Trace:
         """Resets the core, whatever it is doing, and loads and runs the program."""
         around = around or Surroundings()
-        await self._start(program, around.engines)
+        await self.start_program(program, around.engines)
         pins, trace = self.pins, Trace()
         self.model = model = Sequencer(program, around.engines)
         self.expected = {"ttl_o": 0, "trigger_o": 0, "enable_o": 0, "gaps_o": 0, "armed_o": 0}
@@ -110,7 +110,7 @@ class LockstepTest(BenchTest[SequencerEnv]):
                 self.env.cover.sample(fault=fault)
         return trace
 
-    async def _start(self, program: list[int], engines: int) -> None:
+    async def start_program(self, program: list[int], engines: int) -> None:
         await load_during_reset(self, "load_word_i", program)
         pins = self.pins
         pins.engines_i = engines
