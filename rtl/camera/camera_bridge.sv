@@ -6,7 +6,7 @@
 // next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a frame.
 // While `hold_i` is high no frame is taken, and `abort_i` drops the one in hand.
 // `clear_i` forgets the frame in hand. After reset, PCLK must run for 32 cycles of the slower clock
-// before the first VSYNC.
+// before the first VSYNC. The pins' polarities may change only during a clear.
 `default_nettype none
 
 module camera_bridge
@@ -37,12 +37,21 @@ module camera_bridge
   // The sensor's side.
 
   logic pixel_rst_n, captured_valid, captured_ready, token_valid, token_ready;
+  logic vsync_low, href_low;
   dvp_token_t captured, token;
 
   cdc_synchronizer pixel_reset (.clk_i(dvp_pclk_i), .rst_ni, .async_i(1'b1), .sync_o(pixel_rst_n));
 
+  // Two independent levels. With no reset, they have arrived when the capture leaves its own.
+  cdc_synchronizer #(.Width(2)) u_polarities (
+    .clk_i(dvp_pclk_i), .rst_ni(1'b1),
+    .async_i({settings_i.control.vsync_low, settings_i.control.href_low}),
+    .sync_o({vsync_low, href_low})
+  );
+
   dvp_capture capture (
-    .clk_i(dvp_pclk_i), .rst_ni(pixel_rst_n), .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
+    .clk_i(dvp_pclk_i), .rst_ni(pixel_rst_n), .dvp_vsync_i(dvp_vsync_i != vsync_low),
+    .dvp_href_i(dvp_href_i != href_low), .dvp_data_i,
     .out_valid_o(captured_valid), .out_ready_i(captured_ready), .out_token_o(captured)
   );
 
@@ -148,13 +157,15 @@ module camera_bridge
   logic scaled_valid, scaled_ready, scaled_pad, scaled_last, lanes_valid, lanes_ready, lanes_last;
   logic pixel_valid;
   logic [23:0] levels, lanes;
+  logic [31:0] swapped;
 
+  assign swapped     = {token.data[23:16], token.data[31:24], token.data[7:0], token.data[15:8]};
   assign out_valid_o = pixel_valid && frame_rst_n;
 
   camera_scaler scaler (
     .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q), .lines_i(lines_q),
     .in_valid_i(pair_valid), .in_ready_o(pair_ready), .in_column_i(pairs_q[ColumnBits-1:0]),
-    .in_pair_i(token.data),
+    .in_pair_i(settings_q.control.swap_bytes ? swapped : token.data),
     .out_valid_o(scaled_valid), .out_ready_i(scaled_ready), .out_levels_o(levels),
     .out_pad_o(scaled_pad), .out_last_o(scaled_last)
   );

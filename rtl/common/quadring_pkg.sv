@@ -676,6 +676,9 @@ package quadring_pkg;
   } dvp_token_t;
 
   typedef struct packed {
+    logic href_low;
+    logic vsync_low;
+    logic swap_bytes;
     logic a8;
     logic format;
     logic enable;

@@ -46,6 +46,9 @@ class CameraSettings:
     window: Pair
     steps: Pair
     lanes: tuple[Lane, ...] = ()
+    swap_bytes: bool = False
+    vsync_low: bool = False
+    href_low: bool = False
 
     @classmethod
     def letterboxing(
@@ -82,6 +85,8 @@ class CameraSettings:
             "step_x": self.steps[0],
             "step_y": self.steps[1],
         }
+        for name in ("swap_bytes", "vsync_low", "href_low"):
+            fields["control"][name] = getattr(self, name)
         for name in ("sensor", "canvas", "corner", "window"):
             fields[name] = dict(zip("xy", getattr(self, name), strict=True))
         for n, lane in enumerate(self.lanes):

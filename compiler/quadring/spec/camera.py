@@ -71,6 +71,9 @@ CAMERA_CONTROL = layout(
     Field("enable", 1, "frames come from the DVP pins, and the tensor port is stalled"),
     Field("format", 1, "see `PixelFormat`"),
     Field("a8", 1, "1 applies each lane's gain and offset; 0 gives RGB888"),
+    Field("swap_bytes", 1, "each pixel's two bytes come in the other order, as in UYVY"),
+    Field("vsync_low", 1, "VSYNC is active low"),
+    Field("href_low", 1, "HREF is active low"),
 )
 
 CAMERA_STATUS = layout(

@@ -46,8 +46,8 @@ class DvpDriver(Driver):
     def drive(self) -> None:
         self.is_busy = bool(self.cycles)
         levels = self.cycles.popleft() if self.is_busy else (0, 0, 0)
-        for pin, level in zip(self.agent.pins, levels, strict=True):
-            pin.update(level)
+        for pin, level, idle in zip(self.agent.pins, levels, self.agent.idle, strict=True):
+            pin.update(level ^ idle)
         if self.is_busy and not self.cycles:
             self._sent.set()
 
@@ -66,13 +66,13 @@ class DvpMonitor(Overridable, uvm_monitor):
         self.line, self._row = bytearray(), 0
 
     def sample(self) -> None:
-        vsync, href, data = self.agent.pins
-        if href.read():
+        (vsync, href, data), idle = self.agent.pins, self.agent.idle
+        if href.read() != idle[1]:
             self.line.append(data.read())
         elif self.line:
             self.publish(Beat(row=self._row, data=bytes(self.line)))
             self.line, self._row = bytearray(), self._row + 1
-        if vsync.read():
+        if vsync.read() != idle[0]:
             self._row = 0
 
     def publish(self, line: Beat) -> None:
@@ -94,6 +94,10 @@ class DvpSensor(Agent):
         clock: The domain of the pixel clock, if it is not the environment's default.
         naming: The style of the ports' names.
 
+    Attributes:
+        vsync_low: Set it if VSYNC is active low.
+        href_low: The same for HREF.
+
     Example:
         ```python
         # In build_phase:
@@ -104,6 +108,7 @@ class DvpSensor(Agent):
     """
 
     _has_driver = True
+    vsync_low = href_low = False
 
     def __init__(
         self,
@@ -121,6 +126,11 @@ class DvpSensor(Agent):
         self.monitor = DvpMonitor("monitor", self)
         self.sequencer = Sequencer("sequencer", self)
         self.driver = DvpDriver("driver", self)
+
+    @property
+    def idle(self) -> tuple[int, int, int]:
+        """The levels of VSYNC, HREF and the data between frames."""
+        return int(self.vsync_low), int(self.href_low), 0
 
     async def send_frame(
         self, lines: Iterable[bytes], after_line: int = 8, after_vsync: int = 8, vsync: int = 3
@@ -157,9 +167,8 @@ class DvpSensor(Agent):
         if not self.is_passive:
             return ()
         levels = self.pins[:2]
-        return (
-            None if any(pin.read() for pin in levels) else [p.handle.value_change for p in levels]
-        )
+        is_idle = tuple(pin.read() for pin in levels) == self.idle[:2]
+        return [pin.handle.value_change for pin in levels] if is_idle else None
 
     def backlog(self) -> str | None:
         return f"{self.get_name()} is still sending a frame" if self.driver.cycles else None

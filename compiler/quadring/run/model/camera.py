@@ -34,6 +34,8 @@ def _blend_rows(levels: Levels, count: int, step: int) -> Levels:
 def scale(lines: np.ndarray, settings: CameraSettings) -> tuple[Levels, NDArray[np.bool_]]:
     """The canvas in the sensor's colour space, and which of its pixels are padding."""
     (left, top), (width, height) = settings.corner, settings.window
+    if settings.swap_bytes:
+        lines = lines.reshape(len(lines), -1, 2)[..., ::-1].reshape(lines.shape)
     tall = _blend_rows(unpack(lines, settings.format), height, settings.steps[1])
     picture = _blend_rows(tall.swapaxes(0, 1), width, settings.steps[0]).swapaxes(0, 1)
     levels = np.zeros((*settings.canvas[::-1], 3), np.int64)

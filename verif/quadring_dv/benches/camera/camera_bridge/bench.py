@@ -1,5 +1,8 @@
 """Each frame on the pins fills a buffer exactly, or is dropped and counted; the next is clean."""
 
+from dataclasses import replace
+from itertools import product
+
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import SensorFrame, blanking
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, STORED_LINES, DropCause
@@ -100,7 +103,9 @@ class WholeFrames(BridgeTest):
             await self.prepare(frame := random_frame(self.rng))
             sending = self.start(self.send_whole(frame))
             await self.env.pixel_clock.cycles(16)
-            self.pins.settings_i = self.rng.getrandbits(CAMERA_SETTINGS.width) | 1
+            junk = CAMERA_SETTINGS.unpack(self.rng.getrandbits(CAMERA_SETTINGS.width))
+            junk["control"] |= {"enable": 1, "vsync_low": 0, "href_low": 0}
+            self.pins.settings_i = CAMERA_SETTINGS.pack(**junk)
             await sending
 
 
@@ -169,6 +174,26 @@ class ResetAndDisable(BridgeTest):
             await self.env.sensor.send_frame(lines)
             self.check(CAMERA_STATUS.unpack(self.pins.status_o)["buffer_free"], 0, "buffer_free")
             await self.prepare(frame)
+            await self.send_whole(frame)
+
+
+class OtherSensors(BridgeTest):
+    """Either polarity of each pin, and either order of the bytes, gives the same picture."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        for swap_bytes, vsync_low, href_low in product((True, False), repeat=3):
+            lines, usual = random_frame(self.rng, (6, 4), (5, 5))
+            settings = replace(usual, swap_bytes=swap_bytes, vsync_low=vsync_low, href_low=href_low)
+            sent = lines.view("u2").byteswap().view("u1") if swap_bytes else lines
+            expected = bridge_output(lines, usual).tolist()
+            self.check(bridge_output(sent, settings).tolist(), expected, "the model's picture")
+            await self.drain()
+            self.pins.clear_i, self.pins.settings_i = 1, settings.packed
+            env.sensor.vsync_low, env.sensor.href_low = vsync_low, href_low
+            await env.pixel_clock.cycles(32)
+            self.pins.clear_i = 0
+            await self.prepare(frame := SensorFrame(sent, settings))
             await self.send_whole(frame)
 
 
