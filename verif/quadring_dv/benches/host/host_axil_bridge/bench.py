@@ -30,8 +30,13 @@ from quadring_dv import (
 from quadring_dv.benches._shared.sequences.host import AccessesAgainstStalls
 
 PATIENCE = 511
-SIZES = {"Dies": 1, "Outstanding": 2}, {"Dies": 2}, {"Dies": 4}
-BENCH = Bench(configs=[Config(Patience=PATIENCE, **sizes) for sizes in SIZES])
+BENCH = Bench(
+    configs=[
+        Config(Dies=1, Outstanding=2, Patience=PATIENCE),
+        Config(Dies=2, Patience=PATIENCE),
+        Config(Dies=4, Patience=PATIENCE),
+    ]
+)
 
 WHOLE_WORD = 0b1111
 OUTCOMES = {
