@@ -5,6 +5,7 @@ from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.registers import REGISTERS
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
+from quadring_dv.benches._shared.whole_networks import as_frame
 from quadring_dv.programs import beyond_the_compiler, random_program
 
 FRAMES = 3
@@ -25,7 +26,7 @@ class RandomPrograms(RingTest[RingEnv]):
                 if env.probes:
                     env.probes.expect(frame)
                 env.results.expect(dict(zip(names, bundle.split_results(result), strict=True)))
-                env.tensors.queue(as_words(frame))
+                env.tensors.queue(as_frame(as_words(frame)))
             await self.drain()
             # A program halts when one of its instructions gives a wrong value.
             for die in range(env.machine.dies):
