@@ -2,7 +2,7 @@
 //
 // Two cycles after a word enters, `taps_o[3 * y + x]` is the word y rows above it and x columns to
 // its left. Taps that would lie before the first row or column hold stale words. Rows must have
-// 2 to Depth words. Reset drops the word in flight.
+// 2 to Depth words. No word enters in reset.
 `default_nettype none
 
 module line_buffer_window #(

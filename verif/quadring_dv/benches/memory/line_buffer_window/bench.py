@@ -33,7 +33,7 @@ class WindowEnv(Env):
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.shown = self.in_flight[0] or self.shown
+        self.shown = self.in_flight[1] or self.in_flight[0] or self.shown
         self.in_flight = deque([None] * LATENCY)
         self.entering: dict[int, int] | None = None
         self.pins.in_valid_i = 0
@@ -71,10 +71,16 @@ class EveryWidth(BenchTest[WindowEnv]):
 
 
 class ResetUnderTraffic(BenchTest[WindowEnv]):
-    """The word in flight never reaches the taps, and the next image is whole."""
+    """A word that is offered in reset never reaches the taps, and the next image is whole."""
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic)
+        resetting = self.start(self.reset(4))
+        await self.clock.cycles(2)
+        self.pins.in_valid_i = 1
+        await self.clock.cycles(1)
+        self.pins.in_valid_i = 0
+        await resetting
 
     async def traffic(self) -> None:
         for _ in range(4):

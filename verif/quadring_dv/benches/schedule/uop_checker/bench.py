@@ -128,7 +128,8 @@ class EveryRule(BenchTest[CheckerEnv]):
                 await self.judge(opcode, home, too_many, True)
         self.pins.queue_i, self.pins.uop_i = 1, len(Opcode)
         await self.clock.cycles(2)
-        self.pins.queue_i = 0
-        self.start(self.reset())
-        await self.clock.cycles(1)
+        resetting = self.start(self.reset(4))
+        await self.clock.cycles(3)
         self.check(self.pins.bad_o, 0, "bad_o in reset")
+        self.pins.queue_i = 0
+        await resetting
