@@ -14,7 +14,7 @@ PROOFS = Path(__file__).resolve().parents[1] / "verif/formal"
 SECONDS = 900
 COVER_DEPTH = 80
 # PDR is slow to learn how wrapping counters relate, so these proofs state that as lemmas.
-INDUCTION_DEPTHS = {"credits_proof": 2, "release_proof": 18}
+INDUCTION_DEPTHS = {"credits_proof": 2, "retry_proof": 2, "release_proof": 18}
 TICKS_RULE = "clocks_as_ticks.v"
 AS_TICKS = f"memory_map; opt_dff; dffunmap; techmap -map {TICKS_RULE}"
 NATIVE_TOOLS = {

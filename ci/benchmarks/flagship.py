@@ -16,12 +16,37 @@ from quadring.run.rtl import RtlMachine
 from quadring.spec.machine import Machine
 
 FRAMES = 6
+LINK_ERRORS = "1e-6"
 BUNDLE = FOLDER / "bundle"
 
 
-def _run(name: str, images: list[Path], on: str) -> tuple[dict[str, Any], Cost]:
-    cost = timed("quadring", "run", BUNDLE, *images, "-o", FOLDER / name, "--on", on)
+def _run(name: str, images: list[Path], on: str, *more: str) -> tuple[dict[str, Any], Cost]:
+    cost = timed("quadring", "run", BUNDLE, *images, "-o", FOLDER / name, "--on", on, *more)
     return json.loads((FOLDER / name / "run.json").read_text()), cost
+
+
+def _interval(report: dict[str, Any]) -> float:
+    return float(np.diff([frame["end_cycle"] for frame in report["frames"][2:]]).mean())
+
+
+def _exact_frames(name: str, report: dict[str, Any]) -> int:
+    return sum(
+        (FOLDER / name / frame["output"]).read_bytes()
+        == (FOLDER / "model" / frame["output"]).read_bytes()
+        for frame in report["frames"]
+        if frame["output"]
+    )
+
+
+def _noisy_rows(images: list[Path], clean_interval: float) -> list[Row]:
+    report, _ = _run("noisy", images, "rtl", "--link-errors", LINK_ERRORS)
+    method = f"{FRAMES} frames with --link-errors {LINK_ERRORS}"
+    exact, growth = _exact_frames("noisy", report), 100 * (_interval(report) / clean_interval - 1)
+    return [
+        Row("Exact frames on noisy links", exact, "", method, at_least=FRAMES),
+        Row("Growth of the interval on noisy links", growth, "%", method, at_most=3),
+        Row("Retries on noisy links", report["link_retries"], "", method),
+    ]
 
 
 def _children_seconds() -> float:
@@ -54,14 +79,10 @@ def rows() -> list[Row]:
 
     (lone,), frames = report["frames"], stream["frames"]
     ends = [frame["end_cycle"] for frame in frames]
-    interval, latency = float(np.diff(ends[2:]).mean()), lone["end_cycle"] - lone["start_cycle"]
+    interval, latency = _interval(stream), lone["end_cycle"] - lone["start_cycle"]
     training = 2000  # more than the cycles between the load and the first beat
     bare = _bare_loop_seconds(images[0], latency + training)
-    exact = sum(
-        (FOLDER / "stream" / frame["output"]).read_bytes()
-        == (FOLDER / "model" / frame["output"]).read_bytes()
-        for frame in frames
-    )
+    exact = _exact_frames("stream", stream)
     overlap = max(
         sum(other["start_cycle"] <= frame["start_cycle"] < other["end_cycle"] for other in frames)
         for frame in frames
@@ -89,4 +110,5 @@ def rows() -> list[Row]:
             f"a lone frame: the loop's CPU time over {command}",
             at_least=0.8,
         ),
+        *_noisy_rows(images, interval),
     ]

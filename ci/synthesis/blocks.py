@@ -52,6 +52,7 @@ CUTS = {
     "tail_engine": Cut(),
     "camera_bridge": Cut(),
     "d2d_link": Cut(),
+    "d2d_adapter": Cut(),
 }
 
 

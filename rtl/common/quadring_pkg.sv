@@ -424,6 +424,38 @@ package quadring_pkg;
     logic [7:0] credits_owed;
   } link_status_t;
 
+  // Wires between dies
+  localparam int unsigned MaxFlight = 32;
+  localparam int unsigned ReplayFlits = 128;
+  localparam int unsigned FlitNumberBits = 8;
+  localparam int unsigned RetryCycles = 128;
+  localparam int unsigned RetryLimit = 16;
+  localparam int unsigned AckCycles = 16;
+
+  typedef struct packed {
+    logic [3:0] epoch;
+    logic [7:0] number;
+    d2d_flit_t flit;
+  } d2d_numbered_t;
+
+  typedef struct packed {
+    logic [3:0] epoch;
+    logic [7:0] credits;
+    logic [7:0] taken;
+  } d2d_ack_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [31:0] crc;
+    d2d_numbered_t word;
+  } d2d_forward_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [31:0] crc;
+    d2d_ack_t word;
+  } d2d_return_t;
+
   // Frames and faults
   localparam int unsigned Contexts = 4;
   localparam int unsigned CauseBits = 5;
@@ -869,6 +901,7 @@ package quadring_pkg;
   localparam logic [11:0] RegLinkErrors = 12'h088;
   localparam logic [11:0] RegSequencerStatus = 12'h08c;
   localparam logic [11:0] RegLinkStatus = 12'h090;
+  localparam logic [11:0] RegLinkRetries = 12'h094;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;

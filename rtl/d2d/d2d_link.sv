@@ -1,10 +1,9 @@
 // One die's place in the ring: it sends to the next die, and receives from the previous one.
 //
-// Each die's `next_*` ports join the following die's `previous_*` ports, and its clock and reset go
-// along as `previous_clk_i` and `previous_rst_ni`. Flits cross on the sender's clock, and credits
-// return as Gray counts on the receiver's. `clear_i` acts as a synchronous reset. Dies may leave
-// either in any order, but all must have been in one together before traffic resumes, and the epoch
-// changes only then. docs/link.md describes the protocol.
+// Each die's `next_*` ports reach the following die's `previous_*` ports through `d2d_adapter`.
+// Flits arrive on the sender's clock, and credits are Gray counts on any clock. `clear_i` acts as a
+// synchronous reset. Dies may leave either reset in any order, but all must have been in one
+// together before traffic resumes, and the epoch changes only then. docs/link.md has the protocol.
 `default_nettype none
 
 module d2d_link import quadring_pkg::*, d2d_pkg::*; #(

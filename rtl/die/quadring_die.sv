@@ -52,17 +52,12 @@ module quadring_die
   input  wire                       dvp_vsync_i,
   input  wire                       dvp_href_i,
   input  wire  [7:0]                dvp_data_i,
-  // The ring: see `d2d_link`.
-  output logic                      next_valid_o,
-  input  wire                       next_ready_i,
-  output d2d_flit_t                 next_flit_o,
-  input  wire  [Vcs*CreditBits-1:0] next_credits_i,
+  // The ring: see `d2d_adapter`.
+  output d2d_forward_t              next_forward_o,
+  input  wire d2d_return_t          next_return_i,
   input  wire                       previous_clk_i,
-  input  wire                       previous_rst_ni,
-  input  wire                       previous_valid_i,
-  output logic                      previous_ready_o,
-  input  wire d2d_flit_t            previous_flit_i,
-  output logic [Vcs*CreditBits-1:0] previous_credits_o
+  input  wire d2d_forward_t         previous_forward_i,
+  output d2d_return_t               previous_return_o
 );
 
   // SRAM ports, in falling priority. The compute engine has read ports 0 to 5 and write port 0.
@@ -74,7 +69,7 @@ module quadring_die
 
   logic run, run_n, stopped, quiescent, aborted, swap, swap_pending;
   logic scheduler_ready, descriptors_ready, compute_ready, ready;
-  logic load_valid, link_error, deadline_miss, sequencer_fault;
+  logic load_valid, link_error, link_retry, link_dead, deadline_miss, sequencer_fault;
   logic bad_uop, bad_band, bad_descriptor, stray_read;
   logic [WriteHost-1:0] write_refused;
   logic [CauseBits-1:0] link_cause;
@@ -106,7 +101,8 @@ module quadring_die
     .clk_i, .rst_ni, .command_i, .report_o, .run_i(run), .wants_swap_i(swap_pending),
     .ready_i(sequencer_status.started && (Dies == 1 || link_status.trained)),
     .engines_rst_no(run_n), .flush_o, .stopped_o(stopped), .aborted_o(aborted),
-    .link_error_i(link_error), .link_cause_i(link_cause), .bad_uop_i(bad_uop || bad_band),
+    .link_error_i(link_error || link_dead),
+    .link_cause_i(link_dead ? FaultCauseLinkDown : link_cause), .bad_uop_i(bad_uop || bad_band),
     .bad_descriptor_i(bad_descriptor), .bad_address_i(stray_read || |write_refused),
     .has_uops_i(has_uops), .head_frames_i(head_frame),
     .camera_take_i(camera_taken), .camera_hold_o(camera_hold)
@@ -124,7 +120,7 @@ module quadring_die
     .load_valid_o(load_valid), .load_target_o(load_target),
     .load_entry_o(load_entry), .load_data_o(load_data),
     .frame_done_i(out_valid_o && out_ready_i && out_last_o),
-    .link_error_i(link_error), .link_status_i(link_status),
+    .link_error_i(link_error), .link_retry_i(link_retry), .link_status_i(link_status),
     .deadline_miss_i(deadline_miss), .sequencer_fault_i(sequencer_fault),
     .sequencer_status_i(sequencer_status),
     .camera_o(camera_settings), .camera_status_i(camera_status),
@@ -376,6 +372,9 @@ module quadring_die
   logic commit_valid, commit_ready, commit_done, word_valid, word_ready;
   dma_job_t commit;
   logic [WordBits-1:0] commit_word;
+  logic sent_valid, sent_ready, previous_rst_n, arrived_valid, arrived_ready;
+  d2d_flit_t sent_flit, arrived_flit;
+  logic [Vcs*CreditBits-1:0] next_credits, own_credits;
 
   d2d_link #(.Dies(Dies > 1 ? Dies : 2)) link (
     .clk_i, .rst_ni, .clear_i(flush_o), .die_id_i, .epoch_i(report_o.epoch), .train_i(Dies > 1),
@@ -391,9 +390,20 @@ module quadring_die
     .write_valid_o(word_valid), .write_ready_i(word_ready), .write_data_o(commit_word),
     .write_done_i(commit_done),
     .sync_valid_o(sync_valid), .sync_ready_i(sync_ready), .sync_update_o(sync_update),
-    .next_valid_o, .next_ready_i, .next_flit_o, .next_credits_i,
-    .previous_clk_i, .previous_rst_ni,
-    .previous_valid_i, .previous_ready_o, .previous_flit_i, .previous_credits_o
+    .next_valid_o(sent_valid), .next_ready_i(sent_ready), .next_flit_o(sent_flit),
+    .next_credits_i(next_credits), .previous_clk_i, .previous_rst_ni(previous_rst_n),
+    .previous_valid_i(arrived_valid), .previous_ready_o(arrived_ready),
+    .previous_flit_i(arrived_flit), .previous_credits_o(own_credits)
+  );
+
+  d2d_adapter adapter (
+    .clk_i, .rst_ni, .clear_i(flush_o), .epoch_i(report_o.epoch),
+    .retried_o(link_retry), .dead_o(link_dead),
+    .out_valid_i(sent_valid), .out_ready_o(sent_ready), .out_flit_i(sent_flit),
+    .out_credits_o(next_credits), .in_rst_no(previous_rst_n),
+    .in_valid_o(arrived_valid), .in_ready_i(arrived_ready), .in_flit_o(arrived_flit),
+    .in_credits_i(own_credits),
+    .next_forward_o, .next_return_i, .previous_clk_i, .previous_forward_i, .previous_return_o
   );
 
   tensor_sram_dma_writer link_writer (

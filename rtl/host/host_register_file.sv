@@ -35,6 +35,7 @@ module host_register_file import quadring_pkg::*; #(
   output logic [LoadBits-1:0]       load_data_o,
   input  wire                       frame_done_i,
   input  wire                       link_error_i,
+  input  wire                       link_retry_i,
   input  wire link_status_t         link_status_i,
   input  wire                       deadline_miss_i,
   input  wire                       sequencer_fault_i,
@@ -55,7 +56,7 @@ module host_register_file import quadring_pkg::*; #(
   die_interrupts_t events, interrupt_status_q, interrupt_enable_q, interrupt_data;
   load_pointer_t   load_pointer;
   logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
-  logic [31:0]     camera_taken_q, camera_dropped_q;
+  logic [31:0]     link_retries_q, camera_taken_q, camera_dropped_q;
   logic [1:0]      profile_wait_q;
   logic            loader_busy, load_in_range, may_load, access, write;
 
@@ -102,6 +103,7 @@ module host_register_file import quadring_pkg::*; #(
       RegFramesDone:      response.data = frames_done_q;
       RegDeadlineMisses:  response.data = deadline_misses_q;
       RegLinkErrors:      response.data = link_errors_q;
+      RegLinkRetries:     response.data = link_retries_q;
       RegSequencerStatus: response.data = 32'(sequencer_status_i);
       RegLinkStatus:      response.data = 32'(link_status_i);
       RegProfileTag:      response.data = 32'(profile_tag_o);
@@ -221,12 +223,14 @@ module host_register_file import quadring_pkg::*; #(
       frames_done_q     <= '0;
       deadline_misses_q <= '0;
       link_errors_q     <= '0;
+      link_retries_q    <= '0;
       camera_taken_q    <= '0;
       camera_dropped_q  <= '0;
     end else begin
       frames_done_q     <= run_o ? frames_done_q + 32'(frame_done_i) : '0;
       deadline_misses_q <= run_o ? deadline_misses_q + 32'(deadline_miss_i) : '0;
       link_errors_q     <= run_o ? link_errors_q + 32'(link_error_i) : '0;
+      link_retries_q    <= run_o ? link_retries_q + 32'(link_retry_i) : '0;
       camera_taken_q    <= run_o ? camera_taken_q + 32'(camera_take_i) : '0;
       camera_dropped_q  <= run_o ? camera_dropped_q + 32'(camera_drop_i) : '0;
     end

@@ -129,9 +129,8 @@ module quadring_ring
     host_response_t die_response;
     logic in_valid, in_ready, out_valid, out_ready, out_last;
     logic [WordBits-1:0] in_data, out_data;
-    logic sent_valid, sent_ready, flit_valid, flit_ready;
-    d2d_flit_t sent_flit, flit;
-    logic [Vcs*CreditBits-1:0] credits, returned_credits;
+    d2d_forward_t sent, arrived;
+    d2d_return_t answered, returned;
 
     assign clk = die_clk_i[id];
 
@@ -167,10 +166,8 @@ module quadring_ring
     );
 
     d2d_channel #(.Source(id)) channel (
-      .near_clk_i(clk), .near_valid_i(sent_valid), .near_ready_o(sent_ready),
-      .near_flit_i(sent_flit), .near_credits_o(returned_credits),
-      .far_valid_o(flit_valid), .far_ready_i(gen_die[Next].flit_ready), .far_flit_o(flit),
-      .far_credits_i(gen_die[Next].credits)
+      .near_clk_i(clk), .near_forward_i(sent), .near_return_o(returned),
+      .far_forward_o(arrived), .far_return_i(gen_die[Next].answered)
     );
 
     quadring_die #(
@@ -191,11 +188,8 @@ module quadring_ring
       .out_last_o(out_last),
       .dvp_pclk_i(id == 0 ? dvp_pclk_i : 1'b0), .dvp_vsync_i(id == 0 ? dvp_vsync_i : 1'b0),
       .dvp_href_i(id == 0 ? dvp_href_i : 1'b0), .dvp_data_i(id == 0 ? dvp_data_i : 8'd0),
-      .next_valid_o(sent_valid), .next_flit_o(sent_flit),
-      .next_ready_i(sent_ready), .next_credits_i(returned_credits),
-      .previous_clk_i(gen_die[Previous].clk), .previous_rst_ni(gen_die[Previous].rst_n),
-      .previous_valid_i(gen_die[Previous].flit_valid), .previous_flit_i(gen_die[Previous].flit),
-      .previous_ready_o(flit_ready), .previous_credits_o(credits)
+      .next_forward_o(sent), .next_return_i(returned), .previous_clk_i(gen_die[Previous].clk),
+      .previous_forward_i(gen_die[Previous].arrived), .previous_return_o(answered)
     );
 
     // A clean-up also empties the stream FIFOs, so that no part of a frame survives it.

@@ -84,6 +84,7 @@ class CompiledModel:
         keep_outputs: bool = True,
         waves: AnyPath | None = None,
         wave_cycles: range | None = None,
+        link_errors: float = 0.0,
         progress: bool = False,
     ) -> Run:
         """Streams the inputs through as consecutive frames.
@@ -102,6 +103,7 @@ class CompiledModel:
             keep_outputs: With False, outputs go only to `save_to`, and memory does not grow.
             waves: On the RTL, an FST file to record to.
             wave_cycles: The cycles to record, if not all.
+            link_errors: On the RTL, the chance that each bit on a link between dies flips.
             progress: Shows progress on standard error, if that is a terminal.
 
         Example:
@@ -135,6 +137,7 @@ class CompiledModel:
                 on_frame=on_frame,
                 keep_outputs=keep_outputs,
                 waves=recording,
+                link_errors=link_errors,
             )
             if folder:
                 folder.commit(run.report, run.profile)

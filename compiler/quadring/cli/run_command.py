@@ -53,6 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--waves", type=Path, metavar="FILE.fst", help="record the RTL's signals")
     add("--wave-cycles", type=_cycles, metavar="FIRST:STOP", help="record only these cycles")
+    add(
+        "--link-errors",
+        type=float,
+        default=0.0,
+        metavar="RATE",
+        help="on the RTL, flip each bit on the links between dies with this chance, such as 1e-6",
+    )
 
 
 def refuse_aborted(run: Run) -> None:
@@ -89,6 +96,8 @@ def _replay_command(options: argparse.Namespace, cycles: range) -> str:
         words += (
             ["--camera-format", options.camera_format] if options.camera_format else ["--camera"]
         )
+    if options.link_errors:
+        words += ["--link-errors", options.link_errors]
     words += ["--check", "--waves", "waves.fst", "--wave-cycles", f"{cycles.start}:{cycles.stop}"]
     rtl = os.environ.get("QUADRING_RTL")
     return (f"QUADRING_RTL={shlex.quote(rtl)} " if rtl else "") + shlex.join(map(str, words))
@@ -105,6 +114,7 @@ def execute(options: argparse.Namespace) -> None:
             keep_outputs=False,
             waves=options.waves,
             wave_cycles=options.wave_cycles,
+            link_errors=options.link_errors,
             progress=True,
         )
     except RtlMismatch as mismatch:
@@ -120,5 +130,7 @@ def execute(options: argparse.Namespace) -> None:
             cycles = "" if end is None else f", cycles {start:,} to {end:,}"
             checked = ", equal to the machine model's" if options.check else ""
             say(f"{frame.origin}: {options.folder / result_file(frame.name)}{cycles}{checked}")
+    if options.link_errors:
+        say(f"Retries on the links: {run.report['link_retries']:,}")
     say(f"Wrote {', '.join(str(options.folder / name) for name in (REPORT, *run.profile))}")
     refuse_aborted(run)

@@ -138,9 +138,10 @@ def _for_rtl(
     return frames, first.settings if isinstance(first, SensorFrame) else None
 
 
-def _traced(bundle: Bundle, batch: Batch, status: Status) -> Finding:
+def _traced(bundle: Bundle, batch: Batch, status: Status, link_errors: float) -> Finding:
     sent, camera = _for_rtl(bundle, batch)
-    return trace(bundle, sent, (_streamed(bundle, f) for f in batch.frames()), camera, status)
+    streamed = (_streamed(bundle, frame) for frame in batch.frames())
+    return trace(bundle, sent, streamed, camera, status, link_errors)
 
 
 def _on_rtl(
@@ -150,11 +151,17 @@ def _on_rtl(
     files: dict[str, str],
     status: Status,
     waves: Waves | None,
+    link_errors: float,
 ) -> Iterator[FrameResult]:
     frames, camera = _for_rtl(bundle, batch)
     build = recording_program if waves else harness_program
-    program = build(bundle.machine, lambda: status("Building the RTL (once)"))
-    with RtlMachine(program) as rtl, rtl.recording(*waves) if waves else nullcontext():
+    program = build(
+        bundle.machine, lambda: status("Building the RTL (once)"), noisy=link_errors > 0
+    )
+    with (
+        RtlMachine(program, link_errors=link_errors) as rtl,
+        rtl.recording(*waves) if waves else nullcontext(),
+    ):
         status("Loading the dies")
         rtl.start(bundle, camera)
         patience = patience_for(bundle)
@@ -174,6 +181,7 @@ def _on_rtl(
             if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):
                 report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
+        report["link_retries"] = rtl.total("LINK_RETRIES", dies)
         # The counters hold an unknown part of an aborted frame's work.
         report["layers"] = layer_profiles(bundle, rtl, len(batch.names)) if all_completed else []
         report["engines"] = engine_profiles(bundle, rtl) if all_completed else []
@@ -186,6 +194,15 @@ def _on_rtl(
             files[page.FILE] = page.profile_page(bundle.machine, bundle.report, report)
 
 
+def _check_link_errors(chance: float, on: str, dies: int) -> None:
+    if not 0 <= chance <= 1:
+        raise QuadringError(f"--link-errors is a chance from 0 to 1, such as 1e-6, not {chance}.")
+    if on != "rtl":
+        raise QuadringError("--link-errors flips bits in the RTL. Add --on rtl.")
+    if dies == 1:
+        raise QuadringError("One die has no link for --link-errors. Compile with --dies 2 or 4.")
+
+
 def run_batch(
     bundle: Bundle,
     interface: HostInterface,
@@ -196,6 +213,7 @@ def run_batch(
     on_frame: Callable[[Frame], None],
     keep_outputs: bool = True,
     waves: Waves | None = None,
+    link_errors: float = 0.0,
 ) -> Run:
     """`on_frame` gets each frame as it ends, with its outputs."""
     if on not in TARGETS:
@@ -204,6 +222,8 @@ def run_batch(
         raise QuadringError("--check compares the RTL with the machine model. Add --on rtl.")
     if waves and on != "rtl":
         raise QuadringError("--waves records the RTL. Add --on rtl.")
+    if link_errors:
+        _check_link_errors(link_errors, on, bundle.machine.dies)
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
@@ -217,10 +237,12 @@ def run_batch(
         "predicted_latency": bundle.report["predicted_latency"],
         "deadline_misses": 0,
         "sequencer_faults": [],
+        "link_errors": link_errors,
+        "link_retries": 0,
     }
     files: dict[str, str] = {}
     results = (
-        _on_rtl(bundle, batch, report, files, status, waves)
+        _on_rtl(bundle, batch, report, files, status, waves, link_errors)
         if on == "rtl"
         else _on_model(bundle, batch)
     )
@@ -235,7 +257,7 @@ def run_batch(
             if result.data != wanted:
                 headline = f"The RTL's result for {origin} differs from the machine model's."
                 raise RtlMismatch(
-                    headline, Finding(()) if waves else _traced(bundle, batch, status)
+                    headline, Finding(()) if waves else _traced(bundle, batch, status, link_errors)
                 )
             if len(result.data) != bundle.result_words * WORD_BYTES:
                 raise RtlError(f"The result for {origin} has the wrong length.")
@@ -260,7 +282,7 @@ def run_batch(
     )
     warnings = [*batch.warnings, *faults]
     if check and not waves and any(frame.status == "aborted" for frame in frames):
-        finding = _traced(bundle, batch, status)
+        finding = _traced(bundle, batch, status, link_errors)
         where = f" around cycle {finding.cycles.start:,}" if finding.cycles else ""
         warnings.append("\n".join([f"The first aborted frame went wrong{where}.", *finding.lines]))
     return Run(frames=tuple(frames), warnings=tuple(warnings), report=report, profile=files)

@@ -46,10 +46,14 @@ class _Command(IntEnum):
 
 
 class RtlMachine:
-    """A simulator process. Registers and RAMs start at random, as `seed` chooses."""
+    """A simulator process. Registers and RAMs start at random, as `seed` chooses.
 
-    def __init__(self, program: Path, seed: int = 1) -> None:
+    `link_errors` is the chance that a bit flips between dies, in a program that was built `noisy`.
+    """
+
+    def __init__(self, program: Path, seed: int = 1, link_errors: float = 0.0) -> None:
         arguments = ["+verilator+rand+reset+2", f"+verilator+seed+{seed}"]
+        arguments.append(f"+link_errors={link_errors:e}")
         self._process = subprocess.Popen(
             [str(program), *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )

@@ -41,11 +41,14 @@ def trace(
     streamed: Iterable[bytes],
     camera: CameraSettings | None,
     status: Callable[[str], None],
+    link_errors: float = 0.0,
 ) -> Finding:
     """`sent` goes to the RTL, and `streamed` is the same frames as the input stream has them."""
     follower = Follower(bundle.with_camera() if camera else bundle, streamed)
-    program = probed_program(bundle.machine, lambda: status("Building the RTL with probes (once)"))
-    with RtlMachine(program) as rtl:
+    program = probed_program(
+        bundle.machine, lambda: status("Building the RTL with probes (once)"), noisy=link_errors > 0
+    )
+    with RtlMachine(program, link_errors=link_errors) as rtl:
 
         def follow(cycle: int) -> None:
             status(f"Tracing, cycle {cycle:,}")

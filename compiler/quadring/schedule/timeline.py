@@ -13,7 +13,7 @@ from quadring.spec.uop import Queue
 
 TRANSFER_SETUP_CYCLES = 20
 SEND_CYCLES_A_WORD = 1.15
-HOP_CYCLES = 20
+HOP_CYCLES = 27
 SETTLING_FRAMES = 8
 # One band in the output stage, and two in its queue.
 OPEN_BANDS = 3

@@ -17,8 +17,9 @@ from quadring.spec.machine import (
 )
 from quadring.spec.memory import DESCRIPTOR
 from quadring.spec.oasm import TCS_WORDS
-from quadring.spec.packet import PACKET_WORDS, VC_SLOTS, VCS
+from quadring.spec.packet import FLIT, PACKET_WORDS, VC_SLOTS, VCS
 from quadring.spec.uop import STAMP, UOP_BITS
+from quadring.spec.wires import REPLAY_FLITS
 
 
 def ram_bits(machine: Machine) -> dict[str, int]:
@@ -39,6 +40,7 @@ def ram_bits(machine: Machine) -> dict[str, int]:
         "top-k heap": (MAX_KEPT + 1) * CANDIDATE.width,
         "profile": LAYER_TAGS * 64,
         "packet buffers": (2 + 2 * VCS * VC_SLOTS) * PACKET_WORDS * WORD_BITS,
+        "flits to retry and to pass on": 2 * REPLAY_FLITS * FLIT.width,
     }
 
 

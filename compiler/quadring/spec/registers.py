@@ -190,6 +190,7 @@ REGISTERS = {
         Register("LINK_ERRORS", 0x88, _RO, "packets dropped"),
         Register("SEQUENCER_STATUS", 0x8C, _RO, "the OASM program's faults", SEQUENCER_STATUS),
         Register("LINK_STATUS", 0x90, _RO, "the link's credits and slots", LINK_STATUS),
+        Register("LINK_RETRIES", 0x94, _RO, "times that flits were sent to the next die again"),
         Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),

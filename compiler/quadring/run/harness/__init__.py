@@ -14,6 +14,7 @@ from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, to
 from quadring.toolchain.waves import wave_flags
 
 _FOLDER = Path(__file__).parent
+_RING, _HARNESS = "quadring_ring", _FOLDER / "harness.cpp"
 _FLAGS = (
     *("--cc", "--exe", "--build", "-O3", "-o", "harness"),
     *("--output-split-cfuncs", "1000"),
@@ -26,50 +27,65 @@ _FLAGS = (
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
 
-def harness_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
-    """The whole ring's harness. `on_build` is called first if it has to be built."""
-    defines = {"DIES": machine.dies}
-    return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
+def harness_program(
+    machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
+) -> Path:
+    """The whole ring's harness. `on_build` is called first if it has to be built.
+
+    With `noisy`, the wires between dies flip as often as `RtlMachine`'s `link_errors` says.
+    """
+    return _ring_program(machine, on_build, noisy)
 
 
-def probed_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
+def probed_program(
+    machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
+) -> Path:
     """The same with a probe in each die, which reports its writes and its UOPs."""
-    defines, probe = {"DIES": machine.dies}, _FOLDER / "probe.sv"
-    return _program(
-        "quadring_ring", "harness.cpp", machine.parameters, defines, on_build, more=[probe]
-    )
+    return _ring_program(machine, on_build, noisy, more=[_FOLDER / "probe.sv"])
 
 
-def recording_program(machine: Machine, on_build: Callable[[], None] = lambda: None) -> Path:
+def recording_program(
+    machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
+) -> Path:
     """The same, able to record waves."""
-    defines = {"DIES": machine.dies, "WAVES": 1}
-    return _program("quadring_ring", "harness.cpp", machine.parameters, defines, on_build)
+    return _ring_program(machine, on_build, noisy, waves=True)
 
 
 def exported_program(verilog: Sequence[Path], dies: int) -> Path:
     """The same harness around an export of the ring, which has no parameters left."""
-    return _program("quadring_ring", "harness.cpp", {}, {"DIES": dies}, exported=verilog)
+    return _program(_RING, [*verilog, _HARNESS], {}, {"DIES": dies}, more_flags=_EXPORT_FLAGS)
 
 
 def sequencer_program(oasm_words: int) -> Path:
     """The harness of the sequencer alone."""
     defines = {"ENGINES": (1 << len(Queue)) - 1, "DIES": (1 << MAX_DIES) - 1}
-    return _program("oasm_sequencer", "sequencer.cpp", {"OasmWords": oasm_words}, defines)
+    sources = [*rtl_sources("oasm_sequencer"), _FOLDER / "sequencer.cpp"]
+    return _program("oasm_sequencer", sources, {"OasmWords": oasm_words}, defines)
+
+
+def _ring_program(
+    machine: Machine,
+    on_build: Callable[[], None],
+    noisy: bool,
+    more: Sequence[Path] = (),
+    waves: bool = False,
+) -> Path:
+    sources = [*rtl_sources(_RING, [_FOLDER / "noisy"] if noisy else []), *more, _HARNESS]
+    defines = {"DIES": machine.dies} | ({"WAVES": 1} if waves else {})
+    flags = wave_flags() if waves else ()
+    return _program(_RING, sources, machine.parameters, defines, on_build, flags)
 
 
 def _program(
     top: str,
-    host: str,
+    sources: list[Path],
     parameters: dict[str, int],
     defines: dict[str, int],
     on_build: Callable[[], None] = lambda: None,
-    exported: Sequence[Path] = (),
-    more: Sequence[Path] = (),
+    more_flags: Sequence[str] = (),
 ) -> Path:
     verilator = find_tool("verilator")
-    sources = [*(exported or rtl_sources(top)), *more, _FOLDER / host]
-    flags = [*_FLAGS, *(_EXPORT_FLAGS if exported else ()), "--top-module", top]
-    flags += wave_flags() if "WAVES" in defines else []
+    flags = [*_FLAGS, *more_flags, "--top-module", top]
     flags += [f"-G{name}={value}" for name, value in parameters.items()]
     flags += ["-CFLAGS", " ".join(f"-D{name}={value}" for name, value in defines.items())]
 

@@ -192,6 +192,9 @@
 #define QUADRING_LINK_STATUS_TRAINED_SHIFT 0x10u
 #define QUADRING_LINK_STATUS_TRAINED_MASK 0x10000u
 
+/* RO: times that flits were sent to the next die again */
+#define QUADRING_LINK_RETRIES 0x94u
+
 /* RW: the layer that the next two describe */
 #define QUADRING_PROFILE_TAG 0xa0u
 #define QUADRING_PROFILE_TAG_TAG_SHIFT 0x0u

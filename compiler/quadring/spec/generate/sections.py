@@ -18,6 +18,7 @@ from quadring.spec import (
     registers,
     ring_registers,
     uop,
+    wires,
 )
 from quadring.spec.layout import Layout
 
@@ -48,6 +49,7 @@ SECTIONS = (
     _section("Compute", compute),
     _section("Attention and the tail", kernels),
     _section("Packets", packet),
+    _section("Wires between dies", wires),
     _section("Frames and faults", frames),
     _section("OASM", oasm),
     _section("Camera", camera),

@@ -7,19 +7,21 @@ from pyuvm import uvm_agent, uvm_component
 
 from quadring.spec.layout import Field, layout
 from quadring.spec.packet import FLIT, VCS, FlitKind
+from quadring.spec.wires import FORWARD, NUMBERED, on_wires
 from quadring_dv import Pins, rng_for
 
 
 class LinkFault(IntEnum):
-    FLIP = 0  # one bit of one flit
-    BURST = 1  # many bits of consecutive flits
+    FLIP = 0  # one wire, as one flit passes
+    BURST = 1  # many wires, as consecutive flits pass
     DROP = 2  # a whole packet
     TRUNCATE = 3  # some flits of a packet, or all from one on
     REPEAT = 4  # a packet arrives twice
     REORDER = 5  # a packet arrives after the next
-    LOST_CREDITS = 6
-    STALL = 7  # flits wait, and none is lost
-    DEAD = 8  # no flit and no credit gets through
+    UPSET = 6  # one bit of a flit under a right CRC, as if it had flipped in the sender's RAM
+    LOST_ACKS = 7  # and with them the credits
+    DAMAGED_ACKS = 8
+    DEAD = 9  # nothing gets through, either way
 
 
 WHOLE_PACKET = (LinkFault.DROP, LinkFault.REPEAT, LinkFault.REORDER)
@@ -33,7 +35,7 @@ _ORDER = layout(
     Field("position", 2, ""),
     Field("skip", 4, ""),
     Field("length", 16, ""),
-    Field("mask", FLIT.width, ""),
+    Field("mask", FORWARD.width, ""),
 )
 
 
@@ -75,15 +77,19 @@ class LinkFaultAgent(uvm_agent):
         ]
 
     def arm(self, fault: LinkFault, target: Target, length: int | None = None) -> None:
-        """`length` counts cycles from LOST_CREDITS on, and flits before. It is random if None."""
-        rng = self.rng
+        """`length` counts cycles from LOST_ACKS on, and flits before. It is random if None."""
+        rng, wires = self.rng, FORWARD.width
         if fault == LinkFault.FLIP:
-            mask, usual = 1 << rng.randrange(FLIT.width), 1
-        elif fault < LinkFault.LOST_CREDITS:
-            mask = (rng.getrandbits(40) | 1) << rng.randrange(FLIT.width - 40)
+            mask, usual = 1 << rng.randrange(wires), 1
+        elif fault == LinkFault.UPSET:
+            bit = 1 << rng.randrange(FLIT.width)
+            mask, usual = on_wires(bit, NUMBERED.width) ^ on_wires(0, NUMBERED.width), 1
+        elif fault < LinkFault.LOST_ACKS:
+            mask = (rng.getrandbits(40) | 1) << rng.randrange(wires - 40)
             usual = rng.choice([1, 2, 3, 8] if fault == LinkFault.TRUNCATE else [2, 3, 8])
         else:
-            mask, usual = 0, rng.choice([3, 30, 150])
+            mask = sum(1 << wire for wire in rng.sample(range(wires), rng.randint(1, 12)))
+            usual = rng.choice([3, 30, 150, 400])
         self.pins.fault_order_i = _ORDER.pack(
             fault=fault,
             vc=target.vc,

@@ -24,7 +24,7 @@ PICTURES = 11  # more than any ring holds, so that stale rows never pass for new
 POLL_CYCLES = 48
 HOST_PERIOD_PS = 10_000
 # In cycles of the slowest clock: about twice what a frame and a training need.
-FRAME_CYCLES, TRAIN_CYCLES = 2500, 700
+FRAME_CYCLES, TRAIN_CYCLES = 3500, 900
 PATIENCE = 12  # frame time-outs without progress, before the ring counts as hung
 
 

@@ -18,20 +18,8 @@ from quadring_dv.benches._shared.ring_campaign import CampaignTest
 
 Cause = FaultCause
 SILENCE = {Cause.TIMEOUT, Cause.LINK_DOWN}
-LOSS = SILENCE | {Cause.SEQUENCE, Cause.FRAMING}
-DAMAGE = LOSS | {Cause.HEADER_CRC, Cause.TRAILER_CRC, Cause.PAYLOAD_CRC, Cause.NO_SLOT}
-EXTRA_PACKET = LOSS | {Cause.EPOCH, Cause.NO_SLOT}
-LINK_CAUSES = {
-    LinkFault.FLIP: DAMAGE,
-    LinkFault.BURST: DAMAGE | {Cause.EPOCH, Cause.ROUTE},  # one in 256 passes the header's CRC
-    LinkFault.DROP: LOSS,
-    LinkFault.TRUNCATE: LOSS,
-    LinkFault.REPEAT: EXTRA_PACKET,
-    LinkFault.REORDER: EXTRA_PACKET,
-    LinkFault.LOST_CREDITS: SILENCE,
-    LinkFault.STALL: set[Cause](),
-    LinkFault.DEAD: LOSS | {Cause.TRAILER_CRC},  # a gap can join one packet to the end of another
-}
+DAMAGE = SILENCE | {Cause.SEQUENCE, Cause.FRAMING, Cause.NO_SLOT}
+DAMAGE |= {Cause.HEADER_CRC, Cause.TRAILER_CRC, Cause.PAYLOAD_CRC}
 
 Uop = dict[str, Any]
 
@@ -68,9 +56,9 @@ class FaultTest(CampaignTest):
             # Each with its share of a campaign. The slow ones have less.
             **{
                 fault.name.lower().replace("_", " "): (share, partial(self.strike, fault))
-                for fault, share in zip(LinkFault, (36, 14, 7, 9, 7, 5, 3, 2, 4), strict=True)
+                for fault, share in zip(LinkFault, (26, 12, 7, 8, 6, 5, 10, 3, 6, 4), strict=True)
             },
-            "credits lost for good": (0.5, self.credits_lost_for_good),
+            "acks lost for good": (0.5, self.acks_lost_for_good),
             "dead for good": (0.5, self.dead_for_good),
             "stalled host": (1, self.stalled_host),
             "host abort": (4, self.host_abort),
@@ -102,12 +90,14 @@ class FaultTest(CampaignTest):
         # Few links carry payload, yet only damage to that can spoil a result unnoticed.
         weights = [5 if place.position == FlitKind.PAYLOAD else 1 for place in places()]
         (target,) = self.rng.choices(places(), weights)
-        self.env.excused |= LINK_CAUSES[fault]
+        # A fault on the wires that passes excuses no abort.
+        self.env.excused |= DAMAGE if fault == LinkFault.UPSET else set()
+        self.env.excused |= SILENCE if length == UNTIL_HEALED else set()
         agent.arm(fault, target, length)
         await self.wait_for(f"a flit for {fault.name} at {target}", lambda: agent.has_struck)
         self.note(fault=fault, vc=target.vc, position=target.position)
         if length is None and (where or self.rng.random() < 0.8):
-            # Otherwise the next fault would abort the frames, and hide what this one did to them.
+            # Otherwise the next fault might abort the frames, and hide what this one did to them.
             env, sent = self.env, self.env.sent
             await self.wait_for("the frames' ends", lambda: env.completed + env.aborted >= sent)
 
@@ -115,8 +105,8 @@ class FaultTest(CampaignTest):
         before = self.env.aborted
         await self.wait_for("an aborted frame", lambda: self.env.aborted > before)
 
-    async def credits_lost_for_good(self) -> None:
-        await self.strike(LinkFault.LOST_CREDITS, UNTIL_HEALED)
+    async def acks_lost_for_good(self) -> None:
+        await self.strike(LinkFault.LOST_ACKS, UNTIL_HEALED)
         await self.an_abort()
         self.env.faults.heal()
         await self.wait_for("the link's return", lambda: self.env.faults.is_over)

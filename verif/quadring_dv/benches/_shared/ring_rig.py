@@ -7,7 +7,8 @@ from cocotb.clock import Clock
 from cocotb.task import Task
 from cocotb.triggers import Timer
 
-from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource
+from quadring.spec.wires import MAX_FLIGHT
+from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource, pack_lanes
 from quadring_dv.benches._shared.die_probes import PROBES
 from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
 
@@ -34,7 +35,7 @@ EnvT = TypeVar("EnvT", bound=RingEnv)
 
 
 class RingTest(NetworkTest[EnvT]):
-    """Each die's clock drifts, and each synchroniser jitters, unless `steady`."""
+    """Clocks drift, synchronisers jitter, and the links' wires take time, unless `steady`."""
 
     steady = False
 
@@ -45,6 +46,8 @@ class RingTest(NetworkTest[EnvT]):
         super().start_of_simulation_phase()
         self.pins.jitter_i = not self.steady
         self.periods_ps = self.die_periods_ps()
+        choices = [0] if self.steady else [0, self.rng.randint(1, MAX_FLIGHT), MAX_FLIGHT]
+        self.pins.flight_i = pack_lanes(self.rng.choices(choices, k=len(self.periods_ps)), 8)
         self._clocks: dict[int, Clock] = {}
         self._drifts: dict[int, Task[None]] = {}
         for die in range(len(self.periods_ps)):
@@ -74,4 +77,5 @@ class RingTest(NetworkTest[EnvT]):
         await self.drain()
         self.check(await self.total("FRAMES_DONE"), count, "FRAMES_DONE")
         self.check(await self.total("LINK_ERRORS"), 0, "LINK_ERRORS")
+        self.check(await self.total("LINK_RETRIES"), 0, "LINK_RETRIES")
         self.check(await self.total("DEADLINE_MISSES"), 0, "DEADLINE_MISSES")

@@ -32,6 +32,7 @@ module ring_rig
   output wire [Dies-1:0][31:0]      ttl_o,
   output wire [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
   input  wire                       jitter_i, fault_heal_i,
+  input  wire [Dies-1:0][7:0]       flight_i,
   input  wire link_order_t          fault_order_i,
   input  wire [Dies-1:0]            fault_armed_i,
   output wire [Dies-1:0]            fault_struck_o, fault_busy_o,
@@ -54,13 +55,14 @@ module ring_rig
   end
 
   for (genvar id = 0; id < Dies; id++) begin : gen_link
-    assign ring.gen_die[id].channel.order = fault_order_i;
-    assign ring.gen_die[id].channel.armed = fault_armed_i[id];
-    assign ring.gen_die[id].channel.heal  = fault_heal_i;
-    assign ring.gen_die[id].channel.awake = was_reset && rst_ni;
-    assign fault_struck_o[id]             = ring.gen_die[id].channel.struck;
-    assign fault_busy_o[id]               = ring.gen_die[id].channel.busy;
-    assign fault_traffic_o[id]            = ring.gen_die[id].channel.traffic;
+    assign ring.gen_die[id].channel.flight = flight_i[id];
+    assign ring.gen_die[id].channel.order  = fault_order_i;
+    assign ring.gen_die[id].channel.armed  = fault_armed_i[id];
+    assign ring.gen_die[id].channel.heal   = fault_heal_i;
+    assign ring.gen_die[id].channel.awake  = was_reset && rst_ni;
+    assign fault_struck_o[id]              = ring.gen_die[id].channel.struck;
+    assign fault_busy_o[id]                = ring.gen_die[id].channel.busy;
+    assign fault_traffic_o[id]             = ring.gen_die[id].channel.traffic;
   end
 
 endmodule

@@ -1,13 +1,11 @@
 """Wires: each end sees what the other drives."""
 
-from quadring.spec.packet import CREDIT_BITS, FLIT, VCS
+from quadring.spec.wires import FORWARD, RETURN
 from quadring_dv import BenchTest, ClockDomain, Env
 
 WIRES = {
-    ("near_valid_i", "far_valid_o"): 1,
-    ("near_flit_i", "far_flit_o"): FLIT.width,
-    ("far_ready_i", "near_ready_o"): 1,
-    ("far_credits_i", "near_credits_o"): VCS * CREDIT_BITS,
+    ("near_forward_i", "far_forward_o"): FORWARD.width,
+    ("far_return_i", "near_return_o"): RETURN.width,
 }
 
 

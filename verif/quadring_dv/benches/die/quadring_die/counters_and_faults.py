@@ -72,12 +72,19 @@ class FaultsFreezeTheDie(FaultTest):
         env = self.env
         for die in range(env.machine.dies):
             self.start(Inside(die).check_when_frozen())
-        await self.strike(LinkFault.FLIP, position=FlitKind.PAYLOAD)
+        await self.strike(LinkFault.UPSET, position=FlitKind.PAYLOAD)
         await self.carries_on()
         self.check(await self.total("LINK_ERRORS") > 0, True, "a damaged packet is counted")
         self.check(env.endings[FaultCause.TIMEOUT.name], 0, "time-outs for a damaged packet")
         header, status = await Inside(0).next_header(), await self.status()
         self.check(header["epoch"], status.epoch, "the epoch of a packet after the clean-up")
+        await self.come_to_rest()
+        env.feed(2)
+        await self.strike(LinkFault.FLIP)
+        await self.carries_on()
+        self.check(await self.total("LINK_RETRIES") > 0, True, "a retry is counted")
+        await self.acks_lost_for_good()
+        await self.carries_on()
         for name in BAD_UOPS:
             await self.bad_uop(name)
             await self.carries_on()

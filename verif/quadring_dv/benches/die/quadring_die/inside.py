@@ -13,7 +13,7 @@ from quadring_dv import check, find_signal
 PROBES = (
     *("die.read_req", "die.read_gnt", "die.write_req", "die.write_gnt"),
     *("die.aborted", "die.quiescent", "die.payload_valid", "die.payload_ready"),
-    *("in_valid", "out_valid", "out_ready", "sent_valid", "sent_flit"),
+    *("in_valid", "out_valid", "out_ready", "die.sent_valid", "die.sent_flit"),
 )
 ENGINE_WRITERS = 0b1111
 """Every write port but the host's."""

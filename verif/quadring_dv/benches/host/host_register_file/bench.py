@@ -47,6 +47,7 @@ COUNTS = {
     "frame_done": "FRAMES_DONE",
     "deadline_miss": "DEADLINE_MISSES",
     "link_error": "LINK_ERRORS",
+    "link_retry": "LINK_RETRIES",
     "camera_take": "CAMERA_TAKEN",
     "camera_drop": "CAMERA_DROPPED",
 }
@@ -158,7 +159,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
     async def raise_events(self, cycles: int) -> None:
         env = self.env
         for last in [False] * cycles + [True]:
-            for bit, event in enumerate([*EVENTS, "camera_take"]):
+            for bit, event in enumerate([*EVENTS, "camera_take", "link_retry"]):
                 fires = not last and self.rng.random() < 0.2
                 setattr(self.pins, f"{event}_i", fires)
                 if fires and event in EVENTS:

@@ -10,14 +10,15 @@ import numpy as np
 
 from quadring.examples import example_network, random_network
 from quadring.run.driver import Writes, swap_sequence
-from quadring.spec.frames import CONTEXTS, FaultCause
+from quadring.spec.frames import CONTEXTS, FRAME_FAULT, FaultCause
 from quadring.spec.machine import FRAME_BITS, MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
 from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS
-from quadring.spec.ring_registers import ACCESS_TIMEOUT
+from quadring.spec.ring_registers import ACCESS_TIMEOUT, RING_INTERRUPTS
+from quadring.spec.wires import RETRY_LIMIT
 from quadring_dv import AxiResponse, Covergroup
 from quadring_dv.benches._shared import ring_tests
-from quadring_dv.benches._shared.link_faults import WHOLE_PACKET, LinkFault
+from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, WHOLE_PACKET, LinkFault
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench
@@ -215,18 +216,42 @@ class CoveredFaultTest(FaultTest):
 
 
 class EveryLinkFault(CoveredFaultTest):
-    """Each fault of a link, on each channel, at each place in a packet."""
+    """Each fault of a link, on each channel, at each place in a packet. Only an upset aborts."""
 
     timeout_cycles = 600_000
 
     async def stimulus(self) -> None:
         await self.prepare()
         for fault in LinkFault:
+            retries = await self.total("LINK_RETRIES")
             for vc, position in {target[1:] for target in self.env.faults.targets(fault)}:
                 self.env.feed(3)
                 await self.strike(fault, vc=vc, position=position)
             await self.carries_on()
             await self.come_to_rest()
+            if fault <= LinkFault.TRUNCATE:
+                self.check(
+                    await self.total("LINK_RETRIES") > retries, True, f"{fault.name} retries"
+                )
+
+
+class DeadLink(FaultTest):
+    """A link that stays dead is given up, and its sender named, long before a frame's time-out."""
+
+    async def stimulus(self) -> None:
+        await self.prepare()
+        await self.set_ring("FRAME_TIMEOUT", 0)
+        await self.set_ring("RING_INTERRUPT_ENABLE", RING_INTERRUPTS.pack(fault=1))
+        self.retries, link = False, self.rng.randrange(MAX_DIES)
+        await self.strike(LinkFault.DEAD, UNTIL_HEALED, link=link)
+        await self.wait_for("the fault's interrupt", lambda: self.pins.irq_o)
+        fault = FRAME_FAULT.unpack(await self.ring("LAST_FAULT"))
+        self.check(fault, {"cause": FaultCause.LINK_DOWN, "die": link}, "LAST_FAULT")
+        retries = await self.env.bus.read(REGISTERS["LINK_RETRIES"].address(link))
+        self.check(retries, RETRY_LIMIT, "LINK_RETRIES")
+        self.env.faults.heal()
+        await self.carries_on()
+        await self.come_to_rest()
 
 
 class EveryBadProgram(CoveredFaultTest):
