@@ -56,9 +56,9 @@ module camera_bridge
   );
 
   d2d_async_fifo #(.Width($bits(dvp_token_t)), .Depth(8)) crossing (
-    .write_clk_i(dvp_pclk_i), .write_rst_ni(pixel_rst_n), .write_clear_i(1'b0),
+    .write_clk_i(dvp_pclk_i), .write_rst_ni(pixel_rst_n), .clear_write_i(1'b0),
     .write_valid_i(captured_valid), .write_ready_o(captured_ready), .write_data_i(captured),
-    .read_clk_i(clk_i), .read_rst_ni(rst_ni), .read_clear_i(1'b0),
+    .read_clk_i(clk_i), .read_rst_ni(rst_ni), .clear_read_i(1'b0),
     .read_valid_o(token_valid), .read_ready_i(token_ready), .read_data_o(token)
   );
 

@@ -15,13 +15,13 @@ module d2d_async_fifo #(
 ) (
   input  wire              write_clk_i,
   input  wire              write_rst_ni,
-  input  wire              write_clear_i,
+  input  wire              clear_write_i,
   input  wire              write_valid_i,
   output logic             write_ready_o,
   input  wire  [Width-1:0] write_data_i,
   input  wire              read_clk_i,
   input  wire              read_rst_ni,
-  input  wire              read_clear_i,
+  input  wire              clear_read_i,
   output logic             read_valid_o,
   input  wire              read_ready_i,
   output logic [Width-1:0] read_data_o
@@ -41,12 +41,12 @@ module d2d_async_fifo #(
   logic writer_waits, writer_obeys, reader_waits, reader_obeys;
 
   cdc_flush_request u_from_writer (
-    .near_clk_i(write_clk_i), .near_rst_ni(write_rst_ni), .near_clear_i(write_clear_i),
+    .near_clk_i(write_clk_i), .near_rst_ni(write_rst_ni), .near_clear_i(clear_write_i),
     .near_flush_o(writer_waits), .far_clk_i(read_clk_i), .far_flush_o(reader_obeys)
   );
 
   cdc_flush_request u_from_reader (
-    .near_clk_i(read_clk_i), .near_rst_ni(read_rst_ni), .near_clear_i(read_clear_i),
+    .near_clk_i(read_clk_i), .near_rst_ni(read_rst_ni), .near_clear_i(clear_read_i),
     .near_flush_o(reader_waits), .far_clk_i(write_clk_i), .far_flush_o(writer_obeys)
   );
 

@@ -78,13 +78,13 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   d2d_async_fifo #(.Width($bits(flit)), .Depth(8)) u_crossing (
     .write_clk_i  (previous_clk_i),
     .write_rst_ni (previous_rst_ni),
-    .write_clear_i(1'b0),
+    .clear_write_i(1'b0),
     .write_valid_i(previous_valid_i),
     .write_ready_o(previous_ready_o),
     .write_data_i (previous_flit_i),
     .read_clk_i   (clk_i),
     .read_rst_ni  (rst_ni),
-    .read_clear_i (clear_i),
+    .clear_read_i (clear_i),
     .read_valid_o (flit_valid),
     .read_ready_i (1'b1),
     .read_data_o  (flit)

@@ -140,17 +140,17 @@ module quadring_ring
     );
 
     d2d_async_fifo #(.Width($bits(host_request_t)), .Depth(8)) requests (
-      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_clear_i(1'b0),
+      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .clear_write_i(1'b0),
       .write_valid_i(request_valid[id]), .write_ready_o(request_ready[id]), .write_data_i(request),
-      .read_clk_i(clk), .read_rst_ni(rst_n), .read_clear_i(1'b0),
+      .read_clk_i(clk), .read_rst_ni(rst_n), .clear_read_i(1'b0),
       .read_valid_o(die_request_valid), .read_ready_i(die_request_ready), .read_data_o(die_request)
     );
 
     d2d_async_fifo #(.Width($bits(host_response_t)), .Depth(8)) answers (
-      .write_clk_i(clk), .write_rst_ni(rst_n), .write_clear_i(1'b0),
+      .write_clk_i(clk), .write_rst_ni(rst_n), .clear_write_i(1'b0),
       .write_valid_i(die_response_valid), .write_ready_o(die_response_ready),
       .write_data_i(die_response),
-      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_clear_i(1'b0),
+      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .clear_read_i(1'b0),
       .read_valid_o(response_valid[id]),
       .read_ready_i(response_ready[id]), .read_data_o(responses[id])
     );
@@ -195,10 +195,10 @@ module quadring_ring
     // A clean-up also empties the stream FIFOs, so that no part of a frame survives it.
     if (id == 0) begin : gen_tensors
       d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
-        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_clear_i(1'b0),
+        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .clear_write_i(1'b0),
         .write_valid_i(tensor_valid), .write_ready_o(tensor_ready),
         .write_data_i(padding ? '0 : tensor_tdata_i),
-        .read_clk_i(clk), .read_rst_ni(rst_n), .read_clear_i(flush),
+        .read_clk_i(clk), .read_rst_ni(rst_n), .clear_read_i(flush),
         .read_valid_o(in_valid), .read_ready_i(in_ready), .read_data_o(in_data)
       );
     end else begin : gen_no_tensors
@@ -209,9 +209,9 @@ module quadring_ring
 
     if (id == Dies - 1) begin : gen_results
       d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
-        .write_clk_i(clk), .write_rst_ni(rst_n), .write_clear_i(flush),
+        .write_clk_i(clk), .write_rst_ni(rst_n), .clear_write_i(flush),
         .write_valid_i(out_valid), .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
-        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_clear_i(1'b0),
+        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .clear_read_i(1'b0),
         .read_valid_o(result_valid),
         .read_ready_i(result_ready), .read_data_o({result_last, result_data})
       );

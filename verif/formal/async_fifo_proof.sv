@@ -21,9 +21,9 @@ module async_fifo_proof #(
 
   d2d_async_fifo #(.Width(Width), .Depth(Depth)) dut (
     .write_clk_i, .write_rst_ni(rst_ni), .write_valid_i(write_valid_q), .write_ready_o(write_ready),
-    .write_clear_i(1'b0), .write_data_i(written_q),
+    .clear_write_i(1'b0), .write_data_i(written_q),
     .read_clk_i, .read_rst_ni(rst_ni), .read_valid_o(read_valid), .read_ready_i(read_ready_q),
-    .read_clear_i(1'b0), .read_data_o(data)
+    .clear_read_i(1'b0), .read_data_o(data)
   );
 
   assign level = written_q - read_q;

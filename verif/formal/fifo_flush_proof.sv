@@ -22,9 +22,9 @@ module fifo_flush_proof #(
   logic [2:0] writer_unaware_q, reader_unaware_q, hidden_for_q;
 
   d2d_async_fifo #(.Width(1), .Depth(Depth)) dut (
-    .write_clk_i, .write_rst_ni(rst_ni && !write_resets_i), .write_clear_i(write_clears_i),
+    .write_clk_i, .write_rst_ni(rst_ni && !write_resets_i), .clear_write_i(write_clears_i),
     .write_valid_i(offers_i), .write_ready_o(write_ready), .write_data_i(marks_i && !written_q),
-    .read_clk_i, .read_rst_ni(rst_ni && !read_resets_i), .read_clear_i(read_clears_i),
+    .read_clk_i, .read_rst_ni(rst_ni && !read_resets_i), .clear_read_i(read_clears_i),
     .read_valid_o(read_valid), .read_ready_i(accepts_i), .read_data_o(is_marked)
   );
 

@@ -90,11 +90,11 @@ class FifoTest(BenchTest[FifoEnv]):
         """It acts on its first edge, where a reset acts at once."""
         clock = getattr(self.env, f"{side}_clock")
         await clock.cycles(1)
-        setattr(self.pins, f"{side}_clear_i", 1)
+        setattr(self.pins, f"clear_{side}_i", 1)
         await clock.cycles(1)
         self.env.note_reset(side, "clear")
         await clock.cycles(cycles)
-        setattr(self.pins, f"{side}_clear_i", 0)
+        setattr(self.pins, f"clear_{side}_i", 0)
 
 
 class _Traffic(FifoTest):
