@@ -59,10 +59,7 @@ class RingState(IntEnum):
 
 
 class FrameEventKind(IntEnum):
-    """Who has finished with a frame: the tensor port, a die, or the result port.
-
-    `SHORT` and `LONG` are `LOADED` for a frame of the wrong length. `CANCELLED` is the host's.
-    """
+    """Who has finished with a frame, whether its length was wrong, or that the host gave it up."""
 
     LOADED = 0
     ISSUED = 1
