@@ -9,15 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from back_end import integer_graph, random_frames
 from PIL import Image
 
 import quadring
+from quadring.backend.build import build_bundle
 from quadring.bundle import read_bundle
 from quadring.bundle.rings import Descriptor
 from quadring.cli.main import main
-from quadring.examples import yolo_like_network
+from quadring.examples import example_network, yolo_like_network
 from quadring.run import batch
 from quadring.run.harness import probed_program
+from quadring.run.tracing import trace
+from quadring.schedule.bands import Banding
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Opcode, Queue
@@ -164,13 +168,20 @@ def test_a_collect_is_blamed_and_not_the_merge_after_it(files, run_with, monkeyp
     assert fault == "tail address" or int(found[2]) ^ int(found[3]) == 64
 
 
-def test_a_send_that_lands_on_an_earlier_one_is_blamed(files, run_with, monkeypatch):
-    monkeypatch.setattr(batch, "_on_model", lambda *_: repeat(batch.FrameResult(b"")))
-    sends = [band_with_word(read_bundle(files / "bundle"), 0, [Queue.SEND], n) for n in range(300)]
-    first_words = [n for n in range(1, 300) if sends[n] != sends[n - 1]]
-    lines = [run_with("link address", 1, word)[1].splitlines()[1] for word in first_words]
-    assert all(sends[word][0] in line for word, line in zip(first_words, lines, strict=True)), lines
-    assert any("it overwrote" in line for line in lines)
+def test_a_send_that_lands_on_an_earlier_one_is_blamed(files, run_with, tmp_path):
+    """Thin bands, so that a layer reads the rows of two SENDs at once."""
+    graph = integer_graph(example_network(0), tmp_path)
+    bundle = build_bundle(graph, read_bundle(files / "bundle").machine, Banding(32, 1, 1))
+    frames, _ = random_frames(graph, bundle, 1)
+    sends = [band_with_word(bundle, 0, [Queue.SEND], word)[0] for word in range(60)]
+    overwrites = 0
+    for word in (word for word in range(1, 60) if sends[word] != sends[word - 1]):
+        Path("fault.txt").write_text(f"{FAULTS.index('link address')} 1 {word}")
+        (line,) = trace(bundle, frames, frames, None, lambda _: None).lines
+        blamed, _, spoilt = line.partition("it overwrote")
+        assert sends[word] in blamed and (not spoilt or sends[word - 1] in spoilt)
+        overwrites += bool(spoilt)
+    assert overwrites > 0
 
 
 def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):
