@@ -37,7 +37,7 @@ class SenderEnv(Env):
         self.pins.epoch_i = self.epoch = self.rng.randrange(EPOCHS)
         self.far = FarReceiver(self.flits.actual, self.epoch)
         self.stored: list[int] = []
-        self.acked = self.acked_before = self.credits = 0
+        self.acked = self.acked_before = self.credits = self.progressed = self.in_a_row = 0
         self.sent: list[tuple[int, int]] = []
         """The cycle and the count of each flit that left."""
         self.retries: list[int] = []
@@ -53,8 +53,7 @@ class SenderEnv(Env):
         self.check(pins.flit_ready_o, held < self.window, "flit_ready_o")
         self.check(pins.credits_o, self.credits, "credits_o")
         self.cover.sample(full=held == self.window, retried=pins.retried_o)
-        self.retries += [self.clock.cycle] * pins.retried_o
-        self.deaths += [self.clock.cycle] * pins.dead_o
+        self.check_retry()
         word = pins.numbered_o if pins.numbered_valid_o else None
         if word is not None:
             self.check_word(word)
@@ -67,6 +66,19 @@ class SenderEnv(Env):
             self.credits = ack["credits"]
         self.far.credits = self.rng.getrandbits(VCS * CREDIT_BITS)
         self.answer(self.back.step(self.far.step(self.there.step(word))))
+
+    def check_retry(self) -> None:
+        """None comes early, and the link dies only of retries in a row."""
+        pins, now = self.pins, self.clock.cycle
+        if self.acked != self.acked_before:
+            self.progressed, self.in_a_row = now, 0
+        if pins.retried_o:
+            self.check(now - self.progressed >= self.patience, True, "patience before a retry")
+            self.retries.append(now)
+            self.in_a_row += 1
+        is_dead = pins.retried_o and self.in_a_row % self.parameter("Tries") == 0
+        self.check(pins.dead_o, is_dead, "dead_o")
+        self.deaths += [now] * pins.dead_o
 
     def check_word(self, word: int) -> None:
         """It is a flit that was held a cycle ago, under its own number."""
@@ -127,7 +139,7 @@ class Losses(SenderTest):
             self.queue(150)
             await self.drain()
         env.there.loss = 0.0
-        for spell in range(env.patience - 4, env.patience + 8, 1 + env.patience // 64):
+        for spell in range(env.patience - 4, env.patience + 28, 1 + env.patience // 16):
             self.queue(rng.choice([2, env.window + 2]))
             env.back.loss = 1.0
             await self.clock.cycles(spell)

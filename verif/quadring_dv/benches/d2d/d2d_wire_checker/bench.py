@@ -52,5 +52,8 @@ class NoiseAndResets(CheckerTest):
         for _ in range(4):
             for count in rng.choices([0, 0, 2, 3, 5, 20], k=60):
                 await self.send(sum(1 << wire for wire in rng.sample(wires, count)))
+            self.pins.wires_i = 0xFFFF_FFFF << self.env.width  # as an idle driver leaves them
+            await self.clock.cycles(3)
+            await self.send()
             await self.send()
             await self.reset(1)

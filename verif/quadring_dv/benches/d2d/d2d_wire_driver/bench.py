@@ -1,15 +1,7 @@
 """Each word is on the wires in the next cycle, with the CRC that the reference model gives."""
 
 from quadring.spec.wires import ACK, NUMBERED, on_wires
-from quadring_dv import (
-    Bench,
-    BenchTest,
-    Config,
-    Env,
-    StreamSource,
-    random_words,
-    reset_under_traffic,
-)
+from quadring_dv import Bench, BenchTest, Config, Env
 
 BENCH = Bench(configs=[Config(Width=ACK.width), Config(Width=NUMBERED.width)])
 
@@ -17,7 +9,6 @@ BENCH = Bench(configs=[Config(Width=ACK.width), Config(Width=NUMBERED.width)])
 class DriverEnv(Env):
     def build_phase(self) -> None:
         self.width = self.parameter("Width")
-        self.words = StreamSource("word", self)
         self.clock.each_cycle(self.check_wires)
 
     def on_reset(self) -> None:
@@ -31,7 +22,7 @@ class DriverEnv(Env):
             wires, expected = self.pins.wires_o, on_wires(self.last, self.width)
             compared = 1 << self.width + (32 if self.is_new else 0)
             self.check(wires % compared, expected % compared, "the wires")
-        self.is_new = self.words.monitor.fired
+        self.is_new = bool(self.pins.word_valid_i)
         if self.is_new:
             self.last = self.pins.word_data_i
 
@@ -39,11 +30,10 @@ class DriverEnv(Env):
 class WordsAndResets(BenchTest[DriverEnv]):
     """Words come back to back and with gaps, in which the word's wires stay still."""
 
-    async def traffic(self) -> None:
-        await self.env.words.send(random_words(self.rng, 100, self.env.width))
-
     async def stimulus(self) -> None:
-        await reset_under_traffic(self, self.traffic)
-        self.env.words.rate = 1.0
-        self.pins.word_valid_i = 1
-        await self.reset()
+        for _ in range(4):
+            for is_valid in [*self.rng.choices([0, 1], k=50), 1]:
+                self.pins.word_valid_i = is_valid
+                self.pins.word_data_i = self.rng.getrandbits(self.env.width)
+                await self.clock.cycles(1)
+            await self.reset()  # with a word on offer, which must not reach the wires
