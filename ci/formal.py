@@ -16,7 +16,10 @@ COVER_DEPTH = 80
 # PDR is slow to learn how wrapping counters relate, so these proofs state that as lemmas.
 INDUCTION_DEPTHS = {"credits_proof": 2, "retry_proof": 2, "release_proof": 18}
 TICKS_RULE = "clocks_as_ticks.v"
-AS_TICKS = f"memory_map; opt_dff; dffunmap; techmap -map {TICKS_RULE}"
+# The RTL's clocked assertions go, since SymbiYosys would hold their clocks low.
+AS_TICKS = (
+    f"delete t:$check r:TRG_ENABLE=1 %i; memory_map; opt_dff; dffunmap; techmap -map {TICKS_RULE}"
+)
 NATIVE_TOOLS = {
     "yosys": "yosys",
     "smtbmc": "yosys-smtbmc",
