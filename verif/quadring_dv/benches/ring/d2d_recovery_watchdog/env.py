@@ -6,11 +6,16 @@ from quadring_dv import Covergroup, Env, pack_lanes
 
 from .dies import stopped_die
 
+# A frame of the wrong length ends alone, and the watchdog never hears of it.
+RING_CAUSES = sorted(
+    {*FaultCause} - {FaultCause.NONE, FaultCause.INPUT_SHORT, FaultCause.INPUT_LONG}
+)
+
 
 class WatchdogEnv(Env):
     def build_phase(self) -> None:
         self.cover = Covergroup(
-            "recovery", self, cause=list(FaultCause)[1:], down=["no answer", "too many retrains"]
+            "recovery", self, cause=RING_CAUSES, down=["no answer", "too many retrains"]
         )
         self.clock.each_cycle(self.record)
         self.clock.each_cycle(self.step_dies)
