@@ -42,7 +42,7 @@ module psa_softmax
   logic first_group_q, held_q, held_first_q, ranked_q, store_q, written_q, scaled_q;
   logic take, empty, dividing, divided, emits, moves, leave, ranks_last;
   logic [32*Lanes-1:0] sums_q;
-  logic [31:0] fetched, stored_q, store_value_q, previous_q, quad_q[Quads];
+  logic [31:0] fetched, stored_q, store_value_q, store_floor_q, previous_q, quad_q[Quads];
   logic [TotalBits:0] remainder_q, doubled;
   logic [QuotientBits-1:0] quotient_q, factor_q;
   logic [31:0] offset_q;
@@ -65,7 +65,8 @@ module psa_softmax
   // The next query's number is read ahead, so that it reaches the lanes from a register.
   sync_ram #(.Width(32), .Depth(MaxQueries)) per_query (
     .clk_i,
-    .write_i(store_q), .write_addr_i(store_query_q), .write_data_i(store_value_q),
+    .write_i(store_q), .write_addr_i(store_query_q),
+    .write_data_i(larger(store_floor_q, store_value_q)),
     .read_i(take || query_q == 0), .read_addr_i(take ? query_q + 1'b1 : '0), .read_data_o(fetched)
   );
 
@@ -102,10 +103,12 @@ module psa_softmax
   always_ff @(posedge clk_i) begin
     if (ranked_q) begin
       store_query_q <= ranked_query_q;
-      store_value_q <= larger(previous_q, largest(quad_q[0], quad_q[1], quad_q[2], quad_q[3]));
+      store_value_q <= largest(quad_q[0], quad_q[1], quad_q[2], quad_q[3]);
+      store_floor_q <= previous_q;
     end else if (leave && dividing) begin
       store_query_q <= held_query_q;
       store_value_q <= 32'(quotient_q);
+      store_floor_q <= Lowest;
     end
 
     if (leave && job_q.kind == PassMaximum) begin

@@ -140,8 +140,10 @@ module d3_e2e_tail_stream
     end
   end
 
+  // These load while idle. With `start_i` as their enable, Yosys would share their multipliers with
+  // the ranking's, behind a slow select.
   always_ff @(posedge clk_i) begin
-    if (start_i) begin
+    if (state_q == Idle) begin
       anchors_left_q  <= anchors;
       columns_left_q  <= width;
       header_q.anchor <= body_i.first_anchor;
