@@ -14,7 +14,7 @@ PROOFS = Path(__file__).resolve().parents[1] / "verif/formal"
 SECONDS = 900
 COVER_DEPTH = 80
 # PDR is slow to learn how wrapping counters relate, so these proofs state that as lemmas.
-INDUCTION_DEPTHS = {"credits_proof": 2, "retry_proof": 2, "release_proof": 18}
+INDUCTION_DEPTHS = {"credits_proof": 2, "retry_proof": 2, "release_proof": 18, "waits_proof": 2}
 TICKS_RULE = "clocks_as_ticks.v"
 # The RTL's clocked assertions go, since SymbiYosys would hold their clocks low.
 AS_TICKS = (
@@ -31,6 +31,7 @@ NATIVE_TOOLS = {
 def sby_file(top: str) -> str:
     several_clocks = "_clk_i" in (PROOFS / f"{top}.sv").read_text()
     sources = "".join(f"{plain_path(path)}\n" for path in rtl_sources(top, [PROOFS]))
+    names = " ".join(Path(line).name for line in sources.splitlines())
     return f"""
 [tasks]
 prove
@@ -49,7 +50,8 @@ prove: {"smtbmc --unroll z3" if top in INDUCTION_DEPTHS else "abc pdr"}
 cover: smtbmc --unroll z3
 
 [script]
-read_slang --top {top} {" ".join(Path(line).name for line in sources.splitlines())}
+prove: read_slang --top {top} {names}
+cover: read_slang --top {top} -D COVERING {names}
 prep -top {top}
 {AS_TICKS if several_clocks else ""}
 

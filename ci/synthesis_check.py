@@ -1,7 +1,7 @@
 """Checks with Yosys that the RTL is fit for synthesis. It stops short of mapping, to stay quick.
 
-Each top must have no latch, no logic loop and no net with two drivers. Every `sync_ram`
-must infer a RAM with a clocked read, and no other array may be large.
+Each top must have no logic loop, no net with two drivers, and no latch but `clock_gate`'s. Every
+`sync_ram` must infer a RAM with a clocked read, and no other array may be large.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Any
 from quadring.errors import QuadringError
 from quadring.toolchain import cache_root, find_tool, rtl_sources, rtl_tops, tool_environment
 
-RAM_WRAPPER = "sync_ram"
+RAM_WRAPPER, GATE = "sync_ram", "clock_gate"
 LARGEST_REGISTER_FILE_DEPTH = 64
 # The dies are alike, so two show all that four would.
 PARAMETERS = {"quadring_ring": {"Dies": 2}}
@@ -26,7 +26,7 @@ def script(top: str) -> str:
         proc
         check -assert
         opt_clean
-        select -assert-none t:$dlatch t:$adlatch t:$dlatchsr t:$sr
+        select -assert-none t:$dlatch t:$adlatch t:$dlatchsr t:$sr %% {GATE}* %d
         opt -fast {RAM_WRAPPER} {RAM_WRAPPER}$*
         memory_dff {RAM_WRAPPER} {RAM_WRAPPER}$*
         memory_collect
@@ -77,7 +77,8 @@ def check(top: str, folder: Path) -> str:
     if problems:
         heading = f"{top} fails the synthesis check; see {folder / 'yosys.log'}"
         raise QuadringError("\n  ".join([heading, *problems]))
-    return f"{top}: no latches or loops; {len(sizes)} RAMs inferred, of {sum(sizes) // 8:,} bytes"
+    size = sum(sizes) // 8
+    return f"{top}: no stray latch or loop; {len(sizes)} RAMs inferred, of {size:,} bytes"
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ FAULTS, FAULTS_LOCATED = 30, 27
 DRAWN_PER_AREA, STOPPERS_PER_AREA = 70, 3
 LISTING = FOLDER / "seeded_faults.txt"
 _WRONG_RESULT = re.compile(r"results item \d+\S* differs")
-_WATCHER = re.compile(r"\w+ of \w+ at (ring\.gen_die\[(\d)\]\.die\.([\w.]+)): ")
+_WATCHER = re.compile(r"\w+ of \w+ at (ring\.gen_die\[(\d)\]\.die\.u_\w+\.u_([\w.]+)): ")
 _BLAMED = re.compile(r"First difference: .*?die (\d), UOP (\d+) .*?frame (\d+)")
 _QUEUES = {
     "compute": "COMPUTE",

@@ -11,11 +11,13 @@ from typing import Any
 from pyslang import ast, syntax
 
 from quadring.errors import QuadringError
-from quadring.spec.machine import LANES, WORD_BITS
+from quadring.spec.machine import LANES
 from quadring.toolchain import rtl_modules, rtl_sources
 
 TOP = "quadring_ring"
 PLACED_COLUMNS = 4
+# A technology has its own cell for this, so it is left out as an inner block is.
+CLOCK_GATE = "clock_gate"
 
 
 @dataclass(frozen=True)
@@ -25,31 +27,34 @@ class Cut:
     parameters: Mapping[str, int] = field(default_factory=dict)
     # An output of which only the first PLACED_COLUMNS of LANES are kept, with the logic behind it.
     columns_of: str | None = None
-    words: bool = False  # whether that output is several SRAM words, each with its own columns
+    without: str | None = None  # an output that depends on every column, so would keep them all
     is_crossbar: bool = False  # so dense with wires that the usual flow does not route it
 
 
 CUTS = {
     "quadring_ring": Cut(),
     "ring_supervisor": Cut(),
+    "hub_links": Cut(),
     "quadring_die": Cut(),
+    "control_subsystem": Cut(),
     "host_register_file": Cut(),
-    "banked_tensor_sram": Cut(
-        {"BankDepth": 512}, columns_of="read_rdata_o", words=True, is_crossbar=True
-    ),
+    "memory_subsystem": Cut(),
+    "banked_tensor_sram": Cut(),
+    "sram_slice": Cut({"BankDepth": 512}, is_crossbar=True),
     "tensor_descriptor_bank": Cut(),
     "local_micro_op_scheduler": Cut(),
     "oasm_sequencer": Cut(),
     "compute_engine": Cut(),
     "window_reader": Cut(),
     "weight_buffer": Cut(),
-    "conv_w8a8_banked_engine": Cut(columns_of="result_data_o"),
+    "conv_w8a8_banked_engine": Cut(columns_of="result_data_o", without="ram_o"),
     "vector_unit": Cut(),
     "output_stage": Cut(),
     "per_channel_requant": Cut(columns_of="out_data_o"),
     "psa_kernel": Cut(),
     "psa_softmax": Cut(),
     "tail_engine": Cut(),
+    "transfer_subsystem": Cut(),
     "camera_bridge": Cut(),
     "d2d_link": Cut(),
     "d2d_adapter": Cut(),
@@ -62,7 +67,7 @@ class Block:
     parameters: Mapping[str, int]
     modules: frozenset[str]
     inner_blocks: frozenset[str]
-    dropped_outputs: tuple[str, Sequence[int]] | None
+    dropped_outputs: Mapping[str, Sequence[int]]
     is_crossbar: bool = False
 
 
@@ -79,7 +84,7 @@ def find_blocks(cuts: Mapping[str, Cut] = CUTS) -> list[Block]:
         raise QuadringError(f"{TOP} has no {', '.join(missing)}. Correct CUTS in {__file__}.")
     blocks = [_block(bodies[name], cuts) for name in cuts]
     covered = {module for block in blocks for module in block.modules}
-    if left := sorted(rtl_modules().keys() - covered):
+    if left := sorted(rtl_modules().keys() - covered - {CLOCK_GATE}):
         raise QuadringError(f"No block covers {', '.join(left)}. Add to CUTS in {__file__}.")
     return blocks
 
@@ -95,15 +100,15 @@ def select(blocks: Sequence[Block], patterns: Sequence[str]) -> list[Block]:
 
 def _block(body: Any, cuts: Mapping[str, Cut]) -> Block:
     cut = cuts[body.name]
-    others = [name for name in cuts if name != body.name]
+    others = [name for name in (*cuts, CLOCK_GATE) if name != body.name]
     reached = frozenset(inner.name for inner in _bodies(body, stop_at=others))
     parameters = {p.name: int(p.value.value) for p in body.parameters if not p.isLocalParam}
-    dropped = None
+    dropped = {}
     if cut.columns_of:
         width = body.findPort(cut.columns_of).type.bitWidth
-        span = WORD_BITS if cut.words else width
-        kept = span // LANES * PLACED_COLUMNS
-        dropped = cut.columns_of, [bit for bit in range(width) if bit % span >= kept]
+        dropped[cut.columns_of] = range(width // LANES * PLACED_COLUMNS, width)
+    if cut.without:
+        dropped[cut.without] = range(body.findPort(cut.without).type.bitWidth)
     return Block(
         name=body.name,
         parameters={**parameters, **cut.parameters},

@@ -8,9 +8,10 @@ from typing import Any
 
 from quadring.errors import QuadringError
 from quadring.spec.machine import Machine
-from quadring.spec.ram import ram_bytes
+from quadring.spec.ram import check_bits, ram_bits
 from quadring.toolchain import cache_root, find_tool, rtl_sources
 
+from .blocks import CLOCK_GATE
 from .cache import cached
 from .yosys import Resources, read_rtl, run_yosys
 
@@ -30,8 +31,9 @@ def synthesise_die(machine: Machine) -> Die:
     folder = cache_root() / "synthesis" / "whole_die"
     # Each instance stays a module of its own, so cells can be counted by where they are.
     # ABC's `&mfs` step makes a loop of the carry chains in a lone round-robin arbiter.
+    options = "--best-effort-hierarchy", f"--blackboxed-module {CLOCK_GATE}"
     script = f"""
-        {read_rtl(DIE, machine.parameters, "--best-effort-hierarchy")}
+        {read_rtl(DIE, machine.parameters, *options)}
         scratchpad -set abc9.nomfs 1
         synth_ecp5 -top {DIE} -noflatten -run :map_ram
         json -compat-int -o memories.json {RAM_WRAPPER}$*/t:$mem_v2
@@ -43,11 +45,15 @@ def synthesise_die(machine: Machine) -> Die:
     return Die(Resources(**result["resources"]), result["array_multipliers"], result["ram_bytes"])
 
 
+def stored_bytes(machine: Machine) -> int:
+    return -(-(sum(ram_bits(machine).values()) + check_bits(machine)) // 8)
+
+
 def check_die(die: Die, machine: Machine) -> None:
     """Raises unless `run.json` would say what the netlist has."""
     for key, claimed, found in (
         ("multipliers", machine.multipliers, machine.dies * die.array_multipliers),
-        ("ram_bytes_per_die", ram_bytes(machine), die.ram_bytes),
+        ("RAM with its check bits", stored_bytes(machine), die.ram_bytes),
     ):
         if claimed != found:
             raise QuadringError(

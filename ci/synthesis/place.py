@@ -59,8 +59,7 @@ def _script(block: Block) -> str:
     lines = [read_rtl(block.name, block.parameters, *(f"--blackboxed-module {n}" for n in inner))]
     if inner:
         lines.append("expose -evert " + " ".join(f"t:{name}" for name in inner))
-    if block.dropped_outputs:
-        port, bits = block.dropped_outputs
+    for port, bits in block.dropped_outputs.items():
         lines.append(f"splitnets -ports -format _ w:{port}")
         lines.append("delete -output " + " ".join(f"w:{port}_{bit}" for bit in bits))
     options = CROSSBAR_YOSYS_OPTIONS * block.is_crossbar

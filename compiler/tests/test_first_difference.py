@@ -35,40 +35,31 @@ SABOTEUR = """
     automatic int file = $fopen("fault.txt", "r");
     void'($fscanf(file, "%d %d %d", fault, fault_die, fault_at));
   end
-  wire [10:0] fault_events = {write_gnt[WriteLink], {2{write_gnt[WriteTail]}},
-                             1'b0, sync_valid && sync_ready, result_valid && out_ready_i,
-                             write_gnt[0], write_gnt[WriteInput], write_gnt[WriteLink],
-                             write_gnt[0], 1'b0};
+  wire [10:0] fault_events = {writes_granted[1], {2{writes_granted[3]}},
+                             1'b0, sync_valid && sync_ready, out_valid && out_ready,
+                             writes_granted[0], writes_granted[2], writes_granted[1],
+                             writes_granted[0], 1'b0};
   wire strikes = int'(die_id_i) == fault_die && fault_seen == fault_at;
-  always @(posedge clk_i) fault_seen <= run_n ? fault_seen + int'(fault_events[fault]) : 0;
+  always @(posedge clk_i) fault_seen <= engines_rst_n ? fault_seen + int'(fault_events[fault]) : 0;
 
-  logic [WritePorts-1:0][WordBits-1:0] sound_wdata;
-  logic [WritePorts-1:0][AddressBits-1:0] sound_addr;
-  logic [WordBits-1:0] sound_result;
-  assign write_wdata[0] = sound_wdata[0] ^ WordBits'(strikes && fault == 1) << 6;
-  assign write_wdata[WriteLink] =
-      sound_wdata[WriteLink] ^ WordBits'(strikes && fault inside {2, 7}) << 6;
-  assign write_wdata[WriteInput] = sound_wdata[WriteInput] ^ WordBits'(strikes && fault == 3) << 6;
-  assign write_addr[0] = strikes && fault == 4 ? AddressBits'(Banks * BankDepth - 1)
-                                               : sound_addr[0];
-  assign write_wdata[WriteTail] = sound_wdata[WriteTail] ^ WordBits'(strikes && fault == 8) << 6;
-  assign write_addr[WriteTail] = fault == 9 ? AddressBits'(Banks * BankDepth - 1)
-                                            : sound_addr[WriteTail];
-  logic [AddressBits-1:0] last_link_addr;
-  always @(posedge clk_i) if (write_gnt[WriteLink]) last_link_addr <= write_addr[WriteLink];
-  assign write_addr[WriteLink] = strikes && fault == 10 ? last_link_addr : sound_addr[WriteLink];
-  assign out_data_o = sound_result ^ WordBits'(strikes && fault == 5);
+  write_request_t [Writers-1:0] struck;
+  logic [AddressBits-1:0] last_link_address;
+  always @(posedge clk_i) if (writes_granted[1]) last_link_address <= struck[1].address;
+  always_comb begin
+    struck = writes;
+    struck[0].data[6] ^= strikes && fault == 1;
+    struck[1].data[6] ^= strikes && fault inside {2, 7};
+    struck[2].data[6] ^= strikes && fault == 3;
+    struck[3].data[6] ^= strikes && fault == 8;
+    if (strikes && fault == 4) struck[0].address = AddressBits'(Banks * BankDepth - 1);
+    if (fault == 9) struck[3].address = AddressBits'(Banks * BankDepth - 1);
+    if (strikes && fault == 10) struck[1].address = last_link_address;
+  end
 endmodule"""
 EDITS = {
-    "_o(write_wdata[0])": "_o(sound_wdata[0])",
-    "_o(write_wdata[WriteLink])": "_o(sound_wdata[WriteLink])",
-    "_o(write_wdata[WriteInput])": "_o(sound_wdata[WriteInput])",
-    "_o(write_wdata[WriteTail])": "_o(sound_wdata[WriteTail])",
-    "_o(write_addr[WriteTail])": "_o(sound_addr[WriteTail])",
-    "_o(write_addr[WriteLink])": "_o(sound_addr[WriteLink])",
-    "_o(write_addr[0])": "_o(sound_addr[0])",
-    ".out_data_o, .out_last_o": ".out_data_o(sound_result), .out_last_o",
-    ".remote_valid_i(sync_valid)": ".remote_valid_i(sync_valid && !(fault == 6 && "
+    ".writes_i(writes)": ".writes_i(struck)",
+    ".result_data_i(out_data)": ".result_data_i(out_data ^ WordBits'(strikes && fault == 5))",
+    ".sync_valid_i(sync_valid)": ".sync_valid_i(sync_valid && !(fault == 6 && "
     "int'(die_id_i) == fault_die && fault_seen >= fault_at))",
     "endmodule": SABOTEUR,
 }

@@ -10,7 +10,7 @@ import quadring
 from quadring.cli.main import main
 from quadring.examples import example_network
 
-SMALL = ["--machine", "bank_depth=500", "--method", "minmax"]
+SMALL = ["--machine", "bank_depth=2000", "--method", "minmax"]
 
 
 def compiled(folder, dies):

@@ -16,9 +16,10 @@ from quadring.lower.layers import LayerOperation
 from quadring.lower.operation import Cycles
 from quadring.partition import LEVELS
 from quadring.run.driver import frame_timeout
-from quadring.run.harness import harness_program
+from quadring.run.harness import harness_program, probed_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.spec.machine import Machine
+from quadring.spec.ram_access import Ram
 from quadring.spec.registers import REGISTERS, LoadTarget
 from quadring.spec.uop import Queue
 from quadring.timing import Sequences, pin, pulse, ttl_init
@@ -44,6 +45,41 @@ def test_random_network(program, seed, tmp_path):
     graph, banding = random_case(seed, tmp_path)
     bundle = build_bundle(graph, Machine(), banding)
     assert run_exactly(program, graph, bundle, frames=18 if seed % 8 == 0 else 3, seed=seed) == 0
+
+
+def runs_alike(machine, folder, *ways):
+    """Each way is a harness and a number of threads. Their frames and traces must be the same."""
+    graph = integer_graph(yolo_like_network(0), folder)
+    bundle = build_bundle(graph, machine)
+    inputs, expected = random_frames(graph, bundle, 3)
+    runs = []
+    for built, threads in ways:
+        with RtlMachine(built, threads=threads) as rtl:
+            rtl.start(bundle)
+            runs.append((list(rtl.run(inputs, 10**6)), rtl.trace().tolist()))
+    assert_results(bundle, (result.data for result in runs[0][0]), expected)
+    assert runs == len(ways) * runs[:1]
+
+
+def test_no_cycle_or_bit_depends_on_the_threads(program, tmp_path):
+    runs_alike(Machine(), tmp_path, *((program, threads) for threads in (1, 2, 3, 4)))
+
+
+def test_dies_as_models_of_their_own_equal_the_ring_as_one(tmp_path):
+    machine = Machine(2, bank_depth=2000)
+    runs_alike(machine, tmp_path, (harness_program(machine), 2), (probed_program(machine), 1))
+
+
+def test_the_host_reads_back_what_it_loaded(program, tmp_path):
+    bundle = build_bundle(integer_graph(example_network(0, size=8), tmp_path), Machine())
+    with RtlMachine(program) as rtl:
+        rtl.start(bundle)
+        with pytest.raises(RtlError, match="refused"):
+            rtl.read_back(3, Ram.SRAM, 0, 1)
+        rtl.write(REGISTERS["CONTROL"].address(3), 0)
+        for target in LoadTarget.SRAM, LoadTarget.UOP, LoadTarget.OASM:
+            image = bundle.dies[3].memories[target]
+            assert rtl.read_back(3, Ram(target), 0, len(image) // 4) == image
 
 
 def test_a_long_pin_sequence_does_not_time_the_frame_out(program, tmp_path):
@@ -147,7 +183,14 @@ def test_profile_and_timeline(tmp_path):
     for layer in run.report["layers"]:
         traced = sum(each["dur"] for each in measured if each["name"] == layer["name"])
         assert traced == 2 * layer["cycles"] > 0
-        assert f">{layer['cycles']:,.0f}<" in page
+        assert layer["sram_accesses"] > 0
+        for count in "cycles", "sram_accesses", "gated_cycles":
+            assert f">{layer[count]:,.0f}<" in page
+    for engine in run.report["engines"]:
+        idle = sum(engine["cycles"].values()) - engine["busy_cycles"]
+        # The count runs on while the others are read.
+        assert engine["gated_cycles"] < idle + 1000
+        assert (engine["gated_cycles"] > 0) == (engine["engine"] != "grant")
 
     compiled.run(np.load(samples)[:2], tmp_path / "out")
     assert not (tmp_path / "out/profile.html").exists()

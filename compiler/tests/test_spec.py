@@ -12,7 +12,7 @@ from quadring.spec.arithmetic import Requantizer, interpolate, mean_factor, roun
 from quadring.spec.generate import generated_files
 from quadring.spec.generate.sections import SECTIONS
 from quadring.spec.machine import Machine
-from quadring.spec.ram import ram_bits, ram_bytes
+from quadring.spec.ram import check_bits, ram_bits, ram_bytes
 from quadring.spec.registers import REGISTERS
 from quadring.spec.uop import UOP
 from quadring.toolchain import find_tool, rtl_sources, tool_environment
@@ -111,5 +111,5 @@ def test_ram_list_matches_the_elaborated_die(tmp_path):
         return width * depth
 
     (die,) = (module for module in modules.values() if module["name"] == "quadring_die")
-    assert bits(die) == sum(ram_bits(Machine()).values())
+    assert bits(die) == sum(ram_bits(Machine()).values()) + check_bits(Machine())
     assert ram_bytes(Machine()) <= 3 * 2**20

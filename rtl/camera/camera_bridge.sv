@@ -1,12 +1,13 @@
 // Takes frames from a DVP sensor on any clock, and gives each as a whole model input, or drops it.
 //
-// A frame is taken if `buffer_open_i` is high at its VSYNC, and the settings are copied then. Its
-// pixels leave in raster order, the last only once every line has had the right length. If it goes
-// wrong, `restart_o` takes back the pixels given so far; `buffer_open_i` must then be low in the
-// next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a frame.
-// While `hold_i` is high no frame is taken, and `abort_i` drops the one in hand.
-// `clear_i` forgets the frame in hand. After reset, PCLK must run for 32 cycles of the slower clock
-// before the first VSYNC. The pins' polarities may change only during a clear.
+// A frame is taken if `buffer_open_i` is high at its VSYNC, and the settings are copied then. If
+// the last frame is still being written, both wait for that, but not beyond the first pixel. A
+// frame's pixels leave in raster order, the last only once every line has had the right length. If
+// it goes wrong, `restart_o` takes back the pixels given so far; `buffer_open_i` must then be low
+// in the next cycle, unless the buffer is ready again. `taken_o` or `dropped_o` pulses once a
+// frame. While `hold_i` is high no frame is taken, and `abort_i` drops the one in hand. `clear_i`
+// forgets the frame in hand. After reset, PCLK must run for 32 cycles of the slower clock before
+// the first VSYNC. The pins' polarities may change only during a clear.
 `default_nettype none
 
 module camera_bridge
@@ -29,7 +30,9 @@ module camera_bridge
   output logic                  restart_o,
   output logic                  out_valid_o,
   input  wire                   out_ready_i,
-  output logic [23:0]           out_lanes_o
+  output logic [23:0]           out_lanes_o,
+  input  wire ram_request_t     ram_i,
+  output ram_response_t         ram_o
 );
 
   localparam int unsigned ColumnBits = $clog2(MaxSensorWidth / 2);
@@ -73,13 +76,14 @@ module camera_bridge
   logic [RowBits-2:0] pairs_q;
   logic [2:0] fault, last_drop_q;
   logic enabled, buffer_free, frame_start, line_full, good, pair_valid, pair_ready;
-  logic frame_rst_n, out_last;
+  logic frame_rst_n, out_last, is_put_off_q, begins;
 
   assign sensor      = settings_q.sensor;
   assign enabled     = settings_i.control.enable;
   assign buffer_free = enabled && state_q == Idle && buffer_open_i && !hold_i && !abort_i;
   assign status_o    = {last_drop_q, buffer_free};
   assign frame_start = enabled && token_valid && token.kind == DvpEventFrameStart;
+  assign begins      = (frame_start || is_put_off_q) && buffer_free;
   assign line_full   = pairs_q == sensor.x[RowBits-1:1];
 
   assign fault = token.lost ? DropCauseOverflow
@@ -91,11 +95,11 @@ module camera_bridge
   // A token that ends a frame stays until the restart is over, since it may start the next.
   assign good        = state_q == Receiving && token_valid && fault == DropCauseNone;
   assign pair_valid  = good && token.kind == DvpEventPair;
-  assign token_ready = state_q == Idle || state_q == Draining
+  assign token_ready = ((state_q == Idle || state_q == Draining) && !is_put_off_q)
                     || (good && (!pair_valid || pair_ready));
 
   always_ff @(posedge clk_i) begin
-    if (frame_start && buffer_free) begin
+    if (begins) begin
       settings_q <= settings_i;
       lines_q    <= '0;
       pairs_q    <= '0;
@@ -107,17 +111,20 @@ module camera_bridge
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni || clear_i) begin
-      state_q     <= Idle;
-      frame_rst_n <= 1'b0;
-      last_drop_q <= DropCauseNone;
-      taken_o     <= 1'b0;
-      dropped_o   <= 1'b0;
-      restart_o   <= 1'b0;
+      state_q      <= Idle;
+      frame_rst_n  <= 1'b0;
+      last_drop_q  <= DropCauseNone;
+      taken_o      <= 1'b0;
+      dropped_o    <= 1'b0;
+      restart_o    <= 1'b0;
+      is_put_off_q <= 1'b0;
     end else begin
       taken_o   <= 1'b0;
       dropped_o <= 1'b0;
       restart_o <= 1'b0;
-      if (frame_start && token_ready && !buffer_free) begin
+      is_put_off_q <= is_put_off_q ? !begins && !token_valid : frame_start && state_q == Draining;
+      if (is_put_off_q ? token_valid && !begins
+                       : frame_start && state_q == Idle && !buffer_free) begin
         dropped_o   <= 1'b1;
         last_drop_q <= DropCauseNoBuffer;
       end
@@ -129,7 +136,7 @@ module camera_bridge
           last_drop_q <= DropCauseAborted;
         end
       end else case (state_q)
-        Idle: if (frame_start && buffer_free) begin
+        Idle: if (begins) begin
           state_q     <= Receiving;
           frame_rst_n <= 1'b1;
         end
@@ -163,7 +170,7 @@ module camera_bridge
   assign out_valid_o = pixel_valid && frame_rst_n;
 
   camera_scaler scaler (
-    .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q), .lines_i(lines_q),
+    .clk_i, .rst_ni(frame_rst_n), .settings_i(settings_q), .lines_i(lines_q), .ram_i, .ram_o,
     .in_valid_i(pair_valid), .in_ready_o(pair_ready), .in_column_i(pairs_q[ColumnBits-1:0]),
     .in_pair_i(settings_q.control.swap_bytes ? swapped : token.data),
     .out_valid_o(scaled_valid), .out_ready_i(scaled_ready), .out_levels_o(levels),

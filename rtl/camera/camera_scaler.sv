@@ -23,7 +23,9 @@ module camera_scaler
   input  wire                   out_ready_i,
   output logic [23:0]           out_levels_o,
   output logic                  out_pad_o,
-  output logic                  out_last_o
+  output logic                  out_last_o,
+  input  wire ram_request_t     ram_i,
+  output ram_response_t         ram_o
 );
 
   localparam int unsigned StepBits    = $bits(camera_step_t);
@@ -134,15 +136,25 @@ module camera_scaler
   // Lines and pairs are each split by parity, so the four taps come from four RAMs at once.
 
   logic [3:0][31:0] stored;
+  logic [$bits(ram_response_t)-1:0] rams[4];
   logic store;
 
+  assign ram_o = rams[0] | rams[1] | rams[2] | rams[3];
   assign store = in_valid_i && in_ready_o && lines_i < down_q.low + RowBits'(StoredLines);
 
   for (genvar bank = 0; bank < 4; bank++) begin : gen_bank
     localparam logic OddLine = bank >= 2, OddPair = bank % 2 == 1;
 
-    sync_ram #(.Width(32), .Depth(MaxSensorWidth / 2 * StoredLines / 4)) ram (
-      .clk_i,
+    logic has_a_tap;
+
+    assign has_a_tap = (down_q.low[0] == OddLine || down_q.high[0] == OddLine)
+                    && (across_q.low[1] == OddPair || across_q.high[1] == OddPair);
+
+    parity_ram #(
+      .Width(32), .Depth(MaxSensorWidth / 2 * StoredLines / 4),
+      .Id(RamCameraLines + RamBits'(bank))
+    ) u_lines (
+      .clk_i, .ram_i, .ram_o(rams[bank]), .check_i(has_a_tap),
       .write_i(store && lines_i[0] == OddLine && in_column_i[0] == OddPair),
       .write_addr_i({in_column_i[ColumnBits-1:1], lines_i[1]}), .write_data_i(in_pair_i),
       .read_i(visit && in_rows && in_columns),

@@ -21,7 +21,7 @@ package quadring_pkg;
   localparam int unsigned FoldPairs = 1024;
   localparam int unsigned TableSegments = 256;
   localparam int unsigned LayerTags = 256;
-  localparam int unsigned SramReadLatency = 3;
+  localparam int unsigned SramReadLatency = 4;
   localparam int unsigned AddressBits = 18;
   localparam int unsigned RowBits = 12;
   localparam int unsigned RowWordsBits = 13;
@@ -426,6 +426,8 @@ package quadring_pkg;
 
   // Wires between dies
   localparam int unsigned MaxFlight = 32;
+  localparam int unsigned DrainCycles = 40;
+  localparam int unsigned WireCopies = 3;
   localparam int unsigned ReplayFlits = 128;
   localparam int unsigned FlitNumberBits = 8;
   localparam int unsigned RetryCycles = 128;
@@ -440,6 +442,7 @@ package quadring_pkg;
 
   typedef struct packed {
     logic [3:0] epoch;
+    logic stalled;
     logic [7:0] credits;
     logic [7:0] taken;
   } d2d_ack_t;
@@ -459,7 +462,7 @@ package quadring_pkg;
   // Frames and faults
   localparam int unsigned Contexts = 4;
   localparam int unsigned CauseBits = 5;
-  localparam int unsigned FaultCauses = 21;
+  localparam int unsigned FaultCauses = 23;
   localparam int unsigned RetrainBits = 4;
 
   localparam logic [4:0] FaultCauseNone = 5'd0;
@@ -483,6 +486,8 @@ package quadring_pkg;
   localparam logic [4:0] FaultCauseDescriptorSwap = 5'd18;
   localparam logic [4:0] FaultCauseInputShort = 5'd19;
   localparam logic [4:0] FaultCauseInputLong = 5'd20;
+  localparam logic [4:0] FaultCauseLostData = 5'd21;
+  localparam logic [4:0] FaultCauseLostBundle = 5'd22;
 
   localparam logic [2:0] FrameStateFree = 3'd0;
   localparam logic [2:0] FrameStateLoad = 3'd1;
@@ -553,7 +558,6 @@ package quadring_pkg;
 
   typedef struct packed {
     logic aborted;
-    logic [3:0] epoch;
     logic [18:0] limit;
     logic [17:0] first;
   } write_permit_t;
@@ -569,6 +573,8 @@ package quadring_pkg;
   localparam int unsigned TcsWords = 512;
   localparam int unsigned GlobalRegisters = 32;
   localparam int unsigned TriggerCodeBits = 20;
+  localparam int unsigned TriggerWires = 63;
+  localparam int unsigned AnswerWires = 6;
   localparam int unsigned FaultBits = 12;
   localparam int unsigned GapBits = 16;
 
@@ -657,6 +663,11 @@ package quadring_pkg;
     logic toggle;
     logic [19:0] code;
   } trigger_t;
+
+  typedef struct packed {
+    logic heard;
+    logic armed;
+  } trigger_answer_t;
 
   typedef struct packed {
     logic waiting;
@@ -772,8 +783,59 @@ package quadring_pkg;
     logic [5:0] issued;
   } engine_trace_t;
 
+  typedef struct packed {
+    logic [31:0] gated;
+    logic [31:0] accesses;
+    logic [31:0] cycles;
+    logic [31:0] beats;
+  } layer_totals_t;
+
+  // Reading RAMs back
+  localparam int unsigned SramCheckBits = 9;
+  localparam int unsigned RamBits = 6;
+
+  localparam logic [5:0] RamSram = 6'd0;
+  localparam logic [5:0] RamUop = 6'd1;
+  localparam logic [5:0] RamDescriptor = 6'd2;
+  localparam logic [5:0] RamOasm = 6'd3;
+  localparam logic [5:0] RamRingOrigins = 6'd4;
+  localparam logic [5:0] RamSyncCounters = 6'd5;
+  localparam logic [5:0] RamOasmRegisters = 6'd6;
+  localparam logic [5:0] RamProfile = 6'd8;
+  localparam logic [5:0] RamAccumulators = 6'd9;
+  localparam logic [5:0] RamSums = 6'd10;
+  localparam logic [5:0] RamLineBuffer = 6'd11;
+  localparam logic [5:0] RamSoftmax = 6'd12;
+  localparam logic [5:0] RamHeap = 6'd13;
+  localparam logic [5:0] RamInputFold = 6'd15;
+  localparam logic [5:0] RamTables = 6'd16;
+  localparam logic [5:0] RamCameraLines = 6'd32;
+  localparam logic [5:0] RamPacketsToSend = 6'd36;
+  localparam logic [5:0] RamPacketsToDeliver = 6'd37;
+  localparam logic [5:0] RamPacketsToForward = 6'd38;
+
+  typedef struct packed {
+    logic [3:0] word;
+    logic [5:0] ram;
+    logic [17:0] entry;
+  } read_pointer_t;
+
+  typedef struct packed {
+    logic valid;
+    read_pointer_t pointer;
+  } ram_request_t;
+
+  typedef struct packed {
+    logic lost_bundle;
+    logic lost_data;
+    logic last;
+    logic found;
+    logic [31:0] data;
+  } ram_response_t;
+
   // Host
   localparam int unsigned HardwareVersion = 1;
+  localparam int unsigned DefaultScrubInterval = 64;
   localparam int unsigned RegisterAddressBits = 12;
   localparam int unsigned HostAddressBits = 15;
   localparam int unsigned LoadBits = 256;
@@ -803,6 +865,8 @@ package quadring_pkg;
   } die_status_t;
 
   typedef struct packed {
+    logic reload;
+    logic corrected;
     logic camera_drop;
     logic sequencer_fault;
     logic deadline_miss;
@@ -820,6 +884,10 @@ package quadring_pkg;
   } constant_words_t;
 
   typedef struct packed {
+    logic [15:0] cycles;
+  } scrub_interval_t;
+
+  typedef struct packed {
     logic [7:0] tag;
   } profile_select_t;
 
@@ -833,6 +901,29 @@ package quadring_pkg;
     logic [31:0] data;
     logic error;
   } host_response_t;
+
+  // Wires to the hub
+  localparam int unsigned AccessWindow = 16;
+
+  typedef struct packed {
+    logic [2:0] retries;
+    logic irq;
+    die_report_t report;
+  } die_news_t;
+
+  typedef struct packed {
+    logic [46:0] result_acks;
+    logic [173:0] tensors;
+    logic [55:0] response_acks;
+    logic [90:0] requests;
+  } hub_to_die_t;
+
+  typedef struct packed {
+    logic [46:0] tensor_acks;
+    logic [174:0] results;
+    logic [71:0] request_acks;
+    logic [78:0] responses;
+  } die_to_hub_t;
 
   // Supervisor
   localparam int unsigned DefaultFrameTimeout = 268435456;
@@ -860,7 +951,7 @@ package quadring_pkg;
   } ring_interrupts_t;
 
   typedef struct packed {
-    logic [20:0] causes;
+    logic [22:0] causes;
   } causes_seen_t;
 
   typedef struct packed {
@@ -879,6 +970,95 @@ package quadring_pkg;
     logic [3:0] frame;
   } frame_abort_t;
 
+  // Between a die's subsystems
+
+  typedef struct packed {
+    logic offered;
+    logic shown;
+    logic [3:0] frame;
+    uop_t uop;
+  } engine_request_t;
+
+  typedef struct packed {
+    logic gated;
+    logic blocked;
+    logic refused;
+    logic moves;
+    logic bad_write;
+    logic done;
+    logic ready;
+  } engine_response_t;
+
+  typedef struct packed {
+    logic [2:0] accesses;
+    logic last_beat;
+    logic beat;
+  } compute_work_t;
+
+  typedef struct packed {
+    logic valid;
+    lookup_t lookup;
+  } lookup_request_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [17:0] address;
+  } read_request_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [127:0] data;
+  } read_response_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [17:0] address;
+    logic [127:0] data;
+  } write_request_t;
+
+  typedef struct packed {
+    logic valid;
+    logic [1:0] target;
+    logic [17:0] entry;
+    logic [255:0] data;
+  } load_t;
+
+  typedef struct packed {
+    logic aborted;
+    logic swap;
+    scrub_interval_t scrub_interval;
+    logic [17:0] constants;
+  } memory_command_t;
+
+  typedef struct packed {
+    logic lost;
+    logic scrubbed_loss;
+    logic corrected;
+    logic stray_read;
+    logic swap_pending;
+    logic ready;
+  } memory_status_t;
+
+  typedef struct packed {
+    logic stopped;
+    logic flush;
+    logic [3:0] epoch;
+    logic camera_hold;
+    camera_settings_t camera;
+  } transfer_command_t;
+
+  typedef struct packed {
+    logic frame_done;
+    logic camera_dropped;
+    logic camera_taken;
+    camera_status_t camera;
+    logic link_dead;
+    logic link_retry;
+    logic [4:0] link_cause;
+    logic link_error;
+    link_status_t link;
+  } transfer_status_t;
+
   localparam logic [11:0] RegIdentity = 12'h000;
   localparam logic [11:0] RegSramWords = 12'h004;
   localparam logic [11:0] RegControl = 12'h008;
@@ -890,6 +1070,9 @@ package quadring_pkg;
   localparam logic [11:0] RegLoadCrc = 12'h028;
   localparam logic [11:0] RegDescriptorSwap = 12'h02c;
   localparam logic [11:0] RegConstantWords = 12'h030;
+  localparam logic [11:0] RegReadPointer = 12'h034;
+  localparam logic [11:0] RegReadData = 12'h038;
+  localparam logic [11:0] RegScrubInterval = 12'h03c;
   localparam logic [11:0] RegQueueCompute = 12'h040;
   localparam logic [11:0] RegQueueInput = 12'h044;
   localparam logic [11:0] RegQueueOutput = 12'h048;
@@ -902,11 +1085,15 @@ package quadring_pkg;
   localparam logic [11:0] RegSequencerStatus = 12'h08c;
   localparam logic [11:0] RegLinkStatus = 12'h090;
   localparam logic [11:0] RegLinkRetries = 12'h094;
+  localparam logic [11:0] RegCorrectedWords = 12'h098;
   localparam logic [11:0] RegProfileTag = 12'h0a0;
   localparam logic [11:0] RegProfileCycles = 12'h0a4;
   localparam logic [11:0] RegProfileBeats = 12'h0a8;
+  localparam logic [11:0] RegProfileAccesses = 12'h0ac;
   localparam logic [11:0] RegActivitySelect = 12'h0b0;
   localparam logic [11:0] RegActivityCycles = 12'h0b4;
+  localparam logic [11:0] RegGatedCycles = 12'h0b8;
+  localparam logic [11:0] RegProfileGated = 12'h0bc;
   localparam logic [11:0] RegCameraStatus = 12'h0c0;
   localparam logic [11:0] RegCameraTaken = 12'h0c4;
   localparam logic [11:0] RegCameraDropped = 12'h0c8;
@@ -945,6 +1132,7 @@ package quadring_pkg;
   localparam logic [11:0] RegContext3 = 12'h04c;
   localparam logic [11:0] RegFrameCheck = 12'h050;
   localparam logic [11:0] RegFrameAbort = 12'h054;
+  localparam logic [11:0] RegHubRetries = 12'h058;
 
 endpackage
 /* verilator lint_on UNUSEDPARAM */

@@ -1,13 +1,14 @@
-// A deep first-word-fall-through FIFO in a synchronous RAM.
+// A deep first-word-fall-through FIFO in a `parity_ram`.
 //
 // A word pushed in cycle n can be popped in cycle n+2, and one word passes each cycle. `level_o`
 // leaves out the word at the output, so Depth + 1 words fit. Reset empties it.
 `default_nettype none
 
-module ram_fifo #(
-  parameter  int unsigned Width      = 32,  // bits in a word
-  parameter  int unsigned Depth      = 16,  // words in the RAM; a power of two, at least 2
-  localparam int unsigned IndexWidth = $clog2(Depth)
+module ram_fifo import quadring_pkg::*; #(
+  parameter  int unsigned        Width      = 32,       // bits in a word
+  parameter  int unsigned        Depth      = 16,       // words in the RAM; a power of two from 2
+  parameter  logic [RamBits-1:0] Id         = RamSums,  // see `Ram`
+  localparam int unsigned        IndexWidth = $clog2(Depth)
 ) (
   input  wire                 clk_i,
   input  wire                 rst_ni,
@@ -17,7 +18,9 @@ module ram_fifo #(
   output logic                out_valid_o,
   input  wire                 out_ready_i,
   output logic [Width-1:0]    out_data_o,
-  output logic [IndexWidth:0] level_o
+  output logic [IndexWidth:0] level_o,
+  input  wire ram_request_t   ram_i,
+  output ram_response_t       ram_o
 );
 
   if (Depth < 2 || Depth != 2 ** IndexWidth) begin : gen_bad_depth
@@ -32,8 +35,8 @@ module ram_fifo #(
   assign push       = in_valid_i && in_ready_o;
   assign fetch      = write_q != read_q && (!out_valid_o || out_ready_i);
 
-  sync_ram #(.Width(Width), .Depth(Depth)) ram (
-    .clk_i,
+  parity_ram #(.Width(Width), .Depth(Depth), .Id(Id)) u_ram (
+    .clk_i, .ram_i, .ram_o, .check_i(1'b1),
     .write_i(push), .write_addr_i(write_q[IndexWidth-1:0]), .write_data_i(in_data_i),
     .read_i(fetch), .read_addr_i(read_q[IndexWidth-1:0]), .read_data_o(out_data_o)
   );

@@ -13,7 +13,6 @@ module compute_engine
 (
   input  wire                         clk_i,
   input  wire                         rst_ni,
-  output logic                        ready_o,
   input  wire write_permit_t          permit_i,
   output logic                        refused_o,
   input  wire                         head_valid_i,
@@ -35,10 +34,10 @@ module compute_engine
   output logic [AddressBits-1:0]      write_addr_o,
   output logic [WordBits-1:0]         write_wdata_o,
   input  wire                         write_gnt_i,
-  input  wire                         profile_keep_i,
-  input  wire  [7:0]                  profile_tag_i,
-  output logic [31:0]                 profile_cycles_o,
-  output logic [31:0]                 profile_beats_o
+  output logic                        beat_o,       // the array or the vector unit takes a word
+  output logic                        last_beat_o,  // and that would be its UOP's last
+  input  wire ram_request_t           ram_i,
+  output ram_response_t               ram_o
 );
 
   localparam int unsigned SumsDepth = BlockPixels;
@@ -71,14 +70,12 @@ module compute_engine
   parameter_job_t prefetch;
   output_job_t band;
   dma_job_t planned_residual, residual, destination;
-  compute_body_t body;
-  attention_body_t attention_body;
+  ram_response_t attention_ram, array_ram, sums_ram, tables_ram;
 
-  assign body             = head_uop_i.body[$bits(compute_body_t)-1:0];
-  assign attention_body   = head_uop_i.body[$bits(attention_body_t)-1:0];
+  assign ram_o            = attention_ram | array_ram | sums_ram | tables_ram;
   assign is_attention     = head_valid_i && head_uop_i.opcode == OpcodeAttention;
-  assign issue_ready_o    = ready_o && (is_attention ? attention_ready && open_bands_q == 0 :
-                                                       planned && reader_ready && band_room);
+  assign issue_ready_o    = is_attention ? attention_ready && open_bands_q == 0
+                                         : planned && reader_ready && band_room;
   assign issue            = issue_valid_i && issue_ready_o;
   assign band_issue       = issue && !is_attention;
   assign attending        = !attention_ready;
@@ -119,7 +116,7 @@ module compute_engine
   assign finished_valid          = attending ? softened_valid : sums_valid;
 
   psa_kernel attention_kernel (
-    .clk_i, .rst_ni, .abort_i(permit_i.aborted),
+    .clk_i, .rst_ni, .ram_i, .ram_o(attention_ram),
     .start_valid_i(issue && is_attention), .start_ready_o(attention_ready),
     .start_uop_i(head_uop_i), .start_frame_i(head_frame_i),
     .finishing_o(attention_finishing), .done_o(attention_done),
@@ -200,7 +197,7 @@ module compute_engine
   assign beat_ready   = for_array ? array_ready : vector_ready;
 
   conv_w8a8_banked_engine convolution (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .ram_i, .ram_o(array_ram),
     .beat_valid_i(beat_valid && for_array), .beat_ready_o(array_ready),
     .beat_data_i(beat_data), .beat_tag_i(beat_tag),
     .tile_valid_i(tile_valid), .tile_ready_o(tile_ready), .tile_data_i(tile),
@@ -215,8 +212,8 @@ module compute_engine
     .result_valid_o(vector_valid), .result_data_o(vector_sums)
   );
 
-  ram_fifo #(.Width(32 * Lanes), .Depth(SumsDepth)) finished_sums (
-    .clk_i, .rst_ni,
+  ram_fifo #(.Width(32 * Lanes), .Depth(SumsDepth), .Id(RamSums)) finished_sums (
+    .clk_i, .rst_ni, .ram_i, .ram_o(sums_ram),
     .in_valid_i(array_valid || vector_valid), .in_ready_o(sums_fit),
     .in_data_i(vector_valid ? vector_sums : array_sums),
     .out_valid_o(sums_valid), .out_ready_i(sums_ready), .out_data_o(sums), .level_o(sums_level)
@@ -228,7 +225,7 @@ module compute_engine
   );
 
   output_stage output_stage (
-    .clk_i, .rst_ni, .permit_i, .refused_o,
+    .clk_i, .rst_ni, .permit_i, .refused_o, .ram_i, .ram_o(tables_ram),
     .prefetch_valid_i(prefetch_valid), .prefetch_ready_o(prefetch_ready), .prefetch_job_i(prefetch),
     .band_valid_i(band_valid), .band_ready_o(band_ready), .band_job_i(band),
     .band_residual_i(residual), .band_destination_i(destination),
@@ -243,14 +240,7 @@ module compute_engine
     .write_req_o, .write_addr_o, .write_wdata_o, .write_gnt_i, .done_o(band_done)
   );
 
-  layer_profiler profiler (
-    .clk_i, .rst_ni, .keep_i(profile_keep_i), .ready_o,
-    .issue_i(issue), .issue_tag_i(is_attention ? attention_body.tag : body.tag),
-    .beat_i(beat_valid && beat_ready),
-    .beat_job_end_i(beat_tag.job_end && (!attending || attention_finishing)), .done_i(done_o),
-    .select_i(profile_tag_i), .cycles_o(profile_cycles_o), .beats_o(profile_beats_o)
-  );
-
-  wire unused_fields = ^{body, attention_body};
+  assign beat_o      = beat_valid && beat_ready;
+  assign last_beat_o = beat_tag.job_end && (!attending || attention_finishing);
 
 endmodule

@@ -38,7 +38,9 @@ module output_stage
   input  wire                    write_gnt_i,
   input  wire write_permit_t     permit_i,
   output logic                   refused_o,
-  output logic                   done_o
+  output logic                   done_o,
+  input  wire ram_request_t      ram_i,
+  output ram_response_t          ram_o
 );
 
   logic table_valid, group_valid, start_group, shadow_table_select;
@@ -112,7 +114,7 @@ module output_stage
   logic [WordBits-1:0] low_bytes, word;
 
   per_channel_requant requant (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .ram_i, .ram_o,
     .table_valid_i(table_valid), .table_address_i(table_address), .table_entry_i(table_entry),
     .channels_i(channels_q), .layer_i(layer_q),
     .use_table_i(job_q.use_table), .table_select_i(table_select_q),

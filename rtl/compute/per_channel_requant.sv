@@ -30,7 +30,9 @@ module per_channel_requant
   output logic                             out_valid_o,
   input  wire                              out_ready_i,
   output logic [16*Lanes-1:0]              out_data_o,
-  output logic                             idle_o
+  output logic                             idle_o,
+  input  wire ram_request_t                ram_i,
+  output ram_response_t                    ram_o
 );
 
   // Wide enough that any offset leaves a saturated value beyond any clamp.
@@ -87,6 +89,13 @@ module per_channel_requant
     end
   end
 
+  logic [$bits(ram_response_t)-1:0] lane_rams[Lanes];
+
+  always_comb begin
+    ram_o = '0;
+    for (int lane = 0; lane < Lanes; lane++) ram_o |= lane_rams[lane];
+  end
+
   for (genvar lane = 0; lane < Lanes; lane++) begin : gen_lane
     channel_parameters_t channel;
     table_entry_t entry;
@@ -101,10 +110,12 @@ module per_channel_requant
 
     assign channel = channels_i[lane][ChannelBits-1:0];
 
-    sync_ram #(.Width($bits(table_entry_t)), .Depth(2 * TableSegments)) tables (
-      .clk_i,
+    parity_ram #(
+      .Width($bits(table_entry_t)), .Depth(2 * TableSegments), .Id(RamTables + RamBits'(lane))
+    ) u_tables (
+      .clk_i, .ram_i, .ram_o(lane_rams[lane]),
       .write_i(table_valid_i), .write_addr_i(table_address_i), .write_data_i(table_entry_i),
-      .read_i(fill[5]),
+      .read_i(fill[5] && use_table_i), .check_i(1'b1),
       .read_addr_i({table_select_i, !pre_activation_q[15], pre_activation_q[14:8]}),
       .read_data_o(entry)
     );

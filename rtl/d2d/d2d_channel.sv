@@ -14,9 +14,9 @@ module d2d_channel import quadring_pkg::*; #(
   input  wire d2d_return_t  far_return_i
 );
 
-  assign far_forward_o = near_forward_i;
-  assign near_return_o = far_return_i;
-
-  wire unused_by_wires = ^{near_clk_i, Source};
+  d2d_wires #(.Width($bits(d2d_forward_t) + $bits(d2d_return_t)), .Number(Source)) u_wires (
+    .clk_i(near_clk_i),
+    .near_i({near_forward_i, far_return_i}), .far_o({far_forward_o, near_return_o})
+  );
 
 endmodule

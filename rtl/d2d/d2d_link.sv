@@ -57,7 +57,9 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   input  wire                            previous_valid_i,
   output logic                           previous_ready_o,
   input  wire d2d_flit_t                 previous_flit_i,
-  output logic [Vcs-1:0][CreditBits-1:0] previous_credits_o
+  output logic [Vcs-1:0][CreditBits-1:0] previous_credits_o,
+  input  wire ram_request_t              ram_i,
+  output ram_response_t                  ram_o
 );
 
   if (Dies != 2 && Dies != 4) begin : gen_bad_dies
@@ -72,8 +74,10 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
   logic [BufferAddressBits-1:0] forward_address;
   logic [WordBits-1:0]          forward_data;
   logic                         link_rst_n;
+  ram_response_t                rx_rams, tx_rams;
 
   assign link_rst_n = rst_ni && !clear_i;
+  assign ram_o      = rx_rams | tx_rams;
 
   d2d_async_fifo #(.Width($bits(flit)), .Depth(8)) u_crossing (
     .write_clk_i  (previous_clk_i),
@@ -95,6 +99,8 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     .rst_ni(link_rst_n),
     .die_id_i,
     .epoch_i,
+    .ram_i,
+    .ram_o            (rx_rams),
     .flit_valid_i     (flit_valid),
     .flit_i           (flit),
     .credits_o        (previous_credits_o),
@@ -145,6 +151,8 @@ module d2d_link import quadring_pkg::*, d2d_pkg::*; #(
     .rst_ni(link_rst_n),
     .die_id_i,
     .epoch_i,
+    .ram_i,
+    .ram_o            (tx_rams),
     .send_valid_i,
     .send_ready_o,
     .send_message_i,

@@ -23,7 +23,9 @@ module d2d_packetizer import quadring_pkg::*, d2d_pkg::*; #(
   output d2d_packet_t               packet_o,
   input  wire                       read_i,
   input  wire [PacketIndexBits-1:0] read_index_i,
-  output logic [WordBits-1:0]       read_data_o
+  output logic [WordBits-1:0]       read_data_o,
+  input  wire ram_request_t         ram_i,
+  output ram_response_t             ram_o
 );
 
   d2d_message_t               message_q;
@@ -121,8 +123,11 @@ module d2d_packetizer import quadring_pkg::*, d2d_pkg::*; #(
     .crc_o  (crc)
   );
 
-  sync_ram #(.Width(WordBits), .Depth(2 * PacketWords)) u_slots (
+  parity_ram #(.Width(WordBits), .Depth(2 * PacketWords), .Id(RamPacketsToSend)) u_slots (
     .clk_i,
+    .ram_i,
+    .ram_o,
+    .check_i     (1'b1),
     .write_i     (take),
     .write_addr_i({fill_slot_q, index_q}),
     .write_data_i(payload_data_i),

@@ -7,48 +7,62 @@
 `default_nettype none
 
 module d2d_retry_receiver import quadring_pkg::*; #(
-  parameter int unsigned Window = ReplayFlits  // the sender's
+  parameter  int unsigned FlitBits   = $bits(d2d_flit_t),
+  parameter  int unsigned StatusBits = Vcs * CreditBits,
+  parameter  int unsigned Window     = ReplayFlits,  // all three are the sender's
+  localparam int unsigned TagBits    = FlitNumberBits + EpochBits
 ) (
-  input  wire                       clk_i,
-  input  wire                       rst_ni,
-  input  wire  [EpochBits-1:0]      epoch_i,
-  input  wire                       numbered_valid_i,
-  input  wire d2d_numbered_t        numbered_i,
-  output logic                      ack_valid_o,
-  output d2d_ack_t                  ack_o,
-  output logic                      flit_valid_o,
-  input  wire                       flit_ready_i,
-  output d2d_flit_t                 flit_o,
-  input  wire  [Vcs*CreditBits-1:0] credits_i  // to go with the acknowledgements
+  input  wire                         clk_i,
+  input  wire                         rst_ni,
+  input  wire  [EpochBits-1:0]        epoch_i,
+  input  wire                         numbered_valid_i,
+  input  wire  [FlitBits+TagBits-1:0] numbered_i,
+  output logic                        ack_valid_o,
+  output logic [StatusBits+TagBits:0] ack_o,
+  output logic                        flit_valid_o,
+  input  wire                         flit_ready_i,
+  output logic [FlitBits-1:0]         flit_o,
+  input  wire  [StatusBits-1:0]       status_i  // to go with the acknowledgements
 );
 
-  logic [FlitNumberBits-1:0]    expected_q, taken_q;
+  localparam int unsigned IndexBits = $clog2(Window);
+
+  // Flits from `fetched_q` to `expected_q` are in the RAM, and the one before may be at the output.
+  logic [FlitNumberBits-1:0]    expected_q, fetched_q, taken_q, queued;
   logic [$clog2(AckCycles)-1:0] beat_q;
-  logic [$clog2(Window):0]      unused_level;
-  d2d_ack_t                     last_ack_q;
-  logic                         runs, is_next, has_room;
+  logic [$bits(ack_o)-1:0]      last_ack_q;
+  logic                         runs, is_next, store, fetch, stalled_q;
 
-  assign runs    = rst_ni && epoch_i == last_ack_q.epoch;
-  assign is_next = numbered_valid_i && {numbered_i.epoch, numbered_i.number} == {epoch_i, expected_q};
+  assign runs    = rst_ni && epoch_i == last_ack_q[$bits(ack_o)-1-:EpochBits];
+  assign is_next = numbered_valid_i && numbered_i[FlitBits+:TagBits] == {epoch_i, expected_q};
+  assign queued  = expected_q - fetched_q;
+  assign store   = is_next && !queued[IndexBits];
+  assign fetch   = expected_q != fetched_q && (!flit_valid_o || flit_ready_i);
 
-  ram_fifo #(.Width($bits(d2d_flit_t)), .Depth(Window)) u_queue (
-    .clk_i, .rst_ni(runs), .level_o(unused_level),
-    .in_valid_i(is_next), .in_ready_o(has_room), .in_data_i(numbered_i.flit),
-    .out_valid_o(flit_valid_o), .out_ready_i(flit_ready_i), .out_data_o(flit_o)
+  sync_ram #(.Width(FlitBits), .Depth(Window)) u_queue (
+    .clk_i,
+    .write_i(store), .write_addr_i(expected_q[IndexBits-1:0]),
+    .write_data_i(numbered_i[FlitBits-1:0]),
+    .read_i(fetch), .read_addr_i(fetched_q[IndexBits-1:0]), .read_data_o(flit_o)
   );
 
-  assign ack_o       = {epoch_i, credits_i, taken_q};
+  assign ack_o       = {epoch_i, stalled_q, status_i, taken_q};
   assign ack_valid_o = runs && (beat_q == '0 || ack_o != last_ack_q);
 
   always_ff @(posedge clk_i) begin
     last_ack_q <= ack_o;
     if (!runs) begin
-      {expected_q, taken_q, beat_q} <= '0;
+      {expected_q, fetched_q, taken_q, beat_q, flit_valid_o, stalled_q} <= '0;
     end else begin
-      beat_q <= beat_q + 1'b1;
-      if (is_next && has_room) expected_q <= expected_q + 1'b1;
+      beat_q       <= beat_q + 1'b1;
+      stalled_q    <= flit_valid_o && !flit_ready_i;
+      flit_valid_o <= fetch || (flit_valid_o && !flit_ready_i);
+      if (store) expected_q <= expected_q + 1'b1;
+      if (fetch) fetched_q <= fetched_q + 1'b1;
       if (flit_valid_o && flit_ready_i) taken_q <= taken_q + 1'b1;
     end
   end
+
+  wire unused_bits = ^queued;
 
 endmodule

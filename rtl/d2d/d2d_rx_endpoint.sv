@@ -45,7 +45,9 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   output logic                           accepted_o,  // pulses for each packet that passes
   output logic [Vcs*VcSlots-1:0]         slots_held_o,
   output logic                           error_o,
-  output logic [CauseBits-1:0]           error_cause_o
+  output logic [CauseBits-1:0]           error_cause_o,
+  input  wire ram_request_t              ram_i,
+  output ram_response_t                  ram_o
 );
 
   localparam int unsigned Slots = Vcs * VcSlots;
@@ -213,8 +215,17 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
     .freed_gray_o     (credits_o)
   );
 
-  sync_ram #(.Width(WordBits), .Depth(Slots * PacketWords)) u_delivery_buffer (
+  ram_response_t delivery_ram, forward_ram;
+
+  assign ram_o = delivery_ram | forward_ram;
+
+  parity_ram #(
+    .Width(WordBits), .Depth(Slots * PacketWords), .Id(RamPacketsToDeliver)
+  ) u_delivery_buffer (
     .clk_i,
+    .ram_i,
+    .ram_o       (delivery_ram),
+    .check_i     (1'b1),
     .write_i     (store),
     .write_addr_i(store_address),
     .write_data_i(flit_i.data),
@@ -223,8 +234,13 @@ module d2d_rx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
     .read_data_o (write_data_o)
   );
 
-  sync_ram #(.Width(WordBits), .Depth(Slots * PacketWords)) u_forward_buffer (
+  parity_ram #(
+    .Width(WordBits), .Depth(Slots * PacketWords), .Id(RamPacketsToForward)
+  ) u_forward_buffer (
     .clk_i,
+    .ram_i,
+    .ram_o       (forward_ram),
+    .check_i     (1'b1),
     .write_i     (store),
     .write_addr_i(store_address),
     .write_data_i(flit_i.data),

@@ -36,7 +36,9 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   input  wire                           flit_ready_i,
   output d2d_flit_t                     flit_o,
   input  wire [Vcs-1:0][CreditBits-1:0] credits_i,
-  output logic [Vcs*CreditBits-1:0]     credits_owed_o
+  output logic [Vcs*CreditBits-1:0]     credits_owed_o,
+  input  wire ram_request_t             ram_i,
+  output ram_response_t                 ram_o
 );
 
   // Sources 0 and 1 are the two queues of packets to forward.
@@ -65,6 +67,8 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   d2d_packetizer #(.Dies(Dies)) u_packetizer (
     .clk_i,
     .rst_ni,
+    .ram_i,
+    .ram_o,
     .die_id_i,
     .send_valid_i,
     .send_ready_o,

@@ -1,4 +1,4 @@
-// A die's end of the sideband: it makes the die's resets, and reports its faults and progress.
+// Obeys the supervisor's commands: it makes the die's resets, and reports its faults and progress.
 //
 // The epoch's first fault, or a stop, raises `aborted_o` in the next cycle. The die is then frozen
 // until the supervisor's flush resets the engines and the link. A stop resets the engines at once
@@ -23,13 +23,15 @@ module die_lifecycle import quadring_pkg::*; (
   input  wire                             bad_uop_i,
   input  wire                             bad_descriptor_i,
   input  wire                             bad_address_i,
+  input  wire                             lost_data_i,
+  input  wire                             lost_bundle_i,
   input  wire [Queues-1:0]                has_uops_i,
   input  wire [Queues-1:0][FrameBits-1:0] head_frames_i,
   input  wire                             camera_take_i,
   output logic                            camera_hold_o
 );
 
-  logic flushed_q, up_q;
+  logic drained, flushed_q, up_q;
   logic [EpochBits-1:0] epoch_q;
   logic [CauseBits-1:0] cause_q, cause_d;
   logic [FrameBits-1:0] issued_q, taken_q, room;
@@ -38,6 +40,8 @@ module die_lifecycle import quadring_pkg::*; (
   assign cause_d = flush_o ? FaultCauseNone
                  : cause_q != FaultCauseNone ? cause_q
                  : !run_i ? FaultCauseStopped
+                 : lost_bundle_i ? FaultCauseLostBundle
+                 : lost_data_i ? FaultCauseLostData
                  : link_error_i ? link_cause_i
                  : bad_uop_i ? FaultCauseBadUop
                  : bad_descriptor_i ? FaultCauseBadDescriptor
@@ -50,8 +54,10 @@ module die_lifecycle import quadring_pkg::*; (
   assign room          = command_i.camera_limit - taken_q;
   assign camera_hold_o = !command_i.admit || room == '0 || 32'(room) > Contexts;
 
-  // `flushed_q` is a cycle behind the abort, so the report that carries it counts the camera's last
-  // frame too.
+  reset_stretcher u_drain (.clk_i, .rst_ni(flush_o && rst_ni), .rst_no(drained));
+
+  // `flushed_q` waits until no trigger of the last epoch is left on the wires. By then the report
+  // also counts the camera's last frame.
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       {engines_rst_no, flushed_q, up_q, epoch_q, cause_q, issued_q, taken_q} <= '0;
@@ -63,7 +69,7 @@ module die_lifecycle import quadring_pkg::*; (
       aborted_o      <= !(command_i.go && run_i) || cause_d != FaultCauseNone;
       epoch_q        <= command_i.epoch;
       cause_q        <= cause_d;
-      flushed_q      <= flush_o;
+      flushed_q      <= drained;
       up_q           <= ready_i && !aborted_o;
       if (camera_take_i) taken_q <= taken_q + 1'b1;
       if (flush_o) issued_q <= '0;

@@ -12,7 +12,7 @@
 
 module host_axil_bridge import quadring_pkg::*; #(
   parameter int unsigned Dies        = DefaultDies,  // dies in the ring: 1, 2 or 4
-  parameter int unsigned Outstanding = 16,           // accesses in flight; a power of two
+  parameter int unsigned Outstanding = 32,           // accesses in flight; a power of two
   parameter int unsigned Patience    = AccessTimeout // cycles that a target may take to answer
 ) (
   input  wire                            clk_i,

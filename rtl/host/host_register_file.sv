@@ -2,8 +2,9 @@
 //
 // An access is answered in the next cycle, and a refused one changes nothing. Requests wait for
 // three cycles after a `LOAD_DATA` word, and after a new `PROFILE_TAG` or `ACTIVITY_SELECT`, which
-// gives the counts that long to follow. An event outranks a write that clears its interrupt in the
-// same cycle. Reset stops the die and clears every register.
+// gives the counts that long to follow. They also wait while a word is fetched for `READ_DATA`. An
+// event outranks a write that clears its interrupt in the same cycle.
+// Reset stops the die and clears every register.
 `default_nettype none
 
 module host_register_file import quadring_pkg::*; #(
@@ -45,20 +46,26 @@ module host_register_file import quadring_pkg::*; #(
   input  wire                       camera_take_i,
   input  wire                       camera_drop_i,
   output logic [TagBits-1:0]        profile_tag_o,
-  input  wire [31:0]                profile_cycles_i,
-  input  wire [31:0]                profile_beats_i,
+  input  wire layer_totals_t        profile_i,
   output activity_select_t          activity_select_o,
   input  wire [31:0]                activity_cycles_i,
+  input  wire [31:0]                gated_cycles_i,
+  output ram_request_t              ram_o,
+  input  wire ram_response_t        ram_i,
+  output scrub_interval_t           scrub_interval_o,
+  input  wire                       corrected_i,
+  input  wire                       reload_i,
   output logic                      irq_o
 );
 
   die_identity_t   identity;
   die_interrupts_t events, interrupt_status_q, interrupt_enable_q, interrupt_data;
   load_pointer_t   load_pointer;
+  read_pointer_t   read_pointer;
   logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
-  logic [31:0]     link_retries_q, camera_taken_q, camera_dropped_q;
+  logic [31:0]     link_retries_q, camera_taken_q, camera_dropped_q, corrected_q, read_word;
   logic [1:0]      profile_wait_q;
-  logic            loader_busy, load_in_range, may_load, access, write;
+  logic            loader_busy, load_in_range, may_load, reader_busy, has_word, access, write;
 
   logic [RegisterAddressBits-1:0] offset;
 
@@ -71,9 +78,11 @@ module host_register_file import quadring_pkg::*; #(
   assign events.deadline_miss   = deadline_miss_i;
   assign events.sequencer_fault = sequencer_fault_i;
   assign events.camera_drop     = camera_drop_i;
+  assign events.corrected       = corrected_i;
+  assign events.reload          = reload_i;
 
   assign request_ready_o = (!response_valid_o || response_ready_i) && !loader_busy
-                        && profile_wait_q == '0;
+                        && !reader_busy && profile_wait_q == '0;
   assign access          = request_valid_i && request_ready_o;
   assign write           = access && request_i.write;
   assign offset          = request_i.offset;
@@ -100,6 +109,10 @@ module host_register_file import quadring_pkg::*; #(
       RegLoadPointer:     response.data = 32'(load_pointer);
       RegLoadCrc:         response.data = load_crc;
       RegConstantWords:   response.data = 32'(constant_words_o);
+      RegReadPointer:     response.data = 32'(read_pointer);
+      RegReadData:        response      = has_word && !run_o ? {read_word, 1'b0} : 33'd1;
+      RegScrubInterval:   response.data = 32'(scrub_interval_o);
+      RegCorrectedWords:  response.data = corrected_q;
       RegFramesDone:      response.data = frames_done_q;
       RegDeadlineMisses:  response.data = deadline_misses_q;
       RegLinkErrors:      response.data = link_errors_q;
@@ -107,8 +120,11 @@ module host_register_file import quadring_pkg::*; #(
       RegSequencerStatus: response.data = 32'(sequencer_status_i);
       RegLinkStatus:      response.data = 32'(link_status_i);
       RegProfileTag:      response.data = 32'(profile_tag_o);
-      RegProfileCycles:   response.data = profile_cycles_i;
-      RegProfileBeats:    response.data = profile_beats_i;
+      RegProfileCycles:   response.data = profile_i.cycles;
+      RegProfileBeats:    response.data = profile_i.beats;
+      RegProfileAccesses: response.data = profile_i.accesses;
+      RegProfileGated:    response.data = profile_i.gated;
+      RegGatedCycles:     response.data = gated_cycles_i;
       RegActivitySelect:  response.data = 32'(activity_select_o);
       RegActivityCycles:  response.data = activity_cycles_i;
       RegCameraStatus:    response.data = 32'(camera_status_i);
@@ -143,11 +159,11 @@ module host_register_file import quadring_pkg::*; #(
     response = '0;
     case (offset)
       RegControl, RegInterruptStatus, RegInterruptEnable, RegLoadPointer, RegDescriptorSwap,
-      RegProfileTag, RegActivitySelect: response.error = 1'b0;
+      RegProfileTag, RegActivitySelect, RegScrubInterval: response.error = 1'b0;
       RegCameraSensor, RegCameraCanvas, RegCameraCorner, RegCameraWindow, RegCameraStepX,
       RegCameraStepY, RegCameraLane0, RegCameraLane1, RegCameraLane2, RegCameraOffset0,
       RegCameraOffset1, RegCameraOffset2: response.error = 1'b0;
-      RegConstantWords, RegCameraControl: response.error = run_o;
+      RegConstantWords, RegCameraControl, RegReadPointer: response.error = run_o;
       RegLoadData: response.error = !may_load;
       default: response.error = 1'b1;
     endcase
@@ -174,6 +190,7 @@ module host_register_file import quadring_pkg::*; #(
       profile_tag_o      <= '0;
       activity_select_o  <= '0;
       profile_wait_q     <= '0;
+      scrub_interval_o   <= 16'(DefaultScrubInterval);
       irq_o              <= 1'b0;
     end else begin
       response_valid_o   <= access || (response_valid_o && !response_ready_i);
@@ -186,6 +203,7 @@ module host_register_file import quadring_pkg::*; #(
           RegInterruptStatus: interrupt_status_q <= (interrupt_status_q & ~interrupt_data) | events;
           RegInterruptEnable: interrupt_enable_q <= interrupt_data;
           RegConstantWords:   if (!run_o) constant_words_o <= data[AddressBits-1:0];
+          RegScrubInterval:   scrub_interval_o <= data[$bits(scrub_interval_o)-1:0];
           RegActivitySelect: begin
             activity_select_o <= data[$bits(activity_select_o)-1:0];
             profile_wait_q    <= 2'd3;
@@ -226,6 +244,7 @@ module host_register_file import quadring_pkg::*; #(
       link_retries_q    <= '0;
       camera_taken_q    <= '0;
       camera_dropped_q  <= '0;
+      corrected_q       <= '0;
     end else begin
       frames_done_q     <= run_o ? frames_done_q + 32'(frame_done_i) : '0;
       deadline_misses_q <= run_o ? deadline_misses_q + 32'(deadline_miss_i) : '0;
@@ -233,6 +252,7 @@ module host_register_file import quadring_pkg::*; #(
       link_retries_q    <= run_o ? link_retries_q + 32'(link_retry_i) : '0;
       camera_taken_q    <= run_o ? camera_taken_q + 32'(camera_take_i) : '0;
       camera_dropped_q  <= run_o ? camera_dropped_q + 32'(camera_drop_i) : '0;
+      corrected_q       <= run_o ? corrected_q + 32'(corrected_i) : '0;
     end
   end
 
@@ -256,6 +276,21 @@ module host_register_file import quadring_pkg::*; #(
     .load_target_o,
     .load_entry_o,
     .load_data_o
+  );
+
+  host_ram_reader u_reader (
+    .clk_i,
+    .rst_ni,
+    .forget_i       (run_o),
+    .pointer_valid_i(write && offset == RegReadPointer && !run_o),
+    .pointer_i      (data[$bits(read_pointer)-1:0]),
+    .step_i         (access && !write && offset == RegReadData && has_word && !run_o),
+    .busy_o         (reader_busy),
+    .pointer_o      (read_pointer),
+    .found_o        (has_word),
+    .word_o         (read_word),
+    .ram_o,
+    .ram_i
   );
 
 endmodule

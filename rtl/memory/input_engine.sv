@@ -29,7 +29,9 @@ module input_engine
   output logic                   sram_req_o,
   output logic [AddressBits-1:0] sram_addr_o,
   output logic [WordBits-1:0]    sram_wdata_o,
-  input  wire                    sram_gnt_i
+  input  wire                    sram_gnt_i,
+  input  wire ram_request_t      ram_i,
+  output ram_response_t          ram_o
 );
 
   transfer_body_t body;
@@ -66,7 +68,7 @@ module input_engine
   end
 
   space_to_depth_packer packer (
-    .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .pairs_i(pairs_q),
+    .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .pairs_i(pairs_q), .ram_i, .ram_o,
     .in_valid_i(in_valid_i && open_o), .in_ready_o(packer_ready), .in_data_i,
     .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word)
   );

@@ -18,7 +18,9 @@ module space_to_depth_packer
   input  wire  [WordBits-1:0]     in_data_i,
   output logic                    out_valid_o,
   input  wire                     out_ready_i,
-  output logic [WordBits-1:0]     out_data_o
+  output logic [WordBits-1:0]     out_data_o,
+  input  wire ram_request_t       ram_i,
+  output ram_response_t           ram_o
 );
 
   localparam int unsigned PixelBits = WordBits / 4;
@@ -36,8 +38,8 @@ module space_to_depth_packer
   assign out_data_o     = fold_i ? {pair, upper_pair} : in_data_i;
   assign take           = in_valid_i && in_ready_o && fold_i;
 
-  sync_ram #(.Width(2 * PixelBits), .Depth(FoldPairs)) upper_row (
-    .clk_i,
+  parity_ram #(.Width(2 * PixelBits), .Depth(FoldPairs), .Id(RamInputFold)) u_upper_row (
+    .clk_i, .ram_i, .ram_o, .check_i(1'b1),
     .write_i(take && !lower_row_q && right_pixel_q), .write_addr_i(pair_q), .write_data_i(pair),
     .read_i(take && lower_row_q && !right_pixel_q), .read_addr_i(pair_q), .read_data_o(upper_pair)
   );

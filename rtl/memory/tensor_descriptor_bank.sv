@@ -31,7 +31,9 @@ module tensor_descriptor_bank
   input  wire  [Clients-1:0]                      lookup_valid_i,
   input  wire  [Clients-1:0][$bits(lookup_t)-1:0] lookup_request_i,
   output logic [Clients-1:0]                      lookup_done_o,
-  output cursor_t                                 cursor_o
+  output cursor_t                                 cursor_o,
+  input  wire ram_request_t                       ram_i,
+  output ram_response_t                           ram_o
 );
 
   typedef enum logic [2:0] {Idle, Read, Check, Step, Reduce, Locate, Answer} state_e;
@@ -47,21 +49,23 @@ module tensor_descriptor_bank
   descriptor_t descriptor;
   origin_t stored_origin, origin_q;
   logic [FrameBits-1:0] frames_ahead;
+  logic [RowBits-1:0] ring_rows_q, step_q, step_back_q;
   logic [RowBits:0] slot_q, stepped_slot;
   logic [2*RowBits-1:0] multiple_q;
   logic [AddressBits-1:0] plane_words_q;
-  logic start, exists, reduced, active_q;
+  logic start, in_range, reads, exists, reduced, active_q;
 
   assign start         = state_q == Idle && ready_o && |lookup_valid_i;
-  assign exists        = 32'(request_q.descriptor) < Descriptors && descriptor.valid
+  assign in_range      = 32'(request_q.descriptor) < Descriptors;
+  assign reads         = state_q == Read && in_range;
+  assign exists        = in_range && descriptor.valid
                       && descriptor.frame_step < descriptor.ring_rows
                       && descriptor.shape.row_words != '0 && descriptor.shape.groups != '0;
-  assign reduced       = slot_q < {1'b0, descriptor.ring_rows};
+  assign reduced       = slot_q < {1'b0, ring_rows_q};
   assign frames_ahead  = request_q.frame - origin_q.frame;
   assign lookup_done_o = state_q == Answer ? client_q : '0;
-  // A step back is a step forward by the rest of the ring.
-  assign stepped_slot  = {1'b0, origin_q.slot} + {1'b0, frames_ahead[FrameBits-1] ?
-      descriptor.ring_rows - descriptor.frame_step : descriptor.frame_step};
+  assign stepped_slot  = {1'b0, origin_q.slot}
+                       + {1'b0, frames_ahead[FrameBits-1] ? step_back_q : step_q};
 
   round_robin_arbiter #(.Requesters(Clients)) arbiter (
     .clk_i, .rst_ni, .request_i(lookup_valid_i), .accept_i(start), .grant_o(chosen)
@@ -79,20 +83,27 @@ module tensor_descriptor_bank
     end
   end
 
-  // The banks are interleaved, so that any number of entries fills the RAM.
-  sync_ram #(.Width($bits(descriptor_t)), .Depth(2 * Descriptors)) descriptors (
-    .clk_i,
+  // The banks are interleaved, so that any number of entries fills the RAM. The host always finds
+  // the active one at the even entries.
+  ram_response_t descriptors_ram, origins_ram;
+
+  assign ram_o = descriptors_ram | origins_ram;
+
+  parity_ram #(
+    .Width($bits(descriptor_t)), .Depth(2 * Descriptors), .Id(RamDescriptor)
+  ) u_descriptors (
+    .clk_i, .ram_i(ram_i ^ $bits(ram_i)'(active_q)), .ram_o(descriptors_ram), .check_i(1'b1),
     .write_i(load_valid_i), .write_addr_i({load_index_i, !active_q}),
     .write_data_i(load_descriptor_i),
-    .read_i(state_q == Read), .read_addr_i({IndexBits'(request_q.descriptor), active_q}),
+    .read_i(reads), .read_addr_i({IndexBits'(request_q.descriptor), active_q}),
     .read_data_o(descriptor)
   );
 
-  cleared_ram #(.Width($bits(origin_t)), .Depth(Descriptors)) origins (
-    .clk_i, .rst_ni, .ready_o,
+  cleared_ram #(.Width($bits(origin_t)), .Depth(Descriptors), .Id(RamRingOrigins)) u_origins (
+    .clk_i, .rst_ni, .ready_o, .ram_i, .ram_o(origins_ram),
     .write_i(state_q == Locate), .write_addr_i(IndexBits'(request_q.descriptor)),
     .write_data_i(origin_q),
-    .read_i(state_q == Read), .read_addr_i(IndexBits'(request_q.descriptor)),
+    .read_i(reads), .read_addr_i(IndexBits'(request_q.descriptor)),
     .read_data_o(stored_origin)
   );
 
@@ -122,17 +133,21 @@ module tensor_descriptor_bank
       end
       Check: begin
         origin_q      <= stored_origin;
+        ring_rows_q   <= descriptor.ring_rows;
+        step_q        <= descriptor.frame_step;
+        // A step back is a step forward by the rest of the ring.
+        step_back_q   <= descriptor.ring_rows - descriptor.frame_step;
         plane_words_q <= AddressBits'(descriptor.ring_rows) *
                          AddressBits'(descriptor.shape.row_words);
         cursor_o      <= '0;
       end
       Step: if (frames_ahead == 0) begin
         slot_q     <= {1'b0, origin_q.slot} + {1'b0, request_q.row};
-        multiple_q <= {descriptor.ring_rows, RowBits'(0)};
+        multiple_q <= {ring_rows_q, RowBits'(0)};
       end else begin
         origin_q.frame <= frames_ahead[FrameBits-1] ? origin_q.frame - 1'b1 : origin_q.frame + 1'b1;
-        origin_q.slot  <= stepped_slot >= {1'b0, descriptor.ring_rows} ?
-            RowBits'(stepped_slot) - descriptor.ring_rows : RowBits'(stepped_slot);
+        origin_q.slot  <= stepped_slot >= {1'b0, ring_rows_q} ?
+            RowBits'(stepped_slot) - ring_rows_q : RowBits'(stepped_slot);
       end
       // The remainder by long division, a bit a cycle.
       Reduce: if (!reduced) begin

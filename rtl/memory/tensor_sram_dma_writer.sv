@@ -5,7 +5,7 @@
 //
 // It writes nothing for a job that is empty or misaligned with its ring, and stops before a word
 // outside the permitted range; `refused_o` then rises. It also stops, without that, once the frame
-// is aborted or the job's epoch is over. A stopped job never ends: only reset takes it away.
+// is aborted. A stopped job never ends: only reset takes it away.
 `default_nettype none
 
 module tensor_sram_dma_writer
@@ -28,8 +28,7 @@ module tensor_sram_dma_writer
   output logic                   refused_o
 );
 
-  logic address_valid, address_last, aligned_q, stopped_q, allowed, current;
-  logic [EpochBits-1:0] epoch_q;
+  logic address_valid, address_last, aligned_q, stopped_q, allowed;
 
   dma_address_walker walker (
     .clk_i, .rst_ni, .job_valid_i, .job_ready_o, .job_i,
@@ -39,7 +38,6 @@ module tensor_sram_dma_writer
 
   always_ff @(posedge clk_i) begin
     if (job_valid_i && job_ready_o) begin
-      epoch_q   <= permit_i.epoch;
       aligned_q <= job_i.offset < job_i.plane_words && job_i.planes != '0
                 && job_i.burst != '0 && job_i.burst <= job_i.words;
     end
@@ -47,8 +45,7 @@ module tensor_sram_dma_writer
 
   assign allowed      = aligned_q && sram_addr_o >= permit_i.first
                      && {1'b0, sram_addr_o} < permit_i.limit;
-  assign current      = !permit_i.aborted && epoch_q == permit_i.epoch;
-  assign sram_req_o   = address_valid && in_valid_i && allowed && current && !stopped_q;
+  assign sram_req_o   = address_valid && in_valid_i && allowed && !permit_i.aborted && !stopped_q;
   assign sram_wdata_o = in_data_i;
   assign in_ready_o   = sram_req_o && sram_gnt_i;
 
@@ -59,7 +56,7 @@ module tensor_sram_dma_writer
       refused_o <= 1'b0;
     end else begin
       done_o <= in_ready_o && address_last;
-      if (address_valid && !(allowed && current)) stopped_q <= 1'b1;
+      if (address_valid && (!allowed || permit_i.aborted)) stopped_q <= 1'b1;
       if (address_valid && !allowed) refused_o <= 1'b1;
     end
   end

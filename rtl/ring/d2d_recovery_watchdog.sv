@@ -99,7 +99,7 @@ module d2d_recovery_watchdog import quadring_pkg::*; #(
   end
 
   assign faults    = fault.cause != FaultCauseNone;
-  assign asked_for = fault.cause >= FaultCauseStopped;
+  assign asked_for = fault.cause >= FaultCauseStopped && fault.cause <= FaultCauseDescriptorSwap;
 
   logic [RetrainBits:0] failures_q;
   logic failed_q;  // a fault started this flush

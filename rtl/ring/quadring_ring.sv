@@ -1,4 +1,4 @@
-// The accelerator: a one-way ring of dies, and the host's ports on a clock of their own.
+// The accelerator: a one-way ring of dies, and a hub with the host's ports, on a clock of its own.
 //
 // Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
 // final word; with TUSER too, that word is an `abort_record`. No clock need be related to another.
@@ -84,13 +84,14 @@ module quadring_ring
   assign irq_o = |host_irq;
 
   die_command_t command;
+  logic [5:0] hub_retries;
   logic [Dies-1:0][$bits(die_report_t)-1:0] reports;
   logic tensor_valid, tensor_ready, padding, result_valid, result_ready, result_last;
   logic [WordBits-1:0] result_data;
 
   ring_supervisor #(.Dies(Dies)) supervisor (
     .clk_i(host_clk_i), .rst_ni(host_rst_n), .irq_o(host_irq[Dies]),
-    .command_o(command), .reports_i(reports),
+    .command_o(command), .reports_i(reports), .hub_retries_i(hub_retries),
     .request_valid_i(request_valid[Dies]), .request_ready_o(request_ready[Dies]),
     .request_i(request),
     .response_valid_o(response_valid[Dies]), .response_ready_i(response_ready[Dies]),
@@ -102,123 +103,86 @@ module quadring_ring
     .result_tvalid_o, .result_tready_i, .result_tdata_o, .result_tlast_o, .result_tuser_o
   );
 
-  logic [Dies-1:0] armed, heard;
-  logic [MaxDies-1:0] heard_by;
+  logic [Dies-1:0][$bits(hub_to_die_t)-1:0] to_dies;
+  logic [Dies-1:0][$bits(die_to_hub_t)-1:0] from_dies;
 
-  // Die 0 and the dies that are not there have nothing to hear.
-  for (genvar id = 0; id < MaxDies; id++) begin : gen_heard
-    if (id > 0 && id < Dies) begin : gen_slave
-      assign heard_by[id] = heard[id];
-    end else begin : gen_other
-      assign heard_by[id] = gen_die[0].trigger.toggle;
-    end
+  hub_links #(.Dies(Dies)) u_links (
+    .clk_i(host_clk_i), .rst_ni(host_rst_n), .to_dies_o(to_dies), .from_dies_i(from_dies),
+    .retries_o(hub_retries), .command_i(command), .reports_o(reports), .irq_o(host_irq[Dies-1:0]),
+    .request_valid_i(request_valid[Dies-1:0]), .request_ready_o(request_ready[Dies-1:0]),
+    .request_i(request),
+    .response_valid_o(response_valid[Dies-1:0]), .response_ready_i(response_ready[Dies-1:0]),
+    .response_o(responses[Dies-1:0]),
+    .tensor_valid_i(tensor_valid), .tensor_ready_o(tensor_ready),
+    .tensor_data_i(padding ? '0 : tensor_tdata_i),
+    .result_valid_o(result_valid), .result_ready_i(result_ready), .result_data_o(result_data),
+    .result_last_o(result_last)
+  );
+
+  // The dies, and the wires that reach each. Those of the link are number `id`.
+
+  logic [MaxDies-1:0][AnswerWires-1:0] answers;
+
+  for (genvar id = Dies; id < MaxDies; id++) begin : gen_absent
+    assign answers[id] = '0;
   end
-
-  wire unused_heard = heard[0];
 
   for (genvar id = 0; id < Dies; id++) begin : gen_die
     localparam int unsigned Previous = (id + Dies - 1) % Dies;
     localparam int unsigned Next     = (id + 1) % Dies;
 
-    logic clk, rst_n, flush, irq;
-    die_command_t die_command;
-    die_report_t die_report;
-    logic die_request_valid, die_request_ready, die_response_valid, die_response_ready;
-    trigger_t trigger;
-    host_request_t die_request;
-    host_response_t die_response;
-    logic in_valid, in_ready, out_valid, out_ready, out_last;
-    logic [WordBits-1:0] in_data, out_data;
+    logic clk;
+    hub_to_die_t from_hub;
+    die_to_hub_t to_hub;
     d2d_forward_t sent, arrived;
     d2d_return_t answered, returned;
+    logic [TriggerWires-1:0] own_triggers, triggers;
+    logic [AnswerWires-1:0] answer;
 
     assign clk = die_clk_i[id];
-
-    cdc_synchronizer reset (.clk_i(clk), .rst_ni, .async_i(1'b1), .sync_o(rst_n));
-    cdc_synchronizer interrupt (
-      .clk_i(host_clk_i), .rst_ni(host_rst_n), .async_i(irq), .sync_o(host_irq[id])
-    );
-
-    d2d_async_fifo #(.Width($bits(host_request_t)), .Depth(8)) requests (
-      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .clear_write_i(1'b0),
-      .write_valid_i(request_valid[id]), .write_ready_o(request_ready[id]), .write_data_i(request),
-      .read_clk_i(clk), .read_rst_ni(rst_n), .clear_read_i(1'b0),
-      .read_valid_o(die_request_valid), .read_ready_i(die_request_ready), .read_data_o(die_request)
-    );
-
-    d2d_async_fifo #(.Width($bits(host_response_t)), .Depth(8)) answers (
-      .write_clk_i(clk), .write_rst_ni(rst_n), .clear_write_i(1'b0),
-      .write_valid_i(die_response_valid), .write_ready_o(die_response_ready),
-      .write_data_i(die_response),
-      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .clear_read_i(1'b0),
-      .read_valid_o(response_valid[id]),
-      .read_ready_i(response_ready[id]), .read_data_o(responses[id])
-    );
-
-    cdc_mailbox #(.Width($bits(die_command_t))) commands (
-      .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .write_value_i(command),
-      .read_clk_i(clk), .read_rst_ni(rst_n), .read_value_o(die_command)
-    );
-
-    cdc_mailbox #(.Width($bits(die_report_t))) news (
-      .write_clk_i(clk), .write_rst_ni(rst_n), .write_value_i(die_report),
-      .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .read_value_o(reports[id])
-    );
 
     d2d_channel #(.Source(id)) channel (
       .near_clk_i(clk), .near_forward_i(sent), .near_return_o(returned),
       .far_forward_o(arrived), .far_return_i(gen_die[Next].answered)
     );
 
+    d2d_wires #(.Width($bits(from_hub)), .Number(MaxDies + id)) u_from_hub (
+      .clk_i(host_clk_i), .near_i(to_dies[id]), .far_o(from_hub)
+    );
+
+    d2d_wires #(.Width($bits(to_hub)), .Number(2 * MaxDies + id)) u_to_hub (
+      .clk_i(host_clk_i), .near_i(to_hub), .far_o(from_dies[id])
+    );
+
+    if (id == 0) begin : gen_master
+      assign triggers    = '0;
+      assign answers[id] = answer;
+      wire unused_if_alone = ^own_triggers;
+    end else begin : gen_slave
+      d2d_wires #(.Width(TriggerWires), .Number(3 * MaxDies + id)) u_triggers (
+        .clk_i(die_clk_i[0]), .near_i(gen_die[0].own_triggers), .far_o(triggers)
+      );
+
+      d2d_wires #(.Width(AnswerWires), .Number(4 * MaxDies + id)) u_answer (
+        .clk_i(clk), .near_i(answer), .far_o(answers[id])
+      );
+
+      wire unused_triggers = ^own_triggers;
+    end
+
     quadring_die #(
       .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
       .OasmWords(OasmWords), .SyncCounters(SyncCounters)
     ) die (
-      .clk_i(clk), .rst_ni(rst_n), .die_id_i(DieBits'(id)), .irq_o(irq), .ttl_o(ttl_o[id]),
-      .command_i(die_command), .report_o(die_report), .flush_o(flush), .trace_o(trace_o[id]),
-      .trigger_o(trigger), .trigger_i(id == 0 ? trigger_t'(0) : gen_die[0].trigger),
-      .heard_o(heard[id]), .heard_i(id == 0 ? heard_by : {MaxDies{trigger.toggle}}),
-      .armed_o(armed[id]), .armed_i(id == 0 ? MaxDies'(armed) : MaxDies'(0)),
-      .request_valid_i(die_request_valid), .request_ready_o(die_request_ready),
-      .request_i(die_request),
-      .response_valid_o(die_response_valid), .response_ready_i(die_response_ready),
-      .response_o(die_response),
-      .in_valid_i(in_valid), .in_ready_o(in_ready), .in_data_i(in_data),
-      .out_valid_o(out_valid), .out_ready_i(out_ready), .out_data_o(out_data),
-      .out_last_o(out_last),
+      .clk_i(clk), .rst_ni, .die_id_i(DieBits'(id)), .ttl_o(ttl_o[id]), .trace_o(trace_o[id]),
+      .host_clk_i, .from_hub_i(from_hub), .to_hub_o(to_hub),
+      .triggers_o(own_triggers), .triggers_i(triggers),
+      .answer_o(answer), .answers_i(id == 0 ? answers : '0),
       .dvp_pclk_i(id == 0 ? dvp_pclk_i : 1'b0), .dvp_vsync_i(id == 0 ? dvp_vsync_i : 1'b0),
       .dvp_href_i(id == 0 ? dvp_href_i : 1'b0), .dvp_data_i(id == 0 ? dvp_data_i : 8'd0),
       .next_forward_o(sent), .next_return_i(returned), .previous_clk_i(gen_die[Previous].clk),
       .previous_forward_i(gen_die[Previous].arrived), .previous_return_o(answered)
     );
-
-    // A clean-up also empties the stream FIFOs, so that no part of a frame survives it.
-    if (id == 0) begin : gen_tensors
-      d2d_async_fifo #(.Width(WordBits), .Depth(8)) fifo (
-        .write_clk_i(host_clk_i), .write_rst_ni(host_rst_n), .clear_write_i(1'b0),
-        .write_valid_i(tensor_valid), .write_ready_o(tensor_ready),
-        .write_data_i(padding ? '0 : tensor_tdata_i),
-        .read_clk_i(clk), .read_rst_ni(rst_n), .clear_read_i(flush),
-        .read_valid_o(in_valid), .read_ready_i(in_ready), .read_data_o(in_data)
-      );
-    end else begin : gen_no_tensors
-      assign in_valid = 1'b0;
-      assign in_data  = '0;
-      wire unused_master_ports = ^{in_ready, trigger.code, flush};
-    end
-
-    if (id == Dies - 1) begin : gen_results
-      d2d_async_fifo #(.Width(WordBits + 1), .Depth(8)) fifo (
-        .write_clk_i(clk), .write_rst_ni(rst_n), .clear_write_i(flush),
-        .write_valid_i(out_valid), .write_ready_o(out_ready), .write_data_i({out_last, out_data}),
-        .read_clk_i(host_clk_i), .read_rst_ni(host_rst_n), .clear_read_i(1'b0),
-        .read_valid_o(result_valid),
-        .read_ready_i(result_ready), .read_data_o({result_last, result_data})
-      );
-    end else begin : gen_no_results
-      assign out_ready = 1'b0;
-      wire unused_results = ^{out_valid, out_last, out_data};
-    end
   end
 
 endmodule

@@ -30,6 +30,7 @@ module ring_register_file import quadring_pkg::*; (
   input  wire ring_status_t                               status_i,
   input  wire [Contexts-1:0][$bits(frame_context_t)-1:0]  contexts_i,
   input  wire frame_fault_t                               fault_i,
+  input  wire [5:0]                                       hub_retries_i,  // new ones
   // Each of these is high for one cycle an event.
   input  wire                                             faulted_i,
   input  wire                                             retrained_i,
@@ -41,7 +42,7 @@ module ring_register_file import quadring_pkg::*; (
   ring_interrupts_t events, interrupt_status_q, interrupt_enable_q;
   ring_command_t command;
   logic [FaultCauses-1:0] causes_q, new_cause;
-  logic [31:0] data, admitted_q, completed_q, aborted_q, faults_q, retrains_q;
+  logic [31:0] data, admitted_q, completed_q, aborted_q, faults_q, retrains_q, hub_retries_q;
   logic [RegisterAddressBits-1:0] offset;
   logic access, write, locked, was_down_q;
 
@@ -55,7 +56,8 @@ module ring_register_file import quadring_pkg::*; (
   assign new_cause       = FaultCauses'(faulted_i) << fault_i.cause;
 
   // The host needs no interrupt for a clean-up that it asked for.
-  assign events.fault         = faulted_i && fault_i.cause < FaultCauseStopped;
+  assign events.fault         = faulted_i && (fault_i.cause < FaultCauseStopped
+                                           || fault_i.cause > FaultCauseDescriptorSwap);
   assign events.frame_aborted = aborted_i;
   assign events.link_down     = status_i.link_down && !was_down_q;
 
@@ -75,6 +77,7 @@ module ring_register_file import quadring_pkg::*; (
       RegFramesAborted:       response.data = aborted_q;
       RegFaults:              response.data = faults_q;
       RegRetrains:            response.data = retrains_q;
+      RegHubRetries:          response.data = hub_retries_q;
       RegLastFault:           response.data = 32'(fault_i);
       RegCausesSeen:          response.data = 32'(causes_q);
       RegRingHold:            response.data = 32'(hold_o);
@@ -146,8 +149,9 @@ module ring_register_file import quadring_pkg::*; (
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      {admitted_q, completed_q, aborted_q, faults_q, retrains_q} <= '0;
+      {admitted_q, completed_q, aborted_q, faults_q, retrains_q, hub_retries_q} <= '0;
     end else begin
+      hub_retries_q <= hub_retries_q + 32'(hub_retries_i);
       if (admitted_i) admitted_q <= admitted_q + 1'b1;
       if (completed_i) completed_q <= completed_q + 1'b1;
       if (aborted_i) aborted_q <= aborted_q + 1'b1;

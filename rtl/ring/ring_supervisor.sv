@@ -19,6 +19,7 @@ module ring_supervisor import quadring_pkg::*; #(
   // The sideband, already on this clock.
   output die_command_t                            command_o,
   input  wire [Dies-1:0][$bits(die_report_t)-1:0] reports_i,
+  input  wire [5:0]                               hub_retries_i,
   // Tensors, from the host to die 0.
   input  wire                                     tensor_tvalid_i,
   output logic                                    tensor_tready_o,
@@ -165,7 +166,7 @@ module ring_supervisor import quadring_pkg::*; #(
 
   ring_register_file registers (
     .clk_i, .rst_ni, .request_valid_i, .request_ready_o, .request_i,
-    .response_valid_o, .response_ready_i, .response_o, .irq_o,
+    .response_valid_o, .response_ready_i, .response_o, .irq_o, .hub_retries_i,
     .abort_o(host_abort), .retry_o(retry), .restart_o(restart), .frame_words_o(frame_words),
     .frame_timeout_o(frame_timeout), .train_timeout_o(train_timeout),
     .hold_o(hold), .checks_last_o(checks_last), .cancel_valid_o(source_valid[SourceHost]),

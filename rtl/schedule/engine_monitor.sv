@@ -18,19 +18,21 @@ module engine_monitor import quadring_pkg::*; (
   input  wire [Queues-1:0]      moves_i,     // a word of its tensor enters or leaves the SRAM
   input  wire [Queues-1:0]      refused_i,   // it lost an SRAM bank to another port
   input  wire [Queues-1:0]      blocked_i,   // its stream has no data, or no room
+  input  wire [Queues-1:0]      gated_i,     // its clock is stopped
   input  wire activity_select_t select_i,
   output logic [31:0]           cycles_o,
+  output logic [31:0]           gated_cycles_o,  // of the selected engine, whatever the activity
   output engine_trace_t         trace_o
 );
 
   localparam int unsigned Choices = 2 ** $bits(select_i.engine);
 
-  logic [31:0] selected[Choices];
+  logic [31:0] selected[Choices], gated[Choices];
 
   for (genvar queue = 0; queue < Choices; queue++) begin : gen_queue
     if (queue < Queues) begin : gen_engine
       logic [2:0] open_q, activity, activity_q;
-      logic [31:0] counts_q[EngineActivities], selected_q;
+      logic [31:0] counts_q[EngineActivities], selected_q, gated_q;
       logic counting_q;
 
       assign activity = open_q == '0 ? (!safe_i[queue] ? EngineActivityWaiting
@@ -40,6 +42,7 @@ module engine_monitor import quadring_pkg::*; (
                       : refused_i[queue] ? EngineActivityBankConflict
                       : blocked_i[queue] ? EngineActivityStream : EngineActivityPipeline;
       assign selected[queue] = selected_q;
+      assign gated[queue]    = gated_q;
 
       quadring_assert u_assert_up_to_seven_open (
         .clk_i, .rst_ni, .holds_i(issue_i[queue] == done_i[queue] || open_q != {3{issue_i[queue]}})
@@ -67,13 +70,20 @@ module engine_monitor import quadring_pkg::*; (
           counts_q[activity_q] <= counts_q[activity_q] + 1'b1;
         end
       end
+
+      always_ff @(posedge clk_i) begin
+        if (!rst_ni && !keep_i) gated_q <= '0;
+        else if (rst_ni && gated_i[queue] && gated_q != '1) gated_q <= gated_q + 1'b1;
+      end
     end else begin : gen_absent
       assign selected[queue] = '0;
+      assign gated[queue]    = '0;
     end
   end
 
   always_ff @(posedge clk_i) begin
-    cycles_o <= selected[select_i.engine];
+    cycles_o       <= selected[select_i.engine];
+    gated_cycles_o <= gated[select_i.engine];
   end
 
   always_ff @(posedge clk_i) begin

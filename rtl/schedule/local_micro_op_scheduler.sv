@@ -2,7 +2,8 @@
 //
 // The queues take turns at the UOP RAM and the counters. A counter is raised by a completed UOP or
 // by a packet. Reset clears the counters and keeps the UOPs, which may be loaded during it; nothing
-// is fetched before `ready_o`.
+// is fetched before `ready_o`. A damaged UOP or counter shows on `ram_o` no later than the first
+// cycle in which it could let a UOP issue.
 `default_nettype none
 
 module local_micro_op_scheduler
@@ -29,7 +30,9 @@ module local_micro_op_scheduler
   input  wire  [Queues-1:0]                           done_i,
   input  wire                                         remote_valid_i,
   output logic                                        remote_ready_o,
-  input  wire sync_update_t                           remote_update_i
+  input  wire sync_update_t                           remote_update_i,
+  input  wire ram_request_t                           ram_i,
+  output ram_response_t                               ram_o
 );
 
   localparam int unsigned SelectBits = $clog2(SyncCounters);
@@ -43,6 +46,7 @@ module local_micro_op_scheduler
   sync_update_t update;
   logic write;
   stamp_t polled;
+  ram_response_t uops_ram, counters_ram;
 
   assign update_valid[Queues] = remote_valid_i && ready_o;
   assign updates[Queues]      = remote_update_i;
@@ -90,16 +94,19 @@ module local_micro_op_scheduler
     else fetched_o <= fetch_gnt;
   end
 
-  sync_ram #(.Width($bits(uop_t)), .Depth(UopDepth)) uop_ram (
-    .clk_i,
+  assign ram_o = uops_ram | counters_ram;
+
+  parity_ram #(.Width($bits(uop_t)), .Depth(UopDepth), .Id(RamUop)) u_uops (
+    .clk_i, .ram_i, .ram_o(uops_ram), .check_i(1'b1),
     .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_uop_i),
-    .read_i(|fetch_gnt), .read_addr_i(IndexBits'(fetch_addr)), .read_data_o(fetched_uop_o)
+    .read_i(ready_o && |fetch_req), .read_addr_i(IndexBits'(fetch_addr)),
+    .read_data_o(fetched_uop_o)
   );
 
-  cleared_ram #(.Width($bits(stamp_t)), .Depth(SyncCounters)) counters (
-    .clk_i, .rst_ni, .ready_o,
+  cleared_ram #(.Width($bits(stamp_t)), .Depth(SyncCounters), .Id(RamSyncCounters)) u_counters (
+    .clk_i, .rst_ni, .ready_o, .ram_i, .ram_o(counters_ram),
     .write_i(write), .write_addr_i(SelectBits'(update.counter)), .write_data_i(update.stamp),
-    .read_i(|poll_gnt), .read_addr_i(SelectBits'(poll_counter)), .read_data_o(polled)
+    .read_i(|poll_req), .read_addr_i(SelectBits'(poll_counter)), .read_data_o(polled)
   );
 
   // The encodings allow larger memories than the parameters may build.

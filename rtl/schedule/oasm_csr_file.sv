@@ -58,7 +58,7 @@ module oasm_csr_file
   output logic [Queues*GapBits-1:0] gaps_o,
   output logic [31:0]               ttl_o,
   output trigger_t                  trigger_o,
-  input  wire trigger_t             trigger_i,
+  input  wire  [TriggerWires-1:0]   triggers_i,
   output logic                      heard_o,
   input  wire                       unheard_i,
   output logic                      armed_o,
@@ -241,7 +241,6 @@ module oasm_csr_file
 
   // Wake-ups. By the time that a trigger is reported as heard, `armed_o` has allowed for it.
 
-  logic [MaxDies-1:0] armed;
   logic [TriggerCodeBits-1:0] arrived_code, trigger_code_d, trigger_code_q;
   logic [31:0] countdown_q, hold_left_q;
   logic arrives, all_armed, trigger_seen_q, woken_q;
@@ -249,12 +248,10 @@ module oasm_csr_file
   logic expires_q, code_matches_q, has_timeout_q, overdue_q;
   logic sets_timer, sets_code, timer_wakes, on_time, triggered, cause, limited, times_out;
 
-  cdc_event #(.Width(TriggerCodeBits)) trigger_wire (
-    .clk_i, .rst_ni, .toggle_i(trigger_i.toggle), .value_i(trigger_i.code), .heard_o,
-    .event_o(arrives), .value_o(arrived_code)
-  );
-  cdc_synchronizer #(.Width(MaxDies)) armed_wires (
-    .clk_i, .rst_ni(1'b1), .async_i(armed_i), .sync_o(armed)
+  cdc_event #(.Width(TriggerCodeBits)) u_trigger (
+    .clk_i, .rst_ni, .toggles_i(triggers_i[TriggerWires-1-:WireCopies]),
+    .values_i(triggers_i[WireCopies*TriggerCodeBits-1:0]),
+    .heard_o, .event_o(arrives), .value_o(arrived_code)
   );
 
   assign sets_timer     = execute_i && csr_i == 8'(CsrTim) && loads;
@@ -267,7 +264,7 @@ module oasm_csr_file
                                      value_i[5'(WakeTimer)] : listens[WakeTimer]);
   assign on_time     = execute_i && !write_refused && holds_i && timer_due_o;
   assign triggered   = listens[WakeTrigger] && trigger_seen_q && csrs_q.match[31] && code_matches_q;
-  assign all_armed   = (csrs_q.slaves & ~armed) == 0 && !unheard_i;
+  assign all_armed   = (csrs_q.slaves & ~armed_i) == 0 && !unheard_i;
   assign cause       = woken_q || timer_wakes || triggered || (listens[WakeIssued] && awaited_i) ||
                        (listens[WakeArmed] && all_armed);
   assign limited     = has_timeout_q && (listens[WakeTrigger] || listens[WakeArmed]);

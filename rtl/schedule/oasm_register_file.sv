@@ -13,6 +13,7 @@ module oasm_register_file
   input  wire              rst_ni,
   output logic             ready_o,
   // The next cycle's access.
+  input  wire              read_i,  // without it, the next cycle's read data is junk
   input  wire  [31:0]      window_i,
   input  wire  [1:0][7:0]  read_register_i,
   input  wire  [7:0]       write_register_i,
@@ -21,7 +22,10 @@ module oasm_register_file
   output logic [1:0]       read_outside_o,
   input  wire              write_i,
   input  wire  [31:0]      write_data_i,
-  output logic             write_outside_o
+  output logic             write_outside_o,
+  // Reading back, and damage.
+  input wire ram_request_t ram_i,
+  output ram_response_t    ram_o
 );
 
   localparam int unsigned EntryBits = $clog2(TcsWords);
@@ -55,6 +59,10 @@ module oasm_register_file
     if (write_i) {written_entry_q, written_q} <= {target_q.entry, write_data_i};
   end
 
+  logic [$bits(ram_response_t)-1:0] rams[2];
+
+  assign ram_o = rams[0] | rams[1];
+
   for (genvar port = 0; port < 2; port++) begin : gen_port
     place_t source_d, source_q;
     logic [31:0] stored;
@@ -66,10 +74,10 @@ module oasm_register_file
         write_i && source_q.entry == target_q.entry         ? write_data_i :
         just_written_q && source_q.entry == written_entry_q ? written_q : stored;
 
-    cleared_ram #(.Width(32), .Depth(TcsWords)) copy (
-      .clk_i, .rst_ni, .ready_o(cleared[port]),
+    cleared_ram #(.Width(32), .Depth(TcsWords), .Id(RamOasmRegisters + RamBits'(port))) u_copy (
+      .clk_i, .rst_ni, .ready_o(cleared[port]), .ram_i, .ram_o(rams[port]),
       .write_i, .write_addr_i(target_q.entry), .write_data_i,
-      .read_i(1'b1), .read_addr_i(source_d.entry), .read_data_o(stored)
+      .read_i, .read_addr_i(source_d.entry), .read_data_o(stored)
     );
 
     always_ff @(posedge clk_i) source_q <= source_d;

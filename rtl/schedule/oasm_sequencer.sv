@@ -32,11 +32,13 @@ module oasm_sequencer
   output logic [Queues*GapBits-1:0] gaps_o,
   output logic [31:0]               ttl_o,
   output trigger_t                  trigger_o,
-  input  wire trigger_t             trigger_i,    // from the master, on its clock
+  input  wire  [TriggerWires-1:0]   triggers_i,   // the master's, in copies, on its clock
   output logic                      heard_o,      // the toggle of the last that has arrived
   input  wire                       unheard_i,    // `armed_i` may date from before the last trigger
   output logic                      armed_o,
-  input  wire  [MaxDies-1:0]        armed_i,      // from each die, on its clock
+  input  wire  [MaxDies-1:0]        armed_i,      // of each die
+  input  wire ram_request_t         ram_i,
+  output ram_response_t             ram_o,
   output sequencer_status_t         status_o,
   output logic                      fault_o       // pulses on any fault but a late hold
 );
@@ -142,14 +144,15 @@ module oasm_sequencer
 
   oasm_instruction_t fetched, later_q, next_q;
   logic [IndexBits-1:0] fetch_index_q;
+  ram_response_t program_ram, registers_ram;
 
   assign advance = (state_q == Run && !action_q.pauses && (!action_q.holds || timer_due)) ||
                    (state_q == Hold && wakes) || (state_q == Pause && pause_q == 1) ||
                    (state_q == Refill && pause_q <= 4'(RefillMoves));
   assign next_address = state_q == Run ? address_q + 1'b1 : address_q;
 
-  sync_ram #(.Width(32), .Depth(OasmWords)) program_ram (
-    .clk_i,
+  parity_ram #(.Width(32), .Depth(OasmWords), .Id(RamOasm)) u_program (
+    .clk_i, .ram_i, .ram_o(program_ram), .check_i(1'b1),
     .write_i(load_valid_i), .write_addr_i(load_index_i), .write_data_i(load_word_i),
     .read_i(advance), .read_addr_i(fetch_index_q), .read_data_o(fetched)
   );
@@ -173,6 +176,7 @@ module oasm_sequencer
 
   oasm_register_file register_file (
     .clk_i, .rst_ni, .ready_o(registers_ready), .window_i(next_window),
+    .read_i(advance || state_q == Run), .ram_i, .ram_o(registers_ram),
     .read_register_i(advance ? registers_of(later_q) : registers_of(next_q)),
     .write_register_i(next_q.destination), .read_data_o(registers), .read_outside_o(outside),
     .write_i(execute && action_q.to_register), .write_data_i(result),
@@ -195,9 +199,26 @@ module oasm_sequencer
     end
   end
 
+  // Damage. The stages read ahead into words that were never loaded, so it counts only if the
+  // instruction comes to be executed. A RAM's verdict comes two cycles after the read.
+
+  logic advanced_q, fetched_bad_q, later_bad_q, next_bad_q, word_bad_q;
+  logic fetched_bad, later_bad;
+
+  // The verdict is on the word in `later_q` if the stages moved again in between.
+  assign fetched_bad = !advanced_q && (fetched_bad_q || program_ram.lost_bundle);
+  assign later_bad   = later_bad_q || (advanced_q && program_ram.lost_bundle);
+
+  always_ff @(posedge clk_i) begin
+    advanced_q    <= advance;
+    fetched_bad_q <= fetched_bad && !advance;
+    later_bad_q   <= advance ? fetched_bad : later_bad;
+    if (advance) {word_bad_q, next_bad_q} <= {next_bad_q, later_bad};
+  end
+
   // Execute.
 
-  logic attempt, bad_register, bad_operand, csr_refuses, jumps, trap, trap_due;
+  logic is_damaged, attempt, bad_register, bad_operand, csr_refuses, jumps, trap, trap_due;
   logic halts, timing, started_q;
   logic [31:0] jump_target, trap_target;
   logic [FaultBits-1:0] faults, instruction_faults;
@@ -210,7 +231,8 @@ module oasm_sequencer
                   {second_q[31:20], action_q.keeps_low ? first_q[19:0] : second_q[19:0]};
 
   assign trap         = state_q == Run && trap_due;
-  assign attempt      = state_q == Run && !trap_due;
+  assign is_damaged   = word_bad_q && !bad_fetch_q;
+  assign attempt      = state_q == Run && !trap_due && !is_damaged;
   assign bad_register = !bad_fetch_q && (bad_source_q || (action_q.to_register && target_outside));
   assign bad_operand  = !bad_fetch_q && !bad_register && (unknown_q || csr_refuses);
   // The CSRs see to it themselves that what they refuse changes nothing.
@@ -232,8 +254,17 @@ module oasm_sequencer
     .held_i(state_q == Hold), .stopped_i(state_q == Stopped),
     .timer_due_o(timer_due), .wakes_o(wakes), .timing_o(timing),
     .add_valid_o, .add_index_o, .add_amount_o, .awaited_i, .engines_i, .enable_o, .gaps_o, .ttl_o,
-    .trigger_o, .trigger_i, .heard_o, .unheard_i, .armed_o, .armed_i
+    .trigger_o, .triggers_i, .heard_o, .unheard_i, .armed_o, .armed_i
   );
+
+  // A damaged instruction does nothing, and the core stops there. The registers are all cleared, so
+  // any read of a damaged one counts.
+  ram_response_t rams;
+
+  assign rams  = program_ram | registers_ram;
+  assign ram_o = {state_q == Run && !trap_due && is_damaged, rams[$bits(rams)-2:0]};
+
+  wire unused_early_verdict = rams.lost_bundle;
 
   assign status_o.faults  = faults | FaultBits'(state_q == Stopped);
   assign status_o.started = started_q;
@@ -257,7 +288,7 @@ module oasm_sequencer
           end else begin
             address_q <= next_address;
             pause_q   <= 4'(PauseCycles - 1);
-            if (halts) begin
+            if (halts || is_damaged) begin
               state_q <= Stopped;
             end else if (execute && !csr_refuses) begin
               if (action_q.pauses) state_q <= Pause;

@@ -3,7 +3,8 @@
 // The head is shown to the engine as soon as it is fetched, and may issue once its waits are met.
 // A JOIN is never shown. Fetches and counter reads are answered in the cycle after their grant. An
 // unmet wait is read again only after some counter has changed. The engine reports completions in
-// order, and each one yields that UOP's signal. Reset returns to the first UOP of frame 0.
+// order, and each one yields that UOP's signal. Reset returns to the first UOP of frame 0, and
+// the range must be there a cycle before it is used.
 `default_nettype none
 
 module uop_queue
@@ -40,7 +41,7 @@ module uop_queue
   logic [UopAddressBits-1:0] index_q;
   logic [1:0] unmet_q;
   logic [$clog2(OpenUops):0] finished_q;
-  logic changed_q, is_join, signal_room, signal_enable, retire, advance;
+  logic has_uops_q, changed_q, is_join, signal_room, signal_enable, retire, advance;
   sync_wait_t wait_for;
   stamp_t lead;
 
@@ -48,7 +49,7 @@ module uop_queue
   assign wait_for = unmet_q[0] ? head_uop_o.wait0 : head_uop_o.wait1;
   assign lead     = poll_stamp_i - {head_frame_o - FrameBits'(wait_for.frames_back), wait_for.step};
 
-  assign fetch_req_o    = state_q == Fetch && range_i.count != 0;
+  assign fetch_req_o    = state_q == Fetch && has_uops_q;
   assign fetch_addr_o   = range_i.first + index_q;
   assign poll_req_o     = state_q == Poll;
   assign poll_counter_o = wait_for.counter;
@@ -57,6 +58,7 @@ module uop_queue
   assign advance        = state_q == Safe && (is_join || (issue_valid_o && issue_ready_i));
 
   always_ff @(posedge clk_i) begin
+    has_uops_q <= range_i.count != 0;
     if (state_q == Receive) head_uop_o <= fetch_uop_i;
   end
 

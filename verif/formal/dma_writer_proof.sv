@@ -15,18 +15,14 @@ module dma_writer_proof import quadring_pkg::*; (
 
   tensor_sram_dma_writer dut (.*, .in_data_i('0), .sram_wdata_o());
 
-  logic [EpochBits-1:0] epoch_q;
   logic fits_q, overtaken, overtaken_q, wrote_q;
 
-  assign overtaken = overtaken_q || permit_i.aborted || permit_i.epoch != epoch_q;
+  assign overtaken = overtaken_q || permit_i.aborted;
 
   always_ff @(posedge clk_i) begin
     overtaken_q <= rst_ni && !job_ready_o && overtaken;
     wrote_q     <= rst_ni && (wrote_q || in_ready_o);
-    if (job_ready_o) begin
-      epoch_q <= permit_i.epoch;
-      fits_q  <= job_i.offset < job_i.plane_words && job_i.words != '0;
-    end
+    if (job_ready_o) fits_q <= job_i.offset < job_i.plane_words && job_i.words != '0;
   end
 
   always_comb begin

@@ -26,14 +26,14 @@ module retry_proof import quadring_pkg::*; #(
   logic in_ready, out_valid, sent_valid, ack_valid, retried, has_flit_q, has_ack_q, retried_q;
 
   d2d_retry_sender #(.Window(Window), .Patience(4), .Tries(2)) sender (
-    .clk_i, .rst_ni, .epoch_i('0), .credits_o(), .retried_o(retried), .dead_o(),
+    .clk_i, .rst_ni, .epoch_i('0), .status_o(), .retried_o(retried), .dead_o(),
     .flit_valid_i(offers_i), .flit_ready_o(in_ready), .flit_i(d2d_flit_t'(in_q)),
     .numbered_valid_o(sent_valid), .numbered_o(sent),
     .ack_valid_i(has_ack_q && delivers_ack_i), .ack_i(return_q)
   );
 
   d2d_retry_receiver #(.Window(Window)) receiver (
-    .clk_i, .rst_ni, .epoch_i('0), .credits_i,
+    .clk_i, .rst_ni, .epoch_i('0), .status_i(credits_i),
     .numbered_valid_i(has_flit_q && delivers_flit_i), .numbered_i(forward_q),
     .ack_valid_o(ack_valid), .ack_o(ack),
     .flit_valid_o(out_valid), .flit_ready_i(accepts_i), .flit_o(out_flit)
@@ -58,7 +58,7 @@ module retry_proof import quadring_pkg::*; #(
       once_and_in_order: assert (!out_valid || count_t'(out_flit) == out_q);
       none_is_invented: assert (!out_valid || out_q != in_q);
       none_is_forgotten_early: assert (count_t'(in_q - out_q) <= count_t'(sender.held));
-      the_queue_has_room: assert (!receiver.is_next || receiver.has_room);
+      the_queue_has_room: assert (!receiver.is_next || receiver.store);
       all_arrive_after_a_retry: cover (retried_q && out_q == 2 && sender.held == '0);
     end
   end
@@ -76,8 +76,9 @@ module retry_proof import quadring_pkg::*; #(
     if (rst_ni) begin
       assert (sender.stored_q == number_t'(in_q) && receiver.taken_q == number_t'(out_q));
       assert (sender.held <= Window && sender.on_the_way <= sender.held);
-      assert (passed <= accepted && accepted <= sender.held && receiver.last_ack_q.epoch == '0);
-      assert (accepted - passed == number_t'(receiver.unused_level) + number_t'(out_valid));
+      assert (passed <= accepted && accepted <= sender.held && receiver.runs);
+      assert (receiver.queued <= Window);
+      assert (accepted - passed == receiver.queued + number_t'(out_valid));
       assert (!has_ack_q || number_t'(return_q.taken - sender.acked_q) <= passed);
       assert (!sent_valid || is_sound(sent, count_t'(Window + 1)));
       assert (!has_flit_q || is_sound(forward_q, count_t'(sender.held - accepted + Window + 2)));
@@ -88,14 +89,14 @@ module retry_proof import quadring_pkg::*; #(
     logic [IndexBits-1:0] in_replay, in_queue;
 
     assign in_replay = IndexBits'(slot - sender.acked_q);
-    assign in_queue  = IndexBits'(slot - receiver.u_queue.read_q);
+    assign in_queue  = IndexBits'(slot - receiver.fetched_q);
 
     always_comb begin
       if (rst_ni && in_replay < sender.held) begin
         assert (count_t'(sender.u_replay.words[slot]) == count_t'(in_q - sender.held + in_replay));
       end
-      if (rst_ni && in_queue < receiver.unused_level) begin
-        assert (count_t'(receiver.u_queue.ram.words[slot]) == count_t'(out_q + out_valid + in_queue));
+      if (rst_ni && in_queue < receiver.queued) begin
+        assert (count_t'(receiver.u_queue.words[slot]) == count_t'(out_q + out_valid + in_queue));
       end
     end
   end

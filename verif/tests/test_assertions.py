@@ -20,6 +20,7 @@ WITH_A_FAULT = {
     "residual_was_read": ("output_stage", "band_valid_i && band_ready_o", "band_valid_i"),
     "reader_is_ready": ("export_engine", "planned && !open_q && !message_valid_o", "planned"),
     "answer_has_room": ("host_axil_bridge", "ar_valid && !reads_q[CountBits-1]", "ar_valid"),
+    "asleep_is_quiet": ("engine_clock", "if (!rst_ni || works)", "if (!rst_ni)"),
 }
 # Random inputs never get as far as these, so each also has a bench and a test.
 WITH_A_BENCH = {

@@ -9,15 +9,15 @@ SIGNALS = (
     *("tensor_tready_o", "compute.issue", "compute.beat_valid", "compute.sums_valid"),
     *("compute.done_o", "result_tvalid_o"),
 )
-PERIOD_PS, CYCLES, CYCLES_PER_CHARACTER = 10_000, 280, 5
+ENGINE = "gen_die[0].die.u_compute.u_compute."
+PERIOD_PS, CYCLES, CYCLES_PER_CHARACTER = 10_000, 310, 5
 
 
 def levels_by_cycle(file):
     """From a little before the first pixel."""
     waves = pywellen.Waveform(str(file))
     signals = {
-        name: waves[f"quadring_ring.{name.replace('compute.', 'gen_die[0].die.compute.')}"].signal
-        for name in SIGNALS
+        name: waves[f"quadring_ring.{name.replace('compute.', ENGINE)}"].signal for name in SIGNALS
     }
     first = next(time for time, level in signals["tensor_tready_o"] if level == 1)
     times = [first + (cycle - CYCLES_PER_CHARACTER) * PERIOD_PS for cycle in range(CYCLES)]

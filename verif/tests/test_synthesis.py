@@ -9,7 +9,6 @@ from runner_harness import ROOT
 
 from quadring.errors import QuadringError
 from quadring.spec.machine import Machine
-from quadring.spec.ram import ram_bytes
 from quadring.toolchain import rtl_modules
 
 sys.path.append(str(ROOT))
@@ -29,7 +28,8 @@ def rtl(tmp_path, monkeypatch):
 
 def test_the_blocks_cover_the_rtl_with_the_parameters_of_the_ring():
     found = {block.name: block for block in blocks.find_blocks()}
-    assert set().union(*(block.modules for block in found.values())) == rtl_modules().keys()
+    covered = set().union(*(block.modules for block in found.values()))
+    assert rtl_modules().keys() - covered == {"clock_gate"}  # the FPGA has no such cell
     assert found["oasm_sequencer"].parameters == {"OasmWords": Machine().oasm_words}
     assert "per_channel_requant" in found["output_stage"].inner_blocks
     with pytest.raises(QuadringError, match="No block matches 'alu'"):
@@ -79,6 +79,8 @@ def test_the_die_is_counted_from_its_netlist(rtl, tmp_path):
     assert (found.array_multipliers, found.resources.multipliers, found.ram_bytes) == (1, 2, 1200)
     with pytest.raises(QuadringError, match="multipliers as 1,024, but the netlist has 4"):
         die.check_die(found, machine)
-    with pytest.raises(QuadringError, match=r"ram_bytes_per_die as .* netlist has 1,200"):
+    with pytest.raises(QuadringError, match=r"RAM with its check bits as .* netlist has 1,200"):
         die.check_die(replace(found, array_multipliers=256), machine)
-    die.check_die(replace(found, array_multipliers=256, ram_bytes=ram_bytes(machine)), machine)
+    die.check_die(
+        replace(found, array_multipliers=256, ram_bytes=die.stored_bytes(machine)), machine
+    )

@@ -15,7 +15,7 @@ from runner_harness import ROOT, replace_once
             ["First difference: the input layer, die 0, UOP ", "(INPUT, rows 0:", "channel 0] is"],
         ),
         (
-            ".lookup_done_i(lookup_done[QueueOutput])",
+            ".lookup_done_i(output_found)",
             ".lookup_done_i(1'b0)",
             ["watchdog", "The output queue of die 0 does not issue layer "],
         ),
@@ -23,7 +23,7 @@ from runner_harness import ROOT, replace_once
 )
 def test_a_planted_fault_is_traced(regress, tmp_path, right, wrong, phrases):
     rtl = shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
-    replace_once(rtl / "die/quadring_die.sv", right, wrong)
+    replace_once(rtl / "die/transfer_subsystem.sv", right, wrong)
     (tmp_path / "benches/lone_die").mkdir(parents=True)
     (tmp_path / "benches/lone_die/bench.py").write_text(f"""
 from dataclasses import replace

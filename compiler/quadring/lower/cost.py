@@ -1,14 +1,14 @@
 """What the compute engine's pipelines cost, in cycles."""
 
 from quadring.spec.compute import GROUP_PARAMETER_WORDS
-from quadring.spec.machine import BLOCK_PIXELS, TABLE_SEGMENTS
+from quadring.spec.machine import BLOCK_PIXELS, SRAM_READ_LATENCY, TABLE_SEGMENTS
 
 # From a tile's first pixel to the next tile being ready, besides the reads themselves.
-TILE_TURNAROUND = 9
+TILE_TURNAROUND = SRAM_READ_LATENCY + 6
 LOOKUP_CYCLES = 14
 GROUP_DRAIN_CYCLES = 12
 # From a band's last read until its completion has woken a UOP that waits for it.
-DRAIN_CYCLES = 38
+DRAIN_CYCLES = SRAM_READ_LATENCY + 35
 
 
 def tile_pass_cycles(pixels: int, load_cycles: int) -> int:

@@ -25,13 +25,14 @@ from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
 from quadring.run.pins import faults_in
 from quadring.run.results import REPORT_VERSION, Frame, Run, describe_frame, frame_names
-from quadring.run.rtl import FrameResult, RtlError, RtlMachine
+from quadring.run.rtl import FrameResult, Refused, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.run.tracing import Finding, RtlMismatch, trace
 from quadring.spec.camera import PixelFormat
+from quadring.spec.frames import FaultCause
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.oasm import SEQUENCER_STATUS
-from quadring.spec.ram import ram_bytes
+from quadring.spec.ram import check_bytes, ram_bytes
 from quadring.spec.registers import REGISTERS
 
 TARGETS = ("model", "rtl")
@@ -163,7 +164,15 @@ def _on_rtl(
         rtl.recording(*waves) if waves else nullcontext(),
     ):
         status("Loading the dies")
-        rtl.start(bundle, camera)
+        try:
+            rtl.start(bundle, camera)
+        except Refused:
+            if not link_errors:
+                raise
+            # The wires to the hub are too noisy to carry even the bundle.
+            report["layers"], report["engines"] = [], []
+            yield from (FrameResult(b"", aborted=FaultCause.LINK_DOWN.name) for _ in batch.names)
+            return
         patience = patience_for(bundle)
         all_completed, trace = True, None
         results = rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}"))
@@ -181,7 +190,7 @@ def _on_rtl(
             if faults := faults_in(SEQUENCER_STATUS.unpack(status_word)["faults"]):
                 report["sequencer_faults"].append({"die": die, "faults": [f.name for f in faults]})
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
-        report["link_retries"] = rtl.total("LINK_RETRIES", dies)
+        report["link_retries"] = rtl.link_retries(dies)
         # The counters hold an unknown part of an aborted frame's work.
         report["layers"] = layer_profiles(bundle, rtl, len(batch.names)) if all_completed else []
         report["engines"] = engine_profiles(bundle, rtl) if all_completed else []
@@ -233,6 +242,7 @@ def run_batch(
         "macs": bundle.report["macs"],
         "multipliers": bundle.machine.multipliers,
         "ram_bytes_per_die": ram_bytes(bundle.machine),
+        "ram_check_bytes_per_die": check_bytes(bundle.machine),
         "predicted_interval": bundle.report["predicted_interval"],
         "predicted_latency": bundle.report["predicted_latency"],
         "deadline_misses": 0,

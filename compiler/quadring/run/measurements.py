@@ -19,10 +19,12 @@ def layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[st
     profiles = []
     for layer, key in zip(layers, keys, strict=True):
         if keys.count(key) == 1:
-            cycles, beats = (count / frames for count in rtl.profile(*key))
+            totals = {name: count / frames for name, count in rtl.layer_totals(*key).items()}
+            cycles = totals["cycles"]
             profiles.append(
                 {name: layer[name] for name in ("name", "die", "macs", "predicted_cycles")}
-                | {"cycles": cycles, "beats": beats}
+                | {"cycles": cycles, "beats": totals["beats"]}
+                | {"sram_accesses": totals["accesses"], "gated_cycles": totals["gated"]}
                 | {"utilization": layer["macs"] / (cycles * LANES * LANES)}
             )
     return profiles
@@ -42,6 +44,7 @@ def engine_profiles(bundle: Bundle, rtl: RtlMachine) -> list[dict[str, Any]]:
         by_name = {activity.name.lower(): count for activity, count in cycles.items()}
         profiles.append(
             {"die": die, "engine": queue.name.lower(), "busy_cycles": busy, "cycles": by_name}
+            | {"gated_cycles": rtl.gated_cycles(die, queue)}
         )
     return profiles
 

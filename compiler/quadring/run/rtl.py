@@ -17,10 +17,11 @@ from quadring.run.diagnosis import EVENT
 from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
 from quadring.run.ledger import FrameResult, Ledger, Progress, RtlError, aborted_frame
 from quadring.run.sensor import SensorFrame, waveform
-from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
+from quadring.spec.activity import ACTIVITY_SELECT, LAYER_TOTALS, EngineActivity
 from quadring.spec.camera import DropCause
 from quadring.spec.frames import ABORT_RECORD
 from quadring.spec.machine import WORD_BYTES
+from quadring.spec.ram_access import READ_POINTER
 from quadring.spec.registers import REGISTERS, Register
 from quadring.spec.ring_registers import RING_REGISTERS
 from quadring.spec.uop import Queue
@@ -30,6 +31,10 @@ __all__ = ["FrameResult", "RtlError", "RtlMachine"]
 SLICE_CYCLES = 20_000
 FINISH_CYCLES = 100
 POLL_TRIES = 200
+
+
+class Refused(RtlError):
+    """A register access failed, or its die did not answer."""
 
 
 class _Command(IntEnum):
@@ -49,10 +54,14 @@ class RtlMachine:
     """A simulator process. Registers and RAMs start at random, as `seed` chooses.
 
     `link_errors` is the chance that a bit flips between dies, in a program that was built `noisy`.
+    The dies are shared among `threads`, or else among all the cores, and no result depends on that.
     """
 
-    def __init__(self, program: Path, seed: int = 1, link_errors: float = 0.0) -> None:
-        arguments = ["+verilator+rand+reset+2", f"+verilator+seed+{seed}"]
+    def __init__(
+        self, program: Path, seed: int = 1, link_errors: float = 0.0, threads: int | None = None
+    ) -> None:
+        arguments = [str(threads or len(os.sched_getaffinity(0)))]
+        arguments += ["+verilator+rand+reset+2", f"+verilator+seed+{seed}"]
         arguments.append(f"+link_errors={link_errors:e}")
         self._process = subprocess.Popen(
             [str(program), *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -91,23 +100,41 @@ class RtlMachine:
     def _write_all(self, pairs: bytes) -> None:
         self._send(_Command.WRITE, len(pairs) // 8, pairs)
         if refused := self._receive("<I")[0]:
-            raise RtlError(f"The dies refused {refused} register writes.")
+            raise Refused(f"The dies refused {refused} register writes.")
 
     def read(self, address: int) -> int:
         self._send(_Command.READ, address)
         response, value = self._receive("<II")
         if response:
-            raise RtlError(f"The dies refused a read of register {address:#x}.")
+            raise Refused(f"The dies refused a read of register {address:#x}.")
         return int(value)
 
     def total(self, register: str, dies: int) -> int:
         return sum(self.read(REGISTERS[register].address(die)) for die in range(dies))
 
+    def gated_cycles(self, die: int, queue: Queue) -> int:
+        self.write(REGISTERS["ACTIVITY_SELECT"].address(die), ACTIVITY_SELECT.pack(engine=queue))
+        return self.read(REGISTERS["GATED_CYCLES"].address(die))
+
+    def link_retries(self, dies: int) -> int:
+        return self.total("LINK_RETRIES", dies) + self.read(RING_REGISTERS["HUB_RETRIES"].address())
+
+    def layer_totals(self, die: int, tag: int) -> dict[str, int]:
+        """A layer's entry in the profile, by the fields of `layer_totals`."""
+        self.write(REGISTERS["PROFILE_TAG"].address(die), tag)
+        names = (field.name for field in LAYER_TOTALS.fields)
+        return {n: self.read(REGISTERS[f"PROFILE_{n.upper()}"].address(die)) for n in names}
+
+    def read_back(self, die: int, ram: int, entry: int, words: int) -> bytes:
+        """So many 32-bit words of a stopped die's RAM, from the start of this entry."""
+        self.write(REGISTERS["READ_POINTER"].address(die), READ_POINTER.pack(ram=ram, entry=entry))
+        found = [self.read(REGISTERS["READ_DATA"].address(die)) for _ in range(words)]
+        return struct.pack(f"<{words}I", *found)
+
     def profile(self, die: int, tag: int) -> tuple[int, int]:
         """A layer's cycles on the compute engine, and the words that it consumed."""
-        self.write(REGISTERS["PROFILE_TAG"].address(die), tag)
-        cycles, beats = (REGISTERS[f"PROFILE_{name}"].address(die) for name in ("CYCLES", "BEATS"))
-        return self.read(cycles), self.read(beats)
+        totals = self.layer_totals(die, tag)
+        return totals["cycles"], totals["beats"]
 
     def activity(self, die: int, queue: Queue, activity: EngineActivity) -> int:
         select = ACTIVITY_SELECT.pack(engine=queue, activity=activity)

@@ -42,6 +42,15 @@ ENGINE_TRACE = layout(
     Field("done", len(Queue), "a bit for each engine that completed one"),
 )
 
+LAYER_TOTALS = layout(
+    "layer_totals",
+    "A layer's entry in the profile, as the `PROFILE_*` registers show it.",
+    Field("beats", 32, "words that it fed to the array or the vector unit"),
+    Field("cycles", 32, "cycles for which it held the compute engine"),
+    Field("accesses", 32, "SRAM words that the engine read or wrote for it"),
+    Field("gated", 32, "cycles that the engine slept, waiting for it"),
+)
+
 ENUMS = (EngineActivity,)
 CONSTANTS = {"EngineActivities": (len(EngineActivity), "members of `EngineActivity`")}
-LAYOUTS = (ACTIVITY_SELECT, ENGINE_TRACE)
+LAYOUTS = (ACTIVITY_SELECT, ENGINE_TRACE, LAYER_TOTALS)

@@ -34,6 +34,12 @@ class FaultCause(IntEnum):
     DESCRIPTOR_SWAP = 18
     INPUT_SHORT = 19
     INPUT_LONG = 20
+    LOST_DATA = 21
+    LOST_BUNDLE = 22
+
+
+# The host asks for these clean-ups, so they are no faults.
+ASKED_FOR = (FaultCause.STOPPED, FaultCause.HOST_ABORT, FaultCause.DESCRIPTOR_SWAP)
 
 
 class FrameState(IntEnum):
@@ -120,7 +126,7 @@ DIE_REPORT = layout(
     "The sideband, from a die to the supervisor.",
     Field("running", 1, "`CONTROL.run`"),
     Field("epoch", EPOCH_BITS, "that of the latest command"),
-    Field("flushed", 1, "the engines and the link are in reset"),
+    Field("flushed", 1, "the engines and the link are in reset, and their wires have emptied"),
     Field("up", 1, "the link has trained and the program runs"),
     Field("cause", CAUSE_BITS, "the link epoch's first fault; see `FaultCause`"),
     Field("wants_swap", 1, "the descriptor banks wait to be swapped"),
@@ -134,7 +140,6 @@ WRITE_PERMIT = layout(
     "What a DMA writer may write.",
     Field("first", ADDRESS_BITS, "the lowest address"),
     Field("limit", ADDRESS_BITS + 1, "the first address beyond"),
-    Field("epoch", EPOCH_BITS, "a job that was taken in another link epoch writes nothing"),
     Field("aborted", 1, "the frames in flight are aborted, so nothing"),
 )
 

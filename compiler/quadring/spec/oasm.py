@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from quadring.spec.layout import Field, layout
+from quadring.spec.wires import COPIES
 
 PAUSE_CYCLES = 7
 JUMP_CYCLES = 10
@@ -127,9 +128,16 @@ INSTRUCTION = layout(
 
 TRIGGER = layout(
     "trigger",
-    "The wire from die 0 to every other die.",
+    "What die 0 tells every other die.",
     Field("code", TRIGGER_CODE_BITS, "the code of the latest trigger"),
     Field("toggle", 1, "changes with each trigger"),
+)
+
+TRIGGER_ANSWER = layout(
+    "trigger_answer",
+    "What each die tells die 0.",
+    Field("armed", 1, "it waits for a trigger"),
+    Field("heard", 1, "the toggle of the last trigger that has arrived"),
 )
 
 SEQUENCER_STATUS = layout(
@@ -146,8 +154,13 @@ CONSTANTS = {
     "TcsWords": (TCS_WORDS, "entries of the register file"),
     "GlobalRegisters": (GLOBAL_REGISTERS, "registers that `STK` does not move"),
     "TriggerCodeBits": (TRIGGER_CODE_BITS, "bits in a trigger's code"),
+    "TriggerWires": (
+        COPIES * TRIGGER.width,
+        "the copies of the code, then of the toggle",
+    ),
+    "AnswerWires": (COPIES * TRIGGER_ANSWER.width, "the copies of a `trigger_answer`"),
     "FaultBits": (FAULT_BITS, "bits of `EXC` in use"),
     "GapBits": (GAP_BITS, "bits in a member of `GAP`"),
 }
 ENUMS = (OasmForm, Alu, Csr, Member, Wake, Fault)
-LAYOUTS = (INSTRUCTION, TRIGGER, SEQUENCER_STATUS)
+LAYOUTS = (INSTRUCTION, TRIGGER, TRIGGER_ANSWER, SEQUENCER_STATUS)

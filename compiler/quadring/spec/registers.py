@@ -9,11 +9,13 @@ from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
 from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.packet import LINK_STATUS
+from quadring.spec.ram_access import READ_POINTER
 from quadring.spec.uop import QUEUE_RANGE, UOP_BITS, Queue
 
 REGISTER_ADDRESS_BITS = 12
 DIE_STRIDE = 1 << REGISTER_ADDRESS_BITS
 HARDWARE_VERSION = 1
+SCRUB_CYCLES = 64
 
 
 class Access(StrEnum):
@@ -97,6 +99,8 @@ INTERRUPTS = layout(
     Field("deadline_miss", 1, "a UOP was issued later than its OASM program allows"),
     Field("sequencer_fault", 1, "the OASM program met a fault; see `SEQUENCER_STATUS`"),
     Field("camera_drop", 1, "the camera bridge dropped a frame"),
+    Field("corrected", 1, "a flipped bit in the SRAM was corrected"),
+    Field("reload", 1, "a word of the bundle is damaged beyond repair, so load it again"),
 )
 
 LOAD_POINTER = layout(
@@ -110,6 +114,12 @@ CONSTANT_WORDS = layout(
     "constant_words",
     "The `CONSTANT_WORDS` register.",
     Field("words", ADDRESS_BITS, "words from address 0 that only the host may write"),
+)
+
+SCRUB_INTERVAL = layout(
+    "scrub_interval",
+    "The `SCRUB_INTERVAL` register.",
+    Field("cycles", 16, "cycles of rest after each word; 0 stops the scrubber"),
 )
 
 PROFILE_SELECT = layout(
@@ -174,6 +184,29 @@ REGISTERS = {
             CONSTANT_WORDS,
             locked=True,
         ),
+        Register(
+            "READ_POINTER",
+            0x34,
+            _RW,
+            "where `READ_DATA` comes from; a write fetches that word",
+            READ_POINTER,
+            locked=True,
+        ),
+        Register(
+            "READ_DATA",
+            0x38,
+            _RO,
+            "the word at `READ_POINTER`, which then moves on; refused while the die runs, "
+            "and beyond the RAM's end",
+        ),
+        Register(
+            "SCRUB_INTERVAL",
+            0x3C,
+            _RW,
+            "how fast the SRAM's constants are checked",
+            SCRUB_INTERVAL,
+            reset=SCRUB_CYCLES,
+        ),
         *(
             Register(
                 f"QUEUE_{queue.name}",
@@ -191,11 +224,15 @@ REGISTERS = {
         Register("SEQUENCER_STATUS", 0x8C, _RO, "the OASM program's faults", SEQUENCER_STATUS),
         Register("LINK_STATUS", 0x90, _RO, "the link's credits and slots", LINK_STATUS),
         Register("LINK_RETRIES", 0x94, _RO, "times that flits were sent to the next die again"),
-        Register("PROFILE_TAG", 0xA0, _RW, "the layer that the next two describe", PROFILE_SELECT),
+        Register("CORRECTED_WORDS", 0x98, _RO, "SRAM reads in which a flipped bit was corrected"),
+        Register("PROFILE_TAG", 0xA0, _RW, "the layer that `PROFILE_*` describe", PROFILE_SELECT),
         Register("PROFILE_CYCLES", 0xA4, _RO, "cycles for which the layer held the compute engine"),
         Register("PROFILE_BEATS", 0xA8, _RO, "words that it fed to the array or the vector unit"),
+        Register("PROFILE_ACCESSES", 0xAC, _RO, "SRAM words that the engine read or wrote for it"),
         Register("ACTIVITY_SELECT", 0xB0, _RW, "what the next one counts", ACTIVITY_SELECT),
         Register("ACTIVITY_CYCLES", 0xB4, _RO, "such cycles since the die started to run"),
+        Register("GATED_CYCLES", 0xB8, _RO, "cycles for which that engine's clock was stopped"),
+        Register("PROFILE_GATED", 0xBC, _RO, "cycles that the engine slept, waiting for the layer"),
         Register("CAMERA_STATUS", 0xC0, _RO, "what the camera bridge is doing", CAMERA_STATUS),
         Register("CAMERA_TAKEN", 0xC4, _RO, "camera frames stored whole"),
         Register("CAMERA_DROPPED", 0xC8, _RO, "camera frames dropped"),
@@ -218,6 +255,7 @@ assert MAX_DIES == 1 << DIE_BITS
 ENUMS = (LoadTarget,)
 CONSTANTS = {
     "HardwareVersion": (HARDWARE_VERSION, "version of the registers and encodings"),
+    "DefaultScrubInterval": (SCRUB_CYCLES, "`SCRUB_INTERVAL` after reset"),
     "RegisterAddressBits": (REGISTER_ADDRESS_BITS, "address bits within one die's registers"),
     "HostAddressBits": (REGISTER_ADDRESS_BITS + DIE_BITS + 1, "AXI4-Lite address bits"),
     "LoadBits": (max(LOAD_ENTRY_BITS.values()), "bits in the widest entry that the host loads"),
@@ -233,6 +271,7 @@ LAYOUTS = (
     INTERRUPTS,
     LOAD_POINTER,
     CONSTANT_WORDS,
+    SCRUB_INTERVAL,
     PROFILE_SELECT,
     HOST_REQUEST,
     HOST_RESPONSE,

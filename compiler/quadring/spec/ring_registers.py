@@ -129,6 +129,7 @@ RING_REGISTERS = {
         ),
         RingRegister("FRAME_CHECK", 0x50, _RW, "how input frames end", FRAME_CHECK, locked=True),
         RingRegister("FRAME_ABORT", 0x54, Access.WRITE_ONLY, "aborts one frame alone", FRAME_ABORT),
+        RingRegister("HUB_RETRIES", 0x58, _RO, "times that flits to or from the hub were resent"),
     )
 }
 

@@ -9,7 +9,6 @@ module psa_kernel
 (
   input  wire                    clk_i,
   input  wire                    rst_ni,
-  input  wire                    abort_i,  // the UOP in hand starts no more passes than it must
   input  wire                    start_valid_i,
   output logic                   start_ready_o,
   input  wire uop_t              start_uop_i,
@@ -53,7 +52,9 @@ module psa_kernel
   input  wire  [32*Lanes-1:0]    in_data_i,
   output logic                   out_valid_o,
   input  wire                    out_ready_i,
-  output logic [32*Lanes-1:0]    out_data_o
+  output logic [32*Lanes-1:0]    out_data_o,
+  input  wire ram_request_t      ram_i,
+  output ram_response_t          ram_o
 );
 
   logic pass_valid, released, planned, tile_valid, tile_ready;
@@ -65,14 +66,13 @@ module psa_kernel
   assign issue_o  = planned && released && engine_ready_i && softmax_room;
   assign writes_o = pass.kind != PassMaximum;
 
-  /* verilator lint_off PINCONNECTEMPTY */
   psa_tile_scheduler scheduler (
     .clk_i, .rst_ni, .start_valid_i, .start_ready_o, .start_uop_i, .start_frame_i,
-    .abort_valid_i(abort_i), .abort_frame_i(start_ready_o ? start_frame_i : pass.frame),
     .pass_valid_o(pass_valid), .pass_job_o(pass), .released_o(released), .issue_i(issue_o),
-    .written_i, .finishing_o, .done_o, .aborted_o()
+    .written_i, .finishing_o, .done_o
   );
 
+  /* verilator lint_off PINCONNECTEMPTY */
   stream_fifo #(.Width($bits(softmax_job_t)), .Depth(2)) softmax_jobs (
     .clk_i, .rst_ni, .in_valid_i(issue_o), .in_ready_o(softmax_room), .in_data_i(planned_softmax),
     .out_valid_o(softmax_valid), .out_ready_i(softmax_ready), .out_data_o(softmax_job), .level_o()
@@ -98,7 +98,7 @@ module psa_kernel
 
   psa_softmax softmax (
     .clk_i, .rst_ni, .job_valid_i(softmax_valid), .job_ready_o(softmax_ready), .job_i(softmax_job),
-    .in_valid_i, .in_ready_o, .in_data_i, .out_valid_o, .out_ready_i, .out_data_o
+    .in_valid_i, .in_ready_o, .in_data_i, .out_valid_o, .out_ready_i, .out_data_o, .ram_i, .ram_o
   );
 
 endmodule

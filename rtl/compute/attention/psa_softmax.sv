@@ -20,7 +20,9 @@ module psa_softmax
   input  wire  [32*Lanes-1:0] in_data_i,
   output logic                out_valid_o,
   input  wire                 out_ready_i,
-  output logic [32*Lanes-1:0] out_data_o
+  output logic [32*Lanes-1:0] out_data_o,
+  input  wire ram_request_t   ram_i,
+  output ram_response_t       ram_o
 );
 
   localparam int unsigned QueryBits    = $clog2(MaxQueries);
@@ -62,12 +64,22 @@ module psa_softmax
   assign ranks_last  = job_q.kind == PassMaximum && job_q.groups == 1;
   assign doubled     = remainder_q << 1;
 
-  // The next query's number is read ahead, so that it reaches the lanes from a register.
-  sync_ram #(.Width(32), .Depth(MaxQueries)) per_query (
-    .clk_i,
+  // The next query's number is read ahead, so that it reaches the lanes from a register. Only
+  // EXPONENT finds numbers there from the start. The others store theirs in their first group.
+  logic starts, is_last_query, has_numbers, settled;
+
+  assign starts        = job_valid_i && job_ready_o;
+  assign settled       = !held_q && !ranked_q && !store_q;
+  assign is_last_query = {1'b0, query_q} + 1'b1 == job_q.pixels;
+  assign has_numbers   = starts ? job_i.kind == PassExponent
+                                : job_q.kind == PassExponent || !first_group_q;
+
+  parity_ram #(.Width(32), .Depth(MaxQueries), .Id(RamSoftmax)) u_per_query (
+    .clk_i, .ram_i, .ram_o, .check_i(has_numbers && (take ? !is_last_query : settled)),
     .write_i(store_q), .write_addr_i(store_query_q),
     .write_data_i(larger(store_floor_q, store_value_q)),
-    .read_i(take || query_q == 0), .read_addr_i(take ? query_q + 1'b1 : '0), .read_data_o(fetched)
+    .read_i(take || starts || (query_q == 0 && job_q.groups != 0)),
+    .read_addr_i(take ? query_q + 1'b1 : '0), .read_data_o(fetched)
   );
 
   always_ff @(posedge clk_i) begin
@@ -87,10 +99,10 @@ module psa_softmax
       store_q     <= ranked_q || (leave && dividing);
       written_q   <= store_q;
       if (moves) {out_valid_o, scaled_q} <= {scaled_q, leave && emits};
-      if (job_valid_i && job_ready_o) begin
+      if (starts) begin
         job_q         <= job_i;
         first_group_q <= 1'b1;
-      end else if (take && {1'b0, query_q} + 1'b1 == job_q.pixels) begin
+      end else if (take && is_last_query) begin
         job_q.groups  <= job_q.groups - 1'b1;
         first_group_q <= 1'b0;
         query_q       <= '0;

@@ -3,8 +3,7 @@
 // The first two run the band's queries against every key tile, to find each query's largest logit
 // and then to write its weights to the workspace. MIX runs those weights against every value tile.
 // A pass is offered early so that it can be planned, but MIX is released only once the weights are
-// in SRAM. An abort of the frame lets the pass on offer finish, a MAXIMUM with its EXPONENT, and
-// starts no other; `aborted_o` then comes with `done_o`. Aborts of other frames are ignored.
+// in SRAM. Reset drops the UOP, which is how an abort ends it.
 `default_nettype none
 
 module psa_tile_scheduler
@@ -16,16 +15,13 @@ module psa_tile_scheduler
   output logic                 start_ready_o,
   input  wire uop_t            start_uop_i,
   input  wire  [FrameBits-1:0] start_frame_i,
-  input  wire                  abort_valid_i,
-  input  wire  [FrameBits-1:0] abort_frame_i,
   output logic                 pass_valid_o,
   output pass_job_t            pass_job_o,
   output logic                 released_o,
   input  wire                  issue_i,      // the pass on offer has started
   input  wire                  written_i,    // an EXPONENT or MIX pass is in SRAM
   output logic                 finishing_o,  // no pass is left to start
-  output logic                 done_o,
-  output logic                 aborted_o
+  output logic                 done_o
 );
 
   typedef enum logic [1:0] {Idle, Offer, Finish} state_e;
@@ -34,7 +30,7 @@ module psa_tile_scheduler
   pass_job_t pass_q;
   logic [4:0] heads_left_q;
   logic [1:0] unwritten_q;
-  logic aborted_q, may_stop, start;
+  logic is_last_pass, start;
 
   assign start_ready_o = state_q == Idle;
   assign start         = start_valid_i && start_ready_o;
@@ -43,22 +39,16 @@ module psa_tile_scheduler
   assign released_o    = pass_q.kind != PassMix || unwritten_q == 0;
   assign finishing_o   = state_q == Finish;
   assign done_o        = finishing_o && unwritten_q == 0;
-  assign aborted_o     = done_o && aborted_q;
-  // MAXIMUM writes nothing, so only the pass after it can tell when it is over.
-  assign may_stop      = (aborted_q && pass_q.kind != PassMaximum) ||
-                         (pass_q.kind == PassMix && heads_left_q == 1);
+  assign is_last_pass  = pass_q.kind == PassMix && heads_left_q == 1;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       state_q     <= Idle;
       unwritten_q <= '0;
-      aborted_q   <= 1'b0;
     end else begin
       unwritten_q <= unwritten_q + 2'(issue_i && pass_q.kind != PassMaximum) - 2'(written_i);
-      if (state_q == Idle) aborted_q <= start && abort_valid_i && abort_frame_i == start_frame_i;
-      else if (abort_valid_i && abort_frame_i == pass_q.frame) aborted_q <= 1'b1;
       if (start) state_q <= Offer;
-      else if (issue_i && may_stop) state_q <= Finish;
+      else if (issue_i && is_last_pass) state_q <= Finish;
       else if (done_o) state_q <= Idle;
     end
   end

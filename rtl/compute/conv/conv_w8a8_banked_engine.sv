@@ -22,7 +22,9 @@ module conv_w8a8_banked_engine
   input  wire                            result_room_i,
   output logic                           result_valid_o,
   output logic [32*Lanes-1:0]            result_data_o,
-  output logic                           busy_o
+  output logic                           busy_o,
+  input  wire ram_request_t              ram_i,
+  output ram_response_t                  ram_o
 );
 
   localparam int unsigned SumBits   = 21;
@@ -80,8 +82,12 @@ module conv_w8a8_banked_engine
   logic [9*9*Lanes-1:0] taps;
   logic [SumBits*Lanes-1:0] sums;
 
+  ram_response_t lines_ram, sums_ram;
+
+  assign ram_o = lines_ram | sums_ram;
+
   depthwise_conv_w8a8_pixel depthwise (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .ram_i, .ram_o(lines_ram),
     .in_valid_i(valid_q[1] && opcode_q[1] == OpcodeDepthwiseWindow),
     .in_first_i(tag_q.tile_start), .in_row_start_i(tag_q.row_start),
     .in_skip_rows_i(tag_q.skip_rows), .in_skip_columns_i(tag_q.skip_columns),
@@ -102,10 +108,10 @@ module conv_w8a8_banked_engine
 
   assign fetch_slot = tile_start_q[6] ? '0 : add_slot_q + 1'b1;
 
-  sync_ram #(.Width(32 * Lanes), .Depth(BlockPixels)) accumulators (
-    .clk_i,
+  parity_ram #(.Width(32 * Lanes), .Depth(BlockPixels), .Id(RamAccumulators)) u_accumulators (
+    .clk_i, .ram_i, .ram_o(sums_ram), .check_i(1'b1),
     .write_i(spill_q), .write_addr_i(spill_slot_q), .write_data_i(result_data_o),
-    .read_i(valid_q[6]), .read_addr_i(fetch_slot), .read_data_o(running)
+    .read_i(valid_q[6] && !first_tile_q[6]), .read_addr_i(fetch_slot), .read_data_o(running)
   );
 
   always_ff @(posedge clk_i) begin

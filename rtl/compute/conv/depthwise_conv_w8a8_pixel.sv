@@ -20,7 +20,9 @@ module depthwise_conv_w8a8_pixel
   input  wire                   in_skip_columns_i,  // the stride across is 2
   input  wire  [Width-1:0]      in_data_i,
   output logic                  out_valid_o,
-  output logic [8:0][Width-1:0] out_taps_o
+  output logic [8:0][Width-1:0] out_taps_o,
+  input  wire ram_request_t     ram_i,
+  output ram_response_t         ram_o
 );
 
   // Rows or columns still to come before the next window ends.
@@ -36,7 +38,8 @@ module depthwise_conv_w8a8_pixel
                         in_row_start_i ? count_down(rows_left_q, in_skip_rows_i) : rows_left_q;
 
   line_buffer_window #(.Width(Width), .Depth(Depth)) window (
-    .clk_i, .rst_ni, .in_valid_i, .in_row_start_i, .in_data_i, .taps_o(taps)
+    .clk_i, .rst_ni, .in_valid_i, .in_first_i, .in_row_start_i, .in_data_i, .taps_o(taps),
+    .ram_i, .ram_o
   );
 
   always_ff @(posedge clk_i) begin

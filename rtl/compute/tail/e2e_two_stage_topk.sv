@@ -31,7 +31,9 @@ module e2e_two_stage_topk
   input  wire                   word_last_i,
   output logic                  result_valid_o,
   input  wire                   result_ready_i,
-  output candidate_t            result_data_o
+  output candidate_t            result_data_o,
+  input  wire ram_request_t     ram_i,
+  output ram_response_t         ram_o
 );
 
   localparam logic [1:0] Empty = 2'd0, Live = 2'd1, Emitted = 2'd2;
@@ -69,7 +71,7 @@ module e2e_two_stage_topk
   assign wins    = offer && offered > root;
 
   topk_heap #(.Width($bits(candidate_t)), .SizeBits(RankBits)) heap (
-    .clk_i, .rst_ni, .ready_o(heap_ready),
+    .clk_i, .rst_ni, .ready_o(heap_ready), .ram_i, .ram_o,
     .clear_i(begin_frame || begin_merge), .size_i(begin_merge ? merge_results_i : anchor_keep_i),
     .replace_i(wins || emit),
     .entry_i({emit ? Emitted : Live, emit ? root[$bits(root)-3:0] : offered[$bits(root)-3:0]}),

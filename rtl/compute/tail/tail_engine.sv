@@ -28,7 +28,9 @@ module tail_engine
   output logic                   write_req_o,
   output logic [AddressBits-1:0] write_addr_o,
   output logic [WordBits-1:0]    write_wdata_o,
-  input  wire                    write_gnt_i
+  input  wire                    write_gnt_i,
+  input  wire ram_request_t      ram_i,
+  output ram_response_t          ram_o
 );
 
   typedef enum logic [2:0] {Idle, FindFirst, FindBoxes, Start, Run} state_e;
@@ -110,7 +112,7 @@ module tail_engine
   );
 
   e2e_two_stage_topk ranking (
-    .clk_i, .rst_ni,
+    .clk_i, .rst_ni, .ram_i, .ram_o,
     .anchor_valid_i(anchor_valid), .anchor_ready_o(anchor_ready), .anchor_number_i(anchor_number),
     .anchor_best_i(anchor_best), .anchor_keep_i(body_q.keep), .spare_o(spare),
     .merge_valid_i(state_q == Start && merging_q), .merge_ready_o(merge_ready),

@@ -5,7 +5,7 @@
 // settled, only while `ready_o` is high. After reset the contents are unknown until a clear.
 `default_nettype none
 
-module topk_heap #(
+module topk_heap import quadring_pkg::*; #(
   parameter int unsigned Width    = 16,  // bits in an entry; larger is better
   parameter int unsigned SizeBits = 4    // it holds up to 2**SizeBits - 1 entries
 ) (
@@ -16,7 +16,9 @@ module topk_heap #(
   input  wire  [SizeBits-1:0] size_i,  // at least 1
   input  wire                 replace_i,
   input  wire  [Width-1:0]    entry_i,
-  output logic [Width-1:0]    root_o
+  output logic [Width-1:0]    root_o,
+  input  wire ram_request_t   ram_i,
+  output ram_response_t       ram_o
 );
 
   typedef enum logic [2:0] {Ready, Clear, Fetch, Choose, Place} state_e;
@@ -33,9 +35,15 @@ module topk_heap #(
   assign sinks          = !is_leaf && child_q < entry_q;
   assign placed         = state_q == Clear ? '0 : sinks ? child_q : entry_q;
 
+  logic [$bits(ram_response_t)-1:0] rams[2];
+
+  assign ram_o = rams[0] | rams[1];
+
   for (genvar side = 0; side < 2; side++) begin : gen_side
-    sync_ram #(.Width(Width), .Depth(2 ** (SizeBits - 1))) nodes (
-      .clk_i,
+    parity_ram #(
+      .Width(Width), .Depth(2 ** (SizeBits - 1)), .Id(RamHeap + RamBits'(side))
+    ) u_nodes (
+      .clk_i, .ram_i, .ram_o(rams[side]), .check_i(!is_leaf),
       .write_i(state_q == Clear || (state_q == Place && node_q[0] == 1'(side))),
       .write_addr_i(node_q[SizeBits-1:1]), .write_data_i(placed),
       .read_i(state_q == Fetch), .read_addr_i(node_q[SizeBits-2:0]), .read_data_o(children[side])

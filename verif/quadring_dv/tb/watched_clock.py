@@ -14,7 +14,9 @@ class WatchedClock(ClockDomain):
     """Follows two ports of an instance that the bench's `probes` name, and drives neither.
 
     Passive environments on it sample in the middle of each cycle, and are reset whenever the
-    instance is. Instances with the same clock and reset can share one.
+    instance is. Instances with the same clock and reset can share one. If the instance's clock is
+    gated, `clock_of` names another instance whose `clock` port runs free. The gated one has no
+    falling edge in the cycle before its first pulse.
 
         self.fifo = FifoEnv.watching("u_fifo", self, clock=WatchedClock("u_fifo", self))
     """
@@ -22,7 +24,13 @@ class WatchedClock(ClockDomain):
     is_driven = False
 
     def __init__(
-        self, instance: str, parent: uvm_component, *, clock: str = "clk_i", reset: str = "rst_ni"
+        self,
+        instance: str,
+        parent: uvm_component,
+        *,
+        clock: str = "clk_i",
+        reset: str = "rst_ni",
+        clock_of: str | None = None,
     ) -> None:
         path = path_below(parent, instance)
         if path not in context.ports:
@@ -32,6 +40,7 @@ class WatchedClock(ClockDomain):
         self._restarts: list[Callable[[], object]] = []
         self._cycle = 0
         super().__init__(f"{path}.{clock}", parent, reset=f"{path}.{reset}")
+        self._free_clock = f"{path_below(parent, clock_of)}.{clock}" if clock_of else self.port
 
     @property
     def cycle(self) -> int:
@@ -50,7 +59,7 @@ class WatchedClock(ClockDomain):
 
     async def run_phase(self) -> None:
         # By then everything has settled, whichever flip-flop or agent drives it.
-        mid_cycle = find_handle(self.port).falling_edge
+        mid_cycle = find_handle(self._free_clock).falling_edge
         self._restart()
         await mid_cycle
         while self._reset.bits() != self._active:  # until then, the instance holds junk

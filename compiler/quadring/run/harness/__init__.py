@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from quadring.errors import QuadringError
 from quadring.spec.machine import MAX_DIES, Machine
@@ -15,8 +17,9 @@ from quadring.toolchain.waves import wave_flags
 
 _FOLDER = Path(__file__).parent
 _RING, _HARNESS = "quadring_ring", _FOLDER / "harness.cpp"
+_SPLIT = _FOLDER / "split"
 _FLAGS = (
-    *("--cc", "--exe", "--build", "-O3", "-o", "harness"),
+    *("--cc", "--build", "-O3"),
     *("--output-split-cfuncs", "1000"),
     *("--x-assign", "fast", "--x-initial", "unique", "--no-assert", "-Wno-fatal"),
     *("-MAKEFLAGS", "OPT_FAST=-O2", "-MAKEFLAGS", "OPT_GLOBAL=-O2"),
@@ -27,40 +30,63 @@ _FLAGS = (
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
 
+class _Model(NamedTuple):
+    top: str
+    sources: list[Path]
+    parameters: dict[str, int]
+    more_flags: Sequence[str] = ()
+
+    def arguments(self) -> list[str]:
+        """For Verilator, in a folder that has the sources."""
+        overrides = [f"-G{name}={value}" for name, value in self.parameters.items()]
+        files = [source.name for source in self.sources if source.suffix != ".h"]
+        return [*_FLAGS, *self.more_flags, "--top-module", self.top, *overrides, *files]
+
+
 def harness_program(
     machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
 ) -> Path:
     """The whole ring's harness. `on_build` is called first if it has to be built.
 
-    With `noisy`, the wires between dies flip as often as `RtlMachine`'s `link_errors` says.
+    Each die is a model of its own, so that several threads can share them. With `noisy`, the wires
+    between dies flip as often as `RtlMachine`'s `link_errors` says.
     """
-    return _ring_program(machine, on_build, noisy)
+    die_sources = rtl_sources("lone_die", [_SPLIT / "die", _SPLIT / "pins"])
+    die = _Model("lone_die", die_sources, machine.parameters)
+    folders = [_SPLIT / "ring", _SPLIT / "pins", *_wires(noisy)]
+    sources = [*rtl_sources(_RING, folders), _HARNESS, _SPLIT / "dies.h"]
+    defines = {"DIES": machine.dies, "SPLIT": 1}
+    return _program(_Model(_RING, sources, machine.parameters), defines, on_build, library=die)
 
 
 def probed_program(
     machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
 ) -> Path:
-    """The same with a probe in each die, which reports its writes and its UOPs."""
+    """The ring as one model, with a probe in each die that reports its writes and its UOPs."""
     return _ring_program(machine, on_build, noisy, more=[_FOLDER / "probe.sv"])
 
 
 def recording_program(
     machine: Machine, on_build: Callable[[], None] = lambda: None, *, noisy: bool = False
 ) -> Path:
-    """The same, able to record waves."""
+    """The ring as one model, able to record waves."""
     return _ring_program(machine, on_build, noisy, waves=True)
 
 
 def exported_program(verilog: Sequence[Path], dies: int) -> Path:
     """The same harness around an export of the ring, which has no parameters left."""
-    return _program(_RING, [*verilog, _HARNESS], {}, {"DIES": dies}, more_flags=_EXPORT_FLAGS)
+    return _program(_Model(_RING, [*verilog, _HARNESS], {}, _EXPORT_FLAGS), {"DIES": dies})
 
 
 def sequencer_program(oasm_words: int) -> Path:
     """The harness of the sequencer alone."""
     defines = {"ENGINES": (1 << len(Queue)) - 1, "DIES": (1 << MAX_DIES) - 1}
     sources = [*rtl_sources("oasm_sequencer"), _FOLDER / "sequencer.cpp"]
-    return _program("oasm_sequencer", sources, {"OasmWords": oasm_words}, defines)
+    return _program(_Model("oasm_sequencer", sources, {"OasmWords": oasm_words}), defines)
+
+
+def _wires(noisy: bool) -> list[Path]:
+    return [_FOLDER / "noisy"] if noisy else []
 
 
 def _ring_program(
@@ -70,48 +96,63 @@ def _ring_program(
     more: Sequence[Path] = (),
     waves: bool = False,
 ) -> Path:
-    sources = [*rtl_sources(_RING, [_FOLDER / "noisy"] if noisy else []), *more, _HARNESS]
+    sources = [*rtl_sources(_RING, _wires(noisy)), *more, _HARNESS]
     defines = {"DIES": machine.dies} | ({"WAVES": 1} if waves else {})
     flags = wave_flags() if waves else ()
-    return _program(_RING, sources, machine.parameters, defines, on_build, flags)
+    return _program(_Model(_RING, sources, machine.parameters, flags), defines, on_build)
 
 
 def _program(
-    top: str,
-    sources: list[Path],
-    parameters: dict[str, int],
+    model: _Model,
     defines: dict[str, int],
     on_build: Callable[[], None] = lambda: None,
-    more_flags: Sequence[str] = (),
+    library: _Model | None = None,
 ) -> Path:
+    """`library` is a second model, which the program's C++ uses."""
+    on_build = cache(on_build)  # so that two builds announce themselves once
+    sources = [*model.sources, _FOLDER / "quadring.h"]
+    flags = [f"-D{name}={value}" for name, value in defines.items()]
+    arguments = ["--exe", "-o", "harness", *model.arguments()]
+    if library:
+        built = _built(library.arguments(), library.sources, f"V{library.top}*.[ah]", on_build)
+        sources += sorted(built.iterdir())
+        arguments += ["-LDFLAGS", f"V{library.top}__ALL.a"]
+    arguments += ["-CFLAGS", " ".join(flags)]
+    return _built(arguments, sources, "harness", on_build) / "harness"
+
+
+def _built(
+    arguments: list[str], sources: list[Path], products: str, on_build: Callable[[], None]
+) -> Path:
+    """The folder that holds the files of this build that match `products`."""
     verilator = find_tool("verilator")
-    flags = [*_FLAGS, *more_flags, "--top-module", top]
-    flags += [f"-G{name}={value}" for name, value in parameters.items()]
-    flags += ["-CFLAGS", " ".join(f"-D{name}={value}" for name, value in defines.items())]
-
-    digest = hashlib.sha256(repr((verilator, flags)).encode())
-    for source in [*sources, _FOLDER / "quadring.h"]:
+    digest = hashlib.sha256(repr((verilator, arguments)).encode())
+    for source in sources:
         digest.update(source.read_bytes())
-    program = cache_root() / "harness" / digest.hexdigest()[:16]
-    program.parent.mkdir(parents=True, exist_ok=True)
+    folder = cache_root() / "harness" / f"{digest.hexdigest()[:16]}.built"
+    folder.parent.mkdir(parents=True, exist_ok=True)
 
-    with file_lock(program.with_suffix(".lock")):
-        if not program.exists():
+    with file_lock(folder.with_suffix(".lock")):
+        if not folder.exists():
             on_build()
-            _build([str(verilator.path), *flags], sources, program)
-    return program
+            objects = folder.with_suffix(".objects")
+            _verilate([str(verilator.path), *arguments], sources, objects)
+            for file in {*objects.iterdir()} - {*objects.glob(products)}:
+                file.unlink()
+            objects.rename(folder)
+    return folder
 
 
-def _build(command: list[str], sources: list[Path], program: Path) -> None:
-    objects, log = program.with_suffix(".objects"), program.with_suffix(".log")
+def _verilate(command: list[str], sources: list[Path], objects: Path) -> None:
+    log = objects.with_suffix(".log")
     shutil.rmtree(objects, ignore_errors=True)
     objects.mkdir()
-    for source in [*sources, _FOLDER / "quadring.h"]:
+    for source in sources:
         shutil.copy(source, objects)
     jobs = str(len(os.sched_getaffinity(0)))
     with log.open("w") as output:
         result = subprocess.run(
-            [*command, "-j", jobs, "--Mdir", ".", *(source.name for source in sources)],
+            [*command, "-j", jobs, "--Mdir", "."],
             cwd=objects,
             env=tool_environment(),
             stdin=subprocess.DEVNULL,
@@ -121,5 +162,3 @@ def _build(command: list[str], sources: list[Path], program: Path) -> None:
         )
     if result.returncode:
         raise QuadringError(f"Verilator could not build the RTL. Its messages are in {log}.")
-    (objects / "harness").rename(program)
-    shutil.rmtree(objects)

@@ -2,6 +2,7 @@
 //
 // It only moves bits between pipes and pins; quadring.run.rtl decides what they are. Every number
 // is a little-endian 32-bit word, and the host's and dies' clocks tick together.
+// With SPLIT the dies are models of their own, and the first argument is the number of threads.
 //
 //   Write n (address data)*n  ->  refused
 //   Read address              ->  response data
@@ -32,6 +33,9 @@
 #include "Vquadring_ring.h"
 #include "quadring.h"
 #include "verilated.h"
+#ifdef SPLIT
+#include "dies.h"
+#endif
 #ifdef WAVES
 #include "verilated_fst_c.h"
 #endif
@@ -43,7 +47,7 @@ enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace, Spin, Events, R
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
 constexpr int kResetCycles = 8;
-constexpr uint64_t kBusTimeout = 10000;
+constexpr uint64_t kBusTimeout = 50000;  // well beyond the bridge's own time-out
 constexpr size_t kMostTraced = 1000000;
 
 // Standard output is left to the simulator's own messages.
@@ -53,6 +57,14 @@ FILE* replies;
 constexpr size_t kEventWords = 4 + kBeatWords;
 Words events;
 uint64_t event_cycle;
+
+#ifdef SPLIT
+Dies* dies;  // never freed, since its threads outlast `main`
+void step_dies() { dies->step(); }
+#else
+// They are part of the ring's own model.
+void step_dies() {}
+#endif
 
 Words receive(size_t count) {
   Words words(count);
@@ -166,6 +178,7 @@ class Host {
       ring_.eval();
       fed += ring_.tensor_tready_o * kBeatWords;
       beats += ring_.result_tvalid_o;
+      step_dies();
       ring_.host_clk_i = 1;
       ring_.die_clk_i = (1 << DIES) - 1;
       ring_.eval();
@@ -217,6 +230,7 @@ class Host {
     ring_.eval();
     dump(0);
     sample();
+    step_dies();
     ring_.host_clk_i = 1;
     ring_.die_clk_i = (1 << DIES) - 1;
     event_cycle = cycle_;
@@ -282,6 +296,11 @@ extern "C" void quadring_event(int die, int kind, int unit, int address, const u
   events.insert(events.end(), word, word + kBeatWords);
 }
 
+#ifdef SPLIT
+extern "C" void quadring_drive_die(int die, const uint32_t* pins) { dies->drive(die, pins); }
+extern "C" void quadring_sample_die(int die, uint32_t* pins) { dies->sample(die, pins); }
+#endif
+
 int main(int argc, char** argv) {
   replies = fdopen(dup(STDOUT_FILENO), "wb");
   dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -289,6 +308,9 @@ int main(int argc, char** argv) {
   context.commandArgs(argc, argv);
 #ifdef WAVES
   context.traceEverOn(true);
+#endif
+#ifdef SPLIT
+  dies = new Dies(&context, std::atoi(argv[1]));
 #endif
   auto host = std::make_unique<Host>(&context);
   for (;; std::fflush(replies)) {

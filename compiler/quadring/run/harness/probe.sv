@@ -40,10 +40,10 @@ module quadring_probe
 
 endmodule
 
-bind quadring_die quadring_probe #(.Ports(WriteHost)) probe (
-  .clk_i, .rst_ni(run_n), .die_id_i,
-  .write_i(write_gnt[WriteHost-1:0]), .address_i(write_addr[WriteHost-1:0]),
-  .word_i(write_wdata[WriteHost-1:0]), .issue_i(issue_valid & issue_ready), .done_i(done)
+bind quadring_die quadring_probe #(.Ports(Writers)) probe (
+  .clk_i, .rst_ni(engines_rst_n), .die_id_i,
+  .write_i(writes_granted), .address_i(u_memory.write_addr[Writers-1:0]),
+  .word_i(u_memory.write_wdata[Writers-1:0]), .issue_i(u_control.issue), .done_i(u_control.done)
 );
 
 `default_nettype wire

@@ -31,6 +31,8 @@
 #define QUADRING_FAULT_CAUSE_DESCRIPTOR_SWAP 0x12u
 #define QUADRING_FAULT_CAUSE_INPUT_SHORT 0x13u
 #define QUADRING_FAULT_CAUSE_INPUT_LONG 0x14u
+#define QUADRING_FAULT_CAUSE_LOST_DATA 0x15u
+#define QUADRING_FAULT_CAUSE_LOST_BUNDLE 0x16u
 #define QUADRING_FRAME_STATE_FREE 0x0u
 #define QUADRING_FRAME_STATE_LOAD 0x1u
 #define QUADRING_FRAME_STATE_COMPUTE 0x2u
@@ -88,6 +90,10 @@
 #define QUADRING_INTERRUPT_STATUS_SEQUENCER_FAULT_MASK 0x8u
 #define QUADRING_INTERRUPT_STATUS_CAMERA_DROP_SHIFT 0x4u
 #define QUADRING_INTERRUPT_STATUS_CAMERA_DROP_MASK 0x10u
+#define QUADRING_INTERRUPT_STATUS_CORRECTED_SHIFT 0x5u
+#define QUADRING_INTERRUPT_STATUS_CORRECTED_MASK 0x20u
+#define QUADRING_INTERRUPT_STATUS_RELOAD_SHIFT 0x6u
+#define QUADRING_INTERRUPT_STATUS_RELOAD_MASK 0x40u
 
 /* RW: events that raise the interrupt */
 #define QUADRING_INTERRUPT_ENABLE 0x14u
@@ -101,6 +107,10 @@
 #define QUADRING_INTERRUPT_ENABLE_SEQUENCER_FAULT_MASK 0x8u
 #define QUADRING_INTERRUPT_ENABLE_CAMERA_DROP_SHIFT 0x4u
 #define QUADRING_INTERRUPT_ENABLE_CAMERA_DROP_MASK 0x10u
+#define QUADRING_INTERRUPT_ENABLE_CORRECTED_SHIFT 0x5u
+#define QUADRING_INTERRUPT_ENABLE_CORRECTED_MASK 0x20u
+#define QUADRING_INTERRUPT_ENABLE_RELOAD_SHIFT 0x6u
+#define QUADRING_INTERRUPT_ENABLE_RELOAD_MASK 0x40u
 
 /* RW: where `LOAD_DATA` goes; a write restarts `LOAD_CRC` and drops a partial entry */
 #define QUADRING_LOAD_POINTER 0x20u
@@ -122,6 +132,23 @@
 #define QUADRING_CONSTANT_WORDS 0x30u
 #define QUADRING_CONSTANT_WORDS_WORDS_SHIFT 0x0u
 #define QUADRING_CONSTANT_WORDS_WORDS_MASK 0x3ffffu
+
+/* RW: where `READ_DATA` comes from; a write fetches that word */
+#define QUADRING_READ_POINTER 0x34u
+#define QUADRING_READ_POINTER_ENTRY_SHIFT 0x0u
+#define QUADRING_READ_POINTER_ENTRY_MASK 0x3ffffu
+#define QUADRING_READ_POINTER_RAM_SHIFT 0x12u
+#define QUADRING_READ_POINTER_RAM_MASK 0xfc0000u
+#define QUADRING_READ_POINTER_WORD_SHIFT 0x18u
+#define QUADRING_READ_POINTER_WORD_MASK 0xf000000u
+
+/* RO: the word at `READ_POINTER`, which then moves on; refused while the die runs, and beyond the RAM's end */
+#define QUADRING_READ_DATA 0x38u
+
+/* RW: how fast the SRAM's constants are checked */
+#define QUADRING_SCRUB_INTERVAL 0x3cu
+#define QUADRING_SCRUB_INTERVAL_CYCLES_SHIFT 0x0u
+#define QUADRING_SCRUB_INTERVAL_CYCLES_MASK 0xffffu
 
 /* RW: the UOPs of the compute queue */
 #define QUADRING_QUEUE_COMPUTE 0x40u
@@ -195,7 +222,10 @@
 /* RO: times that flits were sent to the next die again */
 #define QUADRING_LINK_RETRIES 0x94u
 
-/* RW: the layer that the next two describe */
+/* RO: SRAM reads in which a flipped bit was corrected */
+#define QUADRING_CORRECTED_WORDS 0x98u
+
+/* RW: the layer that `PROFILE_*` describe */
 #define QUADRING_PROFILE_TAG 0xa0u
 #define QUADRING_PROFILE_TAG_TAG_SHIFT 0x0u
 #define QUADRING_PROFILE_TAG_TAG_MASK 0xffu
@@ -206,6 +236,9 @@
 /* RO: words that it fed to the array or the vector unit */
 #define QUADRING_PROFILE_BEATS 0xa8u
 
+/* RO: SRAM words that the engine read or wrote for it */
+#define QUADRING_PROFILE_ACCESSES 0xacu
+
 /* RW: what the next one counts */
 #define QUADRING_ACTIVITY_SELECT 0xb0u
 #define QUADRING_ACTIVITY_SELECT_ACTIVITY_SHIFT 0x0u
@@ -215,6 +248,12 @@
 
 /* RO: such cycles since the die started to run */
 #define QUADRING_ACTIVITY_CYCLES 0xb4u
+
+/* RO: cycles for which that engine's clock was stopped */
+#define QUADRING_GATED_CYCLES 0xb8u
+
+/* RO: cycles that the engine slept, waiting for the layer */
+#define QUADRING_PROFILE_GATED 0xbcu
 
 /* RO: what the camera bridge is doing */
 #define QUADRING_CAMERA_STATUS 0xc0u
@@ -389,7 +428,7 @@
 /* W1C: the causes of all clean-ups */
 #define QUADRING_CAUSES_SEEN 0x4038u
 #define QUADRING_CAUSES_SEEN_CAUSES_SHIFT 0x0u
-#define QUADRING_CAUSES_SEEN_CAUSES_MASK 0x1fffffu
+#define QUADRING_CAUSES_SEEN_CAUSES_MASK 0x7fffffu
 
 /* RW: keeps frames out */
 #define QUADRING_RING_HOLD 0x403cu
@@ -465,5 +504,8 @@
 #define QUADRING_FRAME_ABORT 0x4054u
 #define QUADRING_FRAME_ABORT_FRAME_SHIFT 0x0u
 #define QUADRING_FRAME_ABORT_FRAME_MASK 0xfu
+
+/* RO: times that flits to or from the hub were resent */
+#define QUADRING_HUB_RETRIES 0x4058u
 
 #endif

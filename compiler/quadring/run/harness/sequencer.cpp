@@ -21,7 +21,7 @@ int main(int, char** argv) {
     }
   };
 
-  core.rst_ni = core.keep_pins_i = core.trigger_i = core.load_index_i = 0;
+  core.rst_ni = core.keep_pins_i = core.triggers_i = core.ram_i = core.load_index_i = 0;
   core.start_i = core.load_valid_i = core.awaited_i = 1;
   core.unheard_i = 0;
   core.engines_i = ENGINES;

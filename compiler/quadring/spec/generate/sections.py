@@ -10,13 +10,16 @@ from quadring.spec import (
     camera,
     compute,
     frames,
+    hub,
     kernels,
     machine,
     memory,
     oasm,
     packet,
+    ram_access,
     registers,
     ring_registers,
+    subsystems,
     uop,
     wires,
 )
@@ -54,8 +57,11 @@ SECTIONS = (
     _section("OASM", oasm),
     _section("Camera", camera),
     _section("Activity", activity),
+    _section("Reading RAMs back", ram_access),
     _section("Host", registers),
+    _section("Wires to the hub", hub),
     _section("Supervisor", ring_registers),
+    _section("Between a die's subsystems", subsystems),
 )
 ALL_REGISTERS = (*registers.REGISTERS.values(), *ring_registers.RING_REGISTERS.values())
 

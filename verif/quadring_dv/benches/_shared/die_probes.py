@@ -14,8 +14,9 @@ from quadring.spec.machine import WORD_BYTES
 from quadring.spec.uop import Queue
 from quadring_dv import CheckError, Signal, find_signal
 
-_NAMES = ("run_n", "write_gnt", "write_addr", "write_wdata", "issue_valid", "issue_ready", "done")
-PROBES = tuple(f"die.{name}" for name in _NAMES)
+_PATHS = {name: f"u_control.{name}" for name in ("run_n", "issue", "done")}
+_PATHS |= {name: f"u_memory.{name}" for name in ("write_gnt", "write_addr", "write_wdata")}
+PROBES = tuple(f"die.{path}" for path in _PATHS.values())
 _ALL_WRITE_PORTS = len(WRITE_PORTS) + 1  # with the host's
 
 
@@ -56,9 +57,9 @@ class DieProbes:
 
     async def _watch(self, die: int) -> None:
         def probe(name: str, port: int | None = None) -> Signal:
-            return find_signal(f"ring.gen_die[{die}].die.{name}", port, _ALL_WRITE_PORTS)
+            return find_signal(f"ring.gen_die[{die}].die.{_PATHS[name]}", port, _ALL_WRITE_PORTS)
 
-        run_n, valid, ready, done = map(probe, ("run_n", "issue_valid", "issue_ready", "done"))
+        run_n, issue, done = map(probe, ("run_n", "issue", "done"))
         ports = [
             [probe(f"write_{name}", port) for name in ("gnt", "addr", "wdata")]
             for port in range(len(WRITE_PORTS))
@@ -73,7 +74,7 @@ class DieProbes:
                 if granted.read():
                     word = np.frombuffer(data.read().to_bytes(WORD_BYTES, "little"), np.int8)
                     self._writes.append((now, die, EventKind.WRITE, port, address.read(), word))
-            masks = {EventKind.ISSUE: valid.read() & ready.read(), EventKind.DONE: done.read()}
+            masks = {EventKind.ISSUE: issue.read(), EventKind.DONE: done.read()}
             steps = [
                 (now, die, kind, queue, 0, 0)
                 for kind, mask in masks.items()

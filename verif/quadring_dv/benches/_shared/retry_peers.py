@@ -33,14 +33,16 @@ class Way:
 
 class FarReceiver:
     def __init__(self, deliver: Callable[[int], None], epoch: int) -> None:
-        self.epoch, self.taken, self.credits = epoch, 0, 0
+        self.epoch, self.taken, self.credits, self.stalled = epoch, 0, 0, False
         self._deliver = deliver
 
     def step(self, word: int | None) -> int:
         if word is not None and word == numbered(flit_of(word), self.taken, self.epoch):
             self._deliver(flit_of(word))
             self.taken += 1
-        return ACK.pack(taken=self.taken % NUMBERS, credits=self.credits, epoch=self.epoch)
+        return ACK.pack(
+            taken=self.taken % NUMBERS, credits=self.credits, stalled=self.stalled, epoch=self.epoch
+        )
 
 
 class FarSender:
@@ -63,7 +65,8 @@ class FarSender:
         self._waited += self._next > self.acked
         if word is not None and (ack := ACK.unpack(word))["epoch"] == self.epoch:
             self.credits = ack["credits"]
-            if progress := (ack["taken"] - self.acked) % NUMBERS:
+            progress = (ack["taken"] - self.acked) % NUMBERS
+            if progress or ack["stalled"]:
                 self.acked, self._waited = self.acked + progress, 0
         if self._waited == RETRY_CYCLES:
             self._next, self._waited, self.retries = self.acked, 0, self.retries + 1

@@ -1,30 +1,35 @@
 """A host that keeps frames coming while faults strike, and holds the ring to its promise."""
 
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 from cocotb.triggers import Timer
 
+from quadring.bundle.contents import memory_bytes
+from quadring.examples import Network
 from quadring.quantize.reference import run_graph
 from quadring.spec.frames import ABORT_RECORD, CONTEXTS, FaultCause, RingState
 from quadring.spec.machine import WORD_BYTES
+from quadring.spec.memory import DESCRIPTOR_ENTRY
 from quadring.spec.packet import LINK_STATUS
-from quadring.spec.registers import REGISTERS
+from quadring.spec.registers import LOAD_POINTER, REGISTERS, LoadTarget
 from quadring.spec.ring_registers import RING_COMMAND, RING_INTERRUPTS, RING_REGISTERS, RING_STATUS
+from quadring.timing import Sequences, sync
 from quadring_dv import Beat, CheckError
 from quadring_dv.benches._shared.link_faults import LinkFaultAgent
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
 from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import as_frame
+from quadring_dv.benches._shared.wire_faults import WireFaultAgent, ring_lanes
 
 PICTURES = 11  # more than any ring holds, so that stale rows never pass for new ones
 POLL_CYCLES = 48
 HOST_PERIOD_PS = 10_000
 # In cycles of the slowest clock: about twice what a frame and a training need.
-FRAME_CYCLES, TRAIN_CYCLES = 3500, 900
+FRAME_CYCLES, TRAIN_CYCLES = 3700, 1200
 PATIENCE = 12  # frame time-outs without progress, before the ring counts as hung
 
 
@@ -34,6 +39,9 @@ class CampaignEnv(RingEnv):
     def build_phase(self) -> None:
         super().build_phase()
         self.faults = LinkFaultAgent("faults", self, self.machine.dies)
+        dies = self.machine.dies
+        lanes = [wires for die in range(dies) for wires in ring_lanes(die, dies).values()]
+        self.wires = WireFaultAgent("wires", self, lanes)
         self.pictures: list[tuple[list[int], dict[str, Any]]] = []
         self.excused: set[FaultCause] = set()
         self.endings: Counter[str] = Counter()
@@ -87,6 +95,8 @@ class CampaignTest(RingTest[CampaignEnv]):
     simulators = ("verilator",)
     injects_faults = True
     retries = True  # whether the host answers a link-down interrupt
+    syncs_every_frame = False  # which puts the trigger to work
+    frame_cycles = FRAME_CYCLES
 
     async def ring(self, name: str) -> int:
         return await self.env.bus.read(RING_REGISTERS[name].address())
@@ -97,18 +107,49 @@ class CampaignTest(RingTest[CampaignEnv]):
     async def status(self) -> Beat:
         return Beat(RING_STATUS.unpack(await self.ring("RING_STATUS")))
 
+    async def read_die(self, die: int, name: str) -> int:
+        return await self.env.bus.read(REGISTERS[name].address(die))
+
+    async def set_die(self, die: int, name: str, value: int) -> None:
+        await self.env.bus.write(REGISTERS[name].address(die), value)
+
+    async def load_entries(self, die: int, target: LoadTarget, at: int, entries: list[int]) -> None:
+        await self.set_die(die, "LOAD_POINTER", LOAD_POINTER.pack(target=target, entry=at))
+        words = as_words(memory_bytes(target, entries), size=4)
+        await self.env.bus.write_all((REGISTERS["LOAD_DATA"].address(die), word) for word in words)
+
+    def descriptors(self) -> list[tuple[int, int]]:
+        """The die and index of each one that is in use."""
+        return [
+            (die, index)
+            for die, image in enumerate(self.network.dies)
+            for index, entry in enumerate(image.entries(LoadTarget.DESCRIPTOR))
+            if DESCRIPTOR_ENTRY.unpack(entry)["descriptor"]["valid"]
+        ]
+
+    async def host_abort(self) -> None:
+        self.env.excused.add(FaultCause.HOST_ABORT)
+        await self.set_ring("RING_COMMAND", RING_COMMAND.pack(flush=1))
+
+    def note(self, **harm: Hashable) -> None:
+        """Hears of each fault, for a subclass to count."""
+
+    def make_network(self) -> Network:
+        return tiny_network(self.rng.getrandbits(16))
+
     async def prepare(self) -> None:
         """Loads a network, and shows that it runs."""
-        self.network = bundle = self.compile(tiny_network(self.rng.getrandbits(16)))
+        syncs = Sequences(sync(range(self.env.machine.dies))) if self.syncs_every_frame else None
+        self.network = bundle = self.compile(self.make_network(), syncs)
         image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
         for _ in range(PICTURES):
             stored = numbers.integers(-128, 128, (image.height, image.width, image.channels))
             values = run_graph(self.graph, stored)
             results = {output.name: values[output.name] for output in bundle.outputs}
             self.env.pictures.append((as_words(bundle.input.to_stream(stored)), results))
-        slowness = max(*self.periods_ps, HOST_PERIOD_PS) / HOST_PERIOD_PS
-        self.frame_timeout = int(FRAME_CYCLES * slowness)
-        self.train_timeout = int(TRAIN_CYCLES * slowness)
+        self.slowness = max(*self.periods_ps, HOST_PERIOD_PS) / HOST_PERIOD_PS
+        self.frame_timeout = int(self.frame_cycles * (1 + self.syncs_every_frame) * self.slowness)
+        self.train_timeout = int(TRAIN_CYCLES * self.slowness)
         await self.start_ring()
         await self.carries_on()
 
@@ -132,6 +173,11 @@ class CampaignTest(RingTest[CampaignEnv]):
                 await self.retry()
             await Timer(POLL_CYCLES * HOST_PERIOD_PS + 2, "ps")  # which lets the agents sleep
 
+    async def frames_end(self) -> None:
+        """Those that have been sent so far."""
+        env, sent = self.env, self.env.sent
+        await self.wait_for("the frames' ends", lambda: env.completed + env.aborted >= sent)
+
     async def carries_on(self) -> None:
         """Once the faults are over, a frame that is sent from now on must come out exact."""
         env = self.env
@@ -152,7 +198,8 @@ class CampaignTest(RingTest[CampaignEnv]):
             self.check(await self.ring(f"CONTEXT{index}"), 0, f"context {index} at rest")
         for die in range(env.machine.dies):
             link = LINK_STATUS.unpack(await env.bus.read(REGISTERS["LINK_STATUS"].address(die)))
-            self.check(link, {"credits_owed": 0, "slots_held": 0, "trained": 1}, f"link {die}")
+            idle = {"credits_owed": 0, "slots_held": 0, "trained": env.machine.dies > 1}
+            self.check(link, idle, f"link {die}")
         counts = {"ADMITTED": env.sent, "COMPLETED": env.completed, "ABORTED": env.aborted}
         for name, count in counts.items():
             self.check(await self.ring(f"FRAMES_{name}"), count, f"FRAMES_{name}")

@@ -1,20 +1,17 @@
 """Each way in which the campaign does harm, and the causes for which frames may then be aborted."""
 
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from quadring.bundle.contents import memory_bytes
 from quadring.spec.frames import FaultCause, RingState
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.memory import DESCRIPTOR_ENTRY
 from quadring.spec.packet import FlitKind
-from quadring.spec.registers import LOAD_POINTER, REGISTERS, STATUS, LoadTarget
-from quadring.spec.ring_registers import RING_COMMAND
+from quadring.spec.registers import REGISTERS, STATUS, LoadTarget
 from quadring.spec.uop import COMPUTE_BODY, UOP, Opcode, Queue
 from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, LinkFault, Target
-from quadring_dv.benches._shared.ring_bands import as_words
-from quadring_dv.benches._shared.ring_campaign import CampaignTest
+from quadring_dv.benches._shared.ring_upsets import UpsetTest
 
 Cause = FaultCause
 SILENCE = {Cause.TIMEOUT, Cause.LINK_DOWN}
@@ -49,7 +46,7 @@ BAD_DESCRIPTORS = {
 }
 
 
-class FaultTest(CampaignTest):
+class FaultTest(UpsetTest):
     def build_phase(self) -> None:
         super().build_phase()
         self.faults: dict[str, tuple[float, Callable[[], Awaitable[None]]]] = {
@@ -67,11 +64,12 @@ class FaultTest(CampaignTest):
             "stopped die": (3, self.stopped_die),
             "bad UOP": (1.5, self.bad_uop),
             "bad descriptor": (1.5, self.bad_descriptor),
+            "double upset in an activation": (3, self.lost_activation),
+            "double upset in a constant": (1, self.lost_constant),
+            "upset in a program": (1.5, self.lost_program),
+            "upset in a working RAM": (3, self.lost_working_word),
             "reset": (1, self.reset_in_mid_frame),
         }
-
-    def note(self, **harm: Hashable) -> None:
-        """Hears of each fault, for a subclass to count."""
 
     async def inject(self, kind: str) -> None:
         self.env.feed(self.rng.randint(1, 5))
@@ -98,8 +96,7 @@ class FaultTest(CampaignTest):
         self.note(fault=fault, vc=target.vc, position=target.position)
         if length is None and (where or self.rng.random() < 0.8):
             # Otherwise the next fault might abort the frames, and hide what this one did to them.
-            env, sent = self.env, self.env.sent
-            await self.wait_for("the frames' ends", lambda: env.completed + env.aborted >= sent)
+            await self.frames_end()
 
     async def an_abort(self) -> None:
         before = self.env.aborted
@@ -131,10 +128,6 @@ class FaultTest(CampaignTest):
         with self.rng.choice([self.env.sink, self.env.tensors]).stalled():
             await self.clock.cycles(self.frame_timeout * 5 // 4)
 
-    async def host_abort(self) -> None:
-        self.env.excused.add(Cause.HOST_ABORT)
-        await self.set_ring("RING_COMMAND", RING_COMMAND.pack(flush=1))
-
     async def wrong_length(self) -> None:
         most = self.network.input.words - 1
         excess = self.rng.choice([-1, 1]) * self.rng.choice([1, self.rng.randint(1, most)])
@@ -146,9 +139,6 @@ class FaultTest(CampaignTest):
         newest = await self.ring("FRAMES_ADMITTED") - 1
         await self.set_ring("FRAME_ABORT", newest % (1 << FRAME_BITS))
 
-    async def set_die(self, die: int, name: str, value: int) -> None:
-        await self.env.bus.write(REGISTERS[name].address(die), value)
-
     async def stopped_die(self) -> None:
         """One die's engines are reset, for an instant or a while, as the others run on."""
         die = self.rng.randrange(self.env.machine.dies)
@@ -156,11 +146,6 @@ class FaultTest(CampaignTest):
         await self.set_die(die, "CONTROL", 0)
         await self.clock.cycles(self.rng.choice([1, 20, 300]))
         await self.set_die(die, "CONTROL", 1)
-
-    async def load_entries(self, die: int, target: LoadTarget, at: int, entries: list[int]) -> None:
-        await self.set_die(die, "LOAD_POINTER", LOAD_POINTER.pack(target=target, entry=at))
-        words = as_words(memory_bytes(target, entries), size=4)
-        await self.env.bus.write_all((REGISTERS["LOAD_DATA"].address(die), word) for word in words)
 
     async def suffer(self, causes: set[FaultCause]) -> None:
         """Waits until a frame is aborted for one of these."""
@@ -187,15 +172,6 @@ class FaultTest(CampaignTest):
         await self.suffer({cause})
         await replace_with(uops[at])
         self.note(uop=name)
-
-    def descriptors(self) -> list[tuple[int, int]]:
-        """The die and index of each one that is in use."""
-        return [
-            (die, index)
-            for die, image in enumerate(self.network.dies)
-            for index, entry in enumerate(image.entries(LoadTarget.DESCRIPTOR))
-            if DESCRIPTOR_ENTRY.unpack(entry)["descriptor"]["valid"]
-        ]
 
     async def bad_descriptor(
         self, name: str | None = None, which: tuple[int, int] | None = None

@@ -9,17 +9,19 @@ from cocotb.triggers import Timer
 
 from quadring.spec.wires import MAX_FLIGHT
 from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource, pack_lanes
+from quadring_dv.benches._shared import ram_backdoor
 from quadring_dv.benches._shared.die_probes import PROBES
 from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
 
 ALONE, PAIR = {"Dies": 1}, {"Dies": 2}  # for `only_with`
 DRIFT = 0.03  # of a period, either way
 DRIFT_CYCLES = 400
+LANES_A_DIE = 6
 
 
 def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
-    models = ["../../../models/ring_rig", "../../../models/jitter"]
-    probes = (*PROBES, *probes)
+    models = ["../../../models/ring_rig", "../../../models/wires", "../../../models/jitter"]
+    probes = (*PROBES, *ram_backdoor.PROBES, *probes)
     return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=models)
 
 
@@ -35,19 +37,23 @@ EnvT = TypeVar("EnvT", bound=RingEnv)
 
 
 class RingTest(NetworkTest[EnvT]):
-    """Clocks drift, synchronisers jitter, and the links' wires take time, unless `steady`."""
+    """Clocks drift, synchronisers jitter, and all wires between dies take time, unless `steady`."""
 
     steady = False
 
     def die_periods_ps(self) -> list[int]:
         return self.rng.sample(range(7000, 13000, 2), self.env.machine.dies)
 
+    def flight(self) -> int:
+        choices = [0, 0, self.rng.randint(1, MAX_FLIGHT), MAX_FLIGHT]
+        return 0 if self.steady else self.rng.choice(choices)
+
     def start_of_simulation_phase(self) -> None:
         super().start_of_simulation_phase()
         self.pins.jitter_i = not self.steady
         self.periods_ps = self.die_periods_ps()
-        choices = [0] if self.steady else [0, self.rng.randint(1, MAX_FLIGHT), MAX_FLIGHT]
-        self.pins.flight_i = pack_lanes(self.rng.choices(choices, k=len(self.periods_ps)), 8)
+        flights = (self.flight() for _ in range(LANES_A_DIE * len(self.periods_ps)))
+        self.pins.flight_i = pack_lanes(flights, 8)
         self._clocks: dict[int, Clock] = {}
         self._drifts: dict[int, Task[None]] = {}
         for die in range(len(self.periods_ps)):

@@ -5,7 +5,6 @@ from typing import Any
 
 from quadring.spec.frames import WRITE_PERMIT
 from quadring.spec.machine import ADDRESS_BITS
-from quadring.spec.packet import EPOCH_BITS
 from quadring_dv import BenchTest, Clocked, Env, WritePort
 
 
@@ -38,7 +37,7 @@ async def forbid_every_write(
     """With an empty range anywhere, `traffic` writes nothing and is refused, until a reset."""
     bound = test.rng.getrandbits(ADDRESS_BITS)
     for first in bound, ~bound % (1 << ADDRESS_BITS):
-        permit.set(first=first, limit=first, epoch=first % (1 << EPOCH_BITS))
+        permit.set(first=first, limit=first)
         permit.may_refuse, written = True, port.count
         task = test.start(traffic())
         await test.clock.until(lambda: test.pins.refused_o)

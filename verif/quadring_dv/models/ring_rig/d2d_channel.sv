@@ -1,6 +1,6 @@
-// Stands in for the design's channel: it takes `flight` cycles each way, and does harm on command.
+// Stands in for the design's channel, and does harm to whole flits and packets on command.
 //
-// `ring_rig` drives the wires `flight` to `awake`, and reads `struck`, `busy` and `traffic`. When
+// `ring_rig` drives the wires `order` to `awake`, and reads `struck`, `busy` and `traffic`. When
 // `armed` toggles, the channel waits for the flit that the order names, and toggles `struck` there.
 // It knows nothing of the link's reset, so a packet that it holds can come out in a later epoch.
 `default_nettype none
@@ -19,7 +19,6 @@ module d2d_channel import quadring_pkg::*, link_fault_pkg::*; #(
   localparam int unsigned Room = PacketWords + 2;
   localparam logic [2:0] Idle = 0, Waiting = 1, Acting = 2, Overtaken = 3, Replaying = 4;
 
-  wire [7:0] flight;
   wire link_order_t order;
   wire armed, heal, awake;
   logic struck = 1'b0;
@@ -82,16 +81,11 @@ module d2d_channel import quadring_pkg::*, link_fault_pkg::*; #(
     end
   end
 
-  // The flight.
-
-  localparam int unsigned LineBits = $clog2(MaxFlight);
-
-  logic [ForwardBits+ReturnBits-1:0] line[MaxFlight];
-  logic [LineBits-1:0] now = '0;
-  wire [LineBits-1:0] then_ = now - flight[LineBits-1:0];
-
-  always @(posedge near_clk_i) {line[now], now} <= {forward, back, now + 1'b1};
-
-  assign {far_forward_o, near_return_o} = flight == 0 ? {forward, back} : line[then_];
+  d2d_wires #(.Width(ForwardBits)) u_forward (
+    .clk_i(near_clk_i), .near_i(forward), .far_o(far_forward_o)
+  );
+  d2d_wires #(.Width(ReturnBits)) u_return (
+    .clk_i(near_clk_i), .near_i(back), .far_o(near_return_o)
+  );
 
 endmodule

@@ -2,7 +2,7 @@
 `default_nettype none
 
 module ring_rig
-  import quadring_pkg::*, link_fault_pkg::*, jitter_pkg::*;
+  import quadring_pkg::*, link_fault_pkg::*, wire_fault_pkg::*, jitter_pkg::*;
 #(
   parameter int unsigned Dies         = DefaultDies,
   parameter int unsigned BankDepth    = DefaultBankDepth,
@@ -32,7 +32,10 @@ module ring_rig
   output wire [Dies-1:0][31:0]      ttl_o,
   output wire [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
   input  wire                       jitter_i, fault_heal_i,
-  input  wire [Dies-1:0][7:0]       flight_i,
+  // Six lanes a die: from the hub, to it, flits, acknowledgements, the trigger and its answer.
+  input  wire [6*Dies-1:0][7:0]     flight_i,
+  input  wire [6*Dies-1:0][$bits(wire_order_t)-1:0] wire_orders_i,
+  output wire [6*Dies-1:0]          wires_done_o,
   input  wire link_order_t          fault_order_i,
   input  wire [Dies-1:0]            fault_armed_i,
   output wire [Dies-1:0]            fault_struck_o, fault_busy_o,
@@ -55,7 +58,6 @@ module ring_rig
   end
 
   for (genvar id = 0; id < Dies; id++) begin : gen_link
-    assign ring.gen_die[id].channel.flight = flight_i[id];
     assign ring.gen_die[id].channel.order  = fault_order_i;
     assign ring.gen_die[id].channel.armed  = fault_armed_i[id];
     assign ring.gen_die[id].channel.heal   = fault_heal_i;
@@ -64,5 +66,25 @@ module ring_rig
     assign fault_busy_o[id]                = ring.gen_die[id].channel.busy;
     assign fault_traffic_o[id]             = ring.gen_die[id].channel.traffic;
   end
+
+  `define LANE(lane, wires) \
+    assign ring.gen_die[id].wires.flight = flight_i[6*id+lane]; \
+    assign ring.gen_die[id].wires.order  = wire_orders_i[6*id+lane]; \
+    assign wires_done_o[6*id+lane]       = ring.gen_die[id].wires.done;
+
+  for (genvar id = 0; id < Dies; id++) begin : gen_wires
+    `LANE(0, u_from_hub)
+    `LANE(1, u_to_hub)
+    `LANE(2, channel.u_forward)
+    `LANE(3, channel.u_return)
+    if (id > 0) begin : gen_slave
+      `LANE(4, gen_slave.u_triggers)
+      `LANE(5, gen_slave.u_answer)
+    end else begin : gen_master
+      assign wires_done_o[5:4] = '0;
+    end
+  end
+
+  `undef LANE
 
 endmodule

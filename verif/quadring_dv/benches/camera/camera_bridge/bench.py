@@ -6,6 +6,7 @@ from itertools import product
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import SensorFrame, blanking
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, STORED_LINES, DropCause
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -18,6 +19,7 @@ from quadring_dv import (
     StreamSink,
 )
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 STATES = {
     "Idle": ["Receiving"],
@@ -160,6 +162,23 @@ class StalledBuffer(BridgeTest):
             await env.sensor.send_frame(line[::-1] for line in lines)
 
 
+class VsyncWhileWriting(BridgeTest):
+    """A frame whose VSYNC comes while the last one's padding is written is still taken."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        lines = await self.prepare(frame := random_frame(self.rng, (4, 2), (8, 8)))
+        with env.sink.stalled():
+            await self.send_whole(frame)
+            await env.sensor.send_frame([])
+        await self.drain()
+        await self.clock.cycles(5)
+        env.room = 8 * 8
+        env.expect(DropCause.NONE)
+        env.buffers.expect(pixel_words(bridge_output(*frame)))
+        await env.sensor.send_lines(lines)
+
+
 class ResetAndDisable(BridgeTest):
     """Nothing survives a reset in mid-frame, and a bridge that is off ignores the pins."""
 
@@ -253,3 +272,12 @@ class HeldAndAborted(BridgeTest):
         await self.abort()
         await self.prepare(frame)
         await self.send_whole(frame)
+
+
+class RamsAnswer(BenchTest[BridgeEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, range(Ram.CAMERA_LINES, Ram.PACKETS_TO_SEND))

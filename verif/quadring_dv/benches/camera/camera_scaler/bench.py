@@ -6,6 +6,7 @@ from itertools import product
 from quadring.run.model.camera import scale
 from quadring.run.sensor import SensorFrame
 from quadring.spec.camera import MAX_SENSOR, PixelFormat
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -19,9 +20,10 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 
 
 class ScalerEnv(Env):
@@ -102,3 +104,19 @@ class ResetUnderTraffic(ScalerTest):
 
     async def traffic(self) -> None:
         await self.scale(random_frame(self.rng, (8, 6), (7, 7)))
+
+
+class DamagedRams(ScalerTest):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {
+            Ram.CAMERA_LINES + bank: f"gen_bank[{bank}].u_lines" for bank in range(4)
+        }
+        await ram_checks.check_rams(self, self.one_frame, rams)
+        await ram_checks.ask_every_ram(self, rams)
+
+    async def one_frame(self) -> None:
+        await self.scale(random_frame(self.rng, (12, 6), (7, 7)))

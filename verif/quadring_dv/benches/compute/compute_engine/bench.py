@@ -1,10 +1,8 @@
 """UOPs in, SRAM writes out: each band equals the machine model's, and the integer graph's."""
 
-from collections import Counter
-
 from quadring.quantize.graph import Window
-from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
+from quadring.spec.ram_access import Ram
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode
 from quadring_dv import (
     BOOL,
@@ -27,6 +25,7 @@ from quadring_dv.benches._shared.attention_bands import (
 from quadring_dv.benches._shared.attention_passes import passes_of
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
@@ -36,7 +35,6 @@ from quadring_dv.benches._shared.uop_writes import OpenUop, UopWrites, Writes, c
 
 BENCH = Bench()
 READ_PORTS = 6
-LOOKUPS_A_PASS = 3
 ACTIVATIONS, RESIDUAL, KEYS = 0, 3, 5
 
 
@@ -55,20 +53,23 @@ class EngineEnv(Env):
         opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
         self.cover = Covergroup("band", self, opcode=opcodes, backpressure=BOOL)
         self.cover.cross("opcode", "backpressure")
+        self.uop_beats = Scoreboard("beats", self)
         self.attention = AttentionCoverage("attention", self)
-        self.clock.each_cycle(self.check_ready)
+        self.clock.each_cycle(self.count_beats)
 
     def on_reset(self) -> None:
         if not self.is_passive:
             self.pins.head_valid_i = self.pins.issue_valid_i = 0
-        self.beats: Counter[int] = Counter()  # by layer tag
+        self.beats = 0
 
     def predict(self, uop: OpenUop) -> Writes:
         return compute_writes(self.operands.in_frame(uop.frame), uop)
 
-    def check_ready(self) -> None:
-        if not self.pins.ready_o:
-            self.check(self.pins.issue_ready_o, 0, "issue_ready_o before ready_o")
+    def count_beats(self) -> None:
+        self.beats += self.pins.beat_o
+        if self.pins.beat_o and self.pins.last_beat_o and not self.is_passive:
+            self.uop_beats.actual(self.beats)
+            self.beats = 0
 
 
 class EngineTest(BenchTest[EngineEnv]):
@@ -79,15 +80,8 @@ class EngineTest(BenchTest[EngineEnv]):
     async def run_band(self, band: Band, wait_cycles: int = 0) -> None:
         self.env.cover.sample(opcode=band.opcode, backpressure=self.env.writes.port.rate != 1)
         self.reference.expect(band.writes())
-        self.env.beats[band.body["tag"]] += len(band.taps())
+        self.env.uop_beats.expect(len(band.taps()))
         await offer_uop(self, band.uop(), band.frame, wait_cycles)
-
-    async def check_profile(self) -> None:
-        await self.drain()
-        for tag, beats in self.env.beats.items():
-            self.pins.profile_tag_i = tag
-            await self.clock.cycles(5)
-            self.check(self.pins.profile_beats_o, beats, f"beats of tag {tag}")
 
 
 class RandomStalls(EngineTest):
@@ -96,7 +90,6 @@ class RandomStalls(EngineTest):
     async def stimulus(self) -> None:
         for band in mixed_bands(self.env.space, 14):
             await self.run_band(band, self.rng.choice([0, 0, 90]))
-        await self.check_profile()
 
 
 class ConstrainedLayers(EngineTest):
@@ -111,7 +104,6 @@ class ConstrainedLayers(EngineTest):
 
     async def stimulus(self) -> None:
         await EveryOpcodeAtOnce.run(self.env, layers=self.layers)
-        await self.check_profile()
 
 
 class BackToBack(EngineTest):
@@ -136,31 +128,13 @@ class AttentionBetweenBands(EngineTest):
         for shape in (*SHAPES[2:], WIDE):
             await self.attend(shape)
         await self.run_band(after)
-        await self.check_profile()
 
     async def attend(self, shape: AttentionShape) -> None:
         band = AttentionBand(self.env.space, shape)
         self.env.attention.sample_band(band)
         self.reference.expect(band.writes())
-        self.env.beats[band.body["tag"]] += sum(step.beats for step in passes_of(band))
+        self.env.uop_beats.expect(sum(step.beats for step in passes_of(band)))
         await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
-
-
-class AbortedAttention(EngineTest):
-    """Aborted once its first weights are written, attention plans no pass of the next head."""
-
-    async def stimulus(self) -> None:
-        self.full_speed()
-        env, band = self.env, AttentionBand(self.env.space, SHAPES[0])
-        lookups: list[int] = []
-        self.clock.each_cycle(lambda: lookups.append(self.pins.lookup_done_i))
-        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
-        await self.clock.until(lambda: self.pins.write_gnt_i)
-        env.writes.permit.set(aborted=1)
-        await self.clock.cycles(150)
-        self.check(sum(lookups), len(Pass) * LOOKUPS_A_PASS, "lookups")
-        self.check(env.writes.open[0].writes, band.writes()[:1], "writes")
-        await self.reset()
 
 
 class BlockedWrites(EngineTest):
@@ -190,18 +164,16 @@ class NoActivationBeforeIssue(EngineTest):
 
 
 class ArrayStaysBusy(EngineTest):
-    """The profile shows a 3x3 layer keeping the array fed for over 90% of its cycles."""
+    """A 3x3 layer keeps the array fed for over 90% of its cycles."""
 
     async def stimulus(self) -> None:
         self.full_speed()
         shape = Shape(Opcode.CONV, Window((3, 3), pad=(1, 1)), (4, 16), 32, 1, LANES, table=True)
         band = Band(self.env.space, shape)
-        self.pins.profile_tag_i = band.body["tag"]
         await self.run_band(band)
-        await self.drain()
-        await self.clock.cycles(5)
-        self.check(self.pins.profile_beats_o, len(band.taps()), "beats")
-        self.check(self.pins.profile_beats_o > 0.9 * self.pins.profile_cycles_o, True, "busy")
+        start = self.clock.cycle
+        await self.clock.until(lambda: self.pins.done_o)
+        self.check(len(band.taps()) > 0.9 * (self.clock.cycle - start), True, "busy")
 
 
 class ResetUnderTraffic(EngineTest):
@@ -210,7 +182,27 @@ class ResetUnderTraffic(EngineTest):
     async def stimulus(self) -> None:
         space = self.env.space
         for band in Band(space, Shape(Opcode.CONV, size=(3, 6))), AttentionBand(space, SHAPES[1]):
+            if isinstance(band, Band):
+                self.env.uop_beats.expect(len(band.taps()))
             await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
             await self.clock.until(lambda: self.pins.write_gnt_i)
             await self.reset()
         await self.run_band(Band(space, Shape(Opcode.CONV)))
+
+
+class RamsAnswer(BenchTest[EngineEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(
+            self,
+            [
+                Ram.ACCUMULATORS,
+                Ram.SUMS,
+                Ram.LINE_BUFFER,
+                Ram.SOFTMAX,
+                *range(Ram.TABLES, Ram.CAMERA_LINES),
+            ],
+        )

@@ -5,6 +5,7 @@ from itertools import product
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB
 from quadring.spec.machine import SRAM_READ_LATENCY, TABLE_SEGMENTS
 from quadring.spec.memory import DMA_JOB
+from quadring.spec.ram_access import Ram
 from quadring.spec.uop import Opcode
 from quadring_dv import (
     BOOL,
@@ -19,6 +20,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared.band_writes import BandWrites
 from quadring_dv.benches._shared.compute_bands import Band
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.write_permit import forbid_every_write
@@ -106,3 +108,12 @@ class Forbidden(BenchTest[OutputEnv]):
 
     async def traffic(self) -> None:
         self.env.queue(table=False, residual=False, wide=False, size=(1, 2))
+
+
+class RamsAnswer(BenchTest[OutputEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, range(Ram.TABLES, Ram.CAMERA_LINES))

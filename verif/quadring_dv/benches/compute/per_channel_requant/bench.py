@@ -10,6 +10,7 @@ from quadring.bundle.constants import decode_requantizer
 from quadring.lower.constants import parameter_words, table_words
 from quadring.spec.arithmetic import Integers, Requantizer
 from quadring.spec.machine import LANES, TABLE_SEGMENTS, WORD_BITS, WORD_BYTES
+from quadring.spec.ram_access import Ram
 from quadring.vectors import load_cases
 from quadring_dv import (
     BOOL,
@@ -26,9 +27,10 @@ from quadring_dv import (
     to_signed,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.ring_bands import as_words
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 STAGES = 10
 
 
@@ -217,3 +219,14 @@ class ResetUnderTraffic(RequantTest):
     async def traffic(self) -> None:
         sums = self.env.numbers.integers(-9999, 9999, (20, LANES))
         await self.requantize(self.scaling(16), sums, residual=True)
+
+
+class DamagedRams(Tables):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.TABLES + 5: "gen_lane[5].u_tables"}
+        await ram_checks.ask_every_ram(self, range(Ram.TABLES, Ram.CAMERA_LINES))
+        await ram_checks.check_rams(self, super().stimulus, rams)

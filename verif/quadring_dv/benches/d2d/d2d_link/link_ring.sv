@@ -36,6 +36,7 @@ module link_ring import quadring_pkg::*; #(
     localparam int unsigned Previous = (die + Dies - 1) % Dies;
 
     d2d_link #(.Dies(Dies)) u_link (
+      .ram_i('0), .ram_o(),
       .clk_i             (clocks[die]),
       .rst_ni            (resets[die]),
       .clear_i,

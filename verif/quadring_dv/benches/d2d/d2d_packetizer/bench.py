@@ -4,6 +4,7 @@ from collections import deque
 
 from quadring.spec.link import Packet
 from quadring.spec.packet import PACKET_WORDS, STORED_PACKET
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -14,9 +15,10 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.link_traffic import LENGTHS, MessageCutter, Sender, carried
 
-BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)])
+BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], probes=ram_checks.PROBES)
 
 
 class PacketizerEnv(Env):
@@ -114,3 +116,14 @@ class RandomBands(BenchTest[PacketizerEnv]):
         await self.clock.cycles(2 * PACKET_WORDS + 10)
         self.check(taken, runs_from(taken[0], [2 * PACKET_WORDS]), "cycles of the words")
         await self.reset()
+
+
+class DamagedRams(RandomBands):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.PACKETS_TO_SEND: "u_slots"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

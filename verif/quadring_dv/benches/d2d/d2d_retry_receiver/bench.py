@@ -26,7 +26,7 @@ class ReceiverEnv(Env):
 
     def restart(self, epoch: int) -> None:
         self.epoch = epoch
-        self.accepted = self.taken = self.cycles = 0
+        self.accepted = self.taken = self.cycles = self.stalled = 0
         self.told: int | None = None
 
     def check_ack(self) -> None:
@@ -36,12 +36,18 @@ class ReceiverEnv(Env):
             self.flits.clear()
             self.restart(pins.epoch_i)
             return
-        truth = ACK.pack(taken=self.taken % NUMBERS, credits=pins.credits_i, epoch=self.epoch)
+        truth = ACK.pack(
+            taken=self.taken % NUMBERS,
+            credits=pins.status_i,
+            stalled=self.stalled,
+            epoch=self.epoch,
+        )
         is_due = truth != self.told or self.cycles % ACK_CYCLES == 0
         self.check(pins.ack_o if pins.ack_valid_o else None, truth if is_due else None, "ack_o")
         if is_due:
             self.cover.sample(ack="repeat" if truth == self.told else "news")
         self.told, self.cycles = truth, self.cycles + 1
+        self.stalled = pins.flit_valid_o > pins.flit_ready_i
         self.taken += self.sink.monitor.fired
 
 
@@ -72,7 +78,7 @@ class ReceiverTest(BenchTest[ReceiverEnv]):
             while env.accepted - env.taken >= env.window or rng.random() < 0.3:
                 await self.put_stranger()
             if rng.random() < 0.1:
-                self.pins.credits_i = rng.getrandbits(VCS * CREDIT_BITS)
+                self.pins.status_i = rng.getrandbits(VCS * CREDIT_BITS)
             await self.put_next()
 
 

@@ -51,7 +51,7 @@ class SenderEnv(Env):
     def follow(self) -> None:
         pins, held = self.pins, len(self.stored) - self.acked
         self.check(pins.flit_ready_o, held < self.window, "flit_ready_o")
-        self.check(pins.credits_o, self.credits, "credits_o")
+        self.check(pins.status_o, self.credits, "status_o")
         self.cover.sample(full=held == self.window, retried=pins.retried_o)
         self.check_retry()
         word = pins.numbered_o if pins.numbered_valid_o else None
@@ -145,6 +145,18 @@ class Losses(SenderTest):
             await self.clock.cycles(spell)
             env.back.loss = 0.0
             await self.drain()
+
+
+class StalledReceiver(SenderTest):
+    """Nothing is sent again while the receiver says that it is stalled, however long that is."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        env.there.loss, env.far.stalled = 1.0, True
+        self.queue(3)
+        await self.clock.cycles(3 * env.patience)
+        self.check([len(env.sent), env.retries], [3, []], "flits that left, and retries")
+        env.there.loss, env.far.stalled = 0.0, False
 
 
 class Silence(SenderTest):

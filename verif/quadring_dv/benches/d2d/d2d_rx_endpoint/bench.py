@@ -15,6 +15,7 @@ from quadring.spec.packet import (
     VC_SLOTS,
     VCS,
 )
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Beat,
@@ -28,6 +29,7 @@ from quadring_dv import (
     find_signal,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.link_destination import MISFITS, Destination, committer_fsms
 from quadring_dv.benches._shared.link_traffic import (
     LENGTHS,
@@ -39,7 +41,12 @@ from quadring_dv.benches._shared.link_traffic import (
 
 from .damage import CAUSES, DAMAGE
 
-BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], fsms=committer_fsms("u_committer."))
+FORWARDS = {"Dies": 4}
+BENCH = Bench(
+    configs=[Config(Dies=2), Config(Dies=4)],
+    fsms=committer_fsms("u_committer."),
+    probes=ram_checks.PROBES,
+)
 
 
 class RxEnv(Env):
@@ -221,3 +228,18 @@ class SenderOverruns(RxTest):
         env.errors.expect(FaultCause.FRAMING)
         await self.transmit(trailer)  # this one finds a slot, so its credit must come back
         await self.good(self.packet())
+
+
+class DamagedRams(RandomTraffic):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    only_with = FORWARDS
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {
+            Ram.PACKETS_TO_DELIVER: "u_delivery_buffer",
+            Ram.PACKETS_TO_FORWARD: "u_forward_buffer",
+        }
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

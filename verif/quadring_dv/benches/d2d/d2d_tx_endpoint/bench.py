@@ -16,6 +16,7 @@ from quadring.spec.packet import (
     VCS,
     FlitKind,
 )
+from quadring.spec.ram_access import Ram
 from quadring.vectors import load_cases
 from quadring_dv import (
     Beat,
@@ -39,6 +40,7 @@ from quadring_dv.benches._shared.link_traffic import (
     flow_on_wire,
     random_packet,
 )
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 ARCS = {
     "Idle": ["Header"],
@@ -245,3 +247,12 @@ class ChannelsTakeTurns(TxTest):
             self.env.forward(vc, length=6)
         await self.drain()
         self.check(self.env.order, ["forward 0", "forward 1"] * 8, "the order of the packets")
+
+
+class RamsAnswer(BenchTest[TxEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.PACKETS_TO_SEND])

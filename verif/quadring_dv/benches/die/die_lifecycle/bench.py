@@ -4,6 +4,7 @@ from quadring.spec.frames import CONTEXTS, DIE_COMMAND, DIE_REPORT, FaultCause
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.packet import EPOCH_BITS
 from quadring.spec.uop import Queue
+from quadring.spec.wires import DRAIN_CYCLES, MAX_FLIGHT
 from quadring_dv import BOOL, Beat, BenchTest, Covergroup, Env, pack_lanes
 from quadring_dv.benches._shared.promises import throughout, within
 
@@ -13,6 +14,8 @@ FAULT_PINS = dict.fromkeys(LINK_CAUSES, "link_error_i") | {
     FaultCause.BAD_UOP: "bad_uop_i",
     FaultCause.BAD_DESCRIPTOR: "bad_descriptor_i",
     FaultCause.BAD_ADDRESS: "bad_address_i",
+    FaultCause.LOST_DATA: "lost_data_i",
+    FaultCause.LOST_BUNDLE: "lost_bundle_i",
 }
 
 
@@ -27,15 +30,15 @@ class LifecycleEnv(Env):
         return Beat(DIE_REPORT.unpack(self.pins.report_o))
 
     def on_reset(self) -> None:
-        self.was_frozen = True
+        self.flushing = 0
 
     def check_safety(self) -> None:
         pins, report = self.pins, self.report
         if not pins.engines_rst_no or report.cause:
             self.check(pins.aborted_o, 1, "frozen in reset and after a fault")
-        if report.flushed:  # or else the camera's last frame could be missing from this report
-            self.check(self.was_frozen, True, "frozen before the flush is reported")
-        self.was_frozen = bool(pins.aborted_o)
+        if report.flushed:
+            self.check(self.flushing > MAX_FLIGHT, True, "the wires have drained before the report")
+        self.flushing = self.flushing + 1 if pins.flush_o else 0
 
 
 class LifecycleTest(BenchTest[LifecycleEnv]):
@@ -54,9 +57,8 @@ class LifecycleTest(BenchTest[LifecycleEnv]):
         epoch = (self.command.epoch + 1) % (1 << EPOCH_BITS)
         self.order(go=0, epoch=epoch)
         pins.run_i, pins.ready_i = 1, 0
-        await within(
-            self.clock, 3, lambda: env.report.epoch == epoch and env.report.flushed, "the answer"
-        )
+        await within(self.clock, 1, lambda: env.report.epoch == epoch, "the epoch")
+        await within(self.clock, DRAIN_CYCLES + 2, lambda: env.report.flushed, "the answer")
         self.check([pins.engines_rst_no, pins.flush_o], [0, 1], "the resets in a flush")
         self.check(pins.stopped_o, 0, "stopped_o in a flush")
         self.check(env.report, {"up": 0, "cause": 0, "issued_frames": 0}, "the flushed report")

@@ -5,9 +5,11 @@ A lone die has no link, so the tests of what passes between dies run on a pair o
 
 from dataclasses import replace
 
+import numpy as np
+
 from quadring.bundle import Bundle
 from quadring.bundle.contents import memory_bytes
-from quadring.examples import example_network
+from quadring.examples import Builder, example_network
 from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
 from quadring.spec.registers import INTERRUPTS, LOAD_POINTER, REGISTERS, LoadTarget
@@ -44,10 +46,12 @@ from quadring_dv.benches._shared.whole_networks import small_machine
 from . import inside, watchers
 from .camera import CameraAroundCleanUps
 from .counters_and_faults import CountersMatchThePorts, FaultsFreezeTheDie
+from .memories import EveryRamReadsBack, ScrubbingMends
 from .random_programs import RandomPrograms
 from .watchers import WatchedDetector, WatchedEngines, WatchedOperators
 
 __all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie", "RandomPrograms"]
+__all__ += ["EveryRamReadsBack", "ScrubbingMends"]
 __all__ += ["WatchedDetector", "WatchedEngines", "WatchedOperators"]
 
 PROBES = (*inside.PROBES, *watchers.PROBES)
@@ -158,6 +162,26 @@ class HeldBack(DieTest):
             self.check(self.clock.cycle - start > DELAY - 200, True, f"waited for {cause}")
 
 
+class DisabledEnginesSleep(DieTest):
+    """An engine that the program has not enabled does not even wake to plan its first UOP."""
+
+    async def gated_cycles(self, queue: Queue) -> int:
+        select = ACTIVITY_SELECT.pack(engine=queue)
+        await self.env.bus.write(REGISTERS["ACTIVITY_SELECT"].address(0), select)
+        return await self.total("GATED_CYCLES")
+
+    async def stimulus(self) -> None:
+        def wakes(queue: Queue) -> list[int]:
+            return assemble(f"CLO - TIM 200\nCLO H RSM 4\nCLO - INIT {1 << queue}\nCLO H RSM 0")
+
+        slept = []
+        for queue in Queue.INPUT, Queue.OUTPUT:
+            await self.load_with_program(self.tiny_bundle()[0], wakes(queue))
+            await self.clock.cycles(DELAY // 2)
+            slept.append(await self.gated_cycles(Queue.OUTPUT))
+        self.check(slept[0] - slept[1] > 40, True, f"it slept longer while disabled: {slept}")
+
+
 class StallsAreCounted(DieTest):
     """A host that stalls shows in the counts of the stream's engine, and each word is counted."""
 
@@ -168,10 +192,13 @@ class StallsAreCounted(DieTest):
 
     async def stimulus(self) -> None:
         self.full_speed()
-        await self.load(bundle := self.tiny_bundle()[0])
+        net = Builder(np.random.default_rng(self.rng.getrandbits(16)), (1, 3, 12, 12))
+        await self.load(bundle := self.compile(net.finish(net.conv(net.input, 16, 1))))
+        await self.clock.cycles(DELAY)
         with self.env.sink.stalled():
+            # More results than the wires to the hub can hold.
             self.queue_frames(2)
-            await self.clock.cycles(2 * DELAY)
+            await self.clock.cycles(3 * DELAY)
         await self.drain()
         moved = await self.cycles_of(Queue.OUTPUT, EngineActivity.MOVING)
         self.check(moved, 2 * bundle.result_words, "cycles in which a result was read")

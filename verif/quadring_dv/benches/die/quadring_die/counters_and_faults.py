@@ -38,7 +38,16 @@ class CountersMatchThePorts(RingTest[RingEnv]):
         for number, die in enumerate(dies):
             for queue in (queue for queue, uops in bundle.dies[number].queues.items() if uops):
                 await self.check_activities(number, queue, die.cycles[queue])
-            await self.check_layers(number, die.cycles[Queue.COMPUTE].total())
+            await self.check_layers(number, die)
+            await self.check_gated_cycles(number, die)
+
+    async def check_gated_cycles(self, die: int, inside: Inside) -> None:
+        """The count runs on while it is read."""
+        for queue in Queue:
+            before, select = inside.gated[queue], ACTIVITY_SELECT.pack(engine=queue)
+            count = await self.select_and_read(die, "ACTIVITY_SELECT", select, "GATED_CYCLES")
+            self.check(before <= count <= inside.gated[queue], True, f"{queue.name}'s gated cycles")
+            self.check(count > 0, queue != Queue.GRANT, f"{queue.name} has slept")
 
     async def check_activities(self, die: int, queue: Queue, busy: Counter[EngineActivity]) -> None:
         for activity in EngineActivity:
@@ -51,21 +60,26 @@ class CountersMatchThePorts(RingTest[RingEnv]):
             elif activity != EngineActivity.HELD:
                 self.check(count > 0, True, f"some {what}")
 
-    async def check_layers(self, die: int, busy_cycles: int) -> None:
+    async def check_layers(self, die: int, inside: Inside) -> None:
         layers = self.env.bundle.report["layers"]
         tags = {layer["tag"] for layer in layers if layer["die"] == die} - {None}
-        total = 0
+        total = accesses = gated = 0
         for tag in tags:
             total += await self.select_and_read(die, "PROFILE_TAG", tag, "PROFILE_CYCLES")
             beats = await self.env.bus.read(REGISTERS["PROFILE_BEATS"].address(die))
             self.check(beats > 0, True, f"layer {tag} of die {die} has had words")
-        self.check(total, busy_cycles, f"the cycles of all of die {die}'s layers")
+            accesses += await self.env.bus.read(REGISTERS["PROFILE_ACCESSES"].address(die))
+            gated += await self.env.bus.read(REGISTERS["PROFILE_GATED"].address(die))
+        busy = inside.cycles[Queue.COMPUTE].total()
+        self.check([total, accesses], [busy, inside.accesses], f"the totals of die {die}'s layers")
+        self.check(0 < gated < inside.gated[Queue.COMPUTE], True, "the layers' gated cycles")
 
 
 class FaultsFreezeTheDie(FaultTest):
     """Each source of a fault is named, and the die then issues, writes and sends out nothing."""
 
     only_with = PAIR
+    timeout_cycles = 400_000
 
     async def stimulus(self) -> None:
         await self.prepare()

@@ -10,11 +10,13 @@ from quadring.spec.packet import FLIT, HEADER, FlitKind
 from quadring.spec.uop import Queue
 from quadring_dv import check, find_signal
 
-PROBES = (
-    *("die.read_req", "die.read_gnt", "die.write_req", "die.write_gnt"),
-    *("die.aborted", "die.quiescent", "die.payload_valid", "die.payload_ready"),
-    *("in_valid", "out_valid", "out_ready", "die.sent_valid", "die.sent_flit"),
-)
+_PATHS = {
+    "u_memory": ("read_req", "read_gnt", "write_req", "write_gnt"),
+    "u_control": ("aborted", "run_n", "gated"),
+    "u_transfer": ("payload_valid", "payload_ready", "sent_valid", "sent_flit"),
+    "": ("in_valid", "out_valid", "out_ready"),
+}
+PROBES = tuple(f"die.{part}.{name}".replace("..", ".") for part in _PATHS for name in _PATHS[part])
 ENGINE_WRITERS = 0b1111
 """Every write port but the host's."""
 
@@ -41,12 +43,15 @@ class Inside:
     def __init__(self, die: int) -> None:
         self.cycles: dict[Queue, Counter[EngineActivity]] = {queue: Counter() for queue in Queue}
         """The busy cycles of each engine."""
+        self.gated: Counter[Queue] = Counter()
+        self.accesses = 0
+        """The compute engine's, up to its last completion."""
         self._name = f"die {die}"
         self._mid_cycle = getattr(cocotb.top, f"die{die}_clk").falling_edge
         dies = find_signal("trace_o").width // ENGINE_TRACE.width
         self._trace = find_signal("trace_o", die, dies)
         self._signals = {
-            path.removeprefix("die."): find_signal(f"ring.gen_die[{die}].{path}") for path in PROBES
+            path.rpartition(".")[2]: find_signal(f"ring.gen_die[{die}].{path}") for path in PROBES
         }
 
     def _read(self, name: str) -> int:
@@ -56,7 +61,8 @@ class Inside:
         """Start this before the engines leave reset."""
         open_uops = dict.fromkeys(Queue, 0)
         before: tuple[int, int, dict[Queue, bool]] = 0, 0, {}
-        await self._signals["quiescent"].handle.falling_edge
+        accesses = [0, 0, 0]
+        await self._signals["run_n"].handle.rising_edge
         while True:
             await self._mid_cycle
             # The trace is a cycle late, so it tells of the cycle before this one.
@@ -66,6 +72,11 @@ class Inside:
                     self.cycles[queue][_activity(queue, *before)] += 1
                 open_uops[queue] += (trace["issued"] >> queue & 1) - (trace["done"] >> queue & 1)
             before = self._sram("req"), self._sram("gnt"), self._blocked()
+            self.gated.update(queue for queue in Queue if self._read("gated") >> queue & 1)
+            if trace["done"] >> Queue.COMPUTE & 1:
+                self.accesses = accesses[0]  # the profile hears of an access a cycle late
+            compute = before[1] & sum(PORTS[Queue.COMPUTE])
+            accesses = [*accesses[1:], accesses[-1] + compute.bit_count()]
 
     def _sram(self, role: str) -> int:
         return self._read(f"read_{role}") | self._read(f"write_{role}") << _WRITE
@@ -90,7 +101,7 @@ class Inside:
         while True:
             await self._signals["aborted"].handle.rising_edge
             await self._mid_cycle
-            while not self._read("quiescent"):
+            while self._read("run_n"):
                 check(self._read("out_valid"), 0, f"results of frozen {self._name}")
                 await self._mid_cycle
                 issued = ENGINE_TRACE.unpack(self._trace.read())["issued"]

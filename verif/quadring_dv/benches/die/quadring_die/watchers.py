@@ -55,10 +55,13 @@ GROUPS: tuple[dict[str, type[Env]], ...] = (
         "link": LinkEnv,
     },
 )
+SUBSYSTEMS = {"sram": "memory", "descriptors": "memory", "scheduler": "control"}
+SUBSYSTEMS |= {"compute": "compute", "tail": "compute"}
 
 
 def path_of(die: int, instance: str) -> str:
-    return f"ring.gen_die[{die}].die.{instance}"
+    subsystem = SUBSYSTEMS.get(instance.partition(".")[0], "transfer")
+    return f"ring.gen_die[{die}].die.u_{subsystem}.u_{instance}"
 
 
 INSTANCES = (path_of(die, name) for die in (0, 1) for group in GROUPS for name in group)
@@ -72,7 +75,9 @@ class WatchedEnv(RingEnv):
         self.watchers: list[dict[str, Env]] = [{} for _ in range(self.machine.dies)]
         for die, envs in enumerate(self.watchers):
             for group in GROUPS:
-                clock = WatchedClock(path_of(die, next(iter(group))), self)
+                clock = WatchedClock(
+                    path_of(die, next(iter(group))), self, clock_of=path_of(die, "sram")
+                )
                 for instance, env in group.items():
                     envs[instance] = env.watching(path_of(die, instance), self, clock=clock)
 

@@ -5,11 +5,12 @@ from itertools import product
 
 from pyuvm import uvm_status_e
 
-from quadring.spec.activity import ACTIVITY_SELECT
+from quadring.spec.activity import ACTIVITY_SELECT, LAYER_TOTALS
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
 from quadring.spec.machine import BANKS, LAYER_TAGS
 from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.packet import LINK_STATUS
+from quadring.spec.ram_access import RAM_REQUEST, RAM_RESPONSE, READ_POINTER
 from quadring.spec.registers import (
     DIE_STRIDE,
     HARDWARE_VERSION,
@@ -50,8 +51,10 @@ COUNTS = {
     "link_retry": "LINK_RETRIES",
     "camera_take": "CAMERA_TAKEN",
     "camera_drop": "CAMERA_DROPPED",
+    "corrected": "CORRECTED_WORDS",
 }
 READABLE = [name for name, spec in REGISTERS.items() if spec.access != Access.WRITE_ONLY]
+READABLE.remove("READ_DATA")  # it needs a RAM to answer
 PROFILE_LATENCY = 3
 REFUSED = HOST_RESPONSE.pack(error=1)
 
@@ -72,7 +75,7 @@ class RegisterEnv(Env):
             "SRAM_WORDS": BANKS * self.parameter("BankDepth"),
         }
         self.model = RegisterModel(REGISTERS, self.port.sequencer, HostAdapter("adapter"), **resets)
-        self.profile = [[self.rng.getrandbits(32) for _ in range(2)] for _ in range(LAYER_TAGS)]
+        self.profile = [[self.rng.getrandbits(32) for _ in range(4)] for _ in range(LAYER_TAGS)]
         self.cover = Covergroup(
             "access", self, written=REGISTERS.keys(), running=BOOL, event=EVENTS, enabled=BOOL
         )
@@ -97,12 +100,10 @@ class RegisterEnv(Env):
         self.tags = deque([0] * (PROFILE_LATENCY - 1))
 
     def look_up_profile(self) -> None:
-        self.pins.activity_cycles_i, self.selected = (
-            self.profile[self.selected][0],
-            self.pins.activity_select_o,
-        )
+        self.pins.activity_cycles_i, self.pins.gated_cycles_i = self.profile[self.selected][:2]
+        self.selected = self.pins.activity_select_o
         self.tags.append(self.pins.profile_tag_o)
-        self.pins.profile_cycles_i, self.pins.profile_beats_i = self.profile[self.tags.popleft()]
+        self.pins.profile_i = pack_lanes(self.profile[self.tags.popleft()], 32)
 
 
 class RegisterTest(BenchTest[RegisterEnv]):
@@ -137,10 +138,10 @@ class RegisterTest(BenchTest[RegisterEnv]):
         env.model["LINK_STATUS"] = pins.link_status_i
         env.model["SEQUENCER_STATUS"] = pins.sequencer_status_i
         env.model["CAMERA_STATUS"] = pins.camera_status_i
-        env.model["PROFILE_CYCLES"], env.model["PROFILE_BEATS"] = env.profile[
-            env.model["PROFILE_TAG"]
-        ]
-        env.model["ACTIVITY_CYCLES"] = env.profile[env.model["ACTIVITY_SELECT"]][0]
+        totals, counts = (env.profile[env.model[n]] for n in ("PROFILE_TAG", "ACTIVITY_SELECT"))
+        for field, total in zip(LAYER_TOTALS.fields, totals, strict=True):
+            env.model[f"PROFILE_{field.name.upper()}"] = total
+        env.model["ACTIVITY_CYCLES"], env.model["GATED_CYCLES"] = counts[:2]
         await env.model.check(*names)
         queues = pack_lanes(
             (env.model[f"QUEUE_{queue.name}"] for queue in Queue), QUEUE_RANGE.width
@@ -151,6 +152,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
         )
         self.check(pins.camera_o, camera, "camera_o")
         self.check(pins.constant_words_o, env.model["CONSTANT_WORDS"], "constant_words_o")
+        self.check(pins.scrub_interval_o, env.model["SCRUB_INTERVAL"], "scrub_interval_o")
         self.check(pins.run_o, env.model["CONTROL"], "run_o")
         self.check(
             pins.irq_o, env.model["INTERRUPT_STATUS"] & env.model["INTERRUPT_ENABLE"] != 0, "irq_o"
@@ -203,6 +205,33 @@ class LoadsWhileRunning(RegisterTest):
             for _ in range(8):
                 await self.write("LOAD_DATA", self.rng.getrandbits(32))
             await self.mirror("LOAD_POINTER", "LOAD_CRC", "STATUS")
+
+
+class ReadBack(RegisterTest):
+    """Pipelined reads walk a RAM to its end. A running die refuses them, and forgets the word."""
+
+    def answer(self) -> None:
+        """As a RAM whose three entries hold their own numbers, from 100."""
+        asked = RAM_REQUEST.unpack(self.pins.ram_o)
+        entry = asked["pointer"]["entry"]
+        found = asked["valid"] and entry < 3
+        self.pins.ram_i = RAM_RESPONSE.pack(data=100 + entry, found=1, last=1) if found else 0
+
+    async def stimulus(self) -> None:
+        self.clock.each_cycle(self.answer)
+        self.full_speed()
+        point, read = request("READ_POINTER", READ_POINTER.pack(ram=5)), request("READ_DATA")
+        words = [(read, HOST_RESPONSE.pack(data=100 + entry)) for entry in range(3)]
+        start, stop = (request("CONTROL", 1), 0), (request("CONTROL", 0), 0)
+        script = [(read, REFUSED), (point, 0), (request("READ_DATA", 0), REFUSED), *words]
+        script += [(read, REFUSED), (request("READ_POINTER"), self.pointer_at(3))]
+        script += [(point, 0), start, (read, REFUSED), (point, REFUSED), stop, (read, REFUSED)]
+        script += [(request("READ_POINTER"), self.pointer_at(0))]
+        responses = await self.env.port.exchange([sent for sent, _ in script])
+        self.check(responses, [answer for _, answer in script], "responses")
+
+    def pointer_at(self, entry: int) -> int:
+        return HOST_RESPONSE.pack(data=READ_POINTER.pack(ram=5, entry=entry))
 
 
 class UnknownOffsets(RegisterTest):
@@ -269,7 +298,7 @@ class PipelinedLoads(RegisterTest):
                 (request("ACTIVITY_SELECT", select), 0),
                 (request("ACTIVITY_CYCLES"), HOST_RESPONSE.pack(data=self.env.profile[select][0])),
                 (request("PROFILE_TAG", tag), 0),
-                (request("PROFILE_CYCLES"), HOST_RESPONSE.pack(data=self.env.profile[tag][0])),
+                (request("PROFILE_BEATS"), HOST_RESPONSE.pack(data=self.env.profile[tag][0])),
             ]
             responses = await self.env.port.exchange([sent for sent, _ in script])
             self.check(responses, [answer for _, answer in script], "responses")
@@ -282,7 +311,7 @@ class CountsCarry(RegisterTest):
         for _ in range(2):
             await self.write("CONTROL", 1)
             for count in COUNTS.values():
-                setattr(self.pins, f"{count.lower()}_q", 0x7FFF_FFFF)
+                setattr(self.pins, f"{count.lower().removesuffix('_words')}_q", 0x7FFF_FFFF)
                 self.env.model[count] = 0x7FFF_FFFF
             await self.raise_events(30)
             await self.mirror(*COUNTS.values())

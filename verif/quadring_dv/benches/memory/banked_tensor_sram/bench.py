@@ -1,9 +1,10 @@
 """Each bank goes to the first port that wants it, and reads see every earlier write."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 
 from quadring.spec.machine import ADDRESS_BITS, BANKS, SRAM_READ_LATENCY, WORD_BITS
+from quadring.spec.ram_access import SRAM_CHECK_BITS
 from quadring_dv import (
     BOOL,
     Bench,
@@ -16,12 +17,14 @@ from quadring_dv import (
     reset_under_traffic,
     unpack_lanes,
 )
+from quadring_dv.benches._shared.ram_backdoor import flip_sram_bit
 
 BENCH = Bench(
     configs=[
         Config(BankDepth=5, ReadPorts=3, WritePorts=3),
         Config(BankDepth=2, ReadPorts=2, WritePorts=1),
-    ]
+    ],
+    probes=["u_ram.words"],
 )
 
 
@@ -30,10 +33,16 @@ class SramEnv(Env):
         self.size = BANKS * self.parameter("BankDepth")
         self.ports = {"read": self.parameter("ReadPorts"), "write": self.parameter("WritePorts")}
         self.words: dict[int, int] = {}
+        self.flips: Counter[int] = Counter()
+        """The bits that a test has flipped in each word since it was written."""
         self.landing: dict[int, int] = {}
         readers, writers = self.ports.values()
         self.write_data = [self.signal("write_wdata_i", p, writers) for p in range(writers)]
         self.read_data = [self.signal("read_rdata_o", p, readers) for p in range(readers)]
+        self.verdicts = [
+            [self.signal(name, port, readers) for port in range(readers)]
+            for name in ("read_corrected_o", "read_lost_o")
+        ]
         self.cover = Covergroup(
             "access",
             self,
@@ -51,7 +60,7 @@ class SramEnv(Env):
     def on_reset(self) -> None:
         self.landing = {}
         self.strayed = False
-        self.answers: deque[dict[int, int | None]] = deque([{}] * SRAM_READ_LATENCY)
+        self.answers: deque[dict[int, tuple[int | None, int]]] = deque([{}] * SRAM_READ_LATENCY)
 
     def granted(self, side: str) -> dict[int, int]:
         """Checks one side's grants, and returns their addresses by port."""
@@ -67,12 +76,20 @@ class SramEnv(Env):
         self.check(getattr(self.pins, f"{side}_gnt_o"), grants, f"{side}_gnt_o")
         return {port: addresses[port] for port in winners.values()}
 
+    def check_word(self, port: int, word: int, flips: int) -> None:
+        verdict = [signal[port].read() for signal in self.verdicts]
+        self.check(verdict, [flips == 1, flips == 2], f"corrected and lost, on read port {port}")
+        if flips < 2:
+            self.check(self.read_data[port].read(), word, f"the word on read port {port}")
+
     def follow(self) -> None:
         due = self.answers.popleft()
         self.check(self.pins.read_rvalid_o, sum(1 << port for port in due), "read_rvalid_o")
-        for port, word in due.items():
+        for port, (word, flips) in due.items():
             if word is not None:
-                self.check(self.read_data[port].read(), word, f"the word on read port {port}")
+                self.check_word(port, word, flips)
+        if not due:
+            self.check([self.pins.read_corrected_o, self.pins.read_lost_o], [0, 0], "idle verdicts")
 
         reads, writes = self.granted("read"), self.granted("write")
         self.check(self.pins.stray_read_o, self.strayed, "stray_read_o")
@@ -81,7 +98,9 @@ class SramEnv(Env):
             past = "last cycle" if address in self.landing else "earlier"
             self.cover.sample(word_written="this cycle" if address in writes.values() else past)
         self.words |= self.landing
-        self.answers.append({port: self.words.get(address) for port, address in reads.items()})
+        for address in self.landing:
+            self.flips.pop(address, None)
+        self.answers.append({p: (self.words.get(at), self.flips[at]) for p, at in reads.items()})
         self.landing = {address: self.write_data[port].read() for port, address in writes.items()}
 
 
@@ -137,3 +156,30 @@ class StrayReads(SramTest):
             self.request("read", addresses)
             await self.clock.cycles(1)
         await self.reset()
+
+
+class FlippedBits(SramTest):
+    """Each stored bit is corrected alone, and detected beside another, until a write mends it."""
+
+    async def flip_and_read(self, address: int, bit: int) -> None:
+        pins, ports = self.pins, self.env.ports["read"]
+        flip_sram_bit("", address, bit)
+        self.env.flips[address] += 1
+        pins.read_req_i = 1 << self.rng.randrange(ports)
+        pins.read_addr_i = pack_lanes([address] * ports, ADDRESS_BITS)
+        await self.clock.cycles(1)
+        pins.read_req_i = 0
+        await self.clock.cycles(2)
+
+    async def stimulus(self) -> None:
+        await self.fill()
+        pins, rng, bits = self.pins, self.rng, range(WORD_BITS + SRAM_CHECK_BITS)
+        for bit in bits:
+            pins.write_req_i, pins.write_addr_i = 1, (address := rng.randrange(self.env.size))
+            pins.write_wdata_i = rng.getrandbits(WORD_BITS)
+            await self.clock.cycles(1)
+            pins.write_req_i = 0
+            await self.clock.cycles(2)
+            await self.flip_and_read(address, bit)
+            await self.flip_and_read(address, rng.choice([other for other in bits if other != bit]))
+        await self.clock.cycles(SRAM_READ_LATENCY)

@@ -8,6 +8,7 @@ import numpy as np
 from quadring.run.model.machine import fold_pixels
 from quadring.spec.link import word_bytes
 from quadring.spec.machine import LANES
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -20,6 +21,7 @@ from quadring_dv import (
     transfer_cycles,
 )
 from quadring_dv.benches._shared.dma_writes import DmaWrites
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.ring_bands import (
     RingBand,
     TransferUops,
@@ -186,3 +188,12 @@ class Forbidden(InputTest):
 
     async def traffic(self) -> None:
         await self.take_band(fold=False)
+
+
+class RamsAnswer(BenchTest[InputEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.INPUT_FOLD])

@@ -54,6 +54,7 @@ class WindowEnv(Env):
                 column == 0,
                 image[row][column],
             )
+            pins.in_first_i = row == column == 0
             await self.clock.cycles(1)
             self.entering = None
             pins.in_valid_i, pins.in_row_start_i = 0, rng.getrandbits(1)

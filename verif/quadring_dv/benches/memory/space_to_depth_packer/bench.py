@@ -4,6 +4,7 @@ import numpy as np
 
 from quadring.run.model.machine import fold_pixels
 from quadring.spec.machine import FOLD_PAIRS, LANES
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -15,9 +16,10 @@ from quadring_dv import (
     StreamSource,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.ring_bands import as_words
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 
 
 class PackerEnv(Env):
@@ -60,3 +62,14 @@ class StallsAndResets(BenchTest[PackerEnv]):
         for _ in range(30):
             fold = rng.random() < 0.7
             await self.env.send_rows(fold, rng.randint(1, 5), rng.randint(1, 2) << fold)
+
+
+class DamagedRams(StallsAndResets):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.INPUT_FOLD: "u_upper_row"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

@@ -8,6 +8,7 @@ from cocotb.triggers import gather
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -20,6 +21,7 @@ from quadring_dv import (
     reset_under_traffic,
     to_signed,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, random_ring
@@ -37,6 +39,7 @@ ARCS = {
 BENCH = Bench(
     configs=[Config(Descriptors=12, Clients=3), Config(Descriptors=16, Clients=1)],
     fsms=[Fsm("state_q", ARCS)],
+    probes=ram_checks.PROBES,
 )
 
 
@@ -270,3 +273,17 @@ class MalformedEntries(BankTest):
         await self.look_up_all()
         for absent in self.env.entries, 1 << self.env.entries.bit_length() | 4, 255:
             await self.env.look_up(0, Lookup(absent, 0, 0))
+
+
+class DamagedRams(CompetingClients):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {
+            Ram.DESCRIPTOR: "u_descriptors",
+            Ram.RING_ORIGINS: "u_origins.u_ram",
+        }
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

@@ -5,7 +5,6 @@ from itertools import takewhile
 
 from quadring.spec.machine import WORD_BITS
 from quadring.spec.memory import DMA_JOB
-from quadring.spec.packet import EPOCH_BITS
 from quadring_dv import (
     Beat,
     Bench,
@@ -47,7 +46,6 @@ class WriterEnv(Env):
             self,
             range=["fits exactly", "below", "above"],
             misaligned=MISALIGNMENTS.keys(),
-            overtaken=["abort", "epoch"],
         )
 
     def on_reset(self) -> None:
@@ -122,7 +120,7 @@ class OutOfRange(GuardTest):
             addresses = band.addresses()
             first, limit = min(addresses), max(addresses) + 1
             env.cover.sample(range="fits exactly")
-            env.writes.permit.set(first=first, limit=limit, epoch=self.rng.getrandbits(EPOCH_BITS))
+            env.writes.permit.set(first=first, limit=limit)
             await env.write(band)
             await self.drain()
             for side, low, high in ("below", first + 1, limit), ("above", first, limit - 1):
@@ -144,19 +142,18 @@ class Misaligned(GuardTest):
                 await self.cut_short(band.job() | spoil(band.job()), [], refused=True)
 
 
-class AbortedOrStale(GuardTest):
-    """From the cycle of an abort or a new epoch, an open job writes nothing, ever again."""
+class Aborted(GuardTest):
+    """From the cycle of an abort, an open job writes nothing, ever again."""
 
     async def stimulus(self) -> None:
         env = self.env
-        for change in [{"aborted": 1}] * 4 + [{"epoch": 1 << bit} for bit in range(EPOCH_BITS)]:
-            env.cover.sample(overtaken="epoch" if "epoch" in change else "abort")
+        for _ in range(6):
             (band,) = env.bands.draw(self.rng, 1)
             written = band.addresses()[: self.rng.randrange(len(band.addresses()))]
             words = random_words(self.rng, len(written), WORD_BITS)
             await env.jobs.send([band.job()])
             await env.source.send(words)
-            env.writes.permit.set(**change)
+            env.writes.permit.set(aborted=1)
             env.source.queue([0] * SPARE_WORDS)
             await self.clock.cycles(4)
             await self.stays_stopped(refused=False)

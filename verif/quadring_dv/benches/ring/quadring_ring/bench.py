@@ -22,8 +22,13 @@ from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, WHOLE_PACKET, 
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench
+from quadring_dv.benches._shared.ring_upsets import SHOWERED
 from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import small_machine
+
+from .upsets import EveryRamIsDamaged, Shower
+
+__all__ = ["EveryRamIsDamaged", "Shower"]
 
 BENCH = rig_bench(small_machine(dies=4))
 SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}
@@ -119,6 +124,8 @@ class ReloadInMidFrame(CampaignTest):
         await self.carries_on()
         await self.come_to_rest()
         self.check(self.pins.irq_o, 1, "irq_o after a frame")
+        await self.set_die(env.machine.dies - 1, "INTERRUPT_STATUS", INTERRUPTS.pack(frame_done=1))
+        self.check(self.pins.irq_o, 0, "irq_o once its clearing is answered")
 
 
 class OneFrameAborts(CampaignTest):
@@ -203,6 +210,7 @@ class CoveredFaultTest(FaultTest):
             "campaign",
             self,
             kind=self.faults.keys(),
+            light=SHOWERED,
             fault=LinkFault,
             vc=range(VCS),
             position=FlitKind,
@@ -280,8 +288,9 @@ class FaultCampaign(CoveredFaultTest):
         return [2 * round(fastest * ratio**power / 2) for power in self.rng.sample(spread, 4)]
 
     async def stimulus(self) -> None:
-        await self.prepare()
         rng, shares = self.rng, [share for share, _ in self.faults.values()]
+        self.syncs_every_frame = rng.random() < 0.25
+        await self.prepare()
         more = int(os.environ.get("QUADRING_FAULTS", 0)) - len(self.faults)
         kinds = [*self.faults, *rng.choices(list(self.faults), shares, k=max(more, 0))]
         for kind in rng.sample(kinds, len(kinds)):
@@ -289,7 +298,12 @@ class FaultCampaign(CoveredFaultTest):
             if rng.random() < 0.3:
                 await self.carries_on()
                 await self.come_to_rest()
-        await self.carries_on()
-        await self.come_to_rest()
-        tally = {"kinds": Counter(kinds), "endings": self.env.endings, "cycles": self.clock.cycle}
+        await self.shower(int(os.environ.get("QUADRING_SHOWER", 100)))
+        tally: dict[str, object] = {
+            "kinds": Counter(kinds),
+            "endings": self.env.endings,
+            "cycles": self.clock.cycle,
+        }
+        tally["flipped"] = [sorted(wires) for wires in self.env.wires.flipped]
+        tally["wires"] = sum(map(len, self.env.wires.lanes))
         self.logger.info(f"campaign: {json.dumps(tally)}")

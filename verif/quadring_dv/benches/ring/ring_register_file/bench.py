@@ -2,7 +2,14 @@
 
 from pyuvm import uvm_status_e
 
-from quadring.spec.frames import CONTEXTS, FRAME_CONTEXT, FRAME_FAULT, FaultCause, RingState
+from quadring.spec.frames import (
+    ASKED_FOR,
+    CONTEXTS,
+    FRAME_CONTEXT,
+    FRAME_FAULT,
+    FaultCause,
+    RingState,
+)
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.registers import DIE_STRIDE, HOST_REQUEST, HOST_RESPONSE, Access
 from quadring.spec.ring_registers import (
@@ -31,6 +38,7 @@ COUNTS = {
     "completed_i": "FRAMES_COMPLETED",
     "aborted_i": "FRAMES_ABORTED",
     "retrained_i": "RETRAINS",
+    "hub_retries_i": "HUB_RETRIES",
 }
 PULSES = ("abort_o", "retry_o", "restart_o")
 
@@ -58,7 +66,7 @@ class RegisterEnv(Env):
         for event, count in COUNTS.items():
             model[count] = (model[count] + getattr(pins, event)) % (1 << 32)
         cause, down = FRAME_FAULT.unpack(pins.fault_i)["cause"], self.status["link_down"]
-        unasked = pins.faulted_i and cause < FaultCause.STOPPED
+        unasked = pins.faulted_i and cause not in ASKED_FOR
         model["FAULTS"] = (model["FAULTS"] + unasked) % (1 << 32)
         model["CAUSES_SEEN"] |= pins.faulted_i << cause
         model["RING_INTERRUPT_STATUS"] |= RING_INTERRUPTS.pack(
@@ -113,6 +121,7 @@ class RegisterTest(BenchTest[RegisterEnv]):
         for last in [False] * cycles + [True]:
             for event in *COUNTS, "faulted_i":
                 setattr(self.pins, event, not last and rng.random() < 0.3)
+            self.pins.hub_retries_i = 0 if last else rng.getrandbits(6)
             cause, die = rng.choice(list(FaultCause)), rng.randrange(MAX_DIES)
             self.pins.fault_i = FRAME_FAULT.pack(cause=cause, die=die)
             await self.clock.cycles(1)

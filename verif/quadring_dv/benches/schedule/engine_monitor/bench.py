@@ -9,12 +9,14 @@ from quadring_dv import Bench, BenchTest, Covergroup, Env
 LEVELS = ("safe_i", "released_i", "moves_i", "refused_i", "blocked_i")
 MOST_OPEN, FULL = 7, 0xFFFF_FFFF
 COUNTS = {queue: f"gen_queue[{queue:d}].gen_engine.counts_q" for queue in Queue}
-BENCH = Bench(probes=list(COUNTS.values()))
+GATED = {queue: f"gen_queue[{queue:d}].gen_engine.gated_q" for queue in Queue}
+BENCH = Bench(probes=[*COUNTS.values(), *GATED.values()])
 
 
 class MonitorEnv(Env):
     keeps = False
     counts: Counter[int]
+    gated: Counter[int]
 
     def build_phase(self) -> None:
         self.cover = Covergroup("cycle", self, queue=Queue, activity=EngineActivity)
@@ -25,6 +27,8 @@ class MonitorEnv(Env):
         self.pins.issue_i = self.pins.done_i = self.trace = 0
         self.open = [0] * len(Queue)
         self.counts = self.counts + Counter(self.uncounted) if self.keeps else Counter()
+        self.gated = self.gated if self.keeps else Counter()
+        self.gated_answer: int | None = None
         self.uncounted: list[int] = []
         self.answers: deque[tuple[int, int]] = deque(maxlen=2)
 
@@ -51,6 +55,10 @@ class MonitorEnv(Env):
         if len(answers) == 2 and answers[0][0] == answers[1][0]:
             self.check(pins.cycles_o, answers[0][1], "cycles_o")
         answers.append((pins.select_i, min(self.counts[pins.select_i], FULL)))
+        if self.gated_answer is not None:
+            self.check(pins.gated_cycles_o, self.gated_answer, "gated_cycles_o")
+        self.gated_answer = min(self.gated[ACTIVITY_SELECT.unpack(pins.select_i)["engine"]], FULL)
+        self.gated.update(queue for queue in Queue if pins.gated_i >> queue & 1)
         self.counts.update(self.uncounted)
         self.uncounted = []
         for queue in Queue:
@@ -67,6 +75,8 @@ class RandomActivity(BenchTest[MonitorEnv]):
         """So that a short test carries into the high bits."""
         for queue, register in COUNTS.items():
             setattr(self.pins, register, [value] * len(EngineActivity))
+            setattr(self.pins, GATED[queue], value)
+            self.env.gated[queue] = value
             for activity in EngineActivity:
                 self.env.counts[ACTIVITY_SELECT.pack(engine=queue, activity=activity)] = value
 
@@ -78,7 +88,7 @@ class RandomActivity(BenchTest[MonitorEnv]):
                 self.preset_counts(preset)
             for cycle in range(3 << ACTIVITY_SELECT.width + 1):
                 pins.select_i = cycle // 3 % (1 << ACTIVITY_SELECT.width)
-                for name in LEVELS:
+                for name in *LEVELS, "gated_i":
                     setattr(pins, name, rng.getrandbits(len(Queue)))
                 issues = [n < MOST_OPEN and rng.random() < issue_rate for n in env.open]
                 pins.issue_i = sum(issue << queue for queue, issue in enumerate(issues))

@@ -1,9 +1,14 @@
 """Each tag's totals equal a count that the bench keeps of the same events."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
+from copy import deepcopy
 
+from quadring.spec.activity import LAYER_TOTALS
 from quadring.spec.machine import LAYER_TAGS
+from quadring.spec.ram_access import Ram
+from quadring.spec.subsystems import COMPUTE_WORK
 from quadring_dv import Bench, BenchTest, Covergroup, Env
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 BENCH = Bench()
 MOST_OPEN, FULL = 4, 0xFFFF_FFFF
@@ -15,25 +20,29 @@ class ProfilerEnv(Env):
         self.cover = Covergroup("issue", self, already_open=range(MOST_OPEN))
 
     def on_reset(self) -> None:
-        self.pins.issue_i = self.pins.beat_i = self.pins.done_i = 0
+        self.pins.issue_i = self.pins.work_i = self.pins.done_i = self.pins.gated_i = 0
         self.open: deque[int] = deque()
         self.selected: deque[int] = deque(maxlen=4)
         self.feeding: deque[int] = deque()
-        self.cycles: Counter[int] = Counter()
-        self.beats: Counter[int] = Counter()
+        self.totals: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.uncharged: Counter[str] = Counter()
 
     def count(self) -> None:
-        pins = self.pins
+        pins, totals = self.pins, self.totals
         self.selected.append(pins.select_i)
-        most = [max(totals[tag] for tag in self.selected) for totals in (self.cycles, self.beats)]
-        shown = pins.cycles_o <= most[0] and pins.beats_o <= most[1]
-        self.check(shown, True, "the outputs are not those of another tag, or from before a reset")
+        shown, work = LAYER_TOTALS.unpack(pins.totals_o), COMPUTE_WORK.unpack(pins.work_i)
+        is_sound = all(any(shown[n] <= totals[tag][n] for tag in self.selected) for n in shown)
+        self.check(
+            is_sound, True, "the totals are not those of another tag, or from before a reset"
+        )
         if self.open:
-            self.cycles[self.open[0]] += 1
-        if pins.beat_i:
-            self.beats[self.feeding.popleft() if pins.beat_job_end_i else self.feeding[0]] += 1
+            totals[self.open[0]]["cycles"] += 1
+        if work["beat"]:
+            totals[self.feeding.popleft() if work["last_beat"] else self.feeding[0]]["beats"] += 1
         if pins.done_i:
-            self.open.popleft()
+            totals[self.open.popleft()].update(self.uncharged)
+            self.uncharged.clear()
+        self.uncharged.update(accesses=work["accesses"], gated=pins.gated_i > pins.done_i)
         if pins.issue_i:
             self.cover.sample(already_open=len(self.open))
             self.open.append(pins.issue_tag_i)
@@ -46,30 +55,41 @@ class ProfilerTest(BenchTest[ProfilerEnv]):
         while count or env.open:
             pins.issue_i = issue = count > 0 and len(env.open) < MOST_OPEN and chance() < 0.06
             pins.issue_tag_i, count = self.rng.choice(tags), count - issue
-            pins.beat_i, pins.beat_job_end_i = bool(env.feeding) and chance() < 0.7, chance() < 0.2
+            beat, accesses = bool(env.feeding) and chance() < 0.7, self.rng.getrandbits(3)
+            pins.work_i = COMPUTE_WORK.pack(beat=beat, last_beat=chance() < 0.2, accesses=accesses)
+            pins.gated_i = chance() < 0.5
             finished = len(env.open) > len(env.feeding) and self.clock.cycle - last_done >= 3
             pins.done_i = done = finished and chance() < 0.1
             last_done = self.clock.cycle if done else last_done
             await self.clock.cycles(1)
-        pins.issue_i = pins.beat_i = pins.done_i = 0
+        pins.issue_i = pins.work_i = pins.done_i = pins.gated_i = 0
 
     async def check_totals(self, tags: list[int]) -> None:
         for tag in tags:
             self.pins.select_i = tag
             await self.clock.cycles(4)
-            self.check(self.pins.cycles_o, min(self.env.cycles[tag], FULL), f"cycles of tag {tag}")
-            self.check(self.pins.beats_o, min(self.env.beats[tag], FULL), f"beats of tag {tag}")
+            totals = {f.name: min(self.env.totals[tag][f.name], FULL) for f in LAYER_TOTALS.fields}
+            self.check(LAYER_TOTALS.unpack(self.pins.totals_o), totals, f"the totals of tag {tag}")
 
 
 class OverlappingBands(ProfilerTest):
     """Up to four bands are open at once, and a reset clears every total."""
 
+    async def select_at_random(self, tags: list[int]) -> None:
+        while True:
+            self.pins.select_i = self.rng.choice(tags)
+            await self.clock.cycles(self.rng.randint(4, 9))
+
     async def stimulus(self) -> None:
         tags = [0, LAYER_TAGS - 1, *self.rng.sample(range(LAYER_TAGS), 6)]
         for count in (80, 5):
             await self.clock.until(lambda: self.pins.ready_o)
+            roaming = self.start(self.select_at_random(tags))
             await self.run_bands(tags, count)
+            roaming.cancel()
             await self.check_totals(tags)
+            await self.run_bands(tags[-1:], 3)
+            await self.check_totals(tags[-1:])
             await self.reset()
 
 
@@ -80,7 +100,7 @@ class LongBands(ProfilerTest):
         pins = self.pins
         await self.clock.until(lambda: pins.ready_o)
         interrupted = self.start(self.run_bands([0], 20))
-        await self.clock.until(lambda: pins.beat_i and not pins.beat_job_end_i)
+        await self.clock.until(lambda: pins.work_i % 4 == COMPUTE_WORK.pack(beat=1))
         interrupted.cancel()
         await self.reset()
         await self.clock.until(lambda: pins.ready_o)
@@ -94,9 +114,10 @@ class LongBands(ProfilerTest):
 
     async def preset_band(self, tag: int, preset: int) -> None:
         await self.clock.cycles(1)
-        self.pins.cycles_q = self.pins.beats_q = preset
-        self.env.cycles[tag] += preset
-        self.env.beats[tag] += preset
+        pins = self.pins
+        pins.cycles_q = pins.beats_q = pins.accesses_q = pins.gated_q = preset
+        self.env.totals[tag].update(cycles=preset, beats=preset)
+        self.env.uncharged = Counter(accesses=preset, gated=preset)
         await self.run_bands([tag], 1)
 
 
@@ -108,13 +129,23 @@ class KeptTotals(ProfilerTest):
         await self.clock.until(lambda: pins.ready_o)
         await self.run_bands([1, 2], 10)
         await self.check_totals([1, 2])
-        totals = env.cycles.copy(), env.beats.copy()
+        totals = deepcopy(env.totals)
         interrupted = self.start(self.run_bands([2], 1))
         await self.clock.until(lambda: pins.issue_i)
         interrupted.cancel()
         pins.keep_i = 1
         await self.reset()
-        env.cycles, env.beats = totals
-        self.check([pins.ready_o, pins.cycles_o], [1, env.cycles[2]], "the outputs after it")
+        env.totals = totals
+        self.check(pins.ready_o, 1, "ready_o after it")
+        self.check(LAYER_TOTALS.unpack(pins.totals_o), dict(totals[2]), "totals_o after it")
         await self.run_bands([1, 2], 4)
         await self.check_totals([1, 2])
+
+
+class RamsAnswer(BenchTest[ProfilerEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.PROFILE])

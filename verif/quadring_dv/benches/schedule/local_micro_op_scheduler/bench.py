@@ -8,6 +8,7 @@ from typing import Any
 
 from quadring.run.model.machine import OPEN_UOPS, is_met, stamp
 from quadring.spec.machine import FRAME_BITS
+from quadring.spec.ram_access import Ram
 from quadring.spec.uop import QUEUE_RANGE, SYNC_UPDATE, UOP, Opcode, Queue
 from quadring_dv import (
     BOOL,
@@ -23,11 +24,15 @@ from quadring_dv import (
     reset_under_traffic,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
 from quadring_dv.benches._shared.sequences.scheduler import NoisyLinkAndSlowEngines
 
 # The programs need two counters for each queue, and one for the link.
-BENCH = Bench(configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)])
+BENCH = Bench(
+    configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)],
+    probes=ram_checks.PROBES,
+)
 
 Uop = dict[str, Any]
 WAITS = ("wait0", "wait1")
@@ -270,3 +275,14 @@ class NoWakeUpIsLost(SchedulerTest):
             await self.clock.cycles(10)
             issued = self.env.due[Queue.COMPUTE].frame
             self.check(issued, 1, f"UOPs issued after an update in cycle {delay}")
+
+
+class DamagedRams(FramesWrap):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.UOP: "u_uops", Ram.SYNC_COUNTERS: "u_counters.u_ram"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

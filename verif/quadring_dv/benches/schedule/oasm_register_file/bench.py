@@ -1,8 +1,10 @@
 """Both ports read the latest write to their entry, wherever the window is."""
 
 from quadring.spec.oasm import GLOBAL_REGISTERS, TCS_WORDS
+from quadring.spec.ram_access import Ram
 from quadring.timing.instructions import ONES
 from quadring_dv import Bench, BenchTest, Covergroup, Env, pack_lanes, unpack_lanes
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 BENCH = Bench()
 REGISTERS = (0, 1, 2, GLOBAL_REGISTERS - 1, GLOBAL_REGISTERS, GLOBAL_REGISTERS + 1, 0xFF)
@@ -25,6 +27,7 @@ class Accesses(BenchTest[RegisterEnv]):
     """Random reads and writes, twice, with a reset between that clears the entries."""
 
     async def stimulus(self) -> None:
+        self.pins.read_i = 1
         for _ in range(2):
             await self.clock.cycles(TCS_WORDS - 2)
             self.check(self.pins.ready_o, 0, "ready_o while it clears")
@@ -83,3 +86,12 @@ class Accesses(BenchTest[RegisterEnv]):
             last_written = target if write else None
             target, *sources = (entry_of(register, window) for register in named)
         pins.write_i = 0
+
+
+class RamsAnswer(BenchTest[RegisterEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.OASM_REGISTERS, Ram.OASM_REGISTERS + 1])

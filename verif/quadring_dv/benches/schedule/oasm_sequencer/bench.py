@@ -1,12 +1,15 @@
 """Every output matches the model of the sequencer in every cycle."""
 
-from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER, TRIGGER_CYCLES, Fault
+from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER_CYCLES, Fault
+from quadring.spec.ram_access import RAM_RESPONSE, Ram
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.promises import throughout, within
+from quadring_dv.benches._shared.ram_backdoor import flip, word_of
 
 from .corners import ENGINES, corner_programs
-from .lockstep import LockstepTest, Surroundings
+from .lockstep import LockstepTest, Surroundings, trigger_wires
 from .programs import FAULTS, csr_programs, random_program
 
 ARCS = {
@@ -20,6 +23,7 @@ ARCS = {
 BENCH = Bench(
     configs=[Config(OasmWords=160), Config(OasmWords=128, only="verilator")],
     fsms=[Fsm("state_q", ARCS)],
+    probes=ram_checks.PROBES,
 )
 
 MARK, HALT = "AMK - PLAY 3.0 1", "CLO - EXC 1"
@@ -104,7 +108,7 @@ class UnheardTrigger(LockstepTest):
         await throughout(self.clock, 20, lambda: not pins.add_valid_o, "the hold lasts")
         pins.unheard_i = 0
         await within(self.clock, 2, lambda: pins.add_valid_o, "the hold's end")
-        pins.trigger_i = TRIGGER.pack(toggle=1)
+        pins.triggers_i = trigger_wires(toggle=1)
         await within(self.clock, 6, lambda: pins.heard_o, "heard_o")
 
 
@@ -174,3 +178,33 @@ class Corners(LockstepTest):
         for words in corner_programs():
             trace = await self.execute(words, 1500, Surroundings(engines=ENGINES))
             self.check(trace.faults >> Fault.HALT & 1, 1, "the program ran to its end")
+
+
+class DamagedProgram(LockstepTest):
+    """A damaged word stops the core as it would issue. One that is only fetched is no fault."""
+
+    simulators = ("verilator",)
+
+    async def run_with_damage(self, lines: list[str], at: int) -> tuple[int, int]:
+        """Returns how many marks were made, and how many cycles reported a loss."""
+        starting = self.start(self.start_program(program(*lines), ENGINES))
+        await self.clock.until(lambda: self.pins.start_i == 0 and self.pins.engines_i)
+        await self.clock.cycles(TCS_WORDS // 2)
+        flip(word := word_of("u_program.u_ram", at), self.rng.randrange(word.width))
+        await starting
+        marks = losses = 0
+        for _ in range(80):
+            await self.clock.cycles(1)
+            marks += self.pins.add_valid_o
+            losses += RAM_RESPONSE.unpack(self.pins.ram_o)["lost_bundle"]
+        self.pins.engines_i = self.pins.start_i = 0
+        await self.clock.cycles(1)
+        return marks, losses
+
+    async def stimulus(self) -> None:
+        paused = MARK.replace("-", "P")
+        lines = [MARK, MARK, paused, MARK, paused, paused, MARK, MARK, MARK, HALT, MARK, MARK]
+        for at in range(len(lines)):
+            expected = (at, 1) if at <= lines.index(HALT) else (lines.index(HALT), 0)
+            self.check(await self.run_with_damage(lines, at), expected, f"with word {at} damaged")
+        await ram_checks.ask_every_ram(self, [Ram.OASM, Ram.OASM_REGISTERS, Ram.OASM_REGISTERS + 1])

@@ -9,10 +9,12 @@ from quadring.spec.oasm import (
     SEQUENCER_STATUS,
     TCS_WORDS,
     TRIGGER,
+    TRIGGER_CODE_BITS,
     TRIGGER_CYCLES,
     Csr,
     Fault,
 )
+from quadring.spec.wires import COPIES
 from quadring.timing.instructions import FLAGS, FORMATS, Kind, decode
 from quadring.timing.sequencer import ALL_ENGINES, COUNTS, Sequencer
 from quadring_dv import BenchTest, Covergroup, Env, pack_lanes
@@ -20,8 +22,12 @@ from quadring_dv.benches._shared.ram_loading import load_during_reset
 
 from .programs import CODES
 
-SYNCHRONIZER_CYCLES = 2
 _CSRS = frozenset(Csr)
+
+
+def trigger_wires(toggle: int, code: int = 0) -> int:
+    codes = pack_lanes([code] * COPIES, TRIGGER_CODE_BITS)
+    return pack_lanes([toggle] * COPIES, 1) << COPIES * TRIGGER_CODE_BITS | codes
 
 
 class SequencerEnv(Env):
@@ -37,7 +43,7 @@ class SequencerEnv(Env):
         )
 
     def on_reset(self) -> None:
-        self.pins.start_i = self.pins.trigger_i = self.pins.armed_i = self.pins.awaited_i = 0
+        self.pins.start_i = self.pins.triggers_i = self.pins.armed_i = self.pins.awaited_i = 0
 
 
 @dataclass
@@ -70,7 +76,8 @@ class LockstepTest(BenchTest[SequencerEnv]):
         pins, trace = self.pins, Trace()
         self.model = model = Sequencer(program, around.engines)
         self.expected = {"ttl_o": 0, "trigger_o": 0, "enable_o": 0, "gaps_o": 0, "armed_o": 0}
-        self.wire, armed, faults, levels = 0, [0] * SYNCHRONIZER_CYCLES, None, 0
+        armed: list[int] = []
+        self.wire, faults, levels = 0, None, 0
         for cycle in range(cycles):
             awaited = self._drive(cycle, around, armed)
             await self.clock.cycles(1)
@@ -135,7 +142,7 @@ class LockstepTest(BenchTest[SequencerEnv]):
         if self.wire != wire:
             # The wire changes a cycle after the write, and a hold ends a cycle after its cause.
             self.model.trigger(TRIGGER.unpack(self.wire)["code"], cycle + TRIGGER_CYCLES - 2)
-        pins.trigger_i = self.wire
+        pins.triggers_i = trigger_wires(**TRIGGER.unpack(self.wire))
         return awaited
 
     def _step(self) -> tuple[int, int] | None:

@@ -90,10 +90,12 @@ class QueueTest(BenchTest[QueueEnv]):
     async def run_frames(self, frames: int, count: int) -> None:
         first = self.rng.randint(0, (1 << UOP_ADDRESS_BITS) - count)
         self.pins.range_i = QUEUE_RANGE.pack(first=first, count=count)
+        await self.clock.cycles(1)  # whether a range is empty shows a cycle late
         for frame in range(frames):
             for address in range(first, first + count):
                 await self.run_uop(address, frame % (1 << FRAME_BITS))
         self.pins.range_i = QUEUE_RANGE.pack(first=first, count=0)
+        await self.clock.cycles(1)
         await self.expect(10, {}, fetch_gnt_i=1)
         await self.clock.until(lambda: not self.env.open)
 

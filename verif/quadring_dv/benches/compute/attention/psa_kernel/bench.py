@@ -4,6 +4,7 @@ import numpy as np
 
 from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -24,6 +25,7 @@ from quadring_dv.benches._shared.attention_passes import (
 )
 from quadring_dv.benches._shared.checked_sink import SinkCheckedLater
 from quadring_dv.benches._shared.lookup_server import LookupServer
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.seen_attention import SeenBand
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -75,7 +77,7 @@ class KernelEnv(Env):
 
     def start_band(self, start: Beat) -> None:
         self.check(self.band, None, "the band in hand at a start")
-        self.band, self.is_aborted = SeenBand(self.operands, start.uop, start.frame), False
+        self.band = SeenBand(self.operands, start.uop, start.frame)
         self.unissued = passes_of(self.band)
         self.unread += self.unissued
 
@@ -103,8 +105,6 @@ class KernelEnv(Env):
         if pins.issue_o:
             self.issue(self.unissued.pop(0))
         self.unwritten -= pins.written_i
-        if pins.abort_i:
-            self.is_aborted = True
 
     def issue(self, step: HeadPass) -> None:
         pins, writes = self.pins, step.kind != Pass.MAXIMUM
@@ -115,9 +115,6 @@ class KernelEnv(Env):
             self.check(self.unwritten, 0, "passes unwritten when MIX starts")
         self.unwritten += writes
         self.unsummed.append(step)
-        if self.is_aborted and writes:
-            self.unread = [other for other in self.unread if other not in self.unissued]
-            self.unissued = []
         if self.player and self.band:
             self.player.run(self.band.word, step)
 
@@ -133,22 +130,6 @@ class BandAfterBand(BenchTest[KernelEnv]):
         self.env.queue(AttentionBand(self.env.space, SHAPES[-1]))
 
 
-class Aborts(BenchTest[KernelEnv]):
-    """An abort with the start, or during the first pass, ends the UOP after its EXPONENT."""
-
-    async def stimulus(self) -> None:
-        env = self.env
-        self.full_speed()
-        for delay in 0, 2, 0, 2:
-            await self.clock.cycles(1)
-            env.queue(AttentionBand(env.space, SHAPES[0]))
-            await self.clock.cycles(delay)
-            self.pins.abort_i = 1
-            await self.clock.cycles(1)
-            self.pins.abort_i = 0
-            await self.drain()
-
-
 class ResetUnderTraffic(BenchTest[KernelEnv]):
     """No pass outlives a reset."""
 
@@ -158,3 +139,12 @@ class ResetUnderTraffic(BenchTest[KernelEnv]):
     async def traffic(self) -> None:
         self.env.queue(AttentionBand(self.env.space, SHAPES[0]))
         await self.drain()
+
+
+class RamsAnswer(BenchTest[KernelEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.SOFTMAX])

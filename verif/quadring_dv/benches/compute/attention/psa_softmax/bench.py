@@ -5,6 +5,7 @@ import numpy as np
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import MAX_QUERIES, MAX_TOKENS, SOFTMAX_JOB, Pass
 from quadring.spec.machine import GROUP_BITS, LANES, groups_of
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -15,10 +16,11 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_passes import as_vectors, softmax_vectors
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 LEAST_TOTAL, MOST_TOTAL = 255, 255 * MAX_TOKENS
 DIVIDER_CYCLES = 26
 
@@ -115,3 +117,14 @@ class ResetUnderTraffic(BenchTest[SoftmaxEnv]):
         self.env.queue_logits(3, LANES + 5)
         self.env.queue_mix(3, groups=1)
         await self.drain()
+
+
+class DamagedRams(RandomHeads):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.SOFTMAX: "u_per_query"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

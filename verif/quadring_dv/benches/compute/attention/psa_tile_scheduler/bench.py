@@ -1,4 +1,4 @@
-"""Every output is compared on every cycle, under random issues, writes and aborts."""
+"""Every output is compared on every cycle, under random issues and writes."""
 
 from typing import Any
 
@@ -18,24 +18,20 @@ from quadring_dv import (
 from quadring_dv.benches._shared.attention_passes import pass_jobs
 
 BENCH = Bench(fsms=[Fsm("state_q", {"Idle": ["Offer"], "Offer": ["Finish"], "Finish": ["Idle"]})])
-PHASES = ["idle", "start", "MAXIMUM", "EXPONENT", "held", "MIX", "finishing", "done"]
 
 
 class SchedulerEnv(Env):
     def build_phase(self) -> None:
         self.starts = StreamSource("start", self, layouts={"uop": UOP})
-        self.cover = Covergroup("abort", self, phase=PHASES, own_frame=BOOL)
-        self.cover.cross("phase", "own_frame")
         self.offers = Covergroup("offer", self, kind=list(Pass), issued=BOOL, unwritten=BOOL)
         self.offers.cross("kind", "issued")
-        self.abort_rate = 0.0
         self.clock.each_cycle(self.step)
 
     def on_reset(self) -> None:
         self.passes: list[dict[str, Any]] = []
-        self.frame = self.unwritten = 0
-        self.running = self.aborted = False
-        self.pins.issue_i = self.pins.written_i = self.pins.abort_valid_i = 0
+        self.unwritten = 0
+        self.running = False
+        self.pins.issue_i = self.pins.written_i = 0
 
     def backlog(self) -> str | None:
         return f"a UOP is still running, in phase {self.phase}" if self.running else None
@@ -55,10 +51,6 @@ class SchedulerEnv(Env):
         pins, rng = self.pins, self.rng
         pins.issue_i = self.phase in Pass.__members__ and rng.random() < 0.5
         pins.written_i = self.unwritten > 0 and rng.random() < 0.3
-        # Phases that last one cycle need more than their share.
-        pins.abort_valid_i = rng.random() < self.abort_rate * (1 if self.passes else 4)
-        frame = self.frame if self.running else pins.start_frame_i
-        pins.abort_frame_i = frame ^ (rng.getrandbits(1) << rng.randrange(FRAME_BITS))
 
     def compare(self) -> None:
         phase, pins = self.phase, self.pins
@@ -67,7 +59,6 @@ class SchedulerEnv(Env):
             "pass_valid_o": bool(self.passes),
             "finishing_o": phase in ("finishing", "done"),
             "done_o": phase == "done",
-            "aborted_o": phase == "done" and self.aborted,
         }
         if self.passes:
             expected["released_o"] = phase != "held"
@@ -80,21 +71,13 @@ class SchedulerEnv(Env):
         phase, pins = self.phase, self.pins
         if self.starts.monitor.fired:
             uop = UOP.unpack(pins.start_uop_i)
-            phase, self.frame, self.running, self.aborted = "start", pins.start_frame_i, True, False
+            self.running = True
             rows = range(uop["row"], uop["row"] + uop["rows"])
-            self.passes = pass_jobs(ATTENTION_BODY.unpack(uop["body"]), self.frame, rows)
+            self.passes = pass_jobs(ATTENTION_BODY.unpack(uop["body"]), pins.start_frame_i, rows)
         if pins.issue_i:
             self.unwritten += self.passes.pop(0)["kind"] != Pass.MAXIMUM
         self.unwritten -= pins.written_i
         self.running &= phase != "done"
-        if pins.abort_valid_i:
-            own_frame = pins.abort_frame_i == (
-                self.frame if phase != "idle" else pins.start_frame_i
-            )
-            self.cover.sample(phase=phase, own_frame=own_frame)
-            if own_frame and self.running:
-                self.aborted = True
-                del self.passes[2 if self.phase == "MAXIMUM" else 1 :]
 
 
 class SchedulerTest(BenchTest[SchedulerEnv]):
@@ -107,28 +90,26 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
         await self.env.starts.send([{"uop": uop, "frame": rng.getrandbits(FRAME_BITS)}])
 
 
-class PassesAndAborts(SchedulerTest):
-    """Undisturbed UOPs run every pass; then aborts of this frame and others hit every phase."""
+class EveryPass(SchedulerTest):
+    """UOPs follow at once or after a rest, and each runs every pass of every head."""
 
     async def stimulus(self) -> None:
-        env, rng = self.env, self.rng
+        rng = self.rng
         for heads in (1, MAX_HEADS, 2):
             await self.run_uop(heads)
         await self.drain()
-        env.abort_rate = 0.12
-        for _ in range(150):
+        for _ in range(40):
             await self.run_uop(rng.randint(1, 3))
             if rng.random() < 0.2:
                 await self.drain()
 
 
 class ResetUnderTraffic(SchedulerTest):
-    """Neither a UOP, nor its abort, nor its unwritten passes outlive a reset."""
+    """Neither a UOP nor its unwritten passes outlive a reset."""
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic, longest=30)
 
     async def traffic(self) -> None:
-        self.env.abort_rate = 0.05
         for _ in range(4):
             await self.run_uop(heads=2)

@@ -5,8 +5,10 @@ from itertools import product
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG
 from quadring.spec.machine import BLOCK_PIXELS, LANES, WORD_BITS
+from quadring.spec.ram_access import Ram
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
 from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -14,7 +16,7 @@ from quadring_dv.benches._shared.sum_scoreboard import SumScoreboard
 
 from .array_model import ArrayModel
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 LATENCY = 8
 TILE_RELEASE = 3
 
@@ -155,3 +157,17 @@ class LateLastPixel(ConvTest):
             await env.beats.send(beats[: pixels - 1])
             await self.clock.cycles(pause)
             await env.beats.send(beats[pixels - 1 :])
+
+
+class DamagedRams(RandomLayers):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {
+            Ram.ACCUMULATORS: "u_accumulators",
+            Ram.LINE_BUFFER: "depthwise.window.u_lines",
+        }
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)

@@ -6,6 +6,7 @@ import numpy as np
 
 from quadring.spec.arithmetic import interpolate
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -18,6 +19,7 @@ from quadring_dv import (
     reset_under_traffic,
     transfer_cycles,
 )
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.tail_frames import (
     LOWEST,
@@ -146,3 +148,12 @@ class ResetUnderTraffic(BenchTest[TopKEnv]):
 
     async def traffic(self) -> None:
         await self.env.rank(SHAPES[1])
+
+
+class RamsAnswer(BenchTest[TopKEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.HEAP, Ram.HEAP + 1])

@@ -10,9 +10,11 @@ from quadring.spec.compute import TABLE_WORDS
 from quadring.spec.kernels import slot_words
 from quadring.spec.link import word_bytes
 from quadring.spec.machine import ADDRESS_BITS, SRAM_READ_LATENCY, WORD_BYTES
+from quadring.spec.ram_access import Ram
 from quadring.spec.uop import UOP, Opcode
 from quadring_dv import Beat, Bench, BenchTest, CheckError, Env, Fsm, Memory, ReadPort, Scoreboard
 from quadring_dv.benches._shared.lookup_server import LookupServer
+from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace, ring_writes
 from quadring_dv.benches._shared.tail_frames import (
@@ -148,3 +150,12 @@ class MergeWaitsForTheHeap(TailTest):
         self.full_speed()
         self.env.bank.delays = range(1, 2)
         await self.run_frame(TailShape("rising", 3, keep=200, results=4, levels=((2, 3),)))
+
+
+class RamsAnswer(BenchTest[TailEnv]):
+    """Its RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ask_every_ram(self, [Ram.HEAP, Ram.HEAP + 1])

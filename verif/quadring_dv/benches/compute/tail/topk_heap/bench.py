@@ -2,6 +2,7 @@
 
 import heapq
 
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -12,6 +13,7 @@ from quadring_dv import (
     random_word,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared import ram_checks
 
 ARCS = {
     "Ready": ["Clear", "Fetch"],
@@ -21,7 +23,9 @@ ARCS = {
     "Place": ["Fetch", "Ready"],
 }
 BENCH = Bench(
-    configs=[Config(Width=8, SizeBits=4), Config(Width=40, SizeBits=2)], fsms=[Fsm("state_q", ARCS)]
+    configs=[Config(Width=8, SizeBits=4), Config(Width=40, SizeBits=2)],
+    fsms=[Fsm("state_q", ARCS)],
+    probes=ram_checks.PROBES,
 )
 LEVEL_CYCLES = 3
 
@@ -103,3 +107,14 @@ class ResetUnderTraffic(HeapTest):
         await self.command(clear_i=1, size_i=self.env.sizes[-1])
         for _ in range(20):
             await self.replace(random_word(self.rng, self.parameter("Width")))
+
+
+class DamagedRams(EverySize):
+    """Each RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.HEAP + side: f"gen_side[{side}].u_nodes" for side in range(2)}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, super().stimulus, rams)
