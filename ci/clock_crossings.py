@@ -9,9 +9,13 @@ belong to the same clock, except:
 - the register with which `cdc_event` reads its value, if that comes straight from flip-flops.
 
 The reset pin belongs to no clock. It and the reset synchronisers' outputs are the only nets that
-may reset a register asynchronously, so no glitch and no functional clear ever does.
+may reset a register asynchronously, so no glitch and no functional clear ever does. A clock
+that has passed a `clock_gate` counts as the clock that it came from, and so must the gate's enable.
+
+The SDC file lists the crossings. The check fails if that is out of date, and `--write` renews it.
 """
 
+import argparse
 import json
 import re
 import subprocess
@@ -22,18 +26,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quadring.errors import QuadringError
-from quadring.toolchain import cache_root, find_tool, rtl_sources, tool_environment
+from quadring.toolchain import cache_root, find_tool, rtl_root, rtl_sources, tool_environment
+from timing_constraints import constraints
 
 TOP, RESET = "quadring_ring", "rst_ni"
+GATE = "clock_gate"
+_OPTIONS = f"--best-effort-hierarchy --ignore-assertions --blackboxed-module {GATE}"
 # One die is first and one is last, which shows all that four would.
 SCRIPT = f"""
-    read_slang --best-effort-hierarchy --ignore-assertions --top {TOP} -G Dies=2 -F sources.f
+    read_slang {_OPTIONS} --top {TOP} -G Dies=2 -F sources.f
     proc
     setattr -set crossing "synchroniser" cdc_synchronizer*/w:metastable_q
     setattr -set crossing "second stage" cdc_synchronizer*/w:sync_o
     setattr -set crossing "reader" d2d_async_fifo*/w:read_data_o cdc_mailbox*/w:read_value_o
-    setattr -set crossing "event" cdc_event*/w:value_o
-    setattr -set event_value "1" cdc_event*/w:value_i
+    setattr -set crossing "event" cdc_event*/w:sampled_q
+    setattr -set event_value "1" cdc_event*/w:values_i
     setattr -set still "1" cdc_mailbox*/w:letter_q d2d_async_fifo*/t:$memwr_v2
     flatten
     opt_expr
@@ -64,6 +71,7 @@ class Netlist:
                     {"still"} & {*net["attributes"]}
                 )
         self.cells: list[dict[str, Any]] = list(module["cells"].values())
+        self._see_through_gates()
         self.drivers = {
             bit: at for at, cell in enumerate(self.cells) for bit in _pins(cell, "output")
         }
@@ -79,6 +87,32 @@ class Netlist:
         )
         self.event_values = [b for bits in values for b in bits if self.comes_from_a_register(b)]
         self.cell_sources = cache(self._cell_sources)
+
+    def _see_through_gates(self) -> None:
+        """A gate becomes a register that takes its enable, and its output the ungated clock."""
+        gates = [cell for cell in self.cells if cell["type"] == GATE]
+        ungated = {g["connections"]["clk_o"][0]: g["connections"]["clk_i"] for g in gates}
+        for cell in self.cells:
+            pins = cell["connections"]
+            if "CLK" in pins:
+                pins["CLK"] = ungated.get(pins["CLK"][0], pins["CLK"])
+        for gate in gates:
+            pins = gate["connections"]
+            gate["connections"] = {"CLK": pins["clk_i"], "D": pins["enable_i"], "Q": pins["clk_o"]}
+            gate["port_directions"] = {"CLK": "input", "D": "input", "Q": "output"}
+
+    def crossing_registers(self) -> Iterator[str]:
+        """Those of the cells that some other clock reaches, or the reset of another clock."""
+        for name, net in self.module["netnames"].items():
+            if net["attributes"].get("crossing"):
+                cells = [self.cells[self.drivers[b]] for b in net["bits"] if b in self.drivers]
+                if any(map(self._is_reached_by_another_clock, cells)):
+                    yield name
+
+    def _is_reached_by_another_clock(self, cell: dict[str, Any]) -> bool:
+        reset = self.module["ports"][RESET]["bits"][0]
+        clocks = {source.clock for source in self.sources(_pins(cell, "input"))}
+        return "Q" in cell["connections"] and bool(clocks - {_clock(cell), reset})
 
     def pins(self, direction: str) -> Iterator[tuple[str, Bit, Bit]]:
         """Each bit of each port, with the clock that the top's header gives it."""
@@ -186,7 +220,7 @@ def violations(netlist: Netlist) -> Iterator[str]:
             yield f"{source.name} reaches the port {name} from another clock"
 
 
-def check(folder: Path) -> str:
+def check(folder: Path, writes_sdc: bool) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "sources.f").write_text("".join(f'"{path}"\n' for path in rtl_sources(TOP)))
     (folder / "crossings.ys").write_text(SCRIPT)
@@ -203,13 +237,20 @@ def check(folder: Path) -> str:
     if problems:
         heading = f"{len(problems)} clock crossings or resets bypass the cells; see {listing}"
         raise QuadringError("\n  ".join([heading, *problems[:20]]))
+    sdc, wanted = rtl_root() / f"{TOP}.sdc", constraints(netlist.crossing_registers())
+    if writes_sdc:
+        sdc.write_text(wanted)
+    elif sdc.read_text() != wanted:
+        raise QuadringError(f"{sdc} is out of date. Run: python ci/clock_crossings.py --write")
     cells = sum(bool(re.search(r"\.metastable_q$", name)) for name in netlist.module["netnames"])
     return f"{TOP}: every crossing and reset comes through a cell; {cells} synchronisers"
 
 
 if __name__ == "__main__":
     sys.setrecursionlimit(20_000)
+    parser = argparse.ArgumentParser(description="Checks the clock crossings and the resets.")
+    parser.add_argument("--write", action="store_true", help="renew the SDC file")
     try:
-        print(check(cache_root() / "crossings"))
+        print(check(cache_root() / "crossings", parser.parse_args().write))
     except QuadringError as error:
         sys.exit(str(error))
