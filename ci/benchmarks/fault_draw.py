@@ -16,8 +16,8 @@ from quadring_dv.sim.survey import Survey
 AREAS = {
     "compute": ("compute", ".die."),
     "memory": ("memory", ".die."),
-    "scheduler": ("schedule", ".die.scheduler"),
-    "link": ("d2d", ".die.link"),
+    "scheduler": ("schedule", ".u_control.u_scheduler"),
+    "link": ("d2d", ".u_transfer.u_link"),
 }
 
 

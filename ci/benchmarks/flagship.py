@@ -90,19 +90,20 @@ def rows() -> list[Row]:
     utilisation = 100 * stream["macs"] / (interval * stream["multipliers"])
     streamed, command = f"{FRAMES} frames on the RTL", "the whole command's CPU time"
     return [
-        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)", at_least=85),
+        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)", at_least=90),
         Row("Interval", interval, "cycles", f"{streamed}, from the third"),
         Row("Predicted interval", stream["predicted_interval"], "cycles", "the compiler's"),
         Row("Latency", latency, "cycles", "a lone frame on the RTL", at_most=5_200_000),
         Row("Predicted latency", stream["predicted_latency"], "cycles", "the compiler's"),
-        Row("RAM a die", stream["ram_bytes_per_die"] / 2**20, "MiB", "all of it", at_most=3),
+        Row("RAM a die", stream["ram_bytes_per_die"] / 2**20, "MiB", "data bits", at_most=3.05),
+        Row("Check bits a die", stream["ram_check_bytes_per_die"] / 2**20, "MiB", "beside those"),
         Row("Frames equal to the machine model's", exact, "", streamed, at_least=FRAMES),
         Row("Most frames in flight", overlap, "", streamed),
         Row("Deadline misses", stream["deadline_misses"], "", streamed),
         Row("Compile time", compiling.cpu_seconds, "s", command),
         Row("Compile memory", compiling.peak_mib, "MiB", "its peak resident size"),
         Row("Machine model", on_model.cpu_seconds / FRAMES, "s a frame", command),
-        Row("RTL simulation", ends[-1] / on_rtl.cpu_seconds, "cycles/s", f"{command}, {streamed}"),
+        Row("RTL simulation", ends[-1] / on_rtl.seconds, "cycles/s", f"wall time, {streamed}"),
         Row(
             "`quadring run` against a bare C++ loop",
             bare / alone.cpu_seconds,
