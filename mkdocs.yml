@@ -69,6 +69,7 @@ nav:
       - link.md
       - camera.md
       - faults.md
+      - memories.md
       - proofs.md
   - Reference:
       - glossary.md
