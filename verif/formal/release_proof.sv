@@ -26,7 +26,8 @@ module release_proof import quadring_pkg::*; #(
   ring_supervisor #(.Dies(Dies)) dut (
     .*, .request_ready_o(), .response_valid_o(), .response_ready_i(1'b1), .response_o(), .irq_o(),
     .command_o(), .tensor_tready_o(), .load_valid_o(), .unload_ready_o(), .unload_data_i('0),
-    .result_tready_i(accepts_i || stalled_q), .result_tdata_o(), .padding_o()
+    .result_tready_i(accepts_i || stalled_q), .result_tdata_o(), .padding_o(),
+    .hub_retries_i('0)
   );
 
   logic [Contexts-1:0] aborts;
