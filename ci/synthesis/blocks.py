@@ -50,7 +50,7 @@ CUTS = {
     "conv_w8a8_banked_engine": Cut(columns_of="result_data_o", without="ram_o"),
     "vector_unit": Cut(),
     "output_stage": Cut(),
-    "per_channel_requant": Cut(columns_of="out_data_o"),
+    "per_channel_requant": Cut(columns_of="out_data_o", without="ram_o"),
     "psa_kernel": Cut(),
     "psa_softmax": Cut(),
     "tail_engine": Cut(),
