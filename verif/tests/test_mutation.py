@@ -129,7 +129,7 @@ def test_parameter_checks_and_declarations_are_left_alone():
 
 
 def test_signals_that_only_quiet_lint_are_left_alone():
-    path = ROOT / "rtl/d2d/d2d_channel.sv"
+    path = ROOT / "rtl/d2d/d2d_wires.sv"
     lines = path.read_text().splitlines()
     assert any("wire unused" in line for line in lines)
     assert {lines[mutant.line - 1].split()[0] for mutant in find_mutants(path)} == {"assign"}
