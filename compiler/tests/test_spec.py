@@ -11,10 +11,13 @@ from quadring.errors import QuadringError
 from quadring.spec.arithmetic import Requantizer, interpolate, mean_factor, round_shift
 from quadring.spec.generate import generated_files
 from quadring.spec.generate.sections import SECTIONS
+from quadring.spec.kernels import ATTENTION_BODY, TAIL_BODY
+from quadring.spec.layout import Field, layout
 from quadring.spec.machine import Machine
+from quadring.spec.packet import HEADER
 from quadring.spec.ram import check_bits, ram_bits, ram_bytes
 from quadring.spec.registers import REGISTERS
-from quadring.spec.uop import UOP
+from quadring.spec.uop import COMPUTE_BODY, TRANSFER_BODY, UOP
 from quadring.toolchain import find_tool, rtl_sources, tool_environment
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +42,30 @@ def test_layout_refuses_what_does_not_fit():
         UOP.pack(colour=1)
 
 
+def test_a_top_bit_may_lie_apart():
+    grown = layout("grown", "", Field("a", 3, "", top_bit=4), Field("b", 2, ""), Field("c", 1, ""))
+    assert grown.pack(a=0b101, b=0b10, c=1) == 0b1_1_10_01
+    assert grown.unpack(0b0_1_00_10) == {"a": 0b110, "b": 0, "c": 0}
+    with pytest.raises(ValueError, match="does not follow a field"):
+        layout("gap", "", Field("a", 3, "", top_bit=4)).pack()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "positions"),
+    [
+        (COMPUTE_BODY, {"source": 0, "destination": 12, "residual": 21, "tag": 148}),
+        (TRANSFER_BODY, {"descriptor": 0, "remote_descriptor": 14, "remote_signal": 22}),
+        (ATTENTION_BODY, {"source": 0, "destination": 8, "tag": 105}),
+        (TAIL_BODY, {"source": 0, "destination": 8, "table_address": 100}),
+        (HEADER, {"descriptor": 29, "signal": 87, "crc": 120}),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_fields_of_format_1_stay_where_they_were(encoding, positions):
+    for name, position in positions.items():
+        assert encoding.pack(**{name: 255}) == 255 << position
+
+
 def test_c_header_compiles_to_the_register_map(tmp_path):
     checks = [f'_Static_assert(QUADRING_{r.name} == {r.offset}, "");' for r in REGISTERS.values()]
     header = ROOT / "compiler/quadring/run/harness/quadring.h"
@@ -47,7 +74,7 @@ def test_c_header_compiles_to_the_register_map(tmp_path):
     assert result.returncode == 0
 
 
-@pytest.mark.parametrize("sizes", [{"dies": 3}, {"bank_depth": 1 << 14}, {"descriptors": 257}])
+@pytest.mark.parametrize("sizes", [{"dies": 3}, {"bank_depth": 1 << 14}, {"descriptors": 513}])
 def test_impossible_machine_is_refused(sizes):
     with pytest.raises(QuadringError):
         Machine(**sizes)

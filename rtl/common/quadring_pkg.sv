@@ -6,7 +6,7 @@ package quadring_pkg;
   localparam int unsigned DefaultDies = 4;
   localparam int unsigned DefaultBankDepth = 11264;
   localparam int unsigned DefaultUopDepth = 2048;
-  localparam int unsigned DefaultDescriptors = 256;
+  localparam int unsigned DefaultDescriptors = 512;
   localparam int unsigned DefaultOasmWords = 4096;
   localparam int unsigned DefaultSyncCounters = 256;
 
@@ -27,7 +27,7 @@ package quadring_pkg;
   localparam int unsigned RowWordsBits = 13;
   localparam int unsigned GroupBits = 9;
   localparam int unsigned FrameBits = 4;
-  localparam int unsigned DescriptorBits = 8;
+  localparam int unsigned DescriptorBits = 9;
   localparam int unsigned CounterBits = 8;
   localparam int unsigned DieBits = 2;
   localparam int unsigned UopAddressBits = 12;
@@ -61,7 +61,7 @@ package quadring_pkg;
     logic [8:0] group;
     logic [11:0] row;
     logic [3:0] frame;
-    logic [7:0] descriptor;
+    logic [8:0] descriptor;
   } lookup_t;
 
   typedef struct packed {
@@ -155,6 +155,9 @@ package quadring_pkg;
   } window_t;
 
   typedef struct packed {
+    logic residual_top;
+    logic destination_top;
+    logic source_top;
     logic [7:0] tag;
     logic [17:0] table_address;
     logic use_table;
@@ -170,6 +173,8 @@ package quadring_pkg;
   } compute_body_t;
 
   typedef struct packed {
+    logic remote_descriptor_top;
+    logic descriptor_top;
     sync_signal_t remote_signal;
     logic [7:0] remote_descriptor;
     logic [3:0] dies;
@@ -189,7 +194,7 @@ package quadring_pkg;
     logic [8:0] groups;
     logic [11:0] row;
     logic [3:0] frame;
-    logic [7:0] descriptor;
+    logic [8:0] descriptor;
     logic [3:0] dies;
   } d2d_message_t;
 
@@ -295,6 +300,8 @@ package quadring_pkg;
   localparam logic [1:0] PassMix = 2'd2;
 
   typedef struct packed {
+    logic destination_top;
+    logic source_top;
     logic [7:0] tag;
     logic [17:0] parameters;
     logic [17:0] table_address;
@@ -335,6 +342,8 @@ package quadring_pkg;
   } softmax_job_t;
 
   typedef struct packed {
+    logic destination_top;
+    logic source_top;
     logic [17:0] table_address;
     logic [14:0] step;
     logic [14:0] origin;
@@ -393,7 +402,8 @@ package quadring_pkg;
 
   typedef struct packed {
     logic [7:0] crc;
-    logic [11:0] reserved;
+    logic [10:0] reserved;
+    logic descriptor_top;
     sync_signal_t signal;
     logic [6:0] length;
     logic [17:0] offset;

@@ -67,8 +67,9 @@ module compute_planner
   assign lookup_valid_o = state_q == Destination || state_q == Residual ||
                           state_q == Upsampling || state_q == Source;
   assign lookup_request_o.descriptor =
-      state_q == Destination ? body.destination :
-      state_q == Residual    ? body.residual : body.source + DescriptorBits'(segment_q);
+      state_q == Destination ? {body.destination_top, body.destination} :
+      state_q == Residual    ? {body.residual_top, body.residual} :
+                               {body.source_top, body.source} + DescriptorBits'(segment_q);
   assign lookup_request_o.row =
       state_q == Upsampling ? first_row : state_q == Source ? source_row_q : head_uop_i.row;
   assign lookup_request_o.frame = head_frame_i;

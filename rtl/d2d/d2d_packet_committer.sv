@@ -55,7 +55,7 @@ module d2d_packet_committer import quadring_pkg::*, d2d_pkg::*; (
   assign packet_ready_o = check_q == Checked && state_q == Idle;
 
   assign lookup_valid_o              = check_q == Lookup;
-  assign lookup_request_o.descriptor = packet_header_i.descriptor;
+  assign lookup_request_o.descriptor = {packet_header_i.descriptor_top, packet_header_i.descriptor};
   assign lookup_request_o.frame      = packet_header_i.frame;
   assign lookup_request_o.row        = packet_header_i.row;
   assign lookup_request_o.group      = packet_header_i.group;

@@ -56,13 +56,13 @@ module d2d_packetizer import quadring_pkg::*, d2d_pkg::*; #(
     d2d_header_t header;
     header            = '0;
     header.route      = first_route(Dies, die_id_i, message_q.dies);
-    header.descriptor = message_q.descriptor;
     header.frame      = message_q.frame;
     header.row        = message_q.row;
     header.group      = group_q;
     header.offset     = offset_q;
     header.length     = empty_q ? '0 : LengthBits'(index_q) + 1'b1;
     header.signal     = message_ends ? message_q.signal : '0;
+    {header.descriptor_top, header.descriptor} = message_q.descriptor;
     return header;
   endfunction
 

@@ -74,7 +74,7 @@ module export_engine
     if (issue) begin
       last_q                    <= body.last;
       message_data_o.dies       <= body.dies;
-      message_data_o.descriptor <= body.remote_descriptor;
+      message_data_o.descriptor <= {body.remote_descriptor_top, body.remote_descriptor};
       message_data_o.frame      <= head_frame_i;
       message_data_o.row        <= head_uop_i.row;
       message_data_o.groups     <= job.planes;

@@ -26,7 +26,7 @@ module lookup_checker import quadring_pkg::*; (
     computes    = uop.opcode >= OpcodeConv && uop.opcode <= OpcodeProduct;
     moves       = uop.opcode >= OpcodeInput && uop.opcode <= OpcodeSend;
     unused_bits = ^{uop, request, body};
-    return (moves || (computes && request.descriptor == body.destination))
+    return (moves || (computes && request.descriptor == {body.destination_top, body.destination}))
         && {1'b0, uop.row} + {1'b0, uop.rows} > {1'b0, cursor_i.shape.height};
   endfunction
 

@@ -14,7 +14,7 @@
 module tensor_descriptor_bank
   import quadring_pkg::*;
 #(
-  parameter  int unsigned Descriptors = 16,  // entries, 2 to 256
+  parameter  int unsigned Descriptors = 16,  // entries, 2 to 512
   parameter  int unsigned Clients     = 2,   // served in turn
   localparam int unsigned IndexBits   = $clog2(Descriptors)
 ) (

@@ -31,7 +31,7 @@ module transfer_planner
   assign words = AddressBits'(head_uop_i.rows) * AddressBits'(lookup_cursor_i.shape.row_words);
 
   assign lookup_valid_o              = head_valid_i && !planned_o;
-  assign lookup_request_o.descriptor = body.descriptor;
+  assign lookup_request_o.descriptor = {body.descriptor_top, body.descriptor};
   assign lookup_request_o.frame      = head_frame_i;
   assign lookup_request_o.row        = head_uop_i.row;
   assign lookup_request_o.group      = '0;

@@ -40,8 +40,13 @@ class Pass(IntEnum):
 ATTENTION_BODY = layout(
     "attention_body",
     "The operands of `ATTENTION`, whose band is at most `MaxQueries` pixels of the query.",
-    Field("source", DESCRIPTOR_BITS, "the first of four descriptors: Q, K, V and the workspace"),
-    Field("destination", DESCRIPTOR_BITS, "descriptor of O"),
+    Field(
+        "source",
+        DESCRIPTOR_BITS,
+        "the first of four descriptors: Q, K, V and the workspace",
+        top_bit=113,
+    ),
+    Field("destination", DESCRIPTOR_BITS, "descriptor of O", top_bit=114),
     Field("tokens", TOKEN_BITS, "keys and values: the pixels of K"),
     Field("heads", 5, "heads, side by side in the groups of Q, K, V and O"),
     Field("key_groups", GROUP_BITS, "groups of Q and K in one head"),
@@ -88,8 +93,18 @@ SOFTMAX_JOB = layout(
 TAIL_BODY = layout(
     "tail_body",
     "The operands of `COLLECT`, for a band of one level, and of `MERGE`, which ends a frame.",
-    Field("source", DESCRIPTOR_BITS, "`COLLECT`: descriptors of the class logits, then the boxes"),
-    Field("destination", DESCRIPTOR_BITS, "`MERGE`: descriptor of the results, `rows` of them"),
+    Field(
+        "source",
+        DESCRIPTOR_BITS,
+        "`COLLECT`: descriptors of the class logits, then the boxes",
+        top_bit=118,
+    ),
+    Field(
+        "destination",
+        DESCRIPTOR_BITS,
+        "`MERGE`: descriptor of the results, `rows` of them",
+        top_bit=119,
+    ),
     Field("store", ADDRESS_BITS, "address of the replay store: `keep + 1` slots"),
     Field("keep", RANK_BITS, "anchor points that survive stage one"),
     Field("classes", CLASS_BITS, "classes"),

@@ -17,12 +17,15 @@ class Field:
         shape: Its width in bits, or a nested layout.
         doc: What it means.
         signed: Whether it is two's complement.
+        top_bit: Where its top bit lies in the layout, if not beside the others. This lets a
+            field grow without moving its neighbours.
     """
 
     name: str
     shape: int | Layout
     doc: str
     signed: bool = False
+    top_bit: int | None = None
 
     @property
     def width(self) -> int:
@@ -51,16 +54,41 @@ class Layout:
         return {field.name: field for field in self.fields}[name]
 
     def placed(self) -> Iterator[tuple[int, Field]]:
-        """Each field with the position of its lowest bit."""
-        position = 0
+        """Each member of the struct with the position of its lowest bit.
+
+        A field with a `top_bit` is two members: its lower bits, and `NAME_top`.
+        """
+        return iter(self._members)
+
+    @cached_property
+    def _members(self) -> tuple[tuple[int, Field], ...]:
+        members, position = [], 0
+        tops: dict[int, Field] = {}
         for field in self.fields:
-            yield position, field
-            position += field.width
+            lower = field
+            if field.top_bit is not None:
+                lower = Field(field.name, field.width - 1, field.doc)
+                meaning = f"bit {lower.width} of `{field.name}`"
+                tops[field.top_bit] = Field(f"{field.name}_top", 1, meaning)
+            members.append((position, lower))
+            position += lower.width
+            while position in tops:
+                members.append((position, tops.pop(position)))
+                position += 1
+        if position != self.width:
+            raise ValueError(f"a top bit of {self.name} does not follow a field")
+        return tuple(members)
+
+    @cached_property
+    def _spans(self) -> tuple[tuple[Field, int, int], ...]:
+        """Each field with the position and the number of the bits that lie together."""
+        members = {member.name: (position, member.width) for position, member in self._members}
+        return tuple((field, *members[field.name]) for field in self.fields)
 
     def pack(self, **values: Any) -> int:
         """Fields left out are zero. A nested field takes a mapping or its packed value."""
         word = 0
-        for position, field in self.placed():
+        for field, position, bits in self._spans:
             value = values.pop(field.name, 0)
             if isinstance(field.shape, Layout) and isinstance(value, Mapping):
                 value = field.shape.pack(**value)
@@ -69,15 +97,19 @@ class Layout:
                 raise ValueError(
                     f"{self.name}.{field.name} is {value}, outside {lowest}..{highest}"
                 )
-            word |= (int(value) & ((1 << field.width) - 1)) << position
+            word |= (int(value) & ((1 << bits) - 1)) << position
+            if field.top_bit is not None:
+                word |= (int(value) >> bits & 1) << field.top_bit
         if values:
             raise ValueError(f"{self.name} has no field {', '.join(values)}")
         return word
 
     def unpack(self, word: int) -> dict[str, Any]:
         values: dict[str, Any] = {}
-        for position, field in self.placed():
-            value = (word >> position) & ((1 << field.width) - 1)
+        for field, position, bits in self._spans:
+            value = (word >> position) & ((1 << bits) - 1)
+            if field.top_bit is not None:
+                value |= (word >> field.top_bit & 1) << bits
             if isinstance(field.shape, Layout):
                 values[field.name] = field.shape.unpack(value)
             else:

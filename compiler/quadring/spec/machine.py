@@ -22,7 +22,7 @@ ROW_BITS = 12
 ROW_WORDS_BITS = 13
 GROUP_BITS = 9
 FRAME_BITS = 4
-DESCRIPTOR_BITS = 8
+DESCRIPTOR_BITS = 9
 COUNTER_BITS = 8
 DIE_BITS = 2
 UOP_ADDRESS_BITS = 12
@@ -63,7 +63,7 @@ class Machine:
     dies: int = 4
     bank_depth: int = 11264
     uops: int = 2048
-    descriptors: int = 256
+    descriptors: int = 512
     oasm_words: int = 4096
     sync_counters: int = 256
 

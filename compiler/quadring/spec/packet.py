@@ -60,14 +60,14 @@ HEADER = layout(
     Field("route", ROUTE, "source and destinations"),
     Field("epoch", EPOCH_BITS, "the link's epoch; a packet of another is dropped"),
     Field("sequence_number", SEQUENCE_BITS, "packets before this one on this link and `vc`"),
-    Field("descriptor", DESCRIPTOR_BITS, "the tensor on every destination"),
+    Field("descriptor", DESCRIPTOR_BITS, "the tensor on every destination", top_bit=108),
     Field("frame", FRAME_BITS, "frame number"),
     Field("row", ROW_BITS, "the band's first row"),
     Field("group", GROUP_BITS, "the payload's 16-channel group"),
     Field("offset", ADDRESS_BITS, "words from the start of `row` to the payload's first"),
     Field("length", LENGTH_BITS, "payload flits, 0 to `PacketWords`"),
     Field("signal", SIGNAL, "raised on every destination once the payload is in its SRAM"),
-    Field("reserved", 12, "zero"),
+    Field("reserved", 11, "zero"),
     Field("crc", 8, "CRC-8 of the 15 bytes below, lowest first"),
 )
 

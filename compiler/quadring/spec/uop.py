@@ -126,11 +126,16 @@ WINDOW = layout(
 COMPUTE_BODY = layout(
     "compute_body",
     "The operands of the opcodes from `CONV` to `PRODUCT`.",
-    Field("source", DESCRIPTOR_BITS, "the first of `segments` consecutive descriptors to read"),
+    Field(
+        "source",
+        DESCRIPTOR_BITS,
+        "the first of `segments` consecutive descriptors to read",
+        top_bit=156,
+    ),
     Field("segments", 4, "1 to 8 for `CONV`, 2 for `PRODUCT`, otherwise 1"),
-    Field("destination", DESCRIPTOR_BITS, "descriptor to write"),
+    Field("destination", DESCRIPTOR_BITS, "descriptor to write", top_bit=157),
     Field("add_residual", 1, "add `residual` in the output stage"),
-    Field("residual", DESCRIPTOR_BITS, "descriptor to add"),
+    Field("residual", DESCRIPTOR_BITS, "descriptor to add", top_bit=158),
     Field("window", WINDOW, "the window's geometry"),
     Field("weights", ADDRESS_BITS, "address of the tiles, by output group, input group and tap"),
     Field("tiles", 16, "tiles in one output group"),
@@ -143,11 +148,13 @@ COMPUTE_BODY = layout(
 TRANSFER_BODY = layout(
     "transfer_body",
     "The operands of `INPUT`, `OUTPUT`, `SEND` and `GRANT`.",
-    Field("descriptor", DESCRIPTOR_BITS, "the local tensor; not used by `GRANT`"),
+    Field("descriptor", DESCRIPTOR_BITS, "the local tensor; not used by `GRANT`", top_bit=43),
     Field("fold", 1, "`INPUT`: pack each 2x2 square of four-lane pixels into one word"),
     Field("last", 1, "`OUTPUT`: the frame's results end here"),
     Field("dies", MAX_DIES, "`SEND`, `GRANT`: a bit for each destination"),
-    Field("remote_descriptor", DESCRIPTOR_BITS, "`SEND`: the tensor on every destination"),
+    Field(
+        "remote_descriptor", DESCRIPTOR_BITS, "`SEND`: the tensor on every destination", top_bit=44
+    ),
     Field("remote_signal", SIGNAL, "`SEND`, `GRANT`: raised on every destination on arrival"),
 )
 

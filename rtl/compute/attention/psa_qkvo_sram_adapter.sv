@@ -68,10 +68,11 @@ module psa_qkvo_sram_adapter
   assign blocks        = 3'((pixels_q - QueryBits'(1)) >> $clog2(BlockPixels)) + 1'b1;
 
   assign lookup_valid_o = state_q == Activations || state_q == Tiles || state_q == Destination;
+  wire [DescriptorBits-1:0] source = {body.source_top, body.source};
   assign lookup_request_o.descriptor =
-      state_q == Activations ? body.source + (mix ? Workspace : Query) :
-      state_q == Tiles       ? body.source + (mix ? Value : Key) :
-      mix                    ? body.destination : body.source + Workspace;
+      state_q == Activations ? source + (mix ? Workspace : Query) :
+      state_q == Tiles       ? source + (mix ? Value : Key) :
+      mix                    ? {body.destination_top, body.destination} : source + Workspace;
   assign lookup_request_o.group =
       state_q == (mix ? Activations : Destination) ? '0 :
       mix ? pass_job_i.value_group : pass_job_i.key_group;

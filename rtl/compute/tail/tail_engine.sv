@@ -47,7 +47,8 @@ module tail_engine
   assign lookup_valid_o = state_q == FindFirst || state_q == FindBoxes;
 
   assign lookup_request_o.descriptor =
-      merging_q ? body_q.destination : body_q.source + DescriptorBits'(state_q == FindBoxes);
+      merging_q ? {body_q.destination_top, body_q.destination}
+                : {body_q.source_top, body_q.source} + DescriptorBits'(state_q == FindBoxes);
   assign lookup_request_o.row   = merging_q ? rows_q - 1'b1 : row_q;
   assign lookup_request_o.frame = frame_q;
   assign lookup_request_o.group = '0;

@@ -18,7 +18,7 @@ def _type_of(field: Field) -> str:
 
 def _struct(layout: Layout) -> Iterator[str]:
     yield "  typedef struct packed {"
-    for field in reversed(layout.fields):
+    for _, field in reversed(list(layout.placed())):
         yield f"    {_type_of(field)} {field.name};"
     yield f"  }} {layout.name}_t;"
 

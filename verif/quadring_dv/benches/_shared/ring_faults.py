@@ -31,7 +31,7 @@ BAD_UOPS: dict[str, tuple[Callable[[Uop], Uop], FaultCause]] = {
     "another queue's": (lambda uop: uop | {"opcode": Opcode.SEND}, Cause.BAD_UOP),
     "no rows": (lambda uop: uop | {"rows": 0}, Cause.BAD_UOP),
     "rows beyond the tensor": (lambda uop: uop | {"row": 40}, Cause.BAD_UOP),
-    "no such descriptor": (lambda uop: _with_body(uop, destination=255), Cause.BAD_DESCRIPTOR),
+    "no such descriptor": (lambda uop: _with_body(uop, destination=256), Cause.BAD_DESCRIPTOR),
     "weights beyond the SRAM": (lambda uop: _with_body(uop, weights=60_000), Cause.BAD_ADDRESS),
     "waits for ever": (
         lambda uop: uop | {"wait0": {"enable": 1, "counter": 15, "step": 1}},

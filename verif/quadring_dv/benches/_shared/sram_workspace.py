@@ -44,7 +44,14 @@ class Workspace:
         self._pages = rng.sample(range(SRAM_WORDS // PAGE_WORDS), SRAM_WORDS // PAGE_WORDS)
         self._placed: dict[bytes | Stored, int] = {}
         self._taken: set[int] = set()
-        self._next_descriptor = rng.getrandbits(DESCRIPTOR_BITS)
+        carries, anywhere = divmod(rng.getrandbits(DESCRIPTOR_BITS + 1), 1 << DESCRIPTOR_BITS)
+        self._next_descriptor = anywhere
+        if carries:
+            self.carry_into_the_top_bit()
+
+    def carry_into_the_top_bit(self) -> None:
+        """The next run of descriptors starts at the last number without that bit."""
+        self._next_descriptor = (1 << DESCRIPTOR_BITS - 1) - 1
 
     def reserve(self, count: int) -> int:
         for page in self._pages:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cocotb.triggers import gather
 
 from quadring.bundle.rings import Descriptor
-from quadring.spec.machine import FRAME_BITS
+from quadring.spec.machine import DESCRIPTOR_BITS, FRAME_BITS
 from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
 from quadring.spec.ram_access import Ram
 from quadring_dv import (
@@ -27,6 +27,7 @@ from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
 from quadring_dv.benches._shared.ring_bands import MOST_ROWS, random_ring
 
 FURTHEST_STEP, FASTEST, SLOWEST, REFUSAL = 7, 6, 26, 3
+NUMBERS = 1 << DESCRIPTOR_BITS
 ARCS = {
     "Idle": ["Read"],
     "Read": ["Check"],
@@ -37,7 +38,7 @@ ARCS = {
     "Answer": ["Idle"],
 }
 BENCH = Bench(
-    configs=[Config(Descriptors=12, Clients=3), Config(Descriptors=16, Clients=1)],
+    configs=[Config(Descriptors=12, Clients=3), Config(Descriptors=NUMBERS, Clients=1)],
     fsms=[Fsm("state_q", ARCS)],
     probes=ram_checks.PROBES,
 )
@@ -68,6 +69,9 @@ def describes_a_ring(ring: Descriptor) -> bool:
 class BankEnv(Env):
     def build_phase(self) -> None:
         self.entries, self.clients = self.parameter("Descriptors"), self.parameter("Clients")
+        # In a large bank, tests keep to both ends of each half.
+        ends = [n for n in range(self.entries) if not 9 <= n % (NUMBERS // 2) < NUMBERS // 2 - 2]
+        self.used = ends if self.entries > NUMBERS // 2 else list(range(self.entries))
         self.active: dict[int, Descriptor] = {}
         self.shadow: dict[int, Descriptor] = {}
         self.banks, self.is_swap_pending = (self.active, self.shadow), False
@@ -179,8 +183,9 @@ class BankTest(BenchTest[BankEnv]):
         self.pins.quiescent_i = 0
 
     async def look_up_all(self) -> None:
-        for index, ring in self.env.active.items():
-            await self.env.look_up(0, Lookup(index, 0, self.rng.randrange(ring.height)))
+        for index in self.env.used:
+            row = self.rng.randrange(self.env.active[index].height)
+            await self.env.look_up(0, Lookup(index, 0, row))
 
 
 class RowsFarBeyondTheRing(BankTest):
@@ -205,8 +210,10 @@ class CompetingClients(BankTest):
             for bits in range(10)
         ]
         rings = [random_ring(rng, width=8 * width - 1, groups=groups) for width, groups in sizes]
-        rings += [replace(random_ring(rng), valid=0) for _ in range(self.env.entries - len(rings))]
-        await self.load(rng.sample(rings, self.env.entries))
+        bank = [replace(random_ring(rng), valid=0) for _ in range(self.env.entries)]
+        for index, ring in zip(rng.sample(self.env.used, len(rings)), rings, strict=True):
+            bank[index] = ring
+        await self.load(bank)
         await reset_under_traffic(self, self.traffic, longest=150)
 
     async def traffic(self) -> None:
@@ -216,9 +223,9 @@ class CompetingClients(BankTest):
         env, rng = self.env, self.rng
         for _ in range(70):
             await self.clock.cycles(rng.choice([0, 0, 1, 40]))
-            index = rng.choice(
-                range(env.entries) if rng.random() < 0.9 else range(env.entries, 256)
-            )
+            index = rng.choice(env.used)
+            if env.entries < NUMBERS and rng.random() < 0.1:
+                index = rng.randrange(env.entries, NUMBERS)
             ring = env.active[index % env.entries]
             near = [other.frame for other in env.waiting.values() if other.descriptor == index]
             near.append(env.frames.get(index, 0))
@@ -271,8 +278,10 @@ class MalformedEntries(BankTest):
         rings[8] = replace(rings[8], groups=0)
         await self.load(rings)
         await self.look_up_all()
-        for absent in self.env.entries, 1 << self.env.entries.bit_length() | 4, 255:
-            await self.env.look_up(0, Lookup(absent, 0, 0))
+        entries = self.env.entries
+        for absent in entries, 1 << entries.bit_length() | 4, NUMBERS // 2, NUMBERS - 1:
+            if entries <= absent < NUMBERS:
+                await self.env.look_up(0, Lookup(absent, 0, 0))
 
 
 class DamagedRams(CompetingClients):

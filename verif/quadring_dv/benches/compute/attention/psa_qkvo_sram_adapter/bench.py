@@ -76,6 +76,8 @@ class EveryPass(AdapterTest):
     async def stimulus(self) -> None:
         for shape in (*SHAPES, *LARGE, WIDE):
             await self.plan_band(shape)
+        self.env.space.carry_into_the_top_bit()
+        await self.plan_band(SHAPES[0])
 
 
 class ResetUnderTraffic(AdapterTest):
