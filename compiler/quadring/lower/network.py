@@ -4,6 +4,7 @@ from quadring.errors import QuadringError
 from quadring.lower.fold import can_fold
 from quadring.lower.layers import lower_layer
 from quadring.lower.operation import Network, Operation, Stored
+from quadring.lower.rewrites import rewrite_layers
 from quadring.quantize.graph import IntegerGraph, Layer
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
 from quadring.spec.uop import Queue
@@ -13,6 +14,7 @@ MAX_CHANNELS = ((1 << GROUP_BITS) - 1) * LANES
 
 
 def lower(graph: IntegerGraph) -> Network:
+    graph = rewrite_layers(graph)
     stored = {layer.output: Stored(layer.output) for layer in graph.layers}
     stored[graph.input] = Stored(graph.input, folded=can_fold(graph))
     for tensor in stored:
