@@ -19,6 +19,7 @@ package quadring_pkg;
   localparam int unsigned BlockPixels = 64;
   localparam int unsigned LineWords = 512;
   localparam int unsigned FoldPairs = 1024;
+  localparam int unsigned FoldEntries = 768;
   localparam int unsigned TableSegments = 256;
   localparam int unsigned LayerTags = 256;
   localparam int unsigned SramReadLatency = 4;
@@ -173,6 +174,7 @@ package quadring_pkg;
   } compute_body_t;
 
   typedef struct packed {
+    logic is_packed;
     logic remote_descriptor_top;
     logic descriptor_top;
     sync_signal_t remote_signal;

@@ -37,7 +37,8 @@ module input_engine
   transfer_body_t body;
   dma_job_t job, job_q;
   logic planned, issue, writer_idle, fold_q, packer_ready, word_valid, word_ready;
-  logic restart, band_rst_n;
+  logic restart, band_rst_n, packed_q, takes_beats;
+  logic [AddressBits-1:0] beats_left_q;
   logic [1:0] restarting_q;
   logic [RowWordsBits-1:0] row_words, pairs_q;
   logic [WordBits-1:0] word;
@@ -47,7 +48,8 @@ module input_engine
   assign issue         = issue_valid_i && issue_ready_o;
   assign open_o        = !writer_idle;
   assign restart       = restart_i && open_o;
-  assign in_ready_o    = open_o && packer_ready;
+  assign takes_beats   = open_o && beats_left_q != '0;
+  assign in_ready_o    = takes_beats && packer_ready;
 
   transfer_planner #(.PixelMajor(1'b1)) planner (
     .clk_i, .rst_ni, .head_valid_i, .head_uop_i, .head_frame_i,
@@ -57,6 +59,14 @@ module input_engine
 
   always_ff @(posedge clk_i) begin
     if (issue) {fold_q, pairs_q, job_q} <= {body.fold, row_words, job};
+    if (issue) packed_q <= body.fold && body.is_packed;
+  end
+
+  // A packed band has a beat for each word, and is open for a while after the last of them.
+  always_ff @(posedge clk_i) begin
+    if (issue) beats_left_q <= job.words;
+    else if (restarting_q[1]) beats_left_q <= job_q.words;
+    else if (packed_q && in_valid_i && in_ready_o) beats_left_q <= beats_left_q - 1'b1;
   end
 
   // A restart resets the packer and the writer, and gives the job again two cycles later.
@@ -68,8 +78,8 @@ module input_engine
   end
 
   space_to_depth_packer packer (
-    .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .pairs_i(pairs_q), .ram_i, .ram_o,
-    .in_valid_i(in_valid_i && open_o), .in_ready_o(packer_ready), .in_data_i,
+    .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .packed_i(packed_q), .pairs_i(pairs_q),
+    .in_valid_i(in_valid_i && takes_beats), .in_ready_o(packer_ready), .in_data_i, .ram_i, .ram_o,
     .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word)
   );
 

@@ -1,6 +1,7 @@
 """The back end: from an integer graph to a bundle."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from quadring.backend.fit import TooLargeError, shortfall
@@ -60,6 +61,7 @@ def build_bundle(
     sequences: Sequences | None = None,
     dump: Dump = no_dump,
     compare_levels: bool = False,
+    pack_input: bool = False,
 ) -> Bundle:
     """A checked bundle of the accelerated part alone, without host files or ONNX nodes.
 
@@ -67,7 +69,7 @@ def build_bundle(
     """
     if level not in LEVELS:
         raise QuadringError(f"There is no level -O{level}. Choose -O0, -O1 or -O2.")
-    network = lower(graph)
+    network = lower(graph, pack_input=pack_input)
     planner = Planner(network, machine, banding, sequences)
     plan = planner.plan(level)
     if plan is None:
@@ -85,7 +87,7 @@ def build_bundle(
     bundle = Bundle(
         machine=machine,
         dies=images,
-        input=_on_stream(graph.input),
+        input=replace(_on_stream(graph.input), packed=network.input.packed),
         outputs=tuple(map(_on_stream, graph.outputs)),
         result_bands=tuple(
             (network.outputs.index(task.stored), len(task.rows))

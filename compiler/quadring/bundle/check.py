@@ -17,7 +17,7 @@ from quadring.bundle.constants import constants_read, tiles_needed
 from quadring.bundle.contents import Bundle, DieImage
 from quadring.bundle.footprint import Touch, footprint
 from quadring.bundle.rings import Descriptor
-from quadring.bundle.rules import constant_faults, operand_faults
+from quadring.bundle.rules import constant_faults, operand_faults, stream_faults
 from quadring.errors import QuadringError
 from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import MAX_DIES, WORD_BYTES
@@ -265,3 +265,4 @@ def check_bundle(bundle: Bundle) -> None:
     _refuse_first(constant_faults(bundle))
     for variant in variants:
         _check_queues(variant)
+        _refuse_first(stream_faults(variant))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from quadring.spec.arithmetic import Integers
-from quadring.spec.machine import LANES, WORD_BYTES, Machine, groups_of
+from quadring.spec.machine import LANES, PIXEL_LANES, WORD_BYTES, Machine, groups_of
 from quadring.spec.registers import LOAD_ENTRY_BITS, LoadTarget
 from quadring.spec.uop import Queue
 
@@ -29,17 +29,22 @@ def memory_bytes(target: LoadTarget, entries: list[int]) -> bytes:
 
 @dataclass(frozen=True)
 class StreamTensor:
-    """A tensor on a stream port: HWC, little-endian, with the channels padded to whole groups."""
+    """A tensor on a stream port: HWC, little-endian, with the channels padded to whole groups.
+
+    A `packed` input's channels are padded to four instead, so that a beat holds four pixels.
+    """
 
     name: str
     height: int
     width: int
     channels: int
     bits: int
+    packed: bool = False
 
     @property
     def _padded_shape(self) -> tuple[int, int, int]:
-        return self.height, self.width, groups_of(self.channels) * LANES
+        lanes = PIXEL_LANES if self.packed else groups_of(self.channels) * LANES
+        return self.height, self.width, lanes
 
     @property
     def words(self) -> int:
@@ -74,11 +79,11 @@ class Bundle:
         return sum(output.words for output in self.outputs)
 
     def with_camera(self) -> "Bundle":
-        """With the queues that the dies run while the camera is the source."""
+        """With the queues that the dies run while the camera is the source. It never packs."""
         assert self.camera_queue
         first, *others = self.dies
         first = replace(first, queues=first.queues | {Queue.INPUT: self.camera_queue})
-        return replace(self, dies=(first, *others))
+        return replace(self, dies=(first, *others), input=replace(self.input, packed=False))
 
     def split_results(self, data: bytes, padded: bool = False) -> list[Integers]:
         """One frame of the result stream, as `[height, width, channels]` arrays."""

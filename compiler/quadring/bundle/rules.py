@@ -215,6 +215,10 @@ def _transfer_rules(uop: Uop, die: _Die, dies: Sequence[_Die]) -> Rules:
             not body["fold"] or (ring.groups == 1 and not ring.wide and ring.width <= FOLD_PAIRS),
             f"a folded row has at most {FOLD_PAIRS:,} words, of one 8-bit group",
         )
+        yield (
+            not body["packed"] or (body["fold"] and ring.width % 2 == 0),
+            "a packed INPUT folds, and its rows have whole beats of four pixels",
+        )
     elif opcode == Opcode.OUTPUT:
         yield die is dies[-1], "only the last die has an output"
     for remote in dies if opcode == Opcode.SEND else ():
@@ -313,6 +317,19 @@ def operand_faults(bundle: Bundle) -> Iterator[str]:
                 uops = [die.uops[at] for at in addresses if die.uops[at]["opcode"] != Opcode.JOIN]
                 name = f"the {queue.name.lower()} queue of die {die.index}"
                 yield from _broken(name, _frame_rules(queue, uops, die))
+
+
+def stream_faults(bundle: Bundle) -> Iterator[str]:
+    """For a bundle without operand faults. The host must lay a frame out as die 0 takes it."""
+    die, beats = _Die(bundle, 0), 0
+    for uop in (die.uops[address] for address in die.image.queues.get(Queue.INPUT, ())):
+        if uop["opcode"] == Opcode.INPUT:
+            body = uop["body"]
+            ring = die.descriptors[body["descriptor"]]
+            per_word = 4 if body["fold"] and not body["packed"] else 1
+            beats += uop["rows"] * ring.groups * ring.row_words * per_word
+    if beats != bundle.input.words:
+        yield f"die 0's INPUTs take {beats:,} beats of a frame that has {bundle.input.words:,}"
 
 
 def constant_faults(bundle: Bundle) -> Iterator[str]:

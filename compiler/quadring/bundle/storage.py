@@ -24,6 +24,8 @@ from quadring.spec.uop import Queue
 
 FORMAT = "quadring-bundle"
 FORMAT_VERSION = 1
+# The same but for a packed input, which a host that knows only format 1 would lay out wrongly.
+PACKED_FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _HOST_FOLDER = "host/"
 
@@ -41,6 +43,10 @@ def _manifest_checksum(manifest: dict[str, Any]) -> str:
     return _checksum(json.dumps(manifest, sort_keys=True).encode())
 
 
+def _described(tensor: StreamTensor) -> dict[str, Any]:
+    return {key: value for key, value in asdict(tensor).items() if key != "packed" or value}
+
+
 def _files(bundle: Bundle) -> dict[str, bytes]:
     files = {_HOST_FOLDER + name: data for name, data in bundle.host_files.items()}
     for index, die in enumerate(bundle.dies):
@@ -51,10 +57,10 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
     files[PAGE] = profile_page(bundle.machine, bundle.report).encode(errors="backslashreplace")
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": PACKED_FORMAT_VERSION if bundle.input.packed else FORMAT_VERSION,
         "machine": asdict(bundle.machine),
-        "input": asdict(bundle.input),
-        "outputs": [asdict(output) for output in bundle.outputs],
+        "input": _described(bundle.input),
+        "outputs": [_described(output) for output in bundle.outputs],
         "result_bands": bundle.result_bands,
         "queues": [
             {queue.name.lower(): [uops.start, uops.stop] for queue, uops in die.queues.items()}
@@ -137,11 +143,11 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
 def read_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
     version = manifest.get("format_version")
-    if isinstance(version, int) and version != FORMAT_VERSION:
+    if isinstance(version, int) and version not in (FORMAT_VERSION, PACKED_FORMAT_VERSION):
         remedy = "Upgrade Quadring, or compile" if version > FORMAT_VERSION else "Compile"
         raise QuadringError(
-            f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION}. "
-            f"{remedy} the model again."
+            f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION} and "
+            f"{PACKED_FORMAT_VERSION}. {remedy} the model again."
         )
     if manifest.pop("manifest_checksum", None) != _manifest_checksum(manifest):
         raise _damaged(folder, MANIFEST)

@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadring.quantize.graph import AnyLayer, IntegerGraph, Kind, Layer, Segment, Window
-from quadring.spec.machine import FOLD_PAIRS, LANES
-
-PIXEL_LANES = LANES // 4
+from quadring.spec.machine import FOLD_PAIRS, LANES, PIXEL_LANES
 
 
 def can_fold(graph: IntegerGraph) -> bool:

@@ -6,17 +6,20 @@ from quadring.lower.layers import lower_layer
 from quadring.lower.operation import Network, Operation, Stored
 from quadring.lower.rewrites import rewrite_layers
 from quadring.quantize.graph import IntegerGraph, Layer
-from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
+from quadring.spec.machine import GROUP_BITS, LANES, PACKED_PIXELS, ROW_BITS
 from quadring.spec.uop import Queue
 
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = ((1 << GROUP_BITS) - 1) * LANES
 
 
-def lower(graph: IntegerGraph) -> Network:
+def lower(graph: IntegerGraph, *, pack_input: bool = False) -> Network:
+    """`pack_input` asks for four pixels per input beat, where the input allows that."""
     graph = rewrite_layers(graph)
     stored = {layer.output: Stored(layer.output) for layer in graph.layers}
-    stored[graph.input] = Stored(graph.input, folded=can_fold(graph))
+    folded = can_fold(graph)
+    packed = pack_input and folded and graph.input.width % PACKED_PIXELS == 0
+    stored[graph.input] = Stored(graph.input, folded, packed)
     for tensor in stored:
         if max(tensor.height, tensor.width) > MAX_SIDE or tensor.channels > MAX_CHANNELS:
             raise QuadringError(

@@ -11,10 +11,14 @@ from quadring.spec.uop import Opcode, Queue
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """A tensor as it lies in SRAM. A `folded` one has each 2x2 square of pixels in one word."""
+    """A tensor as it lies in SRAM. A `folded` one has each 2x2 square of pixels in one word.
+
+    A folded input is `packed` if the host sends four of its pixels in each beat.
+    """
 
     tensor: Tensor
     folded: bool = False
+    packed: bool = False
 
     @property
     def name(self) -> str:

@@ -141,7 +141,8 @@ def _for_rtl(
 
 def _traced(bundle: Bundle, batch: Batch, status: Status, link_errors: float) -> Finding:
     sent, camera = _for_rtl(bundle, batch)
-    streamed = (_streamed(bundle, frame) for frame in batch.frames())
+    followed = bundle.with_camera() if camera else bundle
+    streamed = (_streamed(followed, frame) for frame in batch.frames())
     return trace(bundle, sent, streamed, camera, status, link_errors)
 
 

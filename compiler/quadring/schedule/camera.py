@@ -1,8 +1,8 @@
 """The camera cannot stall and may spoil a frame, so it fills a whole frame's rows in one task."""
 
-from quadring.lower.fold import PIXEL_LANES
 from quadring.schedule.sync import Sync
 from quadring.schedule.tasks import FrameTasks, Ring, Task
+from quadring.spec.machine import PIXEL_LANES
 from quadring.spec.uop import Queue
 
 

@@ -44,7 +44,7 @@ class Emitter:
         self.sent = sent_tensors(frame)
         self.last_output = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
 
-    def uops(self, task: Task) -> Iterator[int]:
+    def uops(self, task: Task, *, from_camera: bool = False) -> Iterator[int]:
         waits = self.sync.waits[task]
         waits = [{"enable": 0}] * (2 * uop_count(task) - len(waits)) + waits
         for first in range(0, len(waits) - 2, 2):
@@ -56,7 +56,7 @@ class Emitter:
             fields |= {"tag": self.tags[operation]} if operation in self.tags else {}
         else:
             opcode = Opcode[task.queue.name]
-            fields |= self._transfer_fields(task)
+            fields |= self._transfer_fields(task, from_camera)
         yield UOP.pack(
             opcode=opcode,
             wait0=waits[-2],
@@ -67,10 +67,12 @@ class Emitter:
             body=body_layout(opcode).pack(**fields),
         )
 
-    def _transfer_fields(self, task: Task) -> dict[str, Any]:
+    def _transfer_fields(self, task: Task, from_camera: bool) -> dict[str, Any]:
         stored = task.stored
+        from_host = task.queue == Queue.INPUT and not from_camera
         return {
             "fold": bool(stored and stored.folded and task.queue == Queue.INPUT),
+            "packed": bool(stored and stored.packed and from_host),
             "last": task is self.last_output,
             "dies": sum(1 << die for die in task.destinations),
             "remote_descriptor": self.sent.index(stored) if stored and task.destinations else 0,

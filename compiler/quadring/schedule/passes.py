@@ -149,5 +149,5 @@ def _emit(
         queue: [uop for task in frame.queue(die, queue) for uop in emitter.uops(task)]
         for queue in Queue
     }
-    camera_uops = list(emitter.uops(camera)) if camera else []
+    camera_uops = list(emitter.uops(camera, from_camera=True)) if camera else []
     return DieSchedule(tags, memory, descriptors.encode(memory), queues, camera_uops)

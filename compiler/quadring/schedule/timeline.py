@@ -12,6 +12,7 @@ from quadring.spec.packet import PACKET_WORDS
 from quadring.spec.uop import Queue
 
 TRANSFER_SETUP_CYCLES = 20
+PACKED_GAP_CYCLES = 2
 SEND_CYCLES_A_WORD = 1.15
 HOP_CYCLES = 27
 SETTLING_FRAMES = 8
@@ -40,7 +41,9 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
     if operation is None:
         words = task.stored.words(rows) if task.stored else 0
         if task.queue == Queue.INPUT and task.stored and task.stored.folded:
-            words *= 4
+            # A packed band's first upper row yields no word, and each pair of rows has a gap.
+            packed = words + task.stored.row_words // 2 + rows * PACKED_GAP_CYCLES
+            words = packed if task.stored.packed else 4 * words
         if task.queue == Queue.SEND:
             words = round(words * SEND_CYCLES_A_WORD)
         issue = max(ready, previous.done)

@@ -13,6 +13,9 @@ MAX_SEGMENTS = 8
 BLOCK_PIXELS = 64
 LINE_WORDS = 512
 FOLD_PAIRS = 1024
+FOLD_ENTRIES = FOLD_PAIRS // 2 * 3 // 2
+PIXEL_LANES = LANES // 4
+PACKED_PIXELS = LANES // PIXEL_LANES
 TABLE_SEGMENTS = 256
 LAYER_TAGS = 256
 SRAM_READ_LATENCY = 4
@@ -36,6 +39,7 @@ CONSTANTS = {
     "BlockPixels": (BLOCK_PIXELS, "pixels that pass under one weight tile"),
     "LineWords": (LINE_WORDS, "longest padded row of a nine-tap depthwise layer"),
     "FoldPairs": (FOLD_PAIRS, "pixel pairs in the longest row that the input can fold"),
+    "FoldEntries": (FOLD_ENTRIES, "words that hold one and a half such rows, at four pixels each"),
     "TableSegments": (TABLE_SEGMENTS, "linear pieces of an activation table"),
     "LayerTags": (LAYER_TAGS, "layers that a die profiles apart"),
     "SramReadLatency": (SRAM_READ_LATENCY, "cycles from a granted read to its data"),

@@ -9,7 +9,7 @@ from quadring.spec.hub import ACCESS_WINDOW
 from quadring.spec.kernels import CANDIDATE, MAX_KEPT, MAX_QUERIES
 from quadring.spec.machine import (
     BLOCK_PIXELS,
-    FOLD_PAIRS,
+    FOLD_ENTRIES,
     FRAME_BITS,
     LANES,
     LAYER_TAGS,
@@ -49,7 +49,7 @@ def _rams(machine: Machine) -> dict[str, list[_Words]]:
         "activation tables": [_Words(LANES * 2 * TABLE_SEGMENTS, TABLE_ENTRY.width)],
         "accumulators and their FIFO": [_Words(2 * BLOCK_PIXELS, LANES * 32)],
         "line buffer": [_Words(LINE_WORDS, 2 * LANES * 9)],
-        "input fold": [_Words(FOLD_PAIRS, WORD_BITS // 2)],
+        "input fold": [_Words(FOLD_ENTRIES, WORD_BITS)],
         "camera lines": [_Words(camera_pairs, PAIR_BYTES * 8)],
         "softmax": [_Words(MAX_QUERIES, 32)],
         "top-k heap": [_Words(MAX_KEPT + 1, CANDIDATE.width)],

@@ -156,6 +156,7 @@ TRANSFER_BODY = layout(
         "remote_descriptor", DESCRIPTOR_BITS, "`SEND`: the tensor on every destination", top_bit=44
     ),
     Field("remote_signal", SIGNAL, "`SEND`, `GRANT`: raised on every destination on arrival"),
+    Field("packed", 1, "`INPUT` with `fold`: a beat holds four pixels of a row, the first lowest"),
 )
 
 QUEUE_RANGE = layout(

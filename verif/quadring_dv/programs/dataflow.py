@@ -61,7 +61,8 @@ class Dataflow:
         views = {"descriptor": (View.whole(ring),)}
         job = []
         for rows in self.bands(size.height):
-            fields = {"fold": int(may_fold and chance(self.rng, 0.3))}
+            draw = self.rng.random() if may_fold else 1
+            fields = {"fold": int(draw < 0.3), "packed": int(draw < 0.15 and size.width % 2 == 0)}
             writes = [Access(ring, rows)]
             job.append(Task.of(0, Opcode.INPUT, rows, fields=fields, views=views, writes=writes))
         self.jobs.append(job)

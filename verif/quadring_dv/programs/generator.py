@@ -111,7 +111,8 @@ def _words_taken(task: Task) -> int:
     if task.opcode != Opcode.INPUT:
         return 0
     ring = task.writes[0].ring
-    return len(task.rows) * ring.row_words * ring.size.groups * (4 if task.fields["fold"] else 1)
+    beats_per_word = 4 if task.fields["fold"] and not task.fields["packed"] else 1
+    return len(task.rows) * ring.row_words * ring.size.groups * beats_per_word
 
 
 def _on_stream(ring: Ring) -> StreamTensor:

@@ -20,7 +20,7 @@ from quadring.run.model.kernels import Collection, Tail, attend_band
 from quadring.run.model.memory import DieMemory
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.kernels import decode_uop
-from quadring.spec.machine import FRAME_BITS, LANES, Machine
+from quadring.spec.machine import FRAME_BITS, LANES, PIXEL_LANES, Machine
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import (
@@ -70,9 +70,9 @@ def is_met(wait: dict[str, int], frame: int, counters: list[int]) -> bool:
 
 
 def fold_pixels(pixels: np.ndarray) -> np.ndarray:
-    """Words `[y, x, 16]` of four-lane pixels, to a word for each 2x2 square."""
+    """Pixels `[y, x, lane]`, of which four lanes count, to a word for each 2x2 square."""
     height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-    squares = pixels[..., : LANES // 4].reshape(height, 2, width, 2, -1)
+    squares = pixels[..., :PIXEL_LANES].reshape(height, 2, width, 2, -1)
     return squares.swapaxes(1, 2).reshape(height, width, LANES)
 
 
@@ -263,7 +263,8 @@ class MachineModel:
 
         if opcode == Opcode.INPUT:
             descriptor, fold = memory.descriptors[body["descriptor"]], body["fold"]
-            shape = (len(rows) << fold, descriptor.width << fold, descriptor.groups * LANES)
+            lanes = PIXEL_LANES if fold and body["packed"] else descriptor.groups * LANES
+            shape = (len(rows) << fold, descriptor.width << fold, lanes)
             size = int(np.prod(shape)) << descriptor.wide
             pixels = np.frombuffer(self._input[:size], f"<i{1 << descriptor.wide}").reshape(shape)
             del self._input[:size]

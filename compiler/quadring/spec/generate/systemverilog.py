@@ -8,6 +8,9 @@ from quadring.spec.layout import Field, Layout
 from quadring.spec.machine import Machine
 from quadring.spec.registers import REGISTER_ADDRESS_BITS
 
+# Names that SystemVerilog keeps for itself.
+_RENAMED = {"packed": "is_packed"}
+
 
 def _type_of(field: Field) -> str:
     if isinstance(field.shape, Layout):
@@ -19,7 +22,7 @@ def _type_of(field: Field) -> str:
 def _struct(layout: Layout) -> Iterator[str]:
     yield "  typedef struct packed {"
     for _, field in reversed(list(layout.placed())):
-        yield f"    {_type_of(field)} {field.name};"
+        yield f"    {_type_of(field)} {_RENAMED.get(field.name, field.name)};"
     yield f"  }} {layout.name}_t;"
 
 

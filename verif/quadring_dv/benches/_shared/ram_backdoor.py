@@ -30,7 +30,7 @@ PARITY_RAMS: dict[int, str] = {
     Ram.SUMS: f"{_COMPUTE}.finished_sums.u_ram",
     Ram.LINE_BUFFER: f"{_COMPUTE}.convolution.depthwise.window.u_lines",
     Ram.SOFTMAX: f"{_COMPUTE}.attention_kernel.softmax.u_per_query",
-    Ram.INPUT_FOLD: "u_transfer.u_inputs.packer.u_upper_row",
+    Ram.INPUT_FOLD: "u_transfer.u_inputs.packer.u_rows",
     Ram.PACKETS_TO_SEND: f"{_LINK}.u_tx.u_packetizer.u_slots",
     Ram.PACKETS_TO_DELIVER: f"{_LINK}.u_rx.u_delivery_buffer",
     Ram.PACKETS_TO_FORWARD: f"{_LINK}.u_rx.u_forward_buffer",

@@ -89,6 +89,7 @@ class NetworkTest(BenchTest[EnvT]):
     timeout_cycles: ClassVar[int] = 150_000
     timeout_seconds: ClassVar[float] = 900
     injects_faults: ClassVar[bool] = False
+    packs_input: ClassVar[bool] = False
     graph: IntegerGraph
     interface: HostInterface
 
@@ -97,14 +98,15 @@ class NetworkTest(BenchTest[EnvT]):
             model, samples = network.write(Path(folder))
             quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
         self.graph, self.interface = quantized.graph, quantized.interface
-        return build_bundle(self.graph, self.env.machine, FINE_BANDS, sequences=sequences)
+        machine, packs = self.env.machine, self.packs_input
+        return build_bundle(self.graph, machine, FINE_BANDS, sequences=sequences, pack_input=packs)
 
     async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
-        self.env.bundle = bundle
+        self.env.bundle = bundle.with_camera() if camera else bundle
         if self.env.probes:
             self.env.probes.stop()
         if not self.injects_faults and self.is_tracing():
-            self.env.probes = DieProbes(bundle.with_camera() if camera else bundle)
+            self.env.probes = DieProbes(self.env.bundle)
         await self.follow(start_sequence(bundle, camera, with_tlast=True))
 
     async def follow(self, steps: Iterable[Writes | Expect]) -> None:

@@ -1,13 +1,14 @@
 """The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
 
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from quadring.run.model.machine import fold_pixels
 from quadring.spec.link import word_bytes
-from quadring.spec.machine import LANES
+from quadring.spec.machine import LANES, PACKED_PIXELS, PIXEL_LANES
 from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
@@ -19,6 +20,7 @@ from quadring_dv import (
     reset_under_traffic,
     runs_from,
     transfer_cycles,
+    unpack_lanes,
 )
 from quadring_dv.benches._shared.dma_writes import DmaWrites
 from quadring_dv.benches._shared.ram_checks import ask_every_ram
@@ -34,6 +36,7 @@ from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
 BENCH = Bench()
+MODES = [(False, False), (True, False), (True, True)]  # `fold` and `packed`
 
 
 class InputEnv(Env):
@@ -41,9 +44,10 @@ class InputEnv(Env):
         self.uops = TransferUops("bands", self)
         self.operands = SeenOperands("operands", self)
         self.host = StreamSource("in", self, may_retract=self.is_passive)
-        self.host.observe(self.take_word)
+        self.host.observe(self.take_beat)
         self.writes = DmaWrites("writes", self)
-        self.cover = Covergroup("uop", self, fold=BOOL)
+        self.cover = Covergroup("uop", self, fold=BOOL, packed=BOOL)
+        self.cover.cross("fold", "packed")
         self.clock.each_cycle(self.check_one_band_is_open)
         self.clock.each_cycle(self.follow)
 
@@ -57,15 +61,22 @@ class InputEnv(Env):
         pins = self.pins
         if pins.issue_valid_i and pins.issue_ready_o:
             self.band = RingBand.at_head(pins, self.operands, pixel_major=True)
-            self.fold = head_body(pins)["fold"]
-            self.cover.sample(fold=self.fold)
+            body = head_body(pins)
+            self.fold, self.is_packed = body["fold"], body["fold"] and body["packed"]
+            self.cover.sample(fold=self.fold, packed=body["packed"])
         elif not (pins.restart_i and pins.open_o):
             return
         self.addresses = deque(self.band.addresses())
         self.taken: list[int] = []
 
+    def take_beat(self, beat: int) -> None:
+        self.check(bool(self.addresses), True, "a band is open for the beat")
+        for word in (
+            unpack_lanes(beat, PACKED_PIXELS, 8 * PIXEL_LANES) if self.is_packed else [beat]
+        ):
+            self.take_word(word)
+
     def take_word(self, word: int) -> None:
-        self.check(bool(self.addresses), True, "a band is open for the word")
         self.taken.append(word)
         if self.fold:
             width = 2 * self.band.ring.width
@@ -94,24 +105,27 @@ class HostBand(NamedTuple):
 
 
 class InputTest(BenchTest[InputEnv]):
-    def draw_band(self, fold: bool, **shape: int) -> HostBand:
+    def draw_band(self, fold: bool, packed: bool = False, **shape: int) -> HostBand:
+        """`packed` means nothing without `fold`."""
         rng = self.rng
+        if fold and packed:
+            shape.setdefault("width", 2 * rng.randint(1, 6))
         ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
         band = RingBand.draw(rng, ring, pixel_major=True)
-        data = rng.randbytes(band.words * ring.groups * LANES << 2 * fold)
-        uop, _ = self.env.uops.uop_for(rng, band, fold=fold)
+        data = rng.randbytes(band.words * ring.groups * LANES << 2 * (fold and not packed))
+        uop, _ = self.env.uops.uop_for(rng, band, fold=fold, packed=packed)
         return HostBand(uop, band.frame, as_words(data))
 
-    async def take_band(self, fold: bool, **shape: int) -> HostBand:
+    async def take_band(self, fold: bool, packed: bool = False, **shape: int) -> HostBand:
         """Returns once the UOP has issued."""
-        band = self.draw_band(fold, **shape)
+        band = self.draw_band(fold, packed, **shape)
         self.env.host.queue(band.sent)
         await offer_uop(self, band.uop, band.frame, self.rng.choice([0, 0, 25]))
         return band
 
 
 class FullSpeed(InputTest):
-    """Within a band, the host is never stalled."""
+    """Within a band that is not packed, the host is never stalled."""
 
     async def stimulus(self) -> None:
         self.full_speed()
@@ -124,14 +138,14 @@ class FullSpeed(InputTest):
 
 
 class StallsAndResets(InputTest):
-    """Folded and plain bands follow one another. A reset drops the open one."""
+    """Packed, folded and plain bands follow one another. A reset drops the open one."""
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic)
 
     async def traffic(self) -> None:
         for _ in range(40):
-            await self.take_band(fold=self.rng.random() < 0.4)
+            await self.take_band(fold=self.rng.random() < 0.5, packed=self.rng.random() < 0.5)
 
 
 class Restarts(InputTest):
@@ -142,14 +156,14 @@ class Restarts(InputTest):
 
     async def stimulus(self) -> None:
         env = self.env
-        for fold in [False, True] * 8:
+        for mode in MODES * 6:
             await self.pulse_restart()
-            band = await self.open_band(fold)
+            band = await self.open_band(*mode)
             await self.restart_twice(band)
             await self.drain()
-        for fold in False, True:
-            band = await self.open_band(fold)
-            following = self.draw_band(not fold)
+        for mode, next_mode in pairwise(MODES + MODES[:1]):
+            band = await self.open_band(*mode)
+            following = self.draw_band(*next_mode)
             issued = self.start(offer_uop(self, following.uop, following.frame, 0))
             await self.clock.cycles(max(env.uops.bank.delays) + 2)
             await self.restart_twice(band)
@@ -157,9 +171,9 @@ class Restarts(InputTest):
             await issued
             await self.drain()
 
-    async def open_band(self, fold: bool) -> HostBand:
+    async def open_band(self, fold: bool, packed: bool) -> HostBand:
         with self.env.host.stalled():
-            band = await self.take_band(fold)
+            band = await self.take_band(fold, packed)
             self.env.host.clear()
         return band
 
@@ -167,6 +181,8 @@ class Restarts(InputTest):
         env = self.env
         for _ in range(2):
             await env.host.send(band.sent[: self.rng.randrange(len(band.sent))])
+            while env.is_packed and env.writes.pending:  # its words trail its beats
+                await self.clock.cycles(1)
             self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
         await env.host.send(band.sent)
 

@@ -150,6 +150,16 @@ class OneFrameAborts(CampaignTest):
         self.check((await self.status()).epoch, epoch, "the epoch, which a flush would raise")
 
 
+class PackedFrameAborts(OneFrameAborts):
+    """The same with four pixels per beat."""
+
+    packs_input = True
+
+    async def stimulus(self) -> None:
+        await super().stimulus()
+        self.check(self.network.input.words, 8 * 8 // 4, "beats in a frame")
+
+
 class SlowSwap(CampaignTest):
     """However slowly the host swaps the dies' descriptors, no frame runs on a mix of two sets."""
 
