@@ -10,6 +10,7 @@ from front_end import builder
 from quadring.backend.build import build_bundle
 from quadring.lower import lower
 from quadring.lower.rewrites import rewrite_layers
+from quadring.lower.rewrites.packing import packed_chains
 from quadring.quantize.reference import run_graph
 from quadring.quantize.verify import verify
 from quadring.run.model import MachineModel
@@ -84,3 +85,56 @@ def test_a_small_pool_stays_one_layer(tmp_path):
     b = builder((1, 16, 6, 6))
     graph = integer_graph(b.finish(pool(b, b.input, 3), samples=2), tmp_path)
     assert len(lower(graph).operations) == 1
+
+
+def cycles(graph):
+    return sum(each.frame_cycles() for each in lower(graph).operations)
+
+
+@pytest.mark.parametrize(
+    ("channels", "kernel", "attributes", "most_cycles_a_pixel"),
+    [
+        (1, 5, {}, 16),
+        (3, 3, {}, 13),
+        (3, 9, {}, 110),
+        (2, (10, 4), {"strides": [2, 1], "pads": [4, 1, 5, 2]}, 45),
+        (4, (1, 7), {"dilations": [1, 3]}, 16),
+    ],
+)
+def test_a_narrow_stem_is_packed(tmp_path, channels, kernel, attributes, most_cycles_a_pixel):
+    b = builder((1, channels, 31, 48))
+    y = b.conv(b.input, 64, kernel, **attributes)
+    graph = integer_graph(b.finish(b.node("Relu", y), samples=2), tmp_path)
+    assert sum(each.macs for each in rewritten(graph).layers) == graph.layers[0].macs
+    assert cycles(graph) <= (most_cycles_a_pixel + 4) * np.prod(y.size)
+    check_on_machine(graph)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_packing_gives_the_same_codes(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    b = builder((1, int(rng.integers(1, 5)), 17, 15), seed=seed)
+    strides, dilations, kernel = rng.integers(1, [[4], [3], [6]], (3, 2)).tolist()
+    pads = rng.integers(4, size=4).tolist()
+    y = b.conv(
+        b.input, 3, [kernel[0] + 1, kernel[1]], strides=strides, dilations=dilations, pads=pads
+    )
+    graph = integer_graph(b.finish(y, samples=2), tmp_path)
+    codes = rng.integers(-128, 128, (17, 15, b.input.channels))
+    name, chains = graph.outputs[0].name, list(packed_chains(graph.layers[0]))
+    assert chains
+    for chain in chains:
+        got = run_graph(replace(graph, layers=chain), codes)[name]
+        np.testing.assert_array_equal(got, run_graph(graph, codes)[name])
+
+
+def test_a_stem_that_folds_well_is_not_packed(tmp_path):
+    b = builder((1, 3, 64, 64))
+    graph = integer_graph(b.finish(b.conv(b.input, 16, 3, strides=[2, 2]), samples=2), tmp_path)
+    assert lower(graph).input.folded and rewritten(graph).layers == graph.layers
+
+
+def test_a_convolution_of_one_channel_is_depthwise(tmp_path):
+    b = builder((1, 1, 31, 31))
+    graph = integer_graph(b.finish(b.conv(b.input, 1, 3), samples=2), tmp_path)
+    assert [each.kind for each in rewritten(graph).layers] == ["depthwise"]

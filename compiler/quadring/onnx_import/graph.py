@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
@@ -186,6 +187,7 @@ class FloatGraph:
     input: FeatureMap
     operations: tuple[AnyOperation, ...]
     results: tuple[Result, ...]
+    moved: Mapping[FeatureMap, Parts] = field(default_factory=dict)  # maps that were cut or merged
 
     @property
     def outputs(self) -> tuple[FeatureMap, ...]:

@@ -1,5 +1,6 @@
 """Stores the views that an operation cannot read in place."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from quadring.onnx_import.graph import (
     Parts,
 )
 from quadring.onnx_import.source import Node, SourceGraph
-from quadring.onnx_import.views import distinct_channels
+from quadring.onnx_import.views import distinct_channels, joined
 from quadring.spec.machine import LANES, MAX_SEGMENTS
 
 
@@ -48,11 +49,28 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
             for part in result.parts
         )
         results.append(replace(result, parts=parts))
-    return FloatGraph(graph.input, tuple(copier.operations), tuple(results))
+    return replace(graph, operations=tuple(copier.operations), results=tuple(results))
 
 
 def _rings(parts: Parts) -> int:
     return len({(part.map, part.upsample) for part in parts})
+
+
+def _singly(parts: Parts) -> list[Part]:
+    return [replace(p, first=at, channels=1) for p in parts for at in range(p.first, p.span.stop)]
+
+
+def _by_ring(parts: Parts) -> list[Parts]:
+    """What is read of each ring, in stored order."""
+    rings = defaultdict(list)
+    for part in sorted(parts, key=lambda each: each.first):
+        rings[part.map, part.upsample].append(part)
+    return [joined(each) for each in rings.values()]
+
+
+def _holds_rings(copied: Parts, rings: list[Parts]) -> bool:
+    """It has all that is read of several of these rings, and nothing else."""
+    return _rings(copied) > 1 and all(each in rings for each in _by_ring(copied))
 
 
 def _passes(parts: Parts) -> int:
@@ -143,9 +161,18 @@ class _Copier:
         return Part(self.copy(node, (whole,)).map, part.first, part.channels)
 
     def few_rings(self, node: Node, parts: Parts) -> Parts:
-        while _rings(parts) > MAX_SEGMENTS:
-            count = max(n for n in range(len(parts)) if _rings(parts[:n]) <= MAX_SEGMENTS)
-            parts = (self.copy(node, parts[:count]), *parts[count:])
+        """Reads copies that exist already, and else copies the narrowest rings into one."""
+        while (excess := _rings(parts) - MAX_SEGMENTS) > 0:
+            rings = _by_ring(parts)
+            made = (each for each in self._copies if _holds_rings(each, rings))
+            narrowest = sorted(rings, key=_channels)[: min(excess + 1, MAX_SEGMENTS)]
+            copied = max(made, key=_rings, default=None) or sum(narrowest, ())
+            copy = self.copy(node, copied)
+            places = {each: at for at, each in enumerate(_singly(copied))}
+            parts = joined(
+                Part(copy.map, places[each], 1) if each in places else each
+                for each in _singly(parts)
+            )
         return parts
 
     def copy(self, node: Node, parts: Parts) -> Part:

@@ -18,6 +18,8 @@ from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs
+from quadring.onnx_import.optimize.pieces import cut_into_pieces
+from quadring.onnx_import.optimize.siblings import merge_siblings
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.refusals import Refused, refuse_host_nodes
 from quadring.onnx_import.round_input import round_input_on_host
@@ -28,6 +30,9 @@ from quadring.onnx_import.split_producers import split_producers
 from quadring.onnx_import.verify import verify
 from quadring.onnx_import.views import View
 from quadring.onnx_import.workload import Workload, share_out
+
+# The files of a dump are numbered, and keep their names.
+_SHOWN_WITH_NEXT = ("cut-into-pieces", "merge-siblings")
 
 
 @dataclass(frozen=True)
@@ -99,13 +104,16 @@ def import_source(
         "round-input": round_input_on_host,
         "fold-padding": fold_padding,
         "fold-sampling": fold_sampling,
+        "cut-into-pieces": partial(cut_into_pieces, finish=partial(_legal_and_fused, source)),
         "legalize": partial(legalize, source=source),
         "fuse-pointwise": fuse_pointwise,
+        "merge-siblings": merge_siblings,
         "split-producers": split_producers,
     }
     for name, step in passes.items():
         graph = graphs[name] = step(graph)
-        dump(name, partial(list_float_graph, graph))
+        if name not in _SHOWN_WITH_NEXT:
+            dump(name, partial(list_float_graph, graph))
         verify(graph, name, legal="legalize" in graphs)
 
     shape, on_host = source.shapes[source.input], placement.before | placement.after
@@ -131,6 +139,10 @@ def import_source(
         Origin(model, placement.views, graphs),
         workload,
     )
+
+
+def _legal_and_fused(source: SourceGraph, graph: FloatGraph) -> FloatGraph:
+    return fuse_pointwise(legalize(graph, source))
 
 
 def _rounding_warnings(graph: FloatGraph) -> tuple[str, ...]:

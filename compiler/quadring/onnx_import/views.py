@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -80,6 +80,23 @@ def select_channels(parts: Parts, channels: Iterable[int]) -> Parts:
     """Those channels of the concatenated parts, in as few parts as possible."""
     singles = _singles(parts)
     return _runs(singles[channel] for channel in channels)
+
+
+def joined(parts: Iterable[Part]) -> Parts:
+    """The same channels, in as few parts as possible."""
+    return _runs(_singles(tuple(parts)))
+
+
+def follow(parts: Parts, moves: Mapping[FeatureMap, Parts]) -> Parts:
+    """The same channels, where `moves` says which parts hold those of a map that is gone."""
+    if all(part.map not in moves for part in parts):
+        return parts
+    places = {part.map: _singles(moves.get(part.map, (Part.whole(part.map),))) for part in parts}
+    return _runs(
+        (feature_map, channel, part.upsample)
+        for part in parts
+        for feature_map, channel, _ in places[part.map][part.span]
+    )
 
 
 def distinct_channels(parts: Parts, weights: np.ndarray) -> tuple[Parts, np.ndarray]:

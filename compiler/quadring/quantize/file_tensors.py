@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from quadring.onnx_import import ImportedModel
 from quadring.onnx_import.curve import IDENTITY
 from quadring.onnx_import.graph import FeatureMap, Grid
 from quadring.onnx_import.original import OriginalModel
-from quadring.onnx_import.views import View
+from quadring.onnx_import.views import View, follow
 from quadring.quantize.inputs import Floats
 from quadring.quantize.windows import repeat_pixels
 
@@ -65,6 +66,7 @@ class FileMaps:
         in_file = {each.name for each in imported.tensors} - {imported.input_name}
         for name, view in imported.origin.views.items():
             if name in in_file and is_as_stored(view):
+                view = replace(view, parts=follow(view.parts, imported.graph.moved))
                 for each in wanted.intersection(part.map for part in view.parts):
                     self._holders.setdefault(each, (name, view))
         self._tensors = FileTensors(imported, (name for name, _ in self._holders.values()))

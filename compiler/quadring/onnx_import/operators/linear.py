@@ -1,6 +1,7 @@
 """Operators with weights."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from quadring.onnx_import.operators.window import (
     read_transposed_axes,
 )
 from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
+from quadring.onnx_import.optimize.groups import slice_groups
 from quadring.onnx_import.source import Node, Shape
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
@@ -23,7 +25,7 @@ from quadring.onnx_import.views import View
 
 @translates(
     "Conv",
-    "two-dimensional, with constant weights. Groups other than depthwise run as dense weights",
+    "two-dimensional, with constant weights. Groups other than depthwise share up to 8 layers",
     f"group {WINDOW_ATTRIBUTES}",
 )
 def convolution(translation: Translation, node: Node) -> View:
@@ -80,22 +82,33 @@ def _convolve(
     density: float = 1.0,
 ) -> View:
     outputs, groups = len(weights), view.channels // weights.shape[1]
-    kind = Kind.DEPTHWISE if 1 < groups == view.channels == outputs else Kind.CONV
-    if kind is Kind.CONV:
-        _check_tiles(view.channels, window.kernel)
-        weights, density = _dense(weights, groups), density / groups
-    output = translation.emit(
-        node,
-        kind,
-        view.parts,
-        size=size,
-        window=window,
-        weights=weights,
-        weight_scale=_own_scale(translation, node.input(1), outputs),
-        bias=_bias(translation, node, outputs),
-        density=density,
-    )
-    return View.of(output)
+    scale, bias = _own_scale(translation, node.input(1), outputs), _bias(translation, node, outputs)
+    emit = partial(translation.emit, node, size=size, window=window)
+    if 1 < groups == view.channels == outputs:
+        output = emit(
+            Kind.DEPTHWISE,
+            view.parts,
+            weights=weights,
+            weight_scale=scale,
+            bias=bias,
+            density=density,
+        )
+        return View.of(output)
+    slices = slice_groups(view.parts, weights, math.prod(size))
+    made = []
+    for index, (inputs, rows, count) in enumerate(slices):
+        _check_tiles(count * weights.shape[1], window.kernel)
+        output = emit(
+            Kind.CONV,
+            inputs,
+            role=f"groups{index}" if len(slices) > 1 else "",
+            weights=_dense(weights[rows], count),
+            weight_scale=None if scale is None else scale[rows],
+            bias=bias[rows],
+            density=density / count,
+        )
+        made.append(output)
+    return View.of(*made)
 
 
 @translates(

@@ -6,6 +6,7 @@ layer, and the rounding of a QDQ model never builds up.
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,7 @@ from quadring.onnx_import.graph import (
     Parts,
     Result,
 )
-from quadring.onnx_import.views import View
+from quadring.onnx_import.views import View, follow
 from quadring.quantize.file_check.difference import Difference, stray_rows, strays, typical
 from quadring.quantize.file_tensors import (
     FileTensors,
@@ -35,16 +36,25 @@ from quadring.quantize.simulate import compute, finish, on_grid
 _ROUNDED_IN_KERNEL = 0.3  # the RMS error of a kernel that skips a QDQ file's roundings
 _CURVE_ERROR = 1e-5  # what an engine's Sigmoid or Tanh may miss by, where it is nearly constant
 _MOST_GROWTH = 100  # values far beyond their terms, as a Pad may add, must not excuse the others
+_ELSEWHERE = ""  # the name of a map that stands for values which are checked at another time
 
 Views = Mapping[FeatureMap, list[tuple[str, View]]]
 
 
 def views_by_last_map(graph: FloatGraph, views: Mapping[str, View]) -> Views:
-    """The ONNX values that the graph holds, each under the map that completes it."""
+    """The ONNX values that the graph holds, each under the map that completes it.
+
+    A value that was cut into pieces is under each of them.
+    """
     order = {graph.input: -1} | {each.output: at for at, each in enumerate(graph.operations)}
     due: dict[FeatureMap, list[tuple[str, View]]] = {each: [] for each in order}
     for name, view in (*views.items(), *((each.name, _view_of(each)) for each in graph.results)):
-        if _maps(view) <= order.keys():
+        was_moved = not _maps(view).isdisjoint(graph.moved)
+        view = replace(view, parts=follow(view.parts, graph.moved))
+        if was_moved and is_as_stored(view):
+            for piece in _maps(view) & order.keys():
+                due[piece].append((name, _only(piece, view)))
+        elif _maps(view) <= order.keys():
             due[max(_maps(view), key=order.__getitem__)].append((name, view))
     return due
 
@@ -96,7 +106,7 @@ class GraphCheck:
         for name, view in self._due[operation.output if operation else self._graph.input]:
             if name not in self._file:
                 continue
-            got = read_view(view, self._values)
+            got = _read(view, self._values)
             want = as_real(view, self._file.value(name, self._input))
             if not _repeats_to(got.shape, want.shape):  # the dies skip an Expand
                 yield Difference(name, got, want)
@@ -151,12 +161,26 @@ class GraphCheck:
         for sign in (-1, 1):
             with np.errstate(all="ignore"):
                 end = finish(operation, (before + sign * nudge).astype(np.float32), self._values)
-            views.append(read_view(view, self._values | {operation.output: end}))
+            views.append(_read(view, self._values | {operation.output: end}))
         return [np.broadcast_to(each, shape) for each in views]
 
 
 def _maps(view: View) -> set[FeatureMap]:
-    return {part.map for part in view.parts}
+    return {part.map for part in view.parts if part.map.name != _ELSEWHERE}
+
+
+def _only(piece: FeatureMap, view: View) -> View:
+    """The view with its other maps' elements unknown."""
+    unknown = {each: replace(each, name=_ELSEWHERE) for each in _maps(view) - {piece}}
+    parts = (replace(part, map=unknown.get(part.map, piece)) for part in view.parts)
+    return replace(view, parts=tuple(parts))
+
+
+def _read(view: View, values: Mapping[FeatureMap, Floats]) -> Floats:
+    """What is unknown is NaN, which differs from nothing."""
+    unknown = {part.map for part in view.parts} - _maps(view)
+    blanks = {x: np.full((*x.size, x.channels), np.nan, np.float32) for x in unknown}
+    return read_view(view, {**values, **blanks})
 
 
 def _view_of(result: Result) -> View:

@@ -1,0 +1,1 @@
+"""Passes that change which maps the float graph stores, where that saves cycles."""
