@@ -17,6 +17,9 @@ package quadring_pkg;
   localparam int unsigned MaxDies = 4;
   localparam int unsigned MaxSegments = 8;
   localparam int unsigned BlockPixels = 64;
+  localparam int unsigned Accumulators = 256;
+  localparam int unsigned TileRows = 3;
+  localparam int unsigned TileColumns = 5;
   localparam int unsigned LineWords = 512;
   localparam int unsigned FoldPairs = 1024;
   localparam int unsigned FoldEntries = 768;
@@ -239,6 +242,9 @@ package quadring_pkg;
   } segment_t;
 
   typedef struct packed {
+    logic holds_factor;
+    logic [11:0] block_rows;
+    logic nine_taps;
     logic [11:0] input_width;
     logic [11:0] input_height;
     logic [3:0] segments;
@@ -251,10 +257,16 @@ package quadring_pkg;
   } read_job_t;
 
   typedef struct packed {
+    logic narrow;
+    logic [2:0] columns;
+    logic [1:0] rows;
+    logic partial;
+    logic start;
+  } line_tag_t;
+
+  typedef struct packed {
     logic job_end;
-    logic skip_columns;
-    logic skip_rows;
-    logic row_start;
+    line_tag_t line;
     logic last_tile;
     logic first_tile;
     logic tile_start;

@@ -45,9 +45,10 @@ module compute_planner
   cursor_t destination_q, residual_q;
   logic [SegmentBits-1:0] segment_q;
   logic [RowBits+1:0] top_q;
-  logic [RowBits-1:0] first_row, source_row_q, input_height_q, input_width_q, width;
-  logic [AddressBits-1:0] pixels_q, words;
-  logic located, last_segment;
+  logic [RowBits-1:0] first_row, source_row_q, input_height_q, input_width_q, width, row_length_q;
+  logic [AddressBits-1:0] pixels_q, blocks_q, words, area;
+  logic [3:0] block_shift_q;
+  logic located, last_segment, is_window, nine_taps_q, ends_in_broadcast_q;
 
   // A broadcast tensor has no edge.
   function automatic logic [RowBits-1:0] upsampled(input logic [RowBits-1:0] extent);
@@ -55,10 +56,21 @@ module compute_planner
                 extent << lookup_cursor_i.shape.upsample;
   endfunction
 
+  // A depthwise block has a power of two of rows, so that blocks can be counted with a shift.
+  function automatic logic [3:0] block_shift(input logic [RowBits-1:0] columns);
+    block_shift = '0;
+    for (int shift = 1; shift <= $clog2(Accumulators); shift++) begin
+      if (32'(columns) <= Accumulators >> shift) block_shift = 4'(shift);
+    end
+  endfunction
+
   assign body         = head_uop_i.body[$bits(compute_body_t)-1:0];
   assign first_row    = top_q[RowBits+1] ? '0 : top_q[RowBits-1:0];
   assign width        = RowBits'(destination_q.shape.row_words >> destination_q.shape.wide);
   assign words        = pixels_q << destination_q.shape.wide;
+  assign is_window    = head_uop_i.opcode == OpcodeDepthwiseWindow;
+  // One multiplier counts the band's pixels, and then the blocks of rows that need several each.
+  assign area         = AddressBits'(head_uop_i.rows) * AddressBits'(row_length_q);
   assign last_segment = 4'(segment_q) + 1'b1 == body.segments;
   // A source is first looked up as if it were not upsampled. If it is, it is looked up again.
   assign located      = lookup_done_i && (state_q == Source ||
@@ -108,10 +120,23 @@ module compute_planner
       if (state_q == Destination) destination_q <= lookup_cursor_i;
       if (state_q == Residual) residual_q <= lookup_cursor_i;
       source_row_q <= first_row >> lookup_cursor_i.shape.upsample;
-      pixels_q     <= AddressBits'(head_uop_i.rows) * AddressBits'(width);
+    end
+    if (lookup_valid_o) begin
+      row_length_q  <= located && last_segment ? ((width - 1'b1) >> $clog2(Accumulators)) + 1'b1
+                                               : width;
+      pixels_q      <= area;
+      block_shift_q <= block_shift(width);
+      nine_taps_q   <= is_window && body.window.kernel_h == 3 && body.window.kernel_w == 3 &&
+                       32'(width) <= (body.window.stride_w[1] ? LineWords / 2 - 1 : LineWords - 2);
+    end
+    if (state_q == Parameters) begin
+      if (!is_window) blocks_q <= ((pixels_q - 1'b1) >> $clog2(BlockPixels)) + 1'b1;
+      else if (nine_taps_q) blocks_q <= AddressBits'(1);
+      else blocks_q <= ((area - 1'b1) >> block_shift_q) + 1'b1;
     end
     if (located) begin
-      segment_q <= segment_q + 1'b1;
+      segment_q           <= segment_q + 1'b1;
+      ends_in_broadcast_q <= 32'(lookup_cursor_i.shape.upsample) >= RowBits;
       if (segment_q == 0) begin
         input_height_q <= upsampled(lookup_cursor_i.shape.height);
         input_width_q  <= upsampled(RowBits'(lookup_cursor_i.shape.row_words));
@@ -142,10 +167,9 @@ module compute_planner
   assign weight_job_o.tiles      = body.tiles;
   assign weight_job_o.groups     = destination_q.shape.groups;
   assign weight_job_o.tile_pairs =
-      head_uop_i.opcode == OpcodeConv      ? 4'(ConvTileWords / 2) :
-      head_uop_i.opcode == OpcodeDepthwise ? 4'(TapTileWords / 2) : 4'(WindowTileWords / 2);
-  assign weight_job_o.blocks     = head_uop_i.opcode == OpcodeDepthwiseWindow ?
-      AddressBits'(1) : ((pixels_q - 1'b1) >> $clog2(BlockPixels)) + 1'b1;
+      head_uop_i.opcode == OpcodeDepthwise ? 4'(TapTileWords / 2) :
+      nine_taps_q                          ? 4'(WindowTileWords / 2) : 4'(ConvTileWords / 2);
+  assign weight_job_o.blocks     = blocks_q;
 
   assign planned_o               = state_q == Planned;
   assign read_job_o.opcode       = head_uop_i.opcode;
@@ -157,6 +181,11 @@ module compute_planner
   assign read_job_o.segments     = body.segments;
   assign read_job_o.input_height = input_height_q;
   assign read_job_o.input_width  = input_width_q;
+  assign read_job_o.nine_taps    = nine_taps_q;
+  assign read_job_o.block_rows   = nine_taps_q ? head_uop_i.rows : RowBits'(1) << block_shift_q;
+  // The factor is read with a group's first pixel, so that pixel must not be padding.
+  assign read_job_o.holds_factor = head_uop_i.opcode == OpcodeProduct && ends_in_broadcast_q &&
+                                   body.window.pad_top == 0 && body.window.pad_left == 0;
 
   assign output_job_o.pixels              = pixels_q;
   assign output_job_o.groups              = destination_q.shape.groups;

@@ -2,7 +2,8 @@
 //
 // Pooling, Add, Mul, Resize and copies are all such reductions, of words less their zero point.
 // MEAN scales the sum of up to 255 taps by 2**MeanFractionBits over the number that are not
-// padding. A result leaves 3 cycles after its last beat, without backpressure. Reset drops it.
+// padding. A PRODUCT of a single beat takes its second factor from the pixel before.
+// A result leaves 3 cycles after its last beat, without backpressure. Reset drops it.
 `default_nettype none
 
 module vector_unit
@@ -57,8 +58,8 @@ module vector_unit
     if (centred_q) begin
       scales_q <= centred_opcode_q == OpcodeMean || centred_opcode_q == OpcodeProduct;
       for (int lane = 0; lane < Lanes; lane++) begin
-        factor_q[lane] <= centred_opcode_q == OpcodeMean ? $signed(reciprocals[taps_q]) :
-                                                           FactorBits'(value_q[lane]);
+        if (centred_opcode_q == OpcodeMean) factor_q[lane] <= $signed(reciprocals[taps_q]);
+        else if (!first_q) factor_q[lane] <= FactorBits'(value_q[lane]);
         if (first_q) begin
           total_q[lane] <= TotalBits'(value_q[lane]);
         end else if (centred_opcode_q == OpcodeSum || centred_opcode_q == OpcodeMean) begin

@@ -1,4 +1,4 @@
-// Reads one band's activations from their rings, a word a cycle, in `window_walker`'s order.
+// Reads one band's activations from their rings, a word a cycle, in its walkers' order.
 //
 // A job's segments are written before the job is offered, into a spare table that becomes the
 // active one when the job is taken; the next job's may follow at once. Padding uses no SRAM cycle.
@@ -33,20 +33,37 @@ module window_reader
   logic active_table_q;
   segment_t segment;
 
-  logic tap_valid, advance, read_ready;
-  logic [SegmentBits-1:0] tap_segment;
-  logic [GroupBits-1:0] tap_group;
-  logic [RowBits-1:0] tap_y, tap_x;
-  beat_tag_t tap_tag;
+  typedef struct packed {
+    logic [GroupBits-1:0] group;
+    logic [RowBits-1:0]   y;
+    logic [RowBits-1:0]   x;
+    beat_tag_t            tag;
+  } tap_t;
 
-  assign segment = segments_q[{active_table_q, tap_segment}];
+  tap_t tap, plain_tap, line_tap;
+  logic [SegmentBits-1:0] plain_segment;
+  logic take_job, is_window, plain_idle, line_idle, plain_valid, line_valid;
+  logic tap_valid, advance, read_ready;
+
+  assign job_ready_o = plain_idle && line_idle;
+  assign take_job    = job_valid_i && job_ready_o;
+  assign is_window   = job_i.opcode == OpcodeDepthwiseWindow;
+  assign tap_valid   = plain_valid || line_valid;
+  assign tap         = plain_valid ? plain_tap : line_tap;
+  assign segment     = segments_q[{active_table_q, plain_valid ? plain_segment : SegmentBits'(0)}];
 
   window_walker walker (
-    .clk_i, .rst_ni, .job_valid_i, .job_ready_o, .job_i,
+    .clk_i, .rst_ni, .job_valid_i(take_job && !is_window), .job_ready_o(plain_idle), .job_i,
     .segment_groups_i(segment.groups),
-    .tap_valid_o(tap_valid), .tap_ready_i(advance),
-    .tap_segment_o(tap_segment), .tap_group_o(tap_group),
-    .tap_y_o(tap_y), .tap_x_o(tap_x), .tap_tag_o(tap_tag)
+    .tap_valid_o(plain_valid), .tap_ready_i(advance),
+    .tap_segment_o(plain_segment), .tap_group_o(plain_tap.group),
+    .tap_y_o(plain_tap.y), .tap_x_o(plain_tap.x), .tap_tag_o(plain_tap.tag)
+  );
+
+  depthwise_walker u_line_walker (
+    .clk_i, .rst_ni, .job_valid_i(take_job && is_window), .job_ready_o(line_idle), .job_i,
+    .tap_valid_o(line_valid), .tap_ready_i(advance), .tap_group_o(line_tap.group),
+    .tap_y_o(line_tap.y), .tap_x_o(line_tap.x), .tap_tag_o(line_tap.tag)
   );
 
   // Three stages that move together: place the tap in its ring, scale to words, add up.
@@ -68,7 +85,7 @@ module window_reader
       scaled_q       <= 1'b0;
       addressed_q    <= 1'b0;
     end else begin
-      if (job_valid_i && job_ready_o) active_table_q <= !active_table_q;
+      if (take_job) active_table_q <= !active_table_q;
       if (advance) {addressed_q, scaled_q, placed_q} <= {scaled_q, placed_q, tap_valid};
     end
   end
@@ -77,11 +94,11 @@ module window_reader
     if (segment_valid_i) segments_q[{!active_table_q, segment_index_i}] <= segment_data_i;
 
     if (advance && tap_valid) begin
-      placed_tag_q            <= tap_tag;
+      placed_tag_q            <= tap.tag;
       placed_tag_q.zero_point <= segment.zero_point;
-      group_q                 <= tap_group;
-      row_q                   <= (tap_y >> segment.upsample) - segment.row;
-      column_q                <= tap_x >> segment.upsample;
+      group_q                 <= tap.group;
+      row_q                   <= (tap.y >> segment.upsample) - segment.row;
+      column_q                <= tap.x >> segment.upsample;
       row_words_q             <= segment.row_words;
       base_q                  <= segment.base;
       offset_q                <= segment.offset;

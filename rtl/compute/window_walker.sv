@@ -3,7 +3,7 @@
 // The loops are, from the outside: output group, block of pixels, tile (segment, input group,
 // kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the output's
 // own group. A block is BlockPixels for the array and one pixel for the vector unit.
-// DEPTHWISE_WINDOW visits each pixel of the padded input once, as a single block.
+// DEPTHWISE_WINDOW has a walker of its own.
 `default_nettype none
 
 module window_walker
@@ -50,28 +50,13 @@ module window_walker
     first_pixel = {job.rows, job.width, job.top, -CoordBits'(job.window.pad_left)};
   endfunction
 
-  // Restates a nine-tap job as a walk over single pixels of its padded input.
-  function automatic read_job_t as_walked(input read_job_t job);
-    read_job_t walked;
-    walked = job;
-    if (job.opcode == OpcodeDepthwiseWindow) begin
-      walked.rows            = ((job.rows - 1'b1) << job.window.stride_h[1]) + RowBits'(3);
-      walked.width           = ((job.width - 1'b1) << job.window.stride_w[1]) + RowBits'(3);
-      walked.window.kernel_h = 8'd1;
-      walked.window.kernel_w = 8'd1;
-      walked.window.stride_h = 5'd1;
-      walked.window.stride_w = 5'd1;
-    end
-    as_walked = walked;
-  endfunction
-
   read_job_t job_q;
   pixel_t pixel_q, block_start_q, next_pixel;
   tile_t tile_q;
   logic [GroupBits-1:0] output_group_q;
   logic [$clog2(BlockPixels)-1:0] block_count_q;
   logic [CoordBits-1:0] y, x;
-  logic skip_rows_q, skip_columns_q, tile_start_q, first_tile_q;
+  logic tile_start_q, first_tile_q, factor_held_q;
   logic dense, row_end, band_end, block_end;
   logic last_column, last_row, last_group, last_tile, job_end;
 
@@ -79,13 +64,12 @@ module window_walker
   assign dense       = job_q.opcode == OpcodeConv;
   assign row_end     = pixel_q.columns_left == 1;
   assign band_end    = row_end && pixel_q.rows_left == 1;
-  assign block_end   = band_end || job_q.opcode >= OpcodeMax ||
-                       (job_q.opcode != OpcodeDepthwiseWindow && &block_count_q);
+  assign block_end   = band_end || job_q.opcode >= OpcodeMax || &block_count_q;
   assign last_column = tile_q.column + 1'b1 == job_q.window.kernel_w;
   assign last_row    = tile_q.row + 1'b1 == job_q.window.kernel_h;
   assign last_group  = !dense || tile_q.group + 1'b1 == segment_groups_i;
   assign last_tile   = last_column && last_row && last_group &&
-                       4'(tile_q.segment) + 1'b1 == job_q.segments;
+                       (factor_held_q || 4'(tile_q.segment) + 1'b1 == job_q.segments);
   assign job_end     = band_end && last_tile && output_group_q + 1'b1 == job_q.groups;
 
   assign next_pixel.rows_left    = pixel_q.rows_left - RowBits'(row_end);
@@ -101,18 +85,16 @@ module window_walker
   assign tap_segment_o = tile_q.segment;
   assign tap_group_o   = dense ? tile_q.group : output_group_q;
 
-  assign tap_tag_o.opcode       = job_q.opcode;
+  assign tap_tag_o.opcode     = job_q.opcode;
   // A negative coordinate reads as a large one.
-  assign tap_tag_o.padding      = y >= CoordBits'(job_q.input_height) ||
-                                  x >= CoordBits'(job_q.input_width);
-  assign tap_tag_o.zero_point   = '0;
-  assign tap_tag_o.tile_start   = tile_start_q;
-  assign tap_tag_o.first_tile   = first_tile_q;
-  assign tap_tag_o.last_tile    = last_tile;
-  assign tap_tag_o.row_start    = pixel_q.columns_left == job_q.width;
-  assign tap_tag_o.skip_rows    = skip_rows_q;
-  assign tap_tag_o.skip_columns = skip_columns_q;
-  assign tap_tag_o.job_end      = job_end;
+  assign tap_tag_o.padding    = y >= CoordBits'(job_q.input_height) ||
+                                x >= CoordBits'(job_q.input_width);
+  assign tap_tag_o.zero_point = '0;
+  assign tap_tag_o.tile_start = tile_start_q;
+  assign tap_tag_o.first_tile = first_tile_q;
+  assign tap_tag_o.last_tile  = last_tile;
+  assign tap_tag_o.line       = '0;
+  assign tap_tag_o.job_end    = job_end;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) tap_valid_o <= 1'b0;
@@ -122,11 +104,10 @@ module window_walker
 
   always_ff @(posedge clk_i) begin
     if (job_valid_i && job_ready_o) begin
-      job_q          <= as_walked(job_i);
-      pixel_q        <= first_pixel(as_walked(job_i));
-      block_start_q  <= first_pixel(as_walked(job_i));
-      skip_rows_q    <= job_i.window.stride_h[1];
-      skip_columns_q <= job_i.window.stride_w[1];
+      job_q          <= job_i;
+      pixel_q        <= first_pixel(job_i);
+      block_start_q  <= first_pixel(job_i);
+      factor_held_q  <= 1'b0;
       tile_q         <= '0;
       output_group_q <= '0;
       block_count_q  <= '0;
@@ -154,6 +135,7 @@ module window_walker
         pixel_q       <= band_end ? first_pixel(job_q) : next_pixel;
         block_start_q <= band_end ? first_pixel(job_q) : next_pixel;
         first_tile_q  <= 1'b1;
+        factor_held_q <= job_q.holds_factor && !band_end;
         tile_q        <= '0;
         if (band_end) output_group_q <= output_group_q + 1'b1;
       end

@@ -1,23 +1,23 @@
-// Slides a 3x3 window over words that arrive in raster order.
+// Slides a window of 3 rows and TileColumns columns over words that arrive in raster order.
 //
-// Two cycles after a word enters, `taps_o[3 * y + x]` is the word y rows above it and x columns to
-// its left. Taps that would lie before the first row or column hold stale words. Rows must have
-// 2 to Depth words. No word enters in reset.
+// Two cycles after a word enters, `taps_o[TileColumns * y + x]` is the word y rows above it and x
+// columns to its left. Taps that would lie before the first row or column hold stale words. A row
+// has up to Depth words, and two rows never start in successive cycles. No word enters in reset.
 `default_nettype none
 
 module line_buffer_window import quadring_pkg::*; #(
   parameter int unsigned Width = 16,  // bits in a word
   parameter int unsigned Depth = 32   // words in the longest row
 ) (
-  input  wire                   clk_i,
-  input  wire                   rst_ni,
-  input  wire                   in_valid_i,
-  input  wire                   in_first_i,  // it starts the first row
-  input  wire                   in_row_start_i,
-  input  wire  [Width-1:0]      in_data_i,
-  output logic [8:0][Width-1:0] taps_o,
-  input  wire ram_request_t     ram_i,
-  output ram_response_t         ram_o
+  input  wire                                 clk_i,
+  input  wire                                 rst_ni,
+  input  wire                                 in_valid_i,
+  input  wire                                 in_first_i,  // it starts the first row
+  input  wire                                 in_row_start_i,
+  input  wire  [Width-1:0]                    in_data_i,
+  output logic [3*TileColumns-1:0][Width-1:0] taps_o,
+  input  wire ram_request_t                   ram_i,
+  output ram_response_t                       ram_o
 );
 
   logic [$clog2(Depth)-1:0] column, column_q;
@@ -47,7 +47,9 @@ module line_buffer_window import quadring_pkg::*; #(
       newest_q <= in_data_i;
     end
     if (fetched_q) begin
-      taps_o <= {taps_o[7:6], two_above, taps_o[4:3], one_above, taps_o[1:0], newest_q};
+      taps_o <= {taps_o[2*TileColumns+:TileColumns-1], two_above,
+                 taps_o[TileColumns+:TileColumns-1], one_above,
+                 taps_o[0+:TileColumns-1], newest_q};
     end
   end
 

@@ -134,7 +134,7 @@ BROKEN_UOPS = {
     "at least 1": (Opcode.MAX, {"body.window.dilation_w": 0}),
     "PRODUCT has one tap": (Opcode.PRODUCT, {"body.window.kernel_h": 2}),
     "MEAN has at most": (Opcode.MEAN, {"body.window.kernel_h": 86}),
-    "3x3 kernel": (Opcode.DEPTHWISE_WINDOW, {"body.window.stride_w": 3}),
+    "stride of 1 or 2": (Opcode.DEPTHWISE_WINDOW, {"body.window.stride_w": 3}),
     "a pixel for each token": (Opcode.ATTENTION, {"body.tokens": 5}),
     "groups of all heads": (Opcode.ATTENTION, {"body.key_groups": 2}),
     "15 bits": (Opcode.COLLECT, {"body.origin": 32767, "body.step": 1}),

@@ -14,8 +14,9 @@ from quadring.spec.compute import (
     LAYER_PARAMETERS,
     TABLE_WORDS,
 )
+from quadring.spec.depthwise import WindowTiling, tile_words
 from quadring.spec.machine import LANES, WORD_BYTES, groups_of
-from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, TILE_WORDS, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
 
 
 def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> dict[str, range]:
@@ -26,7 +27,11 @@ def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> di
         groups = descriptors[body["destination"]].groups
         words["parameters"] = groups * GROUP_PARAMETER_WORDS
         if opcode in ARRAY_OPCODES:
-            words["weights"] = groups * body["tiles"] * TILE_WORDS[opcode]
+            words["weights"] = (
+                groups
+                * body["tiles"]
+                * tile_words(opcode, body["window"], descriptors[body["destination"]].width)
+            )
     if opcode == Opcode.ATTENTION:
         words["exponent_parameters"] = groups_of(body["tokens"]) * GROUP_PARAMETER_WORDS
     if opcode in (Opcode.ATTENTION, Opcode.MERGE) or body.get("use_table"):
@@ -41,7 +46,9 @@ def tiles_needed(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> int:
     if uop["opcode"] == Opcode.CONV:
         sources = descriptors[body["source"] : body["source"] + body["segments"]]
         return taps * sum(source.groups for source in sources)
-    return taps if uop["opcode"] == Opcode.DEPTHWISE else 1
+    if uop["opcode"] == Opcode.DEPTHWISE:
+        return taps
+    return WindowTiling.of(body["window"], descriptors[body["destination"]].width).tiles
 
 
 def decode_knots(table: bytes) -> Integers:

@@ -13,11 +13,11 @@ from quadring.bundle.constants import constants_read, decode_requantizer
 from quadring.bundle.contents import Bundle
 from quadring.bundle.rings import Descriptor
 from quadring.spec.compute import MEAN_MAX_TAPS
+from quadring.spec.depthwise import MOST_STRIDE
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.kernels import MAX_ANCHORS, MAX_KEPT, MAX_QUERIES, TAIL_BODY, decode_uop
 from quadring.spec.machine import (
     FOLD_PAIRS,
-    LINE_WORDS,
     MAX_SEGMENTS,
     ROW_BITS,
     WORD_BYTES,
@@ -96,19 +96,12 @@ def _axis_rules(uop: Uop, sources: Sequence[Descriptor], axis: str, outputs: int
     yield min(extents) > min(last, extents[0] - 1), "every source covers the taps in the first"
 
 
-def _nine_tap_rules(uop: Uop, width: int) -> Rules:
-    window = uop["body"]["window"]
+def _line_buffer_rules(window: dict[str, int]) -> Rules:
     for axis in "hw":
-        is_plain = (window[f"kernel_{axis}"], window[f"dilation_{axis}"]) == (3, 1)
         yield (
-            is_plain and window[f"stride_{axis}"] <= 2,
-            "DEPTHWISE_WINDOW has a 3x3 kernel without dilation, at stride 1 or 2",
+            window[f"dilation_{axis}"] == 1 and window[f"stride_{axis}"] <= MOST_STRIDE,
+            "DEPTHWISE_WINDOW has no dilation, and a stride of 1 or 2",
         )
-    yield (
-        (width - 1) * window["stride_w"] + 3 <= LINE_WORDS
-        and (uop["rows"] - 1) * window["stride_h"] + 3 <= 1 << ROW_BITS,
-        f"DEPTHWISE_WINDOW reads at most {1 << ROW_BITS:,} padded rows of {LINE_WORDS} pixels",
-    )
 
 
 def _compute_rules(uop: Uop, die: _Die) -> Rules:
@@ -140,7 +133,7 @@ def _compute_rules(uop: Uop, die: _Die) -> Rules:
     yield opcode != Opcode.PRODUCT or taps == 1, "PRODUCT has one tap"
     yield opcode != Opcode.MEAN or taps <= MEAN_MAX_TAPS, f"MEAN has at most {MEAN_MAX_TAPS} taps"
     if opcode == Opcode.DEPTHWISE_WINDOW:
-        yield from _nine_tap_rules(uop, result.width)
+        yield from _line_buffer_rules(body["window"])
 
 
 def _attention_rules(uop: Uop, die: _Die) -> Rules:

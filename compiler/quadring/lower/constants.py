@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from quadring.spec.arithmetic import Integers, Requantizer
 from quadring.spec.compute import CHANNEL_PARAMETERS, LAYER_PARAMETERS, TABLE_ENTRY
+from quadring.spec.depthwise import WindowTiling
 from quadring.spec.machine import LANES, WORD_BYTES, groups_of
+from quadring.spec.uop import TILE_WORDS, Opcode
 
 
 def _by_group(array: NDArray) -> NDArray[np.int8]:
@@ -24,11 +26,18 @@ def dense_tiles(weights: NDArray[np.int8]) -> bytes:
     return grouped.transpose(0, 2, 4, 5, 3, 1).tobytes()
 
 
-def depthwise_tiles(weights: NDArray[np.int8], zero_points: Integers, taps_a_tile: int) -> bytes:
-    """From `[channels, 1, kh, kw]` and the input's zero point in each channel."""
-    taps = _by_group(weights.reshape(len(weights), -1, taps_a_tile)).transpose(0, 2, 3, 1)
-    zeros = np.broadcast_to(_by_group(zero_points)[:, None, None], (*taps.shape[:2], 1, LANES))
-    return np.concatenate([zeros, taps[:, :, ::-1]], axis=2).tobytes()
+def depthwise_tiles(
+    weights: NDArray[np.int8], zero_points: Integers, tiling: WindowTiling | None
+) -> bytes:
+    """From `[channels, 1, kh, kw]` and each channel's zero point. No `tiling` is a tile per tap."""
+    taps = _by_group(weights.reshape(len(weights), -1)).swapaxes(1, 2)
+    places = tiling.places() if tiling else [(tap, 1) for tap in range(taps.shape[1])]
+    tile, word = np.transpose(places)
+    words = tiling.tile_words if tiling else TILE_WORDS[Opcode.DEPTHWISE]
+    tiles = np.zeros((len(taps), tile.max() + 1, words, LANES), np.int8)
+    tiles[:, :, 0] = _by_group(zero_points)[:, None]
+    tiles[:, tile, word] = taps
+    return tiles.tobytes()
 
 
 def parameter_words(requantizer: Requantizer) -> bytes:

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
 from quadring.lower.fold import fold_convolution
 from quadring.lower.gather import gather
 from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
 from quadring.quantize.graph import Kind, Layer, Tensor, Window
-from quadring.spec.machine import LINE_WORDS
+from quadring.spec.arithmetic import Integers
+from quadring.spec.depthwise import MOST_STRIDE, WindowTiling
+from quadring.spec.machine import ROW_BITS
 from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
 
 
@@ -27,9 +31,20 @@ class LayerOperation(Operation):
     def taps(self) -> int:
         """Passes over a block of pixels that make one output group."""
         if self.opcode == Opcode.DEPTHWISE_WINDOW:
-            return 1
+            return self.tiling.tiles
         words = sum(v.groups if self.opcode == Opcode.CONV else 1 for v in self.sources)
         return words * self.window.kernel[0] * self.window.kernel[1]
+
+    @property
+    def tiling(self) -> WindowTiling:
+        """Of a `DEPTHWISE_WINDOW`."""
+        return WindowTiling(self.window.kernel, self.window.stride, self.output.width)
+
+    @property
+    def holds_factor(self) -> bool:
+        """Whether it is a `PRODUCT` that reads its second source only once for each group."""
+        is_broadcast = self.sources[-1].upsample >= ROW_BITS
+        return self.opcode == Opcode.PRODUCT and is_broadcast and not any(self.window.pad)
 
     @property
     def constants(self) -> tuple[bytes, ...]:
@@ -70,37 +85,27 @@ class LayerOperation(Operation):
         output = self.output
         lookups = 1 + bool(self.residual) + sum(1 + bool(view.upsample) for view in self.sources)
         return Cycles(
-            feed=output.groups * self.taps * self._pass_cycles(rows),
+            feed=output.groups * self._group_cycles(rows),
             output=output.groups * cost.group_output_cycles(rows * output.row_words),
             plan=cost.plan_cycles(lookups),
             prefetch=cost.prefetch_cycles(bool(self.table)),
         )
 
-    def _pass_cycles(self, rows: int) -> int:
-        width = self.output.width
-        if self.opcode not in ARRAY_OPCODES:
-            return rows * width
-        load_cycles = TILE_WORDS[self.opcode] // 2
-        if self.opcode != Opcode.DEPTHWISE_WINDOW:
-            return cost.tile_pass_cycles(rows * width, load_cycles)
-        down, across = self.window.stride
-        padded = ((rows - 1) * down + 3) * ((width - 1) * across + 3)
-        return max(padded, load_cycles + cost.TILE_TURNAROUND)
+    def _group_cycles(self, rows: int) -> int:
+        pixels = rows * self.output.width
+        if self.opcode == Opcode.DEPTHWISE_WINDOW:
+            above, left = self.window.pad
+            above *= rows == self.output.height  # a smaller band may lie anywhere
+            return cost.window_cycles(self.tiling, rows, (above, left))
+        if self.opcode in ARRAY_OPCODES:
+            return self.taps * cost.tile_pass_cycles(pixels, TILE_WORDS[self.opcode] // 2)
+        return pixels + 1 if self.holds_factor else self.taps * pixels
 
 
 def window_fields(window: Window) -> dict[str, int]:
     """A window under the names of its layout."""
     values = (*window.kernel, *window.stride, *window.dilation, *window.pad)
     return {field.name: value for field, value in zip(WINDOW.fields, values, strict=True)}
-
-
-def _fits_line_buffer(window: Window, output: Tensor) -> bool:
-    return (
-        window.kernel == (3, 3)
-        and window.dilation == (1, 1)
-        and max(window.stride) <= 2
-        and (output.width - 1) * window.stride[1] + 3 <= LINE_WORDS
-    )
 
 
 def _checked(window: Window, layer: Layer) -> Window:
@@ -117,9 +122,33 @@ def _checked(window: Window, layer: Layer) -> Window:
     return window
 
 
-def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
-    """Lays out an integer `layer` for the compute engine. `stored` says how each tensor is kept."""
-    opcode, window, tiles = Opcode[layer.kind.name], layer.window, b""
+def as_depthwise_window(operation: LayerOperation) -> LayerOperation | None:
+    """A `DEPTHWISE` as a `DEPTHWISE_WINDOW`, if it can be one. Dilation becomes zero weights."""
+    layer, window = operation.layer, operation.window
+    assert isinstance(layer, Layer) and layer.weights is not None
+    down, across = window.dilation
+    kernel = (window.kernel[0] - 1) * down + 1, (window.kernel[1] - 1) * across + 1
+    if max(window.stride) > MOST_STRIDE or max(kernel) > WINDOW["kernel_h"].limits[1]:
+        return None
+    weights = np.zeros((len(layer.weights), 1, *kernel), np.int8)
+    weights[..., ::down, ::across] = layer.weights
+    tiling = WindowTiling(kernel, window.stride, operation.output.width)
+    return replace(
+        operation,
+        opcode=Opcode.DEPTHWISE_WINDOW,
+        window=replace(window, kernel=kernel, dilation=(1, 1)),
+        weights=constants.depthwise_tiles(weights, _zero_points(layer), tiling),
+    )
+
+
+def _zero_points(layer: Layer) -> Integers:
+    (segment,) = layer.inputs
+    return segment.tensor.zero_point[segment.first : segment.first + segment.channels]
+
+
+def lower_tap_by_tap(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
+    """With the opcode of the layer's own kind."""
+    window, tiles = layer.window, b""
     if layer.kind != Kind.CONV:
         sources = tuple(GroupView.of(segment, stored[segment.tensor]) for segment in layer.inputs)
     elif stored[layer.inputs[0].tensor].folded:
@@ -132,21 +161,15 @@ def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation
     else:
         sources, weights = gather(layer, stored)
         tiles = constants.dense_tiles(weights)
-    window = _checked(window, layer)
-
     if layer.kind == Kind.DEPTHWISE:
         assert layer.weights is not None
-        (segment,) = layer.inputs
-        zero_points = segment.tensor.zero_point[segment.first : segment.first + segment.channels]
-        nine_taps = _fits_line_buffer(window, layer.output)
-        opcode = Opcode.DEPTHWISE_WINDOW if nine_taps else Opcode.DEPTHWISE
-        tiles = constants.depthwise_tiles(layer.weights, zero_points, 9 if nine_taps else 1)
+        tiles = constants.depthwise_tiles(layer.weights, _zero_points(layer), None)
 
     table = layer.requantizer.table
     return LayerOperation(
         layer=layer,
-        opcode=opcode,
-        window=window,
+        opcode=Opcode[layer.kind.name],
+        window=_checked(window, layer),
         sources=sources,
         residual=GroupView.of(layer.residual, stored[layer.residual.tensor])
         if layer.residual
@@ -156,3 +179,14 @@ def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation
         parameters=constants.parameter_words(layer.requantizer),
         table=b"" if table is None else constants.table_words(table),
     )
+
+
+def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
+    """Lays out an integer `layer` for the compute engine. `stored` says how each tensor is kept."""
+    operation = lower_tap_by_tap(layer, stored)
+    windowed = as_depthwise_window(operation) if layer.kind == Kind.DEPTHWISE else None
+    # Bands of few rows read the rows around them again, so the gain must show on two rows.
+    rows = min(operation.output.height, 2)
+    if windowed and windowed.cycles(rows).feed < operation.cycles(rows).feed:
+        return windowed
+    return operation

@@ -73,6 +73,19 @@ READ_JOB = layout(
     Field("segments", 4, "input tensors"),
     Field("input_height", ROW_BITS, "input rows, after upsampling"),
     Field("input_width", ROW_BITS, "input columns, after upsampling"),
+    Field("nine_taps", 1, "`DEPTHWISE_WINDOW`: one tile holds a 3x3 kernel"),
+    Field("block_rows", ROW_BITS, "`DEPTHWISE_WINDOW`: output rows in a block"),
+    Field("holds_factor", 1, "`PRODUCT`: read the second source only for a group's first pixel"),
+)
+
+LINE_TAG = layout(
+    "line_tag",
+    "A word's place in the windows of `DEPTHWISE_WINDOW`. Other opcodes leave it zero.",
+    Field("start", 1, "the first word of a row"),
+    Field("partial", 1, "no window ends here, so the word makes no sum"),
+    Field("rows", 2, "the window's rows, up to this word's; any above them are padding"),
+    Field("columns", 3, "its columns, up to this word's"),
+    Field("narrow", 1, "the tile has three words for each row of taps, and not five"),
 )
 
 BEAT_TAG = layout(
@@ -84,9 +97,7 @@ BEAT_TAG = layout(
     Field("tile_start", 1, "the first pixel under a new tile"),
     Field("first_tile", 1, "this pixel's sum starts here"),
     Field("last_tile", 1, "this pixel's sum ends here"),
-    Field("row_start", 1, "the first column"),
-    Field("skip_rows", 1, "`DEPTHWISE_WINDOW`: the stride down is 2"),
-    Field("skip_columns", 1, "`DEPTHWISE_WINDOW`: the stride across is 2"),
+    Field("line", LINE_TAG, "its place in a depthwise window"),
     Field("job_end", 1, "the band's last word"),
 )
 
@@ -131,6 +142,7 @@ LAYOUTS = (
     TABLE_ENTRY,
     SEGMENT,
     READ_JOB,
+    LINE_TAG,
     BEAT_TAG,
     WEIGHT_JOB,
     PARAMETER_JOB,

@@ -11,6 +11,9 @@ BANKS = 16
 MAX_DIES = 4
 MAX_SEGMENTS = 8
 BLOCK_PIXELS = 64
+ACCUMULATORS = 256
+TILE_ROWS = 3
+TILE_COLUMNS = 5
 LINE_WORDS = 512
 FOLD_PAIRS = 1024
 FOLD_ENTRIES = FOLD_PAIRS // 2 * 3 // 2
@@ -37,6 +40,9 @@ CONSTANTS = {
     "MaxDies": (MAX_DIES, "dies in the largest ring"),
     "MaxSegments": (MAX_SEGMENTS, "tensors that one convolution can read"),
     "BlockPixels": (BLOCK_PIXELS, "pixels that pass under one weight tile"),
+    "Accumulators": (ACCUMULATORS, "pixels that pass under one tile of `DEPTHWISE_WINDOW`"),
+    "TileRows": (TILE_ROWS, "rows of a kernel that such a tile holds"),
+    "TileColumns": (TILE_COLUMNS, "columns of a kernel that it holds"),
     "LineWords": (LINE_WORDS, "longest padded row of a nine-tap depthwise layer"),
     "FoldPairs": (FOLD_PAIRS, "pixel pairs in the longest row that the input can fold"),
     "FoldEntries": (FOLD_ENTRIES, "words that hold one and a half such rows, at four pixels each"),

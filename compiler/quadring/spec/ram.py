@@ -8,6 +8,7 @@ from quadring.spec.compute import TABLE_ENTRY
 from quadring.spec.hub import ACCESS_WINDOW
 from quadring.spec.kernels import CANDIDATE, MAX_KEPT, MAX_QUERIES
 from quadring.spec.machine import (
+    ACCUMULATORS,
     BLOCK_PIXELS,
     FOLD_ENTRIES,
     FRAME_BITS,
@@ -47,7 +48,7 @@ def _rams(machine: Machine) -> dict[str, list[_Words]]:
         "OASM program": [_Words(machine.oasm_words, 32)],
         "OASM registers": [_Words(2 * TCS_WORDS, 32)],
         "activation tables": [_Words(LANES * 2 * TABLE_SEGMENTS, TABLE_ENTRY.width)],
-        "accumulators and their FIFO": [_Words(2 * BLOCK_PIXELS, LANES * 32)],
+        "accumulators and their FIFO": [_Words(ACCUMULATORS + BLOCK_PIXELS, LANES * 32)],
         "line buffer": [_Words(LINE_WORDS, 2 * LANES * 9)],
         "input fold": [_Words(FOLD_ENTRIES, WORD_BITS)],
         "camera lines": [_Words(camera_pairs, PAIR_BYTES * 8)],

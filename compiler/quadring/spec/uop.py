@@ -65,6 +65,7 @@ QUEUE_OPCODES = {
 }
 
 # A depthwise tile is a word of zero points, then its taps from the last to the first.
+# `DEPTHWISE_WINDOW` has this size for nine taps; `WindowTiling` knows its other tiles.
 TILE_WORDS = {Opcode.CONV: 16, Opcode.DEPTHWISE: 2, Opcode.DEPTHWISE_WINDOW: 10}
 
 STAMP = layout(
@@ -186,7 +187,7 @@ CONSTANTS = {
     "Queues": (len(Queue), "UOP queues on a die"),
     "ConvTileWords": (TILE_WORDS[Opcode.CONV], "words in a `CONV` tile"),
     "TapTileWords": (TILE_WORDS[Opcode.DEPTHWISE], "words in a `DEPTHWISE` tile"),
-    "WindowTileWords": (TILE_WORDS[Opcode.DEPTHWISE_WINDOW], "words in a `DEPTHWISE_WINDOW` tile"),
+    "WindowTileWords": (TILE_WORDS[Opcode.DEPTHWISE_WINDOW], "words in a nine-tap tile"),
 }
 LAYOUTS = (
     STAMP,

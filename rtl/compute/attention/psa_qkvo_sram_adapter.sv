@@ -162,6 +162,9 @@ module psa_qkvo_sram_adapter
   assign read_job_o.segments     = 4'd1;
   assign read_job_o.input_height = pass_job_i.rows;
   assign read_job_o.input_width  = width_q;
+  assign read_job_o.nine_taps    = 1'b0;
+  assign read_job_o.block_rows   = '0;
+  assign read_job_o.holds_factor = 1'b0;
 
   assign softmax_job_o.kind       = pass_job_i.kind;
   assign softmax_job_o.pixels     = pixels_q;

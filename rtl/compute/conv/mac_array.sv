@@ -2,8 +2,8 @@
 //
 // Byte c of weight word r is the weight of row r in column c. In dense mode every column sees lane
 // r of `in_word_i` on row r. In the depthwise modes column c sees only lane c: of tap t on row
-// t + 1 with nine taps, or of `in_word_i` on row 1 with one. Weights loaded in cycle n apply from
-// cycle n+1. Sums follow their operands by three cycles, without backpressure.
+// t + 1 with a window, or of `in_word_i` on row 1 with one tap. Weights loaded in cycle n apply
+// from cycle n+1. Sums follow their operands by three cycles, without backpressure.
 `default_nettype none
 
 module mac_array
@@ -18,7 +18,7 @@ module mac_array
   input  wire                            in_valid_i,
   input  wire  [3:0]                     in_opcode_i,
   input  wire  [9*Lanes-1:0]             in_word_i,
-  input  wire  [9*9*Lanes-1:0]           in_taps_i,
+  input  wire  [9*Lanes*(Lanes-1)-1:0]   in_taps_i,
   output logic                           out_valid_o,
   output logic [SumBits*Lanes-1:0]       out_sums_o
 );
@@ -60,7 +60,7 @@ module mac_array
           operands = (9 * Lanes)'({in_word_i[9*column+:9], 9'd0});
         end else begin
           operands = '0;
-          for (int tap = 0; tap < 9; tap++) begin
+          for (int tap = 0; tap < Lanes - 1; tap++) begin
             operands[9*(tap+1)+:9] = in_taps_i[9*(Lanes*tap+column)+:9];
           end
         end

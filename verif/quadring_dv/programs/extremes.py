@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from quadring.spec.kernels import MAX_CLASSES, MAX_HEADS, MAX_KEPT, MAX_QUERIES, MAX_TOKENS
-from quadring.spec.machine import BLOCK_PIXELS, FOLD_PAIRS, GROUP_BITS, LINE_WORDS
+from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, FOLD_PAIRS, GROUP_BITS, LINE_WORDS
 from quadring.spec.uop import COMPUTE_OPCODES, WINDOW, Opcode
 from quadring_dv.programs.dataflow import Dataflow
 from quadring_dv.programs.draft import Size
@@ -44,8 +44,10 @@ def many_groups(flow: Dataflow, die: int) -> None:
 
 
 def full_line_buffer(flow: Dataflow, die: int) -> None:
-    size, window = Size(2, LINE_WORDS - 2, 1), (Axis(3, pad=1), Axis(3, pad=1))
-    add_layer(flow, die, LayerShape(Opcode.DEPTHWISE_WINDOW, size, size, window, 0))
+    """And then rows that are too long for it, or for the accumulators."""
+    for side, width in (3, LINE_WORDS - 2), (3, LINE_WORDS - 1), (5, ACCUMULATORS + 1):
+        size, window = Size(2, width, 1), (Axis(side, pad=1), Axis(side, pad=1))
+        add_layer(flow, die, LayerShape(Opcode.DEPTHWISE_WINDOW, size, size, window, 0))
 
 
 def long_sum(flow: Dataflow, die: int) -> None:

@@ -6,6 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from quadring.spec.compute import MEAN_FRACTION_BITS, MEAN_MAX_TAPS
+from quadring.spec.depthwise import WindowTiling
 from quadring.spec.machine import LANES, LAYER_TAGS, MAX_SEGMENTS, ROW_BITS, WORD_BYTES
 from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
 from quadring_dv.programs import constants
@@ -51,7 +52,8 @@ class LayerShape:
 def _window(rng: Random, opcode: Opcode) -> tuple[Axis, Axis]:
     """A tile takes long to load, so only the vector unit's kernels are ever long."""
     if opcode == Opcode.DEPTHWISE_WINDOW:
-        down, across = (Axis(3, rng.randint(1, 2), 1, rng.randint(0, 3)) for _ in range(2))
+        sides = (3, 3) if chance(rng, 0.4) else (rng.randint(1, 8), rng.randint(1, 12))
+        down, across = (Axis(side, rng.randint(1, 2), 1, rng.randint(0, side)) for side in sides)
         return down, across
     longest = {Opcode.CONV: 5, Opcode.DEPTHWISE: 12, Opcode.PRODUCT: 1}.get(opcode, 255)
     kernel = [min(seldom(rng, rng.randint(1, 3), 1, longest), longest), rng.randint(1, 2)]
@@ -177,11 +179,16 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
     loaded = {"parameters": constants.parameters(rng, size.groups, typical, size.wide)}
     if chance(rng, 0.3) if shape.table is None else shape.table:
         loaded["table_address"] = constants.ragged_table(rng)
-    tiles = 1 if opcode == Opcode.DEPTHWISE_WINDOW else down.kernel * across.kernel
+    tiles, tile_words = down.kernel * across.kernel, TILE_WORDS.get(opcode, 0)
     if opcode == Opcode.CONV:
         tiles *= sum(len(view.groups) for view in sources)
+    if opcode == Opcode.DEPTHWISE_WINDOW:
+        tiling = WindowTiling(
+            (down.kernel, across.kernel), (down.stride, across.stride), size.width
+        )
+        tiles, tile_words = tiling.tiles, tiling.tile_words
     if opcode in ARRAY_OPCODES:
-        words = size.groups * tiles * TILE_WORDS[opcode]
+        words = size.groups * tiles * tile_words
         loaded["weights"] = Constant(random_bytes(rng, words * WORD_BYTES))
 
     fields = {

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from quadring.kernels.attention.integer import Attention
 
 DIVIDER_CYCLES = 26
-TILE_LOAD_CYCLES = LANES - 3
+TILE_LOAD_CYCLES = LANES + 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,9 @@ from quadring.bundle.constants import decode_requantizer
 from quadring.run.model.memory import DieMemory
 from quadring.spec.arithmetic import Integers, Requantizer, mean_factor
 from quadring.spec.compute import GROUP_PARAMETER_WORDS, TABLE_WORDS
+from quadring.spec.depthwise import WindowTiling, tile_words
 from quadring.spec.machine import LANES
-from quadring.spec.uop import TILE_WORDS, Opcode
+from quadring.spec.uop import Opcode
 
 BELOW_EVERY_TAP = -256
 _MOST_GATHERED = 1 << 21  # values under a convolution's taps that are copied at once
@@ -69,7 +70,8 @@ class Band:
 
     def tiles(self, opcode: Opcode) -> np.ndarray:
         """`[output group, tile, word, lane]`"""
-        shape = (self.output.groups, self.body["tiles"], TILE_WORDS[opcode], LANES)
+        words = tile_words(opcode, self.window, self.output.width)
+        shape = (self.output.groups, self.body["tiles"], words, LANES)
         start = self.body["weights"]
         return self.memory.sram[start : start + int(np.prod(shape[:3]))].reshape(shape)
 
@@ -93,9 +95,13 @@ def _convolve(band: Band) -> Integers:
 def _convolve_depthwise(band: Band, opcode: Opcode) -> Integers:
     """Each tile has its own zero points, which apply to its taps that are not padding."""
     tiles = band.tiles(opcode).astype(np.int32)
+    if opcode == Opcode.DEPTHWISE_WINDOW:
+        tile, word = np.transpose(WindowTiling.of(band.window, band.output.width).places())
+    else:
+        tile, word = np.arange(band.body["tiles"]), 1
     weights, offsets = (
-        each.transpose(1, 2, 0, 3).reshape(-1, band.output.groups * LANES)
-        for each in (tiles[:, :, :0:-1], tiles[:, :, :0:-1] * tiles[:, :, :1])
+        each.swapaxes(0, 1).reshape(-1, band.output.groups * LANES)
+        for each in (tiles[:, tile, word], tiles[:, tile, word] * tiles[:, tile, 0])
     )
     taps = band.taps(band.region(band.sources[0], is_centred=False))
     inside = np.concatenate(list(band.taps(band.inside)), axis=2, dtype=np.float64)

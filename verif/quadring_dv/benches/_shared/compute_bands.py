@@ -12,9 +12,11 @@ import numpy as np
 
 from quadring.bundle.rings import Descriptor
 from quadring.lower import GroupView, Stored
-from quadring.lower.layers import lower_layer, window_fields
+from quadring.lower.layers import as_depthwise_window, lower_tap_by_tap, window_fields
 from quadring.lower.network import MAX_SIDE
 from quadring.quantize.reference import run_layer
+from quadring.spec.compute import LINE_TAG
+from quadring.spec.depthwise import tile_words
 from quadring.spec.machine import (
     BLOCK_PIXELS,
     DESCRIPTOR_BITS,
@@ -26,7 +28,6 @@ from quadring.spec.uop import (
     ARRAY_OPCODES,
     COMPUTE_BODY,
     COMPUTE_OPCODES,
-    TILE_WORDS,
     UOP,
     Opcode,
 )
@@ -36,6 +37,22 @@ from quadring_dv.benches._shared.random_layers import RandomLayer, Shape
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.sram_workspace import Workspace, pad_channels, ring_writes
 
+Block = list[tuple[int, int]]
+Word = tuple[int, int, int, int, dict[str, int]]  # its segment, group, y, x and line tag
+_NO_LINE = LINE_TAG.unpack(0)
+
+
+def _pieces(items: list[Any], size: int) -> list[list[Any]]:
+    return [items[at : at + size] for at in range(0, len(items), size)]
+
+
+def _line_words(origins: list[int], run: range) -> list[tuple[int, bool, int]]:
+    """Along one axis: each word's place, whether a window ends there, and the taps seen so far."""
+    ends = {origin + run[-1] for origin in origins}
+    under = {origin + tap for origin in origins for tap in run}
+    walked = sorted(ends | {at for at in under if at >= min(0, *ends)})
+    return [(at, at in ends, min(index + 1, len(run))) for index, at in enumerate(walked)]
+
 
 @dataclass(frozen=True)
 class Tap:
@@ -43,7 +60,7 @@ class Tap:
     group: int
     y: int
     x: int
-    tag: dict[str, int]
+    tag: dict[str, Any]
 
 
 class Band:
@@ -51,7 +68,12 @@ class Band:
         rng, drawn = space.rng, RandomLayer(space.rng, shape)
         self.space, self.layer, self._drawn = space, drawn.layer, drawn
         tensors = [self.layer.output, *(segment.tensor for segment in self.layer.operands)]
-        self.operation = operation = lower_layer(self.layer, {t: Stored(t) for t in tensors})
+        operation = lower_tap_by_tap(self.layer, {t: Stored(t) for t in tensors})
+        if shape.opcode == Opcode.DEPTHWISE_WINDOW:
+            windowed = as_depthwise_window(operation)
+            assert windowed is not None
+            operation = windowed
+        self.operation = operation
         self.opcode, self.output = operation.opcode, operation.output
         self.frame = rng.getrandbits(FRAME_BITS)
         height = self.output.height
@@ -88,6 +110,10 @@ class Band:
         values = pad_channels(self._drawn.values[view.stored.name], view.stored.groups)
         return values[..., view.first_group * LANES :][..., : view.groups * LANES]
 
+    @property
+    def tile_words(self) -> int:
+        return tile_words(self.opcode, self.body["window"], self.output.width)
+
     def uop(self) -> int:
         fields = {"row": self.rows.start, "rows": len(self.rows)}
         return UOP.pack(opcode=self.opcode, body=COMPUTE_BODY.pack(**self.body), **fields)
@@ -114,13 +140,21 @@ class Band:
             "segments": len(self.sources),
             "input_height": min(first.height << first.upsample, MAX_SIDE),
             "input_width": min(first.width << first.upsample, MAX_SIDE),
-        }
+            "holds_factor": int(self.operation.holds_factor),
+        } | self._tiling_fields()
+
+    def _tiling_fields(self) -> dict[str, int]:
+        """Other opcodes leave them undefined."""
+        if self.opcode != Opcode.DEPTHWISE_WINDOW:
+            return {}
+        tiling = self.operation.tiling
+        return {"nine_taps": int(tiling.nine_taps), "block_rows": tiling.block(len(self.rows))[0]}
 
     def weight_job(self) -> dict[str, int]:
         return {
             "streamed": 0,
             "address": self.body["weights"],
-            "tile_pairs": TILE_WORDS[self.opcode] // 2,
+            "tile_pairs": self.tile_words // 2,
             "tiles": self.body["tiles"],
             "blocks": len(self._blocks()),
             "groups": self.output.groups,
@@ -150,46 +184,58 @@ class Band:
 
     def _blocks(self) -> list[list[tuple[int, int]]]:
         """The input coordinates of each pixel's first tap."""
-        window, rows, columns = self.operation.window, len(self.rows), self.output.width
-        down, across = window.stride
+        window, width = self.operation.window, self.output.width
+        down = [row * window.stride[0] - window.pad[0] for row in self.rows]
+        across = [column * window.stride[1] - window.pad[1] for column in range(width)]
         if self.opcode == Opcode.DEPTHWISE_WINDOW:
-            rows, columns, down, across = (rows - 1) * down + 3, (columns - 1) * across + 3, 1, 1
-        pixels = [
-            (self.top + row * down, column * across - window.pad[1])
-            for row, column in product(range(rows), range(columns))
-        ]
+            rows, columns = self.operation.tiling.block(len(down))
+            pieces = product(_pieces(down, rows), _pieces(across, columns))
+            return [list(product(*piece)) for piece in pieces]
         size = BLOCK_PIXELS if self.opcode in ARRAY_OPCODES else 1
-        size = len(pixels) if self.opcode == Opcode.DEPTHWISE_WINDOW else size
-        return [pixels[at : at + size] for at in range(0, len(pixels), size)]
+        return _pieces(list(product(down, across)), size)
+
+    def _plain_tiles(self, block: Block, output_group: int) -> Iterator[list[Word]]:
+        window, is_held = self.operation.window, self.operation.holds_factor
+        is_held &= block[0] != (self.top, 0)
+        for segment, source in enumerate(self.sources[: 1 if is_held else None]):
+            groups = range(source.groups) if self.opcode == Opcode.CONV else [output_group]
+            for group, row, column in product(groups, *map(range, window.kernel)):
+                down, across = row * window.dilation[0], column * window.dilation[1]
+                yield [(segment, group, y + down, x + across, _NO_LINE) for y, x in block]
+
+    def _window_tiles(self, block: Block, group: int) -> Iterator[list[Word]]:
+        tiling = self.operation.tiling
+        origins = [sorted({pixel[axis] for pixel in block}) for axis in (0, 1)]
+        for runs in product(tiling.runs(0), tiling.runs(1)):
+            rows, columns = map(_line_words, origins, runs)
+            tile = []
+            for (y, ends_row, above), (x, ends_column, left) in product(rows, columns):
+                line = {"start": int(x == columns[0][0]), "narrow": int(tiling.nine_taps)}
+                line |= {"partial": int(not (ends_row and ends_column))}
+                tile.append((0, group, y, x, line | {"rows": above, "columns": left}))
+            yield tile
 
     def taps(self) -> list[Tap]:
-        window, job, taps = self.operation.window, self.read_job(), []
-        kernel = (1, 1) if self.opcode == Opcode.DEPTHWISE_WINDOW else window.kernel
+        job, taps = self.read_job(), []
+        is_window = self.opcode == Opcode.DEPTHWISE_WINDOW
         for output_group, block in product(range(self.output.groups), self._blocks()):
-            tiles = [
-                (segment, group, row * window.dilation[0], column * window.dilation[1])
-                for segment, source in enumerate(self.sources)
-                for group in (
-                    range(source.groups) if self.opcode == Opcode.CONV else [output_group]
-                )
-                for row, column in product(range(kernel[0]), range(kernel[1]))
-            ]
-            for tile, (top, left) in product(tiles, block):
-                segment, group, y, x = *tile[:2], top + tile[2], left + tile[3]
-                inside = 0 <= y < job["input_height"] and 0 <= x < job["input_width"]
-                tag = {
-                    "opcode": int(self.opcode),
-                    "padding": int(not inside),
-                    "zero_point": self.sources[segment].zero_point,
-                    "tile_start": int((top, left) == block[0]),
-                    "first_tile": int(tile is tiles[0]),
-                    "last_tile": int(tile is tiles[-1]),
-                    "row_start": int(left == -window.pad[1]),
-                    "skip_rows": window.stride[0] >> 1 & 1,
-                    "skip_columns": window.stride[1] >> 1 & 1,
-                    "job_end": 0,
-                }
-                taps.append(Tap(segment, group, y, x, tag))
+            tiles = list(
+                (self._window_tiles if is_window else self._plain_tiles)(block, output_group)
+            )
+            for tile in tiles:
+                for index, (segment, group, y, x, line) in enumerate(tile):
+                    inside = 0 <= y < job["input_height"] and 0 <= x < job["input_width"]
+                    tag = {
+                        "opcode": int(self.opcode),
+                        "padding": int(not inside),
+                        "zero_point": self.sources[segment].zero_point,
+                        "tile_start": int(index == 0),
+                        "first_tile": int(tile is tiles[0]),
+                        "last_tile": int(tile is tiles[-1]),
+                        "line": line,
+                        "job_end": 0,
+                    }
+                    taps.append(Tap(segment, group, y, x, tag))
         taps[-1].tag["job_end"] = 1
         return taps
 
@@ -205,7 +251,7 @@ class Band:
                 yield {"tag": tap.tag, "data": pack_lanes(pixel[tap.group * LANES :][:LANES], 8)}
 
     def tiles(self) -> Iterator[int]:
-        tiles = as_words(self.operation.weights, TILE_WORDS[self.opcode] * WORD_BYTES)
+        tiles = as_words(self.operation.weights, self.tile_words * WORD_BYTES)
         count = self.operation.taps
         for group, _ in product(range(self.output.groups), self._blocks()):
             yield from tiles[group * count :][:count]

@@ -26,6 +26,7 @@ class Shape:
     table: bool | None = None
     residual: bool | None = None
     wide: bool | None = None
+    broadcast: bool | None = None  # the second operand of a PRODUCT
     last_rows: int | None = None  # of a given size, the band; otherwise it is all of them
 
 
@@ -40,7 +41,8 @@ def random_window(rng: Random, opcode: Opcode) -> Window:
     if opcode == Opcode.PRODUCT or (opcode == Opcode.SUM and rng.random() < 0.3):
         return Window()
     if opcode == Opcode.DEPTHWISE_WINDOW:
-        return Window((3, 3), pair(1, 2), pad=pair(0, 1, 2))
+        kernel = rng.choice([(3, 3), (3, 3), (5, 5), pair(1, 2, 4, 7)])
+        return Window(kernel, pair(1, 2), pad=(rng.randrange(kernel[0]), rng.randrange(kernel[1])))
     kernel = rng.choice([(1, 1), (1, 3), (2, 2), (3, 1), (3, 2), (1, 7), (5, 1)])
     pad = (rng.randrange(kernel[0]), rng.randrange(kernel[1]))
     return Window(kernel, pair(1, 1, 2, 3), pair(1, 1, 1, 2), pad)
@@ -104,7 +106,7 @@ class RandomLayer:
         first = self._segment(size, channels, True, True, per_channel=kind == Kind.DEPTHWISE)
         if kind != Kind.PRODUCT:
             return (first,)
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 if shape.broadcast is None else shape.broadcast:
             return first, self._broadcast(channels)
         return first, self._segment(size, channels, aligned=True)
 

@@ -32,7 +32,7 @@ class Layers(ConstrainedSequence):
         if self.opcode == Opcode.PRODUCT:
             domains |= dict.fromkeys(("kernel", "stride", "dilation"), range(1, 2))
         if self.opcode == Opcode.DEPTHWISE_WINDOW:
-            domains |= {"kernel": range(3, 4), "stride": range(1, 3), "dilation": range(1, 2)}
+            domains |= {"kernel": range(1, 8), "stride": range(1, 3), "dilation": range(1, 2)}
         for name, values in domains.items():
             item.add_rand_var(name, domain=values, length=2)
         item.add_rand_var("channels", domain=range(1, 49))

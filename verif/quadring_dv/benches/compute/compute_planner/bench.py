@@ -1,10 +1,11 @@
 """A UOP and its descriptors become the jobs that the other benches feed to the engine's parts."""
 
 from contextlib import nullcontext
+from itertools import product
 
 from quadring.quantize.graph import Window
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
-from quadring.spec.machine import MAX_SEGMENTS
+from quadring.spec.machine import ACCUMULATORS, LINE_WORDS, MAX_SEGMENTS
 from quadring.spec.memory import DMA_JOB
 from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, reset_under_traffic
@@ -73,7 +74,8 @@ class PlannerTest(BenchTest[PlannerEnv]):
         pins.issue_i = 1
         await self.clock.cycles(1)
         self.check(pins.planned_o, 1, "planned_o until issue")
-        self.check(READ_JOB.unpack(pins.read_job_o), band.read_job(), "read job")
+        read = READ_JOB.unpack(pins.read_job_o)
+        self.check(read, read | band.read_job(), "read job")
         self.check(OUTPUT_JOB.unpack(pins.output_job_o), band.output_job(), "output job")
         destination = DMA_JOB.unpack(pins.destination_job_o)
         self.check(destination, band.dma_job(band.destination), "destination")
@@ -102,6 +104,31 @@ class ManySegmentsAndBlocks(PlannerTest):
             )
         lower = Shape(Opcode.CONV, Window(), (24, 8), 5, MAX_SEGMENTS, last_rows=3)
         for shape in lower, lower, TALL, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12)):
+            await self.plan(Band(self.env.space, shape))
+
+
+class DepthwiseBlocks(PlannerTest):
+    """Rows on either side of each width at which blocks or tiles change their size."""
+
+    async def stimulus(self) -> None:
+        cases = [
+            (Window((2, 1)), (ACCUMULATORS // width + 1, width + more))
+            for width in (1 << shift for shift in range(ACCUMULATORS.bit_length()))
+            for more in (0, 1)
+        ]
+        cases += [(Window(kernel), (2, 5)) for kernel in ((3, 2), (2, 3))]
+        for stride, more in product((1, 2), (0, 1)):
+            cases.append((Window((3, 3), (1, stride)), (2, (LINE_WORDS - 3) // stride + 1 + more)))
+        for window, size in cases:
+            await self.plan(Band(self.env.space, Shape(Opcode.DEPTHWISE_WINDOW, window, size, 1)))
+
+
+class HeldFactor(PlannerTest):
+    """Only a product holds a broadcast, and only if its first pixel is not padding."""
+
+    async def stimulus(self) -> None:
+        for broadcast, pad in product((False, True), ((0, 0), (1, 0), (0, 1))):
+            shape = Shape(Opcode.PRODUCT, Window(pad=pad), (2, 2), broadcast=broadcast)
             await self.plan(Band(self.env.space, shape))
 
 

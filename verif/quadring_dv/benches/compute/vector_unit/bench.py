@@ -74,6 +74,15 @@ class RandomLayers(VectorTest):
             self.queue(band)
 
 
+class HeldFactor(VectorTest):
+    """A factor that comes with a group's first pixel serves all its pixels."""
+
+    async def stimulus(self) -> None:
+        for broadcast in True, False, True:
+            shape = Shape(Opcode.PRODUCT, size=(2, 3), channels=40, broadcast=broadcast)
+            self.queue(Band(self.env.space, shape))
+
+
 class LargeWindows(VectorTest):
     """Padded pools meet many tap counts, and the longest sums do not overflow."""
 

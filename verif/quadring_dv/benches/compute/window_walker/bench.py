@@ -22,6 +22,7 @@ from quadring_dv.benches._shared.random_layers import TALL, Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
 
 BENCH = Bench(top="walker_with_segments")
+OPCODES = tuple(opcode for opcode in COMPUTE_OPCODES if opcode != Opcode.DEPTHWISE_WINDOW)
 
 
 class WalkerEnv(Env):
@@ -29,7 +30,7 @@ class WalkerEnv(Env):
         self.sink = StreamSink("tap", self, layouts={"tag": BEAT_TAG})
         self.taps = Scoreboard("taps", self)
         self.sink.observe(self.taps.actual)
-        opcodes = {opcode.name: opcode for opcode in COMPUTE_OPCODES}
+        opcodes = {opcode.name: opcode for opcode in OPCODES}
         self.cover = Covergroup("walk", self, opcode=opcodes, padding=BOOL)
         self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "yes"))
 
@@ -58,7 +59,7 @@ class EveryOpcode(WalkerTest):
     """Random windows for every opcode, under backpressure."""
 
     async def stimulus(self) -> None:
-        for band in mixed_bands(Workspace(self.rng), 35):
+        for band in mixed_bands(Workspace(self.rng), 36, OPCODES):
             await self.walk(band)
 
 
@@ -71,8 +72,16 @@ class LongLoops(WalkerTest):
         for size in ((5, 27), (4, 32), (1, 65)):
             await self.walk(Band(space, Shape(Opcode.CONV, window, size, 20, segments=1)))
         await self.walk(Band(space, Shape(Opcode.CONV, window, (2, 2), segments=MAX_SEGMENTS)))
-        await self.walk(Band(space, Shape(Opcode.DEPTHWISE_WINDOW, size=(7, 12))))
         await self.walk(Band(space, TALL))
+
+
+class HeldFactor(WalkerTest):
+    """A broadcast factor is read once for each group, and any other for each pixel."""
+
+    async def stimulus(self) -> None:
+        for broadcast in True, False, True:
+            shape = Shape(Opcode.PRODUCT, size=(2, 3), channels=40, broadcast=broadcast)
+            await self.walk(Band(Workspace(self.rng), shape))
 
 
 class ResetUnderTraffic(WalkerTest):

@@ -1,8 +1,9 @@
-"""Two cycles after a word enters, the taps show the square above it and to its left."""
+"""Two cycles after a word enters, the taps show the words above it and to its left."""
 
 from collections import deque
 from itertools import product
 
+from quadring.spec.machine import TILE_COLUMNS, TILE_ROWS
 from quadring_dv import (
     BOOL,
     Bench,
@@ -18,12 +19,13 @@ from quadring_dv import (
 
 BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
 LATENCY = 2
+TAPS = TILE_ROWS * TILE_COLUMNS
 
 
 class WindowEnv(Env):
     def build_phase(self) -> None:
         self.width, self.depth = self.parameter("Width"), self.parameter("Depth")
-        self.taps = [find_signal("taps_o", tap, 9) for tap in range(9)]
+        self.taps = [find_signal("taps_o", tap, TAPS) for tap in range(TAPS)]
         self.shown: dict[int, int] = {}
         """The taps that lie inside the image. They hold between words, and through a reset."""
         columns = {"fewest": 2, "some": range(3, self.depth), "most": self.depth}
@@ -47,8 +49,8 @@ class WindowEnv(Env):
         pins, rng = self.pins, self.rng
         image = [random_words(rng, columns, self.width) for _ in range(rng.randint(3, 5))]
         for row, column in product(range(len(image)), range(columns)):
-            inside = product(range(min(row + 1, 3)), range(min(column + 1, 3)))
-            self.entering = {3 * y + x: image[row - y][column - x] for y, x in inside}
+            inside = product(range(min(row + 1, TILE_ROWS)), range(min(column + 1, TILE_COLUMNS)))
+            self.entering = {TILE_COLUMNS * y + x: image[row - y][column - x] for y, x in inside}
             pins.in_valid_i, pins.in_row_start_i, pins.in_data_i = (
                 1,
                 column == 0,

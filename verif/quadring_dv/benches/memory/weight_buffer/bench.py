@@ -80,20 +80,21 @@ class BufferEnv(Env):
 
 
 class FullSpeed(BenchTest[BufferEnv]):
-    """A load starts as the tile before it is taken, and reads two words a cycle."""
+    """A load reads two words a cycle, once the last has read and the one before that is taken."""
 
     async def stimulus(self) -> None:
         self.full_speed()
         env = self.env
         taken, read = transfer_cycles(env.sink), [transfer_cycles(port) for port in env.ports]
-        jobs = [(pairs, 2, 1, 1) for pairs in range(8, 0, -1)]
+        jobs = [(pairs, 4, 1, 1) for pairs in range(8, 0, -1)]
         for job in [*jobs, (1, 18, 1, 1), (1, 1, 18, 1), (1, 1, 1, 18)]:
             for cycles in (taken, *read):
                 cycles.clear()
             await env.load(*job)
             starts = [self.clock.cycle + 2]
             await self.drain()
-            starts += [cycle + 1 for cycle in taken[:-1]]
+            for freed in [0, *taken[:-2]]:
+                starts.append(max(starts[-1] + job[0], freed) + 1)
             expected = [cycle for start in starts for cycle in runs_from(start, job[:1])]
             self.check(read, [expected, expected], "cycles of the reads")
 
@@ -103,8 +104,10 @@ class StallsAndResets(BenchTest[BufferEnv]):
 
     async def stimulus(self) -> None:
         with self.env.sink.stalled():  # a tile is offered without waiting for ready
-            await self.env.load(1, 1, 1, 1)
+            await self.env.load(1, 3, 1, 1)
             await self.clock.until(lambda: self.pins.tile_valid_o)
+            await self.clock.cycles(40)
+            self.check([port.count for port in self.env.ports], [2, 2], "reads of two tiles")
         await self.drain()
         await reset_under_traffic(self, self.traffic)
 

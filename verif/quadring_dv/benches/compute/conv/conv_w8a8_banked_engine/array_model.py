@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadring.spec.arithmetic import Integers
-from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.machine import LANES, TILE_COLUMNS, WORD_BYTES
 from quadring.spec.uop import Opcode
 from quadring_dv import Beat
 
@@ -23,29 +23,31 @@ class ArrayModel:
 
     def add(self, beat: Beat) -> list[list[int]]:
         """Returns the sum that the beat finishes, if it does."""
-        tag, tile = beat.tag, self._tile
-        self._pixel += 1
+        tag, line, tile = beat.tag, Beat(beat.tag.line), self._tile
         zero_point = tag.zero_point if tag.opcode == Opcode.CONV else tile[0]
         word = (as_lanes(beat.data, 1)[0] - zero_point) * (not tag.padding)
         if tag.opcode == Opcode.CONV:
             products = word @ tile
         elif tag.opcode == Opcode.DEPTHWISE:
             products = word * tile[1]
-        elif window := self._window(word, tag):
-            products = (np.array(window) * tile[9:0:-1]).sum(axis=0)
         else:
+            products = self._window(word, line)
+        if line.partial:
             return []
+        self._pixel += 1
         total = self._sums[self._pixel] = products + (
             0 if tag.first_tile else self._sums[self._pixel]
         )
         return [total.tolist()] if tag.last_tile else []
 
-    def _window(self, word: Integers, tag: Beat) -> list[Integers]:
-        """The 3x3 words that end at this one, if they lie on the stride's grid."""
-        if tag.row_start and self._image[-1]:
+    def _window(self, word: Integers, line: Beat) -> Integers:
+        """The weighted sum of the words that end at this one."""
+        if line.start and self._image[-1]:
             self._image.append([])
         self._image[-1].append(word)
-        top, left = len(self._image) - 3, len(self._image[-1]) - 3
-        if min(top, left) < 0 or top & tag.skip_rows or left & tag.skip_columns:
-            return []
-        return [tap for row in self._image[top:] for tap in row[left : left + 3]]
+        pitch, column = 3 if line.narrow else TILE_COLUMNS, len(self._image[-1]) - 1
+        products = [
+            self._image[-1 - above][column - left] * self._tile[1 + pitch * above + left]
+            for above, left in np.ndindex(line.rows, line.columns)
+        ]
+        return np.sum(products, axis=0)

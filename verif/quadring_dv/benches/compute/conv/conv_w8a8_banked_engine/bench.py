@@ -4,7 +4,7 @@ from itertools import product
 
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG
-from quadring.spec.machine import BLOCK_PIXELS, LANES, WORD_BITS
+from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, LANES, WORD_BITS
 from quadring.spec.ram_access import Ram
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
 from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
@@ -51,7 +51,8 @@ class ConvEnv(Env):
 
     def on_reset(self) -> None:
         self.last_beat = self.tile_began = -LATENCY - 1
-        self.block_pixels = 0
+        self.row_began = self.last_beat
+        self.sum_cycles: list[int] = []  # under this tile
 
     def predict(self, beat: Beat) -> None:
         if beat.tag.tile_start:
@@ -66,18 +67,24 @@ class ConvEnv(Env):
             self.check(pins.busy_o, 1, "busy_o with a beat or a result in flight")
         if pins.beat_valid_i:
             tag = BEAT_TAG.unpack(pins.beat_tag_i)
-            # A block of two may cost one more cycle, for its accumulators to be written.
-            just_two = self.block_pixels == 2 and cycle - self.last_beat == 1
+            # An accumulator is read again no sooner than three cycles later.
+            written = all(cycle + slot - then >= 3 for slot, then in enumerate(self.sum_cycles[:2]))
             released = cycle - self.tile_began > TILE_RELEASE
-            next_tile = pins.tile_valid_i and released and not just_two
+            next_tile = pins.tile_valid_i and released and written
             if tag["last_tile"] and not pins.result_room_i:
                 self.check(pins.beat_ready_o, 0, "beat_ready_o with no room for the sum")
+            elif tag["line"]["start"] and cycle - self.row_began == 1:
+                self.check(pins.beat_ready_o, 0, "beat_ready_o before the line buffer is written")
             elif next_tile or not tag["tile_start"]:
                 self.check(pins.beat_ready_o, 1, "beat_ready_o with nothing to wait for")
             if self.beats.monitor.fired:
                 if tag["tile_start"]:
-                    self.tile_began, self.block_pixels = cycle, 0
-                self.last_beat, self.block_pixels = cycle, self.block_pixels + 1
+                    self.tile_began, self.sum_cycles = cycle, []
+                if tag["line"]["start"]:
+                    self.row_began = cycle
+                if not tag["line"]["partial"]:
+                    self.sum_cycles.append(cycle)
+                self.last_beat = cycle
         if not self.is_passive:
             pins.result_room_i = self.rng.random() < self.room_rate
 
@@ -127,6 +134,23 @@ class BlockEdges(ConvTest):
         self.env.room_rate = 1
         for opcode, size in product(ARRAY_OPCODES[:2], ((1, 1), (4, 16), (5, 13))):
             self.queue(Band(self.env.space, Shape(opcode, Window((1, 3)), size, LANES, 1, LANES)))
+
+
+class WindowsOfSeveralTiles(ConvTest):
+    """Sums wait between tiles in blocks of one window, of one column, and of every accumulator."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        self.env.room_rate = 1
+        for kernel, stride, size in (
+            *(((1, 6), 1, (1, width)) for width in (1, 2, 3)),
+            ((7, 1), 1, (3, 1)),
+            ((5, 5), 2, (2, 3)),
+            ((7, 7), 1, (2, 2)),
+            ((2, 1), 2, (ACCUMULATORS // 16 + 1, 16)),
+        ):
+            shape = Shape(Opcode.DEPTHWISE_WINDOW, Window(kernel, (stride, stride)), size, LANES)
+            self.queue(Band(self.env.space, shape))
 
 
 class ResetUnderTraffic(ConvTest):

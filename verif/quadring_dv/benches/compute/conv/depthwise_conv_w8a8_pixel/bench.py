@@ -1,11 +1,14 @@
-"""The windows that leave are numpy's sliding windows over the same image, on the stride's grid."""
+"""The windows that leave are numpy's sliding windows over the same image, padded with zeros."""
 
 from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from quadring.spec.compute import LINE_TAG
+from quadring.spec.machine import TILE_COLUMNS, TILE_ROWS
 from quadring_dv import (
+    BOOL,
     Bench,
     BenchTest,
     Config,
@@ -20,48 +23,66 @@ from quadring_dv import (
 )
 
 BENCH = Bench(configs=[Config(Width=9, Depth=16), Config(Width=144, Depth=512, only="verilator")])
+TAPS = TILE_ROWS * TILE_COLUMNS
 
 
 class WindowEnv(Env):
     def build_phase(self) -> None:
-        self.source = StreamSource("in", self)
+        self.source = StreamSource("in", self, layouts={"line": LINE_TAG})
         self.sink = StreamSink("out", self)
         self.windows = Scoreboard("windows", self)
         width = self.parameter("Width")
-        self.sink.observe(lambda taps: self.windows.actual(unpack_lanes(taps, 9, width)))
-        columns = {"fewest": 3, "most": self.parameter("Depth")}
-        self.cover = Covergroup("image", self, down=[1, 2], across=[1, 2], columns=columns)
-        self.cover.cross("down", "across")
+        self.sink.observe(lambda taps: self.windows.actual(unpack_lanes(taps, TAPS, width)))
+        self.cover = Covergroup(
+            "image",
+            self,
+            rows=range(1, TILE_ROWS + 1),
+            columns=range(1, TILE_COLUMNS + 1),
+            narrow=BOOL,
+            width={"least": 2, "most": self.parameter("Depth")},
+        )
+        self.cover.cross("rows", "columns")
 
 
 class WindowTest(BenchTest[WindowEnv]):
-    async def send_image(self, rows: int, columns: int, down: int, across: int) -> None:
-        words = random_words(self.rng, rows * columns, self.parameter("Width"))
-        windows = sliding_window_view(np.array(words, object).reshape(rows, columns), (3, 3))
-        self.env.windows.expect_all(windows[::down, ::across].reshape(-1, 9)[:, ::-1].tolist())
-        self.env.cover.sample(down=down, across=across, columns=columns)
-        strides = {"skip_rows": down - 1, "skip_columns": across - 1}
-        await self.env.source.send(
-            {"data": word, "first": index == 0, "row_start": index % columns == 0, **strides}
-            for index, word in enumerate(words)
-        )
+    async def send_image(
+        self, size: tuple[int, int], rows: int, columns: int, narrow: bool
+    ) -> None:
+        """Most of its words end a window of `rows` and `columns`."""
+        words = random_words(self.rng, size[0] * size[1], self.parameter("Width"))
+        padded = np.zeros((size[0] + rows - 1, size[1] + columns - 1), object)
+        padded[rows - 1 :, columns - 1 :] = np.array(words, object).reshape(size)
+        windows, beats = sliding_window_view(padded, (rows, columns)), []
+        for word, (y, x) in zip(words, np.ndindex(size), strict=True):
+            line = {"start": x == 0, "partial": self.rng.random() < 0.2, "narrow": narrow}
+            seen = {"rows": min(y + 1, rows), "columns": min(x + 1, columns)}
+            beats.append({"data": word, "first": y == x == 0, "line": line | seen})
+            if not line["partial"]:
+                taps = np.zeros(TAPS, object)
+                taps.reshape(-1, 3 if narrow else TILE_COLUMNS)[:rows, :columns] = np.flip(
+                    windows[y, x]
+                )
+                self.env.windows.expect(taps.tolist())
+        self.env.cover.sample(rows=rows, columns=columns, narrow=narrow, width=size[1])
+        await self.env.source.send(beats)
 
 
-class EveryStride(WindowTest):
+class EveryWindow(WindowTest):
     """Images of any size follow one another with no gap but the source's own."""
 
     async def stimulus(self) -> None:
-        for down, across, _ in product((1, 2), (1, 2), range(5)):
-            await self.send_image(self.rng.randint(3, 8), self.rng.randint(3, 12), down, across)
+        shapes = product(range(1, TILE_ROWS + 1), range(1, TILE_COLUMNS + 1), [False])
+        for shape in [*shapes, (3, 3, True), (3, 3, True)]:
+            await self.send_image((self.rng.randint(3, 6), self.rng.randint(5, 10)), *shape)
 
 
 class NarrowestAndWidest(WindowTest):
-    """Rows of three words, and rows that fill the line buffer, at full rate."""
+    """Rows of two words, and rows that fill the line buffer, at full rate."""
 
     async def stimulus(self) -> None:
         self.full_speed()
-        for columns in (3, self.parameter("Depth"), 3):
-            await self.send_image(4, columns, 1, 1)
+        for width in (2, self.parameter("Depth"), 2):
+            await self.send_image((4, width), TILE_ROWS, TILE_COLUMNS, narrow=False)
 
 
 class ResetUnderTraffic(WindowTest):
@@ -71,4 +92,4 @@ class ResetUnderTraffic(WindowTest):
         await reset_under_traffic(self, self.traffic)
 
     async def traffic(self) -> None:
-        await self.send_image(8, 5, 1, 1)
+        await self.send_image((8, 5), 3, 3, narrow=True)

@@ -19,6 +19,7 @@ from quadring_dv import (
 
 BENCH = Bench()
 SUM_BITS = 21
+TAPS = LANES - 1
 
 
 class ArrayEnv(Env):
@@ -49,7 +50,7 @@ class ArrayEnv(Env):
             elif pins.in_opcode_i == Opcode.DEPTHWISE:
                 sums = word * self.tile[1]
             else:
-                sums = (lanes(pins.in_taps_i, 9, 9) * self.tile[1:10]).sum(axis=0)
+                sums = (lanes(pins.in_taps_i, TAPS, 9) * self.tile[1:]).sum(axis=0)
             self.sums.expect(sums.tolist())
             self.cover.sample(mode=pins.in_opcode_i, size=int(sums[0]))
         if pins.weights_valid_i:
@@ -64,7 +65,7 @@ class RandomOperands(BenchTest[ArrayEnv]):
         await self.env.weights.send([bits(8 * LANES * LANES)])
         self.env.weights.queue(bits(8 * LANES * LANES) for _ in range(100))
         await self.env.operands.send(
-            {"opcode": self.rng.choice(ARRAY_OPCODES), "word": bits(144), "taps": bits(9 * 144)}
+            {"opcode": self.rng.choice(ARRAY_OPCODES), "word": bits(144), "taps": bits(TAPS * 144)}
             for _ in range(300)
         )
 
@@ -79,7 +80,7 @@ class Extremes(BenchTest[ArrayEnv]):
                 {
                     "opcode": opcode,
                     "word": pack_lanes([value] * LANES, 9),
-                    "taps": pack_lanes([value] * 9 * LANES, 9),
+                    "taps": pack_lanes([value] * TAPS * LANES, 9),
                 }
                 for opcode in ARRAY_OPCODES
                 for value in (-255, 0, 255)
