@@ -157,7 +157,7 @@ def test_watched_tensors_are_the_integer_graphs(tmp_path, dies):
 def test_a_bundle_that_is_cut_and_resized(tmp_path):
     net = builder((1, 3, 8, 8))
     inner = net.node(
-        "ConvTranspose", net.conv(net.input, 4), net.weights(4, 2, 2, 2), strides=[2, 2]
+        "ConvTranspose", net.conv(net.input, 4), net.weights(4, 2, 2, 2), strides=[2, 1]
     )
     network = net.finish(net.conv(inner, 3))
     for side in network.model.graph.input[0].type.tensor_type.shape.dim[2:]:

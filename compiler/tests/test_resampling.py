@@ -48,11 +48,34 @@ def test_transposed_convolution(tmp_path, size, kernel, attributes):
     assert sum(layer.macs for layer in model.graph.layers) == np.prod(size) * (18 + weights.size)
 
 
-def test_transposed_convolution_of_a_view(tmp_path):
+@pytest.mark.parametrize("kernel", [2, 3])
+def test_transposed_convolution_of_a_view(tmp_path, kernel):
     net = builder((1, 3, 4, 6))
     x = net.concat(net.upsample(net.conv(net.input, 20, strides=[2, 2]), 2), net.input)
-    y = net.node("ConvTranspose", x, net.weights(23, 18, 2, 2), strides=[2, 2])
-    check_on_dies(tmp_path, net, net.conv(net.node("Relu", net.batch_norm(y)), 4, 3))
+    y = net.node("ConvTranspose", x, net.weights(23, 18, kernel, kernel), strides=[2, 2])
+    other = net.node("ConvTranspose", x, net.weights(23, 2, kernel, kernel), strides=[2, 2])
+    check_on_dies(tmp_path, net, other, net.conv(net.node("Relu", net.batch_norm(y)), 4, 3))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "pad", "taps"),
+    [(2, 2, 0, [1]), (4, 2, 1, [4]), (8, 4, 2, [4]), (3, 2, 1, [4, 1])],
+)
+def test_a_transposed_convolution_has_few_taps(tmp_path, kernel, stride, pad, taps):
+    net = builder((1, 3, 5, 6))
+    weights = net.weights(3, 20, kernel, kernel)
+    y = net.node("ConvTranspose", net.input, weights, strides=[stride] * 2, pads=[pad] * 4)
+    model = check_on_dies(tmp_path, net, net.depthwise(y, 3))
+    assert [operation.taps for operation in lower(model.graph).operations[:-1]] == taps
+
+
+@pytest.mark.parametrize("before", ["pad", "slice"])
+def test_a_transposed_convolution_absorbs_no_neighbour_that_it_cannot(tmp_path, before):
+    net = builder((1, 3, 4, 6))
+    x = net.conv(net.input, 5)
+    x = net.node("Pad", x, [0, 0, 1, 1] * 2) if before == "pad" else every(net, x, 2, 0, 1)
+    skip, y = (net.node("ConvTranspose", x, net.weights(5, 4, 2, 2), strides=[2, 2]) for _ in "ab")
+    check_on_dies(tmp_path, net, net.node("Add", skip, y))
 
 
 def every(net, x, step, *starts):

@@ -205,6 +205,8 @@ package quadring_pkg;
 
   // Compute
   localparam int unsigned MeanFractionBits = 22;
+  localparam int unsigned PhaseBits = 3;
+  localparam int unsigned MostPhaseShift = 4;
   localparam int unsigned TableWords = 64;
 
   typedef struct packed {
@@ -242,6 +244,7 @@ package quadring_pkg;
   } segment_t;
 
   typedef struct packed {
+    logic [2:0] phase_shift;
     logic holds_factor;
     logic [11:0] block_rows;
     logic nine_taps;
@@ -292,6 +295,8 @@ package quadring_pkg;
   } parameter_job_t;
 
   typedef struct packed {
+    logic [12:0] row_words;
+    logic [2:0] phase_shift;
     logic wide;
     logic signed [7:0] residual_zero_point;
     logic add_residual;

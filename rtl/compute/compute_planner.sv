@@ -48,7 +48,8 @@ module compute_planner
   logic [RowBits-1:0] first_row, source_row_q, input_height_q, input_width_q, width, row_length_q;
   logic [AddressBits-1:0] pixels_q, blocks_q, words, area;
   logic [3:0] block_shift_q;
-  logic located, last_segment, is_window, nine_taps_q, ends_in_broadcast_q;
+  logic [PhaseBits-1:0] phase_shift_q;
+  logic located, last_segment, is_window, has_phases, nine_taps_q, ends_in_broadcast_q;
 
   // A broadcast tensor has no edge.
   function automatic logic [RowBits-1:0] upsampled(input logic [RowBits-1:0] extent);
@@ -69,6 +70,7 @@ module compute_planner
   assign width        = RowBits'(destination_q.shape.row_words >> destination_q.shape.wide);
   assign words        = pixels_q << destination_q.shape.wide;
   assign is_window    = head_uop_i.opcode == OpcodeDepthwiseWindow;
+  assign has_phases   = head_uop_i.opcode == OpcodeConv || head_uop_i.opcode == OpcodeDepthwise;
   // One multiplier counts the band's pixels, and then the blocks of rows that need several each.
   assign area         = AddressBits'(head_uop_i.rows) * AddressBits'(row_length_q);
   assign last_segment = 4'(segment_q) + 1'b1 == body.segments;
@@ -117,7 +119,10 @@ module compute_planner
                    (RowBits + 2)'(body.window.pad_top);
     end
     if (lookup_done_i) begin
-      if (state_q == Destination) destination_q <= lookup_cursor_i;
+      if (state_q == Destination) begin
+        destination_q <= lookup_cursor_i;
+        phase_shift_q <= has_phases ? PhaseBits'(lookup_cursor_i.shape.upsample) : '0;
+      end
       if (state_q == Residual) residual_q <= lookup_cursor_i;
       source_row_q <= first_row >> lookup_cursor_i.shape.upsample;
     end
@@ -130,7 +135,8 @@ module compute_planner
                        32'(width) <= (body.window.stride_w[1] ? LineWords / 2 - 1 : LineWords - 2);
     end
     if (state_q == Parameters) begin
-      if (!is_window) blocks_q <= ((pixels_q - 1'b1) >> $clog2(BlockPixels)) + 1'b1;
+      if (!is_window) blocks_q <= ((pixels_q - 1'b1) >> $clog2(BlockPixels) >> 2 * phase_shift_q)
+                                  + 1'b1;
       else if (nine_taps_q) blocks_q <= AddressBits'(1);
       else blocks_q <= ((area - 1'b1) >> block_shift_q) + 1'b1;
     end
@@ -165,7 +171,7 @@ module compute_planner
   assign weight_job_o.streamed   = 1'b0;
   assign weight_job_o.address    = body.weights;
   assign weight_job_o.tiles      = body.tiles;
-  assign weight_job_o.groups     = destination_q.shape.groups;
+  assign weight_job_o.groups     = destination_q.shape.groups << 2 * phase_shift_q;
   assign weight_job_o.tile_pairs =
       head_uop_i.opcode == OpcodeDepthwise ? 4'(TapTileWords / 2) :
       nine_taps_q                          ? 4'(WindowTileWords / 2) : 4'(ConvTileWords / 2);
@@ -175,12 +181,13 @@ module compute_planner
   assign read_job_o.opcode       = head_uop_i.opcode;
   assign read_job_o.window       = body.window;
   assign read_job_o.top          = top_q;
-  assign read_job_o.rows         = head_uop_i.rows;
-  assign read_job_o.width        = width;
+  assign read_job_o.rows         = head_uop_i.rows >> phase_shift_q;
+  assign read_job_o.width        = width >> phase_shift_q;
   assign read_job_o.groups       = destination_q.shape.groups;
   assign read_job_o.segments     = body.segments;
   assign read_job_o.input_height = input_height_q;
   assign read_job_o.input_width  = input_width_q;
+  assign read_job_o.phase_shift  = phase_shift_q;
   assign read_job_o.nine_taps    = nine_taps_q;
   assign read_job_o.block_rows   = nine_taps_q ? head_uop_i.rows : RowBits'(1) << block_shift_q;
   // The factor is read with a group's first pixel, so that pixel must not be padding.
@@ -193,6 +200,8 @@ module compute_planner
   assign output_job_o.add_residual        = body.add_residual;
   assign output_job_o.residual_zero_point = body.add_residual ? residual_q.shape.zero_point : '0;
   assign output_job_o.wide                = destination_q.shape.wide;
+  assign output_job_o.phase_shift         = phase_shift_q;
+  assign output_job_o.row_words           = destination_q.shape.row_words;
 
   assign residual_job_o.base        = residual_q.base;
   assign residual_job_o.plane_words = residual_q.plane_words;

@@ -1,9 +1,9 @@
 // Requantises a band's sums, adds its residual and writes it to its ring, a vector a cycle.
 //
-// Sums arrive group by group, in raster order. A band's parameter job comes first and may come
-// early, because it only reads constants. Parameters change once the requantiser has drained, which
-// costs eleven cycles a group; the FIFO before this stage hides them from the array. `done_o`
-// pulses when a band is in SRAM. Reset drops every job.
+// Sums arrive group by group and phase by phase, in raster order. A band's parameter job comes
+// first and may come early, because it only reads constants. Parameters change once the requantiser
+// has drained, which costs eleven cycles a group; the FIFO before this stage hides them from the
+// array. `done_o` pulses when a band is in SRAM. Reset drops every job.
 `default_nettype none
 
 module output_stage
@@ -143,16 +143,31 @@ module output_stage
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
+  dma_job_t piece;
+  logic piece_valid, piece_ready, piece_done, more_pieces;
+
+  assign done_o = piece_done && !more_pieces;
+
+  phase_splitter u_splitter (
+    .clk_i, .rst_ni,
+    .job_valid_i(band_valid_i), .job_ready_o(band_ready_o), .job_i(band_destination_i),
+    .job_shift_i(band_job_i.phase_shift), .job_wide_i(band_job_i.wide),
+    .job_row_words_i(band_job_i.row_words),
+    .out_valid_o(piece_valid), .out_ready_i(piece_ready), .out_job_o(piece), .busy_o(more_pieces)
+  );
+
   tensor_sram_dma_writer writer (
     .clk_i, .rst_ni, .permit_i, .refused_o,
-    .job_valid_i(band_valid_i), .job_ready_o(band_ready_o), .job_i(band_destination_i),
+    .job_valid_i(piece_valid), .job_ready_o(piece_ready), .job_i(piece),
     .in_valid_i(word_valid), .in_ready_o(word_ready), .in_data_i(word),
     .sram_req_o(write_req_o), .sram_addr_o(write_addr_o), .sram_wdata_o(write_wdata_o),
-    .sram_gnt_i(write_gnt_i), .done_o
+    .sram_gnt_i(write_gnt_i), .done_o(piece_done)
   );
 
   quadring_assert u_assert_residual_was_read (
     .clk_i, .rst_ni, .holds_i(!start_band || residual_idle)
   );
+
+  wire unused_fields = ^{job_q};
 
 endmodule

@@ -1,8 +1,9 @@
 // Lists the taps of one band, one a cycle, in the order in which the engines consume them.
 //
-// The loops are, from the outside: output group, block of pixels, tile (segment, input group,
-// kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the output's
-// own group. A block is BlockPixels for the array and one pixel for the vector unit.
+// The loops are, from the outside: output group, phase, block of pixels, tile (segment, input
+// group, kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the
+// output's own group. A block is BlockPixels for the array and one pixel for the vector unit.
+// Each phase starts a pixel further across or down, and steps over the pixels of the others.
 // DEPTHWISE_WINDOW has a walker of its own.
 `default_nettype none
 
@@ -44,21 +45,29 @@ module window_walker
     logic [CoordBits-1:0]   x;
   } tile_t;
 
-  function automatic pixel_t first_pixel(input read_job_t job);
+  typedef struct packed {
+    logic [MostPhaseShift-1:0] y;
+    logic [MostPhaseShift-1:0] x;
+  } phase_t;
+
+  function automatic pixel_t first_pixel(input read_job_t job, input phase_t phase);
     logic unused_job;
     unused_job  = ^job;
-    first_pixel = {job.rows, job.width, job.top, -CoordBits'(job.window.pad_left)};
+    first_pixel = {job.rows, job.width, job.top + CoordBits'(phase.y),
+                   CoordBits'(phase.x) - CoordBits'(job.window.pad_left)};
   endfunction
 
   read_job_t job_q;
   pixel_t pixel_q, block_start_q, next_pixel;
   tile_t tile_q;
+  phase_t phase_q, next_phase;
+  logic [MostPhaseShift-1:0] phase_mask;
   logic [GroupBits-1:0] output_group_q;
   logic [$clog2(BlockPixels)-1:0] block_count_q;
-  logic [CoordBits-1:0] y, x;
+  logic [CoordBits-1:0] y, x, left_q, step_y_q, step_x_q;
   logic tile_start_q, first_tile_q, factor_held_q;
   logic dense, row_end, band_end, block_end;
-  logic last_column, last_row, last_group, last_tile, job_end;
+  logic last_column, last_row, last_group, last_tile, last_phase, job_end;
 
   assign job_ready_o = !tap_valid_o;
   assign dense       = job_q.opcode == OpcodeConv;
@@ -70,13 +79,17 @@ module window_walker
   assign last_group  = !dense || tile_q.group + 1'b1 == segment_groups_i;
   assign last_tile   = last_column && last_row && last_group &&
                        (factor_held_q || 4'(tile_q.segment) + 1'b1 == job_q.segments);
-  assign job_end     = band_end && last_tile && output_group_q + 1'b1 == job_q.groups;
+  assign job_end     = band_end && last_tile && last_phase && output_group_q + 1'b1 == job_q.groups;
+
+  assign phase_mask   = ~({MostPhaseShift{1'b1}} << job_q.phase_shift);
+  assign last_phase   = phase_q == {2{phase_mask}};
+  assign next_phase.x = (phase_q.x + 1'b1) & phase_mask;
+  assign next_phase.y = (phase_q.y + MostPhaseShift'(phase_q.x == phase_mask)) & phase_mask;
 
   assign next_pixel.rows_left    = pixel_q.rows_left - RowBits'(row_end);
   assign next_pixel.columns_left = row_end ? job_q.width : pixel_q.columns_left - 1'b1;
-  assign next_pixel.y = row_end ? pixel_q.y + CoordBits'(job_q.window.stride_h) : pixel_q.y;
-  assign next_pixel.x = row_end ? -CoordBits'(job_q.window.pad_left) :
-                                  pixel_q.x + CoordBits'(job_q.window.stride_w);
+  assign next_pixel.y = row_end ? pixel_q.y + step_y_q : pixel_q.y;
+  assign next_pixel.x = row_end ? left_q : pixel_q.x + step_x_q;
 
   assign y             = pixel_q.y + tile_q.y;
   assign x             = pixel_q.x + tile_q.x;
@@ -105,8 +118,12 @@ module window_walker
   always_ff @(posedge clk_i) begin
     if (job_valid_i && job_ready_o) begin
       job_q          <= job_i;
-      pixel_q        <= first_pixel(job_i);
-      block_start_q  <= first_pixel(job_i);
+      pixel_q        <= first_pixel(job_i, '0);
+      block_start_q  <= first_pixel(job_i, '0);
+      phase_q        <= '0;
+      left_q         <= -CoordBits'(job_i.window.pad_left);
+      step_y_q       <= CoordBits'(job_i.window.stride_h) << job_i.phase_shift;
+      step_x_q       <= CoordBits'(job_i.window.stride_w) << job_i.phase_shift;
       factor_held_q  <= 1'b0;
       tile_q         <= '0;
       output_group_q <= '0;
@@ -132,12 +149,16 @@ module window_walker
           if (last_group) tile_q.segment <= tile_q.segment + 1'b1;
         end
       end else begin
-        pixel_q       <= band_end ? first_pixel(job_q) : next_pixel;
-        block_start_q <= band_end ? first_pixel(job_q) : next_pixel;
+        pixel_q       <= band_end ? first_pixel(job_q, next_phase) : next_pixel;
+        block_start_q <= band_end ? first_pixel(job_q, next_phase) : next_pixel;
         first_tile_q  <= 1'b1;
         factor_held_q <= job_q.holds_factor && !band_end;
         tile_q        <= '0;
-        if (band_end) output_group_q <= output_group_q + 1'b1;
+        if (band_end) begin
+          phase_q <= next_phase;
+          left_q  <= CoordBits'(next_phase.x) - CoordBits'(job_q.window.pad_left);
+          if (last_phase) output_group_q <= output_group_q + 1'b1;
+        end
       end
     end
   end

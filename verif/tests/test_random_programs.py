@@ -149,6 +149,8 @@ BROKEN_DESCRIPTORS = {
     "frame_step is": (Opcode.MAX, "source", 0, {"frame_step": 4000}),
     "have 8 bits": (Opcode.MAX, "source", 0, {"wide": 1}),
     "number of groups": (Opcode.DEPTHWISE, "source", 0, {"groups": 1}),
+    "phases in all": (Opcode.DEPTHWISE, "destination", 0, {"upsample": 4}),
+    "pixels of each phase": (Opcode.DEPTHWISE, "destination", 0, {"upsample": 1}),
     "upsampled side": (Opcode.MAX, "source", 0, {"upsample": 10}),
     "covers the taps": (Opcode.PRODUCT, "source", 1, {"row_words": 1, "upsample": 0}),
     "one width": (Opcode.ATTENTION, "source", 3, {"row_words": 1}),

@@ -16,7 +16,12 @@ from quadring.spec.compute import (
 )
 from quadring.spec.depthwise import WindowTiling, tile_words
 from quadring.spec.machine import LANES, WORD_BYTES, groups_of
-from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, PHASED_OPCODES, Opcode
+
+
+def phase_side(opcode: Opcode, destination: Descriptor) -> int:
+    """How many phases a UOP has down, and across. Each has weights of its own."""
+    return 1 << destination.upsample if opcode in PHASED_OPCODES else 1
 
 
 def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> dict[str, range]:
@@ -27,11 +32,9 @@ def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> di
         groups = descriptors[body["destination"]].groups
         words["parameters"] = groups * GROUP_PARAMETER_WORDS
         if opcode in ARRAY_OPCODES:
-            words["weights"] = (
-                groups
-                * body["tiles"]
-                * tile_words(opcode, body["window"], descriptors[body["destination"]].width)
-            )
+            result = descriptors[body["destination"]]
+            tiles = groups * phase_side(opcode, result) ** 2 * body["tiles"]
+            words["weights"] = tiles * tile_words(opcode, body["window"], result.width)
     if opcode == Opcode.ATTENTION:
         words["exponent_parameters"] = groups_of(body["tokens"]) * GROUP_PARAMETER_WORDS
     if opcode in (Opcode.ATTENTION, Opcode.MERGE) or body.get("use_table"):
@@ -40,7 +43,7 @@ def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> di
 
 
 def tiles_needed(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> int:
-    """How many tiles the array takes for one output group of a UOP of the `ARRAY_OPCODES`."""
+    """The tiles in one phase of one output group, for a UOP of the `ARRAY_OPCODES`."""
     body = uop["body"]
     taps = body["window"]["kernel_h"] * body["window"]["kernel_w"]
     if uop["opcode"] == Opcode.CONV:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from quadring.bundle.constants import constants_read, decode_requantizer
+from quadring.bundle.constants import constants_read, decode_requantizer, phase_side
 from quadring.bundle.contents import Bundle
 from quadring.bundle.rings import Descriptor
 from quadring.spec.compute import MEAN_MAX_TAPS
@@ -18,6 +18,7 @@ from quadring.spec.frames import CONTEXTS
 from quadring.spec.kernels import MAX_ANCHORS, MAX_KEPT, MAX_QUERIES, TAIL_BODY, decode_uop
 from quadring.spec.machine import (
     FOLD_PAIRS,
+    GROUP_BITS,
     MAX_SEGMENTS,
     ROW_BITS,
     WORD_BYTES,
@@ -104,6 +105,22 @@ def _line_buffer_rules(window: dict[str, int]) -> Rules:
         )
 
 
+def _phase_rules(uop: Uop, result: Descriptor, side: int) -> Rules:
+    body = uop["body"]
+    yield (
+        result.groups * side**2 < 1 << GROUP_BITS,
+        f"a layer's groups have at most {(1 << GROUP_BITS) - 1} phases in all",
+    )
+    yield (
+        uop["row"] % side == uop["rows"] % side == result.width % side == 0,
+        "a band holds as many pixels of each phase, and starts with the first",
+    )
+    yield (
+        body["window"]["stride_h"] == body["window"]["stride_w"] == 1 and not body["add_residual"],
+        "a layer with phases has a stride of 1, and no residual",
+    )
+
+
 def _compute_rules(uop: Uop, die: _Die) -> Rules:
     opcode, body = uop["opcode"], uop["body"]
     fewest, most = {Opcode.CONV: (1, MAX_SEGMENTS), Opcode.PRODUCT: (2, 2)}.get(opcode, (1, 1))
@@ -134,6 +151,8 @@ def _compute_rules(uop: Uop, die: _Die) -> Rules:
     yield opcode != Opcode.MEAN or taps <= MEAN_MAX_TAPS, f"MEAN has at most {MEAN_MAX_TAPS} taps"
     if opcode == Opcode.DEPTHWISE_WINDOW:
         yield from _line_buffer_rules(body["window"])
+    if (side := phase_side(opcode, result)) > 1:
+        yield from _phase_rules(uop, result, side)
 
 
 def _attention_rules(uop: Uop, die: _Die) -> Rules:

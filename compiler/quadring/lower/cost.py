@@ -14,6 +14,10 @@ LOOKUP_CYCLES = 14
 GROUP_DRAIN_CYCLES = 12
 # From a band's last read until its completion has woken a UOP that waits for it.
 DRAIN_CYCLES = SRAM_READ_LATENCY + 35
+# The sums that can wait for the output stage before the array stalls.
+QUEUED_SUMS = 56
+
+Walk = tuple[int, tuple[int, ...]]
 
 
 def least_tile_cycles(load_cycles: int) -> int:
@@ -21,34 +25,41 @@ def least_tile_cycles(load_cycles: int) -> int:
     return max(load_cycles + 1, (load_cycles + TILE_TURNAROUND) // 2)
 
 
-def tile_pass_cycles(pixels: int, load_cycles: int) -> int:
+def tile_pass_cycles(pixels: int, load_cycles: int) -> float:
     """For pixels to pass under one tile, which is loaded again for each block of them."""
     blocks, rest = divmod(pixels, BLOCK_PIXELS)
-    return blocks * BLOCK_PIXELS + (max(rest, least_tile_cycles(load_cycles)) if rest else 0)
+    # A load that sets the pace also loses up to a cycle, where it meets the pixels at a bank.
+    least = least_tile_cycles(load_cycles)
+    least_with_conflicts = least + min(rest / least, 1)
+    return blocks * BLOCK_PIXELS + (max(rest, least_with_conflicts) if rest else 0)
 
 
-def _walked_words(
-    tiling: WindowTiling, axis: int, outputs: int, block: int, pad: int
-) -> Counter[int]:
-    """The rows or columns that are read, for each block and run of taps along one axis."""
-    stride, words = tiling.stride[axis], Counter[int]()
-    for first, run in product(range(0, outputs, block), tiling.runs(axis)):
-        windows = min(block, outputs - first)
-        lead = min(len(run) - 1, max(first * stride + run[-1] - pad, 0) // run.step)
-        words[lead + (windows - 1) * stride // run.step + 1] += 1
-    return words
+def _walks(tiling: WindowTiling, axis: int, outputs: int, block: int, pad: int) -> Counter[Walk]:
+    """Along one axis, for each block: its windows, and the words that each run of taps reads."""
+    stride, walks = tiling.stride[axis], Counter[Walk]()
+    for first in range(0, outputs, block):
+        windows, words = min(block, outputs - first), []
+        for run in tiling.runs(axis):
+            lead = min(len(run) - 1, max(first * stride + run[-1] - pad, 0) // run.step)
+            words.append(lead + (windows - 1) * stride // run.step + 1)
+        walks[windows, tuple(words)] += 1
+    return walks
 
 
 @lru_cache(maxsize=4096)
-def window_cycles(tiling: WindowTiling, rows: int, pad: tuple[int, int]) -> int:
+def window_cycles(tiling: WindowTiling, rows: int, pad: tuple[int, int], wide: bool) -> int:
     """For one group of a `DEPTHWISE_WINDOW` band that starts with this much padding."""
     block, least = tiling.block(rows), least_tile_cycles(tiling.tile_words // 2)
-    down = _walked_words(tiling, 0, rows, block[0], pad[0])
-    across = _walked_words(tiling, 1, tiling.width, block[1], pad[1])
-    return sum(
-        down[height] * across[width] * max(height * max(width, 2), least)
-        for height, width in product(down, across)
-    )
+    down = _walks(tiling, 0, rows, block[0], pad[0])
+    across = _walks(tiling, 1, tiling.width, block[1], pad[1])
+    total = 0
+    for vertical, horizontal in product(down, across):
+        tiles = [max(h * max(w, 2), least) for h, w in product(vertical[1], horizontal[1])]
+        if wide and not tiling.nine_taps:
+            # The last tile makes all of a block's sums, and each takes two cycles to write.
+            tiles[-1] = max(tiles[-1], 2 * (vertical[0] * horizontal[0] - QUEUED_SUMS))
+        total += down[vertical] * across[horizontal] * sum(tiles)
+    return total
 
 
 def group_output_cycles(words: int) -> int:

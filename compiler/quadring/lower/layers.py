@@ -1,7 +1,8 @@
 """An ordinary layer: one pass through the window reader, the array or vector unit, and out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from quadring.lower import constants, cost
 from quadring.lower.fold import fold_convolution
 from quadring.lower.gather import gather
 from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
-from quadring.quantize.graph import Kind, Layer, Tensor, Window
+from quadring.lower.phases import phase_by_phase, split_into_phases
+from quadring.onnx_import.limits import fits_phases
+from quadring.quantize.graph import BROADCAST, Kind, Layer, Tensor, Window
 from quadring.spec.arithmetic import Integers
 from quadring.spec.depthwise import MOST_STRIDE, WindowTiling
-from quadring.spec.machine import ROW_BITS
+from quadring.spec.machine import LANES, ROW_BITS
 from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
 
 
@@ -94,12 +97,50 @@ class LayerOperation(Operation):
     def _group_cycles(self, rows: int) -> int:
         pixels = rows * self.output.width
         if self.opcode == Opcode.DEPTHWISE_WINDOW:
-            above, left = self.window.pad
-            above *= rows == self.output.height  # a smaller band may lie anywhere
-            return cost.window_cycles(self.tiling, rows, (above, left))
+            at_top, further_down = (
+                cost.window_cycles(self.tiling, rows, (above, self.window.pad[1]), self.output.wide)
+                for above in (self.window.pad[0], 0)
+            )
+            # Only the top band skips padding, so each band is credited with its share of that.
+            return further_down - (further_down - at_top) * rows // self.output.height
         if self.opcode in ARRAY_OPCODES:
-            return self.taps * cost.tile_pass_cycles(pixels, TILE_WORDS[self.opcode] // 2)
+            return self._tile_cycles(pixels)
         return pixels + 1 if self.holds_factor else self.taps * pixels
+
+    def _tile_cycles(self, pixels: int) -> int:
+        return round(self.taps * cost.tile_pass_cycles(pixels, TILE_WORDS[self.opcode] // 2))
+
+
+@dataclass(frozen=True, eq=False)
+class PhasedOperation(LayerOperation):
+    """A transposed convolution. Its sources are upsampled, and each phase has its own weights."""
+
+    phase_shift: int
+
+    @property
+    def row_multiple(self) -> int:
+        return 1 << self.phase_shift
+
+    @property
+    def band_limits(self) -> tuple[int, int]:
+        """A phase of a band should have enough pixels to hide the loading of each tile."""
+        side, height = self.row_multiple, self.output.height
+        return min(side * ceil(LANES * side / self.output.width), height), height
+
+    @property
+    def views(self) -> dict[str, tuple[GroupView, ...]]:
+        destination = replace(GroupView.whole(self.output), upsample=self.phase_shift)
+        return {"source": self.sources, "destination": (destination,)}
+
+    def cycles(self, rows: int) -> Cycles:
+        cycles = super().cycles(rows)
+        # The writer loses a cycle on each row of each phase.
+        return cycles._replace(output=cycles.output + self.output.groups * rows * self.row_multiple)
+
+    def _group_cycles(self, rows: int) -> int:
+        phases = self.row_multiple**2
+        pixels = ceil(rows * self.output.width / phases)
+        return phases * self._tile_cycles(pixels)
 
 
 def window_fields(window: Window) -> dict[str, int]:
@@ -181,8 +222,38 @@ def lower_tap_by_tap(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOper
     )
 
 
+def lower_phased(layer: Layer, stored: Mapping[Tensor, Stored]) -> PhasedOperation:
+    """For a layer whose window has `spacing`."""
+    output, spacing = layer.output, layer.window.spacing
+    shift, is_plain = spacing.bit_length() - 1, layer.window.stride == (1, 1) and not layer.residual
+    divides = spacing == 1 << shift and output.height % spacing == output.width % spacing == 0
+    if layer.weights is None or not (
+        is_plain and divides and fits_phases(output.channels, spacing)
+    ):
+        raise QuadringError(
+            f"Layer {layer.name} cannot have a spacing of {spacing}. That takes weights, a stride "
+            "of 1, no residual, and few phases, whose number each way is a power of two that "
+            "divides the output's sides."
+        )
+    weights, window = split_into_phases(layer.weights, layer.window)
+    inputs = tuple(
+        replace(segment, upsample=min(segment.upsample + shift, BROADCAST))
+        for segment in layer.inputs
+    )
+    phases = [
+        lower_tap_by_tap(replace(layer, inputs=inputs, window=window, weights=each), stored)
+        for each in weights
+    ]
+    tiles = phase_by_phase([phase.weights for phase in phases], stored[output].groups)
+    whole = replace(phases[0], layer=layer, weights=tiles)
+    shared = {field.name: getattr(whole, field.name) for field in fields(whole)}
+    return PhasedOperation(**shared, phase_shift=shift)
+
+
 def lower_layer(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOperation:
     """Lays out an integer `layer` for the compute engine. `stored` says how each tensor is kept."""
+    if layer.window.spacing > 1:
+        return lower_phased(layer, stored)
     operation = lower_tap_by_tap(layer, stored)
     windowed = as_depthwise_window(operation) if layer.kind == Kind.DEPTHWISE else None
     # Bands of few rows read the rows around them again, so the gain must show on two rows.

@@ -129,6 +129,11 @@ class Operation(ABC):
         return 1, self.output.height
 
     @property
+    def row_multiple(self) -> int:
+        """Every band starts and ends on a multiple of this."""
+        return 1
+
+    @property
     @abstractmethod
     def views(self) -> dict[str, tuple[GroupView, ...]]:
         """The descriptors that its UOPs name, by the field that holds the first of each run."""

@@ -14,7 +14,7 @@ def fold_padding(graph: FloatGraph) -> FloatGraph:
         if not isinstance(operation, FloatOperation):
             operations.append(operation)
             continue
-        pad = pads.get(operation.inputs)
+        pad = pads.get(operation.inputs) if operation.window.spacing == 1 else None
         if pad and operation.weights is not None and not operation.is_pointwise:
             (top, left), (more_top, more_left) = pad.window.pad, operation.window.pad
             window = replace(operation.window, pad=(top + more_top, left + more_left))

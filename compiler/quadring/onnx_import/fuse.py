@@ -45,7 +45,9 @@ def _fused(producer: FloatOperation, reader: FloatOperation) -> FloatOperation |
         return _with_channel_scaling(producer, reader)
     if reader.residual:
         (other,) = (part for part in reader.operands if part.map is not producer.output)
-        return None if producer.residual or other.upsample else replace(producer, residual=(other,))
+        if producer.residual or other.upsample or producer.window.spacing > 1:
+            return None
+        return replace(producer, residual=(other,))
     if not producer.residual:
         return replace(producer, activation=producer.activation.then(reader.activation))
     if reader.activation.clamp:

@@ -39,6 +39,8 @@ class Window:
         stride: The pixels between windows.
         dilation: The pixels between taps.
         pad: The padding above and to the left. The output's size implies the rest.
+        spacing: How far apart a transposed convolution first sets the input's pixels, with zeros
+            between them. It is a power of two, and goes with a stride of 1 and no residual.
 
     Example:
         ```python
@@ -50,6 +52,7 @@ class Window:
     stride: tuple[int, int] = (1, 1)
     dilation: tuple[int, int] = (1, 1)
     pad: tuple[int, int] = (0, 0)
+    spacing: int = 1
 
 
 @dataclass(frozen=True)

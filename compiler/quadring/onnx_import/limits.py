@@ -3,7 +3,7 @@
 import math
 
 from quadring.onnx_import.graph import Window
-from quadring.spec.machine import groups_of
+from quadring.spec.machine import GROUP_BITS, groups_of
 from quadring.spec.uop import COMPUTE_BODY, WINDOW
 
 MAX_TILES = COMPUTE_BODY["tiles"].limits[1]
@@ -15,6 +15,11 @@ def window_misfit(window: Window) -> str:
         if value > field.limits[1]:
             return f"its {field.name} is {value}, and the hardware's limit is {field.limits[1]}"
     return ""
+
+
+def fits_phases(channels: int, spacing: int) -> bool:
+    """Whether a window with this `spacing` can make so many channels."""
+    return groups_of(channels) * spacing**2 < 1 << GROUP_BITS
 
 
 def tiles_misfit(channels: int, kernel: tuple[int, int]) -> str:

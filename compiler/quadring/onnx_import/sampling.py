@@ -101,7 +101,7 @@ def _through(sampler: FloatOperation, reader: FloatOperation) -> FloatOperation 
     assert sampler.weights is not None and reader.weights is not None
     first, second = sampler.window, reader.window
     _, channels, *picks = np.nonzero(sampler.weights)
-    if reader.selects:
+    if reader.selects or second.spacing > 1:
         return None
     offsets = [
         (np.arange(second.kernel[axis]) * second.dilation[axis] - second.pad[axis])

@@ -40,7 +40,7 @@ def _visits(operation: FloatOperation, axis: int) -> Floats:
     """`[taps, places]`: 1 where a tap meets that row or column of the input, in some window."""
     window = operation.window
     firsts = np.arange(window.kernel[axis]) * window.dilation[axis] - window.pad[axis]
-    places = np.arange(max(part.size[axis] for part in operation.inputs))
+    places = np.arange(max(part.size[axis] for part in operation.inputs)) * window.spacing
     moves, between = np.divmod(places - firsts[:, None], window.stride[axis])
     met = (between == 0) & (moves >= 0) & (moves < operation.output.size[axis])
     return np.asarray(met, np.float32)

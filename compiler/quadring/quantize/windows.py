@@ -13,6 +13,11 @@ Size = tuple[int, int]
 
 def taps(image: np.ndarray, window: Window, size: Size, padding: float = 0) -> Iterator[np.ndarray]:
     """For each kernel position, row by row, the input pixel under every output pixel."""
+    if (spacing := window.spacing) > 1:
+        spaced = np.zeros(
+            (len(image) * spacing, image.shape[1] * spacing, image.shape[2]), image.dtype
+        )
+        spaced[::spacing, ::spacing], image = image, spaced
     spans = [(count - 1) * stride + 1 for count, stride in zip(size, window.stride, strict=True)]
     pads = []
     for axis in (0, 1):
@@ -29,6 +34,9 @@ def taps(image: np.ndarray, window: Window, size: Size, padding: float = 0) -> I
 
 def scatter(by_tap: Iterator[np.ndarray], window: Window, input_size: Size) -> np.ndarray:
     """The transpose of `taps`: adds each value to the input pixel that it stands over."""
+    if (spacing := window.spacing) > 1:
+        spaced_size = input_size[0] * spacing, input_size[1] * spacing
+        return scatter(by_tap, replace(window, spacing=1), spaced_size)[::spacing, ::spacing]
     first = next(by_tap)
     if window == Window() and first.shape[:2] == input_size:
         return first

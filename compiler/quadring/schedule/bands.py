@@ -29,6 +29,7 @@ class Banding:
         output, (fewest, most) = operation.output, operation.band_limits
         rows_for_cycles = ceil(self.least_cycles * output.height / operation.frame_cycles())
         least = max(ceil(self.least_pixels / output.width), rows_for_cycles, fewest)
+        least += -least % operation.row_multiple
         return min(least, most), min(2 * max(least, self.wave_rows(output)), most)
 
     def wave_rows(self, stored: Stored) -> int:
@@ -93,7 +94,8 @@ class _Cutter:
         for operation in operations:
             output, (least, most) = operation.output, self.banding.band_limits(operation)
             start = self.written[output]
-            rows = range(start, min(self.computable_rows(operation), start + most))
+            stop = min(self.computable_rows(operation), start + most)
+            rows = range(start, stop - stop % operation.row_multiple)
             if len(rows) >= least or rows.stop == output.height:
                 task = Task(self.die_of[operation], operation.queue, rows, operation)
                 self.add(task, operation.rows_read(rows))

@@ -16,6 +16,8 @@ MULTIPLIER_BITS = 24
 SHIFT_BITS = 6
 MEAN_FRACTION_BITS = 22
 MEAN_MAX_TAPS = 255
+PHASE_BITS = 3
+MOST_PHASE_SHIFT = 4
 GROUP_PARAMETER_WORDS = LANES + 1
 TABLE_WORDS = TABLE_SEGMENTS * 32 // WORD_BITS
 
@@ -76,6 +78,7 @@ READ_JOB = layout(
     Field("nine_taps", 1, "`DEPTHWISE_WINDOW`: one tile holds a 3x3 kernel"),
     Field("block_rows", ROW_BITS, "`DEPTHWISE_WINDOW`: output rows in a block"),
     Field("holds_factor", 1, "`PRODUCT`: read the second source only for a group's first pixel"),
+    Field("phase_shift", PHASE_BITS, "log2 of the phases each way; `rows` and `width` are of one"),
 )
 
 LINE_TAG = layout(
@@ -108,8 +111,8 @@ WEIGHT_JOB = layout(
     Field("address", ADDRESS_BITS, "address of the first tile"),
     Field("tile_pairs", 4, "pairs of words in a tile, 1 to 8"),
     Field("tiles", 16, "tiles in one group"),
-    Field("blocks", ADDRESS_BITS, "blocks of pixels in the band"),
-    Field("groups", GROUP_BITS, "output groups"),
+    Field("blocks", ADDRESS_BITS, "blocks of pixels in the band, or in one phase of it"),
+    Field("groups", GROUP_BITS, "output groups, times their phases"),
 )
 
 PARAMETER_JOB = layout(
@@ -130,10 +133,14 @@ OUTPUT_JOB = layout(
     Field("add_residual", 1, "add a residual word to each pixel"),
     Field("residual_zero_point", 8, "the residual's zero point", signed=True),
     Field("wide", 1, "write 16-bit elements"),
+    Field("phase_shift", PHASE_BITS, "log2 of the phases each way; pixels come phase by phase"),
+    Field("row_words", ROW_WORDS_BITS, "with phases, words in a row of the destination"),
 )
 
 CONSTANTS = {
     "MeanFractionBits": (MEAN_FRACTION_BITS, "fraction bits of the result of `MEAN`"),
+    "PhaseBits": (PHASE_BITS, "bits in the log2 of a layer's phases each way"),
+    "MostPhaseShift": (MOST_PHASE_SHIFT, "the largest value of that log2"),
     "TableWords": (TABLE_WORDS, "SRAM words in an activation table"),
 }
 LAYOUTS = (

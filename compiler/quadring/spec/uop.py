@@ -53,6 +53,8 @@ class Queue(IntEnum):
 ARRAY_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW)
 VECTOR_OPCODES = (Opcode.MAX, Opcode.SUM, Opcode.MEAN, Opcode.PRODUCT)
 COMPUTE_OPCODES = ARRAY_OPCODES + VECTOR_OPCODES
+# Other opcodes ignore their destination's `upsample`.
+PHASED_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE)
 
 # Besides `JOIN`, which any queue may hold.
 QUEUE_OPCODES = {
@@ -134,12 +136,19 @@ COMPUTE_BODY = layout(
         top_bit=156,
     ),
     Field("segments", 4, "1 to 8 for `CONV`, 2 for `PRODUCT`, otherwise 1"),
-    Field("destination", DESCRIPTOR_BITS, "descriptor to write", top_bit=157),
+    Field(
+        "destination",
+        DESCRIPTOR_BITS,
+        "descriptor to write; its `upsample` is log2 of the phases each way",
+        top_bit=157,
+    ),
     Field("add_residual", 1, "add `residual` in the output stage"),
     Field("residual", DESCRIPTOR_BITS, "descriptor to add", top_bit=158),
     Field("window", WINDOW, "the window's geometry"),
-    Field("weights", ADDRESS_BITS, "address of the tiles, by output group, input group and tap"),
-    Field("tiles", 16, "tiles in one output group"),
+    Field(
+        "weights", ADDRESS_BITS, "address of the tiles, by output group, phase, input group and tap"
+    ),
+    Field("tiles", 16, "tiles in one phase of one output group"),
     Field("parameters", ADDRESS_BITS, "address of 17 words per group: 16 channels and the layer"),
     Field("use_table", 1, "pass through the activation table"),
     Field("table_address", ADDRESS_BITS, "address of the table's 64 words"),

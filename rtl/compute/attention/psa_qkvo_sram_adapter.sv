@@ -165,6 +165,7 @@ module psa_qkvo_sram_adapter
   assign read_job_o.nine_taps    = 1'b0;
   assign read_job_o.block_rows   = '0;
   assign read_job_o.holds_factor = 1'b0;
+  assign read_job_o.phase_shift  = '0;
 
   assign softmax_job_o.kind       = pass_job_i.kind;
   assign softmax_job_o.pixels     = pixels_q;
@@ -177,6 +178,8 @@ module psa_qkvo_sram_adapter
   assign output_job_o.add_residual        = 1'b0;
   assign output_job_o.residual_zero_point = '0;
   assign output_job_o.wide                = destination_q.shape.wide;
+  assign output_job_o.phase_shift         = '0;
+  assign output_job_o.row_words           = '0;
 
   assign destination_job_o.base        = destination_q.base;
   assign destination_job_o.plane_words = destination_q.plane_words;

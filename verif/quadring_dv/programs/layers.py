@@ -8,7 +8,7 @@ from typing import NamedTuple
 from quadring.spec.compute import MEAN_FRACTION_BITS, MEAN_MAX_TAPS
 from quadring.spec.depthwise import WindowTiling
 from quadring.spec.machine import LANES, LAYER_TAGS, MAX_SEGMENTS, ROW_BITS, WORD_BYTES
-from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, PHASED_OPCODES, TILE_WORDS, WINDOW, Opcode
 from quadring_dv.programs import constants
 from quadring_dv.programs.constants import TYPICAL_BYTE
 from quadring_dv.programs.dataflow import Dataflow
@@ -47,6 +47,7 @@ class LayerShape:
     window: tuple[Axis, Axis] | None = None
     upsample: int | None = None
     table: bool | None = None
+    phase_shift: int = 0  # the window and the result must suit it
 
 
 def _window(rng: Random, opcode: Opcode) -> tuple[Axis, Axis]:
@@ -160,8 +161,23 @@ def _rows_read(source: View, down: Axis, rows: range) -> Access:
     return Access(source.ring, range(first, last + 1))
 
 
+def _with_phases(rng: Random, opcode: Opcode) -> LayerShape:
+    """Any window of stride 1 will do, over any source."""
+    shift = rng.choice([1, 1, 2])
+    size = Size(
+        rng.randint(1, 3) << shift, rng.randint(1, 3) << shift, rng.randint(1, 2), chance(rng, 0.25)
+    )
+    down, across = (
+        Axis(rng.randint(1, 2), 1, rng.randint(1, 4), rng.randint(0, 2)) for _ in range(2)
+    )
+    source = Size(rng.randint(1, 4), rng.randint(1, 4), size.groups)
+    return LayerShape(opcode, source, size, (down, across), rng.randint(0, 2), phase_shift=shift)
+
+
 def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
     rng, opcode = flow.rng, shape.opcode
+    if shape == LayerShape(opcode) and opcode in PHASED_OPCODES and chance(rng, 0.15):
+        shape = _with_phases(rng, opcode)
     down, across = window = shape.window or _window(rng, opcode)
     sources, size = _sources(flow, die, shape, window)
     views = {"source": tuple(sources)}
@@ -173,7 +189,8 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
         )
         views["residual"] = (flow.view(addend, size.groups),)
     result = flow.tensor(die, size, opcode)
-    views["destination"] = (flow.view(result, size.groups),)
+    views["destination"] = (flow.view(result, size.groups, shape.phase_shift),)
+    side = 1 << shape.phase_shift
 
     typical = _typical_sum(opcode, sources, window)
     loaded = {"parameters": constants.parameters(rng, size.groups, typical, size.wide)}
@@ -188,7 +205,7 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
         )
         tiles, tile_words = tiling.tiles, tiling.tile_words
     if opcode in ARRAY_OPCODES:
-        words = size.groups * tiles * tile_words
+        words = size.groups * side**2 * tiles * tile_words
         loaded["weights"] = Constant(random_bytes(rng, words * WORD_BYTES))
 
     fields = {
@@ -205,7 +222,8 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
         ),
     }
     job = []
-    for rows in flow.bands(size.height):
+    for band in flow.bands(size.height // side):
+        rows = range(band.start * side, band.stop * side)
         task = Task.of(die, opcode, rows, views=views, constants=loaded)
         task.fields = fields | {"tag": skewed(rng, 0, LAYER_TAGS - 1)}
         task.reads = [_rows_read(source, down, rows) for source in sources]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from quadring.kernels.attention.integer import Attention
 
 DIVIDER_CYCLES = 26
-TILE_LOAD_CYCLES = LANES + 1
+TILE_LOAD_CYCLES = LANES
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class AttentionOperation(Operation):
     def cycles(self, rows: int) -> Cycles:
         queries, token_groups = rows * self.output.width, self.workspace.groups
         key_groups, value_groups = (v.groups // self.heads for v in (self.key, self.value))
-        tile = cost.tile_pass_cycles(queries, TILE_LOAD_CYCLES)
+        tile = round(cost.tile_pass_cycles(queries, TILE_LOAD_CYCLES))
         logits, run = token_groups * key_groups * tile, token_groups * tile
         weights = max(logits, token_groups * cost.group_output_cycles(queries))
         # The divider starts when the first block's totals are in, and the array runs a block ahead.

@@ -43,5 +43,6 @@ def mixed(axis: int, own: tuple[int, int], other: tuple[int, int]) -> tuple[int,
 
 def along(axis: int, window: Window) -> Window:
     """The window's part along one axis."""
-    pairs = zip(astuple(window), astuple(Window()), strict=True)
-    return Window(*(mixed(axis, own, plain) for own, plain in pairs))
+    pairs = zip(astuple(window)[:4], astuple(Window())[:4], strict=True)
+    kernel, stride, dilation, pad = (mixed(axis, own, plain) for own, plain in pairs)
+    return Window(kernel, stride, dilation, pad)

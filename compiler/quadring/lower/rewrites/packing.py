@@ -39,10 +39,15 @@ def packed_chains(layer: Layer) -> Iterator[Chain]:
     for rows, columns in product(*map(_block_sides, layer.window.kernel)):
         if source.channels < rows * columns * source.channels <= MOST_PACKED_CHANNELS:
             down, across = _axis(layer, 0, rows), _axis(layer, 1, columns)
-            packer = Window(*zip(down.packer, across.packer, strict=True))
-            reader = Window(*zip(down.reader, across.reader, strict=True))
+            packer = _window(down.packer, across.packer)
+            reader = _window(down.reader, across.reader)
             for helpers in _packers(layer, packer, (down.length, across.length)):
                 yield *helpers, _reading_blocks(layer, helpers[-1], packer.kernel, reader)
+
+
+def _window(down: tuple[int, ...], across: tuple[int, ...]) -> Window:
+    kernel, stride, dilation, pad = zip(down, across, strict=True)
+    return Window(kernel, stride, dilation, pad)
 
 
 def _block_sides(taps: int) -> list[int]:

@@ -1,13 +1,14 @@
 """Operators with weights."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from quadring.onnx_import.dense import is_affordable
 from quadring.onnx_import.graph import Kind, Window
-from quadring.onnx_import.limits import tiles_misfit, window_misfit
+from quadring.onnx_import.limits import fits_phases, tiles_misfit, window_misfit
 from quadring.onnx_import.operators.arithmetic import scale_channels
 from quadring.onnx_import.operators.constant_map import draw_constant
 from quadring.onnx_import.operators.window import (
@@ -19,7 +20,7 @@ from quadring.onnx_import.operators.window import (
 from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
 from quadring.onnx_import.optimize.groups import slice_groups
 from quadring.onnx_import.source import Node, Shape
-from quadring.onnx_import.translation import Translation, require, translates
+from quadring.onnx_import.translation import Translation, check_size, require, translates
 from quadring.onnx_import.views import View
 
 
@@ -47,7 +48,8 @@ def convolution(translation: Translation, node: Node) -> View:
 
 @translates(
     "ConvTranspose",
-    "a convolution over the input with zeros between its pixels. Strides must be powers of two",
+    "a small convolution for each phase of the output. Strides must be powers of two. If they "
+    "differ or are large, it is a slow convolution over the input with zeros between its pixels",
     f"group output_padding output_shape {WINDOW_ATTRIBUTES}",
 )
 def transposed_convolution(translation: Translation, node: Node) -> View:
@@ -68,8 +70,15 @@ def transposed_convolution(translation: Translation, node: Node) -> View:
     by_group = weights.reshape(groups, -1, outputs, height, width)[..., ::-1, ::-1]
     mirrored = by_group.swapaxes(1, 2).reshape(groups * outputs, -1, height, width)
     density = math.prod(view.size) / math.prod(size)
-    stuffed = stuff_zeros(translation, node, view, spacing)
-    return _convolve(translation, node, stuffed, mirrored, window, size, density)
+    whole = size[0] + -size[0] % spacing, size[1] + -size[1] % spacing
+    check_size(view.channels, (max(down.length, whole[0]), max(across.length, whole[1])))
+    # Lowering stores the inputs with their zeros if the output's sides leave it no other way.
+    maps = [] if whole == size else [view.channels, *(part.map.channels for part in view.parts)]
+    if down.stride == across.stride and fits_phases(max([len(mirrored), *maps]), spacing):
+        window = replace(window, spacing=spacing)
+    else:
+        view = stuff_zeros(translation, node, view, spacing)
+    return _convolve(translation, node, view, mirrored, window, size, density)
 
 
 def _convolve(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from quadring.bundle.constants import decode_requantizer
+from quadring.bundle.constants import decode_requantizer, phase_side
 from quadring.run.model.memory import DieMemory
 from quadring.spec.arithmetic import Integers, Requantizer, mean_factor
 from quadring.spec.compute import GROUP_PARAMETER_WORDS, TABLE_WORDS
@@ -29,12 +29,22 @@ def load_requantizer(
 
 
 class Band:
-    """The windows of one UOP's output rows."""
+    """The windows of one UOP's output rows, or of one of their `side` by `side` phases."""
 
-    def __init__(self, memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> None:
+    def __init__(
+        self,
+        memory: DieMemory,
+        body: dict[str, Any],
+        frame: int,
+        rows: range,
+        side: int = 1,
+        phase: int = 0,
+    ) -> None:
+        self.side, self.phase = side, phase
         self.memory, self.body, self.frame, self.rows = memory, body, frame, rows
         self.window = window = body["window"]
         self.output = memory.descriptors[body["destination"]]
+        self.size = len(rows) // side, self.output.width // side
         self.sources = range(body["source"], body["source"] + body["segments"])
         first = memory.descriptors[body["source"]]
 
@@ -61,24 +71,28 @@ class Band:
 
     def taps(self, region: np.ndarray) -> Iterator[np.ndarray]:
         """`[row, x, channel]` for each tap of the kernel, in raster order."""
-        window = self.window
+        window, (top, left) = self.window, divmod(self.phase, self.side)
         for row in range(window["kernel_h"]):
             for column in range(window["kernel_w"]):
                 shifted = region[row * window["dilation_h"] :, column * window["dilation_w"] :]
                 strided = shifted[:: window["stride_h"], :: window["stride_w"]]
-                yield strided[: len(self.rows), : self.output.width]
+                yield strided[
+                    top : len(self.rows) : self.side, left : self.output.width : self.side
+                ]
 
     def tiles(self, opcode: Opcode) -> np.ndarray:
         """`[output group, tile, word, lane]`"""
         words = tile_words(opcode, self.window, self.output.width)
-        shape = (self.output.groups, self.body["tiles"], words, LANES)
+        shape = (self.output.groups, self.side**2, self.body["tiles"], words, LANES)
         start = self.body["weights"]
-        return self.memory.sram[start : start + int(np.prod(shape[:3]))].reshape(shape)
+        return self.memory.sram[start : start + int(np.prod(shape[:4]))].reshape(shape)[
+            :, self.phase
+        ]
 
 
 def _convolve(band: Band) -> Integers:
     region = np.concatenate([band.region(index) for index in band.sources], axis=2)
-    pixels, inputs = len(band.rows) * band.output.width, region.shape[2]
+    pixels, inputs = band.size[0] * band.size[1], region.shape[2]
     outputs = band.output.groups * LANES
     # Tiles go by input group and then by tap. This is `[tap, input, output]`.
     tiles = band.tiles(Opcode.CONV).reshape(band.output.groups, inputs // LANES, -1, LANES, LANES)
@@ -89,7 +103,7 @@ def _convolve(band: Band) -> Integers:
         gathered = np.concatenate(list(islice(taps, at_once)), axis=2, dtype=np.float64)
         factors = weights[first : first + at_once].reshape(-1, outputs).astype(np.float64)
         sums += gathered.reshape(pixels, -1) @ factors
-    return sums.astype(np.int64).reshape(len(band.rows), -1, outputs)
+    return sums.astype(np.int64).reshape(*band.size, outputs)
 
 
 def _convolve_depthwise(band: Band, opcode: Opcode) -> Integers:
@@ -132,11 +146,16 @@ def compute_band(
     memory: DieMemory, opcode: Opcode, body: dict[str, Any], frame: int, rows: range
 ) -> Integers:
     """The values that the UOP writes, as `[row, x, channel]`."""
-    band = Band(memory, body, frame, rows)
+    output = memory.descriptors[body["destination"]]
+    side = phase_side(opcode, output)
+    sums = np.empty((len(rows), output.width, output.groups * LANES), np.int64)
+    for phase, (top, left) in enumerate(np.ndindex(side, side)):
+        band = Band(memory, body, frame, rows, side, phase)
+        sums[top::side, left::side] = accumulate(opcode, band)
     table = body["table_address"] if body["use_table"] else None
-    requantizer = load_requantizer(memory, body["parameters"], band.output.groups, table)
+    requantizer = load_requantizer(memory, body["parameters"], output.groups, table)
     residual = None
     if body["add_residual"]:
         residual = memory.read(body["residual"], frame, rows).astype(np.int64)
         residual -= memory.descriptors[body["residual"]].zero_point
-    return requantizer(accumulate(opcode, band), residual)
+    return requantizer(sums, residual)

@@ -161,13 +161,13 @@ class EngineJobs(uvm_component):
         read = {"opcode": Opcode.CONV, "window": taps | {"pad_top": 0, "pad_left": 0}, "top": 0}
         read |= {"rows": rows, "width": band.width, "input_height": rows, "input_width": band.width}
         read |= {"groups": step.sum_groups, "segments": 1}
-        read |= {"nine_taps": 0, "block_rows": 0, "holds_factor": 0}
+        read |= {"nine_taps": 0, "block_rows": 0, "holds_factor": 0, "phase_shift": 0}
         check(READ_JOB.unpack(pins.read_job_o), read, "read job")
         if step.kind == Pass.MAXIMUM:
             return
         output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not step.mix}
         wide = step.mix and band.output.wide
-        output |= {"add_residual": 0, "wide": wide}
+        output |= {"add_residual": 0, "wide": wide, "phase_shift": 0, "row_words": 0}
         check(OUTPUT_JOB.unpack(pins.output_job_o), output, "output job")
         ring = band.output if step.mix else band.workspace
         destination = step.place(ring, band.rows.start, is_workspace=not step.mix)

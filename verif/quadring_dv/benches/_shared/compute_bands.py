@@ -12,7 +12,7 @@ import numpy as np
 
 from quadring.bundle.rings import Descriptor
 from quadring.lower import GroupView, Stored
-from quadring.lower.layers import as_depthwise_window, lower_tap_by_tap, window_fields
+from quadring.lower.layers import as_depthwise_window, lower_phased, lower_tap_by_tap, window_fields
 from quadring.lower.network import MAX_SIDE
 from quadring.quantize.reference import run_layer
 from quadring.spec.compute import LINE_TAG
@@ -35,7 +35,7 @@ from quadring_dv import pack_lanes
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.random_layers import RandomLayer, Shape
 from quadring_dv.benches._shared.ring_bands import as_words
-from quadring_dv.benches._shared.sram_workspace import Workspace, pad_channels, ring_writes
+from quadring_dv.benches._shared.sram_workspace import Workspace, band_writes, pad_channels
 
 Block = list[tuple[int, int]]
 Word = tuple[int, int, int, int, dict[str, int]]  # its segment, group, y, x and line tag
@@ -68,7 +68,9 @@ class Band:
         rng, drawn = space.rng, RandomLayer(space.rng, shape)
         self.space, self.layer, self._drawn = space, drawn.layer, drawn
         tensors = [self.layer.output, *(segment.tensor for segment in self.layer.operands)]
-        operation = lower_tap_by_tap(self.layer, {t: Stored(t) for t in tensors})
+        self.side = self.layer.window.spacing  # the phases down, and across
+        lower = lower_phased if self.side > 1 else lower_tap_by_tap
+        operation = lower(self.layer, {t: Stored(t) for t in tensors})
         if shape.opcode == Opcode.DEPTHWISE_WINDOW:
             windowed = as_depthwise_window(operation)
             assert windowed is not None
@@ -91,7 +93,7 @@ class Band:
         self.body: dict[str, Any] = {
             "source": indices[0],
             "segments": len(operation.sources),
-            "destination": space.describe(GroupView.whole(self.output), len(self.rows)),
+            "destination": space.describe(operation.views["destination"][0], len(self.rows)),
             "add_residual": int(operation.residual is not None),
             "residual": indices[-1] if operation.residual else rng.getrandbits(DESCRIPTOR_BITS),
             "window": window_fields(operation.window),
@@ -134,8 +136,9 @@ class Band:
             "opcode": int(self.opcode),
             "window": self.body["window"],
             "top": self.top,
-            "rows": len(self.rows),
-            "width": self.output.width,
+            "rows": len(self.rows) // self.side,
+            "width": self.output.width // self.side,
+            "phase_shift": self.destination.upsample,
             "groups": self.output.groups,
             "segments": len(self.sources),
             "input_height": min(first.height << first.upsample, MAX_SIDE),
@@ -156,8 +159,8 @@ class Band:
             "address": self.body["weights"],
             "tile_pairs": self.tile_words // 2,
             "tiles": self.body["tiles"],
-            "blocks": len(self._blocks()),
-            "groups": self.output.groups,
+            "blocks": len(self._blocks(0, 0)),
+            "groups": self.output.groups * self.side**2,
         }
 
     def parameter_job(self) -> dict[str, int]:
@@ -172,6 +175,8 @@ class Band:
             "add_residual": self.body["add_residual"],
             "residual_zero_point": self.residual.zero_point if self.residual else 0,
             "wide": int(self.output.wide),
+            "phase_shift": self.destination.upsample,
+            "row_words": self.output.row_words,
         }
 
     def dma_job(self, ring: Descriptor) -> dict[str, int]:
@@ -182,11 +187,19 @@ class Band:
         place = {name: cursor[name] for name in ("base", "plane_words", "offset")}
         return place | {"words": words, "burst": words, "planes": self.output.groups}
 
-    def _blocks(self) -> list[list[tuple[int, int]]]:
-        """The input coordinates of each pixel's first tap."""
+    def _passes(self) -> Iterator[tuple[int, int, Block]]:
+        """Each output group, phase and block, in the engine's order."""
+        phases = enumerate(np.ndindex(self.side, self.side))
+        for group, (phase, corner) in product(range(self.output.groups), phases):
+            yield from ((group, phase, block) for block in self._blocks(*corner))
+
+    def _blocks(self, top: int, left: int) -> list[Block]:
+        """The input coordinates of each pixel's first tap, in the phase with this corner."""
         window, width = self.operation.window, self.output.width
-        down = [row * window.stride[0] - window.pad[0] for row in self.rows]
-        across = [column * window.stride[1] - window.pad[1] for column in range(width)]
+        down = [row * window.stride[0] - window.pad[0] for row in self.rows[top :: self.side]]
+        across = [
+            column * window.stride[1] - window.pad[1] for column in range(left, width, self.side)
+        ]
         if self.opcode == Opcode.DEPTHWISE_WINDOW:
             rows, columns = self.operation.tiling.block(len(down))
             pieces = product(_pieces(down, rows), _pieces(across, columns))
@@ -218,7 +231,7 @@ class Band:
     def taps(self) -> list[Tap]:
         job, taps = self.read_job(), []
         is_window = self.opcode == Opcode.DEPTHWISE_WINDOW
-        for output_group, block in product(range(self.output.groups), self._blocks()):
+        for output_group, _, block in self._passes():
             tiles = list(
                 (self._window_tiles if is_window else self._plain_tiles)(block, output_group)
             )
@@ -253,12 +266,14 @@ class Band:
     def tiles(self) -> Iterator[int]:
         tiles = as_words(self.operation.weights, self.tile_words * WORD_BYTES)
         count = self.operation.taps
-        for group, _ in product(range(self.output.groups), self._blocks()):
-            yield from tiles[group * count :][:count]
+        for group, phase, _ in self._passes():
+            yield from tiles[(group * self.side**2 + phase) * count :][:count]
 
     def sums(self) -> list[list[int]]:
         """The lanes that hold channels, for each pixel of each group."""
-        sums = self._drawn.sums[self.rows.start :].reshape(self.pixels, -1)
+        band, side = self._drawn.sums[self.rows.start :], self.side
+        phases = [band[y::side, x::side] for y, x in np.ndindex(side, side)]
+        sums = np.reshape(phases, (self.pixels, -1))
         starts = range(0, sums.shape[1], LANES)
         return [pixel[start : start + LANES].tolist() for start in starts for pixel in sums]
 
@@ -267,7 +282,9 @@ class Band:
         values[..., self.layer.output.channels :] = np.clip(
             0, self.layer.requantizer.low, self.layer.requantizer.high
         )
-        return ring_writes(self.destination, self.frame, self.rows, values)
+        return band_writes(
+            self.destination, self.frame, self.rows, values[self.rows.start :], self.side
+        )
 
 
 def mixed_bands(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from quadring.quantize.reference import accumulate
 from quadring.quantize.requantize import make_requantizer
 from quadring.spec.arithmetic import Integers
 from quadring.spec.machine import LANES, MAX_SEGMENTS, ROW_BITS, TABLE_SEGMENTS
-from quadring.spec.uop import Opcode
+from quadring.spec.uop import PHASED_OPCODES, Opcode
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Shape:
 
 TALL = Shape(Opcode.CONV, Window((2, 1)), (3 << ROW_BITS - 2, 1), 1, 1, 1, last_rows=3)
 """A band whose row numbers need their highest bits."""
+
+
+def transposed(rng: Random, **pinned: Any) -> Shape:
+    """A small transposed convolution, dense or depthwise."""
+    spacing = rng.choice([2, 2, 4])
+    kernel = rng.randint(1, 2 * spacing), rng.randint(1, spacing + 1)
+    pad = rng.randrange(kernel[0]), rng.randrange(kernel[1])
+    size = spacing * rng.randint(1, 3), spacing * rng.randint(1, 2)
+    shape = Shape(rng.choice(PHASED_OPCODES), Window(kernel, pad=pad, spacing=spacing), size)
+    last_rows = spacing * rng.randint(1, size[0] // spacing)
+    return replace(replace(shape, segments=1, residual=False, last_rows=last_rows), **pinned)
 
 
 def random_window(rng: Random, opcode: Opcode) -> Window:
@@ -87,7 +99,7 @@ class RandomLayer:
             reach = (window.kernel[axis] - 1) * window.dilation[axis]
             padded = (size[axis] - 1) * window.stride[axis] + reach + 1
             pad_after = 0 if kind == Kind.PRODUCT else self._rng.randint(0, reach)
-            return max(padded - window.pad[axis] - pad_after, 1)
+            return max((padded - window.pad[axis] - pad_after) // window.spacing, 1)
 
         return extent(0), extent(1)
 

@@ -26,11 +26,18 @@ def ring_writes(
 
 
 def band_writes(
-    ring: Descriptor, frame: int, rows: range, pixels: np.ndarray
+    ring: Descriptor, frame: int, rows: range, pixels: np.ndarray, side: int = 1
 ) -> list[dict[str, int]]:
-    """What stores a band's `pixels`, group by group."""
-    addresses = ring.addresses(frame, rows).transpose(2, 0, 1).reshape(-1).tolist()
-    words = ring.words_of(pixels).transpose(2, 0, 1, 3).tobytes()
+    """What stores a band's `pixels`, group by group, in `side` by `side` phases."""
+
+    def in_order(array: np.ndarray) -> np.ndarray:
+        split = array.reshape(
+            len(rows) // side, side, -1, side, 1 + ring.wide, ring.groups, array[0, 0, 0].size
+        )
+        return split.transpose(5, 1, 3, 0, 2, 4, 6)
+
+    addresses = in_order(ring.addresses(frame, rows)).ravel().tolist()
+    words = in_order(ring.words_of(pixels)).tobytes()
     return [{"addr": a, "wdata": word} for a, word in zip(addresses, as_words(words), strict=True)]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pyuvm import uvm_analysis_port, uvm_component
 
+from quadring.bundle.constants import phase_side
 from quadring.run.model.compute import compute_band
 from quadring.run.model.kernels import attend_band, attention_weights
 from quadring.run.model.memory import DieMemory
@@ -36,7 +37,8 @@ def compute_writes(memory: DieMemory, uop: OpenUop) -> Writes:
     body, band = uop.body, (uop.frame, uop.rows)
     output = memory.descriptors[body["destination"]]
     if uop.opcode != Opcode.ATTENTION:
-        return band_writes(output, *band, compute_band(memory, uop.opcode, body, *band))
+        pixels = compute_band(memory, uop.opcode, body, *band)
+        return band_writes(output, *band, pixels, phase_side(uop.opcode, output))
     workspace, writes = memory.descriptors[body["source"] + 3], []
     result = band_writes(output, *band, attend_band(memory, body, *band))
     share = len(result) // body["heads"]

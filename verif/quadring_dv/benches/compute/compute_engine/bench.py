@@ -3,7 +3,7 @@
 from quadring.quantize.graph import Window
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
 from quadring.spec.ram_access import Ram
-from quadring.spec.uop import COMPUTE_OPCODES, Opcode
+from quadring.spec.uop import COMPUTE_OPCODES, PHASED_OPCODES, Opcode
 from quadring_dv import (
     BOOL,
     Bench,
@@ -26,7 +26,7 @@ from quadring_dv.benches._shared.attention_passes import passes_of
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.ram_checks import ask_every_ram
-from quadring_dv.benches._shared.random_layers import Shape
+from quadring_dv.benches._shared.random_layers import Shape, transposed
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -174,6 +174,16 @@ class ArrayStaysBusy(EngineTest):
         start = self.clock.cycle
         await self.clock.until(lambda: self.pins.done_o)
         self.check(len(band.taps()) > 0.9 * (self.clock.cycle - start), True, "busy")
+
+
+class Phases(EngineTest):
+    """Transposed convolutions, dense and depthwise, take turns with ordinary bands."""
+
+    async def stimulus(self) -> None:
+        for opcode in PHASED_OPCODES:
+            shape = transposed(self.rng, opcode=opcode, table=False, input_channels=LANES)
+            await self.run_band(Band(self.env.space, shape))
+            await self.run_band(Band(self.env.space, Shape(Opcode.SUM, table=False)))
 
 
 class ResetUnderTraffic(EngineTest):

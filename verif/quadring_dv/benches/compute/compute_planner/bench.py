@@ -1,13 +1,14 @@
 """A UOP and its descriptors become the jobs that the other benches feed to the engine's parts."""
 
 from contextlib import nullcontext
-from itertools import product
+from dataclasses import replace
+from itertools import cycle, product
 
 from quadring.quantize.graph import Window
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
 from quadring.spec.machine import ACCUMULATORS, LINE_WORDS, MAX_SEGMENTS
 from quadring.spec.memory import DMA_JOB
-from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, PHASED_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, reset_under_traffic
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
@@ -130,6 +131,21 @@ class HeldFactor(PlannerTest):
         for broadcast, pad in product((False, True), ((0, 0), (1, 0), (0, 1))):
             shape = Shape(Opcode.PRODUCT, Window(pad=pad), (2, 2), broadcast=broadcast)
             await self.plan(Band(self.env.space, shape))
+
+
+class Phases(PlannerTest):
+    """A destination's `upsample` divides the band into phases, for the opcodes that have them."""
+
+    async def stimulus(self) -> None:
+        sizes = (2, (16, 16)), (2, (10, 26)), (4, (20, 52)), (8, (8, 16)), (16, (16, 16))
+        for opcode, (spacing, size) in zip(cycle(PHASED_OPCODES[::-1]), sizes):
+            shape = Shape(opcode, Window(spacing=spacing), size, 1, 1, 1, residual=False)
+            await self.plan(Band(self.env.space, shape))
+        for band in mixed_bands(self.env.space, 2, (Opcode.DEPTHWISE_WINDOW, Opcode.SUM)):
+            self.env.space.descriptors[band.body["destination"]] = replace(
+                band.destination, upsample=1
+            )
+            await self.plan(band)
 
 
 class ResetUnderTraffic(PlannerTest):

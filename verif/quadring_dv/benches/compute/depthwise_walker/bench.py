@@ -1,5 +1,6 @@
 """The walker lists the words under each tile of a depthwise band, and marks where windows end."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -47,7 +48,7 @@ class WalkerEnv(Env):
 class WalkerTest(BenchTest[WalkerEnv]):
     async def walk(self, window: Window | None, size: tuple[int, int] | None, **more: Any) -> int:
         """Returns the cycles in which no word was taken."""
-        shape = Shape(Opcode.DEPTHWISE_WINDOW, window, size, **{"channels": 1} | more)
+        shape = replace(Shape(Opcode.DEPTHWISE_WINDOW, window, size, channels=1), **more)
         band = Band(Workspace(self.rng), shape)
         taps, tiling = band.taps(), band.operation.tiling
         for tap in taps:

@@ -21,7 +21,7 @@ from quadring_dv import (
 from quadring_dv.benches._shared.band_writes import BandWrites
 from quadring_dv.benches._shared.compute_bands import Band
 from quadring_dv.benches._shared.ram_checks import ask_every_ram
-from quadring_dv.benches._shared.random_layers import Shape
+from quadring_dv.benches._shared.random_layers import Shape, transposed
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
@@ -54,8 +54,10 @@ class OutputEnv(Env):
         channels: int | None = None,
     ) -> Band:
         shape = Shape(Opcode.CONV, None, size, channels, table=table, residual=residual, wide=wide)
-        band = Band(self.space, shape)
         self.cover.sample(table=table, residual=residual, wide=wide)
+        return self.queue_band(Band(self.space, shape))
+
+    def queue_band(self, band: Band) -> Band:
         self.writes.expect_band(band)
         self.prefetches.queue([band.parameter_job()])
         jobs = {"job": band.output_job(), "destination": band.dma_job(band.destination)}
@@ -85,6 +87,15 @@ class OneVectorACycle(BenchTest[OutputEnv]):
         await self.clock.until(lambda: self.pins.done_o)
         budget = band.output.groups * (band.pixels + 11)
         self.check(self.clock.cycle - start <= budget, True, "full rate")
+
+
+class Phases(BenchTest[OutputEnv]):
+    """Sums that come phase by phase land between one another, with one pulse for the band."""
+
+    async def stimulus(self) -> None:
+        for wide in BOOL.values():
+            self.env.queue_band(Band(self.env.space, transposed(self.rng, wide=wide, table=False)))
+            self.env.queue(table=False, residual=True, wide=wide, size=None)
 
 
 class ResetUnderTraffic(BenchTest[OutputEnv]):

@@ -18,7 +18,7 @@ from quadring_dv import (
     reset_under_traffic,
 )
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
-from quadring_dv.benches._shared.random_layers import TALL, Shape
+from quadring_dv.benches._shared.random_layers import TALL, Shape, transposed
 from quadring_dv.benches._shared.sram_workspace import Workspace
 
 BENCH = Bench(top="walker_with_segments")
@@ -81,6 +81,18 @@ class HeldFactor(WalkerTest):
     async def stimulus(self) -> None:
         for broadcast in True, False, True:
             shape = Shape(Opcode.PRODUCT, size=(2, 3), channels=40, broadcast=broadcast)
+            await self.walk(Band(Workspace(self.rng), shape))
+
+
+class Phases(WalkerTest):
+    """Each phase of a transposed convolution is walked in turn, in blocks of its own."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        long = {"window": Window((2, 3), spacing=2), "size": (10, 26), "last_rows": None}
+        most = {"window": Window(spacing=16), "size": (16, 16), "last_rows": None}
+        for pinned in {}, {}, {"channels": 20}, long | {"channels": 1}, most | {"channels": 1}:
+            shape = transposed(self.rng, input_channels=1, **pinned)
             await self.walk(Band(Workspace(self.rng), shape))
 
 
