@@ -64,6 +64,7 @@ nav:
   - Explanation:
       - architecture.md
       - compiler.md
+      - splitting.md
       - quantization.md
       - oasm.md
       - link.md

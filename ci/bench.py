@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 GROUPS = (
     "flagship",
     "models",
+    "latency",
     "compile_scaling",
     "ring_speed",
     "regression_speed",

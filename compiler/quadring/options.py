@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from quadring.dump import Dump, no_dump
+from quadring.partition import GOALS, check_goal
 from quadring.quantize import Preprocessing
 from quadring.quantize.samples import CalibrationSource
 from quadring.spec.machine import Machine
@@ -24,7 +25,11 @@ class CompileOptions:
 
     machine: Machine = field(default_factory=Machine)
     level: int = 2
+    goal: str = GOALS[0]
     sequences: Sequences | None = None
 
     dump: Dump = no_dump
     progress: bool = False
+
+    def __post_init__(self) -> None:
+        check_goal(self.goal)

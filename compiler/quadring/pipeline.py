@@ -41,7 +41,7 @@ def refuse_oversized(imported: ImportedModel, options: CompileOptions) -> None:
     """Before calibration, which takes long."""
     check_weights(imported.graph, options.machine)
     if options.calibration is not None:
-        rehearse(imported, options.machine, options.level)
+        rehearse(imported, options.machine, options.level, options.goal)
 
 
 def compare_with_file(imported: ImportedModel, options: CompileOptions) -> ImportedModel:
@@ -78,6 +78,7 @@ def build(quantized: QuantizedModel, options: CompileOptions) -> Bundle:
         quantized.graph,
         options.machine,
         level=options.level,
+        goal=options.goal,
         sequences=options.sequences,
         dump=options.dump,
         compare_levels=True,

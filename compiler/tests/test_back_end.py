@@ -11,6 +11,7 @@ from quadring.backend.build import build_bundle
 from quadring.errors import QuadringError
 from quadring.examples import Builder, example_network
 from quadring.lower import lower
+from quadring.partition import GOALS
 from quadring.run.model import MachineModel, ModelError
 from quadring.schedule import Banding
 from quadring.spec.machine import BANKS, Machine
@@ -35,7 +36,9 @@ def check_on_model(graph, bundle, frames=3, seeds=2):
 @pytest.mark.parametrize("seed", range(20))
 def test_random_network(seed, tmp_path):
     graph, banding = random_case(seed, tmp_path)
-    check_on_model(graph, build_bundle(graph, replace(SMALL, dies=[4, 4, 2, 1][seed % 4]), banding))
+    machine = replace(SMALL, dies=[4, 4, 2, 1][seed % 4])
+    for goal in GOALS:
+        check_on_model(graph, build_bundle(graph, machine, banding, goal=goal))
 
 
 def test_rings_and_stamps_run_on_past_the_frame_counter(tmp_path):
@@ -61,11 +64,12 @@ def test_the_machine_that_an_error_asks_for_makes_up_for_every_shortfall(example
     check_on_model(example, build_bundle(example, Machine(**sizes)))
 
 
-def test_weights_beyond_any_die_are_not_blamed_on_the_input(tmp_path):
+def test_weights_beyond_one_die_are_spread_and_not_blamed_on_the_input(tmp_path):
     net = Builder(np.random.default_rng(0), (1, 2100))
     graph = integer_graph(net.finish(net.dense(net.input, 2100), samples=1), tmp_path)
-    with pytest.raises(QuadringError, match=r"weights alone take 4,49.*Try a smaller model"):
-        build_bundle(graph, Machine())
+    with pytest.raises(QuadringError, match=r"weights alone take 4,49.*Try --dies 4\.$"):
+        build_bundle(graph, Machine(dies=1))
+    check_on_model(graph, build_bundle(graph, Machine()), frames=1, seeds=1)
 
 
 def test_no_output_is_held_whole_while_another_leaves(tmp_path):

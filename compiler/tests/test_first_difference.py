@@ -17,7 +17,7 @@ from quadring.backend.build import build_bundle
 from quadring.bundle import read_bundle
 from quadring.bundle.rings import Descriptor
 from quadring.cli.main import main
-from quadring.examples import example_network, yolo_like_network
+from quadring.examples import Builder, example_network, yolo_like_network
 from quadring.run import batch
 from quadring.run.harness import probed_program
 from quadring.run.tracing import trace
@@ -173,6 +173,25 @@ def test_a_send_that_lands_on_an_earlier_one_is_blamed(files, run_with, tmp_path
         assert sends[word] in blamed and (not spoilt or sends[word - 1] in spoilt)
         overwrites += bool(spoilt)
     assert overwrites > 0
+
+
+def test_a_fault_in_a_split_layer_has_its_channel_in_the_whole_tensor(files, run_with, tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 64, 2, 2))
+    model, samples = net.finish(net.conv(net.conv(net.input, 64, 3), 64, 3)).write(tmp_path)
+    options = {"method": "minmax", "dies": 2, "machine": {"bank_depth": 2000}, "goal": "latency"}
+    compiled = quadring.compile(model, calibrate=samples, **options)
+    first = compiled.report["layers"][0]
+    assert first["groups"] == 2  # die 0 has the other two, and its first word is of channel 32
+    for fault, die, what in ("compute", 0, "(CONV"), ("link", 1, "(SEND"), ("none", 0, None):
+        words = 16 if fault == "link" else 0  # of the input, which die 1 gets first
+        Path("fault.txt").write_text(f"{FAULTS.index(fault)} {die} {words}")
+        frames = batch.Batch(compiled._bundle, compiled._interface, [np.load(samples)[:1]], None)
+        line = batch._traced(compiled._bundle, frames, str, link_errors=0).lines[0]
+        if what:
+            assert line.startswith(f"First difference: layer {first['name']}, die 0, UOP")
+            assert what in line and "channel 32]" in line
+        else:
+            assert "did not recur" in line
 
 
 def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):

@@ -13,10 +13,20 @@ from quadring.examples import example_network
 SMALL = ["--machine", "bank_depth=2000", "--method", "minmax"]
 
 
-def compiled(folder, dies):
+def compiled(folder, dies, goal="throughput"):
     model, samples = example_network(0, size=16).write(folder)
     np.save(folder / "inputs.npy", np.load(samples)[:3])
-    options = ["-o", folder / "bundle", "--calibrate", samples, "--dies", dies, *SMALL]
+    options = [
+        "-o",
+        folder / "bundle",
+        "--calibrate",
+        samples,
+        "--dies",
+        dies,
+        "--goal",
+        goal,
+        *SMALL,
+    ]
     assert main(list(map(str, ["compile", model, *options]))) == 0
     return folder / "bundle", folder / "inputs.npy"
 
@@ -47,6 +57,13 @@ def test_noise_costs_retries_until_it_kills_the_link(pair, tmp_path, capsys):
         assert status != 0
         assert [frame["cause"] for frame in report["frames"]] == ["LINK_DOWN"] * 3
         assert "was aborted: LINK_DOWN" in capsys.readouterr().err
+
+
+def test_a_split_plan_stays_exact_on_noisy_links(tmp_path):
+    bundle, inputs = compiled(tmp_path, 2, "latency")
+    run = quadring.load(bundle).run(inputs, on="rtl", link_errors=3e-4, check=True)
+    assert [frame.status for frame in run.frames] == ["completed"] * 3
+    assert run.report["link_retries"] > 0
 
 
 @pytest.mark.parametrize("rate", [-1e-6, 1.5, math.nan, math.inf])

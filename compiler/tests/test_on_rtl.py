@@ -14,7 +14,7 @@ from quadring.cli.main import main
 from quadring.examples import example_network, yolo_like_network
 from quadring.lower.layers import LayerOperation
 from quadring.lower.operation import Cycles
-from quadring.partition import LEVELS
+from quadring.partition import GOALS, LEVELS
 from quadring.run.driver import frame_timeout
 from quadring.run.harness import harness_program, probed_program
 from quadring.run.rtl import RtlError, RtlMachine
@@ -23,6 +23,8 @@ from quadring.spec.ram_access import Ram
 from quadring.spec.registers import REGISTERS, LoadTarget
 from quadring.spec.uop import Queue
 from quadring.timing import Sequences, pin, pulse, ttl_init
+
+COUNTS = ("cycles", "sram_accesses", "gated_cycles")
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +45,9 @@ def run_exactly(program, graph, bundle, frames, seed=1):
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_random_network(program, seed, tmp_path):
     graph, banding = random_case(seed, tmp_path)
-    bundle = build_bundle(graph, Machine(), banding)
-    assert run_exactly(program, graph, bundle, frames=18 if seed % 8 == 0 else 3, seed=seed) == 0
+    for goal in GOALS:
+        bundle, frames = build_bundle(graph, Machine(), banding, goal=goal), 3 if seed % 8 else 18
+        assert run_exactly(program, graph, bundle, frames, seed) == 0
 
 
 def runs_alike(machine, folder, *ways):
@@ -123,15 +126,22 @@ def test_wrong_machine_and_stuck_bundle_are_reported(program, tmp_path):
         assert (result.aborted, result.die) == ("TIMEOUT", None)
 
 
-@pytest.mark.parametrize("camera", [False, True])
-def test_run_reports_an_aborted_frame_and_keeps_the_others(tmp_path, monkeypatch, capsys, camera):
+@pytest.mark.parametrize(
+    ("camera", "goal"), [(False, GOALS[0]), (True, GOALS[0]), (True, GOALS[1])]
+)
+def test_run_reports_an_aborted_frame_and_keeps_the_others(
+    tmp_path, monkeypatch, capsys, camera, goal
+):
     model, samples = example_network(0, size=16).write(tmp_path)
     pixels = np.random.default_rng(0).integers(0, 256, (7, 16, 16, 3), np.uint8)
     images = [tmp_path / f"{index}.png" for index in range(len(pixels))]
     for image, picture in zip(images, pixels, strict=True):
         Image.fromarray(picture).save(image)
     bundle, options = str(tmp_path / "bundle"), ["--camera"] * camera
-    assert main(["compile", str(model), "-o", bundle, "--calibrate", str(samples)]) == 0
+    assert (
+        main(["compile", str(model), "-o", bundle, "--calibrate", str(samples), "--goal", goal])
+        == 0
+    )
     run = ["run", bundle, *map(str, images), *options, "-o"]
     assert main([*run, str(tmp_path / "model")]) == 0
 
@@ -160,9 +170,10 @@ def test_run_reports_an_aborted_frame_and_keeps_the_others(tmp_path, monkeypatch
             assert not actual.exists()
 
 
-def test_profile_and_timeline(tmp_path):
+@pytest.mark.parametrize("goal", GOALS)
+def test_profile_and_timeline(tmp_path, goal):
     model, samples = example_network(0, size=32).write(tmp_path)
-    compiled = quadring.compile(model, tmp_path / "bundle", calibrate=samples)
+    compiled = quadring.compile(model, tmp_path / "bundle", calibrate=samples, goal=goal)
     run = compiled.run(np.load(samples)[:2], tmp_path / "out", on="rtl")
 
     def slices(folder):
@@ -180,11 +191,13 @@ def test_profile_and_timeline(tmp_path):
         if engine["engine"] != "input":  # which has been issued the next frame's band
             assert traced == engine["busy_cycles"]
     page = (tmp_path / "out/profile.html").read_text()
-    for layer in run.report["layers"]:
-        traced = sum(each["dur"] for each in measured if each["name"] == layer["name"])
+    for name in {part["name"] for part in run.report["layers"]}:
+        parts = [part for part in run.report["layers"] if part["name"] == name]
+        layer = {key: sum(part[key] for part in parts) for key in COUNTS}
+        traced = sum(each["dur"] for each in measured if each["name"] == name)
         assert traced == 2 * layer["cycles"] > 0
         assert layer["sram_accesses"] > 0
-        for count in "cycles", "sram_accesses", "gated_cycles":
+        for count in COUNTS:
             assert f">{layer[count]:,.0f}<" in page
     for engine in run.report["engines"]:
         idle = sum(engine["cycles"].values()) - engine["busy_cycles"]
@@ -218,12 +231,15 @@ def run_both_ways(data, folder, model, options, frames):
     return report
 
 
+@pytest.mark.parametrize("goal", GOALS)
 @pytest.mark.parametrize(
     ("model", "options"), [("mlperf_resnet8_qdq.onnx", ["--std", "1"]), ("mlperf_vww_qdq.onnx", [])]
 )
-def test_quantised_classifier(data, tmp_path, model, options):
-    report = run_both_ways(data, tmp_path, model, options, frames=6)
+def test_quantised_classifier(data, tmp_path, model, options, goal):
+    report = run_both_ways(data, tmp_path, model, [*options, "--goal", goal], frames=6)
     ends = [frame["end_cycle"] for frame in report["frames"]]
+    latency = ends[0] - report["frames"][0]["start_cycle"]
+    assert report["predicted_latency"] == pytest.approx(latency, rel=0.05)
     assert report["predicted_interval"] == pytest.approx(np.diff(ends[2:]).mean(), rel=0.05)
 
 

@@ -38,7 +38,7 @@ def test_a_beat_holds_four_pixels_of_a_row():
 )
 def test_the_input_packs_where_it_can(width, stride, beats, version, tmp_path):
     graph, folder = stem((8, width), stride, tmp_path), tmp_path / "bundle"
-    write_bundle(build_bundle(graph, SMALL, FINE, pack_input=True), folder)
+    write_bundle(build_bundle(graph, SMALL, FINE, goal="latency"), folder)
     manifest, bundle = json.loads((folder / "manifest.json").read_text()), read_bundle(folder)
     assert (manifest["format_version"], "packed" in manifest["input"]) == (version, version == 2)
     assert (bundle.input.words, bundle.with_camera().input.words) == (beats, 8 * width)
@@ -48,7 +48,8 @@ def test_the_input_packs_where_it_can(width, stride, beats, version, tmp_path):
 
 @pytest.mark.parametrize("packed", [False, True])
 def test_the_check_holds_the_manifest_to_the_uops(packed, tmp_path):
-    bundle = build_bundle(stem((8, 12), 2, tmp_path), SMALL, FINE, pack_input=packed)
+    goal = "latency" if packed else "throughput"
+    bundle = build_bundle(stem((8, 12), 2, tmp_path), SMALL, FINE, goal=goal)
     with pytest.raises(UnsafeBundleError, match=f"INPUTs take {24 if packed else 96} beats"):
         check_bundle(replace(bundle, input=replace(bundle.input, packed=not packed)))
 
@@ -56,7 +57,7 @@ def test_the_check_holds_the_manifest_to_the_uops(packed, tmp_path):
 def test_the_rtl_is_exact_and_takes_the_predicted_time(tmp_path):
     net = Builder(np.random.default_rng(0), (1, 3, 64, 256))
     graph = integer_graph(net.finish(net.conv(net.input, 8, 2, strides=[8, 8])), tmp_path)
-    bundle = build_bundle(graph, Machine(), pack_input=True)
+    bundle = build_bundle(graph, Machine(), goal="latency")
     inputs, expected = random_frames(graph, bundle, 4)
     with RtlMachine(harness_program(bundle.machine)) as rtl:
         rtl.start(bundle)

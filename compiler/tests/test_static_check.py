@@ -9,7 +9,8 @@ from back_end import integer_graph, with_entries, with_uops
 from quadring.backend.build import build_bundle
 from quadring.bundle.check import UnsafeBundleError, check_bundle
 from quadring.examples import yolo_like_network
-from quadring.schedule import Banding, hazards, memory, passes, rings
+from quadring.schedule import Banding, fitting, hazards, memory, rings
+from quadring.schedule.tasks import Dependency
 from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.machine import Machine
 from quadring.spec.memory import DESCRIPTOR_ENTRY
@@ -123,9 +124,9 @@ def test_camera_queue_is_checked_too(bundle):
 @pytest.mark.parametrize(
     ("module", "name", "faulty"),
     [
-        (memory, "_lifetime", lambda ring, share: (ring.writes[0].task.position,) * 2),
-        (passes, "least_rows", lambda frame, ring: max(rings.least_rows(frame, ring) - 1, 1)),
-        (hazards, "_last_readers", lambda reads, height: [reads[0].task] * height),
+        (fitting, "places_of", lambda ring: memory.Lifetime(*[ring.writes[0].task.position] * 2)),
+        (fitting, "least_rows", lambda frame, ring: max(rings.least_rows(frame, ring) - 1, 1)),
+        (hazards, "_last_readers", lambda reads, span: [Dependency(reads[0].task)] * len(span)),
     ],
 )
 def test_faulty_pass_never_yields_a_bundle(graph, monkeypatch, module, name, faulty):

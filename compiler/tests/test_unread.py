@@ -63,4 +63,9 @@ def test_the_profile_has_the_work_that_follows_the_last_result(tmp_path):
     path, samples = net.finish(net.conv(top, 8), samples=2).write(tmp_path)
     model = quadring.compile(path, calibrate=samples, method="minmax")
     run = model.run(np.load(samples), on="rtl", check=True)
-    assert run.report["layers"][0]["beats"] == 64 * 64 * 4
+    first = [
+        layer
+        for layer in run.report["layers"]
+        if layer["name"] == model.report["layers"][0]["name"]
+    ]
+    assert sum(part["beats"] for part in first) == 64 * 64 * 4

@@ -146,7 +146,7 @@ BROKEN_UOPS = {
     "packed INPUT folds": (Opcode.INPUT, {"body.fold": 0, "body.packed": 1}),
 }
 BROKEN_DESCRIPTORS = {
-    "frame_step is": (Opcode.MAX, "source", 0, {"frame_step": 4000}),
+    "frame_step is below": (Opcode.MAX, "source", 0, {"frame_step": 4000}),
     "have 8 bits": (Opcode.MAX, "source", 0, {"wide": 1}),
     "number of groups": (Opcode.DEPTHWISE, "source", 0, {"groups": 1}),
     "phases in all": (Opcode.DEPTHWISE, "destination", 0, {"upsample": 4}),

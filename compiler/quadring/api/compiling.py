@@ -35,6 +35,7 @@ def compile(
     outputs: str | Sequence[str] | None = None,
     host_ops: bool = True,
     level: int = 2,
+    goal: str = "throughput",
     dies: int = 4,
     machine: Mapping[str, int] | None = None,
     sequences: Sequences | None = None,
@@ -57,6 +58,7 @@ def compile(
         outputs: Cuts the graph at these tensors.
         host_ops: Allows operators on the host, before and after the dies.
         level: The optimisation level: 0, 1 or 2. All give the same results.
+        goal: "throughput" for the most frames per second, or "latency" for the soonest result.
         dies: 1, 2 or 4.
         machine: Other RAM sizes, as in `{"bank_depth": 4096}`.
         sequences: Pin sequences for each die to run around every frame.
@@ -88,6 +90,7 @@ def compile(
         method=method,
         machine=sized_machine(dies, machine or {}),
         level=level,
+        goal=goal,
         sequences=sequences,
         dump=no_dump if dump is None else keep,
         progress=progress,

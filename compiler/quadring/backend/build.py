@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from quadring.backend.fit import TooLargeError, shortfall
-from quadring.backend.planner import Planner
+from quadring.backend.planner import Planner, planner_for
 from quadring.backend.report import describe_level, describe_schedule
 from quadring.bundle.check import check_bundle
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_bytes
 from quadring.dump import no_dump
 from quadring.errors import QuadringError
-from quadring.lower import lower
-from quadring.partition import LEVELS, Dump, dump_partition, partitions
+from quadring.partition import GOALS, LEVELS, Dump, dump_partition
 from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule
@@ -58,10 +57,10 @@ def build_bundle(
     banding: Banding | None = None,
     *,
     level: int = 2,
+    goal: str = GOALS[0],
     sequences: Sequences | None = None,
     dump: Dump = no_dump,
     compare_levels: bool = False,
-    pack_input: bool = False,
 ) -> Bundle:
     """A checked bundle of the accelerated part alone, without host files or ONNX nodes.
 
@@ -69,8 +68,8 @@ def build_bundle(
     """
     if level not in LEVELS:
         raise QuadringError(f"There is no level -O{level}. Choose -O0, -O1 or -O2.")
-    network = lower(graph, pack_input=pack_input)
-    planner = Planner(network, machine, banding, sequences)
+    planner = planner_for(graph, machine, goal, banding, sequences)
+    network = planner.network
     plan = planner.plan(level)
     if plan is None:
         raise TooLargeError(planner, level)
@@ -79,6 +78,7 @@ def build_bundle(
         schedule(network, plan.partition, machine, plan.banding, dump)
 
     report = describe_schedule(network, plan.partition, plan.schedule)
+    report["goal"] = goal
     if compare_levels:
         report["levels"] = [_level_row(planner, each) for each in LEVELS]
     dies = plan.schedule.dies
@@ -107,5 +107,5 @@ def build_bundle(
 def _level_row(planner: Planner, level: int) -> dict[str, Any]:
     if plan := planner.plan(level):
         return describe_level(plan.partition, plan.schedule)
-    first = next(partitions(planner.network, planner.machine, level))
+    first = next(planner.partitions(level))
     return describe_level(first, None) | {"shortfall": shortfall(planner.nearest_miss(level))}

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from quadring.backend.fit import LARGEST_DIE_BYTES, TooLargeError
-from quadring.backend.planner import Planner
+from quadring.backend.planner import planner_for
 from quadring.errors import QuadringError
-from quadring.lower import lower
 from quadring.onnx_import import ImportedModel, import_model
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
 from quadring.onnx_import.source import Shape
@@ -56,7 +55,7 @@ def sized_graph(imported: ImportedModel) -> IntegerGraph:
     ).graph
 
 
-def rehearse(imported: ImportedModel, machine: Machine, level: int) -> None:
+def rehearse(imported: ImportedModel, machine: Machine, level: int, goal: str) -> None:
     """Plans a model that comes near the SRAM's size, on noise."""
     graph = imported.graph
     maps = [graph.input, *(each.output for each in graph.operations)]
@@ -65,7 +64,7 @@ def rehearse(imported: ImportedModel, machine: Machine, level: int) -> None:
     if level not in LEVELS or 2 * (sum(_weights(graph)) + activations) < _sram_bytes(machine):
         return
     try:
-        planner = Planner(lower(sized_graph(imported)), machine)
+        planner = planner_for(sized_graph(imported), machine, goal)
     except QuadringError:
         return  # Noise may upset a model that real inputs do not.
     if not (planner.first_fit(level) or planner.plan(level)):
@@ -79,11 +78,11 @@ def offering_smaller_input(imported: ImportedModel) -> Iterator[None]:
         yield
     except TooLargeError as error:
         if error.weights_fit:
-            error.smaller_input = _fitting_input(imported, error.machine, error.level)
+            error.smaller_input = _fitting_input(imported, error)
         raise
 
 
-def _fitting_input(imported: ImportedModel, machine: Machine, level: int) -> Shape | None:
+def _fitting_input(imported: ImportedModel, error: TooLargeError) -> Shape | None:
     shape = imported.input_shape
     if len(shape) != 4:
         return None
@@ -92,7 +91,7 @@ def _fitting_input(imported: ImportedModel, machine: Machine, level: int) -> Sha
         shape = tuple(_halved(size) if at in sides else size for at, size in enumerate(shape))
         try:
             smaller = import_model(imported.path, input_shape=shape, outputs=imported.output_names)
-            if Planner(lower(sized_graph(smaller)), machine).first_fit(level):
+            if planner_for(sized_graph(smaller), error.machine, error.goal).first_fit(error.level):
                 return shape
         except QuadringError:
             return None

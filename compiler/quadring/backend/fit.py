@@ -11,7 +11,7 @@ from quadring.schedule import DoesNotFitError
 from quadring.spec.machine import ADDRESS_BITS, BANKS, WORD_BYTES, Machine
 
 _DEEPEST_BANK = (1 << ADDRESS_BITS) // BANKS - 1
-_MOST_ENLARGEMENTS = 8
+_MOST_ENLARGEMENTS = 16
 
 LARGEST_DIE_BYTES = BANKS * _DEEPEST_BANK * WORD_BYTES
 RAM_SIZES = tuple(field.name for field in fields(Machine) if field.name != "dies")
@@ -37,7 +37,7 @@ class TooLargeError(QuadringError):
 
     def __init__(self, planner: Planner, level: int) -> None:
         machine, most_dies = planner.machine, Machine().dies
-        self.level, self.machine = level, machine
+        self.level, self.machine, self.goal = level, machine, planner.goal
         self._problem, self._settings = shortfall(planner.nearest_miss(level)), []
         if level < 2 and planner.first_fit(2):
             self._settings.append("-O2")
@@ -50,7 +50,7 @@ class TooLargeError(QuadringError):
 
         words = [operation.constant_words for operation in planner.network.operations]
         room = machine.sram_words
-        self.weights_fit = max(words) <= room and sum(words) <= machine.dies * room
+        self.weights_fit = sum(words) <= machine.dies * room
         if not self.weights_fit:
             self._problem += (
                 f". Its weights alone take {sum(words) * WORD_BYTES:,} bytes, "

@@ -1,16 +1,34 @@
-"""Searches partitions and bandings for a plan that fits the machine, and at -O2 for the fastest."""
+"""Searches partitions and bandings for a plan that fits the machine, and at -O2 for the best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
+from math import inf
 
-from quadring.lower import Network
-from quadring.partition import LEVELS, Partition, partitions
-from quadring.schedule import Banding, DoesNotFitError, Schedule, schedule
+from quadring.lower import Network, lower
+from quadring.partition import (
+    GOALS,
+    LEVELS,
+    Partition,
+    partitions,
+    shared_partitions,
+    split_partitions,
+)
+from quadring.quantize.graph import IntegerGraph
+from quadring.schedule import Banding, DoesNotFitError, Schedule, banded_loads, schedule
 from quadring.spec.machine import Machine
+from quadring.spec.uop import Queue
 from quadring.timing.release import Sequences, frame_programs
 
-# A later candidate has coarser bands or less room for rings, so it must be this much faster.
-WORTHWHILE_GAIN = 1.05
+# A later pipeline has coarser bands or less room for rings, so it must be this much faster.
+WORTHWHILE_GAIN = 1.02
+# Sharing a layer costs only traffic, so much less will do.
+SHARING_GAIN = 1.002
+# A pipeline gives way to a split only if that is this much faster, since it also takes a camera.
+SPLITTING_GAIN = 1.05
+# Among plans for latency, the interval counts this much, and so does having no room for a camera.
+INTERVAL_WEIGHT = 0.25
+NO_CAMERA_PENALTY = 1.01
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,11 @@ class Plan:
         return self.schedule.prediction.interval
 
 
+def _coarser(banding: Banding) -> list[Banding]:
+    waves = dict.fromkeys(max(banding.waves // factor, 1) for factor in (2, 4, 16))
+    return [replace(banding, waves=count) for count in waves if count != banding.waves]
+
+
 class Planner:
     """Plans each level once. Given a `banding`, it takes the first plan that fits."""
 
@@ -34,20 +57,23 @@ class Planner:
         machine: Machine,
         banding: Banding | None = None,
         sequences: Sequences | None = None,
+        goal: str = GOALS[0],
     ) -> None:
-        self.network, self.machine = network, machine
+        self.network, self.machine, self.goal = network, machine, goal
         self._banding, self._sequences = banding, sequences or Sequences()
         self._plans: dict[int, Plan | None] = {}
         self._failures: dict[int, list[DoesNotFitError]] = {level: [] for level in LEVELS}
 
     def on(self, machine: Machine) -> "Planner":
-        return Planner(self.network, machine, self._banding, self._sequences)
+        return Planner(self.network, machine, self._banding, self._sequences, self.goal)
 
     def plan(self, level: int) -> Plan | None:
         """None if nothing fits."""
         if level not in self._plans:
-            wants_fastest = level == LEVELS[-1] and self._banding is None
-            self._plans[level] = self._fastest(level) if wants_fastest else self.first_fit(level)
+            if level < LEVELS[-1] or self._banding:
+                self._plans[level] = self.first_fit(level)
+            else:
+                self._plans[level] = self._soonest() if self.goal == "latency" else self._fastest()
         return self._plans[level]
 
     def misses(self, level: int) -> list[DoesNotFitError]:
@@ -57,12 +83,34 @@ class Planner:
     def nearest_miss(self, level: int) -> DoesNotFitError:
         return self.misses(level)[0]
 
-    def first_fit(self, level: int) -> Plan | None:
-        return next((p for each in self._partitions(level) for p in self._fitting(each)), None)
+    def partitions(self, level: int) -> Iterator[Partition]:
+        """Either goal falls back on the other's kind of plan."""
+        if self.goal == "latency":
+            return chain(self._splits(level), self._pipelines(level))
+        return chain(self._pipelines(level), self._splits(level) if level == LEVELS[-1] else ())
 
-    def _fastest(self, level: int) -> Plan | None:
-        best = None
-        for partition in self._partitions(level):
+    def first_fit(self, level: int) -> Plan | None:
+        return next((p for each in self.partitions(level) for p in self._fitting(each)), None)
+
+    def _soonest(self) -> Plan | None:
+        def cost(plan: Plan) -> float:
+            cycles = plan.schedule.prediction.latency + INTERVAL_WEIGHT * plan.interval
+            return cycles if plan.schedule.dies[0].camera_uops else cycles * NO_CAMERA_PENALTY
+
+        best, level = None, LEVELS[-1]
+        for partition in self._splits(level):
+            if best and (1 + INTERVAL_WEIGHT) * partition.busiest_cycles >= cost(best):
+                break
+            best = min(
+                filter(None, (best, next(self._fitting(partition), None))), key=cost, default=None
+            )
+        # A pipeline overlaps its layers with the input, which counts most in a shallow network.
+        pipelines = (plan for each in self._pipelines(level) for plan in self._fitting(each))
+        return min(filter(None, (best, *islice(pipelines, 1))), key=cost, default=None)
+
+    def _fastest(self) -> Plan | None:
+        best, level = None, LEVELS[-1]
+        for partition in self._pipelines(level):
             plans, previous = self._fitting(partition), None
             while not best or partition.busiest_cycles * WORTHWHILE_GAIN < best.interval:
                 plan = next(plans, None)
@@ -71,12 +119,38 @@ class Planner:
                 if not best or plan.interval * WORTHWHILE_GAIN < best.interval:
                     best = plan
                 previous = plan
+        if self.machine.dies > 1:
+            best = self._with_splits(self._with_shared_layers(best))
         # On a small network, whole tensors can beat any streaming.
-        for lower in LEVELS[:level]:
-            floor = min(each.feeding_cycles for each in self._partitions(lower))
-            other = self.plan(lower) if not best or floor < best.interval else None
+        for simpler in LEVELS[:level]:
+            floor = min(each.feeding_cycles for each in self._pipelines(simpler))
+            other = self.plan(simpler) if not best or floor < best.interval else None
             if other and (not best or other.interval < best.interval):
                 best = self._adopted(other, level)
+        return best
+
+    def _with_shared_layers(self, best: Plan | None) -> Plan | None:
+        """`best`, or a faster pipeline whose cuts lie inside layers."""
+        first = Banding()
+        for banding in (first, *_coarser(first)[:2]):
+            gain = SHARING_GAIN if banding == first else WORTHWHILE_GAIN
+            loads = banded_loads(self.network, banding)
+            for partition, busiest in shared_partitions(self.network, self.machine, loads):
+                to_beat = best.interval / gain if best else inf
+                plan = self._attempt(partition, banding) if busiest < to_beat else None
+                if isinstance(plan, Plan) and plan.interval < to_beat:
+                    best = plan
+        return best
+
+    def _with_splits(self, best: Plan | None) -> Plan | None:
+        """`best`, or a faster plan with every layer on all dies, as when weights crowd one die."""
+        to_beat = best.interval / SPLITTING_GAIN if best else inf
+        work = sum(op.frame_cycles() for op in self.network.operations if op.queue == Queue.COMPUTE)
+        for partition in self._splits(LEVELS[-1]) if work / self.machine.dies < to_beat else ():
+            if partition.busiest_cycles >= to_beat:
+                break
+            if (plan := next(self._fitting(partition), None)) and plan.interval < to_beat:
+                best, to_beat = plan, plan.interval
         return best
 
     def _adopted(self, other: Plan, level: int) -> Plan:
@@ -87,7 +161,11 @@ class Planner:
             return fused
         return replace(other, partition=partition)
 
-    def _partitions(self, level: int) -> Iterator[Partition]:
+    def _splits(self, level: int) -> Iterator[Partition]:
+        if self.machine.dies > 1:
+            yield from split_partitions(self.network, self.machine, level)
+
+    def _pipelines(self, level: int) -> Iterator[Partition]:
         yield from partitions(self.network, self.machine, level)
         lacking = {failure.resource for failure in self._failures[level]}
         if self.machine.dies > 1 and lacking & {"descriptors", "uops"}:
@@ -98,7 +176,6 @@ class Planner:
         first = self._banding or Banding()
         if partition.level == 0:
             first = replace(first, waves=1)
-        coarser = [replace(first, waves=max(first.waves // factor, 1)) for factor in (2, 4, 16)]
         finer = [Banding(first.waves * factor, 1, first.least_cycles // 4) for factor in (2, 8)]
         outcome = self._attempt(partition, first)
         if isinstance(outcome, Plan):
@@ -109,7 +186,7 @@ class Planner:
             if partition.level > 0:
                 yield from self._finer(partition, finer)
             return
-        for banding in dict.fromkeys(each for each in coarser if each != first):
+        for banding in _coarser(first):
             outcome = self._attempt(partition, banding)
             if isinstance(outcome, Plan):
                 yield outcome
@@ -134,3 +211,14 @@ class Planner:
             self._failures[partition.level].append(failure.with_traceback(None))
             return failure
         return Plan(partition, banding, scheduled, programs)
+
+
+def planner_for(
+    graph: IntegerGraph,
+    machine: Machine,
+    goal: str,
+    banding: Banding | None = None,
+    sequences: Sequences | None = None,
+) -> Planner:
+    """Hosts of the first release feed one pixel per beat, so only the newer goal packs four."""
+    return Planner(lower(graph, pack_input=goal == "latency"), machine, banding, sequences, goal)

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
+from quadring.backend.boundaries import describe_subnets
 from quadring.lower import Network, Operation, Stored
 from quadring.onnx_import import ImportedModel
 from quadring.partition import Partition
@@ -21,7 +23,7 @@ def _one_or_each(values: np.ndarray) -> Any:
     return values[0].item() if (values == values[0]).all() else values.tolist()
 
 
-def _tensor(stored: Stored, rings: list[Ring], plan: Schedule) -> dict[str, Any]:
+def _tensor(stored: Stored, home: int, rings: list[Ring], plan: Schedule) -> dict[str, Any]:
     tensor = stored.tensor
     return {
         "name": tensor.name,
@@ -29,10 +31,13 @@ def _tensor(stored: Stored, rings: list[Ring], plan: Schedule) -> dict[str, Any]
         "bits": tensor.bits,
         "scale": _one_or_each(tensor.scale),
         "zero_point": _one_or_each(tensor.zero_point),
-        "die": rings[0].owner,
+        "die": home,
         "rings": [
             {
                 "die": ring.die,
+                "id": list(plan.dies[ring.die].memory.rings).index(ring),
+                "first_group": ring.box.groups.start,
+                "received": all(write.task.die != ring.die for write in ring.writes),
                 "address": plan.dies[ring.die].memory.rings[ring],
                 "rows": ring.rows,
                 "bytes": ring.words * WORD_BYTES,
@@ -55,16 +60,43 @@ def describe_level(partition: Partition, plan: Schedule | None) -> dict[str, Any
     }
 
 
-def describe_schedule(network: Network, partition: Partition, plan: Schedule) -> dict[str, Any]:
-    subnets, placement = partition.subnets, partition.dies
-    bands: dict[Operation, list[int]] = defaultdict(list)
+def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
+    """An entry for each die's part of each layer."""
+    bands: dict[tuple[Operation | None, int], list[int]] = defaultdict(list)
     for task in plan.frame.tasks:
-        if task.operation:
-            bands[task.operation].append(len(task.rows))
+        bands[task.operation, task.die].append(len(task.rows))
+    for index, subnet in enumerate(partition.subnets):
+        for whole in subnet.operations:
+            shards = [s for s in partition.shards[whole] if bands[s.operation, s.die]]
+            # Rounded as a running total, so that the parts add up to the layer's MACs.
+            macs = [s.operation.macs * sum(bands[s.operation, s.die]) for s in shards]
+            totals = [
+                whole.macs * total // max(sum(macs), 1) for total in accumulate(macs, initial=0)
+            ]
+            for (operation, die, *_), (before, after) in zip(shards, pairwise(totals), strict=True):
+                heights = bands[operation, die]
+                yield {
+                    "name": operation.name,
+                    "opcode": operation.opcode.name,
+                    "subnet": index,
+                    "die": die,
+                    "home": subnet.split.home,
+                    "tag": plan.dies[die].tags.get(operation),
+                    "output": operation.output.name,
+                    "rows": sum(heights),
+                    "groups": len(operation.groups),
+                    "macs": after - before,
+                    "bands": len(heights),
+                    "predicted_cycles": sum(operation.cycles(rows).feed for rows in heights),
+                }
+
+
+def describe_schedule(network: Network, partition: Partition, plan: Schedule) -> dict[str, Any]:
     rings: dict[Stored, list[Ring]] = defaultdict(list)
-    for ring in plan.frame.rings.values():
+    for ring in plan.frame.rings:
         if ring.words:
             rings[ring.stored].append(ring)
+    homes = {op.output: each.split.home for each in partition.subnets for op in each.operations}
 
     return {
         "level": partition.level,
@@ -81,31 +113,12 @@ def describe_schedule(network: Network, partition: Partition, plan: Schedule) ->
             }
             for die in plan.dies
         ],
-        "subnets": [
-            {
-                "id": index,
-                "die": die,
-                "call": subnet.is_call,
-                "layers": [op.name for op in subnet.operations],
-            }
-            for index, (subnet, die) in enumerate(zip(subnets, placement, strict=True))
+        "subnets": describe_subnets(partition, plan.frame),
+        "layers": list(_layers(partition, plan)),
+        "tensors": [
+            _tensor(stored, homes.get(stored, each[0].die), each, plan)
+            for stored, each in rings.items()
         ],
-        "layers": [
-            {
-                "name": operation.name,
-                "opcode": operation.opcode.name,
-                "subnet": index,
-                "die": die,
-                "tag": plan.dies[die].tags.get(operation),
-                "output": operation.output.name,
-                "macs": operation.macs,
-                "bands": len(bands[operation]),
-                "predicted_cycles": sum(operation.cycles(n).feed for n in bands[operation]),
-            }
-            for index, (subnet, die) in enumerate(zip(subnets, placement, strict=True))
-            for operation in subnet.operations
-        ],
-        "tensors": [_tensor(stored, each, plan) for stored, each in rings.items()],
     }
 
 
@@ -150,16 +163,20 @@ def describe_nodes(
 
     `layers` and `tensors` are the entries of `describe_schedule`.
     """
-    placed = {layer["output"]: layer for layer in layers}
+    placed: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for entry in layers:
+        placed[entry["output"]].append(entry)
     nodes: list[dict[str, Any]] = [
         {"name": node.name, "op": node.op, "module": _module(node.name)}
-        | dict.fromkeys(("subnet", "die", "layer"))
+        | dict.fromkeys(("subnet", "die", "dies", "layer"))
         for node in model.nodes
     ]
     for layer in model.graph.layers:
-        entry = placed[layer.output.name]
+        parts = placed[layer.output.name]
+        place = {"subnet": parts[0]["subnet"], "die": parts[0]["home"]}
+        place |= {"dies": sorted(part["die"] for part in parts), "layer": layer.name}
         for position in layer.nodes:
-            nodes[position] |= {"subnet": entry["subnet"], "die": entry["die"], "layer": layer.name}
+            nodes[position] |= place
     for position in model.cut_nodes:
         nodes[position]["cut"] = True
     errors = model.output_errors  # a QDQ model has one, and no method

@@ -19,13 +19,13 @@ class Touch(NamedTuple):
     is_scratch: bool = False  # its engine orders these accesses itself
     ring: int | None = None  # whose rows they are
     rows: range = range(0)
+    groups: int = 0  # a row of `words` starts with the first word of each
 
     @classmethod
     def of(cls, ring: Descriptor, frame: int, rows: range) -> "Touch":
         contents = ((1 + ring.ring << 8 | frame) << ROW_BITS) + np.array(rows)[:, None]
-        return cls(
-            ring.addresses(frame, rows).reshape(len(rows), -1), contents, False, ring.ring, rows
-        )
+        words = ring.addresses(frame, rows).reshape(len(rows), -1)
+        return cls(words, contents, False, ring.ring, rows, ring.groups)
 
 
 def _window_rows(source: Descriptor, window: dict[str, int], rows: range) -> range:

@@ -57,7 +57,7 @@ def _descriptor_rules(ring: Descriptor) -> Rules:
     )
     yield ring.width <= _MOST_ROWS, f"a row has at most {_MOST_ROWS:,} pixels"
     yield ring.row_words == ring.width << ring.wide, "a row of 16-bit pixels has an even length"
-    yield ring.frame_step == ring.height % ring.ring_rows, "frame_step is height mod ring_rows"
+    yield ring.frame_step < ring.ring_rows, "frame_step is below ring_rows"
 
 
 def _sync_rules(uop: Uop, counters: int) -> Rules:

@@ -93,6 +93,7 @@ def execute(options: argparse.Namespace) -> None:
         input_shape=options.input_shape,
         outputs=options.outputs,
         machine=machine_of(options),
+        goal=options.goal,
     )
     warn(report["warnings"])
     if options.json:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from quadring.backend.fit import RAM_SIZES
 from quadring.kernels.registry import register_file
+from quadring.partition import GOALS
 from quadring.quantize import METHODS
 from quadring.quantize.fitting import FITS
 from quadring.spec.machine import Machine
@@ -60,6 +61,13 @@ def add_graph_options(parser: argparse.ArgumentParser) -> None:
 
 def add_machine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add(
+        "--goal",
+        choices=GOALS,
+        default=GOALS[0],
+        help="the most frames per second (the default), or the soonest result, for which all dies "
+        "work on each layer",
+    )
     add(
         "--dies",
         type=int,
@@ -116,4 +124,5 @@ def add_calibration_options(parser: argparse.ArgumentParser) -> None:
 def compile_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """The three groups of options above, as `quadring.compile` takes them."""
     names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr", "fit")
-    return {name: getattr(options, name) for name in names} | {"machine": dict(options.machine)}
+    others = {"goal": options.goal, "machine": dict(options.machine)}
+    return {name: getattr(options, name) for name in names} | others

@@ -25,17 +25,20 @@ class WatchedMachine:
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
+        parts = layer_destinations(bundle)
+        tensors = {part.tensor["name"]: StoredTensor(part.tensor) for part in parts.values()}
         self._written = {
-            (die, at): StoredTensor(each) for die, at, each in layer_destinations(bundle)
+            key: tensors[tensor["name"]].codes[..., first_channel:]
+            for key, (tensor, first_channel) in parts.items()
         }
         order = {layer["output"]: index for index, layer in enumerate(bundle.report["layers"])}
-        self.tensors = sorted(self._written.values(), key=lambda tensor: order[tensor.name])
+        self.tensors = sorted(tensors.values(), key=lambda tensor: order[tensor.name])
         self._machine = MachineModel(bundle, on_write=self._copy)
 
     def _copy(self, write: Write) -> None:
-        if tensor := self._written.get((write.die, write.descriptor)):
-            rows = write.rows
-            tensor.codes[rows.start : rows.stop] = write.pixels[..., : tensor.codes.shape[2]]
+        if (codes := self._written.get((write.die, write.descriptor))) is not None:
+            channels = min(codes.shape[2], write.pixels.shape[2])
+            codes[write.rows.start : write.rows.stop, :, :channels] = write.pixels[..., :channels]
 
     def run(self, stored_input: np.ndarray) -> list[np.ndarray]:
         (data,) = self._machine.run([self._bundle.input.to_stream(stored_input)])

@@ -19,9 +19,9 @@ def capacities(machine: Machine) -> dict[str, int]:
     }
 
 
-def audit(imported: ImportedModel, machine: Machine) -> dict[str, Any]:
+def audit(imported: ImportedModel, machine: Machine, goal: str) -> dict[str, Any]:
     check_weights(imported.graph, machine)
     with offering_smaller_input(imported):
-        report = build_bundle(sized_graph(imported), machine).report
+        report = build_bundle(sized_graph(imported), machine, goal=goal).report
     figures = {key: report[key] for key in ("dies", "predicted_interval", "predicted_latency")}
     return figures | {"predicted_utilization": predicted_utilization(report, machine)}

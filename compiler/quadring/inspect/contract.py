@@ -21,6 +21,7 @@ from quadring.onnx_import.source import Node, SourceGraph, name_nodes
 from quadring.onnx_import.survey import Survey, unknown_operators
 from quadring.onnx_import.translation import NO_SUCH_OPERATOR
 from quadring.options import CompileOptions
+from quadring.partition import GOALS, check_goal
 from quadring.pipeline import compare_with_file
 from quadring.spec.machine import Machine
 
@@ -36,12 +37,14 @@ def inspect_model(
     input_shape: Sequence[int] | None = None,
     outputs: Sequence[str] | None = None,
     machine: Machine | None = None,
+    goal: str = GOALS[0],
 ) -> Report:
     """Raises only if the file is no ONNX model. What stops a compile is the report's `problem`,
     and whatever could not be found because of it is None.
     """
     if sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", sha256):
         raise QuadringError(f"--sha256 is {sha256!r}. Give 64 hexadecimal digits.")
+    check_goal(goal)
     try:
         model = load_model(path)
     except QuadringError as error:
@@ -53,6 +56,7 @@ def inspect_model(
     ]
     report |= dict.fromkeys(("macs", "macs_on_dies", "weights", "problem"))
     report |= {"host_summary": [], "warnings": [], "obstacles": []}
+    report["goal"] = goal
     report["ram"] = {"capacity": capacities(machine), "dies": None}
     source = None
     try:
@@ -63,7 +67,7 @@ def inspect_model(
         imported = import_source(path, model, source, host_ops=True)
         _note_placement(nodes, imported)
         report |= _describe_share(imported)
-        audited = audit(imported, machine)
+        audited = audit(imported, machine, goal)
         report["ram"]["dies"] = audited.pop("dies")
         report |= audited
         report["warnings"] = list(compare_with_file(imported, CompileOptions()).warnings)

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from quadring.lower.boxes import Box, hull
 from quadring.quantize.graph import AnyLayer, Segment, Tensor
 from quadring.spec.machine import LANES, WORD_BYTES, groups_of
 from quadring.spec.uop import Opcode, Queue
@@ -67,6 +69,14 @@ class GroupView:
         assert segment.first % LANES == 0
         return cls(stored, segment.first // LANES, groups_of(segment.channels), segment.upsample)
 
+    @property
+    def span(self) -> range:
+        return range(self.first_group, self.first_group + self.groups)
+
+    def cut(self, part: range) -> "GroupView":
+        """`part` counts from the view's own first group."""
+        return GroupView(self.stored, self.first_group + part.start, len(part), self.upsample)
+
 
 class Addresses(Protocol):
     """Where the scheduler has put things on an operation's die."""
@@ -104,6 +114,11 @@ class Operation(ABC):
     @property
     def macs(self) -> int:
         return self.layer.macs
+
+    @property
+    def groups(self) -> range:
+        """Those of its output that it writes."""
+        return range(self.output.groups)
 
     @property
     def inputs(self) -> tuple[Stored, ...]:
@@ -148,6 +163,19 @@ class Operation(ABC):
 
     @abstractmethod
     def cycles(self, rows: int) -> Cycles: ...
+
+    @cached_property
+    def _groups_read(self) -> dict[Stored, range]:
+        views = [view for run in self.views.values() for view in run]
+        spans = {
+            stored: [view.span for view in views if view.stored is stored] for stored in self.inputs
+        }
+        return {stored: hull(each or [range(stored.groups)]) for stored, each in spans.items()}
+
+    def boxes_read(self, rows: range) -> list[tuple[Stored, Box]]:
+        """As `rows_read`, with the groups."""
+        spans = self.rows_read(rows)
+        return [(stored, Box(span, self._groups_read[stored])) for stored, span in spans]
 
     def frame_cycles(self) -> int:
         """For a whole frame, with no time lost between bands."""

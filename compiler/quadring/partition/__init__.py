@@ -1,7 +1,27 @@
-"""Groups operations into subnets, and places the subnets on dies."""
+"""Groups operations into subnets, and divides the subnets between dies."""
 
 from quadring.dump import Dump
-from quadring.partition.candidates import LEVELS, Partition, dump_partition, partitions
+from quadring.partition.candidates import (
+    GOALS,
+    LEVELS,
+    Partition,
+    check_goal,
+    dump_partition,
+    partitions,
+    shared_partitions,
+    split_partitions,
+)
 from quadring.partition.subnet import Subnet
 
-__all__ = ["LEVELS", "Dump", "Partition", "Subnet", "dump_partition", "partitions"]
+__all__ = [
+    "GOALS",
+    "LEVELS",
+    "Dump",
+    "Partition",
+    "Subnet",
+    "check_goal",
+    "dump_partition",
+    "partitions",
+    "shared_partitions",
+    "split_partitions",
+]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from quadring.lower import Operation, Stored
 from quadring.partition.subnet import Subnet
-from quadring.spec.uop import VECTOR_OPCODES
+from quadring.spec.uop import ARRAY_OPCODES
 
 
 def _around_anchors(region: Subnet) -> list[Subnet]:
@@ -13,7 +13,7 @@ def _around_anchors(region: Subnet) -> list[Subnet]:
     home: dict[Stored, int] = {}
     for operation in region.operations:
         producers = [home[stored] for stored in operation.inputs if stored in home]
-        if operation.opcode in VECTOR_OPCODES and producers:
+        if operation.opcode not in ARRAY_OPCODES and producers:
             index = max(producers)
         else:
             index = len(members)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 
 from quadring.lower import Operation, Stored
+from quadring.partition.split import Split
 from quadring.partition.subnet import Subnet
 
 # A band and its halo, twice over.
@@ -19,18 +20,17 @@ def working_words(subnet: Subnet, held: Set[Stored] = frozenset()) -> int:
     return subnet.constant_words + sum(t.words(min(t.height, WORKING_ROWS)) for t in tensors)
 
 
-def fuse_subnets(
-    subnets: Sequence[Subnet], dies: Sequence[int], most_words: int
-) -> tuple[list[Subnet], list[int]]:
-    """Fuses within one region and one die, while the result fits. Returns the new dies too."""
-    runs: list[tuple[list[Operation], int, int]] = []  # each with its region and its die
+def fuse_subnets(subnets: Sequence[Subnet], most_words: float) -> list[Subnet]:
+    """Fuses within one region and one die, while the result fits."""
+    runs: list[tuple[list[Operation], int, Split]] = []  # each with its region
     held: set[Stored] = set()
     words = 0
-    for subnet, die in zip(subnets, dies, strict=True):
+    for subnet in subnets:
         words += working_words(subnet, held)
-        if not runs or runs[-1][1:] != (subnet.region, die) or words > most_words:
-            runs.append(([], subnet.region, die))
+        place = (subnet.region, subnet.split)
+        if not runs or runs[-1][1:] != place or words > most_words or subnet.split.dies[1:]:
+            runs.append(([], *place))
             held, words = set(), working_words(subnet)
         runs[-1][0].extend(subnet.operations)
         held |= _tensors(subnet)
-    return [Subnet(tuple(run), region) for run, region, _ in runs], [die for _, _, die in runs]
+    return [Subnet(tuple(run), region, split) for run, region, split in runs]

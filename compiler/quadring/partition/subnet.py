@@ -4,15 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from quadring.lower import Operation, Stored
+from quadring.partition.split import Split, on_die
 from quadring.spec.uop import Queue
+
+_UNPLACED = on_die(0)
 
 
 @dataclass(frozen=True, eq=False)
 class Subnet:
-    """Operations that stay together on one die. Lists of subnets are in an order that computes."""
+    """A run of operations with one split, between which nothing crosses a link.
+
+    Lists of subnets are in an order that computes.
+    """
 
     operations: tuple[Operation, ...]
     region: int = 0  # which stretch between two calls it lies in, or which call it is
+    split: Split = _UNPLACED
 
     @property
     def is_call(self) -> bool:
@@ -45,11 +52,11 @@ def crossings(subnets: Sequence[Subnet]) -> list[tuple[Stored, int, int]]:
     ]
 
 
-def describe(subnets: Sequence[Subnet], dies: Sequence[int] = ()) -> str:
+def describe(subnets: Sequence[Subnet], is_placed: bool = False) -> str:
     lines = []
     edges = crossings(subnets)
     for index, subnet in enumerate(subnets):
-        place = f" on die {dies[index]}" if dies else ""
+        place = f" {subnet.split}" if is_placed else ""
         kind = "call, " if subnet.is_call else ""
         lines.append(f"subnet {index}{place}: {kind}{subnet.cycles} cycles")
         for stored, source, _ in (edge for edge in edges if edge[2] == index):

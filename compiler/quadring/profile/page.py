@@ -1,6 +1,7 @@
 """The page of a compile or a run: cycles by layer and by engine, and a map of each die's SRAM."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ import jinja2
 
 from quadring.profile import timeline
 from quadring.spec.activity import MEANINGS
-from quadring.spec.machine import WORD_BYTES, Machine
+from quadring.spec.machine import LANES, WORD_BYTES, Machine
 
 FILE = "profile.html"
+_MEASURED = ("cycles", "sram_accesses", "gated_cycles")
 
 
 class Region(NamedTuple):
@@ -27,7 +29,7 @@ def sram_map(compiled: Mapping[str, Any], die: int) -> list[Region]:
         regions += [
             Region(
                 f"{tensor['name']}, {ring['rows']} rows",
-                "own" if tensor["die"] == die else "received",
+                "received" if ring.get("received", tensor["die"] != die) else "own",
                 ring["address"] * WORD_BYTES,
                 ring["bytes"],
             )
@@ -39,6 +41,23 @@ def sram_map(compiled: Mapping[str, Any], die: int) -> list[Region]:
 
 def _constants(compiled: Mapping[str, Any], die: int) -> int:
     return int(compiled["dies"][die]["constant_bytes"])
+
+
+def whole_layers(
+    parts: Sequence[Mapping[str, Any]], measured: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Each layer's figures, added up over the dies that share it."""
+    counters = {(part["die"], part["name"]): part for part in measured}
+    layers = []
+    for _, group in groupby(parts, key=lambda part: part["output"]):
+        own = list(group)
+        layer: dict[str, Any] = {**own[0], "dies": sorted(part["die"] for part in own)}
+        layer |= {key: sum(part[key] for part in own) for key in ("macs", "predicted_cycles")}
+        if all(found := [counters.get((part["die"], part["name"]), {}) for part in own]):
+            layer |= {key: sum(part[key] for part in found) for key in _MEASURED}
+            layer["utilization"] = layer["macs"] / (layer["cycles"] * LANES * LANES)
+        layers.append(layer)
+    return layers
 
 
 def profile_page(
@@ -55,7 +74,7 @@ def profile_page(
     return pages.get_template(FILE).render(
         compiled=compiled,
         run=run,
-        measured={(layer["die"], layer["name"]): layer for layer in run["layers"]} if run else {},
+        layers=whole_layers(compiled["layers"], run["layers"] if run else []),
         multipliers=machine.multipliers,
         sram_bytes=machine.sram_words * WORD_BYTES,
         scale=max(die["sram_bytes"] for die in compiled["dies"]),

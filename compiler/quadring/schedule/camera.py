@@ -7,16 +7,16 @@ from quadring.spec.uop import Queue
 
 
 def takes_pictures(ring: Ring) -> bool:
-    is_input = ring.owner == ring.die and ring.writes[0].task.queue == Queue.INPUT
-    return is_input and ring.stored.tensor.channels < PIXEL_LANES
+    return ring.writes[0].task.queue == Queue.INPUT and ring.stored.tensor.channels < PIXEL_LANES
 
 
 def camera_task(frame: FrameTasks, die: int, sync: Sync) -> Task | None:
     """Stands in for all the input's bands, with their latest waits and their last signal."""
-    for ring in frame.rings.values():
+    for ring in frame.rings:
         if ring.die == die and takes_pictures(ring) and ring.rows >= ring.stored.height:
             bands = [write.task for write in ring.writes]
-            task = Task(die, Queue.INPUT, range(ring.stored.height), stored=ring.stored)
+            task = Task.transfer(die, Queue.INPUT, ring.stored, ring.box.rows)
+            task.rings = bands[0].rings
             # Coalescing has left each band only the waits that are later than those before.
             waits = {wait["counter"]: wait for band in bands for wait in sync.waits[band]}
             sync.waits[task] = list(waits.values())

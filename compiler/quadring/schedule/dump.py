@@ -1,5 +1,6 @@
 """A frame's tasks as text, for reading what a pass has done."""
 
+from quadring.lower import Operation
 from quadring.schedule.sync import Sync
 from quadring.schedule.tasks import FrameTasks, Task
 
@@ -20,6 +21,10 @@ def describe(frame: FrameTasks, sync: Sync | None = None) -> str:
         words = [f"#{task.position}", f"die {task.die}", task.queue.name.lower()]
         if subject := task.operation or task.stored:
             words.append(f"{subject.name} rows {task.rows.start}:{task.rows.stop}")
+            stored = subject.output if isinstance(subject, Operation) else subject
+            groups = task.operation.groups if task.operation else task.groups
+            if len(groups) < stored.groups:
+                words.append(f"groups {groups.start}:{groups.stop}")
         if task.destinations:
             words += ["to", ",".join(map(str, task.destinations))]
         if waits := _waits(task, sync):

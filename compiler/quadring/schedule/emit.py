@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from quadring.lower import GroupView, Operation
-from quadring.schedule.descriptors import DescriptorTable, sent_tensors
+from quadring.lower import Operation
+from quadring.schedule.descriptors import Descriptors, operands
 from quadring.schedule.memory import MemoryMap
 from quadring.schedule.sync import Sync
 from quadring.schedule.tasks import FrameTasks, Task
@@ -19,13 +19,6 @@ def profile_tags(operations: Sequence[Operation]) -> dict[Operation, int]:
     return {operation: min(index, LAYER_TAGS - 1) for index, operation in enumerate(profiled)}
 
 
-def operands(task: Task) -> dict[str, tuple[GroupView, ...]]:
-    """The views that a task's UOP names, by the field that holds their first descriptor."""
-    if task.operation:
-        return task.operation.views
-    return {"descriptor": (GroupView.whole(task.stored),)} if task.stored else {}
-
-
 def uop_count(task: Task) -> int:
     """A UOP has two waits, and each `JOIN` before it two more."""
     return max(1, (len(task.dependencies) + 1) // 2)
@@ -37,11 +30,10 @@ class Emitter:
         frame: FrameTasks,
         sync: Sync,
         memory: MemoryMap,
-        descriptors: DescriptorTable,
+        descriptors: Descriptors,
         tags: dict[Operation, int],
     ) -> None:
         self.sync, self.memory, self.descriptors, self.tags = sync, memory, descriptors, tags
-        self.sent = sent_tensors(frame)
         self.last_output = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
 
     def uops(self, task: Task, *, from_camera: bool = False) -> Iterator[int]:
@@ -49,7 +41,8 @@ class Emitter:
         waits = [{"enable": 0}] * (2 * uop_count(task) - len(waits)) + waits
         for first in range(0, len(waits) - 2, 2):
             yield UOP.pack(opcode=Opcode.JOIN, wait0=waits[first], wait1=waits[first + 1])
-        fields = {name: self.descriptors.index(*views) for name, views in operands(task).items()}
+        table = self.descriptors.tables[task.die]
+        fields = {name: table.index(*views) for name, views in operands(task).items()}
         if operation := task.operation:
             opcode = operation.opcode
             fields |= operation.fields(task.rows, self.memory)
@@ -75,6 +68,6 @@ class Emitter:
             "packed": bool(stored and stored.packed and from_host),
             "last": task is self.last_output,
             "dies": sum(1 << die for die in task.destinations),
-            "remote_descriptor": self.sent.index(stored) if stored and task.destinations else 0,
+            "remote_descriptor": self.descriptors.remote.get(task, 0),
             "remote_signal": self.sync.remote_signals.get(task, {}),
         }

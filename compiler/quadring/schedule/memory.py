@@ -1,12 +1,15 @@
 """Gives constants and rings their SRAM addresses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 from quadring.lower import Operation, Stored
-from quadring.schedule.tasks import Ring
+from quadring.schedule.tasks import Ring, Task
+from quadring.schedule.timeline import Span
 from quadring.spec.machine import WORD_BYTES
+from quadring.spec.uop import Queue
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,53 @@ class MemoryMap:
         return max(ends, default=len(self.image) // WORD_BYTES)
 
 
-class _Block(NamedTuple):
-    start: int
-    stop: int
-    born: float
-    dies: float
+class Lifetime(NamedTuple):
+    """When a ring is in use: by places in the frame order, and by cycles of an ideal frame.
+
+    Sharing words is safe if the places allow it. The cycles say whether it also costs no wait.
+    They matter only where an engine other than the compute engine writes first, or reads last.
+    """
+
+    first: float
+    last: float
+    start: float = 0
+    end: float = 0
+    free_from: float = inf
+    busy_until: float = -inf
+
+    def ends_before(self, other: "Lifetime", later_by: float = 0) -> bool:
+        return self.end <= other.free_from + later_by and self.busy_until <= other.start + later_by
+
+    def meets(self, other: "Lifetime", period: float) -> bool:
+        early, late = (self, other) if self.first < other.first else (other, self)
+        is_apart = early.last < late.first and early.ends_before(late)
+        return not (is_apart and late.ends_before(early, later_by=period))
 
 
-def _lifetime(ring: Ring, share: bool) -> tuple[float, float]:
-    if not (share and ring.is_private):
-        return float("-inf"), float("inf")
+FOREVER = Lifetime(-inf, inf)
+
+
+def places_of(ring: Ring) -> Lifetime:
     positions = [access.task.position for access in ring.writes + ring.reads]
-    return min(positions), max(positions)
+    return Lifetime(min(positions), max(positions))
 
 
-def allocate(operations: Iterable[Operation], rings: Iterable[Ring], share: bool) -> MemoryMap:
-    """Equal constants are stored once. Rings that are never alive together may `share` words."""
+def timed_lifetime(ring: Ring, spans: Mapping[Task, Span], margin: float) -> Lifetime:
+    """`margin` is the time that it leaves for a grant to arrive, and for dies to drift apart."""
+    starts = [(spans[task].issue, task.queue == Queue.COMPUTE) for task, _ in ring.writes]
+    ends = [(spans[task].done, task.queue == Queue.COMPUTE) for task, _ in ring.local_accesses]
+    return places_of(ring)._replace(
+        start=min(starts)[0],
+        end=max(ends)[0],
+        free_from=min((time - margin for time, computes in starts if not computes), default=inf),
+        busy_until=max((time + margin for time, computes in ends if not computes), default=-inf),
+    )
+
+
+def allocate(
+    operations: Iterable[Operation], lifetimes: Mapping[Ring, Lifetime], period: float = 0
+) -> MemoryMap:
+    """Equal constants are stored once. Rings that are never alive together share words."""
     constants: dict[bytes, int] = {}
     first_free = 0
     for operation in operations:
@@ -54,14 +88,13 @@ def allocate(operations: Iterable[Operation], rings: Iterable[Ring], share: bool
                 first_free += len(words) // WORD_BYTES
 
     addresses: dict[Ring, int] = {}
-    blocks: list[_Block] = []
-    for ring in sorted(rings, key=lambda ring: (ring.is_private, -ring.words)):
-        born, dies = _lifetime(ring, share)
-        address = first_free
-        for block in sorted(b for b in blocks if b.born <= dies and born <= b.dies):
-            if address + ring.words <= block.start:
+    blocks: list[tuple[int, int, Lifetime]] = []
+    for ring in sorted(lifetimes, key=lambda ring: (lifetimes[ring] != FOREVER, -ring.words)):
+        lifetime, address, size = lifetimes[ring], first_free, ring.words
+        for start, stop, _ in sorted(block for block in blocks if lifetime.meets(block[2], period)):
+            if address + size <= start:
                 break
-            address = max(address, block.stop)
+            address = max(address, stop)
         addresses[ring] = address
-        blocks.append(_Block(address, address + ring.words, born, dies))
+        blocks.append((address, address + size, lifetime))
     return MemoryMap(b"".join(constants), constants, addresses)

@@ -1,5 +1,6 @@
 """The scheduler's passes, in order."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -7,28 +8,30 @@ from typing import TypeVar
 from quadring.dump import no_dump
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
-from quadring.partition import Dump, Partition
-from quadring.schedule.bands import Banding, serialise
-from quadring.schedule.camera import camera_task, takes_pictures
-from quadring.schedule.descriptors import DescriptorTable
+from quadring.partition import Dump, Partition, Subnet
+from quadring.partition.sharing import Load
+from quadring.schedule.bands import Banding
+from quadring.schedule.camera import camera_task
+from quadring.schedule.descriptors import Descriptors
 from quadring.schedule.dump import describe
-from quadring.schedule.emit import Emitter, operands, profile_tags, uop_count
-from quadring.schedule.hazards import add_data_dependencies, add_space_dependencies
-from quadring.schedule.memory import MemoryMap, allocate
-from quadring.schedule.rings import SteadyState, ample_rows, least_rows
+from quadring.schedule.emit import Emitter, profile_tags, uop_count
+from quadring.schedule.exchange import with_exchanges
+from quadring.schedule.fitting import RingFitter
+from quadring.schedule.hazards import (
+    add_data_dependencies,
+    add_sharing_dependencies,
+    add_space_dependencies,
+)
+from quadring.schedule.memory import MemoryMap
+from quadring.schedule.strips import in_strips
 from quadring.schedule.sync import Sync, allocate_counters, coalesce, insert_grants
 from quadring.schedule.tasks import FrameTasks
-from quadring.schedule.timeline import Prediction, predict
+from quadring.schedule.timeline import Prediction, predict, unhindered
+from quadring.schedule.waves import in_waves
 from quadring.spec.machine import BANKS, Machine
 from quadring.spec.uop import Queue
 
 T = TypeVar("T")
-
-# Tried in turn: the share of the rings' optional rows, and whether the input ring holds a frame.
-RING_CHOICES = (
-    *((share, True) for share in (1.0, 0.85, 0.7, 0.5)),
-    *((share, False) for share in (1.0, 0.85, 0.7, 0.5, 0.25, 0.0)),
-)
 
 
 class DoesNotFitError(QuadringError):
@@ -61,16 +64,26 @@ def schedule(
     network: Network, partition: Partition, machine: Machine, banding: Banding, dump: Dump = no_dump
 ) -> Schedule:
     """Raises `DoesNotFitError` if this partition and banding need a larger machine."""
-    dies, die_of = range(machine.dies), partition.die_of
-    operations = [[op for op, home in die_of.items() if home == die] for die in dies]
-
-    frame = serialise(network, partition, machine.dies, banding)
+    dies = range(machine.dies)
+    in_order = in_strips if partition.in_step else in_waves
+    frame = with_exchanges(in_order(network, partition, machine.dies, banding))
     dump("serialisation", lambda: describe(frame))
 
+    # A die that takes turns at a layer of few bands may get none of them.
+    worked = {(task.operation, task.die) for task in frame.tasks}
+    shards = [
+        s for each in partition.shards.values() for s in each if (s.operation, s.die) in worked
+    ]
+    operations = [[shard.operation for shard in shards if shard.die == die] for die in dies]
+
     add_data_dependencies(frame)
-    steady, share = SteadyState(frame, machine.dies), partition.level > 0
-    memories = _on_each(dies, lambda d: _fit_rings(frame, d, operations[d], steady, machine, share))
+    fitter = RingFitter(frame, partition, machine)
+    memories = _on_each(dies, lambda die: _fitted(fitter.fit(die, operations[die]), die, machine))
+    descriptors = Descriptors(frame, machine.dies)
+    _on_each(dies, lambda die: _require(die, "descriptors", len(descriptors.tables[die]), machine))
     add_space_dependencies(frame)
+    for memory in memories:
+        add_sharing_dependencies(memory.rings)
     insert_grants(frame)
     virtual = sum(len(task.dependencies) for task in frame.tasks)
     dump("sync-joints", lambda: describe(frame))
@@ -81,8 +94,23 @@ def schedule(
     sync = allocate_counters(frame)
     dump("allocation", lambda: describe(frame, sync))
 
-    programs = _on_each(dies, lambda d: _emit(frame, d, operations[d], memories[d], sync, machine))
-    return Schedule(frame, programs, virtual, sync.counters, predict(frame))
+    def emit(die: int) -> DieSchedule:
+        return _emit(frame, die, operations[die], memories[die], descriptors, sync, machine)
+
+    return Schedule(frame, _on_each(dies, emit), virtual, sync.counters, predict(frame))
+
+
+def banded_loads(network: Network, banding: Banding) -> dict[Operation, Load]:
+    """What each operation costs in a pipeline with these bands, with the gaps between them."""
+    on_one_die = Partition(2, [Subnet(network.operations)], streams=True)
+    frame = with_exchanges(in_waves(network, on_one_die, 1, banding))
+    add_data_dependencies(frame)
+    cycles: Counter[Operation | None] = Counter()
+    bands, before = Counter(task.operation for task in frame.tasks), 0
+    for task, span in unhindered(frame.queue(0, Queue.COMPUTE)).items():
+        cycles[task.operation] += span.done - before
+        before = span.done
+    return {op: Load(cycles[op], bands[op]) for op in network.operations}
 
 
 def _on_each(dies: range, step: Callable[[int], T]) -> list[T]:
@@ -103,24 +131,7 @@ def _require(die: int, resource: str, needed: int, machine: Machine) -> None:
         raise DoesNotFitError(die, resource, needed, getattr(machine, resource))
 
 
-def _fit_rings(
-    frame: FrameTasks,
-    die: int,
-    operations: Sequence[Operation],
-    steady: SteadyState,
-    machine: Machine,
-    share_words: bool,
-) -> MemoryMap:
-    least = {ring: least_rows(frame, ring) for ring in frame.rings.values() if ring.die == die}
-    ample = {ring: ample_rows(ring, rows, steady) for ring, rows in least.items()}
-    for share, for_camera in RING_CHOICES:
-        for ring, rows in least.items():
-            ring.rows = rows + int(share * (ample[ring] - rows))
-            if for_camera and takes_pictures(ring):
-                ring.rows = max(ring.rows, ring.stored.height)
-        memory = allocate(operations, least, share_words)
-        if memory.words <= machine.sram_words:
-            break
+def _fitted(memory: MemoryMap, die: int, machine: Machine) -> MemoryMap:
     _require(die, "bank_depth", -(-memory.words // BANKS), machine)
     return memory
 
@@ -130,15 +141,11 @@ def _emit(
     die: int,
     operations: Sequence[Operation],
     memory: MemoryMap,
+    descriptors: Descriptors,
     sync: Sync,
     machine: Machine,
 ) -> DieSchedule:
     tasks = [task for task in frame.tasks if task.die == die]
-    descriptors = DescriptorTable(frame, die)
-    # Lists go first, so that single views can share their entries.
-    for views in sorted((v for t in tasks for v in operands(t).values()), key=len, reverse=True):
-        descriptors.index(*views)
-    _require(die, "descriptors", len(descriptors.views), machine)
     camera = camera_task(frame, die, sync)
     _require(die, "uops", sum(map(uop_count, [*tasks, *([camera] if camera else [])])), machine)
     _require(die, "sync_counters", sync.counters, machine)
@@ -150,4 +157,4 @@ def _emit(
         for queue in Queue
     }
     camera_uops = list(emitter.uops(camera, from_camera=True)) if camera else []
-    return DieSchedule(tags, memory, descriptors.encode(memory), queues, camera_uops)
+    return DieSchedule(tags, memory, descriptors.tables[die].encode(memory), queues, camera_uops)

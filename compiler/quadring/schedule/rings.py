@@ -3,40 +3,39 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
+from math import inf
 
 from quadring.schedule.tasks import FrameTasks, Ring, Task
-from quadring.schedule.timeline import flight_cycles, unhindered
+from quadring.schedule.timeline import NEVER_RAN, flight_cycles, next_span, unhindered
 from quadring.spec.machine import ROW_BITS
 from quadring.spec.uop import Queue
 
 MOST_FRAMES = 4
 
 
-def _rows_alive(
-    ring: Ring, written_at: Callable[[Task], float], read_at: Callable[[Task], float], period: float
-) -> int:
-    """The most rows between a write and the oldest row still to be read, as frames repeat."""
-    height = ring.stored.height
-    reads = sorted(
-        (read_at(task) - back * period, rows.start - back * height)
-        for task, rows in ring.reads
+def _rows_alive(ring: Ring, time: Callable[[Task], float], period: float) -> int:
+    """The most rows between a write and the oldest row still to be used, as frames repeat."""
+    span = ring.box.rows
+    uses = sorted(
+        (time(task) - back * period, box.rows.start - back * len(span))
+        for task, box in ring.reads + ring.writes
         for back in range(MOST_FRAMES + 1)
     )
-    times = [time for time, _ in reads]
-    oldest = [*accumulate((row for _, row in reversed(reads)), min, initial=height)][::-1]
+    times = [when for when, _ in uses]
+    oldest = [*accumulate((row for _, row in reversed(uses)), min, initial=span.stop)][::-1]
     return max(
-        rows.stop - min(rows.start, oldest[bisect_right(times, written_at(task))])
-        for task, rows in ring.writes
+        box.rows.stop - min(box.rows.start, oldest[bisect_right(times, time(task))])
+        for task, box in ring.writes
     )
 
 
 def least_rows(frame: FrameTasks, ring: Ring) -> int:
     """Enough to run the frame order one task at a time, which rules out deadlock."""
-    return _rows_alive(ring, lambda t: t.position, lambda t: t.position, len(frame.tasks))
+    return _rows_alive(ring, lambda task: task.position, len(frame.tasks))
 
 
 class SteadyState:
-    """An ideal stream of frames: each die takes one period, and starts late enough not to wait."""
+    """An ideal pipeline: each die takes one period, and starts late enough not to wait."""
 
     def __init__(self, frame: FrameTasks, dies: int) -> None:
         queues = [unhindered(frame.queue(die, Queue.COMPUTE)) for die in range(dies)]
@@ -53,23 +52,39 @@ class SteadyState:
             ]
             start = max(starts, default=0)
             self._done |= {task: start + span.done * stretch for task, span in spans.items()}
+        for queue in (Queue.TAIL, Queue.OUTPUT):
+            for die in range(dies):
+                self._queue_up(frame.queue(die, queue))
+
+    def _queue_up(self, tasks: list[Task]) -> None:
+        """Each waits behind the one before, and the first behind the last of the frame before."""
+        ready, end = [self.done(task) for task in tasks], -inf
+        for _ in range(2):
+            end -= self.period
+            for task, time in zip(tasks, ready, strict=True):
+                end = self._done[task] = max(end, time) + next_span(task, NEVER_RAN).done
 
     def done(self, task: Task) -> float:
-        """Transfers follow their data at once, and the input arrives evenly over the period."""
-        if task.queue == Queue.COMPUTE:
+        """Sends follow their data at once, and the input arrives evenly over the period."""
+        if task in self._done:
             return self._done[task]
         if task.queue == Queue.INPUT and task.stored:
             return self.period * task.rows.start / task.stored.height
         return max(self.done(dependency.task) for dependency in task.dependencies)
 
 
-def ample_rows(ring: Ring, least: int, steady: SteadyState) -> int:
-    """Enough that the ring's writer need not wait for its readers."""
+def ample_rows(ring: Ring, least: int, steady: SteadyState | None) -> int:
+    """Enough that the ring's writers need not wait for its readers.
+
+    Without `steady`, the dies work in step, and no ring holds rows of two frames.
+    """
     if ring.is_private or not ring.reads:
         return least
-    rows = least
-    if ring.owner != ring.die:
-        rows = max(rows, _rows_alive(ring, steady.done, steady.done, steady.period))
+    rows, queues = least, {access.task.queue for access in ring.writes + ring.reads}
+    is_received = any(write.task.die != ring.die for write in ring.writes)
+    if steady and (is_received or Queue.OUTPUT in queues):
+        rows = max(rows, _rows_alive(ring, steady.done, steady.period))
     # Room for the next bands, while a transfer or a grant is on its way.
     rows += 2 * max(len(write.rows) for write in ring.writes)
-    return max(least, min(rows, MOST_FRAMES * ring.stored.height, (1 << ROW_BITS) - 1))
+    frames = MOST_FRAMES if steady else 1
+    return max(least, min(rows, frames * len(ring.box.rows), (1 << ROW_BITS) - 1))

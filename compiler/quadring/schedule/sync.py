@@ -1,9 +1,11 @@
 """Turns dependencies, which are the virtual sync variables, into grants, counters and waits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from quadring.schedule.tasks import Dependency, Engine, FrameTasks, Task
 from quadring.spec.uop import Queue
@@ -47,24 +49,57 @@ def _variable(dependency: Dependency) -> Variable:
     return Variable(dependency.task.engine, dependency.on_arrival)
 
 
-def _reported(dependency: Dependency) -> Variable:
-    """As `_variable`, but for a grant that of the task which it reports."""
-    task = dependency.task
-    return _variable(task.dependencies[0] if task.queue == Queue.GRANT else dependency)
+def _lateness(dependency: Dependency) -> tuple[int, int]:
+    return -dependency.frames_back, dependency.task.position
 
 
-def _keep_latest(tasks: Iterable[Task], variable: Callable[[Dependency], Variable]) -> None:
+def _drop_implied(frame: FrameTasks) -> None:
+    """Follows, with a vector clock for each task, what its queue's earlier waits have made certain.
+
+    An entry is the place of the last task that is sure to have ended, or to have arrived on a die.
+    Places in the frame before are negative, and the first round finds them for the second.
+    """
+    entries: dict[tuple[Engine, int | None], int] = {}
+    for task in frame.tasks:
+        for die in (None, *task.destinations):
+            entries.setdefault((task.engine, die), len(entries))
+    length, unknown = len(frame.tasks), np.full(len(entries), -np.inf)
+    at_issue: dict[Task, np.ndarray] = {}
+    last: dict[Engine, np.ndarray] = {}
+    needed: dict[Task, list[Dependency]] = {}
+
+    def reported(dependency: Dependency) -> Dependency:
+        """A grant tells of the task that it waits for."""
+        task, frames_back, _ = dependency
+        is_grant = task.queue == Queue.GRANT
+        return Dependency(task.dependencies[0].task, frames_back) if is_grant else dependency
+
+    for _ in range(2):
+        last = {engine: certain - length for engine, certain in last.items()}
+        for task in (task for task in frame.tasks if task.queue != Queue.GRANT):
+            certain, needed[task] = last.get(task.engine, unknown), []
+            for dependency in sorted(task.dependencies, key=_lateness, reverse=True):
+                other, frames_back, on_arrival = reported(dependency)
+                entry = entries[other.engine, task.die if on_arrival else None]
+                if certain[entry] < (place := other.position - frames_back * length):
+                    certain = np.maximum(
+                        certain, at_issue.get(other, unknown) - frames_back * length
+                    )
+                    certain[entry] = place
+                    needed[task].append(dependency)
+            at_issue[task] = last[task.engine] = certain
+    for task, dependencies in needed.items():
+        task.dependencies = dependencies
+
+
+def _keep_latest(tasks: Iterable[Task]) -> None:
     awaited: dict[tuple[Engine, Variable], tuple[int, int]] = {}
-
-    def lateness(dependency: Dependency) -> tuple[int, int]:
-        return -dependency.frames_back, dependency.task.position
-
     for task in tasks:
         needed = []
-        for dependency in sorted(task.dependencies, key=lateness, reverse=True):
-            key = (task.engine, variable(dependency))
-            if key not in awaited or lateness(dependency) > awaited[key]:
-                awaited[key] = lateness(dependency)
+        for dependency in sorted(task.dependencies, key=_lateness, reverse=True):
+            key = (task.engine, _variable(dependency))
+            if key not in awaited or _lateness(dependency) > awaited[key]:
+                awaited[key] = _lateness(dependency)
                 needed.append(dependency)
         # The latest comes last, where it is polled after the others have passed.
         task.dependencies = needed[::-1]
@@ -72,10 +107,10 @@ def _keep_latest(tasks: Iterable[Task], variable: Callable[[Dependency], Variabl
 
 def coalesce(frame: FrameTasks) -> None:
     """Queues complete in order, so only the latest dependency on each matters, and only once."""
-    _keep_latest(frame.tasks, _reported)
+    _drop_implied(frame)
     _address_grants(frame)
     # A later grant stands for earlier ones only while those stay in its queue, so none goes now.
-    _keep_latest(frame.tasks, _variable)
+    _keep_latest(frame.tasks)
 
 
 @dataclass

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from quadring.lower import cost
+from quadring.schedule.links import HOP_CYCLES, PACKET_CYCLES, Link, link_cycles, packet_words
 from quadring.schedule.tasks import Engine, FrameTasks, Task
 from quadring.spec.machine import MAX_DIES
-from quadring.spec.packet import PACKET_WORDS
 from quadring.spec.uop import Queue
 
-TRANSFER_SETUP_CYCLES = 20
+# A transfer is planned while the one before it runs.
+TRANSFER_PLAN_CYCLES = 18
+TRANSFER_DRAIN_CYCLES = 6
+COMMIT_CYCLES = 30
 PACKED_GAP_CYCLES = 2
-SEND_CYCLES_A_WORD = 1.15
-HOP_CYCLES = 27
 SETTLING_FRAMES = 8
 # One band in the output stage, and two in its queue.
 OPEN_BANDS = 3
@@ -35,19 +36,21 @@ class Span(NamedTuple):
 NEVER_RAN = Span(0, 0, 0)
 
 
+def _transfer_cycles(task: Task) -> int:
+    if task.queue != Queue.INPUT or not task.stored:
+        return task.words + TRANSFER_DRAIN_CYCLES
+    if task.stored.packed:
+        # The band's first upper row yields no word, and each pair of rows has a gap.
+        return task.words + task.stored.row_words // 2 + len(task.rows) * PACKED_GAP_CYCLES
+    return task.words * (4 if task.stored.folded else 1) + 1
+
+
 def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
     """When a task runs, after `previous` in its queue and with its waits met at `ready`."""
     operation, rows = task.operation, len(task.rows)
     if operation is None:
-        words = task.stored.words(rows) if task.stored else 0
-        if task.queue == Queue.INPUT and task.stored and task.stored.folded:
-            # A packed band's first upper row yields no word, and each pair of rows has a gap.
-            packed = words + task.stored.row_words // 2 + rows * PACKED_GAP_CYCLES
-            words = packed if task.stored.packed else 4 * words
-        if task.queue == Queue.SEND:
-            words = round(words * SEND_CYCLES_A_WORD)
-        issue = max(ready, previous.done)
-        done = issue + words + TRANSFER_SETUP_CYCLES
+        issue = max(ready, previous.done, previous.issue + TRANSFER_PLAN_CYCLES)
+        done = issue + _transfer_cycles(task)
         return Span(issue, done, done)
 
     cycles = operation.cycles(rows)
@@ -62,20 +65,20 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
     first_output = max(previous.done - cost.DRAIN_CYCLES, loaded)
     last_output = max(max(first_output, issue) + cycles.output, issue + cycles.feed)
     # The reader runs ahead of the output stage only as far as the FIFO of sums lets it.
-    vectors = operation.output.groups * rows * operation.output.width
+    groups = len(operation.groups)
+    vectors = groups * rows * operation.output.width
     lead = cycles.output * SUMS_AHEAD // vectors if vectors > SUMS_AHEAD else last_output
     release = max(issue + cycles.feed + 1, last_output - lead)
-    last_group = last_output - max(cycles.feed, cycles.output) // operation.output.groups
+    last_group = last_output - max(cycles.feed, cycles.output) // groups
     done = last_output + cost.DRAIN_CYCLES
     open_bands = (*previous.open_bands[1:], done)
     return Span(issue, release, done, issue, max(last_group, first_output), open_bands)
 
 
-def flight_cycles(task: Task, die: int) -> int:
+def flight_cycles(task: Task, die: int, dies: int = MAX_DIES) -> int:
     """From the end of a send or a grant until its last packet is committed on `die`."""
-    hops = (die - task.die) % MAX_DIES
-    words = min(len(task.rows) * task.stored.row_words, PACKET_WORDS) if task.stored else 0
-    return hops * (HOP_CYCLES + words) + words + TRANSFER_SETUP_CYCLES
+    hops, words = (die - task.die) % dies, packet_words(task)
+    return hops * (HOP_CYCLES + words) + words + COMMIT_CYCLES
 
 
 def unhindered(tasks: Sequence[Task]) -> dict[Task, Span]:
@@ -96,18 +99,44 @@ class Prediction:
     latency: int
 
 
+def _cross(task: Task, span: Span, links: Sequence[Link]) -> tuple[Span, dict[int, int]]:
+    """A send or a grant among the other traffic: its own span, and its arrival on each die.
+
+    A packet leaves a die only once it is whole there, and the sender buffers two.
+    """
+    dies, cycles, packet = len(links), link_cycles(task), packet_words(task)
+    start = stop = span.issue + TRANSFER_DRAIN_CYCLES + packet
+    arrivals = {}
+    for hops in range(1, 1 + max((die - task.die) % dies for die in task.destinations)):
+        if cycles:
+            stop = max(stop, links[(task.die + hops - 1) % dies].book(start, cycles))
+        if hops == 1:
+            done = max(span.done, stop - 2 * (packet + PACKET_CYCLES))
+            span = Span(span.issue, done, done)
+        start, stop = start + HOP_CYCLES + packet, stop + HOP_CYCLES + packet
+        arrivals[(task.die + hops) % dies] = stop + COMMIT_CYCLES
+    return span, arrivals
+
+
 def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
+    links = [Link() for _ in range(1 + max(task.die for task in frame.tasks))]
     history: list[dict[Task, Span]] = []
+    arrivals: dict[tuple[Task, int], dict[int, int]] = {}
     previous: dict[Engine, Span] = defaultdict(lambda: NEVER_RAN)
     for number in range(frames):
         history.append({})
         for task in frame.tasks:
             ready = 0
             for other, frames_back, on_arrival in task.dependencies:
-                if frames_back <= number:
-                    flight = flight_cycles(other, task.die) if on_arrival else 0
-                    ready = max(ready, history[number - frames_back][other].done + flight)
+                if frames_back > number:
+                    continue
+                if on_arrival:
+                    ready = max(ready, arrivals[other, number - frames_back][task.die])
+                else:
+                    ready = max(ready, history[number - frames_back][other].done)
             span = next_span(task, previous[task.engine], ready)
+            if task.destinations:
+                span, arrivals[task, number] = _cross(task, span, links)
             history[number][task] = previous[task.engine] = span
     return history
 

@@ -26,11 +26,11 @@ TENSOR_SHAPE = layout(
 DESCRIPTOR = layout(
     "descriptor",
     "A view of a ring buffer of rows. "
-    "Row `y` of frame `f` lies in slot `(f * height + y) mod ring_rows`.",
+    "Row `y` of frame `f` lies in slot `(f * frame_step + y) mod ring_rows`.",
     Field("valid", 1, "the entry is in use"),
     Field("base", ADDRESS_BITS, "address of the view's first group"),
     Field("ring_rows", ROW_BITS, "slots in the ring buffer"),
-    Field("frame_step", ROW_BITS, "`height mod ring_rows`"),
+    Field("frame_step", ROW_BITS, "slots that it moves on by in each frame, below `ring_rows`"),
     Field("shape", TENSOR_SHAPE, "the view's shape"),
 )
 

@@ -1,7 +1,7 @@
 """Follows the RTL's writes beside the machine model's, up to the first that differs."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from quadring.bundle import Bundle
-from quadring.bundle.footprint import footprint
+from quadring.bundle.footprint import Touch, footprint
 from quadring.run.diagnosis.events import WRITE_PORTS, EventKind
 from quadring.run.diagnosis.program import Engine, Program
 from quadring.run.diagnosis.replay_store import first_wrong_anchor
@@ -19,6 +19,8 @@ from quadring.spec.machine import LANES
 from quadring.spec.uop import Opcode, Queue
 
 _NEVER = -1
+# One group of a row, since each may have another writer: die, ring, row and first address.
+_RowPart = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Follower:
         self._issue_cycles: dict[int, dict[UopRun, int]] = defaultdict(dict)  # by frame
         self._done_cycles: dict[int, dict[UopRun, int]] = defaultdict(dict)
         self._own_writes: dict[int, dict[UopRun, Write]] = defaultdict(dict)
-        self._row_writes: dict[int, dict[tuple[int, int, int], Write]] = defaultdict(dict)
+        self._row_writes: dict[int, dict[_RowPart, Write]] = defaultdict(dict)
         self._remote_writes: dict[UopRun, list[Write]] = {}
         self._in_transit: list[Write] = []
 
@@ -115,12 +117,14 @@ class Follower:
         return self._blame(run, f"the RTL gave {len(data):,} bytes, and the model {len(want):,}")
 
     def _expect(self, write: Write) -> None:
-        frame, ring = write.by.frame, self.program.descriptors[write.die][write.descriptor].ring
+        frame, view = write.by.frame, self.program.descriptors[write.die][write.descriptor]
         if write.die == write.by.die:
             self._own_writes[frame][write.by] = write
         else:
             self._remote_writes.setdefault(write.by, []).append(write)
-        self._row_writes[frame] |= {(write.die, ring, row): write for row in write.rows}
+        self._row_writes[frame] |= dict.fromkeys(
+            _row_parts(write.die, Touch.of(view, frame, write.rows)), write
+        )
 
     def _from_model(self, table: dict, key: object) -> Any:
         """Runs the model on, for as long as it has not got that far."""
@@ -138,9 +142,13 @@ class Follower:
         program.issued[engine] += 1
         self._issue_cycles[run.frame][run] = self.cycle
         reads, _ = footprint(program.uop(run), program.descriptors[run.die], run.frame, False)
-        for ring, row in ((touch.ring, row) for touch in reads for row in touch.rows):
-            write = self._from_model(self._row_writes[run.frame], (run.die, ring, row))
-            if write and (found := self._first_wrong(write, range(row, row + 1))):
+        checked = None
+        for part in (part for touch in reads for part in _row_parts(run.die, touch)):
+            write, row = self._from_model(self._row_writes[run.frame], part), part[2]
+            if write is None or checked == (write.by, row):
+                continue
+            checked = write.by, row
+            if found := self._first_wrong(write, range(row, row + 1)):
                 return self._blame_operand(run, write, *found)
         if program.uop(run)["opcode"] == Opcode.SEND and self._from_model(self._remote_writes, run):
             self._in_transit += self._remote_writes.pop(run)
@@ -197,6 +205,7 @@ class Follower:
         at = row, x, channel = tuple(np.argwhere(unwritten | (got != want))[0].tolist())
         written = "nothing" if unwritten[at] else str(got[at])
         address = addresses[row, x << ring.wide, channel // LANES]
+        channel += self.program.first_channel(write.die, write.descriptor)
         return _values((rows[row], x, channel), written, want[at]), int(address)
 
     def _blame_operand(self, reader: UopRun, write: Write, values: str, address: int) -> Difference:
@@ -235,6 +244,12 @@ class Follower:
         is_send = self.program.uop(run)["opcode"] == Opcode.SEND  # its packets arrive later
         end = self.cycle if is_send else self._done_cycles[run.frame].get(run, self.cycle)
         return Difference(run, text, start, end)
+
+
+def _row_parts(die: int, touch: Touch) -> Iterator[_RowPart]:
+    if touch.ring is not None:
+        for row, starts in zip(touch.rows, touch.words[:, : touch.groups].tolist(), strict=True):
+            yield from ((die, touch.ring, row, start) for start in starts)
 
 
 def _values(element: tuple[int, ...], got: str, want: int) -> str:

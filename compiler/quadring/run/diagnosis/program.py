@@ -5,7 +5,7 @@ from typing import Any
 
 from quadring.bundle import Bundle
 from quadring.bundle.rings import Descriptor
-from quadring.bundle.tensors import layer_destinations
+from quadring.bundle.tensors import tensor_parts
 from quadring.run.model import UopRun
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
@@ -31,14 +31,19 @@ class Program:
         self.issued: Counter[Engine] = Counter()
         self.completed: Counter[Engine] = Counter()
         layers = {layer["output"]: layer["name"] for layer in bundle.report["layers"]}
+        self._parts = tensor_parts(bundle)
         self._layers = {
-            (die, self.descriptors[die][index].ring): layers[tensor["name"]]
-            for die, index, tensor in layer_destinations(bundle)
+            (die, self.descriptors[die][index].ring): layers.get(part.tensor["name"])
+            for (die, index), part in self._parts.items()
         }
         self._output_layers = [layers.get(each.name, each.name) for each in bundle.outputs]
 
     def uop(self, run: UopRun) -> dict[str, Any]:
         return self.uops[run.die][run.address]
+
+    def first_channel(self, die: int, descriptor: int) -> int:
+        part = self._parts.get((die, descriptor))
+        return part.first_channel if part else 0
 
     def nth(self, engine: Engine, number: int) -> UopRun:
         """The UOP that an engine gets after `number` others."""

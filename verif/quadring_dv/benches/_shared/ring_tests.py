@@ -108,7 +108,7 @@ class CameraTest(RingTest[CameraEnv]):
 class CameraToTopK(CameraTest):
     """A detector with every YOLO26 block, from the DVP pins; the first frame breaks at its end."""
 
-    packs_input = True  # which the camera's queue must not follow
+    goal = "latency"  # with a packed input, which the camera's queue must not follow
 
     async def stimulus(self) -> None:
         env = self.env

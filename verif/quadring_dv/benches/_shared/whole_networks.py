@@ -89,7 +89,7 @@ class NetworkTest(BenchTest[EnvT]):
     timeout_cycles: ClassVar[int] = 150_000
     timeout_seconds: ClassVar[float] = 900
     injects_faults: ClassVar[bool] = False
-    packs_input: ClassVar[bool] = False
+    goal: ClassVar[str] = "throughput"
     graph: IntegerGraph
     interface: HostInterface
 
@@ -98,8 +98,9 @@ class NetworkTest(BenchTest[EnvT]):
             model, samples = network.write(Path(folder))
             quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
         self.graph, self.interface = quantized.graph, quantized.interface
-        machine, packs = self.env.machine, self.packs_input
-        return build_bundle(self.graph, machine, FINE_BANDS, sequences=sequences, pack_input=packs)
+        return build_bundle(
+            self.graph, self.env.machine, FINE_BANDS, goal=self.goal, sequences=sequences
+        )
 
     async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self.env.bundle = bundle.with_camera() if camera else bundle

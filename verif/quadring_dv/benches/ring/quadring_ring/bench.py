@@ -8,7 +8,7 @@ from collections.abc import Hashable
 import cocotb
 import numpy as np
 
-from quadring.examples import example_network, random_network
+from quadring.examples import Network, example_network, random_network
 from quadring.run.driver import Writes, swap_sequence
 from quadring.spec.frames import CONTEXTS, FRAME_FAULT, FaultCause
 from quadring.spec.machine import FRAME_BITS, MAX_DIES
@@ -23,7 +23,7 @@ from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTe
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench
 from quadring_dv.benches._shared.ring_upsets import SHOWERED
-from quadring_dv.benches._shared.tiny_network import tiny_network
+from quadring_dv.benches._shared.tiny_network import tiny_network, tiny_split_network
 from quadring_dv.benches._shared.whole_networks import small_machine
 
 from .upsets import EveryRamIsDamaged, Shower
@@ -31,6 +31,7 @@ from .upsets import EveryRamIsDamaged, Shower
 __all__ = ["EveryRamIsDamaged", "Shower"]
 
 BENCH = rig_bench(small_machine(dies=4))
+SPLIT_FRAME_CYCLES = 8000  # four frames in flight, which take their turns
 SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}
 
 CoincidentEdges = ring_tests.CoincidentEdges
@@ -50,6 +51,13 @@ class ExampleNetwork(RingTest[RingEnv]):
         for die in range(self.env.machine.dies):
             beats = await self.env.bus.read(REGISTERS["PROFILE_BEATS"].address(die))
             self.check(beats > 0, True, f"die {die} has computed")
+
+
+class SplitNetwork(ExampleNetwork):
+    """The same with every layer on all dies, which exchange halos and gather groups."""
+
+    simulators = ("verilator",)
+    goal = "latency"
 
 
 class RandomNetworks(RingTest[RingEnv]):
@@ -150,14 +158,17 @@ class OneFrameAborts(CampaignTest):
         self.check((await self.status()).epoch, epoch, "the epoch, which a flush would raise")
 
 
-class PackedFrameAborts(OneFrameAborts):
-    """The same with four pixels per beat."""
+class SplitFrameAborts(OneFrameAborts):
+    """The same with every layer on all dies, and four pixels per beat."""
 
-    packs_input = True
+    goal, frame_cycles = "latency", SPLIT_FRAME_CYCLES
+
+    def make_network(self) -> Network:
+        return tiny_split_network(self.rng.getrandbits(16))
 
     async def stimulus(self) -> None:
         await super().stimulus()
-        self.check(self.network.input.words, 8 * 8 // 4, "beats in a frame")
+        self.check(self.network.input.words, 16 * 16 // 4, "beats in a frame")
 
 
 class SlowSwap(CampaignTest):
@@ -317,3 +328,12 @@ class FaultCampaign(CoveredFaultTest):
         tally["flipped"] = [sorted(wires) for wires in self.env.wires.flipped]
         tally["wires"] = sum(map(len, self.env.wires.lanes))
         self.logger.info(f"campaign: {json.dumps(tally)}")
+
+
+class SplitFaultCampaign(FaultCampaign):
+    """The same with every layer on all dies, so that every link carries tensors."""
+
+    goal, frame_cycles = "latency", SPLIT_FRAME_CYCLES
+
+    def make_network(self) -> Network:
+        return tiny_split_network(self.rng.getrandbits(16))
