@@ -23,7 +23,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench demo docs wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench zoo demo docs wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -92,8 +92,18 @@ both-regressions: venv
 
 test: static-checks both-regressions pytest ## Run everything that CI checks
 
-bench: venv ## Run the benchmarks (not the benches), in about an hour and a half: ONLY; needs QUADRING_DATA
-	$(BIN)/python ci/bench.py $(call option,only,ONLY)
+bench: venv ## Run the benchmarks (not the benches), in about an hour and a half: ONLY MODELS; needs QUADRING_DATA
+	$(BIN)/python ci/bench.py $(call option,only,ONLY) $(call option,models,MODELS)
+
+# PyTorch is large and nothing else needs it, so it has an environment of its own.
+build/zoo-venv/installed: ci/zoo/requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --no-deps timm==1.0.32
+	touch $@
+
+zoo: build/zoo-venv/installed ## Export the public models of the zoo benchmark into build/zoo/: MODELS
+	build/zoo-venv/bin/python ci/zoo/export.py build/zoo $(call option,models,MODELS)
 
 demo: venv ## Run an image through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS
 	@$(BIN)/quadring demo -o build/demo $(call option,model,MODEL) $(call option,image,IMAGE) \

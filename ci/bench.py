@@ -15,6 +15,7 @@ GROUPS = (
     "flagship",
     "models",
     "latency",
+    "zoo",
     "compile_scaling",
     "ring_speed",
     "regression_speed",
@@ -56,7 +57,9 @@ def publish() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(GROUPS), help="groups, with commas between")
-    groups = parser.parse_args().only.split(",")
+    parser.add_argument("--models", help="of the zoo group, with commas between")
+    options = parser.parse_args()
+    groups = options.only.split(",")
     if unknown := [group for group in groups if group not in GROUPS]:
         parser.error(f"there is no group {unknown[0]}; choose from {', '.join(GROUPS)}")
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -65,7 +68,8 @@ def main() -> int:
         print(f"Measuring {group}", file=sys.stderr)
         (FOLDER / f"{group}.json").unlink(missing_ok=True)
         try:
-            rows = import_module(f"benchmarks.{group}").rows()
+            picked = [options.models.split(",")] if options.models and group == "zoo" else []
+            rows = import_module(f"benchmarks.{group}").rows(*picked)
         except QuadringError as error:
             failures.append(f"{group} was not measured: {error}")
         else:

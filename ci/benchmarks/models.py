@@ -15,6 +15,7 @@ from quadring.bundle import read_bundle
 from quadring.evaluate.accuracy import evaluate_bundle, float_runner, machine_runner
 from quadring.inspect import inspect_model
 from quadring.quantize import HostInterface
+from quadring.quantize.inputs import Input
 
 FRAMES = 6
 
@@ -57,7 +58,7 @@ def _measure_model(data: Path, name: str) -> dict[str, Any]:
         "macs": macs,
         "percent_of_macs_on_dies": 100 * model.report["macs"] / macs,
         **accuracy,
-        **({} if name == FLAGSHIP else _on_rtl(model, images[:FRAMES])),
+        **({} if name == FLAGSHIP else on_rtl(model, images[:FRAMES])),
     }
 
 
@@ -80,7 +81,7 @@ def _class_accuracy(folder: Path, model: Path, images: Sequence[Path]) -> dict[s
     return {"images": len(images), "agreement": 100 * same / len(images)}
 
 
-def _on_rtl(model: quadring.CompiledModel, images: Sequence[Path]) -> dict[str, Any]:
+def on_rtl(model: quadring.CompiledModel, images: Sequence[Input]) -> dict[str, Any]:
     expected, run = model.run(images), model.run(images, on="rtl")
     exact = sum(
         frame.status == "completed"

@@ -12,6 +12,7 @@ from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_byte
 from quadring.dump import no_dump
 from quadring.errors import QuadringError
 from quadring.partition import GOALS, LEVELS, Dump, dump_partition
+from quadring.profile.causes import cycle_causes
 from quadring.profile.timeline import Times, timeline
 from quadring.quantize.graph import IntegerGraph, Tensor
 from quadring.schedule import Banding, schedule
@@ -79,6 +80,7 @@ def build_bundle(
 
     report = describe_schedule(network, plan.partition, plan.schedule)
     report["goal"] = goal
+    report["cycle_causes"] = cycle_causes(network, report["predicted_interval"], machine.dies)
     if compare_levels:
         report["levels"] = [_level_row(planner, each) for each in LEVELS]
     dies = plan.schedule.dies

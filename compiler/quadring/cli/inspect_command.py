@@ -9,7 +9,7 @@ from typing import Any
 
 from quadring.cli.console import say, warn
 from quadring.cli.options import add_graph_options, add_machine_options, machine_of
-from quadring.cli.workload_text import describe_host, describe_share
+from quadring.cli.workload_text import describe_causes, describe_host, describe_share
 from quadring.errors import QuadringError
 from quadring.inspect import inspect_model
 
@@ -69,6 +69,8 @@ def _work(report: dict[str, Any]) -> Iterator[str]:
         return
     yield describe_share(report["macs"], report["macs_on_dies"], report["predicted_utilization"])
     yield from describe_host(report["host_summary"])
+    if report["cycle_causes"]:
+        yield from describe_causes(report["cycle_causes"])
 
 
 def _capacity(report: dict[str, Any]) -> Iterator[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from quadring.profile.causes import largest_first
+
 _MOST_NAMES = 3
 
 
@@ -16,6 +18,12 @@ def describe_share(macs: int | None, on_dies: int, utilization: float | None) ->
     return (
         text if utilization is None else f"{text}, at a predicted utilisation of {utilization:.1%}"
     )
+
+
+def describe_causes(shares: Mapping[str, float]) -> Iterator[str]:
+    yield "Where the multipliers' cycles go:"
+    for cause, share in largest_first(shares):
+        yield f"  {share:6.1%}  {cause}"
 
 
 def describe_host(groups: Sequence[Mapping[str, Any]]) -> Iterator[str]:

@@ -23,5 +23,6 @@ def audit(imported: ImportedModel, machine: Machine, goal: str) -> dict[str, Any
     check_weights(imported.graph, machine)
     with offering_smaller_input(imported):
         report = build_bundle(sized_graph(imported), machine, goal=goal).report
-    figures = {key: report[key] for key in ("dies", "predicted_interval", "predicted_latency")}
+    keys = "dies", "predicted_interval", "predicted_latency", "cycle_causes"
+    figures = {key: report[key] for key in keys}
     return figures | {"predicted_utilization": predicted_utilization(report, machine)}

@@ -54,7 +54,7 @@ def inspect_model(
     nodes = [
         {"name": n.name, "op": n.op, "runs_on": None, "reason": None, "macs": None} for n in names
     ]
-    report |= dict.fromkeys(("macs", "macs_on_dies", "weights", "problem"))
+    report |= dict.fromkeys(("macs", "macs_on_dies", "weights", "cycle_causes", "problem"))
     report |= {"host_summary": [], "warnings": [], "obstacles": []}
     report["goal"] = goal
     report["ram"] = {"capacity": capacities(machine), "dies": None}

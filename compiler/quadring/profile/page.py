@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from quadring.profile import timeline
+from quadring.profile.causes import largest_first
 from quadring.spec.activity import MEANINGS
 from quadring.spec.machine import LANES, WORD_BYTES, Machine
 
@@ -75,6 +76,7 @@ def profile_page(
         compiled=compiled,
         run=run,
         layers=whole_layers(compiled["layers"], run["layers"] if run else []),
+        causes=largest_first(compiled.get("cycle_causes", {})),  # an older bundle has none
         multipliers=machine.multipliers,
         sram_bytes=machine.sram_words * WORD_BYTES,
         scale=max(die["sram_bytes"] for die in compiled["dies"]),

@@ -88,6 +88,7 @@ class Layer:
     residual: Segment | None = None
     nodes: tuple[int, ...] = ()  # the ONNX nodes that it absorbs, by position in the file
     density: float = 1.0  # the share of its multiplications that the ONNX model has
+    operator: str = ""  # of the ONNX node that it was made for
 
     @property
     def operands(self) -> tuple[Segment, ...]:

@@ -76,6 +76,7 @@ def _layer(
         next(iter(_segments(operation.residual, tensors)), None),
         nodes,
         operation.density,
+        operation.node.op,
     )
 
 

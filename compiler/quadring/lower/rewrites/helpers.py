@@ -1,6 +1,6 @@
 """Layers that only move codes, as a step towards another layer."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,8 @@ def helper_layer(
     output = Tensor(f"{served.output.name}:{role}", len(channels), *size, scale, zero_point)
     unchanged = make_requantizer(len(channels), 1.0, zero_point=zero_point)
     name = f"{served.name}:{role}"
-    return Layer(name, kind, (source,), output, unchanged, window, weights, density=0)
+    layer = Layer(name, kind, (source,), output, unchanged, window, weights)
+    return replace(layer, density=0, operator=served.operator)
 
 
 def size_of(segment: Segment) -> tuple[int, int]:

@@ -1,0 +1,147 @@
+"""Twelve networks of other kinds than YOLO on the RTL, each against its target of utilisation."""
+
+import hashlib
+import json
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import quadring
+from benchmarks.models import FRAMES, on_rtl
+from benchmarks.rows import FOLDER, Row, data_folder
+from quadring.errors import QuadringError
+from quadring.inspect import inspect_model
+from quadring.quantize.inputs import Input
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+EXPORTED = CHECKOUT / "build/zoo"
+MEAN_TARGET = 60
+MOST_PREDICTION_ERROR = 5
+COMPARED_INPUTS = 16
+CALIBRATION_INPUTS = 32
+
+IMAGENET = {"mean": (123.675, 116.28, 103.53), "std": (58.395, 57.12, 57.375), "fit": "crop"}
+
+
+class Model(NamedTuple):
+    target: int  # percent of the multipliers
+    options: dict[str, Any] = {}  # of `quadring.compile`  # noqa: RUF012
+    is_quantised: bool = False
+
+
+MODELS = {
+    "ghostnet_100": Model(32, IMAGENET),
+    "mlperf_kws_qdq": Model(55, is_quantised=True),
+    "espcn": Model(70),
+    "mobilenetv3_small_100": Model(44, IMAGENET),
+    "efficientnet_b0": Model(42, IMAGENET),
+    "efficientnet_lite0": Model(61, IMAGENET),
+    "unet_deconv": Model(76),
+    "mobilenetv4_conv_small": Model(59, IMAGENET),
+    "yolo26n_seg_320": Model(86),
+    "unet_nearest": Model(76),
+    "mobilenetv2_100": Model(67, IMAGENET),
+    "esrgan_compact": Model(87),
+}
+
+
+def find(name: str, data: Path) -> Path | None:
+    paths = (folder / f"{name}.onnx" for folder in (EXPORTED, data / "zoo"))
+    return next((path for path in paths if path.exists()), None)
+
+
+def _fingerprint(model: Path) -> str:
+    """Of all that a result depends on."""
+    sources = [*CHECKOUT.glob("compiler/quadring/**/*.py"), *CHECKOUT.glob("rtl/**/*.sv")]
+    digest = hashlib.sha256()
+    for path in (model, *sorted(sources)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _kept(name: str, path: Path | None) -> dict[str, Any] | None:
+    file = FOLDER / f"zoo/{name}.json"
+    result = json.loads(file.read_text()) if file.exists() else None
+    return result if result and path and result["fingerprint"] == _fingerprint(path) else None
+
+
+def _inputs(path: Path, data: Path) -> tuple[Sequence[Input], Sequence[Input]]:
+    """For calibration and for measuring: photos, or noise if the model takes no picture."""
+    shape = inspect_model(path)["inputs"][0]["shape"]
+    if len(shape) == 4:
+        calibration, photos = (
+            sorted((data / "coco" / x).iterdir()) for x in ("calibration", "images")
+        )
+        return calibration, photos[:COMPARED_INPUTS]
+    count = CALIBRATION_INPUTS + COMPARED_INPUTS
+    noise = list(np.random.default_rng(0).standard_normal((count, *shape), np.float32))
+    return noise[:CALIBRATION_INPUTS], noise[CALIBRATION_INPUTS:]
+
+
+def _measure(name: str, path: Path, data: Path) -> dict[str, Any]:
+    print(f"Measuring {name}", file=sys.stderr)
+    fingerprint, (calibration, inputs) = _fingerprint(path), _inputs(path, data)
+    calibrate = None if MODELS[name].is_quantised else calibration
+    model = quadring.compile(path, calibrate=calibrate, **MODELS[name].options)
+    lone = model.run(inputs[:1], on="rtl").report
+    (frame,) = lone["frames"]
+    outputs = model.compare(inputs, path).outputs
+    return on_rtl(model, inputs[:FRAMES]) | {
+        "fingerprint": fingerprint,
+        "latency": frame["end_cycle"] - frame["start_cycle"],
+        "ram_bytes_per_die": lone["ram_bytes_per_die"],
+        "fullest_sram_bytes": max(die["sram_bytes"] for die in model.report["dies"]),
+        "cosine": min(each["cosine"] for each in outputs.values()),
+        "cycle_causes": model.report["cycle_causes"],
+    }
+
+
+def measure(data: Path, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Those models, and any others whose kept result is of today's sources."""
+    paths = {name: find(name, data) for name in MODELS}
+    if unknown := [name for name in names if name not in MODELS]:
+        raise QuadringError(f"There is no model {unknown[0]}. Choose from {', '.join(MODELS)}.")
+    if missing := [name for name in names if not paths[name]]:
+        raise QuadringError(
+            f"Neither {EXPORTED} nor {data / 'zoo'} has {', '.join(missing)}. "
+            "Run make zoo, or pick other models with MODELS; see figures.md."
+        )
+    (FOLDER / "zoo").mkdir(parents=True, exist_ok=True)
+    results = {}
+    for name, path in paths.items():
+        result = _kept(name, path)
+        if not result and path and name in names:
+            result = _measure(name, path, data)
+            (FOLDER / f"zoo/{name}.json").write_text(json.dumps(result, indent=1))
+        if result:
+            results[name] = result
+    return results
+
+
+def _rows_of(name: str, result: dict[str, Any]) -> list[Row]:
+    streamed, predicted = f"{FRAMES} frames on the RTL", result["predicted_interval"]
+    error = 100 * abs(predicted / result["interval"] - 1)
+    sram = f"the fullest die uses {result['fullest_sram_bytes'] / 2**20:.2f} MiB of its tensor SRAM"
+    compared = f"the worst output's mean over {COMPARED_INPUTS} inputs, on the machine model"
+    rows = [
+        Row("exact frames", result["exact_frames"], "", streamed, at_least=FRAMES),
+        Row("interval", result["interval"], "cycles", streamed),
+        Row("prediction error", error, "%", f"of {predicted:,}", at_most=MOST_PREDICTION_ERROR),
+        Row("utilisation", result["utilization_percent"], "%", streamed, MODELS[name].target),
+        Row("latency", result["latency"], "cycles", "a lone frame on the RTL"),
+        Row("RAM per die", result["ram_bytes_per_die"] / 2**20, "MiB", sram),
+        Row("cosine with float", 100 * result["cosine"], "%", compared),
+    ]
+    return [row._replace(measure=f"{name}: {row.measure}") for row in rows]
+
+
+def rows(names: Sequence[str] = tuple(MODELS)) -> list[Row]:
+    results = measure(data_folder(), names)
+    mean = statistics.geometric_mean(each["utilization_percent"] for each in results.values())
+    target = MEAN_TARGET if len(results) == len(MODELS) else None
+    summary = Row("utilisation", mean, "%", f"the geometric mean of {len(results)} models", target)
+    return [*(row for each in results.items() for row in _rows_of(*each)), summary]
