@@ -1,7 +1,7 @@
 """Merges narrow convolutions of one input, such as a detector's heads, to fill the columns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -19,17 +19,17 @@ from quadring.onnx_import.optimize.cost import LEAST_SAVING, estimate
 from quadring.onnx_import.optimize.moving import with_moves
 from quadring.spec.machine import LANES
 
-# A map's channels share a scale, unless only depthwise layers read it. So their weights may differ
-# in size by only so much: little for 8 bits, and more for the 16 of a result.
-MOST_GAIN_RATIO = 1.5
-MOST_GAIN_RATIO_OF_RESULTS = 16.0
+# A result's channels share the scale of its 16 bits, so their weights must be of a size.
+MOST_GAIN_RATIO = 16.0
 
 _Readers = dict[FeatureMap, list[AnyOperation]]
 
 
 def merge_siblings(graph: FloatGraph) -> FloatGraph:
-    """Siblings merge if the same kind of thing reads them: convolutions, the host, or a depthwise
-    layer each that makes a result. Those depthwise layers are merged in turn.
+    """Siblings merge if they are results, or if a depthwise layer makes a result from each.
+
+    Those depthwise layers merge in turn. Other readers would need one zero point for all siblings,
+    which costs accuracy.
     """
     for outputs in _sibling_maps(graph):
         candidate = _merged(graph, outputs)
@@ -38,15 +38,17 @@ def merge_siblings(graph: FloatGraph) -> FloatGraph:
     return graph
 
 
-def _sibling_maps(graph: FloatGraph) -> list[list[FeatureMap]]:
+def _sibling_maps(graph: FloatGraph) -> Iterator[list[FeatureMap]]:
     readers = _readers(graph)
     by_input = defaultdict(list)
     for layer in _layers(graph):
-        narrow = layer.kind is Kind.CONV and layer.output.channels < LANES and _is_plain(layer)
-        if narrow and (ratio := _allowed_ratio(layer.output, graph, readers)):
-            by_input[layer.inputs, ratio].append(layer)
-    words = [word for (_, ratio), each in by_input.items() for word in _words(each, ratio)]
-    return [[layer.output for layer in word] for word in words if len(word) > 1]
+        made = layer.output
+        narrow = layer.kind is Kind.CONV and made.channels < LANES and _is_plain(layer)
+        if narrow and (not readers[made] or _feeds_only_a_head(made, graph, readers)):
+            by_input[layer.inputs, not readers[made]].append(layer)
+    for (_, are_results), layers in by_input.items():
+        words = _words(layers, MOST_GAIN_RATIO if are_results else np.inf)
+        yield from ([layer.output for layer in word] for word in words if len(word) > 1)
 
 
 def _layers(graph: FloatGraph) -> list[FloatOperation]:
@@ -65,21 +67,11 @@ def _is_plain(layer: FloatOperation) -> bool:
     return not (layer.residual or layer.selects or layer.output.grid) and layer.weight_scale is None
 
 
-def _allowed_ratio(made: FeatureMap, graph: FloatGraph, readers: _Readers) -> float | None:
-    """None if something needs the map's channels to start a word."""
-    layers = [each for each in readers[made] if isinstance(each, FloatOperation)]
-    if not readers[made]:
-        return MOST_GAIN_RATIO_OF_RESULTS
-    if made in graph.outputs or layers != readers[made]:
-        return None
-    if len(layers) == 1 and _is_depthwise_head(layers[0], made, readers):
-        return np.inf
-    as_residual = any(part.map is made for each in layers for part in each.residual)
-    dense = all(each.kind is Kind.CONV and not each.selects for each in layers)
-    return MOST_GAIN_RATIO if dense and not as_residual else None
-
-
-def _is_depthwise_head(layer: FloatOperation, source: FeatureMap, readers: _Readers) -> bool:
+def _feeds_only_a_head(source: FeatureMap, graph: FloatGraph, readers: _Readers) -> bool:
+    """A head is a depthwise layer that only the host reads."""
+    layer, *others = readers[source]
+    if others or source in graph.outputs or not isinstance(layer, FloatOperation):
+        return False
     by_channel = layer.weights is not None and layer.weights.shape[:2] == (source.channels, 1)
     if not (by_channel and layer.inputs == (Part.whole(source),) and _is_plain(layer)):
         return False
@@ -97,7 +89,7 @@ def _words(layers: Sequence[FloatOperation], most_ratio: float) -> list[list[Flo
             (first.window, first.output.size) == (last.window, last.output.size)
             and first.activation.is_same_as(last.activation)
             and sum(each.output.channels for each in group) <= LANES
-            and max(gains) <= most_ratio * min(gains)
+            and max(gains) / most_ratio <= min(gains)
         )
 
     words: list[list[FloatOperation]] = []
@@ -116,13 +108,11 @@ def _gain(layer: FloatOperation) -> float:
 
 def _merged(graph: FloatGraph, outputs: Sequence[FeatureMap]) -> FloatGraph:
     siblings = [each for each in _layers(graph) if each.output in outputs]
-    are_heads = _allowed_ratio(outputs[0], graph, _readers(graph)) == np.inf
     firsts = accumulate((each.output.channels for each in siblings), initial=0)
     graph, merged = _with_one_layer(graph, dict(zip(siblings, firsts, strict=False)))
-    if are_heads:
-        heads = [each for each in _readers(graph)[merged] if isinstance(each, FloatOperation)]
-        for word in _words(heads, MOST_GAIN_RATIO_OF_RESULTS):
-            graph, _ = _with_one_layer(graph, {x: x.inputs[0].first for x in word}, merged)
+    heads = [each for each in _readers(graph)[merged] if isinstance(each, FloatOperation)]
+    for word in _words(heads, MOST_GAIN_RATIO):
+        graph, _ = _with_one_layer(graph, {each: each.inputs[0].first for each in word}, merged)
     return graph
 
 
