@@ -305,10 +305,10 @@ def test_pad(tmp_path, reader):
 
 
 REFUSED = {
-    "mode is linear": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2, 2], mode="linear"),
+    "mode is cubic": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2, 2], mode="cubic"),
     "same power of two": lambda net, x: net.upsample(x, 3),
     "power of two": lambda net, x: net.node("Resize", x, None, [1.0, 1, 2.05, 2.1]),
-    "mode is reflect": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, mode="reflect"),
+    "mode is wrap": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, mode="wrap"),
     "not finite": lambda net, x: net.node("Pad", x, [0, 0, 1, 1] * 2, -np.inf),
     "neither one row": lambda net, x: net.node("MatMul", x, net.weights(8, 8)),
     "dilation_h is 40": lambda net, x: net.conv(x, 3, 3, dilations=[40, 1], pads=[40, 1] * 2),
@@ -325,7 +325,7 @@ REFUSED = {
     "strides are not powers": lambda net, x: net.node(
         "ConvTranspose", x, net.weights(6, 2, 3, 3), strides=[3, 3]
     ),
-    "its columns or both": lambda net, x: net.node("ReduceMean", x, axes=[1]),
+    "its columns or both": lambda net, x: net.node("ReduceMax", x, axes=[1]),
     "no such operator": lambda net, x: net.node("LRN", x, size=3),
 }
 

@@ -93,7 +93,7 @@ def test_light_host_operators_are_summarised_without_a_warning(tmp_path, capsys)
 def thrice_blocked():
     net = builder((1, 3, 8, 8))
     x = net.conv(net.node("LRN", net.conv(net.input, 8), size=3), 8)
-    x = net.conv(net.node("Pad", x, [0, 0, 1, 1, 0, 0, 1, 1], mode="reflect"), 8)
+    x = net.conv(net.node("Pad", x, [0, 0, 1, 1, 0, 0, 1, 1], mode="wrap"), 8)
     tokens = net.node("Transpose", net.node("Reshape", x, [1, 8, 100]), perm=[0, 2, 1])
     mixed = net.node("MatMul", net.node("Hardmax", tokens), net.weights(8, 8))
     return net.finish(net.node("Softmax", mixed))

@@ -95,6 +95,7 @@ class CompiledModel:
         Args:
             inputs: One or several of: an image file, a Pillow image, the model's own float input
                 or a stack of those, as an array or a .npy file, or a folder of such files.
+                A model with several inputs takes .npz files or dictionaries, keyed by their names.
             save_to: A folder to write the results to, which is checked before the work starts.
             on: The machine model, or the RTL under Verilator. Both give the same bits.
             camera: Sends images through the camera's pins, in this format. True is "yuv422".

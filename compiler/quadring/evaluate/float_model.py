@@ -7,6 +7,7 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.load import load_model
+from quadring.onnx_import.members import file_feed
 from quadring.onnx_import.original import OriginalModel
 from quadring.quantize import HostInterface
 
@@ -25,31 +26,32 @@ class FloatModel:
             model = load_model(path)
         except QuadringError as error:
             raise self._at_fault(error) from error
-        graph, name, shape = model.graph, self._input.name, self._input.shape
+        graph, shapes = model.graph, self._input.file_shapes
         self.operators = [node.op_type for node in graph.node]
         inputs = {each.name: each.type.tensor_type.shape.dim for each in graph.input}
         made = {output for node in graph.node for output in node.output}
         missing = [each for each in interface.output_names if each not in {*made, *inputs}]
 
         # Another size is no proof of another model, since --input-shape may have changed it.
-        sizes = [dim.dim_value for dim in inputs.get(name, ())]
-        resized = any(0 < size != ours for size, ours in zip(sizes, shape, strict=False))
-        if name not in inputs or len(sizes) not in (0, len(shape)) or (resized and missing):
-            raise self._at_fault(
-                f"does not take the bundle's input, {name} {list(shape)}.", _REMEDY
-            )
+        for name, shape in shapes.items():
+            sizes = [dim.dim_value for dim in inputs.get(name, ())]
+            resized = any(0 < size != ours for size, ours in zip(sizes, shape, strict=False))
+            if name not in inputs or len(sizes) not in (0, len(shape)) or (resized and missing):
+                raise self._at_fault(
+                    f"does not take the bundle's input, {name} {list(shape)}.", _REMEDY
+                )
         if missing:
             raise self._at_fault(f"has no tensor {missing[0]}, which the bundle gives.", _REMEDY)
 
         wanted = [*interface.output_names, *(each for each in tensors if each in made)]
         try:
-            self._original = OriginalModel(model, {name: shape}, wanted)
+            self._original = OriginalModel(model, shapes, wanted)
         except QuadringError as error:
             raise self._at_fault(error) from error
 
     def run(self, model_input: np.ndarray) -> dict[str, np.ndarray]:
         try:
-            return self._original.run({self._input.name: model_input})
+            return self._original.run(file_feed(self._input.name, model_input, self._input.members))
         except QuadringError as error:
             problem = str(error).partition("\n")[0].rstrip(".")
             raise self._at_fault(f"{problem}.", _REMEDY) from error

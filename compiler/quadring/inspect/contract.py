@@ -115,7 +115,7 @@ def _describe_work(source: SourceGraph, macs: Mapping[Node, int | None]) -> Repo
 
     matrices = {name for node in macs for name in node.reads[:2] if name in source.constants}
     return {
-        "inputs": [shaped(source.input)],
+        "inputs": [shaped(name) for name in dict(source.members) or [source.input]],
         "outputs": [shaped(name) for name in source.outputs],
         "macs": total(macs.values()),
         "weights": sum(source.constants[name].size for name in matrices),

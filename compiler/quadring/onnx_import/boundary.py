@@ -16,6 +16,7 @@ from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
 from quadring.onnx_import.translation import (
     MAX_CHANNELS,
     MAX_SIDE,
+    WEIGHTED,
     Translation,
     Unsupported,
     check_size,
@@ -26,7 +27,6 @@ from quadring.onnx_import.views import View
 # A detector's decoding may hold a token convolution, such as the expectation over box bins.
 HOST_SHARE_OF_MACS = 0.01
 
-_WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _REARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 _MOVING = (*_REARRANGING, "Concat", "Split", "Slice", "Gather", "Identity")
 
@@ -68,12 +68,15 @@ class _Blocked(Exception):
         self.layers_follow = layers_follow
 
 
-def divide_work(source: SourceGraph) -> Placement:
-    """Enters the dies at the earliest value from which they can run every layer."""
+def divide_work(source: SourceGraph, host_ops: bool = True) -> Placement:
+    """Enters the dies at the earliest value from which they can run every layer.
+
+    Without `host_ops`, the dies also take what the host would run more cheaply.
+    """
     failures: dict[_Blocked, int] = {}
     for start, entry in _entries(source):
         try:
-            return _place_from(source, start, entry, [each.obstacle for each in failures])
+            return _place_from(source, start, entry, [each.obstacle for each in failures], host_ops)
         except _Blocked as blocked:
             failures[blocked] = start
     if not failures:
@@ -99,15 +102,16 @@ def _entries(source: SourceGraph) -> Iterator[tuple[int, str]]:
             with suppress(Unsupported):
                 _entry_map(source, live[0])
                 yield at, live[0]
-        if node.op in _WEIGHTED:
+        if node.op in WEIGHTED:
             return
         live = [name for name in (*live, *node.outputs) if last_read.get(name, -1) > at]
 
 
 def _entry_map(source: SourceGraph, entry: str) -> FeatureMap:
     shape = source.shapes.get(entry, ())
-    if len(shape) not in (2, 4) or shape[0] != 1:
-        raise Unsupported("the dies take one NCHW frame, or one row")
+    is_sequence = len(shape) == 3 and (*shape, 1) in source.shapes.values()  # see lines.py
+    if not (len(shape) in (2, 4) or is_sequence) or shape[0] != 1:
+        raise Unsupported("the dies take one NCHW frame, one sequence or one row")
     channels, height, width = (*shape[1:], 1, 1)[:3]
     check_size(channels, (height, width))
     return FeatureMap(entry, channels, height, width, _grid_before(source, entry))
@@ -148,10 +152,13 @@ def translate(
         yield (node,)
 
 
-def _place_from(source: SourceGraph, start: int, entry: str, met: Sequence[Obstacle]) -> Placement:
+def _place_from(
+    source: SourceGraph, start: int, entry: str, met: Sequence[Obstacle], host_ops: bool
+) -> Placement:
     """`met` has what blocked the earlier entries."""
     entry_map = _entry_map(source, entry)
-    translation = Translation(source, entry, View((Part.whole(entry_map),), source.shapes[entry]))
+    view = View((Part.whole(entry_map),), source.shapes[entry])
+    translation = Translation(source, entry, view, host_ops)
     nodes, kernels = source.nodes[start:], find_kernels(source)
     tables = {match.output for match in kernels.values() if match.ends_graph}
     host: dict[Node, Obstacle] = {}
@@ -266,7 +273,7 @@ def too_much_for_host(source: SourceGraph, nodes: Iterable[Node]) -> list[Node]:
 
 def _weighted_macs(source: SourceGraph, node: Node) -> float:
     """Multiplications by constant weights; infinite where a size is unknown."""
-    if node.op not in _WEIGHTED or node.input(1) not in source.constants:
+    if node.op not in WEIGHTED or node.input(1) not in source.constants:
         return 0
     macs = macs_of(source, node, source.shapes)
     return math.inf if macs is None else macs

@@ -2,7 +2,14 @@
 
 from dataclasses import replace
 
-from quadring.onnx_import.graph import AnyOperation, FloatGraph, FloatOperation, Part, Window
+from quadring.onnx_import.graph import (
+    BROADCAST,
+    AnyOperation,
+    FloatGraph,
+    FloatOperation,
+    Part,
+    Window,
+)
 from quadring.onnx_import.limits import window_misfit
 
 
@@ -28,4 +35,5 @@ def fold_padding(graph: FloatGraph) -> FloatGraph:
 
 def _is_pad(operation: FloatOperation) -> bool:
     grows = operation.window != Window() or operation.output.size != operation.inputs[0].size
-    return operation.only_copies and grows and operation.output.grid is None
+    fills = operation.inputs[0].upsample == BROADCAST
+    return operation.only_copies and grows and not fills and operation.output.grid is None

@@ -130,6 +130,7 @@ class FloatOperation:
     final: Curve = IDENTITY
     absorbed: tuple[Node, ...] = ()
     selects: bool = False  # each output is one of the values of `inputs`, or zero
+    patches: bool = False  # for each output, either its input or its residual is zero
     density: float = 1.0  # the share of its multiplications that the ONNX model has
 
     detects: ClassVar[bool] = False  # only a kernel's output can be a table of boxes

@@ -18,6 +18,7 @@ from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs
+from quadring.onnx_import.members import Members
 from quadring.onnx_import.optimize.pieces import cut_into_pieces
 from quadring.onnx_import.optimize.siblings import merge_siblings
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
@@ -62,6 +63,7 @@ class ImportedModel:
     warnings: tuple[str, ...]
     origin: Origin | None = None
     workload: Workload | None = None
+    input_members: Members = ()
 
 
 def import_model(
@@ -90,7 +92,7 @@ def import_source(
     dump("simplify", partial(list_source, source))
     in_file = {name for node in model.graph.node for name in node.output}
     try:
-        placement = divide_work(source)
+        placement = divide_work(source, host_ops)
     except Refusal as refusal:
         raise Refused(source, refusal, in_file) from None
     if not host_ops:
@@ -138,6 +140,7 @@ def import_source(
         workload.warnings + _rounding_warnings(graph),
         Origin(model, placement.views, graphs),
         workload,
+        source.members,
     )
 
 

@@ -23,6 +23,7 @@ class Rewriter:
         self.opset = source.opsets.get("", 0)
         self.producers: dict[str, Node] = {}
         self.constants = dict(source.constants)
+        self.constant_scales = dict(source.constant_scales)
         self.shapes = dict(source.shapes)
         self.types = dict(source.types)
         self.nodes: list[Node] = []
@@ -56,6 +57,13 @@ class Rewriter:
         proto.attribute.extend(node.proto.attribute)
         self._append(proto, node)
         return [*outputs]
+
+    def rearranged(self, constant: str, array: np.ndarray) -> str:
+        """A constant with the values of another, and so with its scales."""
+        name = self._named(array)
+        if constant in self.constant_scales:
+            self.constant_scales[name] = self.constant_scales[constant]
+        return name
 
     def _new_name(self, role: str) -> str:
         return unique_name(f"{self.current.output}:{role}", self._taken)
@@ -106,6 +114,7 @@ def rewrite(source: SourceGraph, *rules: Rule) -> SourceGraph:
         source,
         nodes=tuple(graph.nodes),
         constants=graph.constants,
+        constant_scales=graph.constant_scales,
         shapes=graph.shapes,
         types=graph.types,
     )

@@ -14,8 +14,11 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.codes import on_real_values, refuse_dynamic_quantization
 from quadring.onnx_import.fixed_size import check_resizable
 from quadring.onnx_import.fold import fold, remove_dead_nodes
+from quadring.onnx_import.lines import on_a_map
 from quadring.onnx_import.load import first_line
+from quadring.onnx_import.members import Members
 from quadring.onnx_import.rewriting import rewrite
+from quadring.onnx_import.several_inputs import join_inputs, members_of
 from quadring.onnx_import.shapes import ShapeClash, describe_clash, infer_values
 from quadring.onnx_import.sink import into_maximum, past_expand, past_pad
 from quadring.onnx_import.size_limits import MAX_ELEMENTS, check_elements
@@ -44,8 +47,11 @@ def simplify(
     file's value of that name, and `proto` stays as it is.
     """
     try:
-        (value,) = _needed_part(proto, outputs)[0].graph.inputs
+        model, _, members = _needed_part(proto, outputs)
+        (value,) = model.graph.inputs
         declared = [n if isinstance(n, int) and n > 0 else None for n in value.shape or ()]
+        if members and input_shape:  # the shape of any member gives the others' too
+            input_shape = [*input_shape[:1], declared[1] or 0, *input_shape[2:]]
         shape = _choose_input_shape(value, declared, input_shape)
         at_shape = partial(_folded, proto, names, outputs)
         if declared:
@@ -55,7 +61,7 @@ def simplify(
         refuse_dynamic_quantization(source)
         while (sunk := rewrite(source, past_expand, past_pad, into_maximum)) is not source:
             source = sunk
-        return rewrite(source, on_real_values)
+        return rewrite(rewrite(source, on_real_values), on_a_map)
     except _LIBRARY_ERRORS as error:
         raise QuadringError(
             f"cannot be evaluated: {first_line(error.__cause__ or error)}\n"
@@ -65,8 +71,10 @@ def simplify(
 
 def _needed_part(
     proto: onnx.ModelProto, outputs: Sequence[str] | None
-) -> tuple[ir.Model, list[ir.Node]]:
-    """A copy with one input and only the nodes that the outputs need; and all the file's nodes."""
+) -> tuple[ir.Model, list[ir.Node], Members]:
+    """A copy with one input and only the nodes that the outputs need; all the file's nodes; and
+    the file's inputs, if that one holds several.
+    """
     model = ir.from_proto(proto)
     graph, nodes = model.graph, list(model.graph)
     passes.RemoveInitializersFromInputsPass()(model)
@@ -75,22 +83,17 @@ def _needed_part(
     remove_dead_nodes(graph)
     _refuse_constant_outputs(graph)
     used = [value for value in graph.inputs if value.uses()]
-    if len(used) != 1:
-        listed = ", ".join(str(value.name) for value in used) or "none"
-        raise QuadringError(
-            f"the accelerator takes one input, and the outputs depend on {len(used)} ({listed}).\n"
-            "Export the model with one input, or cut it with --outputs."
-        )
+    members = members_of(used)
     graph.inputs.clear()
-    graph.inputs.extend(used)
-    return model, nodes
+    graph.inputs.append(join_inputs(graph, used, members) if members else used[0])
+    return model, nodes, members
 
 
 def _folded(
     proto: onnx.ModelProto, names: Sequence[NodeName], outputs: Sequence[str] | None, shape: Shape
 ) -> SourceGraph:
     """The graph for an input of that shape. Raises `ShapeClash` if a node cannot take it."""
-    model, originals = _needed_part(proto, outputs)
+    model, originals, members = _needed_part(proto, outputs)
     graph = model.graph
     positions = {node: position for position, node in enumerate(originals)}
     value_positions = {v.name: at for node, at in positions.items() for v in node.outputs}
@@ -133,6 +136,7 @@ def _folded(
         },
         types={str(v.name): int(v.dtype) for v in values if v.dtype is not None},
         opsets=dict(model.opset_imports),
+        members=members,
     )
 
 

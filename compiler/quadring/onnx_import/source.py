@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
+from quadring.onnx_import.members import Members
+
 Shape = tuple[int, ...]
 
 FLOAT_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE)
@@ -113,6 +115,7 @@ class SourceGraph:
     shapes: dict[str, Shape]  # where they are fixed
     types: dict[str, int]  # `onnx.TensorProto` element types, where they are known
     opsets: dict[str, int]
+    members: Members = ()  # if `input` holds several of the file's
 
     @cached_property
     def producers(self) -> dict[str, Node]:

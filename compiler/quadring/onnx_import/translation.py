@@ -32,6 +32,7 @@ from quadring.onnx_import.views import View, covering_parts
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
 
 NO_SUCH_OPERATOR = "the hardware has no such operator"
+WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
 
@@ -96,8 +97,9 @@ def check_size(channels: int, size: tuple[int, int]) -> None:
 class Translation:
     """The views and operations made so far, starting from the view of the dies' input."""
 
-    def __init__(self, source: SourceGraph, entry: str, view: View) -> None:
+    def __init__(self, source: SourceGraph, entry: str, view: View, host_ops: bool = True) -> None:
         self.source = source
+        self._host_ops = host_ops
         self.views = {entry: view}
         self.operations: list[AnyOperation] = []
         self._stored: dict[tuple[Part, Curve, Grid | None], FeatureMap] = {}
@@ -125,6 +127,20 @@ class Translation:
             # Later curves start from a value that is stored anyway, so that its own can fuse.
             if name and not self._stays_elementwise(name):
                 self.stored(name)
+
+    def require_between_layers(self, node: Node) -> None:
+        """For an operator that costs the dies many passes. At either end, the host runs it."""
+        source = self.source
+        at = source.nodes.index(node)
+        earlier, later = source.nodes[:at], source.nodes[at + 1 :]
+        made = {source.input, *(name for each in earlier for name in each.outputs)}
+        bypassed = not made.isdisjoint((*source.outputs, *(x for y in later for x in y.reads)))
+        needs = source.leading_to(name for x in later if x.op in WEIGHTED for name in x.reads)
+        is_first = not (bypassed or any(each.op in WEIGHTED for each in earlier))
+        require(
+            not self._host_ops or (node in needs and not is_first),
+            "it would cost the dies many passes, and lies where the host can run it",
+        )
 
     def _stays_elementwise(self, name: str) -> bool:
         translators = [TRANSLATORS.get(node.op) for node in self.source.consumers[name]]

@@ -9,6 +9,7 @@ import numpy as np
 from quadring.onnx_import import ImportedModel
 from quadring.onnx_import.curve import IDENTITY
 from quadring.onnx_import.graph import FeatureMap, Grid
+from quadring.onnx_import.members import file_feed, file_shapes
 from quadring.onnx_import.original import OriginalModel
 from quadring.onnx_import.views import View, follow
 from quadring.quantize.inputs import Floats
@@ -33,10 +34,10 @@ class FileTensors:
                     elements = 0
                 batches[-1].append(name)
                 elements += size
-        self._input_name = imported.input_name
+        self._input_name, self._members = imported.input_name, imported.input_members
         self._models: dict[str, OriginalModel] = {}
         for batch in filter(None, batches):
-            inputs = {imported.input_name: imported.input_shape}
+            inputs = file_shapes(imported.input_name, imported.input_shape, self._members)
             self._models |= dict.fromkeys(batch, OriginalModel(imported.origin.file, inputs, batch))
         self._input: Floats | None = None
         self._values: dict[str, np.ndarray] = {}
@@ -50,7 +51,8 @@ class FileTensors:
     def value(self, name: str, model_input: Floats) -> np.ndarray:
         if model_input is not self._input or name not in self._values:
             self._values = {}  # so that two runs' tensors are never held together
-            self._values = self._models[name].run({self._input_name: model_input})
+            feed = file_feed(self._input_name, model_input, self._members)
+            self._values = self._models[name].run(feed)
             self._input = model_input
         return self._values[name]
 
@@ -63,7 +65,10 @@ class FileMaps:
         wanted = set(maps)
         if not (wanted and imported.origin):
             return
-        in_file = {each.name for each in imported.tensors} - {imported.input_name}
+        in_file = {each.name for each in imported.tensors} - {
+            imported.input_name,
+            *dict(imported.input_members),
+        }
         for name, view in imported.origin.views.items():
             if name in in_file and is_as_stored(view):
                 view = replace(view, parts=follow(view.parts, imported.graph.moved))

@@ -115,6 +115,8 @@ class HostInterface:
             "output_names": self.output_names,
             "host_models": list(files),
         }
+        if self.input.members:
+            description["input_members"] = self.input.members
         return {DESCRIPTION_FILE: (json.dumps(description, indent=1) + "\n").encode(), **files}
 
     @classmethod
@@ -130,8 +132,9 @@ class HostInterface:
             models = {name: HostModel(files[name]) for name in stored["host_models"]}
             preprocessing = Preprocessing(**stored["preprocessing"])
             name, shape = stored["input_name"], stored["input_shape"]
+            members = stored.get("input_members", ())
             return cls(
-                ModelInput(name, shape, preprocessing, models.get(BEFORE_FILE)),
+                ModelInput(name, shape, preprocessing, models.get(BEFORE_FILE), members),
                 Coding(**stored["input_coding"]),
                 tuple(Coding(**coding) for coding in stored["output_codings"]),
                 tuple(Assembly(**assembly) for assembly in stored["assemblies"]),

@@ -72,6 +72,7 @@ def quantize_model(
     if graph.input.grid:
         warnings += grid_warnings(graph.input.grid, interface.input)
 
+    members = () if imported.before else imported.input_members
     seen = observed = None
     if calibration is not None:
         samples = Samples(calibration, interface.input)
@@ -88,7 +89,7 @@ def quantize_model(
         lowered = {
             name: quantize_layers(
                 graph,
-                choose_tensors(graph, observed, name, preprocessing),
+                choose_tensors(graph, observed, name, preprocessing, members),
                 observed,
                 imported.provenance.operations,
                 compensate=name in COMPENSATED_METHODS,
@@ -154,7 +155,7 @@ def _uncoded_interface(imported: ImportedModel, preprocessing: Preprocessing) ->
         )
         for result in imported.graph.results
     )
-    entry = ModelInput(imported.input_name, imported.input_shape, preprocessing, imported.before)
+    entry = ModelInput.of(imported, preprocessing)
     return HostInterface(
         entry, Coding((), ()), (), assemblies, imported.after, imported.output_names
     )

@@ -1,6 +1,6 @@
 """Many inputs, read one at a time: from folders, stacks and lists."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -10,9 +10,18 @@ from PIL import Image
 
 from quadring.errors import QuadringError
 from quadring.files import files_under
+from quadring.onnx_import.members import Members, file_shapes
 from quadring.onnx_import.source import Shape
 from quadring.quantize.images import UnreadableInput
-from quadring.quantize.inputs import AnyPath, Floats, Input, ModelInput, is_array_file, open_array
+from quadring.quantize.inputs import (
+    AnyPath,
+    Floats,
+    Input,
+    ModelInput,
+    is_array_file,
+    named_arrays,
+    open_array,
+)
 
 CalibrationSource: TypeAlias = AnyPath | Iterable[Input]
 T = TypeVar("T")
@@ -21,7 +30,7 @@ T = TypeVar("T")
 class Entry(NamedTuple):
     """One input, not yet read."""
 
-    source: Path | Image.Image | np.ndarray
+    source: Path | Image.Image | np.ndarray | Mapping[str, np.ndarray]
     origin: str  # for messages
     in_folder: bool = False
     position: int | None = None  # in the stack that the file holds
@@ -34,6 +43,8 @@ class Entry(NamedTuple):
         """A stack is mapped anew for each input, because pages count as memory while mapped."""
         if self.path is None or self.position is None:
             return self.source
+        if arrays := named_arrays(self.path):
+            return _frame(arrays, self.position)
         path, position, stack = self.path, self.position, open_array(self.path)
         if stack.flags.c_contiguous:
             return np.array(stack[position])
@@ -45,11 +56,20 @@ class Entry(NamedTuple):
 class Entries:
     """Inputs, with folders and stacks spread out. Only a folder's files may be skipped."""
 
-    def __init__(self, inputs: Input | Iterable[Input], shape: Shape, name: str = "inputs") -> None:
+    def __init__(
+        self,
+        inputs: Input | Iterable[Input],
+        shape: Shape,
+        name: str = "inputs",
+        members: Members = (),
+    ) -> None:
+        self._members = members
         self.folders: list[Path] = []
         self.skipped: dict[str, str] = {}  # by path, with the reason
         self._entries: list[Entry] = []
-        if isinstance(inputs, str | bytes | np.ndarray) or not isinstance(inputs, Iterable):
+        if isinstance(inputs, str | bytes | np.ndarray | Mapping) or not isinstance(
+            inputs, Iterable
+        ):
             self._add(inputs, name, shape)
         else:
             for index, each in enumerate(inputs):
@@ -58,7 +78,9 @@ class Entries:
     def _add(self, source: object, origin: str, shape: Shape) -> None:
         if isinstance(source, np.ndarray) and _is_stack(source, shape):
             self._entries += [Entry(each, f"{origin}[{n}]") for n, each in enumerate(source)]
-        elif isinstance(source, np.ndarray | Image.Image):
+        elif isinstance(source, Mapping) and (count := self._named_count(source, shape)):
+            self._entries += [Entry(_frame(source, n), f"{origin}[{n}]") for n in range(count)]
+        elif isinstance(source, np.ndarray | Image.Image | Mapping):
             self._entries.append(Entry(source, origin))
         elif not isinstance(source, str | PathLike):
             raise QuadringError(
@@ -75,7 +97,7 @@ class Entries:
             self._add_file(Path(source), shape, in_folder=False)
 
     def _add_file(self, path: Path, shape: Shape, in_folder: bool) -> None:
-        count = _stacked_count(path, shape)
+        count = self._named_count(path, shape) if self._members else _stacked_count(path, shape)
         if count is None:
             self._entries.append(Entry(path, str(path), in_folder))
         else:
@@ -83,9 +105,23 @@ class Entries:
         if count == 0:
             self.skipped[str(path)] = f"{path}: is a stack of no inputs."
 
+    def _named_count(self, source: object, shape: Shape) -> int | None:
+        """As `_stacked_count`, for a stack of each member."""
+        try:
+            arrays = named_arrays(source) or {}
+        except UnreadableInput:
+            return None
+        counts = set()
+        for name, own in file_shapes("", shape, self._members).items():
+            array = np.asarray(arrays.get(name, ()))
+            counts.add(len(array) if array.shape != own and _is_stack(array, own) else None)
+        return counts.pop() if len(counts) == 1 else None
+
     def nothing_to_run(self) -> QuadringError:
         where = ", ".join(map(str, self.folders)) or "the list"
-        advice = f"Give images, or .npy files.{self.why_empty}"
+        advice = (
+            f"Give {'.npz files' if self._members else 'images, or .npy files'}.{self.why_empty}"
+        )
         return QuadringError(f"There is no input in {where}. {advice}")
 
     @property
@@ -114,6 +150,10 @@ class Entries:
             yield entry, value
 
 
+def _frame(stacks: Mapping[str, np.ndarray], position: int) -> dict[str, np.ndarray]:
+    return {name: x[position] for name, x in stacks.items() if np.ndim(x) and position < len(x)}
+
+
 def _is_stack(array: np.ndarray, shape: Shape) -> bool:
     return array.shape[1:] in (shape, shape[1:])
 
@@ -135,9 +175,9 @@ class Samples:
     def __init__(self, source: CalibrationSource, model_input: ModelInput) -> None:
         self.path = Path(source) if isinstance(source, str | PathLike) else "calibrate"
         self._input = model_input
-        if isinstance(self.path, Path) and not self.path.is_dir():
+        if isinstance(self.path, Path) and not (self.path.is_dir() or model_input.members):
             _check_stack(self.path, model_input.shape)
-        self._entries = Entries(source, model_input.shape, str(self.path))
+        self._entries = Entries(source, model_input.shape, str(self.path), model_input.members)
 
     @property
     def why_empty(self) -> str:

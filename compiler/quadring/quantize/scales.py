@@ -16,6 +16,7 @@ from quadring.onnx_import.graph import (
     Kind,
     Parts,
 )
+from quadring.onnx_import.members import Members, spans
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.bounds import output_bounds, stored_bounds
 from quadring.quantize.calibrate import Calibration
@@ -38,7 +39,11 @@ _ANY_SCALES = {"dense", "depthwise", "residual"}  # uses that take a scale for e
 
 
 def choose_tensors(
-    graph: FloatGraph, calibration: Calibration | None, method: str, preprocessing: Preprocessing
+    graph: FloatGraph,
+    calibration: Calibration | None,
+    method: str,
+    preprocessing: Preprocessing,
+    members: Members = (),
 ) -> dict[FeatureMap, Tensor]:
     """The model's own grids come first, then what calibration saw, then worst-case bounds."""
     tensors: dict[FeatureMap, Tensor] = {}
@@ -61,7 +66,10 @@ def choose_tensors(
         seen = calibration.statistics[feature_map] if calibration else None
         return _wide_reach(maker, tensors, seen)
 
-    add(graph.input, _input_coding(graph.input, calibration, preprocessing))
+    if members and calibration:
+        add(graph.input, _by_member(calibration.statistics[graph.input], members))
+    else:
+        add(graph.input, _input_coding(graph.input, calibration, preprocessing))
     by_channel = method in ("roomy", "guided")
     uses = _uses(graph, through_pooling=by_channel)
     guided = {}
@@ -158,18 +166,31 @@ def _input_coding(
     return _covering(min(0, np.min(-mean / std)), max(0, np.max((255 - mean) / std)))
 
 
+def _by_member(statistics: Statistics, members: Members) -> Coding:
+    """Each of a model's inputs has a scale of its own."""
+    reaches = np.maximum([-statistics.lows, statistics.highs], 0)
+    for span in spans(members):
+        reaches[:, span] = reaches[:, span].max(axis=1, keepdims=True)
+    reaches[1, ~reaches.any(axis=0)] = 1.0  # an input that was always zero
+    # The zero point is chosen for all alike, however small their values are.
+    sizes = reaches.sum(axis=0)
+    scale, zero_point, bits = _with_one_zero_point(*(reaches / sizes))
+    return scale * sizes, zero_point, bits
+
+
 def _inherited(operation: FloatOperation, tensors: Tensors, calibrated: bool) -> Coding | None:
     """An operation that only picks among its inputs' values loses nothing on their grid."""
     picks = operation.kind is Kind.MAX or operation.selects or operation.is_one_tap_sum
     keeps = operation.activation is IDENTITY or (operation.activation.clamp and not calibrated)
     codings = {
         (scale, zero_point)
-        for part in operation.inputs
+        for part in operation.inputs + operation.residual
         for scale, zero_point in zip(
             tensors[part.map].scale[part.span], tensors[part.map].zero_point[part.span], strict=True
         )
     }
-    if picks and keeps and not operation.residual and len(codings) == 1:
+    adds = operation.residual and not (operation.patches and operation.final is IDENTITY)
+    if picks and keeps and not adds and len(codings) == 1:
         return (*codings.pop(), 8)
     return None
 

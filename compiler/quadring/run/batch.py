@@ -73,7 +73,8 @@ class Batch:
         self._lanes = () if camera is None else _camera_lanes(bundle, interface)
         self.entries: list[Entry] = []
         self._piped: dict[int, np.ndarray | SensorFrame] = {}  # a pipe can be read only once
-        entries, watch = Entries(inputs, interface.input.shape), SaturationWatch()
+        entries = Entries(inputs, interface.input.shape, members=interface.input.members)
+        watch = SaturationWatch()
         for entry, given in entries.read(self._read):
             if given is None:
                 continue

@@ -110,7 +110,7 @@ def camera_lanes(interface: HostInterface) -> tuple[Lane, ...]:
     """
     shape, preprocessing = interface.input.shape, interface.input.preprocessing
     axis = channel_axis(shape)
-    if axis is None:
+    if axis is None or interface.input.members:
         raise QuadringError(
             f"The model's input {list(shape)} is not a grey or colour image. {_WITHOUT_CAMERA}"
         )

@@ -5,10 +5,21 @@ from quadring.onnx_import.operators import (
     arithmetic,
     layout,
     linear,
+    normalization,
     padding,
     pooling,
     qdq,
     resize,
 )
 
-__all__ = ["activations", "arithmetic", "layout", "linear", "padding", "pooling", "qdq", "resize"]
+__all__ = [
+    "activations",
+    "arithmetic",
+    "layout",
+    "linear",
+    "normalization",
+    "padding",
+    "pooling",
+    "qdq",
+    "resize",
+]

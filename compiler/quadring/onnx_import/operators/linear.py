@@ -26,12 +26,13 @@ from quadring.onnx_import.views import View
 
 @translates(
     "Conv",
-    "two-dimensional, with constant weights. Groups other than depthwise share up to 8 layers",
+    "one- or two-dimensional, with constant weights. "
+    "Groups other than depthwise share up to 8 layers",
     f"group {WINDOW_ATTRIBUTES}",
 )
 def convolution(translation: Translation, node: Node) -> View:
     weights = translation.constant(node.input(1)).astype(np.float64)
-    require(weights.ndim == 4, "only two-dimensional convolution is supported")
+    require(weights.ndim == 4, "only one- and two-dimensional convolution is supported")
     view = translation.feature_map(node.input(0))
     outputs, inputs, height, width = weights.shape
     groups = node.attributes.get("group", 1)
@@ -54,7 +55,7 @@ def convolution(translation: Translation, node: Node) -> View:
 )
 def transposed_convolution(translation: Translation, node: Node) -> View:
     weights = translation.constant(node.input(1)).astype(np.float64)
-    require(weights.ndim == 4, "only two-dimensional convolution is supported")
+    require(weights.ndim == 4, "only one- and two-dimensional convolution is supported")
     view = translation.feature_map(node.input(0))
     inputs, outputs, height, width = weights.shape
     groups = node.attributes.get("group", 1)

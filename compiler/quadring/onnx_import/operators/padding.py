@@ -1,4 +1,4 @@
-"""Pad, with a constant."""
+"""Pad."""
 
 import math
 from dataclasses import replace
@@ -9,10 +9,12 @@ from quadring.onnx_import.curve import Curve
 from quadring.onnx_import.graph import Grid, Kind, Part, Window
 from quadring.onnx_import.limits import window_misfit
 from quadring.onnx_import.operators.constant_map import draw_ones
+from quadring.onnx_import.operators.mirroring import with_own_pixels
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.translation import Translation, check_size, require, translates
 from quadring.onnx_import.views import View
 
+_MODES = ("constant", "edge", "reflect")
 _LARGEST_SHIFT = 256  # taking a larger value off and adding it again would cost float32 its digits
 _HUGE = 1e4  # beyond any activation
 _LINEAR = (
@@ -24,19 +26,27 @@ _LINEAR = (
 
 @translates(
     "Pad",
-    "a constant around rows, columns and channels, or a crop. "
+    "a constant around rows, columns and channels, the edge or a reflection around rows and "
+    "columns, or a crop. "
     "Zeros fold into a convolution, and a negative value folds into a maximum",
     "mode pads value",
 )
 def pad(translation: Translation, node: Node) -> View:
     mode = node.attributes.get("mode", "constant")
-    require(mode == "constant", f"its mode is {mode}, and the dies pad only with a constant")
+    require(mode in _MODES, f"its mode is {mode}, and the dies have only {', '.join(_MODES)}")
     value = np.asarray(translation.argument(node, 2, "value", 0), float).item()
     view, layout = translation.in_either_layout(node.input(0))
     pads = np.zeros((2, 4), int)
     axes = np.take(layout, translation.argument(node, 3, "axes", range(4)))
     pads[:, axes] = np.reshape(translation.argument(node, 1, "pads"), (2, -1))
     require(not pads[:, 0].any(), "a frame is a batch of 1")
+
+    if mode != "constant":
+        translation.require_between_layers(node)
+        require(pads.min() >= 0, f"it crops in {mode} mode")
+        require(not pads[:, 1].any(), f"it pads channels in {mode} mode")
+        view = with_own_pixels(translation, node, view, pads[:, 2:], mode == "reflect")
+        return view if layout[1] == 1 else view.transposed(layout)
 
     grid, shifted = _grids(view, value)
     if pads.min() < 0:

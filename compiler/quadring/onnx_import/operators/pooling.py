@@ -18,7 +18,7 @@ MAX_KERNEL = WINDOW["kernel_h"].limits[1]
 
 def _read(translation: Translation, node: Node) -> tuple[Parts, Axis, Axis]:
     kernel = node.attributes["kernel_shape"]
-    require(len(kernel) == 2, "only two-dimensional pooling is supported")
+    require(len(kernel) == 2, "only one- and two-dimensional pooling is supported")
     view = translation.feature_map(node.input(0))
     down, across = read_axes(node, view.size, (kernel[0], kernel[1]))
     require(all(down.taps_inside() + across.taps_inside()), "a window holds nothing but padding")
@@ -68,15 +68,17 @@ def average_pool(translation: Translation, node: Node) -> View:
 @translates("GlobalAveragePool GlobalMaxPool", "over a map of any size")
 def global_pool(translation: Translation, node: Node) -> View:
     view = translation.feature_map(node.input(0))
-    return View.of(_reduce(translation, node, view, view.size))
+    return View.of(reduce_window(translation, node, view, view.size))
+
+
+_REDUCING = "axes keepdims noop_with_empty_axes"
 
 
 @translates(
-    "ReduceMean ReduceMax ReduceSum",
-    "over rows, columns or both, in any layout",
-    "axes keepdims noop_with_empty_axes",
+    "ReduceMean ReduceSum", "over any of channels, rows and columns, in any layout", _REDUCING
 )
-def reduce_pixels(translation: Translation, node: Node) -> View:
+@translates("ReduceMax", "over rows, columns or both, in any layout", _REDUCING)
+def reduce(translation: Translation, node: Node) -> View:
     view = translation.sampled(node.input(0))
     rank = len(view.shape)
     axes = sorted({axis % rank for axis in translation.argument(node, 1, "axes", ())})
@@ -87,7 +89,13 @@ def reduce_pixels(translation: Translation, node: Node) -> View:
     groups = np.sort(np.moveaxis(view.places(), axes, range(-len(axes), 0)).reshape(-1, count))
 
     height, width = view.size
-    channels, rows, columns = np.unravel_index(groups[:, 0], (view.channels, height, width))
+    groups, matrix = _within_one_channel(groups, view)
+    require(
+        matrix is None or node.op != "ReduceMax", "it must reduce a map's rows, its columns or both"
+    )
+    count = groups.shape[1]
+    channels, pixels = np.divmod(groups[:, 0], height * width)
+    rows, columns = np.divmod(pixels, width)
     for kernel in ((height, width), (height, 1), (1, width), (1, 1)):
         offsets = (np.arange(kernel[0])[:, None] * width + np.arange(kernel[1])).ravel()
         starts = not (np.any(rows % kernel[0]) or np.any(columns % kernel[1]))
@@ -95,13 +103,43 @@ def reduce_pixels(translation: Translation, node: Node) -> View:
             break
     else:
         raise Unsupported("it must reduce a map's rows, its columns or both")
-    pooled = View.of(_reduce(translation, node, view, kernel))
+    pooled = view
+    if matrix is None or kernel != (1, 1):
+        pooled = View.of(reduce_window(translation, node, view, kernel))
+    if matrix is not None:
+        matrix /= 1 if node.op == "ReduceSum" else matrix[0].sum()
+        pooled = View.of(mix_channels(translation, node, pooled.parts, matrix))
     keeps = node.attributes.get("keepdims", 1)
     shape = [1 if at in axes else n for at, n in enumerate(view.shape) if keeps or at not in axes]
     return pooled.rearranged(pooled.places()[0, channels, rows, columns].reshape(shape))
 
 
-def _reduce(translation: Translation, node: Node, view: View, kernel: tuple[int, int]) -> Part:
+def _within_one_channel(groups: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray | None]:
+    """If each group of places has the same pixels of several channels: the matrix that sums those
+    channels, and the groups in the map that it makes.
+    """
+    pixels = math.prod(view.size)
+    members = len(np.unique(groups[0] // pixels))
+    if members == 1 or groups.shape[1] % members:
+        return groups, None
+    channels, places = np.divmod(groups.reshape(len(groups), members, -1), pixels)
+    if not (np.all(channels == channels[:, :, :1]) and np.all(places == places[:, :1])):
+        return groups, None
+    sets, numbers = np.unique(channels[:, :, 0], axis=0, return_inverse=True)
+    matrix = np.zeros((len(sets), view.channels))
+    np.add.at(matrix, (np.arange(len(sets))[:, None], sets), 1)
+    return numbers.reshape(-1, 1) * pixels + places[:, 0], matrix
+
+
+def mix_channels(translation: Translation, node: Node, parts: Parts, matrix: np.ndarray) -> Part:
+    """A 1×1 convolution that stands for none of the model's MACs."""
+    weights, bias = matrix[:, :, None, None], np.zeros(len(matrix))
+    return translation.emit(node, Kind.CONV, parts, weights=weights, bias=bias, density=0)
+
+
+def reduce_window(
+    translation: Translation, node: Node, view: View, kernel: tuple[int, int]
+) -> Part:
     """Each side of `kernel` is the map's, or 1."""
     kind = Kind.MAX if "Max" in node.op else Kind.SUM
     parts, size = view.parts, view.size

@@ -1,10 +1,14 @@
-"""Resize and Upsample, where each output pixel copies one input pixel."""
+"""Resize and Upsample."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from quadring.onnx_import.graph import BROADCAST, Kind
+from quadring.onnx_import.operators.interpolation import interpolate, linear_matrix
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
@@ -17,17 +21,25 @@ _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-# Nearest sampling has no use for the attributes of the other modes and of cropping.
+class _Axis(NamedTuple):
+    length: int
+    outputs: int
+    scale: float
+    legacy: bool  # before opset 11
+
+
+# Neither mode has a use for the attributes of cubic mode and of cropping. At an edge, linear mode
+# gives the edge's own pixel with or without `exclude_outside`.
 @translates(
     "Resize Upsample",
-    "only in nearest mode. It is a view if it repeats pixels by the same power of two both ways, "
-    "and a layer if it picks a regular grid or the map is small",
+    "in nearest mode, a view if it repeats pixels by the same power of two both ways, and a "
+    "layer if it picks a regular grid or the map is small. In linear mode, it must enlarge by "
+    "powers of two or reduce by whole numbers. A map of one pixel takes any mode and size",
     "mode scales axes coordinate_transformation_mode nearest_mode keep_aspect_ratio_policy "
     "antialias cubic_coeff_a exclude_outside extrapolation_value",
 )
 def resize(translation: Translation, node: Node) -> View:
     mode = node.attributes.get("mode", "nearest")
-    require(mode == "nearest", f"its mode is {mode}, and the dies have only nearest")
     view, layout = translation.in_either_layout(node.input(0))
     require(node.output in translation.source.shapes, "its output's shape is not fixed")
     planar = np.argsort(layout)
@@ -35,26 +47,47 @@ def resize(translation: Translation, node: Node) -> View:
     require(shape[:2] == view.shape[:2] and min(shape) > 0, "it must resize only rows and columns")
     legacy = node.op == "Upsample" or translation.source.opsets[""] < 11
     scales = _scales(translation, node, legacy)[planar]
-    rows, columns = (
-        _nearest_pixels(node, view.shape[axis], shape[axis], scales[axis], legacy)
-        for axis in (2, 3)
-    )
-
-    shift = max(0, (shape[3] // view.shape[3]).bit_length() - 1)
-    even = shape[2:] == (view.size[0] << shift, view.size[1] << shift)
-    if even and all(np.array_equal(at, np.arange(len(at)) >> shift) for at in (rows, columns)):
-        view = View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
+    axes = [_Axis(view.shape[at], shape[at], scales[at], legacy) for at in (2, 3)]
+    crops = node.attributes.get("coordinate_transformation_mode") == "tf_crop_and_resize"
+    doubles = shape[2] == shape[3] and shape[2].bit_count() == 1 and mode == "nearest"
+    if view.size == (1, 1) and not (crops or doubles):
+        repeated = tuple(replace(part, upsample=BROADCAST) for part in view.parts)
+        view = View.of(translation.emit(node, Kind.SUM, repeated, size=(shape[2], shape[3])))
+    elif mode == "nearest":
+        view = _nearest(translation, node, view, axes)
     else:
-        view = translation.gather(
-            node, view.rearranged(view.places()[:, :, rows[:, None], columns])
-        )
-        require(
-            view.is_feature_map,
-            "its coordinate_transformation_mode and nearest_mode do not repeat pixels evenly"
-            if even
-            else "it must enlarge rows and columns by the same power of two",
-        )
+        require(mode == "linear", f"its mode is {mode}, and the dies have only nearest and linear")
+        translation.require_between_layers(node)
+        view = interpolate(translation, node, view, [_linear(node, axis) for axis in axes])
     return view if layout[1] == 1 else view.transposed(layout)
+
+
+def _nearest(translation: Translation, node: Node, view: View, axes: Sequence[_Axis]) -> View:
+    rows, columns = (_nearest_pixels(node, axis) for axis in axes)
+    shift = max(0, (len(columns) // view.size[1]).bit_length() - 1)
+    even = (len(rows), len(columns)) == (view.size[0] << shift, view.size[1] << shift)
+    evenly = all(np.array_equal(at, np.arange(len(at)) >> shift) for at in (rows, columns))
+    if even and evenly:
+        return View.of(*(replace(part, upsample=part.upsample + shift) for part in view.parts))
+    view = translation.gather(node, view.rearranged(view.places()[:, :, rows[:, None], columns]))
+    require(
+        view.is_feature_map,
+        "its coordinate_transformation_mode and nearest_mode do not repeat pixels evenly"
+        if even
+        else "it must enlarge rows and columns by the same power of two",
+    )
+    return view
+
+
+def _linear(node: Node, axis: _Axis) -> np.ndarray:
+    shrinks = axis.outputs < axis.length
+    require(not (shrinks and node.attributes.get("antialias")), "it filters against aliasing")
+    require(
+        math.isclose(axis.scale * axis.length, axis.outputs, rel_tol=1e-6),
+        "its scale does not give a whole number of pixels",
+    )
+    exact = axis._replace(scale=axis.outputs / axis.length)
+    return linear_matrix(_coordinates(node, exact, np.float64), axis.length)
 
 
 def _scales(translation: Translation, node: Node, legacy: bool) -> np.ndarray:
@@ -70,30 +103,36 @@ def _scales(translation: Translation, node: Node, legacy: bool) -> np.ndarray:
     return scales
 
 
-def _nearest_pixels(
-    node: Node, length: int, outputs: int, scale: float, legacy: bool
-) -> np.ndarray:
-    """The input pixel that each output pixel copies, along one axis."""
+def _coordinates(node: Node, axis: _Axis, kind: type[np.floating]) -> np.ndarray:
+    """Where each output pixel lies among the input's, worked out in that precision."""
+    length, outputs, scale, legacy = axis
     mode = node.attributes.get("coordinate_transformation_mode", "half_pixel")
+    at, ratio = np.arange(outputs, dtype=kind), kind(scale)
+    centred = (at + 0.5) / ratio - 0.5
+    coordinates = {
+        "asymmetric": at / ratio,
+        "half_pixel": centred,
+        "half_pixel_symmetric": centred + length / 2 * (1 - outputs / (ratio * length)),
+        "pytorch_half_pixel": centred * (outputs > 1),
+        "tf_half_pixel_for_nn": (at + 0.5) / ratio,
+        "align_corners": at * (length - 1) / max(outputs - 1, 1),
+    }
+    require(mode in coordinates, f"its coordinate_transformation_mode is {mode}")
+    return coordinates["asymmetric" if legacy else mode]
+
+
+def _nearest_pixels(node: Node, axis: _Axis) -> np.ndarray:
+    """The input pixel that each output pixel copies."""
+    length, outputs, scale, legacy = axis
     rounding = node.attributes.get("nearest_mode", "round_prefer_floor")
     if legacy:
         require(scale >= 1, "before opset 11, runtimes differ on which pixels a reduction keeps")
-        mode, rounding = "asymmetric", "floor"
+        rounding = "floor"
     require(rounding in _ROUNDINGS, f"its nearest_mode is {rounding}")
 
     def picked(kind: type[np.floating]) -> np.ndarray:
-        at, ratio = np.arange(outputs, dtype=kind), kind(scale)
-        centred = (at + 0.5) / ratio - 0.5
-        coordinates = {
-            "asymmetric": at / ratio,
-            "half_pixel": centred,
-            "half_pixel_symmetric": centred + length / 2 * (1 - outputs / (ratio * length)),
-            "pytorch_half_pixel": centred * (outputs > 1),
-            "tf_half_pixel_for_nn": (at + 0.5) / ratio,
-            "align_corners": at * (length - 1) / max(outputs - 1, 1),
-        }
-        require(mode in coordinates, f"its coordinate_transformation_mode is {mode}")
-        return np.clip(_ROUNDINGS[rounding](coordinates[mode]), 0, length - 1).astype(int)
+        rounded = _ROUNDINGS[rounding](_coordinates(node, axis, kind))
+        return np.clip(rounded, 0, length - 1).astype(int)
 
     pixels = picked(np.float64)
     # Runtimes work in either precision, and may copy an axis that keeps its length.

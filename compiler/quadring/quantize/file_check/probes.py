@@ -16,7 +16,7 @@ def probe_inputs(
     shape, rng = imported.input_shape, np.random.default_rng(0)
     sample = None
     if calibration is not None:
-        model_input = ModelInput(imported.input_name, shape, preprocessing, imported.before)
+        model_input = ModelInput.of(imported, preprocessing)
         sample = next(
             (each for each in Samples(calibration, model_input) if each is not None), None
         )
