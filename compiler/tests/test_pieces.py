@@ -10,7 +10,10 @@ from front_end import (
     check_against_onnxruntime,
     check_contract,
     imported,
+    kinds,
     quantize_with_onnxruntime,
+    quantized,
+    run_integer,
 )
 
 from quadring.backend.build import build_bundle
@@ -18,7 +21,7 @@ from quadring.errors import CompilerFault
 from quadring.lower import lower
 from quadring.onnx_import import import_model
 from quadring.onnx_import.optimize import pieces
-from quadring.quantize import quantize_model
+from quadring.quantize import passes, quantize_model
 from quadring.quantize.file_check import check_against_file
 from quadring.run.model import MachineModel
 from quadring.spec.machine import Machine
@@ -151,20 +154,19 @@ def test_groups_are_not_stored_dense(tmp_path, channels, groups, outputs):
     assert sum(each.macs for each in grouped) == channels * outputs * 9 * 14 * 14 // groups
 
 
-def test_narrow_heads_share_their_layers(tmp_path):
+@pytest.mark.parametrize("through_depthwise", [False, True])
+def test_narrow_heads_share_layers_and_keep_their_results(tmp_path, monkeypatch, through_depthwise):
     b = builder((1, 64, 24, 24))
-    heads = [b.depthwise(b.conv(b.input, channels), 3) for channels in (1, 4, 1, 10)]
-    heads[0], heads[2] = (b.node("Sigmoid", heads[at]) for at in (0, 2))
+    heads = [b.node("Conv", b.input, 10.0**n * b.weights(n, 64, 1, 1)) for n in (1, 4, 2, 9)]
+    if through_depthwise:
+        heads = [b.depthwise(each, 3) for each in heads]
+    heads[2] = b.node("Sigmoid", heads[2])
     network = b.finish(*heads, samples=4)
-    model = check_against_onnxruntime(tmp_path, network, tolerance=0.03)
-    assert [each.kind for each in model.graph.layers] == ["conv", "depthwise", "depthwise"]
-    assert sum(each.macs for each in model.graph.layers) == 16 * (64 + 9) * 24 * 24
+    model = quantized(tmp_path, network)
+    assert kinds(model) == (["conv", *["depthwise"] * 2] if through_depthwise else ["conv"] * 2)
     check_on_machine(model.graph)
 
-
-@pytest.mark.parametrize(("gain", "layers"), [(1.0, 1), (100.0, 2)])
-def test_siblings_share_a_scale_only_if_they_are_of_a_size(tmp_path, gain, layers):
-    b = builder((1, 64, 24, 24))
-    heads = [b.node("Conv", b.input, each * b.weights(4, 64, 1, 1)) for each in (1.0, gain)]
-    model = check_against_onnxruntime(tmp_path, b.finish(*heads, samples=4))
-    assert len(model.graph.layers) == layers
+    monkeypatch.setattr(passes, "merge_siblings", lambda graph: (graph, {}))
+    apart, x = quantized(tmp_path, network), network.samples[:1]
+    np.testing.assert_equal(run_integer(model, x), run_integer(apart, x))
+    assert len({sum(x.macs for x in each.graph.layers) for each in (model, apart)}) == 1

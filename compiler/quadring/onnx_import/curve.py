@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -43,20 +42,6 @@ class Curve:
             values = [operand._evaluate(argument, known) for operand in self.operands]
             known[self] = self.function(*(values or [argument]))
         return known[self]
-
-    def is_same_as(self, other: Curve) -> bool:
-        """Both are built in the same way. Curves that are not may still be equal."""
-        if self.clamp or other.clamp:
-            return self.clamp == other.clamp
-        functions = [
-            (each.func, each.args, each.keywords) if isinstance(each, partial) else each
-            for each in (self.function, other.function)
-        ]
-        return (
-            functions[0] == functions[1]
-            and len(self.operands) == len(other.operands)
-            and all(map(Curve.is_same_as, self.operands, other.operands))
-        )
 
     def then(self, outer: Curve) -> Curve:
         """`outer(self(x))`."""

@@ -191,7 +191,7 @@ class FloatGraph:
     input: FeatureMap
     operations: tuple[AnyOperation, ...]
     results: tuple[Result, ...]
-    moved: Mapping[FeatureMap, Parts] = field(default_factory=dict)  # maps that were cut or merged
+    moved: Mapping[FeatureMap, Parts] = field(default_factory=dict)  # the maps that were cut up
 
     @property
     def outputs(self) -> tuple[FeatureMap, ...]:

@@ -20,7 +20,6 @@ from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs
 from quadring.onnx_import.members import Members
 from quadring.onnx_import.optimize.pieces import cut_into_pieces
-from quadring.onnx_import.optimize.siblings import merge_siblings
 from quadring.onnx_import.provenance import Provenance, list_tensors, trace
 from quadring.onnx_import.refusals import Refused, refuse_host_nodes
 from quadring.onnx_import.round_input import round_input_on_host
@@ -33,7 +32,7 @@ from quadring.onnx_import.views import View
 from quadring.onnx_import.workload import Workload, share_out
 
 # The files of a dump are numbered, and keep their names.
-_SHOWN_WITH_NEXT = ("cut-into-pieces", "merge-siblings")
+_SHOWN_WITH_NEXT = ("cut-into-pieces",)
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,6 @@ def import_source(
         "cut-into-pieces": partial(cut_into_pieces, finish=partial(_legal_and_fused, source)),
         "legalize": partial(legalize, source=source),
         "fuse-pointwise": fuse_pointwise,
-        "merge-siblings": merge_siblings,
         "split-producers": split_producers,
     }
     for name, step in passes.items():

@@ -37,8 +37,7 @@ def join_inputs(graph: ir.Graph, inputs: Sequence[ir.Value], members: Members) -
     joined = ir.Value(name="+".join(name for name, _ in members), type=first.type, shape=shape)
     for value, span in zip(inputs, spans(members), strict=True):
         indices = ir.tensor(np.arange(span.start, span.stop, dtype=np.int64))
-        channels = ir.Value(name=f"{value.name}:channels", const_value=indices)
-        channels.shape, channels.dtype = indices.shape, indices.dtype
+        channels = ir.val(f"{value.name}:channels", const_value=indices)
         graph.register_initializer(channels)
         pick = ir.node("Gather", [joined, channels], {"axis": 1})
         pick.outputs[0].name, pick.outputs[0].type = value.name, value.type

@@ -63,9 +63,10 @@ class ModelInput:
     def read(self, source: Input, origin: str = "The array") -> Floats:
         """An image, preprocessed, or an array or a .npy file that holds the input itself.
 
-        Several inputs come in a mapping or a .npz file, under their names.
+        Several inputs come in a mapping or a .npz file, under their names, or joined already.
         """
-        if self.members or isinstance(source, Mapping):
+        is_whole = isinstance(source, np.ndarray) and source.shape in (self.shape, self.shape[1:])
+        if (self.members and not is_whole) or isinstance(source, Mapping):
             return self._joined(source, origin)
         if isinstance(source, np.ndarray):
             return self.checked(source, origin)

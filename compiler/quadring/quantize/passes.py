@@ -10,7 +10,7 @@ from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
 from quadring.quantize.file_tensors import FileMaps
-from quadring.quantize.graph import IntegerGraph
+from quadring.quantize.graph import IntegerGraph, Segment
 from quadring.quantize.images import Preprocessing
 from quadring.quantize.input_warnings import grid_warnings
 from quadring.quantize.inputs import ModelInput
@@ -22,6 +22,7 @@ from quadring.quantize.measure import LayerError, measure_layers
 from quadring.quantize.samples import CalibrationSource, Samples
 from quadring.quantize.saturation import calibration_saturation_warnings
 from quadring.quantize.scales import choose_tensors
+from quadring.quantize.siblings import merge_siblings
 from quadring.quantize.statistics import RANGE_METHODS
 from quadring.quantize.verify import verify
 
@@ -113,6 +114,7 @@ def quantize_model(
         maps = [operation.output for operation in graph.operations] if against_file else []
         measured = measure_layers(graph, integer, seen, FileMaps(imported, maps), progress)
     warnings += _accuracy_warnings(subject, errors.get(best, 0.0), rounded, measured)
+    integer, interface = _with_merged_siblings(integer, interface)
     codings = tuple(Coding.of(output) for output in integer.outputs)
     interface = replace(interface, input_coding=Coding.of(integer.input), output_codings=codings)
     if seen and graph.input.grid:  # any other range is made to fit the calibration inputs
@@ -130,6 +132,24 @@ def quantize_model(
         imported.tensors,
         measured,
     )
+
+
+def _with_merged_siblings(
+    graph: IntegerGraph, interface: HostInterface
+) -> tuple[IntegerGraph, HostInterface]:
+    merged, moves = merge_siblings(graph)
+    verify(merged)
+
+    def moved(output: int, first: int, channels: int) -> tuple[int, int, int]:
+        tensor = graph.outputs[output]
+        place = moves.get(tensor, Segment.whole(tensor))
+        return merged.outputs.index(place.tensor), place.first + first, channels
+
+    assemblies = tuple(
+        replace(each, pieces=tuple(moved(*piece) for piece in each.pieces))
+        for each in interface.assemblies
+    )
+    return merged, replace(interface, assemblies=assemblies)
 
 
 def _take_outputs_from_file(imported: ImportedModel, calibration: Calibration) -> None:

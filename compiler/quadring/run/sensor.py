@@ -1,5 +1,6 @@
 """A stand-in for an image sensor: its frames, and their waveform on the DVP pins."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def read_frame(
 
     The bridge cannot crop, so for a crop the sensor sends only its middle, as real ones can.
     """
-    if isinstance(source, np.ndarray):
+    if isinstance(source, np.ndarray | Mapping):
         raise _not_a_picture("An array")
     picture = source if isinstance(source, Image.Image) else Path(source)
     if isinstance(picture, Path) and is_array_file(picture):
