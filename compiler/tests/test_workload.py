@@ -32,8 +32,9 @@ def product_of_two(net, x):
     return net.node("MatMul", x, net.node("Transpose", x, perm=[0, 1, 3, 2])), 8 * 4 * 4 * 3
 
 
-def convolution_in_one_dimension(net, x):
-    return net.node("Conv", net.node("Reshape", x, [1, 8, 12]), net.weights(6, 8, 3)), 60 * 24
+def convolution_in_three_dimensions(net, x):
+    volume = net.node("Reshape", x, [1, 8, 12, 1, 1])
+    return net.node("Conv", volume, net.weights(6, 8, 3, 1, 1)), 60 * 24
 
 
 def attention(net, x):
@@ -41,7 +42,7 @@ def attention(net, x):
 
 
 @pytest.mark.parametrize(
-    "tail", [einsum, lstm, product_of_two, convolution_in_one_dimension, attention]
+    "tail", [einsum, lstm, product_of_two, convolution_in_three_dimensions, attention]
 )
 def test_work_on_the_host_is_counted_and_warned_of(tail, tmp_path, capsys):
     net = builder((1, 3, 4, 3), opset=23)
