@@ -33,6 +33,10 @@ def transposed(kernel, stride, pad, groups=1):
     return build
 
 
+def pool(net, x):
+    return net.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+
+
 def gated(net, x):
     return net.node("Mul", x, net.node("Sigmoid", net.node("GlobalMaxPool", x)))
 
@@ -40,6 +44,7 @@ def gated(net, x):
 WINDOW = Opcode.DEPTHWISE_WINDOW
 CASES = {
     "3x3": ((32, 7, 7), depthwise(3), WINDOW),
+    "3x3 at stride 2": ((32, 15, 32), depthwise(3, 2), WINDOW),
     "3x3 beyond the line buffer": ((16, 2, 520), depthwise(3), WINDOW),
     "3x3 dilated": ((32, 14, 14), depthwise(3, dilation=2), WINDOW),
     "5x5": ((48, 14, 14), depthwise(5), WINDOW),
@@ -52,6 +57,7 @@ CASES = {
     "transposed 4x4": ((16, 3, 5), transposed(4, 2, 1), Opcode.CONV),
     "transposed at stride 4": ((32, 2, 3), transposed(4, 4, 0), Opcode.CONV),
     "transposed depthwise": ((32, 5, 9), transposed(4, 2, 1, 32), Opcode.DEPTHWISE),
+    "pool": ((32, 12, 17), pool, Opcode.MAX),
     "gate": ((32, 16, 16), gated, Opcode.PRODUCT),
     "one pixel": ((160, 1, 1), lambda net, x: net.conv(x, 160), Opcode.CONV),
 }

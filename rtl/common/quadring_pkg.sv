@@ -260,6 +260,7 @@ package quadring_pkg;
   } read_job_t;
 
   typedef struct packed {
+    logic paired;
     logic narrow;
     logic [2:0] columns;
     logic [1:0] rows;
@@ -274,6 +275,7 @@ package quadring_pkg;
     logic first_tile;
     logic tile_start;
     logic signed [7:0] zero_point;
+    logic has_upper;
     logic padding;
     logic [3:0] opcode;
   } beat_tag_t;

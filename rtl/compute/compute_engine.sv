@@ -4,8 +4,9 @@
 //
 // The head UOP is planned and its constants are prefetched while earlier ones run; it touches no
 // activation before it is issued. Bands complete in order, each with a pulse on `done_o`. SRAM read
-// ports, in falling priority: activations, two for weights, residual, parameters, keys and values.
-// An ATTENTION UOP has the engine to itself: `psa_kernel` then plans in the planner's place.
+// ports, in falling priority: activations, two for weights, residual, parameters, upper rows.
+// An ATTENTION UOP has the engine to itself: `psa_kernel` then plans in the planner's place, and
+// reads its keys and values through the last port.
 `default_nettype none
 
 module compute_engine
@@ -110,7 +111,11 @@ module compute_engine
   logic finished_valid, finished_ready;
   logic [WordBits-1:0] word;
   logic [32*Lanes-1:0] sums, softened;
+  logic key_req, upper_req;
+  logic [AddressBits-1:0] key_addr, upper_addr;
 
+  assign read_req_o[5]           = key_req || upper_req;
+  assign read_addr_o[5]          = attending ? key_addr : upper_addr;
   assign attention.segment_index = '0;
   assign sums_ready              = attending ? logits_ready : finished_ready;
   assign finished_valid          = attending ? softened_valid : sums_valid;
@@ -130,8 +135,8 @@ module compute_engine
     .engine_ready_i(reader_ready && band_room), .issue_o(pass_issue), .writes_o(pass_writes),
     .read_job_o(attention.read), .output_job_o(attention.band),
     .destination_job_o(attention.destination), .written_i(band_done && attending),
-    .sram_req_o(read_req_o[5]), .sram_addr_o(read_addr_o[5]), .sram_gnt_i(read_gnt_i[5]),
-    .sram_rvalid_i(read_rvalid_i[5]), .sram_rdata_i(read_rdata_i[5]),
+    .sram_req_o(key_req), .sram_addr_o(key_addr), .sram_gnt_i(read_gnt_i[5] && attending),
+    .sram_rvalid_i(read_rvalid_i[5] && attending), .sram_rdata_i(read_rdata_i[5]),
     .word_valid_o(word_valid), .word_ready_i(word_ready), .word_data_o(word),
     .word_column_o(word_column), .word_last_o(word_last),
     .in_valid_i(sums_valid), .in_ready_o(logits_ready), .in_data_i(sums),
@@ -161,7 +166,7 @@ module compute_engine
   /* verilator lint_on PINCONNECTEMPTY */
 
   logic beat_valid, beat_ready, tile_valid, tile_ready;
-  logic [WordBits-1:0] beat_data;
+  logic [WordBits-1:0] beat_data, beat_upper;
   beat_tag_t beat_tag;
   logic [Lanes-1:0][WordBits-1:0] tile;
 
@@ -172,8 +177,10 @@ module compute_engine
     .job_valid_i(band_issue || pass_issue), .job_ready_o(reader_ready), .job_i(plan.read),
     .sram_req_o(read_req_o[0]), .sram_addr_o(read_addr_o[0]), .sram_gnt_i(read_gnt_i[0]),
     .sram_rvalid_i(read_rvalid_i[0]), .sram_rdata_i(read_rdata_i[0]),
+    .upper_req_o(upper_req), .upper_addr_o(upper_addr), .upper_gnt_i(read_gnt_i[5] && !attending),
+    .upper_rvalid_i(read_rvalid_i[5] && !attending), .upper_rdata_i(read_rdata_i[5]),
     .beat_valid_o(beat_valid), .beat_ready_i(beat_ready),
-    .beat_data_o(beat_data), .beat_tag_o(beat_tag)
+    .beat_data_o(beat_data), .beat_upper_o(beat_upper), .beat_tag_o(beat_tag)
   );
 
   weight_buffer weight_buffer (
@@ -199,7 +206,7 @@ module compute_engine
   conv_w8a8_banked_engine convolution (
     .clk_i, .rst_ni, .ram_i, .ram_o(array_ram),
     .beat_valid_i(beat_valid && for_array), .beat_ready_o(array_ready),
-    .beat_data_i(beat_data), .beat_tag_i(beat_tag),
+    .beat_data_i(beat_data), .beat_upper_i(beat_upper), .beat_tag_i(beat_tag),
     .tile_valid_i(tile_valid), .tile_ready_o(tile_ready), .tile_data_i(tile),
     .result_room_i(sums_room), .result_valid_o(array_valid), .result_data_o(array_sums),
     .busy_o(array_busy)
@@ -208,7 +215,7 @@ module compute_engine
   vector_unit vector_unit (
     .clk_i, .rst_ni,
     .beat_valid_i(beat_valid && !for_array && vector_ready),
-    .beat_data_i(beat_data), .beat_tag_i(beat_tag),
+    .beat_data_i(beat_data), .beat_upper_i(beat_upper), .beat_tag_i(beat_tag),
     .result_valid_o(vector_valid), .result_data_o(vector_sums)
   );
 

@@ -3,7 +3,8 @@
 // The loops are, from the outside: group, block of pixels, tile, row, column. A tile holds a run of
 // up to TileRows of the kernel's rows and up to TileColumns of its columns. The taps of a run lie a
 // stride apart, as the windows do, so each word after the first few ends a window. With
-// `nine_taps`, one tile holds the kernel, every pixel is read, and a stride skips windows instead.
+// `nine_taps`, one tile holds the kernel, and a stride across skips windows instead. A stride down
+// then pairs the rows: a word that ends a window brings the one above it.
 // Padding above or left of the tensor is not walked unless a window ends in it.
 `default_nettype none
 
@@ -56,11 +57,12 @@ module depthwise_walker
 
   read_job_t job_q;
   logic leaps_down, leaps_across;  // a run takes every other tap
-  logic skips_down, skips_across;  // every other word ends a window
+  logic skips_across;              // every other word ends a window
+  logic is_paired;
 
-  assign leaps_down   = job_q.window.stride_h[1] && !job_q.nine_taps;
+  assign leaps_down   = job_q.window.stride_h[1];
   assign leaps_across = job_q.window.stride_w[1] && !job_q.nine_taps;
-  assign skips_down   = job_q.window.stride_h[1] && job_q.nine_taps;
+  assign is_paired    = job_q.window.stride_h[1] && job_q.nine_taps;
   assign skips_across = job_q.window.stride_w[1] && job_q.nine_taps;
 
   // How many taps a run could take after its first, if tiles had no limit.
@@ -106,7 +108,7 @@ module depthwise_walker
   logic [RowBits-1:0] block_columns;
   logic [7:0] next_row, next_column;
   logic counting_q, placed_q, tile_start_q, row_start_q;
-  logic take_job, place, start, step, more_down, more_across, row_end, tile_end;
+  logic take_job, place, start, step, more_down, more_across, row_end, tile_end, is_beside;
 
   assign job_ready_o = !counting_q && !placed_q && !tap_valid_o;
   assign take_job    = job_valid_i && job_ready_o;
@@ -119,7 +121,8 @@ module depthwise_walker
   assign block_columns = job_q.nine_taps ? job_q.width : RowBits'(Accumulators);
   assign more_down     = down_q.outputs > job_q.block_rows;
   assign more_across   = across_q.outputs > block_columns;
-  assign next_row      = next_run(down_q.tap, job_q.window.kernel_h, 8'(TileRows), leaps_down);
+  assign next_row      = is_paired ? '0 :
+                         next_run(down_q.tap, job_q.window.kernel_h, 8'(TileRows), leaps_down);
   assign next_column   = next_run(across_q.tap, job_q.window.kernel_w, 8'(TileColumns),
                                   leaps_across);
 
@@ -167,9 +170,10 @@ module depthwise_walker
   always_ff @(posedge clk_i) begin
     if (place) begin
       placed_tile_q <= counted;
-      rows_q    <= placed(down_q, job_q.block_rows, job_q.window.kernel_h, 8'(TileRows), leaps_down);
-      columns_q <= placed(across_q, block_columns, job_q.window.kernel_w, 8'(TileColumns),
-                          leaps_across);
+      rows_q        <= placed(down_q, job_q.block_rows, job_q.window.kernel_h, 8'(TileRows),
+                              leaps_down);
+      columns_q     <= placed(across_q, block_columns, job_q.window.kernel_w, 8'(TileColumns),
+                              leaps_across);
     end
   end
 
@@ -182,7 +186,7 @@ module depthwise_walker
       tile_start_q  <= 1'b1;
       row_start_q   <= 1'b1;
     end else if (step) begin
-      if (row_end) y_q <= stepped(y_q, leaps_down, skips_down);
+      if (row_end) y_q <= stepped(y_q, leaps_down, 1'b0);
       x_q          <= row_end ? row_start_x_q : stepped(x_q, leaps_across, skips_across);
       tile_start_q <= 1'b0;
       row_start_q  <= row_end;
@@ -195,8 +199,10 @@ module depthwise_walker
 
   assign tap_tag_o.opcode       = OpcodeDepthwiseWindow;
   // A negative coordinate reads as a large one.
-  assign tap_tag_o.padding      = y_q.at >= CoordBits'(job_q.input_height) ||
-                                  x_q.at >= CoordBits'(job_q.input_width);
+  assign is_beside              = x_q.at >= CoordBits'(job_q.input_width);
+  assign tap_tag_o.padding      = is_beside || y_q.at >= CoordBits'(job_q.input_height);
+  assign tap_tag_o.has_upper    = is_paired && y_q.gap == 0 && !is_beside && y_q.at != 0 &&
+                                  y_q.at <= CoordBits'(job_q.input_height);
   assign tap_tag_o.zero_point   = '0;
   assign tap_tag_o.tile_start   = tile_start_q;
   assign tap_tag_o.first_tile   = tile_q.is_first;
@@ -204,9 +210,10 @@ module depthwise_walker
   assign tap_tag_o.job_end      = tile_q.ends_job && tile_end;
   assign tap_tag_o.line.start   = row_start_q;
   assign tap_tag_o.line.partial = x_q.gap != 0 || y_q.gap != 0;
-  assign tap_tag_o.line.rows    = y_q.seen[1:0];
+  assign tap_tag_o.line.rows    = y_q.seen[1:0] + 2'(is_paired);
   assign tap_tag_o.line.columns = x_q.seen;
   assign tap_tag_o.line.narrow  = job_q.nine_taps;
+  assign tap_tag_o.line.paired  = is_paired;
 
   wire unused_fields = ^{job_q};
 

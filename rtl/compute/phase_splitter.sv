@@ -34,7 +34,8 @@ module phase_splitter
   logic [AddressBits-1:0] words_left_q, next_phase_start;
   logic wide_q, take_job, take_piece, row_end, phase_end, plane_end;
 
-  function automatic logic [AddressBits-1:0] wrapped(input logic [AddressBits-1:0] place, step, ring);
+  function automatic logic [AddressBits-1:0] wrapped(
+      input logic [AddressBits-1:0] place, step, ring);
     logic [AddressBits:0] sum;
     sum     = {1'b0, place} + {1'b0, step};
     wrapped = AddressBits'(sum) - (sum >= {1'b0, ring} ? ring : '0);

@@ -3,6 +3,7 @@
 // Pooling, Add, Mul, Resize and copies are all such reductions, of words less their zero point.
 // MEAN scales the sum of up to 255 taps by 2**MeanFractionBits over the number that are not
 // padding. A PRODUCT of a single beat takes its second factor from the pixel before.
+// A beat with `has_upper` is two taps.
 // A result leaves 3 cycles after its last beat, without backpressure. Reset drops it.
 `default_nettype none
 
@@ -13,6 +14,7 @@ module vector_unit
   input  wire                 rst_ni,
   input  wire                 beat_valid_i,
   input  wire  [WordBits-1:0] beat_data_i,
+  input  wire  [WordBits-1:0] beat_upper_i,
   input  wire beat_tag_t      beat_tag_i,
   output logic                result_valid_o,
   output logic [32*Lanes-1:0] result_data_o
@@ -37,7 +39,18 @@ module vector_unit
     else {result_valid_o, reduced_q, centred_q} <= {reduced_q, centred_q && last_q, beat_valid_i};
   end
 
-  logic signed [8:0] value_q[Lanes];
+  // No tap is as low as -256, so padding never wins a maximum.
+  function automatic logic signed [8:0] centred(input logic [7:0] stored, input logic is_padding);
+    if (is_padding) centred = beat_tag_i.opcode == OpcodeMax ? -9'sd256 : 9'sd0;
+    else centred = 9'($signed(stored)) - 9'($signed(beat_tag_i.zero_point));
+  endfunction
+
+  function automatic logic signed [9:0] merged(input logic signed [8:0] lower, upper);
+    if (beat_tag_i.opcode != OpcodeMax) merged = 10'(lower) + 10'(upper);
+    else merged = lower > upper ? 10'(lower) : 10'(upper);
+  endfunction
+
+  logic signed [9:0] value_q[Lanes];
   logic signed [FactorBits-1:0] factor_q[Lanes];
   logic signed [TotalBits-1:0] total_q[Lanes];
 
@@ -46,12 +59,11 @@ module vector_unit
       centred_opcode_q <= beat_tag_i.opcode;
       first_q          <= beat_tag_i.first_tile;
       last_q           <= beat_tag_i.last_tile;
-      taps_q           <= (beat_tag_i.first_tile ? 8'd0 : taps_q) + 8'(!beat_tag_i.padding);
+      taps_q           <= (beat_tag_i.first_tile ? 8'd0 : taps_q) + 8'(!beat_tag_i.padding) +
+                          8'(beat_tag_i.has_upper);
       for (int lane = 0; lane < Lanes; lane++) begin
-        // No tap is as low as -256, so padding never wins a maximum.
-        if (beat_tag_i.padding) value_q[lane] <= beat_tag_i.opcode == OpcodeMax ? -9'sd256 : 9'sd0;
-        else value_q[lane] <= 9'($signed(beat_data_i[8*lane+:8])) -
-                              9'($signed(beat_tag_i.zero_point));
+        value_q[lane] <= merged(centred(beat_data_i[8*lane+:8], beat_tag_i.padding),
+                                centred(beat_upper_i[8*lane+:8], !beat_tag_i.has_upper));
       end
     end
 
@@ -64,7 +76,7 @@ module vector_unit
           total_q[lane] <= TotalBits'(value_q[lane]);
         end else if (centred_opcode_q == OpcodeSum || centred_opcode_q == OpcodeMean) begin
           total_q[lane] <= total_q[lane] + TotalBits'(value_q[lane]);
-        end else if (centred_opcode_q == OpcodeMax && value_q[lane] > 9'(total_q[lane])) begin
+        end else if (centred_opcode_q == OpcodeMax && value_q[lane] > 10'(total_q[lane])) begin
           total_q[lane] <= TotalBits'(value_q[lane]);
         end
       end

@@ -4,6 +4,7 @@
 // group, kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the
 // output's own group. A block is BlockPixels for the array and one pixel for the vector unit.
 // Each phase starts a pixel further across or down, and steps over the pixels of the others.
+// A pool without dilation down takes the kernel's rows in pairs, of which only the lower is listed.
 // DEPTHWISE_WINDOW has a walker of its own.
 `default_nettype none
 
@@ -57,6 +58,22 @@ module window_walker
                    CoordBits'(phase.x) - CoordBits'(job.window.pad_left)};
   endfunction
 
+  function automatic logic pairs_rows(input read_job_t job);
+    logic unused_job;
+    unused_job = ^job;
+    pairs_rows = job.opcode >= OpcodeMax && job.opcode != OpcodeProduct &&
+                 job.window.dilation_h == 5'd1;
+  endfunction
+
+  // Of an odd number of rows, the first goes alone.
+  function automatic tile_t first_tile(input read_job_t job);
+    tile_t tile;
+    tile        = '0;
+    tile.row[0] = pairs_rows(job) && !job.window.kernel_h[0];
+    tile.y[0]   = tile.row[0];
+    first_tile  = tile;
+  endfunction
+
   read_job_t job_q;
   pixel_t pixel_q, block_start_q, next_pixel;
   tile_t tile_q;
@@ -65,7 +82,7 @@ module window_walker
   logic [GroupBits-1:0] output_group_q;
   logic [$clog2(BlockPixels)-1:0] block_count_q;
   logic [CoordBits-1:0] y, x, left_q, step_y_q, step_x_q;
-  logic tile_start_q, first_tile_q, factor_held_q;
+  logic tile_start_q, first_tile_q, factor_held_q, is_paired_q, is_beside;
   logic dense, row_end, band_end, block_end;
   logic last_column, last_row, last_group, last_tile, last_phase, job_end;
 
@@ -100,8 +117,10 @@ module window_walker
 
   assign tap_tag_o.opcode     = job_q.opcode;
   // A negative coordinate reads as a large one.
-  assign tap_tag_o.padding    = y >= CoordBits'(job_q.input_height) ||
-                                x >= CoordBits'(job_q.input_width);
+  assign is_beside            = x >= CoordBits'(job_q.input_width);
+  assign tap_tag_o.padding    = is_beside || y >= CoordBits'(job_q.input_height);
+  assign tap_tag_o.has_upper  = is_paired_q && tile_q.row != 0 && !is_beside && y != 0 &&
+                                y <= CoordBits'(job_q.input_height);
   assign tap_tag_o.zero_point = '0;
   assign tap_tag_o.tile_start = tile_start_q;
   assign tap_tag_o.first_tile = first_tile_q;
@@ -125,7 +144,8 @@ module window_walker
       step_y_q       <= CoordBits'(job_i.window.stride_h) << job_i.phase_shift;
       step_x_q       <= CoordBits'(job_i.window.stride_w) << job_i.phase_shift;
       factor_held_q  <= 1'b0;
-      tile_q         <= '0;
+      tile_q         <= first_tile(job_i);
+      is_paired_q    <= pairs_rows(job_i);
       output_group_q <= '0;
       block_count_q  <= '0;
       tile_start_q   <= 1'b1;
@@ -141,8 +161,9 @@ module window_walker
         tile_q.column <= last_column ? '0 : tile_q.column + 1'b1;
         tile_q.x      <= last_column ? '0 : tile_q.x + CoordBits'(job_q.window.dilation_w);
         if (last_column) begin
-          tile_q.row <= last_row ? '0 : tile_q.row + 1'b1;
-          tile_q.y   <= last_row ? '0 : tile_q.y + CoordBits'(job_q.window.dilation_h);
+          tile_q.row <= last_row ? '0 : tile_q.row + (8'd1 << is_paired_q);
+          tile_q.y   <= last_row ? '0 :
+                        tile_q.y + (CoordBits'(job_q.window.dilation_h) << is_paired_q);
         end
         if (last_column && last_row) begin
           tile_q.group <= last_group ? '0 : tile_q.group + 1'b1;
@@ -153,7 +174,7 @@ module window_walker
         block_start_q <= band_end ? first_pixel(job_q, next_phase) : next_pixel;
         first_tile_q  <= 1'b1;
         factor_held_q <= job_q.holds_factor && !band_end;
-        tile_q        <= '0;
+        tile_q        <= first_tile(job_q);
         if (band_end) begin
           phase_q <= next_phase;
           left_q  <= CoordBits'(next_phase.x) - CoordBits'(job_q.window.pad_left);

@@ -6,7 +6,7 @@ from itertools import product
 
 from quadring.spec.compute import GROUP_PARAMETER_WORDS
 from quadring.spec.depthwise import WindowTiling
-from quadring.spec.machine import BLOCK_PIXELS, SRAM_READ_LATENCY, TABLE_SEGMENTS
+from quadring.spec.machine import BLOCK_PIXELS, LANES, SRAM_READ_LATENCY, TABLE_SEGMENTS
 
 # From a tile's first pixel until the tile after the next is ready, besides the reads themselves.
 TILE_TURNAROUND = SRAM_READ_LATENCY + 6
@@ -28,9 +28,10 @@ def least_tile_cycles(load_cycles: int) -> int:
 def tile_pass_cycles(pixels: int, load_cycles: int) -> float:
     """For pixels to pass under one tile, which is loaded again for each block of them."""
     blocks, rest = divmod(pixels, BLOCK_PIXELS)
-    # A load that sets the pace also loses up to a cycle, where it meets the pixels at a bank.
+    # A load that sets the pace also loses time where it meets the pixels at a bank: up to a cycle
+    # for a whole tile.
     least = least_tile_cycles(load_cycles)
-    least_with_conflicts = least + min(rest / least, 1)
+    least_with_conflicts = least + min(rest / least, 1) * load_cycles * 2 / LANES
     return blocks * BLOCK_PIXELS + (max(rest, least_with_conflicts) if rest else 0)
 
 
@@ -39,7 +40,7 @@ def _walks(tiling: WindowTiling, axis: int, outputs: int, block: int, pad: int) 
     stride, walks = tiling.stride[axis], Counter[Walk]()
     for first in range(0, outputs, block):
         windows, words = min(block, outputs - first), []
-        for run in tiling.runs(axis):
+        for run in tiling.walked_runs(axis):
             lead = min(len(run) - 1, max(first * stride + run[-1] - pad, 0) // run.step)
             words.append(lead + (windows - 1) * stride // run.step + 1)
         walks[windows, tuple(words)] += 1

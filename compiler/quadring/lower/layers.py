@@ -18,7 +18,7 @@ from quadring.quantize.graph import BROADCAST, Kind, Layer, Tensor, Window
 from quadring.spec.arithmetic import Integers
 from quadring.spec.depthwise import MOST_STRIDE, WindowTiling
 from quadring.spec.machine import LANES, ROW_BITS
-from quadring.spec.uop import ARRAY_OPCODES, TILE_WORDS, WINDOW, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, POOL_OPCODES, TILE_WORDS, WINDOW, Opcode
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,11 @@ class LayerOperation(Operation):
         """Whether it is a `PRODUCT` that reads its second source only once for each group."""
         is_broadcast = self.sources[-1].upsample >= ROW_BITS
         return self.opcode == Opcode.PRODUCT and is_broadcast and not any(self.window.pad)
+
+    @property
+    def pairs_rows(self) -> bool:
+        """Whether it is a pool that reads two rows of its window at once."""
+        return self.opcode in POOL_OPCODES and self.window.dilation[0] == 1
 
     @property
     def constants(self) -> tuple[bytes, ...]:
@@ -105,6 +110,8 @@ class LayerOperation(Operation):
             return further_down - (further_down - at_top) * rows // self.output.height
         if self.opcode in ARRAY_OPCODES:
             return self._tile_cycles(pixels)
+        if self.pairs_rows:
+            return ceil(self.window.kernel[0] / 2) * self.window.kernel[1] * pixels
         return pixels + 1 if self.holds_factor else self.taps * pixels
 
     def _tile_cycles(self, pixels: int) -> int:

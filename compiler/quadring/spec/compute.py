@@ -89,6 +89,7 @@ LINE_TAG = layout(
     Field("rows", 2, "the window's rows, up to this word's; any above them are padding"),
     Field("columns", 3, "its columns, up to this word's"),
     Field("narrow", 1, "the tile has three words for each row of taps, and not five"),
+    Field("paired", 1, "the beat holds two of the window's rows, and the line buffer the third"),
 )
 
 BEAT_TAG = layout(
@@ -96,6 +97,7 @@ BEAT_TAG = layout(
     "What travels with each activation word to the array or the vector unit.",
     Field("opcode", 4, "see `Opcode`"),
     Field("padding", 1, "the tap is outside the tensor, and the word means nothing"),
+    Field("has_upper", 1, "the tap in the row above comes with it, and is not padding"),
     Field("zero_point", 8, "the word's zero point", signed=True),
     Field("tile_start", 1, "the first pixel under a new tile"),
     Field("first_tile", 1, "this pixel's sum starts here"),

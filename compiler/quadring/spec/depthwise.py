@@ -30,6 +30,11 @@ class WindowTiling:
         return self.kernel == (3, 3) and (self.width - 1) * self.stride[1] + 3 <= LINE_WORDS
 
     @property
+    def paired(self) -> bool:
+        """Whether the kernel's middle row is read together with its last."""
+        return self.nine_taps and self.stride[0] == 2
+
+    @property
     def tile_words(self) -> int:
         return TILE_WORDS[Opcode.DEPTHWISE_WINDOW] if self.nine_taps else LANES
 
@@ -40,6 +45,10 @@ class WindowTiling:
         most, stride = (TILE_ROWS, TILE_COLUMNS)[axis], self.stride[axis]
         phases = (range(first, self.kernel[axis], stride) for first in range(stride))
         return [taps[at : at + most] for taps in phases for at in range(0, len(taps), most)]
+
+    def walked_runs(self, axis: int) -> list[range]:
+        """The taps of those runs that take a cycle of their own."""
+        return [range(0, 3, 2)] if self.paired and axis == 0 else self.runs(axis)
 
     @property
     def tiles(self) -> int:

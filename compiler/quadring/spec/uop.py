@@ -53,6 +53,8 @@ class Queue(IntEnum):
 ARRAY_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW)
 VECTOR_OPCODES = (Opcode.MAX, Opcode.SUM, Opcode.MEAN, Opcode.PRODUCT)
 COMPUTE_OPCODES = ARRAY_OPCODES + VECTOR_OPCODES
+# These read two rows of their window at once, unless it has dilation down.
+POOL_OPCODES = (Opcode.MAX, Opcode.SUM, Opcode.MEAN)
 # Other opcodes ignore their destination's `upsample`.
 PHASED_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE)
 

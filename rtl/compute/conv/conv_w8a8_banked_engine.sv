@@ -15,6 +15,7 @@ module conv_w8a8_banked_engine
   input  wire                            beat_valid_i,
   output logic                           beat_ready_o,
   input  wire  [WordBits-1:0]            beat_data_i,
+  input  wire  [WordBits-1:0]            beat_upper_i,
   input  wire beat_tag_t                 beat_tag_i,
   input  wire                            tile_valid_i,
   output logic                           tile_ready_o,
@@ -36,7 +37,7 @@ module conv_w8a8_banked_engine
   logic [6:1] makes_sum_q, first_pixel_q;
   logic [3:1] tile_start_q;
   logic [3:0] opcode_q[1:4];
-  logic [9*Lanes-1:0] word_q[1:4];
+  logic [9*Lanes-1:0] word_q[1:4], upper_q;
   beat_tag_t tag_q;
   logic [1:0] pixels, pixels_q;  // that have had a sum under this tile, counted up to 2
   logic accept, makes_sum, second_pixel_q, may_start_tile, may_start_row;
@@ -58,12 +59,13 @@ module conv_w8a8_banked_engine
   assign busy_o       = |valid_q || result_valid_o;
 
   // A depthwise tile's first word holds a zero point for each lane.
-  logic [WordBits-1:0] tile_zero_points_q;
+  logic [WordBits-1:0] tile_zero_points_q, lane_zero_points;
 
-  function automatic logic [9*Lanes-1:0] centred(input logic [WordBits-1:0] zero_points);
+  assign lane_zero_points = beat_tag_i.tile_start ? tile_data_i[0] : tile_zero_points_q;
+
+  function automatic logic [9*Lanes-1:0] centred(input logic [WordBits-1:0] word, zero_points);
     for (int lane = 0; lane < Lanes; lane++) begin
-      centred[9*lane+:9] = 9'($signed(beat_data_i[8*lane+:8])) -
-                           9'($signed(zero_points[8*lane+:8]));
+      centred[9*lane+:9] = 9'($signed(word[8*lane+:8])) - 9'($signed(zero_points[8*lane+:8]));
     end
   endfunction
 
@@ -74,8 +76,10 @@ module conv_w8a8_banked_engine
       opcode_q[1] <= beat_tag_i.opcode;
       if (beat_tag_i.tile_start) tile_zero_points_q <= tile_data_i[0];
       if (beat_tag_i.padding) word_q[1] <= '0;
-      else word_q[1] <= centred(beat_tag_i.opcode == OpcodeConv ? {Lanes{beat_tag_i.zero_point}} :
-                                beat_tag_i.tile_start ? tile_data_i[0] : tile_zero_points_q);
+      else word_q[1] <= centred(beat_data_i, beat_tag_i.opcode == OpcodeConv ?
+                                             {Lanes{beat_tag_i.zero_point}} : lane_zero_points);
+      if (beat_tag_i.has_upper) upper_q <= centred(beat_upper_i, lane_zero_points);
+      else upper_q <= '0;
     end
     for (int stage = 2; stage <= 4; stage++) begin
       if (valid_q[stage-1]) begin
@@ -99,6 +103,7 @@ module conv_w8a8_banked_engine
     .clk_i, .rst_ni, .ram_i, .ram_o(lines_ram),
     .in_valid_i(valid_q[1] && opcode_q[1] == OpcodeDepthwiseWindow),
     .in_first_i(tag_q.tile_start), .in_line_i(tag_q.line), .in_data_i(word_q[1]),
+    .in_upper_i(upper_q),
     .out_valid_o(window_valid), .out_taps_o(taps)
   );
 

@@ -19,6 +19,7 @@ module depthwise_conv_w8a8_pixel
   input  wire                        in_first_i,
   input  wire line_tag_t             in_line_i,
   input  wire  [Width-1:0]           in_data_i,
+  input  wire  [Width-1:0]           in_upper_i,  // of a paired line, the word a row above
   output logic                       out_valid_o,
   output logic [Taps-1:0][Width-1:0] out_taps_o,
   input  wire ram_request_t          ram_i,
@@ -33,7 +34,7 @@ module depthwise_conv_w8a8_pixel
 
   line_buffer_window #(.Width(Width), .Depth(Depth)) window (
     .clk_i, .rst_ni, .in_valid_i, .in_first_i, .in_row_start_i(in_line_i.start), .in_data_i,
-    .taps_o(taps), .ram_i, .ram_o
+    .in_paired_i(in_line_i.paired), .in_upper_i, .taps_o(taps), .ram_i, .ram_o
   );
 
   always_ff @(posedge clk_i) begin

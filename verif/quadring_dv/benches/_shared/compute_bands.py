@@ -6,6 +6,7 @@ The sums and results come from the integer graph reference, and the constants fr
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from quadring.spec.machine import (
     DESCRIPTOR_BITS,
     FRAME_BITS,
     LANES,
+    WORD_BITS,
     WORD_BYTES,
 )
 from quadring.spec.uop import (
@@ -38,7 +40,8 @@ from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.sram_workspace import Workspace, band_writes, pad_channels
 
 Block = list[tuple[int, int]]
-Word = tuple[int, int, int, int, dict[str, int]]  # its segment, group, y, x and line tag
+Word = tuple[int, int, int, int, bool, dict[str, int]]
+"""Its segment, group, y and x, whether the tap above goes with it, and its line tag."""
 _NO_LINE = LINE_TAG.unpack(0)
 
 
@@ -61,6 +64,13 @@ class Tap:
     y: int
     x: int
     tag: dict[str, Any]
+
+    @property
+    def place(self) -> dict[str, int]:
+        """Its coordinates, if a word is read at them or above them."""
+        return (
+            {"y": self.y, "x": self.x} if self.tag["has_upper"] or not self.tag["padding"] else {}
+        )
 
 
 class Band:
@@ -210,22 +220,32 @@ class Band:
     def _plain_tiles(self, block: Block, output_group: int) -> Iterator[list[Word]]:
         window, is_held = self.operation.window, self.operation.holds_factor
         is_held &= block[0] != (self.top, 0)
+        is_paired = self.operation.pairs_rows
+        rows = sorted(range(window.kernel[0])[:: -2 if is_paired else 1])
         for segment, source in enumerate(self.sources[: 1 if is_held else None]):
             groups = range(source.groups) if self.opcode == Opcode.CONV else [output_group]
-            for group, row, column in product(groups, *map(range, window.kernel)):
+            for group, row, column in product(groups, rows, range(window.kernel[1])):
                 down, across = row * window.dilation[0], column * window.dilation[1]
-                yield [(segment, group, y + down, x + across, _NO_LINE) for y, x in block]
+                yield [
+                    (segment, group, y + down, x + across, is_paired and row > 0, _NO_LINE)
+                    for y, x in block
+                ]
 
     def _window_tiles(self, block: Block, group: int) -> Iterator[list[Word]]:
         tiling = self.operation.tiling
         origins = [sorted({pixel[axis] for pixel in block}) for axis in (0, 1)]
-        for runs in product(tiling.runs(0), tiling.runs(1)):
+        for runs in product(tiling.walked_runs(0), tiling.walked_runs(1)):
             rows, columns = map(_line_words, origins, runs)
             tile = []
             for (y, ends_row, above), (x, ends_column, left) in product(rows, columns):
                 line = {"start": int(x == columns[0][0]), "narrow": int(tiling.nine_taps)}
                 line |= {"partial": int(not (ends_row and ends_column))}
-                tile.append((0, group, y, x, line | {"rows": above, "columns": left}))
+                line |= {
+                    "rows": above + tiling.paired,
+                    "columns": left,
+                    "paired": int(tiling.paired),
+                }
+                tile.append((0, group, y, x, tiling.paired and ends_row, line))
             yield tile
 
     def taps(self) -> list[Tap]:
@@ -236,11 +256,15 @@ class Band:
                 (self._window_tiles if is_window else self._plain_tiles)(block, output_group)
             )
             for tile in tiles:
-                for index, (segment, group, y, x, line) in enumerate(tile):
-                    inside = 0 <= y < job["input_height"] and 0 <= x < job["input_width"]
+                for index, (segment, group, y, x, is_pair, line) in enumerate(tile):
+                    inside, upper_inside = (
+                        0 <= row < job["input_height"] and 0 <= x < job["input_width"]
+                        for row in (y, y - 1)
+                    )
                     tag = {
                         "opcode": int(self.opcode),
                         "padding": int(not inside),
+                        "has_upper": int(is_pair and upper_inside),
                         "zero_point": self.sources[segment].zero_point,
                         "tile_start": int(index == 0),
                         "first_tile": int(tile is tiles[0]),
@@ -253,15 +277,15 @@ class Band:
         return taps
 
     def beats(self) -> Iterator[dict[str, Any]]:
-        """A padding beat has no `data`."""
+        """A padding beat has no `data`, and only one with `has_upper` has an `upper`."""
         values = [self._stored_values(view) for view in self.operation.sources]
         for tap in self.taps():
-            if tap.tag["padding"]:
-                yield {"tag": tap.tag}
-            else:
-                shift = self.sources[tap.segment].upsample
-                pixel = values[tap.segment][tap.y >> shift, tap.x >> shift]
-                yield {"tag": tap.tag, "data": pack_lanes(pixel[tap.group * LANES :][:LANES], 8)}
+            shift, beat = self.sources[tap.segment].upsample, dict[str, Any](tag=tap.tag)
+            rows = {} if tap.tag["padding"] else {"data": tap.y}
+            for name, y in (rows | ({"upper": tap.y - 1} if tap.tag["has_upper"] else {})).items():
+                pixel = values[tap.segment][y >> shift, tap.x >> shift]
+                beat[name] = pack_lanes(pixel[tap.group * LANES :][:LANES], 8)
+            yield beat
 
     def tiles(self) -> Iterator[int]:
         tiles = as_words(self.operation.weights, self.tile_words * WORD_BYTES)
@@ -294,3 +318,8 @@ def mixed_bands(
     chosen = [opcodes[index % len(opcodes)] for index in range(count)]
     space.rng.shuffle(chosen)
     return [Band(space, Shape(opcode)) for opcode in chosen]
+
+
+def with_junk(rng: Random, beat: dict[str, Any]) -> dict[str, Any]:
+    """Fills in the words that a beat lacks."""
+    return {name: rng.getrandbits(WORD_BITS) for name in ("data", "upper")} | beat

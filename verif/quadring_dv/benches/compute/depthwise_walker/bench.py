@@ -52,8 +52,9 @@ class WalkerTest(BenchTest[WalkerEnv]):
         band = Band(Workspace(self.rng), shape)
         taps, tiling = band.taps(), band.operation.tiling
         for tap in taps:
-            place = {} if tap.tag["padding"] else {"y": tap.y, "x": tap.x}
-            self.env.taps.expect(place | {"group": tap.group, "tag": tap.tag | {"zero_point": 0}})
+            self.env.taps.expect(
+                tap.place | {"group": tap.group, "tag": tap.tag | {"zero_point": 0}}
+            )
         rows, columns = tiling.block(len(band.rows))
         self.env.cover.sample(
             nine_taps=tiling.nine_taps,
@@ -79,6 +80,8 @@ class RandomWindows(WalkerTest):
     async def stimulus(self) -> None:
         for kernel, stride in product(((3, 3), (5, 5)), product((1, 2), repeat=2)):
             await self.walk(Window(kernel, (stride[0], stride[1]), pad=(1, 2)), (2, 3))
+        for above in range(4):
+            await self.walk(Window((3, 3), (2, 1), pad=(above, 1)), (3, 2))
         for _ in range(12):
             await self.walk(None, None, channels=self.rng.choice([1, 20]))
 

@@ -5,7 +5,7 @@ import numpy as np
 from quadring.quantize.graph import Window
 from quadring.spec.arithmetic import mean_factor
 from quadring.spec.compute import BEAT_TAG, MEAN_FRACTION_BITS, MEAN_MAX_TAPS
-from quadring.spec.machine import LANES, WORD_BITS
+from quadring.spec.machine import LANES
 from quadring.spec.uop import VECTOR_OPCODES, Opcode
 from quadring_dv import (
     BOOL,
@@ -18,7 +18,7 @@ from quadring_dv import (
     pack_lanes,
     reset_under_traffic,
 )
-from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
+from quadring_dv.benches._shared.compute_bands import Band, mixed_bands, with_junk
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.sum_scoreboard import SumScoreboard
@@ -50,19 +50,26 @@ class VectorEnv(Env):
 class VectorTest(BenchTest[VectorEnv]):
     def queue(self, band: Band) -> None:
         self.env.sums.expect_sums(band.sums())
-        self.env.beats.queue({"data": self.rng.getrandbits(WORD_BITS)} | b for b in band.beats())
+        self.env.beats.queue(with_junk(self.rng, beat) for beat in band.beats())
 
     def queue_extremes(self, opcode: Opcode, taps: int, scale: int) -> None:
         """Every tap is as far from the zero point as can be: above it, or below it."""
         zero_point, stored = self.rng.choice([(-128, 127), (127, -128)])
         self.env.sums.expect_sums([[(stored - zero_point) * taps * scale] * LANES])
         tag = {"opcode": opcode, "zero_point": zero_point}
+        word = pack_lanes([stored] * LANES, 8)
         self.env.beats.queue(
             {
-                "data": pack_lanes([stored] * LANES, 8),
-                "tag": tag | {"first_tile": tap == 0, "last_tile": tap == taps - 1},
+                "data": word,
+                "upper": word,
+                "tag": tag
+                | {
+                    "first_tile": tap == 0,
+                    "last_tile": tap + 2 >= taps,
+                    "has_upper": tap + 1 < taps,
+                },
             }
-            for tap in range(taps)
+            for tap in range(0, taps, 2)
         )
 
 

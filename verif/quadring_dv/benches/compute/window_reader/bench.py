@@ -1,5 +1,7 @@
 """The reader finds each tap's word in its ring, through wraps, upsampling and stalls."""
 
+from itertools import product
+
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG, READ_JOB, SEGMENT
 from quadring.spec.machine import MAX_SEGMENTS, SRAM_READ_LATENCY
@@ -30,6 +32,7 @@ class ReaderEnv(Env):
         self.memory = Memory("memory", self)
         self.memory.words = self.space.words
         self.port = ReadPort("sram", self, self.memory, latency=SRAM_READ_LATENCY)
+        self.upper_port = ReadPort("upper", self, self.memory, latency=SRAM_READ_LATENCY)
         self.segments = StreamSource("segment", self, layouts={"data": SEGMENT})
         self.jobs = StreamSource("job", self)
         self.sink = StreamSink("beat", self, layouts={"tag": BEAT_TAG})
@@ -54,6 +57,8 @@ class ReaderTest(BenchTest[ReaderEnv]):
         await self.drain()
         words = sum(not tap.tag["padding"] for band in bands for tap in band.taps())
         self.check(self.env.port.count, words, "SRAM reads, of which padding takes none")
+        uppers = sum(tap.tag["has_upper"] for band in bands for tap in band.taps())
+        self.check(self.env.upper_port.count, uppers, "reads of the second port")
 
 
 class EveryOpcode(ReaderTest):
@@ -74,16 +79,29 @@ class Upsampled(ReaderTest):
         await self.read_all([Band(self.env.space, shape) for shape in shapes])
 
 
+class PairedRows(ReaderTest):
+    """The word above comes too, at the top and bottom edges, and from upsampled rows."""
+
+    async def stimulus(self) -> None:
+        shapes = [
+            Shape(opcode, Window((taps, 1), (stride, 1), pad=(above, 0)), (rows, 4), 1)
+            for opcode, taps, stride in ((Opcode.MAX, 2, 2), (Opcode.SUM, 5, 1))
+            for above, rows in product((0, 1), (2, 4, 4))
+        ]
+        await self.read_all([Band(self.env.space, shape) for shape in shapes])
+
+
 class OneWordACycle(ReaderTest):
-    """With nothing in its way, a band takes a cycle for each word and ten more."""
+    """With nothing in its way, a band takes a cycle for each beat and ten more."""
 
     async def stimulus(self) -> None:
         self.full_speed()
-        band = Band(self.env.space, Shape(Opcode.CONV, size=(6, 16)))
-        await self.read(band)
-        start = self.clock.cycle
-        await self.clock.until(lambda: not self.env.beats.pending)
-        self.check(self.clock.cycle - start <= len(band.taps()) + 10, True, "full rate")
+        for opcode, window in (Opcode.CONV, None), (Opcode.MAX, Window((2, 2), (2, 2))):
+            band = Band(self.env.space, Shape(opcode, window, (6, 16)))
+            await self.read(band)
+            start = self.clock.cycle
+            await self.clock.until(lambda: not self.env.beats.pending)
+            self.check(self.clock.cycle - start <= len(band.taps()) + 10, True, "full rate")
 
 
 class ResetUnderTraffic(ReaderTest):

@@ -42,7 +42,7 @@ class WalkerTest(BenchTest[WalkerEnv]):
     async def walk(self, band: Band) -> None:
         for tap in band.taps():
             expected: dict[str, Any] = {"segment": tap.segment, "group": tap.group}
-            expected |= {} if tap.tag["padding"] else {"y": tap.y, "x": tap.x}
+            expected |= tap.place
             self.env.taps.expect(expected | {"tag": tap.tag | {"zero_point": 0}})
             self.env.cover.sample(opcode=band.opcode, padding=bool(tap.tag["padding"]))
         self.pins.groups_i = pack_lanes([source.groups for source in band.sources], 9)

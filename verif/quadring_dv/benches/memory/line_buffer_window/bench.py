@@ -45,10 +45,10 @@ class WindowEnv(Env):
         self.in_flight.append(self.entering)
         self.check({tap: self.taps[tap].read() for tap in self.shown}, self.shown, "taps_o")
 
-    async def send_image(self, columns: int, gaps: bool) -> None:
+    async def send_image(self, columns: int, gaps: bool, paired: bool = False) -> None:
         pins, rng = self.pins, self.rng
-        image = [random_words(rng, columns, self.width) for _ in range(rng.randint(3, 5))]
-        for row, column in product(range(len(image)), range(columns)):
+        image = [random_words(rng, columns, self.width) for _ in range(rng.randint(4, 6))]
+        for row, column in product(range(paired, len(image), 1 + paired), range(columns)):
             inside = product(range(min(row + 1, TILE_ROWS)), range(min(column + 1, TILE_COLUMNS)))
             self.entering = {TILE_COLUMNS * y + x: image[row - y][column - x] for y, x in inside}
             pins.in_valid_i, pins.in_row_start_i, pins.in_data_i = (
@@ -56,21 +56,24 @@ class WindowEnv(Env):
                 column == 0,
                 image[row][column],
             )
-            pins.in_first_i = row == column == 0
+            pins.in_first_i = (row, column) == (paired, 0)
+            pins.in_paired_i, pins.in_upper_i = paired, image[row - 1][column]
             await self.clock.cycles(1)
             self.entering = None
             pins.in_valid_i, pins.in_row_start_i = 0, rng.getrandbits(1)
-            pins.in_data_i = random_word(rng, self.width)
+            pins.in_data_i = pins.in_upper_i = random_word(rng, self.width)
+            pins.in_paired_i = rng.getrandbits(1)
             await self.clock.cycles(rng.randrange(3) if gaps else 0)
         self.cover.sample(columns=columns, gaps=gaps)
 
 
 class EveryWidth(BenchTest[WindowEnv]):
-    """Images of every width follow one another, with and without gaps between words."""
+    """Images of every width follow one another, with and without gaps, and in pairs of rows."""
 
     async def stimulus(self) -> None:
         for gaps, columns in product((False, True), range(2, self.env.depth + 1)):
-            await self.env.send_image(columns, gaps)
+            for paired in False, True:
+                await self.env.send_image(columns, gaps, paired)
 
 
 class ResetUnderTraffic(BenchTest[WindowEnv]):

@@ -19,7 +19,7 @@ class ArrayModel:
 
     def start_tile(self, tile: int) -> None:
         self._tile, self._pixel = as_lanes(tile, LANES), -1
-        self._image: list[list[Integers]] = [[]]
+        self._image: list[list[Integers]] = []
 
     def add(self, beat: Beat) -> list[list[int]]:
         """Returns the sum that the beat finishes, if it does."""
@@ -31,7 +31,8 @@ class ArrayModel:
         elif tag.opcode == Opcode.DEPTHWISE:
             products = word * tile[1]
         else:
-            products = self._window(word, line)
+            upper = (as_lanes(beat.upper, 1)[0] - zero_point) if tag.has_upper else 0 * word
+            products = self._window([upper, word] if line.paired else [word], line)
         if line.partial:
             return []
         self._pixel += 1
@@ -40,11 +41,12 @@ class ArrayModel:
         )
         return [total.tolist()] if tag.last_tile else []
 
-    def _window(self, word: Integers, line: Beat) -> Integers:
-        """The weighted sum of the words that end at this one."""
-        if line.start and self._image[-1]:
-            self._image.append([])
-        self._image[-1].append(word)
+    def _window(self, words: list[Integers], line: Beat) -> Integers:
+        """The weighted sum of the words that end at these, which lie one above the other."""
+        if line.start:
+            self._image += [[] for _ in words]
+        for row, word in zip(self._image[-len(words) :], words, strict=True):
+            row.append(word)
         pitch, column = 3 if line.narrow else TILE_COLUMNS, len(self._image[-1]) - 1
         products = [
             self._image[-1 - above][column - left] * self._tile[1 + pitch * above + left]

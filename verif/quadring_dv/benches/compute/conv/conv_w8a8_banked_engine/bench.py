@@ -4,12 +4,12 @@ from itertools import product
 
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG
-from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, LANES, WORD_BITS
+from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, LANES
 from quadring.spec.ram_access import Ram
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
 from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
 from quadring_dv.benches._shared import ram_checks
-from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
+from quadring_dv.benches._shared.compute_bands import Band, mixed_bands, with_junk
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.sum_scoreboard import SumScoreboard
@@ -105,7 +105,7 @@ class ConvTest(BenchTest[ConvEnv]):
         )
         self.reference.expect_sums(band.sums())
         env.tiles.queue(band.tiles())
-        env.beats.queue({"data": self.rng.getrandbits(WORD_BITS)} | beat for beat in band.beats())
+        env.beats.queue(with_junk(self.rng, beat) for beat in band.beats())
 
 
 class RandomLayers(ConvTest):
@@ -145,6 +145,7 @@ class WindowsOfSeveralTiles(ConvTest):
         for kernel, stride, size in (
             *(((1, 6), 1, (1, width)) for width in (1, 2, 3)),
             ((7, 1), 1, (3, 1)),
+            ((3, 3), 2, (3, 2)),
             ((5, 5), 2, (2, 3)),
             ((7, 7), 1, (2, 2)),
             ((2, 1), 2, (ACCUMULATORS // 16 + 1, 16)),

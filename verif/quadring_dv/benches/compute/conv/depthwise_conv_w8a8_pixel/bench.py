@@ -46,7 +46,7 @@ class WindowEnv(Env):
 
 class WindowTest(BenchTest[WindowEnv]):
     async def send_image(
-        self, size: tuple[int, int], rows: int, columns: int, narrow: bool
+        self, size: tuple[int, int], rows: int, columns: int, narrow: bool, paired: bool = False
     ) -> None:
         """Most of its words end a window of `rows` and `columns`."""
         words = random_words(self.rng, size[0] * size[1], self.parameter("Width"))
@@ -54,9 +54,23 @@ class WindowTest(BenchTest[WindowEnv]):
         padded[rows - 1 :, columns - 1 :] = np.array(words, object).reshape(size)
         windows, beats = sliding_window_view(padded, (rows, columns)), []
         for word, (y, x) in zip(words, np.ndindex(size), strict=True):
-            line = {"start": x == 0, "partial": self.rng.random() < 0.2, "narrow": narrow}
+            if paired and y % 2 == 0:
+                continue
+            line = {
+                "paired": paired,
+                "start": x == 0,
+                "partial": self.rng.random() < 0.2,
+                "narrow": narrow,
+            }
             seen = {"rows": min(y + 1, rows), "columns": min(x + 1, columns)}
-            beats.append({"data": word, "first": y == x == 0, "line": line | seen})
+            beats.append(
+                {
+                    "data": word,
+                    "upper": words[(y - 1) * size[1] + x],
+                    "first": (y, x) == (paired, 0),
+                    "line": line | seen,
+                }
+            )
             if not line["partial"]:
                 taps = np.zeros(TAPS, object)
                 taps.reshape(-1, 3 if narrow else TILE_COLUMNS)[:rows, :columns] = np.flip(
@@ -71,9 +85,13 @@ class EveryWindow(WindowTest):
     """Images of any size follow one another with no gap but the source's own."""
 
     async def stimulus(self) -> None:
-        shapes = product(range(1, TILE_ROWS + 1), range(1, TILE_COLUMNS + 1), [False])
-        for shape in [*shapes, (3, 3, True), (3, 3, True)]:
-            await self.send_image((self.rng.randint(3, 6), self.rng.randint(5, 10)), *shape)
+        def size() -> tuple[int, int]:
+            return self.rng.randint(4, 6), self.rng.randint(5, 10)
+
+        for rows, columns in product(range(1, TILE_ROWS + 1), range(1, TILE_COLUMNS + 1)):
+            await self.send_image(size(), rows, columns, narrow=False)
+        for paired in False, True, False:
+            await self.send_image(size(), 3, 3, narrow=True, paired=paired)
 
 
 class NarrowestAndWidest(WindowTest):
