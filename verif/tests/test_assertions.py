@@ -32,6 +32,10 @@ WITH_A_BENCH = {
         ("compute_engine", "sums_room && !array_busy", "sums_room"),
         ("compute_engine", "BackToBack"),
     ),
+    "upper_fits": (
+        ("window_reader", ".Depth(2 ** $clog2(SramReadLatency + 2))", ".Depth(2)"),
+        ("window_reader", "PairedRows"),
+    ),
     "queues_have_room": (
         ("d2d_rx_endpoint", ".Depth(VcSlots)) u_queue", ".Depth(2)) u_queue"),
         ("d2d_rx_endpoint", "RandomTraffic"),

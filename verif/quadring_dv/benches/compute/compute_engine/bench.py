@@ -111,7 +111,11 @@ class BackToBack(EngineTest):
 
     async def stimulus(self) -> None:
         self.full_speed()
-        for band in mixed_bands(self.env.space, 21):
+        # The array's band is long enough for the next to be planned before it ends.
+        for opcode, size in (Opcode.CONV, (8, 16)), (Opcode.SUM, (2, 8)):
+            shape = Shape(opcode, Window(), size, LANES, 1, LANES, False, False, False)
+            await self.run_band(Band(self.env.space, shape))
+        for band in mixed_bands(self.env.space, 14):
             await self.run_band(band)
 
 
