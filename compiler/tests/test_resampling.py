@@ -78,6 +78,23 @@ def test_a_transposed_convolution_absorbs_no_neighbour_that_it_cannot(tmp_path, 
     check_on_dies(tmp_path, net, net.node("Add", skip, y))
 
 
+@pytest.mark.parametrize(
+    ("channels", "side", "mode"), [(40, 2, "CRD"), (32, 2, "DCR"), (3, 4, "DCR"), (5, 1, "CRD")]
+)
+def test_depth_to_space_between_layers(tmp_path, channels, side, mode):
+    net = builder((1, 3, 3, 5))
+    y = net.node("DepthToSpace", net.conv(net.input, channels * side**2), blocksize=side, mode=mode)
+    model = check_on_dies(tmp_path, net, net.conv(net.node("Relu", y), 4, 3))
+    _, *movers, _ = lower(model.graph).operations
+    assert max(operation.taps for operation in movers) <= side**2
+
+
+def test_depth_to_space_after_the_last_layer_stays_on_the_host(tmp_path):
+    net = builder((1, 3, 3, 5))
+    y = net.node("DepthToSpace", net.conv(net.input, 8), blocksize=2)
+    assert kinds(check_against_onnxruntime(tmp_path, net.finish(y, samples=4), 0.03)) == ["conv"]
+
+
 def every(net, x, step, *starts):
     for axis, start in enumerate(starts, 2):
         x = net.node("Slice", x, [start], [1 << 62], [axis], [step])

@@ -3,6 +3,7 @@
 from quadring.onnx_import.operators import (
     activations,
     arithmetic,
+    depth_to_space,
     layout,
     linear,
     normalization,
@@ -15,6 +16,7 @@ from quadring.onnx_import.operators import (
 __all__ = [
     "activations",
     "arithmetic",
+    "depth_to_space",
     "layout",
     "linear",
     "normalization",
