@@ -67,9 +67,10 @@ module compute_subsystem import quadring_pkg::*; (
     .beat_o(work_o.beat), .last_beat_o(work_o.last_beat), .ram_i, .ram_o(compute_rams)
   );
 
-  always_ff @(posedge clk_i) begin
-    accesses_q <= 3'($countones({writes_granted_i[0], reads_granted_i[TailPort-1:0]}));
-  end
+  // Icarus miscounts the ones of a concatenation that has no name.
+  wire [TailPort:0] accesses = {writes_granted_i[0], reads_granted_i[TailPort-1:0]};
+
+  always_ff @(posedge clk_i) accesses_q <= 3'($countones(accesses));
 
   assign work_o.accesses   = accesses_q;
   assign compute_o.moves   = reads_granted_i[0];
