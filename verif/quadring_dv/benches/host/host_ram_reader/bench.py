@@ -5,7 +5,7 @@ from collections import deque
 from quadring.spec.machine import SRAM_READ_LATENCY
 from quadring.spec.ram_access import RAM_REQUEST, RAM_RESPONSE, READ_POINTER
 from quadring_dv import BOOL, BenchTest, Covergroup, Env
-from quadring_dv.benches._shared.promises import within
+from quadring_dv.benches._shared.promises import throughout, within
 
 SLOWEST = SRAM_READ_LATENCY + 2
 # By number: the words of an entry, the entries, and the cycles that an answer takes.
@@ -75,3 +75,8 @@ class Walks(BenchTest[ReaderEnv]):
         await self.point(ram=21, entry=5)
         await self.reset()
         self.check([pins.pointer_o, pins.found_o, pins.busy_o], [0, 0, 0], "the outputs after it")
+        # The RAMs have no reset, so they still answer a request that one has cut short.
+        self.env.answers[1] = RAM_RESPONSE.pack(found=1)
+        await throughout(
+            self.clock, SLOWEST, lambda: not pins.found_o, "no word from a late answer"
+        )

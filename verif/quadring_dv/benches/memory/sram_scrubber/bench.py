@@ -17,7 +17,7 @@ from quadring_dv import (
     WritePort,
     transfer_cycles,
 )
-from quadring_dv.benches._shared.promises import throughout
+from quadring_dv.benches._shared.promises import throughout, within
 
 STATES = {
     "Rest": ["Read"],
@@ -77,7 +77,7 @@ class Repairs(ScrubberTest):
         for words in 1, 5, 33:
             await self.restart(words, self.rng.randint(1, 3))
             goal = env.reads.count + 40
-            await self.clock.until(lambda: env.reads.count >= goal)  # noqa: B023
+            await within(self.clock, 4000, lambda: env.reads.count >= goal, "40 reads")  # noqa: B023
         await self.restart(0, 0)
 
 
@@ -90,8 +90,14 @@ class Pace(ScrubberTest):
         for interval in 1, 2, 70:
             await self.restart(4, interval)
             cycles.clear()
-            await self.clock.until(lambda: len(cycles) == 3)
+            start = self.clock.cycle
+            await within(self.clock, 300, lambda: len(cycles) == 3, "three reads")
+            self.check(cycles[0] - start, interval + 1, "cycles from a reset to the first word")
             self.check(cycles[2] - cycles[1], interval + SRAM_READ_LATENCY + 2, "cycles a word")
         for words, interval in (0, 1), (4, 0):
             await self.restart(words, interval)
             await throughout(self.clock, 40, lambda: not self.pins.read_req_o, "no read")
+        cycles.clear()
+        self.pins.interval_i, start = 30, self.clock.cycle
+        await within(self.clock, 40, lambda: cycles, "a read")
+        self.check(cycles[0] - start, 31, "cycles to the first word, since a stop is no rest")
