@@ -19,7 +19,11 @@ def rows() -> list[Row]:
     cost = timed(
         "quadring-dv",
         *("regression", "--sim", "verilator", "--coverage", "off", *selection),
-        environment={"QUADRING_FAULTS": str(FAULTS_A_SEED), "QUADRING_SHOWER": str(SHOWER)},
+        environment={
+            "QUADRING_FAULTS": str(FAULTS_A_SEED),
+            "QUADRING_SHOWER": str(SHOWER),
+            "QUADRING_SHARES": str(SEEDS),
+        },
     )
     summary = json.loads((reports_root() / "verilator/summary.json").read_text())
     kinds: Counter[str] = Counter()

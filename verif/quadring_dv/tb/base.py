@@ -189,6 +189,11 @@ class BenchTest(_BenchComponent, uvm_test, Generic[EnvT]):
     def clock(self) -> ClockDomain:
         return self.env.clock
 
+    @property
+    def seed(self) -> int:
+        """The run's seed, for a test that shares a long list out among consecutive seeds."""
+        return int(context.seed.rpartition("/")[2])
+
     def start(self, coroutine: Coroutine[Any, Any, Any]) -> Task[Any]:
         """Runs a coroutine in the background. An exception in it fails the test."""
         return cocotb.start_soon(coroutine)

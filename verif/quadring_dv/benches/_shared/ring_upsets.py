@@ -80,7 +80,7 @@ class UpsetTest(CampaignTest):
         env.feed(3)
         goal, self._polls = env.endings["faults"] + faults, True
         polling = self.start(self.poll_registers())
-        while env.endings["faults"] < goal:
+        while env.endings["faults"] < goal or env.wires.owes_flips:
             for kind in self.wave():
                 env.endings["faults"] += 1
                 env.endings[kind] += 1

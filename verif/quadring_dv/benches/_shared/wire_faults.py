@@ -62,6 +62,11 @@ def ring_lanes(die: int, dies: int) -> dict[str, list[Wire]]:
     }
 
 
+def share_of(wires: list[Wire], seed: int, shares: int) -> list[Wire]:
+    """Any `shares` consecutive seeds have each wire once between them."""
+    return wires[seed % shares :: shares]
+
+
 class WireFaultAgent(uvm_agent):
     """Each lane takes one order at a time, and goes through all of its wires in a random order."""
 
@@ -73,11 +78,20 @@ class WireFaultAgent(uvm_agent):
         self.lanes = lanes
         self.flipped: list[set[int]] = [set() for _ in lanes]
         self._victims = [self._in_turn(wires) for wires in lanes]
+        self._owed: list[list[Wire]] = [[] for _ in lanes]
         self._orders, self._toggles = [0] * len(lanes), 0
 
     def _in_turn(self, wires: list[Wire]) -> Iterator[Wire]:
         for _ in count():
             yield from self.rng.sample(wires, len(wires))
+
+    def take_share(self, seed: int, shares: int) -> None:
+        """Each lane's next flips go to this seed's share of its wires."""
+        self._owed = [share_of(wires, seed, shares) for wires in self.lanes]
+
+    @property
+    def owes_flips(self) -> bool:
+        return any(self._owed)
 
     @property
     def is_over(self) -> bool:
@@ -89,7 +103,7 @@ class WireFaultAgent(uvm_agent):
 
     def flip(self, lane: int) -> None:
         """The lane's next wire, as it carries a word."""
-        wire = next(self._victims[lane])
+        wire = self._owed[lane].pop() if self._owed[lane] else next(self._victims[lane])
         self.flipped[lane].add(wire.number)
         self._order(lane, wire, pattern=1, length=1)
 

@@ -319,6 +319,8 @@ class FaultCampaign(CoveredFaultTest):
             if rng.random() < 0.3:
                 await self.carries_on()
                 await self.come_to_rest()
+        if seeds := int(os.environ.get("QUADRING_SHARES", 0)):
+            self.env.wires.take_share(self.seed, seeds)
         await self.shower(int(os.environ.get("QUADRING_SHOWER", 100)))
         tally: dict[str, object] = {
             "kinds": Counter(kinds),
