@@ -20,7 +20,7 @@ from quadring_dv.reports.publish import put_in_place
 from quadring_dv.results.report import PROGRAMS, git_revision, tool_versions
 from quadring_dv.runner.executors import Resources
 from quadring_dv.runner.plan import list_plain_tests, load_suites
-from quadring_dv.runner.suites import Selection
+from quadring_dv.runner.suites import Selection, Suite
 from quadring_dv.signoff.criteria import load_criteria
 from quadring_dv.sim.discovery import find_benches
 from quadring_dv.sim.execute import libpython
@@ -54,7 +54,7 @@ def run_mutation(
             seconds=time.monotonic() - start,
             cpu_seconds=_cpu_seconds() - cpu_start,
             revision=git_revision(roots[0] if roots else None),
-            tools=tool_versions(options.simulator, (score.tool_version for score in modules)),
+            tools=_tools(campaigns, options),
         )
         write_reports(report, folder / "report")
         print_summary(report, put_in_place(folder / "report", "mutation"))
@@ -63,6 +63,7 @@ def run_mutation(
 
 def _targets(selection: Selection, resources: Resources) -> list[Target]:
     suites, broken = load_suites(selection)
+    suites = [_where_it_runs(suite, selection) for suite in suites]
     list_plain_tests(suites, resources)
     if errors := [*broken.values(), *(error for suite in suites for error in suite.errors())]:
         raise QuadringError("\n".join(errors))
@@ -78,6 +79,14 @@ def _targets(selection: Selection, resources: Resources) -> list[Target]:
                     "Move the waiver to that module's bench."
                 )
     return targets
+
+
+def _where_it_runs(suite: Suite, selection: Selection) -> Suite:
+    """A bench that is for the other simulator alone gets its score there."""
+    limits = {config.only for config in suite.loaded.bench.configs}
+    if len(limits) > 1 or (only := limits.pop()) in (None, selection.simulator):
+        return suite
+    return Suite(suite.loaded, replace(selection, simulator=str(only)), suite.seeds)
 
 
 def _run(campaigns: Sequence[Campaign], resources: Resources) -> bool:
@@ -96,6 +105,14 @@ def _run(campaigns: Sequence[Campaign], resources: Resources) -> bool:
         except KeyboardInterrupt:
             return True
     return False
+
+
+def _tools(campaigns: Sequence[Campaign], options: Options) -> dict[str, str]:
+    tools: dict[str, str] = {}
+    for simulator in dict.fromkeys([options.simulator, *(each.simulator for each in campaigns)]):
+        scores = (each.score for each in campaigns if each.simulator == simulator)
+        tools |= tool_versions(simulator, (score.tool_version for score in scores))
+    return tools
 
 
 def _lost(score: ModuleScore, why: str) -> ModuleScore:

@@ -71,6 +71,7 @@ class Campaign:
         equivalents = (each for bench in target.benches for each in load_equivalents(bench))
         self._equivalents = [each for each in equivalents if each.module == target.module]
         self._jobs = target.jobs
+        self.simulator = target.jobs[0].design.simulator if target.jobs else options.simulator
         self.on_verdict: Callable[[Tried], None] | None = None
 
     def run(self, processes: Processes) -> ModuleScore:
@@ -87,7 +88,7 @@ class Campaign:
         return self.score
 
     def _try_all(self) -> None:
-        simulator, trusts_kills = self._options.simulator, self._options.survivors_only
+        simulator, trusts_kills = self.simulator, self._options.survivors_only
         if not self._jobs:
             raise QuadringError(f"no test of the bench runs under {simulator}")
         self.score.tool_version = find_tool(PROGRAMS[simulator]).version
@@ -163,7 +164,7 @@ class Campaign:
                 self._isolate(untried, str(error), alone=len(built) == 1)
                 return
             if not controls.costs():
-                raise QuadringError(f"no test of the bench runs under {self._options.simulator}")
+                raise QuadringError(f"no test of the bench runs under {self.simulator}")
             second_opinion = functools.cache(self._second_opinion)
             for mutant in untried:
                 verdict = self._try(mutant, controls)
