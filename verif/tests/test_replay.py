@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from runner_harness import adder, adder_bench, write_files
 
+from quadring_dv.commands.regression import MANY_JOBS
+
 DRAWS = """
 import os, random, secrets
 import numpy as np
@@ -56,6 +58,23 @@ def test_each_seed_draws_its_own_numbers_and_draws_them_again(
     first, second = draws(seed=4, seeds=2)
     assert all(one != other for one, other in zip(first, second, strict=True))
     assert draws(seed=5) == [second]
+
+
+def test_a_large_run_under_icarus_is_forked_and_draws_what_a_replay_does(regress, tmp_path):
+    more = f"{DRAWS}AT_IMPORT = [os.getpid()]{RECORDS}"
+    bench = write_files(
+        tmp_path / "adder", {"bench.py": adder_bench(more=more), "adder.sv": adder()}
+    )
+
+    def draws(**options):
+        run = regress(bench, test="Records", **options)
+        run.assert_passed()
+        logs = (Path(entry["log"]) for entry in run.summary["tests"])
+        return [log.with_name("draws.txt").read_text().split(maxsplit=1) for log in logs]
+
+    importers, numbers = zip(*draws(seeds=MANY_JOBS), strict=True)
+    assert (len(set(importers)), len(set(numbers))) == (1, MANY_JOBS)
+    assert draws(seed=MANY_JOBS)[0][1] == numbers[-1]
 
 
 def test_a_configuration_that_is_drawn_at_import_is_the_one_that_the_test_sees(regress, tmp_path):

@@ -25,6 +25,9 @@ from quadring_dv.sim.execute import libpython
 from quadring_dv.sim.processes import INTERRUPTED, termination_as_interrupt
 from quadring_dv.sim.workspace import run_folder
 
+MANY_JOBS = 32
+"""From this many on, starting Python for each would be most of a run's time."""
+
 
 def run_regression(
     selection: Selection, plan: Plan, resources: Resources, baseline: Summary | None = None
@@ -38,7 +41,8 @@ def run_regression(
         find_tool(PROGRAMS[selection.simulator])
     revision = git_revision(selection.roots[0] if selection.roots else None)
     has_many_runs = len(selection.seeds) > 1 or any(job.is_plain for job in plan.jobs)
-    executor = resources.executor(warm=selection.simulator == "verilator" and has_many_runs)
+    is_warm = len(plan.jobs) >= MANY_JOBS or (selection.simulator == "verilator" and has_many_runs)
+    executor = resources.executor(warm=is_warm)
 
     with run_folder() as folder:
         results, interrupted = _run(plan, folder, executor, resources.failure_waves)
@@ -76,7 +80,7 @@ def _run(
         try:
             for result in plan.settled:
                 display.finished(result)
-            run_jobs(plan.jobs, folder, executor, display)
+            run_jobs(plan.jobs, folder, executor, display, apart=len(plan.jobs) >= MANY_JOBS)
             again = jobs_for_waves(display.results, failure_waves)
             run_jobs([*again], folder / "waves", executor, _WaveRecorder(again, display))
         except KeyboardInterrupt:

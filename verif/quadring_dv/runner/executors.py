@@ -4,10 +4,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from threading import get_ident
+from threading import Lock
 from typing import Protocol, TypeVar
 
-from quadring_dv.results.jobs import Job, Result
+from quadring_dv.results.jobs import Design, Job, Result
 from quadring_dv.runner.farm import FarmExecutor
 from quadring_dv.sim.build import Build
 from quadring_dv.sim.execute import execute
@@ -46,14 +46,16 @@ class Resources:
 
 
 class LocalExecutor:
-    """With `warm`, which needs Verilator, a build's tests are forks of one loaded simulation."""
+    """With `warm`, a build's tests are forks of one loaded simulation."""
 
     def __init__(self, slots: int, warm: bool = False) -> None:
         self.slots = self.cores = slots
         self._pool = ThreadPoolExecutor(slots)
         self._processes = Processes()
         self._warm = warm
-        self._simulators: dict[int, WarmSimulator] = {}  # by thread
+        self._idle: list[tuple[Design, WarmSimulator]] = []  # the longest unused first
+        self._simulators: list[WarmSimulator] = []
+        self._lock = Lock()
 
     def submit(
         self, task: Callable[[Processes], OutcomeT], lost: Callable[[str], OutcomeT]
@@ -64,13 +66,29 @@ class LocalExecutor:
         return self._pool.submit(self._execute, job, built, folder)
 
     def _execute(self, job: Job, built: Build, folder: Path) -> Result:
-        if not self._warm:
+        # Icarus has seeded cocotb before it can be forked, and plain tests draw from that seed.
+        if not self._warm or (job.is_plain and job.design.simulator == "icarus"):
             return execute(job, built, folder, self._processes)
-        simulator = self._simulators.setdefault(get_ident(), WarmSimulator(self._processes))
-        return execute(job, built, folder, simulator)
+        simulator = self._take_simulator(job.design)
+        try:
+            return execute(job, built, folder, simulator)
+        finally:
+            with self._lock:
+                self._idle.append((job.design, simulator))
+
+    def _take_simulator(self, design: Design) -> WarmSimulator:
+        """One that has this design loaded, if any such is idle."""
+        with self._lock:
+            designs = [loaded for loaded, _ in self._idle]
+            if design in designs:
+                return self._idle.pop(designs.index(design))[1]
+            if len(self._simulators) == self.slots:
+                return self._idle.pop(0)[1]
+            self._simulators.append(WarmSimulator(self._processes, design.simulator))
+            return self._simulators[-1]
 
     def close(self) -> None:
         self._processes.stop()
         self._pool.shutdown(cancel_futures=True)
-        for simulator in self._simulators.values():
+        for simulator in self._simulators:
             simulator.close()

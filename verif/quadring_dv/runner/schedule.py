@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from pathlib import Path
@@ -21,8 +21,15 @@ class Listener(Protocol):
     def finished(self, result: Result) -> None: ...
 
 
-def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Listener) -> None:
-    """Reports each job once."""
+def run_jobs(
+    jobs: Sequence[Job],
+    folder: Path,
+    executor: Executor,
+    listener: Listener,
+    *,
+    apart: bool = False,
+) -> None:
+    """Reports each job once. `apart` keeps the slots on different modules, so each loads once."""
     jobs_of: dict[Design, list[Job]] = {}
     for job in jobs:
         jobs_of.setdefault(job.design, []).append(job)
@@ -53,7 +60,7 @@ def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Li
 
     while waiting or running:
         while waiting and len(running) < executor.slots:
-            item = waiting.popleft()
+            item = _take_apart(waiting, running.values()) if apart else waiting.popleft()
             running[submit(item)] = item
         listener.running([_activity(item) for item in running.values()])
         for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -62,6 +69,14 @@ def run_jobs(jobs: Sequence[Job], folder: Path, executor: Executor, listener: Li
                 built(item, future.result())
             else:
                 listener.finished(future.result())
+
+
+def _take_apart(waiting: deque[Design | Job], running: Iterable[Design | Job]) -> Design | Job:
+    """A system's tests are long, so those are always shared out."""
+    busy = {item.design for item in running if isinstance(item, Job) and not item.design.system}
+    free = (item for item in waiting if isinstance(item, Design) or item.design not in busy)
+    waiting.remove(chosen := next(free, waiting[0]))
+    return chosen
 
 
 def _activity(item: Design | Job) -> str:

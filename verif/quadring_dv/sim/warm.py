@@ -1,4 +1,4 @@
-"""Keeps a Verilator simulation loaded, so that the many seeds of a bench start Python once."""
+"""Keeps a simulation loaded, so that the many tests and seeds of a bench start Python once."""
 
 import json
 import math
@@ -12,17 +12,23 @@ from pathlib import Path
 from quadring_dv.sim.processes import Processes
 
 _SERVE = "from quadring_dv.sim import forks, simulation; forks.serve(children_shut_down=True)"
+# Verilator is forked before it makes the design, whose random state follows from the seed.
+_SETTINGS = {
+    "verilator": {"QUADRING_SERVE": _SERVE},
+    "icarus": {"COCOTB_TEST_MODULES": "quadring_dv.sim.forking_entry"},
+}
 _SEED = "COCOTB_RANDOM_SEED"
 
 
 class WarmSimulator(ExitStack):
     """Runs one test at a time, each in a fork of the simulation that it last used."""
 
-    def __init__(self, processes: Processes) -> None:
+    def __init__(self, processes: Processes, simulator: str) -> None:
         super().__init__()
+        self._settings = _SETTINGS[simulator]
         self._processes = processes
         self._loaded: Sequence[str] = ()
-        self._unforkable: set[str] = set()
+        self._unforkable: set[tuple[str, ...]] = set()
 
     def run(
         self,
@@ -32,8 +38,8 @@ class WarmSimulator(ExitStack):
         log: Path,
         timeout: float,
     ) -> int | None:
-        """As `Processes.run`. The last word of the command is the seed."""
-        if command[0] in self._unforkable:
+        """As `Processes.run`. Only the last word of the command may differ between forks."""
+        if tuple(command[:-1]) in self._unforkable:
             return self._processes.run(command, folder, environment, log, timeout)
         if command[:-1] != self._loaded:
             self._load(command, folder, environment, log)
@@ -50,7 +56,7 @@ class WarmSimulator(ExitStack):
         self._processes.check_not_stopping()
         if not reply:
             # A start of its own either works, or shows in the test's log why it does not.
-            self._unforkable.add(command[0])
+            self._unforkable.add(tuple(command[:-1]))
             return self.run(command, folder, environment, log, timeout)
         status, _ = json.loads(reply)
         return None if status == -signal.SIGALRM else int(status)
@@ -60,7 +66,7 @@ class WarmSimulator(ExitStack):
     ) -> None:
         self.close()
         ours, theirs = socket.socketpair()
-        settings = {**environment, "QUADRING_SERVE": _SERVE}
+        settings = {**environment, **self._settings}
         with theirs:
             serving = self._processes.serving(command, folder, settings, log, theirs.fileno())
             self.enter_context(serving)
