@@ -22,10 +22,13 @@ from quadring.onnx_import.translation import TRANSLATORS
 from quadring.quantize import quantize_model
 
 CLAIMED = sorted([*TRANSLATORS, "QLinearConv", "QLinearMatMul"])
-FRAME_BY_FRAME = ("Conv", "ConvTranspose", "BatchNormalization", "MaxPool", "AveragePool")
+FRAME_BY_FRAME = (
+    *("Conv", "ConvTranspose", "MaxPool", "AveragePool"),
+    *("BatchNormalization", "InstanceNormalization", "GroupNormalization"),
+)
 WITH_SCALARS = ("Max", "Min", "Pow", "Where", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 MOST_CHANNELS = 600
-LEAST_ON_DIES = 317  # of 556 in ONNX 1.24
+LEAST_ON_DIES = 332  # of 561 in ONNX 1.24
 
 
 def as_array(value):
