@@ -134,6 +134,19 @@ def test_a_stem_that_folds_well_is_not_packed(tmp_path):
     assert lower(graph).input.folded and rewritten(graph).layers == graph.layers
 
 
+@pytest.mark.parametrize(
+    ("kernel", "pads"), [(3, [1, 1, 1, 1]), (3, [0, 0, 1, 1]), ((1, 4), [0, 3, 0, 0])]
+)
+def test_a_wide_stem_of_stride_two_takes_two_tiles(tmp_path, kernel, pads):
+    b = builder((1, 3, 48, 64))
+    y = b.conv(b.input, 80, kernel, strides=[2, 2], pads=pads)
+    graph = integer_graph(b.finish(b.node("Relu", y), samples=2), tmp_path)
+    assert sum(each.macs for each in rewritten(graph).layers) == graph.layers[0].macs
+    network = lower(graph)
+    assert network.input.folded and network.operations[-1].taps <= 2
+    check_on_machine(graph)
+
+
 def test_a_convolution_of_one_channel_is_depthwise(tmp_path):
     b = builder((1, 1, 31, 31))
     graph = integer_graph(b.finish(b.conv(b.input, 1, 3), samples=2), tmp_path)

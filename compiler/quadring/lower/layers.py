@@ -9,7 +9,7 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.lower import constants, cost
-from quadring.lower.fold import fold_convolution
+from quadring.lower.fold import gather_folded
 from quadring.lower.gather import gather
 from quadring.lower.operation import Addresses, Cycles, GroupView, Operation, Stored
 from quadring.lower.phases import phase_by_phase, split_into_phases
@@ -200,12 +200,8 @@ def lower_tap_by_tap(layer: Layer, stored: Mapping[Tensor, Stored]) -> LayerOper
     if layer.kind != Kind.CONV:
         sources = tuple(GroupView.of(segment, stored[segment.tensor]) for segment in layer.inputs)
     elif stored[layer.inputs[0].tensor].folded:
-        assert layer.weights is not None
-        weights, window = fold_convolution(layer.weights, window)
-        sources, tiles = (
-            (GroupView.whole(stored[layer.inputs[0].tensor]),),
-            constants.dense_tiles(weights),
-        )
+        sources, weights, window = gather_folded(layer, stored)
+        tiles = constants.dense_tiles(weights)
     else:
         sources, weights = gather(layer, stored)
         tiles = constants.dense_tiles(weights)

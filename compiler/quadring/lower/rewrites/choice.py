@@ -10,6 +10,7 @@ from quadring.lower.operation import Stored
 from quadring.lower.rewrites.helpers import Chain
 from quadring.lower.rewrites.packing import packed_chains
 from quadring.lower.rewrites.pools import Pools
+from quadring.lower.rewrites.squares import square_chains
 from quadring.lower.rewrites.transposed import in_whole_phases
 from quadring.onnx_import.optimize.cost import LAYER_CYCLES, LEAST_SAVING
 from quadring.quantize.graph import AnyLayer, IntegerGraph, Layer
@@ -21,7 +22,13 @@ def rewrite_layers(graph: IntegerGraph) -> IntegerGraph:
     for index, layer in enumerate(graph.layers):
         if isinstance(layer, Layer) and layer.window.spacing > 1:
             layers += in_whole_phases(layer)
-        elif isinstance(layer, Layer) and (chains := [*pools.chains(layer), *packed_chains(layer)]):
+        elif isinstance(layer, Layer) and (
+            chains := [
+                *pools.chains(layer),
+                *packed_chains(layer),
+                *square_chains(layer, graph.input),
+            ]
+        ):
             others = replace(graph, layers=(*layers, *graph.layers[index + 1 :]))
             cycles = {chain: _cycles(others, chain) + LEAST_SAVING for chain in chains}
             cycles[(layer,)] = _cycles(others, (layer,))
