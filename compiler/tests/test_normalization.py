@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from front_end import builder, check_against_onnxruntime, imported, quantized, run_integer
 
-from quadring.errors import QuadringError
+from quadring.errors import CompilerFault, QuadringError
+from quadring.onnx_import.operators import normalization
+from quadring.quantize.file_check import check_against_file
 
 
 def check_on_dies(folder, b, y, tolerance):
@@ -45,6 +47,17 @@ def test_a_channel_of_small_values_keeps_its_variance(tmp_path):
     network = b.finish(b.node("Conv", x, np.eye(8)[:, :, None, None]), samples=4)
     (got,) = run_integer(quantized(tmp_path, network), network.samples[:1]).values()
     np.testing.assert_allclose(got.std(axis=(2, 3)), 1, atol=0.02)
+
+
+def test_the_check_against_the_file_allows_for_flat_channels_and_still_sees_faults(
+    tmp_path, monkeypatch
+):
+    b = builder((1, 3, 48, 48))
+    network = b.finish(b.conv(NORMS["instance"](b, b.conv(b.input, 24)), 4), samples=1)
+    check_against_file(imported(tmp_path, network), [0.9 + network.samples / 100])
+    monkeypatch.setattr(normalization, "_TINY", 2.0)
+    with pytest.raises(CompilerFault, match="InstanceNormalization"):
+        check_against_file(imported(tmp_path, network), [network.samples])
 
 
 def test_a_group_within_a_channel_is_refused(tmp_path):

@@ -13,6 +13,7 @@ from quadring.onnx_import.members import Members
 Shape = tuple[int, ...]
 
 FLOAT_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE)
+NORMALIZATIONS = ("InstanceNormalization", "GroupNormalization")
 ROUNDING_OPS = ("QuantizeLinear", "DequantizeLinear")
 
 

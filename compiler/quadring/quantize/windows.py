@@ -82,6 +82,9 @@ def convolve_depthwise(
 
 
 def window_sum(image: np.ndarray, window: Window, size: Size) -> np.ndarray:
+    if size == (1, 1) and window.kernel == image.shape[:2] and window == Window(window.kernel):
+        # Adding up a whole map in float32 would lose digits that a normalisation needs.
+        return image.sum(axis=(0, 1), keepdims=True, dtype=np.float64).astype(image.dtype)
     total = np.zeros((*size, image.shape[2]), image.dtype)
     for tap in taps(image, window, size):
         total += tap

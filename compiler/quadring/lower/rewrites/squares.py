@@ -48,7 +48,8 @@ def square_chains(layer: Layer, image: Tensor) -> Iterator[Chain]:
 
     by_tap = layer.weights.reshape(layer.output.channels, channels, -1)
     weights = np.zeros((layer.output.channels, channels + len(lanes), *SQUARE.kernel), np.int8)
-    weights[:, :channels, *places[is_own].T] = by_tap[:, :, is_own]
+    rows, columns = places[is_own].T
+    weights[:, :channels, rows, columns] = by_tap[:, :, is_own]
     weights[:, channels:, 0, 0] = by_tap[:, channel, tap]
     inputs = source, replace(Segment.whole(packed.output), upsample=1)
     density = layer.density * layer.weights.size / weights.size

@@ -14,7 +14,7 @@ from quadring.onnx_import.curve import Curve
 from quadring.onnx_import.graph import BROADCAST, Kind, Part, Parts
 from quadring.onnx_import.operators.arithmetic import scale_channels
 from quadring.onnx_import.operators.pooling import mix_channels, reduce_window
-from quadring.onnx_import.source import Node
+from quadring.onnx_import.source import NORMALIZATIONS, Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
 
@@ -25,7 +25,7 @@ _TINY = 1e-12
 
 # `stash_type` asks for float32 or better within, and 8 bits are the dies' own choice anyway.
 @translates(
-    "InstanceNormalization GroupNormalization",
+    " ".join(NORMALIZATIONS),
     "about a dozen layers, which need whole frames. A group must be whole channels",
     "epsilon num_groups stash_type",
 )

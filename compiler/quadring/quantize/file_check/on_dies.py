@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from quadring.onnx_import.graph import (
+    BROADCAST,
     AnyOperation,
     FeatureMap,
     FloatGraph,
@@ -20,6 +21,7 @@ from quadring.onnx_import.graph import (
     Parts,
     Result,
 )
+from quadring.onnx_import.source import NORMALIZATIONS
 from quadring.onnx_import.views import View, follow
 from quadring.quantize.file_check.difference import Difference, stray_rows, strays, typical
 from quadring.quantize.file_tensors import (
@@ -31,10 +33,11 @@ from quadring.quantize.file_tensors import (
     read_view,
 )
 from quadring.quantize.inputs import Floats
-from quadring.quantize.simulate import compute, finish, on_grid
+from quadring.quantize.simulate import compute, finish, on_grid, read_parts
 
 _ROUNDED_IN_KERNEL = 0.3  # the RMS error of a kernel that skips a QDQ file's roundings
 _CURVE_ERROR = 1e-5  # what an engine's Sigmoid or Tanh may miss by, where it is nearly constant
+_FLOAT32_ROUNDING = 2.0**-24
 _MOST_GROWTH = 100  # values far beyond their terms, as a Pad may add, must not excuse the others
 _ELSEWHERE = ""  # the name of a map that stands for values which are checked at another time
 
@@ -75,6 +78,7 @@ class GraphCheck:
         self._is_quantised = any(each.grid for each in due)
         self._values: dict[FeatureMap, Floats] = {}
         self._sizes: dict[FeatureMap, float] = {}  # typical values, as far as the file vouches
+        self._mean_errors: dict[FeatureMap, float] = {}
 
     def differences(self, entry: np.ndarray) -> Iterator[Difference]:
         """In the order of the graph. `entry` is the ONNX value that enters the dies."""
@@ -90,6 +94,8 @@ class GraphCheck:
             with np.errstate(all="ignore"):
                 before, values[output] = compute(operation, values)
             self._sizes[output] = min(typical(values[output]), np.max(self._terms(operation)))
+            if isinstance(operation, FloatOperation) and operation.node.op in NORMALIZATIONS:
+                self._mean_errors[output] = self._mean_error(operation)
             yield from self._completed_by(operation, before)
             checked = [each for _, view in self._due[output] for each in _maps(view)]
             for each in (*checked, *(part.map for part in operation.operands)):
@@ -125,6 +131,7 @@ class GraphCheck:
         step = 1.01 * grid.scale if grid else 0.0
         if isinstance(operation, FloatOperation):
             slack = step + precision * min(size, _MOST_GROWTH * np.max(self._terms(operation)))
+            slack += self._mean_errors.get(operation.output, 0.0)
             if not (operation.activation.clamp and view.curve.clamp):
                 slack += _CURVE_ERROR
             neighbours = partial(self._neighbours, operation, before, view, want.shape)
@@ -134,6 +141,23 @@ class GraphCheck:
         if operation and self._is_quantised and typical(got - want) <= _ROUNDED_IN_KERNEL * size:
             return np.zeros(want.shape, bool)
         return strays(got, want, precision, step + 10 * precision * size + _CURVE_ERROR)
+
+    def _mean_error(self, operation: FloatOperation) -> float:
+        """How far the file's engine may be off by now, in a layer of a normalisation.
+
+        It adds up a whole map in float32. The gains magnify that rounding, most for a flat channel.
+        """
+
+        def largest(parts: Parts) -> float:
+            return float(np.abs(read_parts(parts, self._values)).max())
+
+        if operation.inputs[0].upsample == BROADCAST:  # it takes the mean off
+            rounding = max(self._precision, math.prod(operation.output.size) * _FLOAT32_ROUNDING)
+            return rounding * largest(operation.inputs)
+        error = max(self._mean_errors.get(part.map, 0.0) for part in operation.inputs)
+        if operation.other:
+            return error * largest(operation.other)
+        return error * (1.0 if operation.weights is None else np.abs(operation.weights).max())
 
     def _terms(self, operation: AnyOperation) -> np.ndarray | float:
         """The typical size of what it sums. Terms that cancel leave the rounding of that size."""
