@@ -21,9 +21,11 @@ from quadring.spec.uop import Queue
 from quadring.timing.release import Sequences, frame_programs
 
 # A later pipeline has coarser bands or less room for rings, so it must be this much faster.
-WORTHWHILE_GAIN = 1.02
+WORTHWHILE_GAIN = 1.01
 # Sharing a layer costs only traffic, so much less will do.
 SHARING_GAIN = 1.002
+# Tried in turn, for taller bands in the layers that gain from them.
+TALLER_OVERHEADS = (0.15, 0.05, 0.0)
 # A pipeline gives way to a split only if that is this much faster, since it also takes a camera.
 SPLITTING_GAIN = 1.05
 # Among plans for latency, the interval counts this much, and so does having no room for a camera.
@@ -132,7 +134,7 @@ class Planner:
     def _with_shared_layers(self, best: Plan | None) -> Plan | None:
         """`best`, or a faster pipeline whose cuts lie inside layers."""
         first = Banding()
-        for banding in (first, *_coarser(first)[:2]):
+        for banding in (first, *(replace(first, most_overhead=n) for n in TALLER_OVERHEADS)):
             gain = SHARING_GAIN if banding == first else WORTHWHILE_GAIN
             loads = banded_loads(self.network, banding)
             for partition, busiest in shared_partitions(self.network, self.machine, loads):

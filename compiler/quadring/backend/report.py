@@ -67,9 +67,9 @@ def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
         bands[task.operation, task.die].append(len(task.rows))
     for index, subnet in enumerate(partition.subnets):
         for whole in subnet.operations:
-            shards = [s for s in partition.shards[whole] if bands[s.operation, s.die]]
+            shards = partition.shards[whole]
             # Rounded as a running total, so that the parts add up to the layer's MACs.
-            macs = [s.operation.macs * sum(bands[s.operation, s.die]) for s in shards]
+            macs = [shard.operation.macs * shard.quota for shard in shards]
             totals = [
                 whole.macs * total // max(sum(macs), 1) for total in accumulate(macs, initial=0)
             ]

@@ -14,7 +14,7 @@ from quadring.partition.calls import split_at_calls
 from quadring.partition.costs import SplitCosts
 from quadring.partition.fusion import fuse_subnets
 from quadring.partition.placement import assign_dies
-from quadring.partition.sharing import Load, share_layers
+from quadring.partition.sharing import share_layers
 from quadring.partition.split import Shard, on_die
 from quadring.partition.splitting import (
     choice_of,
@@ -66,9 +66,9 @@ class Partition:
     def _most_on_a_die(self, cycles: Callable[[Operation, int], int]) -> float:
         loads: Counter[int] = Counter()
         for shards in self.shards.values():
-            for operation, die, rows, turns in shards:
+            for operation, die, _, rows in shards:
                 if operation.queue == Queue.COMPUTE:
-                    loads[die] += int(turns * cycles(operation, len(rows)))
+                    loads[die] += cycles(operation, rows)
         return max(loads.values(), default=0)
 
     @property
@@ -129,7 +129,7 @@ def partitions(
 
 
 def shared_partitions(
-    network: Network, machine: Machine, loads: Mapping[Operation, Load]
+    network: Network, machine: Machine, loads: Mapping[Operation, int]
 ) -> Iterator[tuple[Partition, float]]:
     """Pipelines for -O2 in which neighbouring dies may share a layer, with the busiest's cycles."""
     anchored, seen = _anchored(network), []

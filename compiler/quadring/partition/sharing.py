@@ -11,17 +11,12 @@ from quadring.partition.subnet import Subnet
 
 # The search for the least load stops within this share of it.
 PRECISION = 0.001
-
-
-class Load(NamedTuple):
-    """What an operation takes of a compute engine in a frame."""
-
-    cycles: int
-    bands: int
+# Groups divide the weights too, so they are preferred where one is this share of a die's work.
+FINE_SHARE = 0.01
 
 
 class _Unit(NamedTuple):
-    """A call or one operation. Dies share it in `steps` equal parts, which are bands or groups."""
+    """A call or one operation. Dies share it in `steps` equal parts, which are rows or groups."""
 
     subnet: Subnet
     operations: tuple[Operation, ...]
@@ -35,16 +30,18 @@ class _Unit(NamedTuple):
         return whole if self.in_turns else whole * steps / self.steps
 
 
-def _units(subnets: Sequence[Subnet], loads: Mapping[Operation, Load]) -> Iterator[_Unit]:
+def _units(subnets: Sequence[Subnet], loads: Mapping[Operation, int], dies: int) -> Iterator[_Unit]:
+    fine_enough = FINE_SHARE * sum(loads.values()) / dies
     for subnet in subnets:
         if subnet.is_call:
-            cycles = sum(loads[operation].cycles for operation in subnet.operations)
+            cycles = sum(loads[operation] for operation in subnet.operations)
             yield _Unit(subnet, subnet.operations, cycles, 1, False)
             continue
         for operation in subnet.operations:
-            cycles, bands = loads[operation]
+            cycles, rows = loads[operation], operation.output.height // operation.row_multiple
             groups = operation.output.groups if can_slice(operation) else 1
-            yield _Unit(subnet, (operation,), cycles, max(groups, bands), bands > groups)
+            in_turns = rows > groups and cycles / groups > fine_enough
+            yield _Unit(subnet, (operation,), cycles, rows if in_turns else groups, in_turns)
 
 
 def _fill(
@@ -74,13 +71,13 @@ def _fill(
 
 
 def share_layers(
-    subnets: Sequence[Subnet], loads: Mapping[Operation, Load], dies: int, most_words: int
+    subnets: Sequence[Subnet], loads: Mapping[Operation, int], dies: int, most_words: int
 ) -> tuple[list[Subnet], float] | None:
     """The subnets, placed so that the busiest die has least to do, and its cycles.
 
     None if the dies cannot hold the weights, with `most_words` each.
     """
-    units = list(_units(subnets, loads))
+    units = list(_units(subnets, loads, dies))
     high = sum(unit.cycles for unit in units) + 1.0
     low, best = high / dies, _fill(units, dies, high, most_words)
     if best is None:

@@ -16,7 +16,7 @@ class Shard(NamedTuple):
     operation: Operation
     die: int
     rows: range
-    turns: float = 1.0  # its share of the bands of those rows, if it takes turns with other dies
+    quota: int  # how many of those rows it computes, which is fewer if it takes turns at them
 
     @property
     def box(self) -> Box:
@@ -69,8 +69,9 @@ class Split:
         """A die is left out if there are too few rows or groups for it to have any."""
         height, parts = operation.output.height, len(self.dies) // self.strips
         if self.in_turns:
-            turns = zip(self.dies, self.shares, strict=True)
-            return tuple(Shard(operation, die, range(height), share) for die, share in turns)
+            quotas = map(len, _cut(height, self.shares, operation.row_multiple))
+            turns = zip(self.dies, quotas, strict=True)
+            return tuple(Shard(operation, die, range(height), n) for die, n in turns if n)
         slices = [
             slice_groups(operation, part) if part or parts == 1 else None
             for part in _cut(len(operation.groups), self.shares or (1,) * parts)
@@ -78,7 +79,7 @@ class Split:
         strips = _cut(height, (1,) * self.strips, operation.row_multiple)
         places = ((rows, each) for rows in strips for each in slices)
         return tuple(
-            Shard(each, die, rows)
+            Shard(each, die, rows, len(rows))
             for die, (rows, each) in zip(self.dies, places, strict=True)
             if rows and each
         )

@@ -1,7 +1,7 @@
 """How tall the bands of a layer are."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 
 from quadring.lower import Operation, Stored
 
@@ -13,6 +13,7 @@ class Banding:
     waves: int = 32
     least_pixels: int = 32  # fewer, and the array waits for its weights
     least_cycles: int = 1024  # fewer, and filling the pipeline shows
+    most_overhead: float = inf  # as a share of a layer's cycles, such as for rows read twice
 
     def band_limits(self, operation: Operation) -> tuple[int, int]:
         """The upper one spreads the rows that the halos held back over several last waves."""
@@ -20,6 +21,9 @@ class Banding:
         rows_for_cycles = ceil(self.least_cycles * output.height / operation.frame_cycles())
         least = max(ceil(self.least_pixels / output.width), rows_for_cycles, fewest)
         least += -least % operation.row_multiple
+        allowed = (1 + self.most_overhead) * operation.cycles(output.height).feed / output.height
+        heights = range(least, output.height, operation.row_multiple)
+        least = next((n for n in heights if operation.cycles(n).feed <= allowed * n), output.height)
         return min(least, most), min(2 * max(least, self.wave_rows(output)), most)
 
     def wave_rows(self, stored: Stored) -> int:

@@ -9,7 +9,6 @@ from quadring.dump import no_dump
 from quadring.errors import QuadringError
 from quadring.lower import Network, Operation
 from quadring.partition import Dump, Partition, Subnet
-from quadring.partition.sharing import Load
 from quadring.schedule.bands import Banding
 from quadring.schedule.camera import camera_task
 from quadring.schedule.descriptors import Descriptors
@@ -69,11 +68,7 @@ def schedule(
     frame = with_exchanges(in_order(network, partition, machine.dies, banding))
     dump("serialisation", lambda: describe(frame))
 
-    # A die that takes turns at a layer of few bands may get none of them.
-    worked = {(task.operation, task.die) for task in frame.tasks}
-    shards = [
-        s for each in partition.shards.values() for s in each if (s.operation, s.die) in worked
-    ]
+    shards = [shard for each in partition.shards.values() for shard in each]
     operations = [[shard.operation for shard in shards if shard.die == die] for die in dies]
 
     add_data_dependencies(frame)
@@ -100,17 +95,17 @@ def schedule(
     return Schedule(frame, _on_each(dies, emit), virtual, sync.counters, predict(frame))
 
 
-def banded_loads(network: Network, banding: Banding) -> dict[Operation, Load]:
+def banded_loads(network: Network, banding: Banding) -> dict[Operation, int]:
     """What each operation costs in a pipeline with these bands, with the gaps between them."""
     on_one_die = Partition(2, [Subnet(network.operations)], streams=True)
     frame = with_exchanges(in_waves(network, on_one_die, 1, banding))
     add_data_dependencies(frame)
     cycles: Counter[Operation | None] = Counter()
-    bands, before = Counter(task.operation for task in frame.tasks), 0
+    before = 0
     for task, span in unhindered(frame.queue(0, Queue.COMPUTE)).items():
         cycles[task.operation] += span.done - before
         before = span.done
-    return {op: Load(cycles[op], bands[op]) for op in network.operations}
+    return {op: cycles[op] for op in network.operations}
 
 
 def _on_each(dies: range, step: Callable[[int], T]) -> list[T]:

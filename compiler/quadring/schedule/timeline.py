@@ -8,6 +8,7 @@ from typing import NamedTuple
 from quadring.lower import cost
 from quadring.schedule.links import HOP_CYCLES, PACKET_CYCLES, Link, link_cycles, packet_words
 from quadring.schedule.tasks import Engine, FrameTasks, Task
+from quadring.spec.frames import CONTEXTS
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.uop import Queue
 
@@ -15,6 +16,7 @@ from quadring.spec.uop import Queue
 TRANSFER_PLAN_CYCLES = 18
 TRANSFER_DRAIN_CYCLES = 6
 COMMIT_CYCLES = 30
+ADMISSION_CYCLES = 40
 PACKED_GAP_CYCLES = 2
 SETTLING_FRAMES = 8
 # One band in the output stage, and two in its queue.
@@ -121,12 +123,15 @@ def _cross(task: Task, span: Span, links: Sequence[Link]) -> tuple[Span, dict[in
 def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
     links = [Link() for _ in range(1 + max(task.die for task in frame.tasks))]
     history: list[dict[Task, Span]] = []
+    ends: list[int] = []
     arrivals: dict[tuple[Task, int], dict[int, int]] = {}
     previous: dict[Engine, Span] = defaultdict(lambda: NEVER_RAN)
     for number in range(frames):
         history.append({})
         for task in frame.tasks:
-            ready = 0
+            # A frame is admitted only once there is a context for it.
+            is_held = task.queue == Queue.INPUT and number >= CONTEXTS
+            ready = ends[number - CONTEXTS] + ADMISSION_CYCLES if is_held else 0
             for other, frames_back, on_arrival in task.dependencies:
                 if frames_back > number:
                     continue
@@ -138,6 +143,7 @@ def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
             if task.destinations:
                 span, arrivals[task, number] = _cross(task, span, links)
             history[number][task] = previous[task.engine] = span
+        ends.append(max(span.done for span in history[number].values()))
     return history
 
 

@@ -6,7 +6,7 @@ so bands are skewed by the kernels' halos and no row waits longer than it must.
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from quadring.lower import Network, Operation, Stored
 from quadring.partition import Partition
@@ -38,14 +38,19 @@ class _Cutter:
     def is_whole(self, stored: Stored) -> bool:
         return self.written[stored] == stored.height
 
-    def takers(self, operation: Operation, rows: range) -> Sequence[Shard]:
-        """Of dies that take turns, the band goes to the one that is furthest behind its share."""
+    def deal(self, operation: Operation, rows: range) -> Iterator[tuple[Shard, range]]:
+        """Of dies that take turns, a band goes to the one that is furthest behind its quota."""
         shards = self.shards[operation]
-        if shards[0].turns == 1:
-            return shards
-        taker = max(shards, key=lambda shard: shard.turns * rows.stop - self.dealt[shard])
-        self.dealt[taker] += len(rows)
-        return [taker]
+        if shards[0].quota == operation.output.height:
+            yield from ((shard, rows) for shard in shards)
+            return
+        while rows:
+            owed = {s: s.quota * rows.stop / len(s.rows) - self.dealt[s] for s in shards}
+            taker = max(owed, key=owed.__getitem__)
+            part = rows[: taker.quota - self.dealt[taker]]
+            self.dealt[taker] += len(part)
+            rows = rows[len(part) :]
+            yield taker, part
 
     def wave(self, operations: Sequence[Operation]) -> None:
         image, start = self.image, self.written[self.image]
@@ -59,8 +64,8 @@ class _Cutter:
             stop = min(self.computable_rows(operation), start + most)
             rows = range(start, stop - stop % operation.row_multiple)
             if len(rows) >= least or rows.stop == output.height:
-                for shard in self.takers(operation, rows):
-                    self.tasks.append(Task(shard.die, operation.queue, rows, shard.operation))
+                for shard, part in self.deal(operation, rows):
+                    self.tasks.append(Task(shard.die, operation.queue, part, shard.operation))
                 self.written[output] = rows.stop
 
         # Results leave as they are made. One after another, all but the first would be held whole.
