@@ -14,9 +14,10 @@ from quadring.lower import lower
 from quadring.partition import GOALS
 from quadring.run.model import MachineModel, ModelError
 from quadring.schedule import Banding
+from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import BANKS, Machine
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import ARRAY_OPCODES, UOP, Opcode
+from quadring.spec.uop import ARRAY_OPCODES, UOP, Opcode, Queue
 
 FINE = Banding(waves=16, least_pixels=1, least_cycles=1)
 SMALL = Machine(bank_depth=2048)
@@ -139,6 +140,29 @@ def test_stem_folds_where_it_can(size, kernel, attributes, folded, tmp_path):
     graph = integer_graph(net.finish(net.conv(net.input, 8, kernel, **attributes)), tmp_path)
     assert lower(graph).input.folded == folded
     check_on_model(graph, build_bundle(graph, SMALL, FINE))
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes", "depth", "in_patches"),
+    [
+        ((3, 8, 12), {}, 2048, True),
+        ((1, 16, 8), {}, 2048, True),
+        ((3, 8, 12), {"pads": [1, 1, 0, 0]}, 2048, True),
+        ((3, 8, 12), {"pads": [0, 0, 1, 1]}, 2048, False),
+        ((4, 8, 12), {}, 2048, False),
+        ((3, 32, 32), {}, 30, False),  # which has room for a camera's frame only if that is folded
+    ],
+)
+def test_stem_reads_patches_where_it_can(shape, attributes, depth, in_patches, tmp_path):
+    net = Builder(np.random.default_rng(0), (1, *shape))
+    stem = net.conv(net.input, 8, 3, strides=[2, 2], **attributes)
+    graph = integer_graph(net.finish(stem), tmp_path)
+    bundle = build_bundle(graph, Machine(2, bank_depth=depth), FINE)
+    first = decode_uop(
+        bundle.dies[0].entries(LoadTarget.UOP)[bundle.dies[0].queues[Queue.INPUT][-1]]
+    )
+    assert first["body"]["patches"] == in_patches
+    check_on_model(graph, bundle)
 
 
 def test_channels_read_twice_or_out_of_order(tmp_path):

@@ -112,6 +112,16 @@ def test_program_that_forgets_something(bundle, csr, message):
         check_bundle(with_entries(bundle, 1, LoadTarget.OASM, without))
 
 
+def test_patches_out_of_order(bundle):
+    def upside_down(uop):
+        return (
+            uop | {"row": 16 - uop["row"] - uop["rows"]} if uop["opcode"] == Opcode.INPUT else uop
+        )
+
+    with pytest.raises(UnsafeBundleError, match="bands of patches follow one another"):
+        check_bundle(with_uops(bundle, 0, upside_down))
+
+
 def test_camera_queue_is_checked_too(bundle):
     (address,) = bundle.camera_queue
     camera = UOP.unpack(bundle.dies[0].entries(LoadTarget.UOP)[address])

@@ -22,6 +22,7 @@ package quadring_pkg;
   localparam int unsigned TileColumns = 5;
   localparam int unsigned LineWords = 512;
   localparam int unsigned FoldPairs = 1024;
+  localparam int unsigned PatchLanes = 3;
   localparam int unsigned FoldEntries = 768;
   localparam int unsigned TableSegments = 256;
   localparam int unsigned LayerTags = 256;
@@ -177,6 +178,7 @@ package quadring_pkg;
   } compute_body_t;
 
   typedef struct packed {
+    logic patches;
     logic is_packed;
     logic remote_descriptor_top;
     logic descriptor_top;
@@ -844,6 +846,7 @@ package quadring_pkg;
   localparam logic [5:0] RamPacketsToSend = 6'd36;
   localparam logic [5:0] RamPacketsToDeliver = 6'd37;
   localparam logic [5:0] RamPacketsToForward = 6'd38;
+  localparam logic [5:0] RamPatchRow = 6'd39;
 
   typedef struct packed {
     logic [3:0] word;

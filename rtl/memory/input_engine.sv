@@ -2,6 +2,7 @@
 //
 // The stream is stalled between bands. `done_o` pulses when a band is in SRAM. `restart_i`,
 // before an open band's last word, starts that band again: `open_o` is low for the next two cycles.
+// A band of patches can restart only if it begins at row 0, since it overwrites the row above it.
 `default_nettype none
 
 module input_engine
@@ -37,18 +38,21 @@ module input_engine
   transfer_body_t body;
   dma_job_t job, job_q;
   logic planned, issue, writer_idle, fold_q, packer_ready, word_valid, word_ready;
-  logic restart, band_rst_n, packed_q, takes_beats;
-  logic [AddressBits-1:0] beats_left_q;
+  logic restart, band_rst_n, packed_q, takes_beats, patches_q, from_top_q;
+  logic square_valid, square_ready, counts_a_square;
+  logic [7:0] zero_point_q, padding_q;
+  logic [AddressBits-1:0] squares_left_q;
   logic [1:0] restarting_q;
   logic [RowWordsBits-1:0] row_words, pairs_q;
-  logic [WordBits-1:0] word;
+  logic [WordBits-1:0] square, word;
+  ram_response_t packer_ram, gatherer_ram;
 
   assign body          = head_uop_i.body[$bits(transfer_body_t)-1:0];
   assign issue_ready_o = planned && writer_idle && restarting_q == '0;
   assign issue         = issue_valid_i && issue_ready_o;
   assign open_o        = !writer_idle;
   assign restart       = restart_i && open_o;
-  assign takes_beats   = open_o && beats_left_q != '0;
+  assign takes_beats   = open_o && squares_left_q != '0;
   assign in_ready_o    = takes_beats && packer_ready;
 
   transfer_planner #(.PixelMajor(1'b1)) planner (
@@ -60,13 +64,20 @@ module input_engine
   always_ff @(posedge clk_i) begin
     if (issue) {fold_q, pairs_q, job_q} <= {body.fold, row_words, job};
     if (issue) packed_q <= body.fold && body.is_packed;
+    if (lookup_done_i) zero_point_q <= lookup_cursor_i.shape.zero_point;
+    if (issue) patches_q <= body.fold && body.patches;
+    if (issue) {from_top_q, padding_q} <= {head_uop_i.row == '0, zero_point_q};
   end
 
-  // A packed band has a beat for each word, and is open for a while after the last of them.
+  // A band that is packed, or of patches, is open for a while after its last beat. The first has a
+  // beat for each square.
+  assign counts_a_square =
+      packed_q ? in_valid_i && in_ready_o : patches_q && square_valid && square_ready;
+
   always_ff @(posedge clk_i) begin
-    if (issue) beats_left_q <= job.words;
-    else if (restarting_q[1]) beats_left_q <= job_q.words;
-    else if (packed_q && in_valid_i && in_ready_o) beats_left_q <= beats_left_q - 1'b1;
+    if (issue) squares_left_q <= job.words;
+    else if (restarting_q[1]) squares_left_q <= job_q.words;
+    else if (counts_a_square) squares_left_q <= squares_left_q - 1'b1;
   end
 
   // A restart resets the packer and the writer, and gives the job again two cycles later.
@@ -79,9 +90,20 @@ module input_engine
 
   space_to_depth_packer packer (
     .clk_i, .rst_ni(band_rst_n), .fold_i(fold_q), .packed_i(packed_q), .pairs_i(pairs_q),
-    .in_valid_i(in_valid_i && takes_beats), .in_ready_o(packer_ready), .in_data_i, .ram_i, .ram_o,
-    .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word)
+    .in_valid_i(in_valid_i && takes_beats), .in_ready_o(packer_ready), .in_data_i,
+    .out_valid_o(square_valid), .out_ready_i(square_ready), .out_data_o(square),
+    .ram_i, .ram_o(packer_ram)
   );
+
+  patch_gatherer u_patches (
+    .clk_i, .rst_ni(band_rst_n && !issue), .enable_i(patches_q), .from_top_i(from_top_q),
+    .squares_i(pairs_q), .padding_i(padding_q),
+    .in_valid_i(square_valid), .in_ready_o(square_ready), .in_data_i(square),
+    .out_valid_o(word_valid), .out_ready_i(word_ready), .out_data_o(word),
+    .ram_i, .ram_o(gatherer_ram)
+  );
+
+  assign ram_o = packer_ram | gatherer_ram;
 
   tensor_sram_dma_writer writer (
     .clk_i, .rst_ni(band_rst_n), .job_valid_i(issue || restarting_q[1]), .job_ready_o(writer_idle),

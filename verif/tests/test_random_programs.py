@@ -143,6 +143,7 @@ BROKEN_UOPS = {
     "rows from 0": (Opcode.MERGE, {"row": 1, "rows": 4}),
     "other dies": (Opcode.SEND, {"body.dies": 0b11}),
     "folded row": (Opcode.INPUT, {"body.fold": 1}),
+    "patches folds": (Opcode.INPUT, {"body.fold": 0, "body.packed": 0, "body.patches": 1}),
     "packed INPUT folds": (Opcode.INPUT, {"body.fold": 0, "body.packed": 1}),
 }
 BROKEN_DESCRIPTORS = {

@@ -69,7 +69,7 @@ def build_bundle(
     """
     if level not in LEVELS:
         raise QuadringError(f"There is no level -O{level}. Choose -O0, -O1 or -O2.")
-    planner = planner_for(graph, machine, goal, banding, sequences)
+    planner = planner_for(graph, machine, goal, level, banding, sequences)
     network = planner.network
     plan = planner.plan(level)
     if plan is None:

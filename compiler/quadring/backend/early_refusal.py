@@ -64,7 +64,7 @@ def rehearse(imported: ImportedModel, machine: Machine, level: int, goal: str) -
     if level not in LEVELS or 2 * (sum(_weights(graph)) + activations) < _sram_bytes(machine):
         return
     try:
-        planner = planner_for(sized_graph(imported), machine, goal)
+        planner = planner_for(sized_graph(imported), machine, goal, level)
     except QuadringError:
         return  # Noise may upset a model that real inputs do not.
     if not (planner.first_fit(level) or planner.plan(level)):
@@ -91,7 +91,9 @@ def _fitting_input(imported: ImportedModel, error: TooLargeError) -> Shape | Non
         shape = tuple(_halved(size) if at in sides else size for at, size in enumerate(shape))
         try:
             smaller = import_model(imported.path, input_shape=shape, outputs=imported.output_names)
-            if planner_for(sized_graph(smaller), error.machine, error.goal).first_fit(error.level):
+            if planner_for(sized_graph(smaller), error.machine, error.goal, error.level).first_fit(
+                error.level
+            ):
                 return shape
         except QuadringError:
             return None

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from math import inf
 
 from quadring.lower import Network, lower
+from quadring.lower.patches import with_patches
 from quadring.partition import (
     GOALS,
     LEVELS,
@@ -94,6 +95,9 @@ class Planner:
     def first_fit(self, level: int) -> Plan | None:
         return next((p for each in self.partitions(level) for p in self._fitting(each)), None)
 
+    def first_pipeline(self, level: int) -> Plan | None:
+        return next((p for each in self._pipelines(level) for p in self._fitting(each)), None)
+
     def _soonest(self) -> Plan | None:
         def cost(plan: Plan) -> float:
             cycles = plan.schedule.prediction.latency + INTERVAL_WEIGHT * plan.interval
@@ -107,8 +111,7 @@ class Planner:
                 filter(None, (best, next(self._fitting(partition), None))), key=cost, default=None
             )
         # A pipeline overlaps its layers with the input, which counts most in a shallow network.
-        pipelines = (plan for each in self._pipelines(level) for plan in self._fitting(each))
-        return min(filter(None, (best, *islice(pipelines, 1))), key=cost, default=None)
+        return min(filter(None, (best, self.first_pipeline(level))), key=cost, default=None)
 
     def _fastest(self) -> Plan | None:
         best, level = None, LEVELS[-1]
@@ -219,8 +222,18 @@ def planner_for(
     graph: IntegerGraph,
     machine: Machine,
     goal: str,
+    level: int,
     banding: Banding | None = None,
     sequences: Sequences | None = None,
 ) -> Planner:
-    """Hosts of the first release feed one pixel per beat, so only the newer goal packs four."""
-    return Planner(lower(graph, pack_input=goal == "latency"), machine, banding, sequences, goal)
+    """With the input in the form that suits the goal.
+
+    Hosts of the first release feed one pixel per beat, so only the newer goal packs four. Patches
+    double the input's size, so they are for a pipeline that still has room for a camera's frame.
+    """
+    network = lower(graph, pack_input=goal == "latency")
+    if goal == "throughput" and (in_patches := with_patches(network)):
+        planner = Planner(in_patches, machine, banding, sequences, goal)
+        if (plan := planner.first_pipeline(level)) and plan.schedule.dies[0].camera_uops:
+            return planner
+    return Planner(network, machine, banding, sequences, goal)

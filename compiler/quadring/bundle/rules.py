@@ -15,11 +15,13 @@ from quadring.bundle.rings import Descriptor
 from quadring.spec.compute import MEAN_MAX_TAPS
 from quadring.spec.depthwise import MOST_STRIDE
 from quadring.spec.frames import CONTEXTS
+from quadring.spec.input import input_beats
 from quadring.spec.kernels import MAX_ANCHORS, MAX_KEPT, MAX_QUERIES, TAIL_BODY, decode_uop
 from quadring.spec.machine import (
     FOLD_PAIRS,
     GROUP_BITS,
     MAX_SEGMENTS,
+    PATCH_GROUPS,
     ROW_BITS,
     WORD_BYTES,
     groups_of,
@@ -223,10 +225,13 @@ def _transfer_rules(uop: Uop, die: _Die, dies: Sequence[_Die]) -> Rules:
     yield from _band_rules(uop, ring)
     if opcode == Opcode.INPUT:
         yield die is dies[0], "only the first die has an input"
+        groups = PATCH_GROUPS if body["patches"] else 1
         yield (
-            not body["fold"] or (ring.groups == 1 and not ring.wide and ring.width <= FOLD_PAIRS),
-            f"a folded row has at most {FOLD_PAIRS:,} words, of one 8-bit group",
+            not body["fold"]
+            or (ring.groups == groups and not ring.wide and ring.width <= FOLD_PAIRS),
+            f"a folded row has at most {FOLD_PAIRS:,} words, of one 8-bit group or two of patches",
         )
+        yield body["fold"] or not body["patches"], "an INPUT of patches folds"
         yield (
             not body["packed"] or (body["fold"] and ring.width % 2 == 0),
             "a packed INPUT folds, and its rows have whole beats of four pixels",
@@ -272,6 +277,15 @@ def _frame_rules(queue: Queue, uops: Sequence[Uop], die: _Die) -> Rules:
     """Of a queue's UOPs other than JOINs."""
     yield bool(uops), "a queue holds more than JOINs"
     ends_here = [False] * (len(uops) - 1) + [True]
+    if queue == Queue.INPUT:
+        ends = None
+        for uop in (uop for uop in uops if uop["body"]["patches"]):
+            ring = die.descriptors[uop["body"]["descriptor"]].ring
+            yield (
+                uop["row"] == 0 or ends == (ring, uop["row"]),
+                "bands of patches follow one another",
+            )
+            ends = ring, uop["row"] + uop["rows"]
     if queue == Queue.OUTPUT:
         yield [uop["body"]["last"] for uop in uops] == ends_here, "the last OUTPUT alone has `last`"
     if queue == Queue.TAIL:
@@ -338,8 +352,7 @@ def stream_faults(bundle: Bundle) -> Iterator[str]:
         if uop["opcode"] == Opcode.INPUT:
             body = uop["body"]
             ring = die.descriptors[body["descriptor"]]
-            per_word = 4 if body["fold"] and not body["packed"] else 1
-            beats += uop["rows"] * ring.groups * ring.row_words * per_word
+            beats += uop["rows"] * ring.row_words * input_beats(body, ring.groups)
     if beats != bundle.input.words:
         yield f"die 0's INPUTs take {beats:,} beats of a frame that has {bundle.input.words:,}"
 

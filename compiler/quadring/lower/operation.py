@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from quadring.lower.boxes import Box, hull
 from quadring.quantize.graph import AnyLayer, Segment, Tensor
-from quadring.spec.machine import LANES, WORD_BYTES, groups_of
+from quadring.spec.machine import LANES, PATCH_GROUPS, WORD_BYTES, groups_of
 from quadring.spec.uop import Opcode, Queue
 
 
@@ -15,12 +15,14 @@ from quadring.spec.uop import Opcode, Queue
 class Stored:
     """A tensor as it lies in SRAM. A `folded` one has each 2x2 square of pixels in one word.
 
-    A folded input is `packed` if the host sends four of its pixels in each beat.
+    A folded input is `packed` if the host sends four of its pixels in each beat. It is
+    `in_patches` if each square is stored with the row above it and the column to its left.
     """
 
     tensor: Tensor
     folded: bool = False
     packed: bool = False
+    in_patches: bool = False
 
     @property
     def name(self) -> str:
@@ -40,7 +42,7 @@ class Stored:
 
     @property
     def groups(self) -> int:
-        return groups_of(self.tensor.channels)
+        return PATCH_GROUPS if self.in_patches else groups_of(self.tensor.channels)
 
     @property
     def row_words(self) -> int:

@@ -66,6 +66,7 @@ class Emitter:
         return {
             "fold": bool(stored and stored.folded and task.queue == Queue.INPUT),
             "packed": bool(stored and stored.packed and from_host),
+            "patches": bool(stored and stored.in_patches and task.queue == Queue.INPUT),
             "last": task is self.last_output,
             "dies": sum(1 << die for die in task.destinations),
             "remote_descriptor": self.descriptors.remote.get(task, 0),

@@ -9,7 +9,7 @@ from quadring.lower import cost
 from quadring.schedule.links import HOP_CYCLES, PACKET_CYCLES, Link, link_cycles, packet_words
 from quadring.schedule.tasks import Engine, FrameTasks, Task
 from quadring.spec.frames import CONTEXTS
-from quadring.spec.machine import MAX_DIES
+from quadring.spec.machine import MAX_DIES, PACKED_PIXELS
 from quadring.spec.uop import Queue
 
 # A transfer is planned while the one before it runs.
@@ -44,7 +44,9 @@ def _transfer_cycles(task: Task) -> int:
     if task.stored.packed:
         # The band's first upper row yields no word, and each pair of rows has a gap.
         return task.words + task.stored.row_words // 2 + len(task.rows) * PACKED_GAP_CYCLES
-    return task.words * (4 if task.stored.folded else 1) + 1
+    return (
+        PACKED_PIXELS * task.words // len(task.groups) if task.stored.folded else task.words
+    ) + 1
 
 
 def next_span(task: Task, previous: Span, ready: int = 0) -> Span:

@@ -16,6 +16,8 @@ TILE_ROWS = 3
 TILE_COLUMNS = 5
 LINE_WORDS = 512
 FOLD_PAIRS = 1024
+PATCH_LANES = 3
+PATCH_GROUPS = 2
 FOLD_ENTRIES = FOLD_PAIRS // 2 * 3 // 2
 PIXEL_LANES = LANES // 4
 PACKED_PIXELS = LANES // PIXEL_LANES
@@ -45,6 +47,7 @@ CONSTANTS = {
     "TileColumns": (TILE_COLUMNS, "columns of a kernel that it holds"),
     "LineWords": (LINE_WORDS, "longest padded row of a nine-tap depthwise layer"),
     "FoldPairs": (FOLD_PAIRS, "pixel pairs in the longest row that the input can fold"),
+    "PatchLanes": (PATCH_LANES, "lanes of each pixel that a 3x3 patch keeps"),
     "FoldEntries": (FOLD_ENTRIES, "words that hold one and a half such rows, at four pixels each"),
     "TableSegments": (TABLE_SEGMENTS, "linear pieces of an activation table"),
     "LayerTags": (LAYER_TAGS, "layers that a die profiles apart"),

@@ -30,6 +30,7 @@ class Ram(IntEnum):
     PACKETS_TO_SEND = 36
     PACKETS_TO_DELIVER = 37
     PACKETS_TO_FORWARD = 38
+    PATCH_ROW = 39
 
 
 RAM_BITS = max(Ram).bit_length()

@@ -169,6 +169,11 @@ TRANSFER_BODY = layout(
     ),
     Field("remote_signal", SIGNAL, "`SEND`, `GRANT`: raised on every destination on arrival"),
     Field("packed", 1, "`INPUT` with `fold`: a beat holds four pixels of a row, the first lowest"),
+    Field(
+        "patches",
+        1,
+        "`INPUT` with `fold`: store the 3x3 patch that each square ends, in two groups",
+    ),
 )
 
 QUEUE_RANGE = layout(

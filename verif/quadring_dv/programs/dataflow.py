@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from random import Random
 
-from quadring.spec.machine import FOLD_PAIRS
+from quadring.spec.machine import FOLD_PAIRS, PATCH_GROUPS
 from quadring.spec.uop import Opcode
 from quadring_dv.programs.draft import Access, Job, Ring, Size, Task, View
 from quadring_dv.programs.draws import chance, pieces
@@ -57,12 +57,16 @@ class Dataflow:
 
     def _input(self, size: Size) -> Ring:
         ring = self.tensor(0, size, Opcode.INPUT)
-        may_fold = size.groups == 1 and not size.wide and size.width <= FOLD_PAIRS
+        is_narrow = not size.wide and size.width <= FOLD_PAIRS
+        # The engine keeps one row for patches, and the bands of several inputs may interleave.
+        is_first = not any(job[0].fields.get("patches") for job in self.jobs)
+        patches = is_narrow and is_first and size.groups == PATCH_GROUPS and chance(self.rng, 0.4)
         views = {"descriptor": (View.whole(ring),)}
-        job = []
-        for rows in self.bands(size.height):
-            draw = self.rng.random() if may_fold else 1
-            fields = {"fold": int(draw < 0.3), "packed": int(draw < 0.15 and size.width % 2 == 0)}
+        job, bands = [], self.bands(size.height)
+        for rows in sorted(bands, key=min) if patches else bands:
+            fold = patches or (is_narrow and size.groups == 1 and chance(self.rng, 0.3))
+            packed = fold and size.width % 2 == 0 and chance(self.rng, 0.5)
+            fields = {"fold": int(fold), "packed": int(packed), "patches": int(patches)}
             writes = [Access(ring, rows)]
             job.append(Task.of(0, Opcode.INPUT, rows, fields=fields, views=views, writes=writes))
         self.jobs.append(job)

@@ -8,9 +8,9 @@ from quadring.spec.uop import VECTOR_OPCODES, Opcode
 _REMOTE = ("dies", "remote_descriptor", "remote_signal")
 _UNUSED_IN_BODY = {
     Opcode.INPUT: ("last", *_REMOTE),
-    Opcode.OUTPUT: ("fold", "packed", *_REMOTE),
-    Opcode.SEND: ("fold", "packed", "last"),
-    Opcode.GRANT: ("descriptor", "fold", "packed", "last", "remote_descriptor"),
+    Opcode.OUTPUT: ("fold", "packed", "patches", *_REMOTE),
+    Opcode.SEND: ("fold", "packed", "patches", "last"),
+    Opcode.GRANT: ("descriptor", "fold", "packed", "patches", "last", "remote_descriptor"),
     Opcode.COLLECT: ("destination", "table_address"),
     Opcode.MERGE: ("source", "first_anchor", "origin", "step"),
     **dict.fromkeys(VECTOR_OPCODES, ("weights", "tiles")),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from quadring.bundle import Bundle, StreamTensor
 from quadring.bundle.check import check_bundle
 from quadring.errors import QuadringError
+from quadring.spec.input import input_beats
 from quadring.spec.machine import LANES, WORD_BYTES, Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import COMPUTE_OPCODES, Opcode, Queue
@@ -111,8 +112,7 @@ def _words_taken(task: Task) -> int:
     if task.opcode != Opcode.INPUT:
         return 0
     ring = task.writes[0].ring
-    beats_per_word = 4 if task.fields["fold"] and not task.fields["packed"] else 1
-    return len(task.rows) * ring.row_words * ring.size.groups * beats_per_word
+    return len(task.rows) * ring.row_words * input_beats(task.fields, ring.size.groups)
 
 
 def _on_stream(ring: Ring) -> StreamTensor:

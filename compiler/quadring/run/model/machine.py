@@ -14,13 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadring.bundle import Bundle, DieImage
+from quadring.bundle.rings import Descriptor
 from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
 from quadring.run.model.kernels import Collection, Tail, attend_band
 from quadring.run.model.memory import DieMemory
 from quadring.spec.frames import CONTEXTS
+from quadring.spec.input import fold_pixels, gather_patches, input_beats
 from quadring.spec.kernels import decode_uop
-from quadring.spec.machine import FRAME_BITS, LANES, PIXEL_LANES, Machine
+from quadring.spec.machine import FRAME_BITS, LANES, Machine
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import (
@@ -67,13 +69,6 @@ def is_met(wait: dict[str, int], frame: int, counters: list[int]) -> bool:
         return True
     lead = counters[wait["counter"]] - stamp(frame - wait["frames_back"], wait["step"])
     return not lead >> (STAMP.width - 1) & 1
-
-
-def fold_pixels(pixels: np.ndarray) -> np.ndarray:
-    """Pixels `[y, x, lane]`, of which four lanes count, to a word for each 2x2 square."""
-    height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-    squares = pixels[..., :PIXEL_LANES].reshape(height, 2, width, 2, -1)
-    return squares.swapaxes(1, 2).reshape(height, width, LANES)
 
 
 @dataclass
@@ -133,6 +128,7 @@ class MachineModel:
         self._rng = random.Random(seed)
         self._packets: dict[tuple[_Die, _Die], deque[list[Action]]] = defaultdict(deque)
         self._input = bytearray()
+        self._row_above: np.ndarray | None = None
         self._partial_result = bytearray()
         self._results: deque[bytes] = deque()
 
@@ -230,6 +226,16 @@ class MachineModel:
         queue.fetched += 1
         return True
 
+    def _take_input(self, ring: Descriptor, body: dict[str, Any], rows: range) -> np.ndarray:
+        size = len(rows) * ring.row_words * input_beats(body, ring.groups) * LANES
+        data = np.frombuffer(self._input[:size], f"<i{1 << ring.wide}")
+        del self._input[:size]
+        pixels = data.reshape(len(rows) << body["fold"], ring.width << body["fold"], -1)
+        if not body["patches"]:
+            return fold_pixels(pixels) if body["fold"] else pixels
+        above, self._row_above = self._row_above if rows.start else None, pixels[-1]
+        return gather_patches(pixels, above, ring.zero_point)
+
     def _execute(
         self, run: UopRun, opcode: Opcode, body: dict[str, Any], rows: range
     ) -> list[Action]:
@@ -262,13 +268,7 @@ class MachineModel:
             return layer_writes(die.tail.merge(body, len(rows)))
 
         if opcode == Opcode.INPUT:
-            descriptor, fold = memory.descriptors[body["descriptor"]], body["fold"]
-            lanes = PIXEL_LANES if fold and body["packed"] else descriptor.groups * LANES
-            shape = (len(rows) << fold, descriptor.width << fold, lanes)
-            size = int(np.prod(shape)) << descriptor.wide
-            pixels = np.frombuffer(self._input[:size], f"<i{1 << descriptor.wide}").reshape(shape)
-            del self._input[:size]
-            pixels = fold_pixels(pixels) if fold else pixels
+            pixels = self._take_input(memory.descriptors[body["descriptor"]], body, rows)
             return [write(run.die, body["descriptor"], pixels)]
 
         if opcode == Opcode.OUTPUT:

@@ -31,6 +31,7 @@ PARITY_RAMS: dict[int, str] = {
     Ram.LINE_BUFFER: f"{_COMPUTE}.convolution.depthwise.window.u_lines",
     Ram.SOFTMAX: f"{_COMPUTE}.attention_kernel.softmax.u_per_query",
     Ram.INPUT_FOLD: "u_transfer.u_inputs.packer.u_rows",
+    Ram.PATCH_ROW: "u_transfer.u_inputs.u_patches.u_row",
     Ram.PACKETS_TO_SEND: f"{_LINK}.u_tx.u_packetizer.u_slots",
     Ram.PACKETS_TO_DELIVER: f"{_LINK}.u_rx.u_delivery_buffer",
     Ram.PACKETS_TO_FORWARD: f"{_LINK}.u_rx.u_forward_buffer",

@@ -1,14 +1,15 @@
 """The host's HWC stream lands in the ring as the machine model stores it, folded or not."""
 
 from collections import deque
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from quadring.run.model.machine import fold_pixels
+from quadring.spec.input import fold_pixels, gather_patches
 from quadring.spec.link import word_bytes
-from quadring.spec.machine import LANES, PACKED_PIXELS, PIXEL_LANES
+from quadring.spec.machine import LANES, PACKED_PIXELS, PATCH_GROUPS, PIXEL_LANES
 from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
@@ -36,7 +37,8 @@ from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
 BENCH = Bench()
-MODES = [(False, False), (True, False), (True, True)]  # `fold` and `packed`
+# `fold`, `packed` and `patches`
+MODES = [(False, False, False), *product([True], (False, True), (False, True))]
 
 
 class InputEnv(Env):
@@ -46,13 +48,14 @@ class InputEnv(Env):
         self.host = StreamSource("in", self, may_retract=self.is_passive)
         self.host.observe(self.take_beat)
         self.writes = DmaWrites("writes", self)
-        self.cover = Covergroup("uop", self, fold=BOOL, packed=BOOL)
-        self.cover.cross("fold", "packed")
+        self.cover = Covergroup("uop", self, fold=BOOL, packed=BOOL, patches=BOOL)
+        self.cover.cross("fold", "packed", "patches")
         self.clock.each_cycle(self.check_one_band_is_open)
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
         self.band_open = False
+        self.last_row: list[int] = []
         self.addresses: deque[int] = deque()
         if not self.is_passive:
             self.pins.head_valid_i = self.pins.issue_valid_i = 0
@@ -63,11 +66,15 @@ class InputEnv(Env):
             self.band = RingBand.at_head(pins, self.operands, pixel_major=True)
             body = head_body(pins)
             self.fold, self.is_packed = body["fold"], body["fold"] and body["packed"]
-            self.cover.sample(fold=self.fold, packed=body["packed"])
+            self.in_patches = body["fold"] and body["patches"]
+            self.cover.sample(fold=self.fold, packed=body["packed"], patches=body["patches"])
         elif not (pins.restart_i and pins.open_o):
             return
         self.addresses = deque(self.band.addresses())
-        self.taken: list[int] = []
+        # Patches also take the row above the band, which is the last one that they took.
+        continues = self.in_patches and self.band.rows.start > 0
+        self.taken: list[int] = self.last_row.copy() if continues else []
+        self.first_taken = len(self.taken)
 
     def take_beat(self, beat: int) -> None:
         self.check(bool(self.addresses), True, "a band is open for the beat")
@@ -78,15 +85,27 @@ class InputEnv(Env):
 
     def take_word(self, word: int) -> None:
         self.taken.append(word)
-        if self.fold:
-            width = 2 * self.band.ring.width
-            if not all(n % 2 for n in divmod(len(self.taken) - 1, width)):
-                return
-            square = word_bytes([*self.taken[-width - 2 : -width], *self.taken[-2:]])
-            (word,) = as_words(
-                fold_pixels(np.frombuffer(square, np.int8).reshape(2, 2, -1)).tobytes()
-            )
-        self.writes.expect_word(self.addresses.popleft(), word, ends_job=not self.addresses)
+        for each in self.of_square() if self.fold else [word]:
+            self.writes.expect_word(self.addresses.popleft(), each, ends_job=not self.addresses)
+
+    def of_square(self) -> list[int]:
+        """The words that the latest pixel completes."""
+        taken, ring, width = self.taken, self.band.ring, 2 * self.band.ring.width
+        row, column = divmod(len(taken) - self.first_taken - 1, width)
+        if not (row % 2 and column % 2):
+            return []
+        # With the square to its left, if there is one, and the row above them.
+        across = min(column + 1, 4)
+        ends = [end for end in range(len(taken) - 2 * width, len(taken) + 1, width) if end > 0]
+        data = word_bytes([pixel for end in ends for pixel in taken[end - across : end]])
+        *above, upper, lower = np.frombuffer(data, np.int8).reshape(len(ends), across, -1)
+        pixels = np.stack([upper, lower])
+        if not self.in_patches:
+            return as_words(fold_pixels(pixels)[0, -1].tobytes())
+        if column == width - 1:
+            self.last_row = taken[-width:]
+        patches = gather_patches(pixels, above[0] if above else None, ring.zero_point)
+        return as_words(patches[0, -1].tobytes())
 
     def check_one_band_is_open(self) -> None:
         pins = self.pins
@@ -105,20 +124,29 @@ class HostBand(NamedTuple):
 
 
 class InputTest(BenchTest[InputEnv]):
-    def draw_band(self, fold: bool, packed: bool = False, **shape: int) -> HostBand:
-        """`packed` means nothing without `fold`."""
+    def draw_band(
+        self, fold: bool, packed: bool = False, patches: bool = False, **shape: int
+    ) -> HostBand:
+        """`packed` and `patches` mean nothing without `fold`. Patches start at the top."""
         rng = self.rng
         if fold and packed:
             shape.setdefault("width", 2 * rng.randint(1, 6))
-        ring = random_ring(rng, **shape | ({"groups": 1, "wide": 0} if fold else {}))
-        band = RingBand.draw(rng, ring, pixel_major=True)
-        data = rng.randbytes(band.words * ring.groups * LANES << 2 * (fold and not packed))
-        uop, _ = self.env.uops.uop_for(rng, band, fold=fold, packed=packed)
-        return HostBand(uop, band.frame, as_words(data))
+        shape |= {"groups": PATCH_GROUPS if patches else 1, "wide": 0} if fold else {}
+        band = RingBand.draw(rng, random_ring(rng, **shape), pixel_major=True)
+        if fold and patches:
+            band = replace(band, rows=range(len(band.rows)))
+        return self.for_host(band, fold=fold, packed=packed, patches=patches)
 
-    async def take_band(self, fold: bool, packed: bool = False, **shape: int) -> HostBand:
+    def for_host(self, band: RingBand, **mode: bool) -> HostBand:
+        beats = (1 if mode["packed"] else 4) if mode["fold"] else band.ring.groups
+        uop, _ = self.env.uops.uop_for(self.rng, band, **mode)
+        return HostBand(uop, band.frame, as_words(self.rng.randbytes(band.words * beats * LANES)))
+
+    async def take_band(self, *mode: bool, **shape: Any) -> HostBand:
+        return await self.take(self.draw_band(*mode, **shape))
+
+    async def take(self, band: HostBand) -> HostBand:
         """Returns once the UOP has issued."""
-        band = self.draw_band(fold, packed, **shape)
         self.env.host.queue(band.sent)
         await offer_uop(self, band.uop, band.frame, self.rng.choice([0, 0, 25]))
         return band
@@ -130,9 +158,9 @@ class FullSpeed(InputTest):
     async def stimulus(self) -> None:
         self.full_speed()
         taken = transfer_cycles(self.env.host)
-        for fold in (False, True):
+        for fold, patches in (False, False), (True, False), (True, True):
             taken.clear()
-            band = await self.take_band(fold, width=35)
+            band = await self.take_band(fold, False, patches, width=35)
             await self.drain()
             self.check(taken, runs_from(taken[0], [len(band.sent)]), "cycles of the host's words")
 
@@ -144,8 +172,21 @@ class StallsAndResets(InputTest):
         await reset_under_traffic(self, self.traffic)
 
     async def traffic(self) -> None:
-        for _ in range(40):
-            await self.take_band(fold=self.rng.random() < 0.5, packed=self.rng.random() < 0.5)
+        for _ in range(60):
+            await self.take_band(*(self.rng.random() < 0.5 for _ in range(3)))
+
+
+class PatchesAcrossBands(InputTest):
+    """A band of patches takes its first row from the band before it."""
+
+    async def stimulus(self) -> None:
+        rng = self.rng
+        for packed in (False, True) * 3:
+            shape = {"width": rng.randint(1, 3) << packed, "ring_rows": 3, "height": 7, "wide": 0}
+            ring = random_ring(rng, groups=PATCH_GROUPS, **shape)
+            for rows in range(1), range(1, 4), range(4, 5), range(5, 7):
+                band = RingBand(ring, 0, rows, pixel_major=True)
+                await self.take(self.for_host(band, fold=True, packed=packed, patches=True))
 
 
 class Restarts(InputTest):
@@ -156,7 +197,7 @@ class Restarts(InputTest):
 
     async def stimulus(self) -> None:
         env = self.env
-        for mode in MODES * 6:
+        for mode in MODES * 4:
             await self.pulse_restart()
             band = await self.open_band(*mode)
             await self.restart_twice(band)
@@ -171,9 +212,9 @@ class Restarts(InputTest):
             await issued
             await self.drain()
 
-    async def open_band(self, fold: bool, packed: bool) -> HostBand:
+    async def open_band(self, *mode: bool) -> HostBand:
         with self.env.host.stalled():
-            band = await self.take_band(fold, packed)
+            band = await self.take_band(*mode)
             self.env.host.clear()
         return band
 
@@ -181,7 +222,7 @@ class Restarts(InputTest):
         env = self.env
         for _ in range(2):
             await env.host.send(band.sent[: self.rng.randrange(len(band.sent))])
-            while env.is_packed and env.writes.pending:  # its words trail its beats
+            while (env.is_packed or env.in_patches) and env.writes.pending:  # words trail beats
                 await self.clock.cycles(1)
             self.check(await self.pulse_restart(), [1, 0, 0, 1], "open_o around a restart")
         await env.host.send(band.sent)
@@ -203,7 +244,7 @@ class Forbidden(InputTest):
         await forbid_every_write(self, writes.permit, writes.port, self.traffic)
 
     async def traffic(self) -> None:
-        await self.take_band(fold=False)
+        await self.take_band(False)
 
 
 class RamsAnswer(BenchTest[InputEnv]):
@@ -212,4 +253,4 @@ class RamsAnswer(BenchTest[InputEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.INPUT_FOLD])
+        await ask_every_ram(self, [Ram.INPUT_FOLD, Ram.PATCH_ROW])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadring.run.model.machine import fold_pixels
+from quadring.spec.input import fold_pixels
 from quadring.spec.machine import FOLD_ENTRIES, FOLD_PAIRS, LANES, PIXEL_LANES
 from quadring.spec.ram_access import Ram
 from quadring_dv import (
