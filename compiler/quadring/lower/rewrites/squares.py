@@ -42,7 +42,7 @@ def square_chains(layer: Layer, image: Tensor) -> Iterator[Chain]:
     repeated = helper_layer(layer, "repeated", Kind.CONV, source, SQUARE, size, copies)
     (top, left), (height, width) = before.tolist(), (squares.max(axis=0) + before + 1).tolist()
     picks = np.zeros((len(lanes), 1, height, width), np.int8)
-    picks[lanes, 0, *(squares[tap] + before).T] = 1
+    picks[lanes, 0, squares[tap, 0] + top, squares[tap, 1] + left] = 1
     reach, copied = Window((height, width), pad=(top, left)), Segment.whole(repeated.output)
     packed = helper_layer(layer, "packed", Kind.DEPTHWISE, copied, reach, size, picks)
 
