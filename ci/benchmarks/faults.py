@@ -8,14 +8,14 @@ from benchmarks.rows import Row, timed
 from quadring.toolchain import reports_root
 from quadring_dv.benches._shared.ring_upsets import SHOWERED
 
-SEEDS = 32
+SEEDS = 16  # for each of the two goals
 # A seed has faults that come a few at a time and may abort frames, then a shower that may not.
 FAULTS_A_SEED, SHOWER = 200, 2950
 MARK = "campaign: "
 
 
 def rows() -> list[Row]:
-    selection = ("--dut", "quadring_ring", "--test", "FaultCampaign", "--seeds", SEEDS)
+    selection = ("--dut", "quadring_ring", "--test", "*FaultCampaign", "--seeds", SEEDS)
     cost = timed(
         "quadring-dv",
         *("regression", "--sim", "verilator", "--coverage", "off", *selection),
@@ -46,7 +46,13 @@ def rows() -> list[Row]:
     failed = sum(test["status"] != "passed" for test in summary["tests"])
     return [
         Row("Faults injected", endings["faults"], "", listed(kinds), at_least=100_000),
-        Row("Seeds with a wrong result, a hang or a leak", failed, "", f"of {SEEDS}", at_most=0),
+        Row(
+            "Runs with a wrong result, a hang or a leak",
+            failed,
+            "",
+            f"of {len(summary['tests'])}",
+            at_most=0,
+        ),
         Row("Wires that flipped alone", len(flipped), "", f"of {wires:,}", at_least=wires),
         Row("Exact frames", endings["exact"], "", "against the integer graph"),
         Row("Aborted frames", causes.total(), "", listed(causes)),

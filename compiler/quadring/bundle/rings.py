@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,12 @@ class Descriptor:
     owner: int
     ring: int = 0
 
-    @classmethod
-    def decode(cls, word: int) -> "Descriptor":
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def decode(word: int) -> "Descriptor":
         entry = DESCRIPTOR_ENTRY.unpack(word)
         fields = entry.pop("descriptor")
-        return cls(**fields.pop("shape"), **fields, **entry)
+        return Descriptor(**fields.pop("shape"), **fields, **entry)
 
     @property
     def width(self) -> int:

@@ -1,5 +1,6 @@
 """Lays weights, parameters and tables out as SRAM words."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -59,5 +60,11 @@ def parameter_words(requantizer: Requantizer) -> bytes:
 
 
 def table_words(knots: Integers) -> bytes:
-    entries = [TABLE_ENTRY.pack(left=left, right=right) for left, right in pairwise(knots.tolist())]
+    return _table_words(tuple(knots.tolist()))
+
+
+@lru_cache(maxsize=256)
+def _table_words(knots: tuple[int, ...]) -> bytes:
+    """A layer is lowered once for each form of it that is costed."""
+    entries = [TABLE_ENTRY.pack(left=left, right=right) for left, right in pairwise(knots)]
     return np.array(entries, "<u4").tobytes()

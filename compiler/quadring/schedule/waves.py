@@ -28,12 +28,12 @@ class _Cutter:
         self.written: Counter[Stored] = Counter()
         self.dealt: Counter[Shard] = Counter()
 
-    def computable_rows(self, operation: Operation) -> int:
+    def computable_rows(self, operation: Operation, stop: int) -> int:
         def lacks_input(row: int) -> bool:
             spans = operation.rows_read(range(row, row + 1))
             return any(rows.stop > self.written[stored] for stored, rows in spans)
 
-        return bisect_right(range(operation.output.height), False, key=lacks_input)
+        return bisect_right(range(stop), False, self.written[operation.output], key=lacks_input)
 
     def is_whole(self, stored: Stored) -> bool:
         return self.written[stored] == stored.height
@@ -61,7 +61,7 @@ class _Cutter:
         for operation in operations:
             output, (least, most) = operation.output, self.limits[operation]
             start = self.written[output]
-            stop = min(self.computable_rows(operation), start + most)
+            stop = self.computable_rows(operation, min(start + most, output.height))
             rows = range(start, stop - stop % operation.row_multiple)
             if len(rows) >= least or rows.stop == output.height:
                 for shard, part in self.deal(operation, rows):

@@ -27,11 +27,11 @@ class Field:
     signed: bool = False
     top_bit: int | None = None
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.shape if isinstance(self.shape, int) else self.shape.width
 
-    @property
+    @cached_property
     def limits(self) -> tuple[int, int]:
         """The lowest and highest value that fit."""
         lowest = -(1 << (self.width - 1)) if self.signed else 0
@@ -112,8 +112,10 @@ class Layout:
                 value |= (word >> field.top_bit & 1) << bits
             if isinstance(field.shape, Layout):
                 values[field.name] = field.shape.unpack(value)
+            elif field.signed and value > field.limits[1]:
+                values[field.name] = value - (1 << field.width)
             else:
-                values[field.name] = value - (value > field.limits[1]) * (1 << field.width)
+                values[field.name] = value
         return values
 
 
