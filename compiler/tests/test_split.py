@@ -28,6 +28,7 @@ from quadring.spec.kernels import decode_uop
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import TRANSFER_BODY, UOP, Opcode
+from quadring.timing import Sequences, pin, pulse, ttl_init
 
 FINE = Banding(waves=8, least_pixels=1, least_cycles=1)
 SMALL = Machine(bank_depth=2048)
@@ -180,6 +181,16 @@ def test_a_heavy_layer_is_shared_to_even_out_a_pipeline(tmp_path):
     assert shared.report["predicted_interval"] < whole.report["predicted_interval"] / 3
     assert shared.report["subnets"][0]["dies"] == [0, 1, 2, 3]
     check_on_model(graph, shared, frames=6)
+
+
+def test_a_die_that_a_sequence_uses_keeps_some_work(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 16, 1, 1))
+    graph = integer_graph(net.finish(net.conv(net.conv(net.input, 16), 16)), tmp_path)
+    alone = build_bundle(graph, SMALL, goal="latency")
+    assert {part["die"] for part in alone.report["layers"]} == {3}
+    strobe = Sequences(before=ttl_init(pin(0, 0)) >> pulse(pin(0, 0), 10))
+    for goal in GOALS:
+        check_on_model(graph, build_bundle(graph, SMALL, goal=goal, sequences=strobe))
 
 
 def without_one(bundle, die, is_victim, change):

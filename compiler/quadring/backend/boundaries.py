@@ -41,7 +41,7 @@ def describe_subnets(partition: Partition, frame: FrameTasks) -> list[dict[str, 
     return [
         {
             "id": index,
-            "die": each.split.home,
+            "die": home,
             "dies": sorted(dies[index]),
             "split": each.split.name,
             "call": each.is_call,
@@ -51,5 +51,5 @@ def describe_subnets(partition: Partition, frame: FrameTasks) -> list[dict[str, 
             "waits": len(waits[index]),
             "sync_variables": len({(d.task.engine, d.on_arrival) for d in waits[index]}),
         }
-        for index, each in enumerate(subnets)
+        for index, (each, home) in enumerate(zip(subnets, partition.dies, strict=True))
     ]

@@ -27,7 +27,7 @@ WORTHWHILE_GAIN = 1.01
 SHARING_GAIN = 1.002
 # Tried in turn, for taller bands in the layers that gain from them.
 TALLER_OVERHEADS = (0.15, 0.05, 0.0)
-# A pipeline gives way to a split only if that is this much faster, since it also takes a camera.
+# A pipeline gives way to a split only if that is this much faster, since a split needs more UOPs.
 SPLITTING_GAIN = 1.05
 # Among plans for latency, the interval counts this much, and so does having no room for a camera.
 INTERVAL_WEIGHT = 0.25
@@ -44,6 +44,16 @@ class Plan:
     @property
     def interval(self) -> int:
         return self.schedule.prediction.interval
+
+    @property
+    def takes_camera(self) -> bool:
+        return bool(self.schedule.dies[0].camera_uops)
+
+    def beats(self, other: "Plan | None", gain: float) -> bool:
+        """It is that much faster, and does not give up the camera for it."""
+        if other is None:
+            return True
+        return self.interval * gain < other.interval and self.takes_camera >= other.takes_camera
 
 
 def _coarser(banding: Banding) -> list[Banding]:
@@ -101,17 +111,18 @@ class Planner:
     def _soonest(self) -> Plan | None:
         def cost(plan: Plan) -> float:
             cycles = plan.schedule.prediction.latency + INTERVAL_WEIGHT * plan.interval
-            return cycles if plan.schedule.dies[0].camera_uops else cycles * NO_CAMERA_PENALTY
+            return cycles if plan.takes_camera else cycles * NO_CAMERA_PENALTY
+
+        def better(*plans: Plan | None) -> Plan | None:
+            return min(filter(None, plans), key=cost, default=None)
 
         best, level = None, LEVELS[-1]
         for partition in self._splits(level):
             if best and (1 + INTERVAL_WEIGHT) * partition.busiest_cycles >= cost(best):
                 break
-            best = min(
-                filter(None, (best, next(self._fitting(partition), None))), key=cost, default=None
-            )
+            best = better(best, next(self._fitting(partition), None))
         # A pipeline overlaps its layers with the input, which counts most in a shallow network.
-        return min(filter(None, (best, self.first_pipeline(level))), key=cost, default=None)
+        return better(best, self.first_pipeline(level))
 
     def _fastest(self) -> Plan | None:
         best, level = None, LEVELS[-1]
@@ -121,7 +132,7 @@ class Planner:
                 plan = next(plans, None)
                 if not plan or (previous and plan.interval >= previous.interval):
                     break
-                if not best or plan.interval * WORTHWHILE_GAIN < best.interval:
+                if plan.beats(best, WORTHWHILE_GAIN):
                     best = plan
                 previous = plan
         if self.machine.dies > 1:
@@ -141,20 +152,20 @@ class Planner:
             gain = SHARING_GAIN if banding == first else WORTHWHILE_GAIN
             loads = banded_loads(self.network, banding)
             for partition, busiest in shared_partitions(self.network, self.machine, loads):
-                to_beat = best.interval / gain if best else inf
-                plan = self._attempt(partition, banding) if busiest < to_beat else None
-                if isinstance(plan, Plan) and plan.interval < to_beat:
-                    best = plan
+                if (not best or busiest * gain < best.interval) and self._suits_user(partition):
+                    plan = self._attempt(partition, banding)
+                    best = plan if isinstance(plan, Plan) and plan.beats(best, gain) else best
         return best
 
     def _with_splits(self, best: Plan | None) -> Plan | None:
         """`best`, or a faster plan with every layer on all dies, as when weights crowd one die."""
-        to_beat = best.interval / SPLITTING_GAIN if best else inf
+        pipeline, to_beat = best, best.interval / SPLITTING_GAIN if best else inf
         work = sum(op.frame_cycles() for op in self.network.operations if op.queue == Queue.COMPUTE)
         for partition in self._splits(LEVELS[-1]) if work / self.machine.dies < to_beat else ():
             if partition.busiest_cycles >= to_beat:
                 break
-            if (plan := next(self._fitting(partition), None)) and plan.interval < to_beat:
+            plan = next(self._fitting(partition), None)
+            if plan and plan.interval < to_beat and plan.beats(pipeline, SPLITTING_GAIN):
                 best, to_beat = plan, plan.interval
         return best
 
@@ -166,9 +177,13 @@ class Planner:
             return fused
         return replace(other, partition=partition)
 
+    def _suits_user(self, partition: Partition) -> bool:
+        """A die without layers has no frames, and so cannot run the user's sequences."""
+        return self._sequences.before.dies | self._sequences.after.dies <= partition.computing_dies
+
     def _splits(self, level: int) -> Iterator[Partition]:
         if self.machine.dies > 1:
-            yield from split_partitions(self.network, self.machine, level)
+            yield from filter(self._suits_user, split_partitions(self.network, self.machine, level))
 
     def _pipelines(self, level: int) -> Iterator[Partition]:
         yield from partitions(self.network, self.machine, level)
@@ -234,6 +249,6 @@ def planner_for(
     network = lower(graph, pack_input=goal == "latency")
     if goal == "throughput" and (in_patches := with_patches(network)):
         planner = Planner(in_patches, machine, banding, sequences, goal)
-        if (plan := planner.first_pipeline(level)) and plan.schedule.dies[0].camera_uops:
+        if (plan := planner.first_pipeline(level)) and plan.takes_camera:
             return planner
     return Planner(network, machine, banding, sequences, goal)

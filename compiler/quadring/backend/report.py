@@ -84,7 +84,7 @@ def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
                     "tag": plan.dies[die].tags.get(operation),
                     "output": operation.output.name,
                     "rows": sum(heights),
-                    "groups": len(operation.groups),
+                    "groups": len(operation.groups_written),
                     "macs": after - before,
                     "bands": len(heights),
                     "predicted_cycles": sum(operation.cycles(rows).feed for rows in heights),
@@ -96,7 +96,7 @@ def describe_schedule(network: Network, partition: Partition, plan: Schedule) ->
     for ring in plan.frame.rings:
         if ring.words:
             rings[ring.stored].append(ring)
-    homes = {op.output: each.split.home for each in partition.subnets for op in each.operations}
+    homes = {operation.output: die for operation, die in partition.die_of.items()}
 
     return {
         "level": partition.level,

@@ -118,8 +118,7 @@ class Operation(ABC):
         return self.layer.macs
 
     @property
-    def groups(self) -> range:
-        """Those of its output that it writes."""
+    def groups_written(self) -> range:
         return range(self.output.groups)
 
     @property

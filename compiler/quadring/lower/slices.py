@@ -17,7 +17,7 @@ class GroupSlice(Operation):
     narrowed: LayerOperation
 
     @property
-    def groups(self) -> range:
+    def groups_written(self) -> range:
         return self.part
 
     @property
@@ -58,7 +58,7 @@ def can_slice(operation: Operation) -> bool:
 
 def slice_groups(operation: Operation, part: range) -> Operation:
     """Only a convolution goes on reading all of its input. Its sums cannot leave the array."""
-    if part == operation.groups:
+    if part == operation.groups_written:
         return operation
     assert isinstance(operation, LayerOperation)
     output, channels = operation.output, slice(part.start * LANES, part.stop * LANES)

@@ -54,22 +54,35 @@ class Partition:
         return {op: split.shards(op) for op, split in choice_of(self.subnets).items()}
 
     @property
-    def busiest_cycles(self) -> float:
-        """A frame's load on the busiest compute engine."""
-        return self._most_on_a_die(lambda op, rows: max(op.cycles(rows)[:2]))
+    def dies(self) -> list[int]:
+        """For each subnet, the die with the largest share of it."""
+        return [subnet.split.home for subnet in self.subnets]
 
     @property
-    def feeding_cycles(self) -> float:
-        """The part of that load which nothing overlaps, so that no interval is shorter."""
-        return self._most_on_a_die(lambda op, rows: op.cycles(rows).feed)
+    def die_of(self) -> dict[Operation, int]:
+        return {operation: split.home for operation, split in choice_of(self.subnets).items()}
 
-    def _most_on_a_die(self, cycles: Callable[[Operation, int], int]) -> float:
+    @property
+    def busiest_cycles(self) -> int:
+        """A frame's load on the busiest compute engine."""
+        return max(self._loads(lambda op, rows: max(op.cycles(rows)[:2])).values(), default=0)
+
+    @property
+    def feeding_cycles(self) -> int:
+        """The part of that load which nothing overlaps, so that no interval is shorter."""
+        return max(self._loads(lambda op, rows: op.cycles(rows).feed).values(), default=0)
+
+    @property
+    def computing_dies(self) -> set[int]:
+        return set(self._loads(lambda _, rows: rows))
+
+    def _loads(self, cycles: Callable[[Operation, int], int]) -> Counter[int]:
         loads: Counter[int] = Counter()
         for shards in self.shards.values():
             for operation, die, _, rows in shards:
                 if operation.queue == Queue.COMPUTE:
                     loads[die] += cycles(operation, rows)
-        return max(loads.values(), default=0)
+        return loads
 
     @property
     def stages(self) -> list[list[Operation]]:

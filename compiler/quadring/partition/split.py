@@ -20,7 +20,7 @@ class Shard(NamedTuple):
 
     @property
     def box(self) -> Box:
-        return Box(self.rows, self.operation.groups)
+        return Box(self.rows, self.operation.groups_written)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Split:
             return tuple(Shard(operation, die, range(height), n) for die, n in turns if n)
         slices = [
             slice_groups(operation, part) if part or parts == 1 else None
-            for part in _cut(len(operation.groups), self.shares or (1,) * parts)
+            for part in _cut(len(operation.groups_written), self.shares or (1,) * parts)
         ]
         strips = _cut(height, (1,) * self.strips, operation.row_multiple)
         places = ((rows, each) for rows in strips for each in slices)

@@ -22,7 +22,7 @@ def describe(frame: FrameTasks, sync: Sync | None = None) -> str:
         if subject := task.operation or task.stored:
             words.append(f"{subject.name} rows {task.rows.start}:{task.rows.stop}")
             stored = subject.output if isinstance(subject, Operation) else subject
-            groups = task.operation.groups if task.operation else task.groups
+            groups = task.operation.groups_written if task.operation else task.groups
             if len(groups) < stored.groups:
                 words.append(f"groups {groups.start}:{groups.stop}")
         if task.destinations:

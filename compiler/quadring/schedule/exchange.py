@@ -20,7 +20,7 @@ def _reads(task: Task) -> list[tuple[Stored, Box]]:
 
 def _writes(task: Task) -> Iterator[tuple[Stored, Box]]:
     if task.operation:
-        yield task.operation.output, Box(task.rows, task.operation.groups)
+        yield task.operation.output, Box(task.rows, task.operation.groups_written)
     elif task.stored and task.queue == Queue.INPUT:
         yield task.stored, Box(task.rows, task.groups)
 

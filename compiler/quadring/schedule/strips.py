@@ -51,7 +51,6 @@ class _Cutter:
 
     def _interior(self, shard: Shard) -> range:
         """The rows that need nothing from another die."""
-
         step = shard.operation.row_multiple
 
         def is_local(row: int) -> bool:

@@ -69,7 +69,7 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
     first_output = max(previous.done - cost.DRAIN_CYCLES, loaded)
     last_output = max(max(first_output, issue) + cycles.output, issue + cycles.feed)
     # The reader runs ahead of the output stage only as far as the FIFO of sums lets it.
-    groups = len(operation.groups)
+    groups = len(operation.groups_written)
     vectors = groups * rows * operation.output.width
     lead = cycles.output * SUMS_AHEAD // vectors if vectors > SUMS_AHEAD else last_output
     release = max(issue + cycles.feed + 1, last_output - lead)
