@@ -108,6 +108,7 @@ class Blocks(WalkerTest):
             (Window((1, 2), pad=(0, 1)), (4, 65), 17),
             (Window((1, 1), (1, 2)), (2, 2 * ACCUMULATORS + 3), 1),
             (Window((2, 1)), (1, ACCUMULATORS), 1),
+            (Window((4, 1), pad=(3, 0)), (1, ACCUMULATORS + 4), 1),
             (Window((3, 3), pad=(2, 1)), (1, LINE_WORDS - 2), 1),
         ):
             idle = await self.walk(window, size, channels=channels)

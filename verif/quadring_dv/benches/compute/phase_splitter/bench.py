@@ -94,7 +94,7 @@ class LongRows(SplitterTest):
 
     async def stimulus(self) -> None:
         for width, wide in (RUN, False), (RUN + 1, False), ((1 << ROW_BITS - 1) - 1, True):
-            await self.split(1, wide, (1, width), 1)
+            await self.split(1, wide, (2 if width == RUN + 1 else 1, width), 1)
 
 
 class ResetUnderTraffic(SplitterTest):

@@ -109,6 +109,11 @@ class ResetUnderTraffic(ReaderTest):
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic, longest=50)
+        # The other walker is stopped in a later segment, and that must not choose this one's.
+        await self.read(Band(self.env.space, Shape(Opcode.CONV, Window(), (1, 4), 1, MAX_SEGMENTS)))
+        await self.clock.until(lambda: self.pins.beat_valid_o)
+        await self.reset()
+        await self.read(Band(self.env.space, Shape(Opcode.DEPTHWISE_WINDOW, size=(2, 2))))
 
     async def traffic(self) -> None:
         for band in mixed_bands(self.env.space, 2):

@@ -4,6 +4,7 @@ from collections import deque
 from itertools import product
 
 from quadring.spec.machine import TILE_COLUMNS, TILE_ROWS
+from quadring.spec.ram_access import RAM_REQUEST, RAM_RESPONSE, Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -45,9 +46,11 @@ class WindowEnv(Env):
         self.in_flight.append(self.entering)
         self.check({tap: self.taps[tap].read() for tap in self.shown}, self.shown, "taps_o")
 
-    async def send_image(self, columns: int, gaps: bool, paired: bool = False) -> None:
+    async def send_image(
+        self, columns: int, gaps: bool, paired: bool = False, rows: int | None = None
+    ) -> list[list[int]]:
         pins, rng = self.pins, self.rng
-        image = [random_words(rng, columns, self.width) for _ in range(rng.randint(4, 6))]
+        image = [random_words(rng, columns, self.width) for _ in range(rows or rng.randint(4, 6))]
         for row, column in product(range(paired, len(image), 1 + paired), range(columns)):
             inside = product(range(min(row + 1, TILE_ROWS)), range(min(column + 1, TILE_COLUMNS)))
             self.entering = {TILE_COLUMNS * y + x: image[row - y][column - x] for y, x in inside}
@@ -65,6 +68,7 @@ class WindowEnv(Env):
             pins.in_paired_i = rng.getrandbits(1)
             await self.clock.cycles(rng.randrange(3) if gaps else 0)
         self.cover.sample(columns=columns, gaps=gaps)
+        return image
 
 
 class EveryWidth(BenchTest[WindowEnv]):
@@ -74,6 +78,23 @@ class EveryWidth(BenchTest[WindowEnv]):
         for gaps, columns in product((False, True), range(2, self.env.depth + 1)):
             for paired in False, True:
                 await self.env.send_image(columns, gaps, paired)
+
+
+class FirstRowReadsBack(BenchTest[WindowEnv]):
+    """The host finds a first row's words in the RAM, with zeros above them in place of old rows."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        await env.send_image(env.depth, gaps=False)
+        (row,) = await env.send_image(env.depth, gaps=False, rows=1)
+        await self.clock.cycles(LATENCY)
+        for column, word in enumerate(row):
+            for valid in 1, 0, 0:
+                pointer = {"ram": Ram.LINE_BUFFER, "entry": column}
+                pins.ram_i = RAM_REQUEST.pack(pointer=pointer, valid=valid)
+                await self.clock.cycles(1)
+            response = RAM_RESPONSE.unpack(pins.ram_o)
+            self.check(response, {"found": 1, "data": word}, f"entry {column}")
 
 
 class ResetUnderTraffic(BenchTest[WindowEnv]):
