@@ -65,8 +65,8 @@ module patch_gatherer
                   above, left[0+:PixelBits]};
 
   always_ff @(posedge clk_i) begin
+    if (!has_rest_q) rest_q <= patch[WordBits+:RestBits];
     if (take) begin
-      rest_q <= patch[WordBits+:RestBits];
       left_q <= {lower[PixelBits+:PixelBits], upper[PixelBits+:PixelBits],
                  above[PixelBits+:PixelBits]};
     end

@@ -83,6 +83,7 @@ module space_to_depth_packer
   logic [ColumnBits-1:0] waiting_q;  // columns whose lower entry is written and not yet read
   logic [ColumnBits-1:0] oldest_q;   // the first of those
   logic shows_upper_q, shows_lower_q, has_right_word_q, has_word, has_room, advance, reads;
+  logic joins, leaves;
   logic [WordBits-1:0] upper_q, right_word_q, word;
 
   assign has_word = shows_lower_q || has_right_word_q;
@@ -90,14 +91,16 @@ module space_to_depth_packer
   assign reads    = advance && waiting_q != '0;
   assign has_room = lower_row_q ? !waiting_q[ColumnBits-1]
                                 : waiting_q == '0 || column_q != oldest_q;
+  // `out_ready_i` comes late in the cycle, so it only enables the count, and `take` is not used.
+  assign joins    = in_valid_i && packed_i && lower_row_q && has_room;
+  assign leaves   = advance && shows_upper_q;
   assign word     = shows_lower_q ? {stored[0+:HalfBits], upper_q[0+:HalfBits]} : right_word_q;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
       {waiting_q, oldest_q, shows_upper_q, shows_lower_q, has_right_word_q} <= '0;
     end else begin
-      waiting_q <= waiting_q + ColumnBits'(take && packed_i && lower_row_q)
-                             - ColumnBits'(advance && shows_upper_q);
+      if (joins != leaves) waiting_q <= joins ? waiting_q + 1'b1 : waiting_q - 1'b1;
       if (advance) begin
         shows_upper_q    <= reads && !shows_upper_q;
         shows_lower_q    <= shows_upper_q;
