@@ -87,13 +87,9 @@ def _measure(name: str, path: Path, data: Path) -> dict[str, Any]:
     fingerprint, (calibration, inputs) = _fingerprint(path), _inputs(path, data)
     calibrate = None if MODELS[name].is_quantised else calibration
     model = quadring.compile(path, calibrate=calibrate, **MODELS[name].options)
-    lone = model.run(inputs[:1], on="rtl").report
-    (frame,) = lone["frames"]
     outputs = model.compare(inputs, path).outputs
     return on_rtl(model, inputs[:FRAMES]) | {
         "fingerprint": fingerprint,
-        "latency": frame["end_cycle"] - frame["start_cycle"],
-        "ram_bytes_per_die": lone["ram_bytes_per_die"],
         "fullest_sram_bytes": max(die["sram_bytes"] for die in model.report["dies"]),
         "cosine": min(each["cosine"] for each in outputs.values()),
         "cycle_causes": model.report["cycle_causes"],
@@ -132,7 +128,7 @@ def _rows_of(name: str, result: dict[str, Any]) -> list[Row]:
         Row("interval", result["interval"], "cycles", streamed),
         Row("prediction error", error, "%", f"of {predicted:,}", at_most=MOST_PREDICTION_ERROR),
         Row("utilisation", result["utilization_percent"], "%", streamed, MODELS[name].target),
-        Row("latency", result["latency"], "cycles", "a lone frame on the RTL"),
+        Row("latency", result["latency"], "cycles", "of the first frame, which follows none"),
         Row("RAM per die", result["ram_bytes_per_die"] / 2**20, "MiB", sram),
         Row("cosine with float", 100 * result["cosine"], "%", compared),
     ]
