@@ -90,7 +90,7 @@ def rows() -> list[Row]:
     utilisation = 100 * stream["macs"] / (interval * stream["multipliers"])
     streamed, command = f"{FRAMES} frames on the RTL", "the whole command's CPU time"
     return [
-        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)", at_least=92),
+        Row("Utilisation", utilisation, "%", "MACs / (interval × multipliers)", at_least=94),
         Row("Interval", interval, "cycles", f"{streamed}, from the third"),
         Row("Predicted interval", stream["predicted_interval"], "cycles", "the compiler's"),
         Row("Latency", latency, "cycles", "a lone frame on the RTL", at_most=5_200_000),
