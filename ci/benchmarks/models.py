@@ -31,6 +31,13 @@ MODELS = DETECTORS | CLASSIFIERS
 FLAGSHIP = "yolo26n_512"  # whose cycles have a group of their own
 COCO_DETECTORS = (FLAGSHIP, "yolox_nano")
 AGREEMENT = {"yolox_nano": 85, "yunet_n_dynamic": 90, "ultraface_rfb320": 90}
+UTILISATION = {
+    "yolox_nano": 85,
+    "yunet_n_dynamic": 72,
+    "ultraface_rfb320": 72,
+    "mlperf_resnet8_qdq": 85,
+    "mlperf_vww_qdq": 60,
+}
 
 
 def measure(data: Path, names: Iterable[str] = MODELS) -> dict[str, Any]:
@@ -119,6 +126,12 @@ def rows() -> list[Row]:
             found += [
                 Row(f"{name}: exact frames", model["exact_frames"], "", streamed, at_least=FRAMES),
                 Row(f"{name}: interval", model["interval"], "cycles", streamed),
-                Row(f"{name}: utilisation", model["utilization_percent"], "%", streamed),
+                Row(
+                    f"{name}: utilisation",
+                    model["utilization_percent"],
+                    "%",
+                    streamed,
+                    UTILISATION[name],
+                ),
             ]
     return found
