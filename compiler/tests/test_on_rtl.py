@@ -107,7 +107,9 @@ def test_wrong_costs_change_only_the_timing(program, tmp_path, monkeypatch, fact
         "cycles",
         lambda self, rows: Cycles(*(1 + int(factor * each) for each in honest(self, rows))),
     )
-    assert bool(run_exactly(program, graph, build_bundle(graph, Machine()), frames=3)) == misses
+    # Only a long run of UOPs that wait for no other queue has deadlines, and -O0 makes those.
+    bundle = build_bundle(graph, Machine(), level=0)
+    assert bool(run_exactly(program, graph, bundle, frames=3)) == misses
 
 
 def test_wrong_machine_and_stuck_bundle_are_reported(program, tmp_path):
