@@ -3,6 +3,7 @@
 A case may be refused. It may not crash, or give another result than the one that ONNX states.
 """
 
+import copy
 import math
 import warnings
 from collections import Counter
@@ -28,7 +29,7 @@ FRAME_BY_FRAME = (
 )
 WITH_SCALARS = ("Max", "Min", "Pow", "Where", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 MOST_CHANNELS = 600
-LEAST_ON_DIES = 332  # of 561 in ONNX 1.24
+LEAST_ON_DIES = 370  # of 608 in ONNX 1.24
 
 
 def as_array(value):
@@ -63,6 +64,9 @@ class Sandwich:
     def __init__(self, case, flat):
         (self.node,), (inputs, outputs) = case.model.graph.node, case.data_sets[0]
         self.opsets, self.flat = case.model.opset_import, flat
+        if self.node.op_type == "LayerNormalization":  # its cases all ask for its statistics too
+            self.node, outputs = copy.deepcopy(self.node), outputs[:1]
+            del self.node.output[1:]
         constants = dict(zip(filter(None, self.node.input), map(as_array, inputs), strict=True))
         fed = self.node.input[self.node.op_type == "Where"]
         data, results = constants.pop(fed), [*map(as_array, outputs)]

@@ -118,11 +118,11 @@ def test_every_obstacle_is_listed(thrice_blocked, tmp_path, capsys):
 def test_what_follows_an_obstacle_is_not_blamed_for_its_layout(tmp_path):
     net = builder((1, 3, 6, 4))
     x = net.conv(net.input, 8)
-    last = net.node("LayerNormalization", net.node("Transpose", x, perm=[0, 2, 3, 1]), np.ones(8))
+    last = net.node("Hardmax", net.node("Transpose", x, perm=[0, 2, 3, 1]))
     x = net.conv(net.node("Add", x, net.node("Transpose", last, perm=[0, 3, 1, 2])), 8)
     tiled = net.node("Transpose", net.node("Tile", x, [1, 1, 2, 1]), perm=[0, 3, 1, 2])
     report = inspected(net.finish(net.conv(tiled, 8)), tmp_path)
-    assert [each["op"] for each in report["obstacles"]] == ["LayerNormalization", "Tile"]
+    assert [each["op"] for each in report["obstacles"]] == ["Hardmax", "Tile"]
 
 
 def test_obstacles_show_before_the_size_is_fixed(thrice_blocked, tmp_path):

@@ -212,6 +212,7 @@ package quadring_pkg;
   localparam int unsigned TableWords = 64;
 
   typedef struct packed {
+    logic multiplier_top;
     logic signed [7:0] zero_point;
     logic [5:0] post_shift;
     logic [23:0] residual_multiplier;
@@ -308,6 +309,30 @@ package quadring_pkg;
     logic [8:0] groups;
     logic [17:0] pixels;
   } output_job_t;
+
+  // Normalisation
+  localparam int unsigned NormSegments = 15;
+  localparam int unsigned MaxNormPixels = 512;
+  localparam int unsigned NormFractionBits = 20;
+  localparam int unsigned NormShareBits = 24;
+  localparam int unsigned NormValueBits = 16;
+  localparam int unsigned NormSumBits = 29;
+  localparam int unsigned NormSquaresBits = 43;
+  localparam int unsigned NormRootBits = 16;
+  localparam int unsigned NormPieceBits = 7;
+
+  typedef struct packed {
+    logic [4:0] epsilon_shift;
+    logic [14:0] epsilon;
+    logic [23:0] share;
+    logic [3:0] last_lanes;
+  } norm_t;
+
+  typedef struct packed {
+    logic [8:0] groups;
+    logic [9:0] pixels;
+    norm_t norm;
+  } norm_job_t;
 
   // Attention and the tail
   localparam int unsigned MaxQueries = 256;

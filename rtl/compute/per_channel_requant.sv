@@ -144,7 +144,9 @@ module per_channel_requant
             scaled_q, layer_i.pre_offset, layer_i.pre_low, layer_i.pre_high);
       end
       if (fill[3]) scaled_q <= shift_right(64'(product_q), channel.shift);
-      if (fill[2]) product_q <= 57'(biased_q) * $signed(57'(channel.multiplier));
+      if (fill[2]) begin
+        product_q <= 57'(biased_q) * 57'($signed({channel.multiplier_top, channel.multiplier}));
+      end
       if (fill[1]) biased_q <= in_sums_i[32*lane+:32] + channel.bias;
     end
   end

@@ -25,6 +25,8 @@ def _operands(body: dict[str, Any]) -> list[str]:
             "kernel={kernel_h}x{kernel_w} stride={stride_h}x{stride_w} "
             "dilation={dilation_h}x{dilation_w} pad={pad_top},{pad_left}".format(**window)
         )
+    if norm := body.pop("norm", None):
+        words += ["norm", *(f"{name}={value}" for name, value in norm.items())]
     remote = _sync("remote_signal", body.pop("remote_signal", {"enable": 0}))
     for name, value in body.items():
         if name in _ALWAYS_SHOWN or body.get(_GUARDS.get(name, name), True):

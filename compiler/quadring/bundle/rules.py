@@ -26,6 +26,8 @@ from quadring.spec.machine import (
     WORD_BYTES,
     groups_of,
 )
+from quadring.spec.norm import MAX_NORM_PIXELS
+from quadring.spec.normalizer import Normalizer, mean_share
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import COMPUTE_OPCODES, QUEUE_OPCODES, Opcode, Queue
 
@@ -123,6 +125,18 @@ def _phase_rules(uop: Uop, result: Descriptor, side: int) -> Rules:
     )
 
 
+def _norm_rules(uop: Uop, result: Descriptor) -> Rules:
+    normalizer = Normalizer.decode(uop["body"]["norm"], result.groups)
+    yield (
+        uop["rows"] * result.width <= MAX_NORM_PIXELS and not result.upsample,
+        f"a band that is normalised has at most {MAX_NORM_PIXELS} pixels, and no phases",
+    )
+    yield (
+        normalizer.share in (0, mean_share(normalizer.channels)),
+        "share is 0, or the nearest to one over the channels",
+    )
+
+
 def _compute_rules(uop: Uop, die: _Die) -> Rules:
     opcode, body = uop["opcode"], uop["body"]
     fewest, most = {Opcode.CONV: (1, MAX_SEGMENTS), Opcode.PRODUCT: (2, 2)}.get(opcode, (1, 1))
@@ -153,6 +167,8 @@ def _compute_rules(uop: Uop, die: _Die) -> Rules:
     yield opcode != Opcode.MEAN or taps <= MEAN_MAX_TAPS, f"MEAN has at most {MEAN_MAX_TAPS} taps"
     if opcode == Opcode.DEPTHWISE_WINDOW:
         yield from _line_buffer_rules(body["window"])
+    if "norm" in body:
+        yield from _norm_rules(uop, result)
     if (side := phase_side(opcode, result)) > 1:
         yield from _phase_rules(uop, result, side)
 

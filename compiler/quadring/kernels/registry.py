@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 _BUILT_IN = (
     "quadring.kernels.attention.pattern:AttentionKernel",
     "quadring.kernels.tail.pattern:TailKernel",
+    "quadring.kernels.norm.pattern:NormKernel",
+    "quadring.kernels.norm.pattern:PowerNormKernel",
+    "quadring.kernels.norm.pattern:LengthNormKernel",
 )
 
 _registered: dict[str, Kernel] = {}

@@ -16,6 +16,9 @@ GROUP_DRAIN_CYCLES = 12
 DRAIN_CYCLES = SRAM_READ_LATENCY + 35
 # The sums that can wait for the output stage before the array stalls.
 QUEUED_SUMS = 56
+# The normaliser: from a pixel's vector until its sums can be read again, and then until its root.
+TALLY_CYCLES = 7
+ROOT_CYCLES = 11
 
 Walk = tuple[int, tuple[int, ...]]
 
@@ -65,6 +68,11 @@ def window_cycles(tiling: WindowTiling, rows: int, pad: tuple[int, int], wide: b
 
 def group_output_cycles(words: int) -> int:
     return max(words + GROUP_DRAIN_CYCLES, GROUP_PARAMETER_WORDS + 2)
+
+
+def measuring_cycles(pixels: int, groups: int) -> int:
+    """From a band's first vector in the normaliser until its first result."""
+    return groups * max(pixels, TALLY_CYCLES) + max(ROOT_CYCLES - pixels, 0) + TALLY_CYCLES
 
 
 def plan_cycles(lookups: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from math import ceil
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class LayerOperation(Operation):
     weights: bytes
     parameters: bytes
     table: bytes
+
+    needs_all_groups: ClassVar[bool] = False  # so that dies cannot divide them
 
     @property
     def taps(self) -> int:

@@ -3,6 +3,7 @@
 from quadring.errors import QuadringError
 from quadring.lower.fold import can_fold
 from quadring.lower.layers import lower_layer
+from quadring.lower.norms import lower_norm
 from quadring.lower.operation import Network, Operation, Stored
 from quadring.lower.rewrites import rewrite_layers
 from quadring.quantize.graph import IntegerGraph, Layer
@@ -29,7 +30,7 @@ def lower(graph: IntegerGraph, *, pack_input: bool = False) -> Network:
     operations: list[Operation] = []
     for layer in graph.layers:
         if isinstance(layer, Layer):
-            operations.append(lower_layer(layer, stored))
+            operations.append((lower_norm if layer.normalizer else lower_layer)(layer, stored))
         else:
             operations += layer.lower(stored)
     tails = list(dict.fromkeys(each.layer.name for each in operations if each.queue is Queue.TAIL))

@@ -53,7 +53,8 @@ class GroupSlice(Operation):
 
 
 def can_slice(operation: Operation) -> bool:
-    return isinstance(operation, LayerOperation) and operation.output.groups > 1
+    is_divisible = isinstance(operation, LayerOperation) and not operation.needs_all_groups
+    return is_divisible and operation.output.groups > 1
 
 
 def slice_groups(operation: Operation, part: range) -> Operation:

@@ -7,6 +7,7 @@ from quadring.onnx_import.graph import (
     AnyOperation,
     FloatGraph,
     FloatOperation,
+    Kind,
     Part,
     Window,
 )
@@ -22,7 +23,7 @@ def fold_padding(graph: FloatGraph) -> FloatGraph:
             operations.append(operation)
             continue
         pad = pads.get(operation.inputs) if operation.window.spacing == 1 else None
-        if pad and operation.weights is not None and not operation.is_pointwise:
+        if pad and operation.kind in (Kind.CONV, Kind.DEPTHWISE) and not operation.is_pointwise:
             (top, left), (more_top, more_left) = pad.window.pad, operation.window.pad
             window = replace(operation.window, pad=(top + more_top, left + more_left))
             if not window_misfit(window):

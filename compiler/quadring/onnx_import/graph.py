@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 BROADCAST = 12
 
+_LEAST_DIVISOR = 1e-20  # so that a pixel of zeros stays so, without any guard
+
 
 class Kind(StrEnum):
     """How a layer makes accumulators from inputs that have had their zero points taken off."""
@@ -28,6 +30,31 @@ class Kind(StrEnum):
     SUM = "sum"  # padding is 0; with a 1x1 window, a copy, an Add or a lone activation
     MEAN = "mean"  # the sum times `mean_factor` of the taps that are not padding
     PRODUCT = "product"  # two segments, element by element; only the second may broadcast
+    NORM = "norm"  # each pixel's channels, normalised; then weights [channels, 1, 1, 1]
+
+
+@dataclass(frozen=True)
+class Norm:
+    """Divides each pixel's channels by their root mean square."""
+
+    centres: bool  # their mean is taken off first
+    epsilon: float  # guards the divisor under the root
+    floor: float = 0.0  # or as its least value
+    offset: float = 0.0  # or beside the root
+
+    def deviations(self, values: np.ndarray) -> np.ndarray:
+        """Channels are on the last axis."""
+        return values - values.mean(axis=-1, keepdims=True) if self.centres else values
+
+    def divisor(self, mean_square: np.ndarray) -> np.ndarray:
+        least = max(self.floor, _LEAST_DIVISOR)
+        return np.asarray(np.maximum(np.sqrt(mean_square + self.epsilon), least) + self.offset)
+
+    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The normalised values, and each pixel's divisor."""
+        deviations = self.deviations(values)
+        divisor = self.divisor(np.square(deviations).mean(axis=-1, keepdims=True))
+        return deviations / divisor, divisor
 
 
 @dataclass(frozen=True)
@@ -132,6 +159,7 @@ class FloatOperation:
     selects: bool = False  # each output is one of the values of `inputs`, or zero
     patches: bool = False  # for each output, either its input or its residual is zero
     density: float = 1.0  # the share of its multiplications that the ONNX model has
+    norm: Norm | None = None  # of a `NORM`
 
     detects: ClassVar[bool] = False  # only a kernel's output can be a table of boxes
 

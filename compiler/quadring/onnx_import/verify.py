@@ -62,12 +62,14 @@ def _shape_faults(operation: FloatOperation) -> Iterator[str]:
     channels = sum(part.channels for part in operation.inputs)
     if misfit := window_misfit(operation.window):
         yield f"has a window that does not fit: {misfit}"
-    if kind in (Kind.CONV, Kind.DEPTHWISE):
+    if kind in (Kind.CONV, Kind.DEPTHWISE, Kind.NORM):
         shape = (output.channels, channels if kind is Kind.CONV else 1, *operation.window.kernel)
         if operation.weights is None or operation.weights.shape != shape:
             yield f"lacks weights of shape {list(shape)}"
         if operation.bias is None or operation.bias.shape != shape[:1]:
             yield "lacks a bias for each channel"
+    if (kind is Kind.NORM) != bool(operation.norm):
+        yield "does not say how it normalises"
     if (kind is Kind.PRODUCT) != bool(operation.other):
         yield "has the wrong number of factors"
     in_step = [operation.other, operation.residual, () if kind is Kind.CONV else operation.inputs]

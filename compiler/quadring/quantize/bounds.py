@@ -23,10 +23,13 @@ def stored_bounds(parts: Parts, tensors: Tensors) -> Interval:
 
 def bounds_before_activation(operation: FloatOperation, tensors: Tensors) -> Interval:
     lows, highs = _limits(operation.inputs, tensors)
+    if operation.norm:  # one channel may have all of a pixel's length
+        highs = np.full(len(highs), np.sqrt(len(highs)))
+        lows = -highs
     if operation.weights is not None:
         positive = np.maximum(operation.weights, 0).sum(axis=(2, 3))
         negative = np.minimum(operation.weights, 0).sum(axis=(2, 3))
-        if operation.kind is Kind.DEPTHWISE:
+        if operation.kind is not Kind.CONV:
             lows, highs = lows[:, None], highs[:, None]
         lows, highs = (
             (positive * lows + negative * highs).sum(axis=1) + operation.bias,

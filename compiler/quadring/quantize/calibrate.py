@@ -53,7 +53,7 @@ def calibrate(
     """
     made = [operation.output for operation in graph.operations]
     layers = [each for each in graph.operations if isinstance(each, FloatOperation)]
-    layers = [each for each in layers if each.weights is not None]
+    layers = [each for each in layers if each.weights is not None and not each.norm]
     correlated = filter(Covariance.suits, layers) if gradients else ()
     inner = [each for each in made if each not in graph.outputs] if gradients else []
     calibration = Calibration(

@@ -79,6 +79,12 @@ def _through_layer(
     if operation.kind is Kind.PRODUCT:
         yield operation.inputs, gradient * read_parts(operation.other, trace.stored)
         yield operation.other, gradient * read_parts(operation.inputs, trace.stored)
+    elif operation.norm:
+        assert operation.weights is not None
+        normal, divisor = operation.norm(read_parts(operation.inputs, trace.stored))
+        gradient = gradient * operation.weights.ravel().astype(np.float32)
+        along = (gradient * normal).mean(axis=2, keepdims=True)
+        yield operation.inputs, (operation.norm.deviations(gradient) - normal * along) / divisor
     elif operation.weights is None and operation.is_pointwise:
         yield operation.inputs, gradient
     else:

@@ -10,6 +10,7 @@ from quadring.kernels.protocol import KernelLayer
 from quadring.lazy import on_first_use
 from quadring.onnx_import.graph import BROADCAST, Kind, Window
 from quadring.spec.arithmetic import Integers, Requantizer
+from quadring.spec.normalizer import Normalizer
 
 __all__ = [
     "BROADCAST",
@@ -40,8 +41,8 @@ Coding = tuple[ArrayLike, ArrayLike, int]  # scale, zero point, bits
 class Tensor:
     """A stored feature map: `real = scale * (stored - zero_point)`, channel by channel.
 
-    Zero points differ between channels only if depthwise layers are the sole readers. Only graph
-    outputs and the operands of kernels have 16 bits, and no other layer reads those.
+    Zero points differ between channels only if depthwise layers and norms are the sole readers.
+    Only graph outputs and the operands of kernels have 16 bits, and no other layer reads those.
     """
 
     name: str
@@ -89,6 +90,7 @@ class Layer:
     nodes: tuple[int, ...] = ()  # the ONNX nodes that it absorbs, by position in the file
     density: float = 1.0  # the share of its multiplications that the ONNX model has
     operator: str = ""  # of the ONNX node that it was made for
+    normalizer: Normalizer | None = None  # of a `NORM`, between its weights and its requantizer
 
     @property
     def operands(self) -> tuple[Segment, ...]:

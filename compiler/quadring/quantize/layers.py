@@ -13,6 +13,7 @@ from quadring.onnx_import.graph import (
 from quadring.onnx_import.source import unique_name
 from quadring.quantize.calibrate import Calibration
 from quadring.quantize.graph import AnyLayer, IntegerGraph, Kind, Layer, Segment
+from quadring.quantize.norms import make_normalizer, quantize_norm
 from quadring.quantize.output_stage import program_output_stage
 from quadring.quantize.requantize import Reals
 from quadring.quantize.simulate import Tensors
@@ -77,6 +78,7 @@ def _layer(
         nodes,
         operation.density,
         operation.node.op,
+        make_normalizer(operation, tensors),
     )
 
 
@@ -93,6 +95,8 @@ def _weights(
 ) -> QuantizedWeights | None:
     if operation.weights is None:
         return None
+    if operation.norm:
+        return quantize_norm(operation, tensors)
     means = covariance = None
     if calibration:
         means = calibration.tap_means[operation.output].means

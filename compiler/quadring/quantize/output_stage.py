@@ -10,10 +10,12 @@ from quadring.quantize.requantize import Reals, make_requantizer
 from quadring.quantize.simulate import Tensors
 from quadring.quantize.tables import Table, exact_table, fit_table
 from quadring.spec.arithmetic import Integers, Requantizer
+from quadring.spec.compute import MULTIPLIER_BITS
 
 TABLE_MARGIN = 0.25  # of the calibrated range, on each side, for inputs not yet seen
 
 _SATURATING_RATIO = float(1 << 17)  # from here on, one step of the accumulator fills 16 bits
+_LARGEST_RATIO = (1 << MULTIPLIER_BITS) - 1
 
 
 def program_output_stage(
@@ -25,7 +27,7 @@ def program_output_stage(
     if clamp and not operation.residual:
         return make_requantizer(
             output.channels,
-            np.minimum(scale / output.scale, _SATURATING_RATIO),
+            np.clip(scale / output.scale, -_SATURATING_RATIO, _SATURATING_RATIO),
             bias=bias,
             zero_point=output.zero_point,
             clamp=_clamp_codes(output, clamp),
@@ -42,7 +44,7 @@ def program_output_stage(
     residual_scale = sum(tensors[part.map].scale[part.span] for part in operation.residual)
     return make_requantizer(
         output.channels,
-        np.minimum(scale / pre_scale, (1 << 24) - 1),
+        np.clip(scale / pre_scale, -_LARGEST_RATIO, _LARGEST_RATIO),
         bias=bias,
         zero_point=output.zero_point,
         post_ratio=post_scale / output.scale,

@@ -55,7 +55,8 @@ def accumulate(layer: Layer, values: Values) -> Integers:
     if layer.weights is not None:
         convolve = windows.convolve if layer.kind is Kind.CONV else windows.convolve_depthwise
         exact = _concatenate(layer, parts, _exact_type(layer.weights))
-        return convolve(exact, layer.weights, window, size).astype(np.int64)
+        sums = convolve(exact, layer.weights, window, size).astype(np.int64)
+        return layer.normalizer(sums) if layer.normalizer else sums
     image = _concatenate(layer, parts, np.int64)
     if layer.kind is Kind.MAX:
         return windows.window_max(image, window, size, _BELOW_EVERY_TAP)

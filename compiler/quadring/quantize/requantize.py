@@ -45,17 +45,17 @@ def make_requantizer(
 
     It computes `pre = round((accumulator + bias) * ratio) + pre_offset`, then
     `round(table(pre) * post_ratio + residual * residual_ratio) + zero_point`. With the default
-    `post_ratio` and no residual, the second rounding changes nothing.
+    `post_ratio` and no residual, the second rounding changes nothing. Only `ratio` may be negative.
     """
 
     def each(value: ArrayLike) -> np.ndarray:
         return np.broadcast_to(value, (channels,)).copy()
 
-    (multiplier,), shift = fixed_point(each(ratio))
+    (multiplier,), shift = fixed_point(np.abs(each(ratio)))
     (post, residual), post_shift = fixed_point(each(post_ratio), each(residual_ratio))
     requantizer = Requantizer(
         each(bias).astype(np.int64),
-        multiplier,
+        np.where(each(ratio) < 0, -multiplier, multiplier),
         shift,
         post,
         residual,

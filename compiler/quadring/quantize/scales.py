@@ -22,6 +22,7 @@ from quadring.quantize.bounds import output_bounds, stored_bounds
 from quadring.quantize.calibrate import Calibration
 from quadring.quantize.graph import Coding, Tensor
 from quadring.quantize.images import Preprocessing
+from quadring.quantize.norms import in_whole_units
 from quadring.quantize.requantize import Reals
 from quadring.quantize.sensitivity import guided_reaches
 from quadring.quantize.simulate import Tensors
@@ -36,6 +37,7 @@ MOST_ROOM = 2.0  # what `roomy` leaves for the rare features of the deepest laye
 ROOMY_EXPONENT = 0.75  # how far its ranges go from the tensor's towards each channel's own
 
 _ANY_SCALES = {"dense", "depthwise", "residual"}  # uses that take a scale for each channel freely
+_WEIGHTED_USES = {Kind.CONV: "dense", Kind.DEPTHWISE: "depthwise", Kind.NORM: "depthwise"}
 
 
 def choose_tensors(
@@ -48,9 +50,12 @@ def choose_tensors(
     """The model's own grids come first, then what calibration saw, then worst-case bounds."""
     tensors: dict[FeatureMap, Tensor] = {}
     names: set[str] = set()
+    layers = (each for each in graph.operations if isinstance(each, FloatOperation))
+    normalized = {part.map for each in layers if each.norm for part in each.inputs}
 
     def add(feature_map: FeatureMap, coding: Coding) -> None:
-        scale, zero_point, bits = coding
+        is_free = feature_map in normalized and feature_map is not graph.input
+        scale, zero_point, bits = in_whole_units(coding) if is_free else coding
         tensors[feature_map] = Tensor(
             unique_name(feature_map.name, names),
             feature_map.channels,
@@ -110,6 +115,9 @@ def choose_tensors(
             add(output, _roomy(operation, statistics, uses[output], graph.input, tensors))
         elif uses[output] == {"depthwise"} and (clamp := _clamp_around_zero(operation)):
             add(output, _covering(*_channel_ranges(statistics, clamp)))
+        elif output in normalized and uses[output] <= _ANY_SCALES and _can_balance(operation):
+            lows, highs = _channel_ranges(statistics, UNBOUNDED)
+            add(output, _with_one_zero_point(-lows, highs))
         elif method == "balanced" and uses[output] <= _ANY_SCALES and _can_balance(operation):
             add(output, _balanced(statistics))
         else:
@@ -131,7 +139,7 @@ def _uses(graph: FloatGraph, through_pooling: bool) -> dict[FeatureMap, set[str]
         elif through_pooling and _passes_scales_on(operation, uses[operation.output]):
             note(operation.inputs, "dense")  # it too needs one zero point
         else:
-            weighted = {Kind.CONV: "dense", Kind.DEPTHWISE: "depthwise"}.get(operation.kind)
+            weighted = _WEIGHTED_USES.get(operation.kind)
             note(operation.inputs, weighted if weighted and not operation.selects else "other")
             note(operation.other, "other")
             note(operation.residual, "residual")

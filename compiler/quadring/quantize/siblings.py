@@ -31,7 +31,8 @@ def merge_siblings(graph: IntegerGraph) -> tuple[IntegerGraph, Moves]:
             readers[segment.tensor].append(layer)
 
     def is_plain(layer: AnyLayer) -> bool:
-        return isinstance(layer, Layer) and layer.weights is not None and not layer.residual
+        linear = Kind.CONV, Kind.DEPTHWISE
+        return isinstance(layer, Layer) and layer.kind in linear and not layer.residual
 
     heads = {
         source: reader

@@ -94,6 +94,8 @@ def _accumulate(operation: FloatOperation, values: Mapping[FeatureMap, Floats]) 
     window, size = operation.window, operation.output.size
     if operation.kind is Kind.PRODUCT:
         return image * read_parts(operation.other, values)
+    if operation.norm:
+        image, _ = operation.norm(image)
     if operation.weights is not None:
         dense = operation.kind is Kind.CONV
         convolve = windows.convolve if dense else windows.convolve_depthwise

@@ -49,7 +49,7 @@ def _layer_faults(layer: Layer) -> list[str]:
         "an operand has 16 bits": all(each.tensor.bits == 8 for each in layer.operands),
         "an operand has several zero points": all(
             np.ptp(each.tensor.zero_point) == 0
-            for each in (residuals if layer.kind is Kind.DEPTHWISE else layer.operands)
+            for each in (residuals if layer.kind in (Kind.DEPTHWISE, Kind.NORM) else layer.operands)
         ),
         "an operand does not line up with the output's words": all(
             each.first % LANES == 0 and each.channels == output.channels

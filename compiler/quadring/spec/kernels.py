@@ -12,6 +12,7 @@ from quadring.spec.machine import (
     LANES,
     ROW_BITS,
 )
+from quadring.spec.norm import with_norm_apart
 from quadring.spec.uop import BODY_BITS, COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, UOP, Opcode
 
 MAX_QUERIES = 256
@@ -144,7 +145,10 @@ def decode_uop(word: int) -> dict[str, Any]:
     """A UOP's fields, with those of its body under `body`."""
     uop = UOP.unpack(word)
     opcode = Opcode(uop["opcode"])
-    return uop | {"opcode": opcode, "body": body_layout(opcode).unpack(uop["body"])}
+    body = body_layout(opcode).unpack(uop["body"])
+    if opcode == Opcode.DEPTHWISE:
+        body = with_norm_apart(body)
+    return uop | {"opcode": opcode, "body": body}
 
 
 def slot_words(classes: int) -> int:

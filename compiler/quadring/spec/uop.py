@@ -137,7 +137,11 @@ COMPUTE_BODY = layout(
         "the first of `segments` consecutive descriptors to read",
         top_bit=156,
     ),
-    Field("segments", 4, "1 to 8 for `CONV`, 2 for `PRODUCT`, otherwise 1"),
+    Field(
+        "segments",
+        4,
+        "1 to 8 for `CONV`, 2 for `PRODUCT`, otherwise 1; 15 makes a `DEPTHWISE` of 1 normalise",
+    ),
     Field(
         "destination",
         DESCRIPTOR_BITS,

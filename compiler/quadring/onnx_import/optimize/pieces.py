@@ -84,7 +84,8 @@ def _cut(graph: FloatGraph, cuts: Cuts) -> FloatGraph:
     for operation in graph.operations:
         whole = operation.output
         pieces = cuts.get(whole, [])
-        if not isinstance(operation, FloatOperation) or pieces in ([], [[*range(whole.channels)]]):
+        stays = pieces in ([], [[*range(whole.channels)]])
+        if stays or not isinstance(operation, FloatOperation) or operation.norm:
             operations.append(operation)
             continue
         places: dict[int, Part] = {}

@@ -16,7 +16,7 @@ Cuts = dict[FeatureMap, list[list[int]]]  # the channels of each piece of a map
 
 def channel_wise(graph: FloatGraph) -> list[FloatOperation]:
     layers = (each for each in graph.operations if isinstance(each, FloatOperation))
-    return [each for each in layers if each.kind is not Kind.CONV]
+    return [each for each in layers if each.kind not in (Kind.CONV, Kind.NORM)]
 
 
 def operands_of(layer: FloatOperation) -> list[Parts]:

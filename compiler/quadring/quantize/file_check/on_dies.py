@@ -168,6 +168,9 @@ class GraphCheck:
         if not isinstance(operation, FloatOperation):
             return size(operation.operands)
         terms, residual = size(operation.inputs), size(operation.residual)
+        if operation.norm:  # its divisor magnifies the rounding of the mean, most in a flat pixel
+            image = read_parts(operation.inputs, self._values)
+            terms = float(np.max(np.abs(image) / operation.norm(image)[1], initial=1.0))
         if operation.weights is not None and operation.bias is not None:
             gains = np.linalg.norm(operation.weights.reshape(len(operation.weights), -1), axis=1)
             return terms * gains + np.abs(operation.bias) + residual

@@ -13,6 +13,7 @@ from quadring.spec.arithmetic import Integers, Requantizer, mean_factor
 from quadring.spec.compute import GROUP_PARAMETER_WORDS, TABLE_WORDS
 from quadring.spec.depthwise import WindowTiling, tile_words
 from quadring.spec.machine import LANES
+from quadring.spec.normalizer import Normalizer
 from quadring.spec.uop import Opcode
 
 BELOW_EVERY_TAP = -256
@@ -152,6 +153,8 @@ def compute_band(
     for phase, (top, left) in enumerate(np.ndindex(side, side)):
         band = Band(memory, body, frame, rows, side, phase)
         sums[top::side, left::side] = accumulate(opcode, band)
+    if "norm" in body:
+        sums = Normalizer.decode(body["norm"], output.groups)(sums)
     table = body["table_address"] if body["use_table"] else None
     requantizer = load_requantizer(memory, body["parameters"], output.groups, table)
     residual = None
