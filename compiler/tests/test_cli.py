@@ -90,7 +90,6 @@ def test_compiling_again_replaces_the_bundle_with_the_same_bytes(files, bundle):
     [
         (["--dies", 3], "1, 2 or 4 dies"),
         (["--machine", "bank_depth=8"], "does not fit"),
-        (["--no-host-ops"], "Softmax"),
         (["--outputs", "nowhere"], "nowhere"),
         (["--input-shape", "1,3,5000,16"], "H and W up to"),
         (["--std", "1e-50"], "black from white"),

@@ -14,7 +14,7 @@ from quadring.errors import CompilerFault
 from quadring.examples import yolo_like_network
 from quadring.kernels.attention.real import RealAttention
 from quadring.kernels.tail.real import RealTail
-from quadring.onnx_import import fuse, passes
+from quadring.onnx_import import fuse, handover, passes
 from quadring.onnx_import.operators import activations, linear
 from quadring.onnx_import.original import OriginalModel
 from quadring.onnx_import.translation import TRANSLATORS
@@ -61,14 +61,14 @@ def fusion_drops_an_offset(monkeypatch):
 
 
 def host_softmax_on_another_axis(monkeypatch):
-    right = passes.extract_host_model
+    right = handover.extract_host_model
 
     def wrong(source, nodes, *rest):
         for node in nodes:
             node.proto.attribute.append(onnx.helper.make_attribute("axis", 0))
         return right(source, nodes, *rest)
 
-    monkeypatch.setattr(passes, "extract_host_model", wrong)
+    monkeypatch.setattr(handover, "extract_host_model", wrong)
 
 
 @pytest.mark.parametrize(

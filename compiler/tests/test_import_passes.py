@@ -145,7 +145,7 @@ def test_host_runs_what_lies_before_and_after(tmp_path):
 
 
 def test_host_operators_can_be_refused(tmp_path):
-    with pytest.raises(QuadringError, match=r"transpose0 \(Transpose\), softmax4 \(Softmax\)"):
+    with pytest.raises(QuadringError, match=r"accelerator: transpose0 \(Transpose\)\."):
         imported(tmp_path, channels_last_classifier(), host_ops=False)
 
 

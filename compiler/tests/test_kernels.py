@@ -107,7 +107,7 @@ def test_a_softmax_over_the_wrong_axis_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "limit"),
-    [({"size": (1, 257)}, "256 tokens"), ({"size": (64, 64)}, "4095"), ({"heads": 32}, "31 heads")],
+    [({"size": (1, 257)}, "256 tokens"), ({"size": (64, 64)}, "4095")],
 )
 def test_attention_beyond_the_hardware_is_refused(tmp_path, options, limit):
     with pytest.raises(QuadringError, match=f"at most {limit}"):

@@ -29,7 +29,7 @@ FRAME_BY_FRAME = (
 )
 WITH_SCALARS = ("Max", "Min", "Pow", "Where", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
 MOST_CHANNELS = 600
-LEAST_ON_DIES = 370  # of 608 in ONNX 1.24
+LEAST_ON_DIES = 417  # of 708 in ONNX 1.24
 
 
 def as_array(value):

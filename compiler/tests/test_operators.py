@@ -318,7 +318,7 @@ REFUSED = {
     "more than 255 taps": lambda net, x: net.node(
         "AveragePool", x, kernel_shape=[17, 17], pads=[8] * 4
     ),
-    "pixel to pixel": lambda net, x: net.node("Add", x, net.rng.normal(size=x.shape)),
+    "pixel to pixel": lambda net, x: net.node("Max", x, net.rng.normal(size=x.shape)),
     "differs between them": lambda net, x: net.node("Max", x, net.rng.random((6, 1, 1))),
     "add or multiply": lambda net, x: net.node("Div", x, net.conv(x, 6)),
     "whole channels only": lambda net, x: net.node("Slice", x, [15], [1], [2], [-1]),

@@ -19,7 +19,7 @@ def inspected(network, folder, **options):
 
 
 def einsum(net, x):
-    return net.node("Einsum", x, net.weights(7, 8), equation="b c ...,oc->bo..."), 12 * 8 * 7
+    return net.node("Einsum", x, net.weights(7, 8, 2), equation="b c ...,ocz->bo..."), 12 * 112
 
 
 def lstm(net, x):
@@ -79,13 +79,13 @@ def test_shapes_that_only_running_shows_are_counted(tmp_path):
 def test_light_host_operators_are_summarised_without_a_warning(tmp_path, capsys):
     net = builder((1, 6, 6, 3))
     x = net.conv(net.node("Transpose", net.input, perm=[0, 3, 1, 2]), 8, 3)
-    outputs = [net.node("Exp", net.node("Softmax", x, axis=axis)) for axis in (1, 2)]
+    outputs = [net.node("Exp", net.node("Hardmax", x, axis=axis)) for axis in (1, 2)]
     assert main(["inspect", str(net.finish(*outputs).write(tmp_path)[0])]) == 0
     printed = capsys.readouterr()
     assert "(100.0%)" in printed.out and not printed.err
     assert "transpose0 (Transpose): the dies move whole channels only" in printed.out
     assert (
-        "softmax2, softmax4 (Softmax): the hardware has no such operator\n    with 2 Exp"
+        "hardmax2, hardmax4 (Hardmax): the hardware has no such operator\n    with 2 Exp"
         in printed.out
     )
 

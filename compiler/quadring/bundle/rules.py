@@ -188,7 +188,7 @@ def _attention_rules(uop: Uop, die: _Die) -> Rules:
     yield query.width == workspace.width == result.width, "Q, the workspace and O have one width"
     yield uop["rows"] * query.width <= MAX_QUERIES, f"a band has at most {MAX_QUERIES} queries"
     yield (
-        key.height * key.width == value.height * value.width == body["tokens"]
+        0 < body["tokens"] <= min(key.height * key.width, value.height * value.width)
         and workspace.groups == groups_of(body["tokens"]),
         "K and V have a pixel for each token, and the workspace a channel",
     )

@@ -55,6 +55,7 @@ class Match:
         translate: Returns the last node's view, or raises `Unsupported`.
         ends_graph: Whether only the host can read the result.
         blamed: The node that a refusal names, if not the first.
+        may_run_singly: Whether to try each node by itself, if `translate` refuses.
     """
 
     title: str
@@ -62,6 +63,7 @@ class Match:
     translate: Callable[[Translation], View]
     ends_graph: bool = False
     blamed: Node | None = None
+    may_run_singly: bool = False
 
     @property
     def output(self) -> str:

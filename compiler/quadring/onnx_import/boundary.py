@@ -10,9 +10,9 @@ from quadring.errors import QuadringError
 from quadring.kernels.protocol import Match
 from quadring.kernels.registry import find_kernels
 from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Result
-from quadring.onnx_import.macs import macs_of
+from quadring.onnx_import.macs import HOST_SHARE_OF_MACS, macs_of
 from quadring.onnx_import.operators.qdq import read_grid
-from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
+from quadring.onnx_import.source import FLOAT_TYPES, Node, Shape, SourceGraph
 from quadring.onnx_import.translation import (
     MAX_CHANNELS,
     MAX_SIDE,
@@ -23,9 +23,6 @@ from quadring.onnx_import.translation import (
     require,
 )
 from quadring.onnx_import.views import View
-
-# A detector's decoding may hold a token convolution, such as the expectation over box bins.
-HOST_SHARE_OF_MACS = 0.01
 
 _REARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 _MOVING = (*_REARRANGING, "Concat", "Split", "Slice", "Gather", "Identity")
@@ -100,21 +97,38 @@ def _entries(source: SourceGraph) -> Iterator[tuple[int, str]]:
     for at, node in enumerate(source.nodes):
         if len(live) == 1 and source.types.get(live[0]) in FLOAT_TYPES:
             with suppress(Unsupported):
-                _entry_map(source, live[0])
+                _entry_view(source, live[0])
                 yield at, live[0]
         if node.op in WEIGHTED:
             return
         live = [name for name in (*live, *node.outputs) if last_read.get(name, -1) > at]
 
 
-def _entry_map(source: SourceGraph, entry: str) -> FeatureMap:
+def _entry_view(source: SourceGraph, entry: str) -> View:
     shape = source.shapes.get(entry, ())
+    if _holds_tokens(source, shape):
+        _, tokens, channels = shape
+        check_size(channels, (tokens, 1))
+        column = View.of(
+            Part.whole(FeatureMap(entry, channels, tokens, 1, _grid_before(source, entry)))
+        )
+        return View(column.parts, shape, column.places()[..., 0].swapaxes(1, 2))
     is_sequence = len(shape) == 3 and (*shape, 1) in source.shapes.values()  # see lines.py
     if not (len(shape) in (2, 4) or is_sequence) or shape[0] != 1:
         raise Unsupported("the dies take one NCHW frame, one sequence or one row")
     channels, height, width = (*shape[1:], 1, 1)[:3]
     check_size(channels, (height, width))
-    return FeatureMap(entry, channels, height, width, _grid_before(source, entry))
+    entry_map = FeatureMap(entry, channels, height, width, _grid_before(source, entry))
+    return View((Part.whole(entry_map),), shape)
+
+
+def _holds_tokens(source: SourceGraph, shape: Shape) -> bool:
+    """It is `[1, tokens, channels]`, and the first layer multiplies rows of tokens or of heads."""
+    first = next((node for node in source.nodes if node.op in WEIGHTED), None)
+    if len(shape) != 3 or shape[0] != 1 or first is None or first.op.startswith("Conv"):
+        return False
+    rows = source.shapes.get(first.input(0))
+    return rows is not None and shape[-1] % rows[-1] == 0
 
 
 def _grid_before(source: SourceGraph, name: str) -> Grid | None:
@@ -156,8 +170,8 @@ def _place_from(
     source: SourceGraph, start: int, entry: str, met: Sequence[Obstacle], host_ops: bool
 ) -> Placement:
     """`met` has what blocked the earlier entries."""
-    entry_map = _entry_map(source, entry)
-    view = View((Part.whole(entry_map),), source.shapes[entry])
+    view = _entry_view(source, entry)
+    entry_map = view.parts[0].map
     translation = Translation(source, entry, view, host_ops)
     nodes, kernels = source.nodes[start:], find_kernels(source)
     tables = {match.output for match in kernels.values() if match.ends_graph}
@@ -166,10 +180,12 @@ def _place_from(
     _check_share(source, host)
 
     # The dies hand over real values in whole channels; whatever makes anything else follows.
+    # But no layer may follow, so the host picks its tokens from their map.
+    any_order = tables | _made_as_tokens(translation, nodes) | {entry}
     while awkward := [
         name
         for name in _handed_over(source, nodes, entry, host)
-        if (name not in tables and translation.sampled(name).order is not None)
+        if (name not in any_order and translation.sampled(name).order is not None)
         or source.types.get(name) not in FLOAT_TYPES
     ]:
         for producer in (source.producers[name] for name in awkward):
@@ -183,17 +199,33 @@ def _place_from(
     if len(host) == len(nodes):
         raise _Blocked(host[nodes[0]], layers_follow=False)
 
-    views = {name: translation.stored(name) for name in _handed_over(source, nodes, entry, host)}
     results = tuple(
-        Result(name, view.shape, view.parts, channels_last=name in tables)
-        for name, view in views.items()
+        _result(translation, name, is_table=name in tables)
+        for name in _handed_over(source, nodes, entry, host)
     )
     graph = FloatGraph(entry_map, tuple(translation.operations), results)
     after = {node: host[node] for node in nodes if node in host}
     made = {entry, *(name for node in nodes if node not in host for name in node.outputs)}
-    kept = {name: view for name, view in translation.views.items() if name in made}
+    kept = {name: each for name, each in translation.views.items() if name in made} | {entry: view}
     before = _before_dies(source.nodes[:start], met)
     return Placement(before, entry, graph.without_dead_operations(), after, kept)
+
+
+def _made_as_tokens(translation: Translation, nodes: Sequence[Node]) -> set[str]:
+    """The values that have not been whole channels since a layer made them."""
+    found: set[str] = set()
+    for node in nodes:
+        if node.op in WEIGHTED or not found.isdisjoint(node.reads):
+            views = {name: translation.views.get(name) for name in node.outputs}
+            found.update(name for name, view in views.items() if view and view.order is not None)
+    return found
+
+
+def _result(translation: Translation, name: str, is_table: bool) -> Result:
+    view = translation.stored(name) if is_table else translation.sampled(name)
+    if is_table or view.order is None:
+        return Result(name, view.shape, view.parts, channels_last=is_table)
+    return Result(f"{name}:map", View.of(*view.parts).shape, view.parts, holds=name)
 
 
 def _before_dies(nodes: Sequence[Node], met: Sequence[Obstacle]) -> dict[Node, Obstacle]:
@@ -204,7 +236,7 @@ def _before_dies(nodes: Sequence[Node], met: Sequence[Obstacle]) -> dict[Node, O
 
 
 def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obstacle]) -> None:
-    """A kernel's nodes stay together, on the dies or on the host."""
+    """A kernel's nodes stay together, on the dies or on the host, unless they may run singly."""
     source = translation.source
     producers = (source.producers.get(name) for node in match.nodes for name in node.reads)
     obstacle = next((host[producer] for producer in producers if producer in host), None)
@@ -216,6 +248,10 @@ def _place_kernel(translation: Translation, match: Match, host: dict[Node, Obsta
             blamed = match.blamed or match.nodes[0]
             reason = f"it does not fit the {match.title} kernel: {error}"
             obstacle = Obstacle(blamed, reason, in_kernel=True)
+        if match.may_run_singly:
+            deque(translate(translation, match.nodes, {}, host), maxlen=0)
+            host.update({node: obstacle for node in match.nodes if node in host})
+            return
     host.update(dict.fromkeys(match.nodes, obstacle))
 
 

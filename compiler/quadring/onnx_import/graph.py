@@ -210,6 +210,7 @@ class Result:
     shape: Shape
     parts: Parts
     channels_last: bool = False
+    holds: str = ""  # if it is only a map, the ONNX value that the host picks from it
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def legalize(graph: FloatGraph, source: SourceGraph) -> FloatGraph:
         copier.operations.append(legal)
     results = []
     for result in graph.results:
-        node = source.producers.get(result.name) or source.consumers[result.name][0]
+        name = result.holds or result.name
+        node = source.producers.get(name) or source.consumers[name][0]
         parts = tuple(
             copier.in_own_map(node, part) if part.upsample or part.map is graph.input else part
             for part in result.parts

@@ -7,6 +7,8 @@ from quadring.spec.machine import GROUP_BITS, groups_of
 from quadring.spec.uop import COMPUTE_BODY, WINDOW
 
 MAX_TILES = COMPUTE_BODY["tiles"].limits[1]
+LONGEST_PAD = WINDOW["pad_top"].limits[1]
+LONGEST_DILATION = WINDOW["dilation_h"].limits[1]
 
 
 def window_misfit(window: Window) -> str:

@@ -11,6 +11,9 @@ from quadring.errors import QuadringError
 from quadring.onnx_import.host_model import extract_host_model
 from quadring.onnx_import.source import Node, Shape, SourceGraph
 
+# A detector's decoding may hold a token convolution, such as the expectation over box bins.
+HOST_SHARE_OF_MACS = 0.01
+
 Shapes = Sequence[Shape]  # of a node's inputs; empty for one that is left out
 Counter = Callable[[Node, Shapes, Shape], int]
 

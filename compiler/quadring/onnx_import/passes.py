@@ -13,7 +13,8 @@ from quadring.onnx_import.boundary import Refusal, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse_pointwise
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
-from quadring.onnx_import.host_model import HostModel, extract_host_model
+from quadring.onnx_import.handover import host_after, host_before
+from quadring.onnx_import.host_model import HostModel
 from quadring.onnx_import.legalize import legalize
 from quadring.onnx_import.listing import list_float_graph, list_source
 from quadring.onnx_import.load import load_model
@@ -117,20 +118,15 @@ def import_source(
         verify(graph, name, legal="legalize" in graphs)
 
     shape, on_host = source.shapes[source.input], placement.before | placement.after
-    before = extract_host_model(
-        source, list(placement.before), {source.input: shape}, [placement.entry]
-    )
-    results = {result.name: result.shape for result in graph.results}
-    after = extract_host_model(source, list(placement.after), results, source.outputs)
     provenance = trace(model.graph, source, graph, on_host)
     return ImportedModel(
         path,
         source.input,
         shape,
         source.outputs,
-        before,
+        host_before(source, placement),
         graph,
-        after,
+        host_after(source, placement),
         name_nodes(model.graph),
         list_tensors(model.graph, source),
         provenance,

@@ -65,6 +65,16 @@ class Rewriter:
             self.constant_scales[name] = self.constant_scales[constant]
         return name
 
+    def so_far(self) -> SourceGraph:
+        return replace(
+            self.source,
+            nodes=tuple(self.nodes),
+            constants=self.constants,
+            constant_scales=self.constant_scales,
+            shapes=self.shapes,
+            types=self.types,
+        )
+
     def _new_name(self, role: str) -> str:
         return unique_name(f"{self.current.output}:{role}", self._taken)
 
@@ -110,12 +120,5 @@ def rewrite(source: SourceGraph, *rules: Rule) -> SourceGraph:
             graph.keep(node)
     if tuple(graph.nodes) == source.nodes:
         return source
-    whole = replace(
-        source,
-        nodes=tuple(graph.nodes),
-        constants=graph.constants,
-        constant_scales=graph.constant_scales,
-        shapes=graph.shapes,
-        types=graph.types,
-    )
+    whole = graph.so_far()
     return replace(whole, nodes=whole.leading_to(source.outputs))

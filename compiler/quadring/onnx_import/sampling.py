@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quadring.onnx_import.dense import is_affordable
 from quadring.onnx_import.graph import (
     AnyOperation,
     FloatGraph,
@@ -16,7 +17,7 @@ from quadring.onnx_import.graph import (
     Parts,
     Window,
 )
-from quadring.onnx_import.limits import tiles_misfit, window_misfit
+from quadring.onnx_import.limits import LONGEST_DILATION, LONGEST_PAD, tiles_misfit, window_misfit
 from quadring.onnx_import.views import View, distinct_channels, select_channels
 
 
@@ -52,6 +53,22 @@ def read_sampling(view: View) -> Sampling | None:
     return Sampling(*distinct_channels(parts, weights[:, used]), window)
 
 
+def read_patches(view: View) -> tuple[Sampling, tuple[int, int]] | None:
+    """If each of the view's rows joins pixels, on a regular grid: also the size of that grid."""
+    area, rows = math.prod(view.size), view.places().reshape(-1, view.shape[-1])
+    channels, pixels = np.divmod(rows[0], area)
+    if len(rows) == 1 or not (np.ptp(channels) and np.ptp(pixels)):
+        return None
+    down = rows[:, 0] % area // view.size[1]
+    if len(rows) % (width := int(np.sum(down == down[0]))):
+        return None
+    planes = rows.T.reshape(1, -1, len(rows) // width, width)
+    sampling = read_sampling(view.rearranged(planes))
+    if sampling and is_affordable(len(channels), sampling.weights.shape[1], sampling.window):
+        return sampling, (len(rows) // width, width)
+    return None
+
+
 def _window_over(
     offsets: Sequence[np.ndarray], stride: tuple[int, int]
 ) -> tuple[Window, list[np.ndarray]]:
@@ -62,6 +79,24 @@ def _window_over(
     taps = [each // step for each, step in zip(shifted, steps, strict=True)]
     height, width = (int(each.max()) + 1 for each in taps)
     return Window((height, width), stride, (down, across), (top, left)), taps
+
+
+def shifting_steps(offset: tuple[int, int]) -> list[tuple[Window, tuple[int, int]]]:
+    """Windows whose last taps, in turn, reach so far down and across; and what each leaves."""
+    steps: list[tuple[Window, tuple[int, int]]] = []
+    while any(offset) or not steps:
+        kernel, dilation, pad, offset = zip(*map(_shifting_step, offset), strict=True)
+        steps.append((Window(kernel, dilation=dilation, pad=pad), offset))
+    return steps
+
+
+def _shifting_step(offset: int) -> tuple[int, int, int, int]:
+    """A kernel, a dilation, a padding and the offset that is left."""
+    if offset <= 0:
+        pad = min(-offset, LONGEST_PAD)
+        return 1, 1, pad, offset + pad
+    dilation = min(offset, LONGEST_DILATION)
+    return offset // dilation + 1, dilation, 0, offset % dilation
 
 
 def fold_sampling(graph: FloatGraph) -> FloatGraph:

@@ -17,6 +17,7 @@ from quadring.onnx_import.fold import fold, remove_dead_nodes
 from quadring.onnx_import.lines import on_a_map
 from quadring.onnx_import.load import first_line
 from quadring.onnx_import.members import Members
+from quadring.onnx_import.products import attention_as_products, einsum_as_product, softmax_in_one
 from quadring.onnx_import.rewriting import rewrite
 from quadring.onnx_import.several_inputs import join_inputs, members_of
 from quadring.onnx_import.shapes import ShapeClash, describe_clash, infer_values
@@ -61,6 +62,7 @@ def simplify(
         refuse_dynamic_quantization(source)
         while (sunk := rewrite(source, past_expand, past_pad, into_maximum)) is not source:
             source = sunk
+        source = rewrite(source, attention_as_products, einsum_as_product, softmax_in_one)
         return rewrite(rewrite(source, on_real_values), on_a_map)
     except _LIBRARY_ERRORS as error:
         raise QuadringError(

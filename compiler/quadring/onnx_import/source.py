@@ -134,6 +134,14 @@ class SourceGraph:
         """What a node reads, constants aside."""
         return [name for name in node.reads if name not in self.constants]
 
+    def following(self, first: Node) -> Iterator[Node]:
+        """The nodes that need this one, in order."""
+        values = set(first.outputs)
+        for node in self.nodes:
+            if not values.isdisjoint(node.reads):
+                values.update(node.outputs)
+                yield node
+
     def leading_to(self, names: Iterable[str]) -> tuple[Node, ...]:
         """The nodes that these values need, in order."""
         needed, nodes = set(names), []

@@ -1,7 +1,6 @@
 """Finds everything that keeps a refused model off the dies."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import onnx
@@ -29,23 +28,15 @@ def survey(source: SourceGraph, refusal: Refusal) -> Survey:
     blocking = {
         node: obstacle
         for node, obstacle in walk.found.items()
-        if too_much_for_host(source, _following(source, node))
+        if too_much_for_host(source, source.following(node))
     }
     if refusal.obstacle:
         blocking.setdefault(refusal.obstacle.node, refusal.obstacle)
     on_host: dict[Node, Obstacle | None] = dict.fromkeys(source.nodes[: refusal.start])
     for node, obstacle in walk.found.items():
         if node not in blocking:
-            on_host |= dict.fromkeys(_following(source, node)) | {node: obstacle}
+            on_host |= dict.fromkeys(source.following(node)) | {node: obstacle}
     return Survey(blocking, on_host, walk.host.keys() - walk.found.keys() - on_host.keys())
-
-
-def _following(source: SourceGraph, first: Node) -> Iterator[Node]:
-    values = set(first.outputs)
-    for node in source.nodes:
-        if not values.isdisjoint(node.reads):
-            values.update(node.outputs)
-            yield node
 
 
 class _Walk:
@@ -89,7 +80,7 @@ class _Walk:
             like = views[reads[0]] if reads and len(group) == 1 else None
             views |= {name: self._stand_in(name, like) for name in outputs}
             for node in group:
-                del self.host[node]
+                self.host.pop(node, None)
 
     def _stand_in(self, name: str, like: View | None) -> View:
         """An operator that keeps its input's shape would keep its layout too."""

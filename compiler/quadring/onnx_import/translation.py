@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,14 @@ from quadring.onnx_import.graph import (
     Parts,
     Window,
 )
-from quadring.onnx_import.sampling import read_sampling
+from quadring.onnx_import.macs import HOST_SHARE_OF_MACS, macs_of
+from quadring.onnx_import.sampling import read_patches, read_sampling, shifting_steps
 from quadring.onnx_import.source import Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
 from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
 
 NO_SUCH_OPERATOR = "the hardware has no such operator"
+_BETTER_ON_HOST = "it would cost the dies many passes, and lies where the host can run it"
 WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 MAX_SIDE = (1 << ROW_BITS) - 1
 MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
@@ -102,6 +105,7 @@ class Translation:
         self._host_ops = host_ops
         self.views = {entry: view}
         self.operations: list[AnyOperation] = []
+        self.drawn: dict[FeatureMap, tuple[np.ndarray, Parts]] = {}  # a constant, plus these parts
         self._stored: dict[tuple[Part, Curve, Grid | None], FeatureMap] = {}
 
     def add(self, node: Node) -> None:
@@ -137,10 +141,21 @@ class Translation:
         bypassed = not made.isdisjoint((*source.outputs, *(x for y in later for x in y.reads)))
         needs = source.leading_to(name for x in later if x.op in WEIGHTED for name in x.reads)
         is_first = not (bypassed or any(each.op in WEIGHTED for each in earlier))
-        require(
-            not self._host_ops or (node in needs and not is_first),
-            "it would cost the dies many passes, and lies where the host can run it",
-        )
+        require(not self._host_ops or (node in needs and not is_first), _BETTER_ON_HOST)
+
+    def require_before_much_work(self, node: Node) -> None:
+        """As `require_between_layers`, but the host also takes it with a few MACs after it."""
+        self.require_between_layers(node)
+        require(not self._host_ops or self.precedes_much_work(node), _BETTER_ON_HOST)
+
+    def precedes_much_work(self, node: Node) -> bool:
+        later = sum(self._macs[each] for each in self.source.following(node))
+        return later > HOST_SHARE_OF_MACS * sum(self._macs.values())
+
+    @cached_property
+    def _macs(self) -> dict[Node, int]:
+        source = self.source
+        return {node: macs_of(source, node, source.shapes) or 0 for node in source.nodes}
 
     def _stays_elementwise(self, name: str) -> bool:
         translators = [TRANSLATORS.get(node.op) for node in self.source.consumers[name]]
@@ -175,16 +190,58 @@ class Translation:
         return View(tuple(parts), view.shape, view.order)
 
     def sampled(self, name: str) -> View:
-        """As `stored`, but a regular choice of rows and columns becomes a map of its own."""
+        """As `stored`, but a regular grid of pixels, or just one, becomes a map of its own."""
         view = self.stored(name)
-        if view.order is not None:
+        if view.order is not None and self._made_on_dies(name):
             view = self.views[name] = self.sample(self.source.producers[name], view)
         return view
 
     def sample(self, node: Node, view: View) -> View:
-        if not (sampling := read_sampling(view)):
+        if sampling := read_sampling(view):
+            return View.of(self._pick(node, *sampling, size=(view.shape[2], view.shape[3])))
+        if view.order is None or view.size == (1, 1):
             return view
-        return View.of(self._pick(node, *sampling, size=(view.shape[2], view.shape[3])))
+        if len(view.shape) > 1 and (patches := read_patches(view)):
+            merged = View.of(self._pick(node, *patches[0], size=patches[1]))
+            return merged.rearranged(merged.places().transpose(0, 2, 3, 1).reshape(view.shape))
+        channels, pixels = np.divmod(view.order, math.prod(view.size))
+        if np.any(pixels != pixels.flat[0]):
+            return view
+        pixel = self.shifted(node, view.parts, divmod(int(pixels.flat[0]), view.size[1]), (1, 1))
+        return View.of(pixel).rearranged(np.asarray(channels))
+
+    def shifted(
+        self,
+        node: Node,
+        parts: Parts,
+        offset: tuple[int, int],
+        size: tuple[int, int],
+        residual: Parts = (),
+    ) -> Part:
+        """The map of this size that starts at that row and column, with zeros beyond the edges.
+
+        Depthwise layers move it, since they let each channel keep a scale of its own.
+        """
+        channels = sum(part.channels for part in parts)
+        for window, (down, across) in shifting_steps(offset):
+            weights = np.zeros((channels, 1, *window.kernel))
+            weights[:, :, -1, -1] = 1
+            added = () if down or across else residual
+            moved = self.emit(
+                node,
+                Kind.DEPTHWISE,
+                parts,
+                size=(size[0] + down, size[1] + across),
+                role="shifted",
+                window=window,
+                weights=weights,
+                bias=np.zeros(channels),
+                residual=added,
+                selects=not added and all(part.map.grid for part in parts),
+                density=0,
+            )
+            parts = (moved,)
+        return parts[0]
 
     def feature_map(self, name: str) -> View:
         """The stored view of a value that must be `[1, channels, height, width]`."""
@@ -194,7 +251,9 @@ class Translation:
         if view.is_feature_map:
             return view
         culprit = None
-        while not self.views[name].is_feature_map and self._made_on_dies(name):
+        while (
+            name in self.views and not self.views[name].is_feature_map and self._made_on_dies(name)
+        ):
             culprit = self.source.producers[name]
             name = self.source.variables(culprit)[0]
         if culprit is None:

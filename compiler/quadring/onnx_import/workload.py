@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from quadring.onnx_import.boundary import HOST_SHARE_OF_MACS, Obstacle, Placement
-from quadring.onnx_import.macs import total
+from quadring.onnx_import.boundary import Obstacle, Placement
+from quadring.onnx_import.macs import HOST_SHARE_OF_MACS, total
 from quadring.onnx_import.source import Node
 
 _MOST_WARNINGS = 5

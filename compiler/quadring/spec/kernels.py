@@ -48,7 +48,7 @@ ATTENTION_BODY = layout(
         top_bit=113,
     ),
     Field("destination", DESCRIPTOR_BITS, "descriptor of O", top_bit=114),
-    Field("tokens", TOKEN_BITS, "keys and values: the pixels of K"),
+    Field("tokens", TOKEN_BITS, "keys and values, which are the first pixels of K and V"),
     Field("heads", 5, "heads, side by side in the groups of Q, K, V and O"),
     Field("key_groups", GROUP_BITS, "groups of Q and K in one head"),
     Field("value_groups", GROUP_BITS, "groups of V and O in one head"),

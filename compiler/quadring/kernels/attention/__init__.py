@@ -1,1 +1,1 @@
-"""Multi-head attention over the pixels of a feature map."""
+"""Multi-head attention over the pixels of feature maps, and the operators that it can run."""

@@ -33,6 +33,12 @@ class Attention(KernelLayer):
     output: Tensor
     requantizer: Requantizer
     nodes: tuple[int, ...] = ()
+    keys: int | None = None  # if only so many of the first pixels of K and V count
+    model_macs: int | None = None  # if the ONNX model has fewer
+
+    @property
+    def tokens(self) -> int:
+        return self.keys or self.key.tensor.height * self.key.tensor.width
 
     @property
     def operands(self) -> tuple[Segment, ...]:
@@ -40,8 +46,10 @@ class Attention(KernelLayer):
 
     @property
     def macs(self) -> int:
-        tokens = self.output.height * self.output.width
-        return tokens * tokens * (self.key.channels + self.value.channels)
+        if self.model_macs is not None:
+            return self.model_macs
+        queries = self.output.height * self.output.width
+        return queries * self.tokens * (self.key.channels + self.value.channels)
 
     def run(self, values: Mapping[str, Integers]) -> Integers:
         return attend(self, *(read_segment(segment, values) for segment in self.operands))
@@ -60,6 +68,9 @@ class Attention(KernelLayer):
             "its operands' channels do not match": (
                 (query.channels, value.channels) == (key.channels, self.output.channels)
             ),
+            "its key or value lacks a pixel for some token": all(
+                each.tensor.height * each.tensor.width >= self.tokens for each in (key, value)
+            ),
             "its key or value has a zero point": not (
                 key.tensor.zero_point.any() or value.tensor.zero_point.any()
             ),
@@ -70,6 +81,11 @@ class Attention(KernelLayer):
         return [fault for fault, holds in rules.items() if not holds]
 
 
+def by_head(image: np.ndarray, heads: int, tokens: int | None = None) -> np.ndarray:
+    """`[head, token, channel]`, from the first pixels of `[height, width, channels]`."""
+    return image.reshape(image.shape[0] * image.shape[1], heads, -1)[:tokens].swapaxes(0, 1)
+
+
 def _product(left: Integers, right: Integers) -> Integers:
     return (left.astype(np.float64) @ right.astype(np.float64)).astype(np.int64)
 
@@ -77,9 +93,8 @@ def _product(left: Integers, right: Integers) -> Integers:
 def attend(layer: Attention, query: Integers, key: Integers, value: Integers) -> Integers:
     """The operands have had their zero points taken off."""
     height, width, _ = query.shape
-    q, k, v = (
-        x.reshape(height * width, layer.heads, -1).swapaxes(0, 1) for x in (query, key, value)
-    )
+    q = by_head(query, layer.heads)
+    k, v = (by_head(x, layer.heads, layer.tokens) for x in (key, value))
     logits = _product(q, k.swapaxes(1, 2))
     weights = layer.exponent(logits - logits.max(axis=2, keepdims=True)) + 128
     means = weighted_mean(_product(weights, v), weights.sum(axis=2, keepdims=True))

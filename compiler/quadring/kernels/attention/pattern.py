@@ -1,84 +1,66 @@
-"""Recognises multi-head attention over the pixels of a feature map."""
+"""Recognises attention, and finds out what its nodes compute by running them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from quadring.kernels.attention.real import RealAttention, attend
-from quadring.kernels.protocol import Kernel, Match, Operand, Storage
+from quadring.kernels.attention.heads import Problems, emit_attention
+from quadring.kernels.attention.operands import MOVING, is_link, read_operand
+from quadring.kernels.attention.real import softmax
+from quadring.kernels.protocol import Kernel, Match
 from quadring.kernels.region import Region, walk_back
-from quadring.onnx_import.graph import FeatureMap, Grid, Part
-from quadring.onnx_import.operators.qdq import read_grid
-from quadring.onnx_import.source import ROUNDING_OPS, Node, SourceGraph
-from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
-from quadring.onnx_import.views import View, select_channels
-from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
-from quadring.spec.machine import LANES, groups_of
+from quadring.onnx_import.source import Node, Shape, SourceGraph
+from quadring.onnx_import.translation import Translation, Unsupported, require
+from quadring.onnx_import.views import View
 
-_MOVING_OR_SCALING = (
-    *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Split", "Slice", "Gather"),
-    *("Identity", "Dropout", "Cast", "Mul", "Div", *ROUNDING_OPS),
-)
-_MISMATCH = "it does not compute softmax(scale × Q Kᵀ) V over the pixels of one map"
+_ON_LOGITS = (*MOVING, "Mul", "Div", "Add", "Sub", "Where")
+_ON_WEIGHTS = (*MOVING, "Mul", "Div", "IsNaN", "Where")  # PyTorch guards against empty rows
+_MISMATCH = "it does not compute softmax(scale × Q Kᵀ + a constant) V"
+_LARGE_LOGIT = 1024.0  # beside it, a bias costs float32 no digits
+_LEAST_WEIGHT = 1e-30
 
 
 class AttentionKernel(Kernel):
     title, start = "attention", "Softmax"
 
     def match(self, source: SourceGraph, node: Node) -> Match | None:
-        """The outline is MatMul, Softmax, MatMul, with only moves, scales and rounding between."""
-        before, (logits,) = walk_back(source, [node.input(0)], lambda n: _is_link(source, n))
-        first = source.producers.get(logits)
+        """The outline is MatMul, Softmax, MatMul, with only moves and constants between."""
+        before, roots = walk_back(source, [node.input(0)], lambda n: is_link(source, n, _ON_LOGITS))
+        first = source.producers.get(roots[0]) if len(roots) == 1 else None
         if first is None or not _is_product(source, first):
             return None
-        chain = [first, *before, node]
-        while len(readers := source.consumers[chain[-1].output]) == 1:
-            chain += readers
-            if _is_product(source, chain[-1]):
-                outline = _Outline(source, tuple(chain), node)
-                return Match(self.title, outline.nodes, outline.translate)
-            if not _is_link(source, chain[-1]):
+        nodes, inner = [first, *before, node], {node.output}
+        for reader in source.following(node):
+            if _is_product(source, reader) and len(inner.intersection(reader.reads)) == 1:
+                outline = _Outline(source, (*nodes, reader), node)
+                return Match(self.title, outline.nodes, outline.translate, may_run_singly=True)
+            if reader.op not in _ON_WEIGHTS or not inner.issuperset(source.variables(reader)):
                 break
+            nodes.append(reader)
+            inner.update(reader.outputs)
         return None
 
 
 find_attention = AttentionKernel().match
 
 
-def _is_link(source: SourceGraph, node: Node) -> bool:
-    return node.op in _MOVING_OR_SCALING and len(source.variables(node)) == 1
-
-
-def _feeds(translation: Translation, node: Node) -> bool:
-    """The node lies between the kernel and the maps that it reads, whose own grids are kept."""
-    source, views = translation.source, translation.views
-    if not _is_link(source, node) or source.variables(node)[0] not in views:
-        return False
-    if node.op != "DequantizeLinear" or node.output not in views:
-        return True
-    return not views[node.output].is_feature_map
-
-
-def _grid_after(source: SourceGraph, name: str) -> Grid | None:
-    readers = source.consumers[name]
-    if name in source.outputs or [reader.op for reader in readers] != ["QuantizeLinear"]:
-        return None
-    return read_grid(source, readers[0])
+def _shape(source: SourceGraph, name: str) -> Shape:
+    return source.constants[name].shape if name in source.constants else source.shapes.get(name, ())
 
 
 def _is_product(source: SourceGraph, node: Node) -> bool:
-    return node.op == "MatMul" and len(source.variables(node)) == 2
+    names = (*node.reads, node.output)
+    return node.op == "MatMul" and all(len(_shape(source, name)) > 1 for name in names)
 
 
 @dataclass(frozen=True)
 class _Reading:
-    """Q, K and V as `[head, feature]` tables of channels of the region's inputs, concatenated."""
+    """What lies between the products: `softmax(scale * logits + bias)`."""
 
-    query: np.ndarray
-    key: np.ndarray
-    value: np.ndarray
+    keys_are_left: bool
     scale: float
+    bias: np.ndarray  # [problem, query, key]
 
 
 @dataclass(frozen=True)
@@ -89,89 +71,52 @@ class _Outline:
 
     @property
     def _value_is_left(self) -> bool:
-        return self.nodes[-1].input(1) == self.nodes[-2].output
-
-    @property
-    def _operands(self) -> tuple[str, str, str]:
-        first, second = self.nodes[0], self.nodes[-1]
-        return first.input(0), first.input(1), second.input(0 if self._value_is_left else 1)
+        return self.source.producers.get(self.nodes[-1].input(1)) in self.nodes
 
     def translate(self, translation: Translation) -> View:
-        source, output = self.source, self.nodes[-1].output
-        feeding, roots = walk_back(source, self._operands, lambda node: _feeds(translation, node))
-        views = [translation.feature_map(root) for root in roots]
-        size = views[0].size
-        require(all(view.size == size for view in views), _MISMATCH)
-        require(size[1] <= MAX_QUERIES, f"a row has at most {MAX_QUERIES} tokens")
-        require(math.prod(size) <= MAX_TOKENS, f"there are at most {MAX_TOKENS} tokens")
+        shapes, first, second = self.source.shapes, self.nodes[0], self.nodes[-1]
+        reading, value_is_left = self._read(), self._value_is_left
+        batch, last_batch = shapes[first.output][:-2], shapes[second.output][:-2]
+        require(math.prod(batch) == math.prod(last_batch), _MISMATCH)
 
-        probed = list(dict.fromkeys([*self._operands, self.softmax.input(0), output]))
-        region = Region(source, (*feeding, *self.nodes), roots, probed)
-        reading = next((r for r in self._readings(region) if self._holds(region, r)), None)
-        if reading is None:
-            raise Unsupported(_MISMATCH)
-        heads, width = reading.value.shape
-        require(heads <= MAX_HEADS, f"there are at most {MAX_HEADS} heads")
-
-        padded = LANES * groups_of(width)
-        check_size(heads * max(padded, LANES * groups_of(reading.key.shape[1])), size)
-        mixed = FeatureMap(output, heads * padded, *size, _grid_after(source, output))
-        parts = tuple(part for view in views for part in view.parts)
-        query, key, value = (
-            select_channels(parts, table.ravel().tolist())
-            for table in (reading.query, reading.key, reading.value)
-        )
-        others = tuple(node for node in self.nodes if node is not self.softmax)
-        operands = (
-            Operand("query", query, blocks=heads),
-            # The array loads these two as weights. A positional convolution reads V as well.
-            Operand("key", key, Storage.SYMMETRIC, blocks=heads),
-            Operand("value", value, Storage.SYMMETRIC, blocks=heads, shared=True),
-        )
-        translation.operations.append(
-            RealAttention(self.softmax, mixed, others, operands, heads, reading.scale)
-        )
-        block = View.of(*(Part(mixed, head * padded, width) for head in range(heads)))
-        places = self._as_output(block.places(), heads)
-        return block.rearranged(places.reshape(source.shapes[output]))
-
-    def _readings(self, region: Region) -> list[_Reading]:
-        """Ones give the gains on the way; channel numbers then show where each channel goes."""
-        ones, numbered, channels = region.run(region.filled(1)), region.filled(0), 0
-        for array in numbered.values():
-            array += channels + np.arange(array.shape[1], dtype=np.float32)[:, None, None]
-            channels += array.shape[1]
-        seen = region.run(numbered)
-        tables = []
-        for name, tokens_last in zip(
-            self._operands, (False, True, self._value_is_left), strict=True
-        ):
-            require(ones[name].ndim >= 2, _MISMATCH)
-            with np.errstate(all="ignore"):
-                numbers = np.rint(seen[name] / ones[name]).take(0, -1 if tokens_last else -2)
-            require(np.all((numbers >= 0) & (numbers < channels)), _MISMATCH)
-            tables.append(numbers.astype(int).reshape(-1, numbers.shape[-1]))
-        left, right, value = tables
-        scale = float(ones[self.softmax.input(0)].flat[0]) / left.shape[1]
-        require(left.shape == right.shape and len(left) == len(value), _MISMATCH)
+        left, left_gain = read_operand(translation, first.input(0), batch)
+        right, right_gain = read_operand(translation, first.input(1), batch, transposed=True)
+        name = second.input(int(not value_is_left))
+        value, _ = read_operand(translation, name, last_batch, value_is_left, may_scale=False)
+        query, key = (right, left) if reading.keys_are_left else (left, right)
+        scale = reading.scale * left_gain * right_gain
         require(0 < scale < np.inf, "its scale is not a positive number")
-        return [_Reading(left, right, value, scale), _Reading(right, left, value, scale)]
 
-    def _holds(self, region: Region, reading: _Reading) -> bool:
-        """The data is scaled so that the softmax is neither flat nor one-hot."""
-        heads, key_width = reading.key.shape
-        spread = (reading.scale * math.sqrt(key_width)) ** -0.5
-        rng = np.random.default_rng(0)
-        inputs = {name: rng.normal(0, spread, shape) for name, shape in region.shapes.items()}
-        pixels = np.concatenate(list(inputs.values()), axis=1)[0].transpose(1, 2, 0)
-        q, k, v = (pixels[:, :, t.ravel()] for t in (reading.query, reading.key, reading.value))
-        kernel = self._as_output(attend(q, k, v, heads, reading.scale).transpose(2, 0, 1), heads)
-        actual = region.run(inputs)[self.nodes[-1].output]
-        return actual.size == kernel.size and np.allclose(
-            actual.ravel(), kernel.ravel(), rtol=0, atol=1e-3 * spread
-        )
+        problems = Problems.of(translation, self.softmax, query, key, value)
+        problems = replace(problems, scale=scale, bias=reading.bias if reading.bias.any() else None)
+        others = tuple(node for node in self.nodes if node is not self.softmax)
+        mixed = emit_attention(translation, (self.softmax, *others), second.output, problems)
+        places = mixed.places().swapaxes(1, 2) if value_is_left else mixed.places()
+        return mixed.rearranged(places.reshape(shapes[second.output]))
 
-    def _as_output(self, planes: np.ndarray, heads: int) -> np.ndarray:
-        """`[..., channels, height, width]`, in the order that the second product gives."""
-        by_head = planes.reshape(heads, -1, math.prod(planes.shape[-2:]))
-        return by_head if self._value_is_left else by_head.swapaxes(1, 2)
+    def _read(self) -> _Reading:
+        """Zeros give the bias, and a large logit the scale. Random logits then test both."""
+        logits, scaled = self.nodes[0].output, self.softmax.input(0)
+        weighted = self.nodes[-1].input(int(self._value_is_left))
+        region = Region(self.source, self.nodes[1:-1], [logits], [*{scaled, weighted} - {logits}])
+
+        def weights(seen: dict[str, np.ndarray]) -> np.ndarray:
+            rows = seen[weighted].reshape(-1, *seen[weighted].shape[-2:])
+            return rows.swapaxes(1, 2) if self._value_is_left else rows
+
+        at_zero, at_large = (region.run(region.filled(each)) for each in (0, _LARGE_LOGIT))
+        flat = weights(at_zero).astype(np.float64)
+        require(np.all(flat.max(axis=2) > 0), "its mask leaves a query no key")
+        with np.errstate(all="ignore"):
+            scale = float(np.nanmax(at_large[scaled] - at_zero[scaled])) / _LARGE_LOGIT
+            shares = flat / flat.max(axis=2, keepdims=True)
+            bias = np.log(np.where(shares > _LEAST_WEIGHT, shares, 0)).astype(np.float32)
+        require(0 < scale < np.inf, "its scale is not a positive number")
+
+        trial = np.random.default_rng(0).standard_normal(region.shapes[logits], np.float32)
+        actual = weights(region.run({logits: trial / scale}))
+        rows = trial.reshape(-1, *trial.shape[-2:])
+        for keys_are_left, each in ((False, rows), (True, rows.swapaxes(1, 2))):
+            if each.shape == actual.shape and np.allclose(softmax(each + bias), actual, 1e-3, 1e-6):
+                return _Reading(keys_are_left, scale, bias)
+        raise Unsupported(_MISMATCH)

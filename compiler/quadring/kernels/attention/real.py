@@ -1,81 +1,99 @@
 """Attention on real numbers, and how it is quantised."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from quadring.kernels.attention.integer import Attention
-from quadring.kernels.protocol import KernelOperation
+from quadring.kernels.attention.integer import Attention, by_head
+from quadring.kernels.protocol import KernelLayer, KernelOperation, Storage
 from quadring.onnx_import.curve import Interval
 from quadring.onnx_import.graph import FeatureMap
 from quadring.quantize.bounds import stored_bounds
-from quadring.quantize.graph import Segment, Tensor
+from quadring.quantize.graph import Coding, Segment, Tensor
 from quadring.quantize.requantize import make_requantizer
 from quadring.spec.arithmetic import Requantizer
 from quadring.spec.compute import MULTIPLIER_BITS
 from quadring.spec.kernels import WEIGHTED_MEAN_FRACTION_BITS
 from quadring.spec.machine import TABLE_SEGMENTS
 
-_EXPONENT_REACH = 8.0  # this far below the largest logit, a weight has long rounded to zero
+EXPONENT_REACH = 8.0  # this far below the largest logit, a weight has long rounded to zero
+
 _LARGEST_WEIGHT = 255
 _KNOTS_A_LEVEL = 128
+_WHOLE_NUMBERS = 1.0, 0, 8
 
 
-def attend(
-    query: np.ndarray, key: np.ndarray, value: np.ndarray, heads: int, scale: float
-) -> np.ndarray:
-    """The kernel's float meaning, on `[height, width, channels]` arrays."""
-    q, k, v = (_by_head(x, heads) for x in (query, key, value))
-    return (_softmax(q, k, scale) @ v).swapaxes(0, 1).reshape(*query.shape[:2], -1)
+def softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _by_head(image: np.ndarray, heads: int) -> np.ndarray:
-    return image.reshape(image.shape[0] * image.shape[1], heads, -1).swapaxes(0, 1)
-
-
-def _softmax(q: np.ndarray, k: np.ndarray, scale: float) -> np.ndarray:
-    logits = q @ k.swapaxes(1, 2) * scale
-    weights = np.exp(logits - logits.max(axis=2, keepdims=True))
-    return weights / weights.sum(axis=2, keepdims=True)
+def as_image(rows: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The reverse of `by_head`. Pixels that are no tokens get zeros."""
+    rows = np.pad(rows, ((0, 0), (0, size[0] * size[1] - rows.shape[1]), (0, 0)))
+    return rows.swapaxes(0, 1).reshape(*size[:2], -1)
 
 
 @dataclass(frozen=True, eq=False)
 class RealAttention(KernelOperation):
     """`softmax(scale * Q K') V` over the pixels, with the heads side by side in the channels.
 
-    Its inputs are Q, K and V. In those and in the output, each head is padded to whole words.
+    Its inputs are Q, K and V. In those and in the output, each head is padded to whole words. A
+    `CUSTOM` input holds only zeros and ones.
     """
 
     heads: int
     scale: float
+    tokens: int  # the first pixels of K and V, which are the keys and the values
+    macs: int  # that the ONNX model has
+
+    def bias(self, inputs: Sequence[np.ndarray]) -> np.ndarray | float:
+        return 0.0
+
+    def _parts(self, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
+        """Q, K, V and the weights, each by head."""
+        q = by_head(inputs[0], self.heads)
+        k, v = (by_head(x, self.heads, self.tokens) for x in inputs[1:3])
+        return q, k, v, softmax(q @ k.swapaxes(1, 2) * self.scale + self.bias(inputs))
 
     def compute(self, *inputs: np.ndarray) -> np.ndarray:
-        query, key, value = inputs
-        return attend(query, key, value, self.heads, self.scale)
+        *_, v, weights = self._parts(inputs)
+        return as_image(weights @ v, self.output.size)
 
     def gradients(self, gradient: np.ndarray, *inputs: np.ndarray) -> list[np.ndarray]:
-        at_output, q, k, v = (_by_head(x, self.heads) for x in (gradient, *inputs))
-        weights, at_weights = _softmax(q, k, self.scale), at_output @ v.swapaxes(1, 2)
+        at_output, (q, k, v, weights) = by_head(gradient, self.heads), self._parts(inputs)
+        at_weights = at_output @ v.swapaxes(1, 2)
         mean = (weights * at_weights).sum(axis=2, keepdims=True)
         at_logits = self.scale * weights * (at_weights - mean)
         shares = at_logits @ k, at_logits.swapaxes(1, 2) @ q, weights.swapaxes(1, 2) @ at_output
-        return [each.swapaxes(0, 1).reshape(*gradient.shape[:2], -1) for each in shares]
+        images = [as_image(each, x.shape) for each, x in zip(shares, inputs, strict=False)]
+        return [*images, *map(np.zeros_like, inputs[3:])]
+
+    def codings(self, reach: Callable[[FeatureMap], float]) -> dict[FeatureMap, Coding]:
+        custom = (each for each in self.inputs if each.storage is Storage.CUSTOM)
+        return {each.parts[0].map: _WHOLE_NUMBERS for each in custom}
 
     def bounds(self, tensors: Mapping[FeatureMap, Tensor]) -> Interval:
         """The output is a mean of values."""
-        return stored_bounds(self.inputs[-1].parts, tensors)
+        value = self.inputs[2]
+        return (0, 1) if value.storage is Storage.CUSTOM else stored_bounds(value.parts, tensors)
 
     def quantize(
         self, tensors: Mapping[FeatureMap, Tensor], name: str, nodes: tuple[int, ...]
+    ) -> KernelLayer:
+        return self.without_bias(tensors, name, nodes)
+
+    def without_bias(
+        self, tensors: Mapping[FeatureMap, Tensor], name: str, nodes: tuple[int, ...]
     ) -> Attention:
-        query, key, value = (tensors[part.map] for part in self.operands)
+        query, key, value = (tensors[part.map] for part in self.operands[:3])
         output = tensors[self.output]
         return Attention(
             name,
             *(Segment.whole(query), Segment.whole(key), Segment.whole(value)),
             self.heads,
-            _exponent(self.scale * float(query.scale[0] * key.scale[0])),
+            exponent_stage(self.scale * float(query.scale[0] * key.scale[0])),
             output,
             make_requantizer(
                 output.channels,
@@ -83,15 +101,17 @@ class RealAttention(KernelOperation):
                 zero_point=output.zero_point,
             ),
             nodes,
+            self.tokens,
+            self.macs,
         )
 
 
-def _exponent(logit_scale: float) -> Requantizer:
+def exponent_stage(logit_scale: float) -> Requantizer:
     """The table ends at a difference of zero, where the weight is largest."""
-    weights = _LARGEST_WEIGHT * np.exp(np.linspace(-_EXPONENT_REACH, 0, TABLE_SEGMENTS + 1))
+    weights = _LARGEST_WEIGHT * np.exp(np.linspace(-EXPONENT_REACH, 0, TABLE_SEGMENTS + 1))
     return make_requantizer(
         1,
-        min(logit_scale * (1 << 16) / _EXPONENT_REACH, (1 << MULTIPLIER_BITS) - 1),
+        min(logit_scale * (1 << 16) / EXPONENT_REACH, (1 << MULTIPLIER_BITS) - 1),
         zero_point=-128,
         post_ratio=1 / _KNOTS_A_LEVEL,
         pre_offset=32767,

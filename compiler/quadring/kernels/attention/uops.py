@@ -56,8 +56,8 @@ class AttentionOperation(Operation):
         return {"source": sources, "destination": (GroupView.whole(self.output),)}
 
     def rows_read(self, rows: range) -> list[tuple[Stored, range]]:
-        whole = range(self.key.stored.height)
-        return [(self.query.stored, rows), (self.key.stored, whole), (self.value.stored, whole)]
+        whole = [(each.stored, range(each.stored.height)) for each in (self.key, self.value)]
+        return [(self.query.stored, rows), *whole]
 
     def fields(self, rows: range, addresses: Addresses) -> dict[str, Any]:
         return {
@@ -85,12 +85,11 @@ class AttentionOperation(Operation):
 
 
 def lower_attention(layer: Attention, stored: Mapping[Tensor, Stored]) -> list[AttentionOperation]:
-    height, width = layer.output.height, layer.output.width
-    tokens = height * width
+    height, width, tokens = layer.output.height, layer.output.width, layer.tokens
     if tokens > MAX_TOKENS or width > MAX_QUERIES or layer.heads > MAX_HEADS:
         raise QuadringError(
-            f"Attention {layer.name} has {layer.heads} heads and {height}x{width} tokens. The "
-            f"hardware takes {MAX_HEADS} and {MAX_TOKENS}, at most {MAX_QUERIES} a row. "
+            f"Attention {layer.name} has {layer.heads} heads, {tokens} keys and {width} queries in "
+            f"a row. The hardware takes {MAX_HEADS}, {MAX_TOKENS} and {MAX_QUERIES}. "
             "Use a smaller input."
         )
     names = [field.name for field in CHANNEL_PARAMETERS.fields]

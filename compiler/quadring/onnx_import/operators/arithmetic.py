@@ -6,14 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadring.onnx_import.curve import Curve, clamp_curve
+from quadring.onnx_import.curve import IDENTITY, Curve, clamp_curve
 from quadring.onnx_import.graph import BROADCAST, Kind, Parts
 from quadring.onnx_import.operators.activations import extended
+from quadring.onnx_import.operators.constant_map import draw_map
 from quadring.onnx_import.source import Node
+from quadring.onnx_import.tokens import filled_in
 from quadring.onnx_import.translation import Translation, Unsupported, require, translates
 from quadring.onnx_import.views import View
 
 IN_A_CHAIN = "only within a chain, and with scalars"
+HUGE = 1e4  # beyond any activation
+
+_WITH_MAPS = ("Add", "Sum", "Sub", "Mul")
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Add": np.add,
@@ -35,11 +40,11 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
 
 @translates(
     "Add Sum Sub Mul",
-    "with a scalar, a constant for each channel, or a second feature map, "
-    "which may be one pixel or one channel",
+    "with a constant, or with a second feature map, which may be one pixel or one channel. "
+    "A constant that varies from pixel to pixel may cover up to 4,096 of them",
     elementwise=True,
 )
-@translates("Div", "within a chain, or by a constant for each channel", elementwise=True)
+@translates("Div", "within a chain, or by a constant", elementwise=True)
 @translates(
     "PRelu",
     "a table if it has one slope, and two layers if it has one per channel",
@@ -79,7 +84,7 @@ def _of_two(translation: Translation, node: Node, names: tuple[str, str]) -> Vie
     if left.parts == right.parts and left.lines_up_with(right):
         curve = Curve(FUNCTIONS[node.op], (left.rounded_curve, right.rounded_curve))
         return replace(left, curve=curve, grid=None)
-    require(node.op in ("Add", "Sum", "Sub", "Mul"), "two tensors can only add or multiply")
+    require(node.op in _WITH_MAPS, "two tensors can only add or multiply")
     if not translation.stored(names[0]).lines_up_with(translation.stored(names[1])):
         return _of_two_maps(translation, node, *map(translation.sampled, names))
     return _of_two_maps(translation, node, *map(translation.stored, names))
@@ -97,7 +102,8 @@ def _with_constant(translation: Translation, node: Node, names: tuple[str, str])
     view = translation.sampled(name) if view.order is not None else view
     channels, values = view.places() // math.prod(view.size), np.ones(view.channels)
     values[channels] = constant
-    require(np.all(values[channels] == constant), "its constant varies from pixel to pixel")
+    if np.any(values[channels] != constant):
+        return _with_constant_map(translation, node, name, constant, constant_first)
     ones, zeros = np.ones_like(values), np.zeros_like(values)
     if node.op in ("Add", "Sum"):
         gain, offset = ones, values
@@ -114,6 +120,34 @@ def _with_constant(translation: Translation, node: Node, names: tuple[str, str])
     return scale_channels(translation, node, translation.stored(name), gain, offset)
 
 
+def _with_constant_map(
+    translation: Translation, node: Node, name: str, constant: np.ndarray, constant_first: bool
+) -> View:
+    """For a constant that varies from pixel to pixel, such as a position embedding."""
+    divides = node.op == "Div" and not constant_first and np.all(constant)
+    require(divides or node.op in _WITH_MAPS, "its constant varies from pixel to pixel")
+    require(np.abs(constant).max() < HUGE, "its constant would leave other values none of 8 bits")
+    translation.require_before_much_work(node)
+    view = translation.stored(name)
+    if divides:
+        constant = 1 / constant
+    elif node.op == "Sub" and constant_first:
+        view = translation.store(node, extended(view, Curve(np.negative)))
+    elif node.op == "Sub":
+        constant = -constant
+    channels, pixels = np.divmod(view.places(), math.prod(view.size))
+    rows = np.zeros((math.prod(view.size), view.channels))
+    rows[pixels, channels] = constant
+    require(np.all(rows[pixels, channels] == constant), "its constant differs between copies")
+    planes = filled_in(rows, np.isin(np.arange(len(rows)), pixels)).T.reshape(-1, *view.size)
+    if node.op in ("Mul", "Div"):
+        factors = draw_map(translation, node, view, planes)
+        output = translation.emit(node, Kind.PRODUCT, view.parts, other=(factors,))
+    else:
+        output = draw_map(translation, node, view, planes, added_to=view.parts)
+    return replace(view, parts=(output,))
+
+
 def _leaking(translation: Translation, node: Node, view: View, slopes: np.ndarray) -> View:
     """`x + (slope - 1) * min(x, 0)`, since one table serves all channels."""
     below = translation.emit(
@@ -126,6 +160,8 @@ def _leaking(translation: Translation, node: Node, view: View, slopes: np.ndarra
 def _scalar_curve(operator: str, scalar: float, scalar_first: bool) -> Curve:
     if operator in ("Max", "Min"):
         return clamp_curve(scalar, np.inf) if operator == "Max" else clamp_curve(-np.inf, scalar)
+    if (operator, scalar) in (("Add", 0), ("Mul", 1)):
+        return IDENTITY
     function = FUNCTIONS[operator]
     return Curve(lambda x: function(scalar, x) if scalar_first else function(x, scalar))
 

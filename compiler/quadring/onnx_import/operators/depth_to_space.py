@@ -27,7 +27,12 @@ def depth_to_space(translation: Translation, node: Node) -> View:
     require(view.channels % phases == 0, "its blocks do not divide its channels")
     channels = np.arange(view.channels)
     picked = channels.reshape(-1, phases) if mode == "CRD" else channels.reshape(phases, -1).T
+    return interleave(translation, node, view, picked)
 
+
+def interleave(translation: Translation, node: Node, view: View, picked: np.ndarray) -> View:
+    """`picked` has the view's channel for each output channel and each pixel of a square block."""
+    side = math.isqrt(picked.shape[1])
     # A layer reads all its inputs for each output group, so narrow layers are the cheapest.
     width = LANES * math.ceil(groups_of(len(picked)) / MAX_SEGMENTS)
     require(fits_phases(width, side), "its blocks are too large")

@@ -13,10 +13,13 @@ import numpy as np
 
 from quadring.onnx_import.graph import Kind, Part, Parts, Window
 from quadring.onnx_import.limits import window_misfit
-from quadring.onnx_import.operators.constant_map import draw_profile
+from quadring.onnx_import.operators.constant_map import draw_map, draw_profile
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
 from quadring.onnx_import.views import View
+
+_MOST_DIAGONALS = 3
+_NEGLIGIBLE = 1e-6
 
 _Taps = dict[int, float]  # a weight for each offset
 
@@ -28,6 +31,41 @@ def linear_matrix(coordinates: np.ndarray, length: int) -> np.ndarray:
 
 
 def interpolate(
+    translation: Translation, node: Node, view: View, matrices: Sequence[np.ndarray]
+) -> View:
+    try:
+        return _by_whole_factors(translation, node, view, matrices)
+    except Unsupported:
+        if max(map(len, map(_diagonals, matrices))) > _MOST_DIAGONALS:
+            raise
+    for axis, matrix in enumerate(matrices):
+        view = _by_diagonals(translation, node, view, axis, matrix)
+    return view
+
+
+def _diagonals(matrix: np.ndarray) -> list[int]:
+    outputs, inputs = np.nonzero(matrix > _NEGLIGIBLE)
+    return sorted({*(inputs - outputs).tolist()})
+
+
+def _by_diagonals(
+    translation: Translation, node: Node, view: View, axis: int, matrix: np.ndarray
+) -> View:
+    """For a size that hardly changes: a sum of shifted copies, each times a constant map."""
+    if len(matrix) == matrix.shape[1] and _diagonals(matrix) == [0]:
+        return view
+    size = (view.size[0], len(matrix)) if axis else (len(matrix), view.size[1])
+    total: Parts = ()
+    for offset in _diagonals(matrix):
+        shares = (matrix * np.eye(len(matrix), matrix.shape[1], offset)).sum(axis=1)
+        planes = np.broadcast_to(np.expand_dims(shares, 1 - axis), (view.channels, *size))
+        factors = draw_map(translation, node, view, planes)
+        copy = translation.shifted(node, view.parts, (0, offset) if axis else (offset, 0), size)
+        total = (translation.emit(node, Kind.PRODUCT, (copy,), other=(factors,), residual=total),)
+    return View.of(*total)
+
+
+def _by_whole_factors(
     translation: Translation, node: Node, view: View, matrices: Sequence[np.ndarray]
 ) -> View:
     if all(len(each) <= each.shape[1] for each in matrices):
@@ -108,7 +146,7 @@ def _filtered(matrix: np.ndarray, taps: _Taps, rows: int) -> np.ndarray:
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:
-    return np.allclose(one, other, rtol=0, atol=1e-6)
+    return np.allclose(one, other, rtol=0, atol=_NEGLIGIBLE)
 
 
 def _pair(values: Sequence[int]) -> tuple[int, int]:

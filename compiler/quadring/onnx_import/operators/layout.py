@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from quadring.onnx_import.graph import BROADCAST, Kind
+from quadring.onnx_import.operators.joining import join_tokens, read_joined
 from quadring.onnx_import.source import FLOAT_TYPES, Node
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View, select_channels
@@ -112,13 +113,30 @@ def space_to_depth(translation: Translation, node: Node) -> View:
     return view.rearranged(planes.reshape(batch, -1, height // block, width // block))
 
 
-@translates("Concat", "a view, if the maps have one size", "axis")
+@translates(
+    "Concat",
+    "a view, if the maps have one size. Tokens, computed or constant, are copied into one map",
+    "axis",
+)
 def concatenate(translation: Translation, node: Node) -> View:
+    if any(name in translation.source.constants for name in node.proto.input):
+        return join_tokens(translation, node)
     views = [translation.stored(name) for name in node.proto.input]
+    if all(view.parts == views[0].parts for view in views):  # such as the halves of a roll
+        places = [view.places() for view in views]
+        return views[0].rearranged(np.concatenate(places, node.attributes["axis"]))
     if len({view.size for view in views}) > 1:
         views = [translation.sampled(name) for name in node.proto.input]
-    require(len({view.size for view in views}) == 1, "it joins feature maps of different sizes")
+    if len({view.size for view in views}) > 1 or _joins_sequences(translation, node, views):
+        return join_tokens(translation, node)
     starts = np.cumsum([0] + [view.channels * math.prod(view.size) for view in views[:-1]])
     places = [view.places() + int(start) for view, start in zip(views, starts, strict=True)]
     block = View.of(*(part for view in views for part in view.parts))
     return block.rearranged(np.concatenate(places, node.attributes["axis"]))
+
+
+def _joins_sequences(translation: Translation, node: Node, views: list[View]) -> bool:
+    """No later layer could read these as a view, since their tokens lie in different channels."""
+    if len(views[0].shape) != 3 or node.attributes["axis"] % 3 != 1 or views[0].size == (1, 1):
+        return False
+    return translation.precedes_much_work(node) and read_joined(translation, node) is not None

@@ -132,7 +132,7 @@ def fully_connected(translation: Translation, node: Node) -> View:
     weights_first = node.input(0) in constants
     data, weights = node.input(int(weights_first)), node.input(int(not weights_first))
     require(weights in constants, "it multiplies two computed tensors")
-    view, matrix = translation.stored(data), constants[weights].astype(np.float64)
+    view, matrix = translation.sampled(data), constants[weights].astype(np.float64)
     require(math.prod(matrix.shape[:-2]) == 1, "its weights are not a matrix")
     require(node.output in translation.source.shapes, "its output's shape is not fixed")
     shape = translation.source.shapes[node.output]
@@ -162,7 +162,7 @@ def fully_connected(translation: Translation, node: Node) -> View:
         weight_scale=None if scale is None else np.tile(scale, copies) * abs(alpha),
         bias=offsets[:, 0, 0] if by_channel else np.zeros(len(kernels)),
         residual=() if by_channel else (draw_constant(translation, node, view, offsets),),
-        density=len(rows) * matrix.size / (kernels.size * math.prod(size)) if copies > 1 else 1.0,
+        density=len(rows) * matrix.size / (kernels.size * math.prod(size)),
     )
     return View.of(output).rearranged(order)
 
@@ -223,16 +223,26 @@ def batch_normalization(translation: Translation, node: Node) -> View:
     require(not node.attributes.get("training_mode"), "it is in training mode")
     require(node.attributes.get("spatial", 1), "it normalises each pixel apart")
     view = translation.sampled(node.input(0))
-    if view.order is not None or view.shape[:2] != (1, view.channels):
+    if (channels := _channels_along(view, 1)) is None:
         view = translation.feature_map(node.input(0))
+        channels = np.arange(view.channels)
     scale, offset, mean, variance = (
         translation.constant(node.input(index)).astype(np.float64) for index in range(1, 5)
     )
     variance = variance + node.attributes.get("epsilon", 1e-5)
-    require(scale.shape == (view.channels,), "its parameters do not match its input's channels")
+    require(scale.shape == channels.shape, "its parameters do not match its input's channels")
     require(np.all(variance > 0), "its variance is not positive")
-    gain = scale / np.sqrt(variance)
-    return scale_channels(translation, node, view, gain, offset - mean * gain)
+    gain, bias = np.ones(view.channels), np.zeros(view.channels)
+    gain[channels] = scale / np.sqrt(variance)
+    bias[channels] = offset - mean * gain[channels]
+    return scale_channels(translation, node, view, gain, bias)
+
+
+def _channels_along(view: View, axis: int) -> np.ndarray | None:
+    """The channel of each step along the axis, if each is one of its own."""
+    channels = np.moveaxis(view.places() // math.prod(view.size), axis, -1)
+    first = channels.reshape(-1, channels.shape[-1])[0]
+    return first if np.all(channels == first) and len(set(first)) == len(first) else None
 
 
 def _dense(weights: np.ndarray, groups: int) -> np.ndarray:

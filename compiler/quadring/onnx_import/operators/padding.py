@@ -8,6 +8,7 @@ import numpy as np
 from quadring.onnx_import.curve import Curve
 from quadring.onnx_import.graph import Grid, Kind, Part, Window
 from quadring.onnx_import.limits import window_misfit
+from quadring.onnx_import.operators.arithmetic import HUGE
 from quadring.onnx_import.operators.constant_map import draw_ones
 from quadring.onnx_import.operators.mirroring import with_own_pixels
 from quadring.onnx_import.source import Node, SourceGraph
@@ -16,7 +17,6 @@ from quadring.onnx_import.views import View
 
 _MODES = ("constant", "edge", "reflect")
 _LARGEST_SHIFT = 256  # taking a larger value off and adding it again would cost float32 its digits
-_HUGE = 1e4  # beyond any activation
 _LINEAR = (
     *("Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization", "Add", "Sub", "Sum"),
     *("AveragePool", "GlobalAveragePool", "ReduceMean", "ReduceSum"),
@@ -35,6 +35,8 @@ def pad(translation: Translation, node: Node) -> View:
     mode = node.attributes.get("mode", "constant")
     require(mode in _MODES, f"its mode is {mode}, and the dies have only {', '.join(_MODES)}")
     value = np.asarray(translation.argument(node, 2, "value", 0), float).item()
+    if not any(translation.argument(node, 1, "pads")):
+        return translation.view(node.input(0))
     view, layout = translation.in_either_layout(node.input(0))
     pads = np.zeros((2, 4), int)
     axes = np.take(layout, translation.argument(node, 3, "axes", range(4)))
@@ -56,7 +58,7 @@ def pad(translation: Translation, node: Node) -> View:
 
     require(np.isfinite(value), "its value is not finite, and no maximum removes it")
     require(
-        grid or abs(value) < _HUGE or _keeps_dominating(translation.source, node, value),
+        grid or abs(value) < HUGE or _keeps_dominating(translation.source, node, value),
         f"its value, {value:g}, would leave none of the 8 bits for the values that matter later",
     )
     pads = np.maximum(pads, 0)

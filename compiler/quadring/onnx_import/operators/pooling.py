@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Part, Parts, Window
+from quadring.onnx_import.limits import window_misfit
 from quadring.onnx_import.operators.window import WINDOW_ATTRIBUTES, Axis, make_window, read_axes
 from quadring.onnx_import.source import Node
-from quadring.onnx_import.translation import Translation, Unsupported, require, translates
+from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View
 from quadring.spec.compute import MEAN_MAX_TAPS
 from quadring.spec.uop import WINDOW
@@ -67,15 +69,20 @@ def average_pool(translation: Translation, node: Node) -> View:
 
 @translates("GlobalAveragePool GlobalMaxPool", "over a map of any size")
 def global_pool(translation: Translation, node: Node) -> View:
-    view = translation.feature_map(node.input(0))
+    view = translation.sampled(node.input(0))
+    if not view.is_feature_map:
+        return _reduced(translation, node, view, list(range(2, len(view.shape))), keeps=True)
     return View.of(reduce_window(translation, node, view, view.size))
 
 
+_NO_LINES = "it must reduce a map's rows, its columns or both"
 _REDUCING = "axes keepdims noop_with_empty_axes"
 
 
 @translates(
-    "ReduceMean ReduceSum", "over any of channels, rows and columns, in any layout", _REDUCING
+    "ReduceMean ReduceSum",
+    "over any of channels, rows and columns, or over tokens, in any layout",
+    _REDUCING,
 )
 @translates("ReduceMax", "over rows, columns or both, in any layout", _REDUCING)
 def reduce(translation: Translation, node: Node) -> View:
@@ -84,15 +91,20 @@ def reduce(translation: Translation, node: Node) -> View:
     axes = sorted({axis % rank for axis in translation.argument(node, 1, "axes", ())})
     if not axes and node.attributes.get("noop_with_empty_axes"):
         return view
-    axes = axes or list(range(rank))
+    keeps = bool(node.attributes.get("keepdims", 1))
+    return _reduced(translation, node, view, axes or list(range(rank)), keeps)
+
+
+def _reduced(
+    translation: Translation, node: Node, view: View, axes: list[int], keeps: bool
+) -> View:
+    shape = [1 if at in axes else n for at, n in enumerate(view.shape) if keeps or at not in axes]
     count = math.prod(view.shape[axis] for axis in axes)
     groups = np.sort(np.moveaxis(view.places(), axes, range(-len(axes), 0)).reshape(-1, count))
 
     height, width = view.size
     groups, matrix = _within_one_channel(groups, view)
-    require(
-        matrix is None or node.op != "ReduceMax", "it must reduce a map's rows, its columns or both"
-    )
+    require(matrix is None or "Max" not in node.op, _NO_LINES)
     count = groups.shape[1]
     channels, pixels = np.divmod(groups[:, 0], height * width)
     rows, columns = np.divmod(pixels, width)
@@ -102,16 +114,35 @@ def reduce(translation: Translation, node: Node) -> View:
         if starts and len(offsets) == count and np.all(groups - groups[:, :1] == offsets):
             break
     else:
-        raise Unsupported("it must reduce a map's rows, its columns or both")
+        require(matrix is None, _NO_LINES)
+        return _over_some_pixels(translation, node, view, groups).rearranged(
+            channels.reshape(shape)
+        )
     pooled = view
     if matrix is None or kernel != (1, 1):
         pooled = View.of(reduce_window(translation, node, view, kernel))
     if matrix is not None:
         matrix /= 1 if node.op == "ReduceSum" else matrix[0].sum()
         pooled = View.of(mix_channels(translation, node, pooled.parts, matrix))
-    keeps = node.attributes.get("keepdims", 1)
-    shape = [1 if at in axes else n for at, n in enumerate(view.shape) if keeps or at not in axes]
     return pooled.rearranged(pooled.places()[0, channels, rows, columns].reshape(shape))
+
+
+def _over_some_pixels(translation: Translation, node: Node, view: View, groups: np.ndarray) -> View:
+    """One pixel, from the same pixels of each channel. The window starts in the map's corner."""
+    channels, pixels = np.divmod(groups, math.prod(view.size))
+    require(np.all(channels == channels[:, :1]) and np.all(pixels == pixels[0]), _NO_LINES)
+    rows, columns = np.divmod(pixels[0], view.size[1])
+    window = Window((int(rows.max()) + 1, int(columns.max()) + 1))
+    require(not window_misfit(window), window_misfit(window))
+    counts = np.zeros(window.kernel)
+    np.add.at(counts, (rows, columns), 1)
+    emit = partial(translation.emit, node, inputs=view.parts, size=(1, 1), window=window)
+    if "Max" in node.op:
+        require(counts.all(), _NO_LINES)
+        return View.of(emit(Kind.MAX))
+    shares = counts if node.op == "ReduceSum" else counts / counts.sum()
+    weights, bias = np.tile(shares, (view.channels, 1, 1, 1)), np.zeros(view.channels)
+    return View.of(emit(Kind.DEPTHWISE, weights=weights, bias=bias, density=0))
 
 
 def _within_one_channel(groups: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray | None]:

@@ -34,6 +34,14 @@ def read_grid(source: SourceGraph, node: Node) -> Grid:
     return Grid(float(scales[0]), int(zeros[0]) - 128 * (kind == TensorProto.UINT8))
 
 
+def grid_after(source: SourceGraph, name: str) -> Grid | None:
+    """That of the QuantizeLinear which is the value's only reader."""
+    readers = source.consumers[name]
+    if name in source.outputs or [reader.op for reader in readers] != ["QuantizeLinear"]:
+        return None
+    return read_grid(source, readers[0])
+
+
 # With one scale, `axis` and `block_size` mean nothing; `saturate` is for 8-bit floats. The dies
 # divide at least as finely as `precision` asks.
 _ATTRIBUTES = "axis block_size output_dtype precision saturate"

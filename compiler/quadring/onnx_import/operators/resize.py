@@ -34,7 +34,8 @@ class _Axis(NamedTuple):
     "Resize Upsample",
     "in nearest mode, a view if it repeats pixels by the same power of two both ways, and a "
     "layer if it picks a regular grid or the map is small. In linear mode, it must enlarge by "
-    "powers of two or reduce by whole numbers. A map of one pixel takes any mode and size",
+    "powers of two, reduce by whole numbers, or change each side by a pixel or two. A map of one "
+    "pixel takes any mode and size",
     "mode scales axes coordinate_transformation_mode nearest_mode keep_aspect_ratio_policy "
     "antialias cubic_coeff_a exclude_outside extrapolation_value",
 )

@@ -21,6 +21,7 @@ from quadring.onnx_import.graph import (
     Parts,
     Result,
 )
+from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS
 from quadring.onnx_import.source import NORMALIZATIONS
 from quadring.onnx_import.views import View, follow
 from quadring.quantize.file_check.difference import Difference, stray_rows, strays, typical
@@ -75,7 +76,7 @@ class GraphCheck:
     ) -> None:
         self._graph, self._due, self._file = graph, due, file
         self._input, self._precision = model_input, precision
-        self._is_quantised = any(each.grid for each in due)
+        self._is_quantised = any(each.grid not in (None, WHOLE_NUMBERS) for each in due)
         self._values: dict[FeatureMap, Floats] = {}
         self._sizes: dict[FeatureMap, float] = {}  # typical values, as far as the file vouches
         self._mean_errors: dict[FeatureMap, float] = {}

@@ -24,7 +24,7 @@ def attention_weights(memory: DieMemory, body: dict[str, Any], frame: int, rows:
     heads, tokens = body["heads"], body["tokens"]
     queries = _by_head(memory, query, frame, rows, heads) - memory.descriptors[query].zero_point
     keys = _by_head(memory, key, frame, range(memory.descriptors[key].height), heads)
-    logits = (queries @ keys.swapaxes(1, 2)).astype(np.int64)
+    logits = (queries @ keys[:, :tokens].swapaxes(1, 2)).astype(np.int64)
     logits = np.pad(
         logits - logits.max(axis=2, keepdims=True), [(0, 0), (0, 0), (0, -tokens % LANES)]
     )
@@ -43,7 +43,7 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
     memory.write(workspace, frame, rows, stored_weights[-1].reshape(len(rows), -1))
 
     weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point
-    mixed = (weights @ values).astype(np.int64)
+    mixed = (weights @ values[:, :tokens]).astype(np.int64)
     means = weighted_mean(mixed, weights.sum(axis=2, keepdims=True)).swapaxes(0, 1)
     requantizer = load_requantizer(memory, body["parameters"], heads * body["value_groups"], None)
     return requantizer(means.reshape(len(rows), -1, heads * body["value_groups"] * LANES))

@@ -1,0 +1,32 @@
+"""A Softmax over channels is attention whose keys and values are both the identity matrix."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from quadring.kernels.attention.heads import Problems, emit_attention
+from quadring.onnx_import.source import Node
+from quadring.onnx_import.tokens import Tokens
+from quadring.onnx_import.translation import Translation, Unsupported, require
+from quadring.onnx_import.views import View
+
+MAX_CLASSES = 512  # each identity matrix then takes 256 KiB, and its weights as much again
+
+_BY_AXIS = 13  # before this opset, Softmax takes every axis from its own on
+
+
+def translate_softmax(translation: Translation, node: Node) -> View:
+    translation.require_before_much_work(node)
+    view, by_axis = translation.sampled(node.input(0)), translation.source.opsets[""] >= _BY_AXIS
+    rank, axis = len(view.shape), node.attributes.get("axis", -1 if by_axis else 1)
+    axes = [axis % rank] if by_axis else list(range(axis % rank, rank))
+    count, last_axes = math.prod(view.shape[each] for each in axes), range(-len(axes), 0)
+    moved = np.moveaxis(view.places(), axes, last_axes)
+    if (query := Tokens.of(view.parts, moved.reshape(1, -1, count))) is None:
+        raise Unsupported("it spans several pixels, and is no part of attention")
+    require(count <= MAX_CLASSES, f"it spans more than {MAX_CLASSES} channels")
+    identity = np.eye(count)[None]
+    problems = replace(Problems.of(translation, node, query, identity, identity), only_softmax=True)
+    shares = emit_attention(translation, (node,), node.output, problems)
+    return shares.rearranged(np.moveaxis(shares.places().reshape(moved.shape), last_axes, axes))
