@@ -73,6 +73,8 @@ class Bundle:
     report: dict[str, Any]
     camera_queue: range | None = None  # die 0's input queue while the camera is the source
     timeline: str = ""  # the predicted one, for Perfetto
+    external_image: bytes = b""  # the constants in external memory, from its word 0
+    external_words: int = 0  # that image, and the area for spills after it
 
     @property
     def result_words(self) -> int:

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from quadring.spec.layout import Field, layout
-from quadring.spec.uop import Queue
+from quadring.spec.uop import CORE_QUEUES
 
 
 class EngineActivity(IntEnum):
@@ -38,8 +38,8 @@ ACTIVITY_SELECT = layout(
 ENGINE_TRACE = layout(
     "engine_trace",
     "A die's trace pins. Each engine's UOPs complete in the order of issue.",
-    Field("issued", len(Queue), "a bit for each engine that was issued a UOP"),
-    Field("done", len(Queue), "a bit for each engine that completed one"),
+    Field("issued", len(CORE_QUEUES), "a bit for each engine that was issued a UOP"),
+    Field("done", len(CORE_QUEUES), "a bit for each engine that completed one"),
 )
 
 LAYER_TOTALS = layout(

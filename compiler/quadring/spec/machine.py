@@ -34,6 +34,7 @@ DESCRIPTOR_BITS = 9
 COUNTER_BITS = 8
 DIE_BITS = 2
 UOP_ADDRESS_BITS = 12
+EXTERNAL_ADDRESS_BITS = 28
 
 CONSTANTS = {
     "Lanes": (LANES, "channels in a word; the array has this many rows and columns"),
@@ -61,6 +62,7 @@ CONSTANTS = {
     "CounterBits": (COUNTER_BITS, "bits in a sync counter's number"),
     "DieBits": (DIE_BITS, "bits in a die id"),
     "UopAddressBits": (UOP_ADDRESS_BITS, "bits in a UOP RAM address"),
+    "ExternalAddressBits": (EXTERNAL_ADDRESS_BITS, "bits in a word address of external memory"),
 }
 
 
@@ -79,6 +81,7 @@ class Machine:
     descriptors: int = 512
     oasm_words: int = 4096
     sync_counters: int = 256
+    external_memory: bool = False
 
     def __post_init__(self) -> None:
         if self.dies not in (1, 2, 4):
@@ -112,4 +115,5 @@ class Machine:
             "Descriptors": self.descriptors,
             "OasmWords": self.oasm_words,
             "SyncCounters": self.sync_counters,
+            "ExternalMemory": int(self.external_memory),
         }

@@ -78,6 +78,7 @@ class Csr(IntEnum):
     TRIG = 0x27
     SLAVES = 0x28
     TIMEOUT = 0x29
+    FETCH = 0x2A
 
 
 class Member(IntEnum):

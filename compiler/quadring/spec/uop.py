@@ -7,6 +7,7 @@ from quadring.spec.machine import (
     ADDRESS_BITS,
     COUNTER_BITS,
     DESCRIPTOR_BITS,
+    EXTERNAL_ADDRESS_BITS,
     FRAME_BITS,
     GROUP_BITS,
     MAX_DIES,
@@ -37,6 +38,7 @@ class Opcode(IntEnum):
     ATTENTION = 12
     COLLECT = 13
     MERGE = 14
+    EXTERNAL = 15
 
 
 class Queue(IntEnum):
@@ -48,7 +50,13 @@ class Queue(IntEnum):
     SEND = 3
     GRANT = 4
     TAIL = 5
+    FETCH = 6
+    SPILL = 7
 
+
+# Only a machine with external memory has engines for these. Every machine has the others.
+EXTERNAL_QUEUES = (Queue.FETCH, Queue.SPILL)
+CORE_QUEUES = tuple(queue for queue in Queue if queue not in EXTERNAL_QUEUES)
 
 ARRAY_OPCODES = (Opcode.CONV, Opcode.DEPTHWISE, Opcode.DEPTHWISE_WINDOW)
 VECTOR_OPCODES = (Opcode.MAX, Opcode.SUM, Opcode.MEAN, Opcode.PRODUCT)
@@ -66,6 +74,8 @@ QUEUE_OPCODES = {
     Queue.SEND: (Opcode.SEND,),
     Queue.GRANT: (Opcode.GRANT,),
     Queue.TAIL: (Opcode.COLLECT, Opcode.MERGE),
+    Queue.FETCH: (Opcode.EXTERNAL,),
+    Queue.SPILL: (Opcode.EXTERNAL,),
 }
 
 # A depthwise tile is a word of zero points, then its taps from the last to the first.
@@ -112,7 +122,7 @@ UOP = layout(
     Field("signal", SIGNAL, "raised on this die at completion"),
     Field("row", ROW_BITS, "the band's first row, in the tensor written or moved"),
     Field("rows", ROW_BITS, "rows in the band"),
-    Field("body", BODY_BITS, "a compute, transfer, attention or tail body, from bit 0"),
+    Field("body", BODY_BITS, "a compute, transfer, external, attention or tail body, from bit 0"),
 )
 
 WINDOW = layout(
@@ -180,6 +190,20 @@ TRANSFER_BODY = layout(
     ),
 )
 
+EXTERNAL_BODY = layout(
+    "external_body",
+    "The operands of `EXTERNAL`, a fetch or a spill as its queue says. Word `i` of plane `p` is "
+    "SRAM word `base + p * plane_words + (offset + i) % plane_words`, and external word "
+    "`address + p * stride + i`.",
+    Field("base", ADDRESS_BITS, "the first plane's address in the SRAM"),
+    Field("plane_words", ADDRESS_BITS, "words in a plane, which is a ring buffer"),
+    Field("offset", ADDRESS_BITS, "where the run starts in each plane; less than `plane_words`"),
+    Field("words", ADDRESS_BITS, "words to move in each plane; 1 to `plane_words`"),
+    Field("planes", GROUP_BITS, "how many planes; at least 1"),
+    Field("address", EXTERNAL_ADDRESS_BITS, "the first external word, from `EXTERNAL_BASE`"),
+    Field("stride", 24, "external words from one plane's run to the next"),
+)
+
 QUEUE_RANGE = layout(
     "queue_range",
     "The UOPs that a queue runs once a frame.",
@@ -200,11 +224,12 @@ MESSAGE = layout(
 )
 
 assert UOP.width == UOP_BITS
-assert max(COMPUTE_BODY.width, TRANSFER_BODY.width) <= BODY_BITS
+assert max(COMPUTE_BODY.width, TRANSFER_BODY.width, EXTERNAL_BODY.width) <= BODY_BITS
 
 ENUMS = (Opcode, Queue)
 CONSTANTS = {
     "Queues": (len(Queue), "UOP queues on a die"),
+    "CoreQueues": (len(CORE_QUEUES), "those that a die without external memory has"),
     "ConvTileWords": (TILE_WORDS[Opcode.CONV], "words in a `CONV` tile"),
     "TapTileWords": (TILE_WORDS[Opcode.DEPTHWISE], "words in a `DEPTHWISE` tile"),
     "WindowTileWords": (TILE_WORDS[Opcode.DEPTHWISE_WINDOW], "words in a nine-tap tile"),
@@ -218,6 +243,7 @@ LAYOUTS = (
     WINDOW,
     COMPUTE_BODY,
     TRANSFER_BODY,
+    EXTERNAL_BODY,
     QUEUE_RANGE,
     MESSAGE,
 )

@@ -21,7 +21,8 @@ from quadring.spec.oasm import (
 from quadring.spec.uop import Queue
 from quadring.timing.instructions import ONES, Kind, Operand, decode, nibble_value, signed
 
-COUNTS = (Csr.LOAD, Csr.PLAY, Csr.AWAIT, Csr.DUE)
+COMPUTE_COUNTS = (Csr.LOAD, Csr.PLAY, Csr.AWAIT, Csr.DUE)
+COUNTS = (*COMPUTE_COUNTS, Csr.FETCH)
 ALL_ENGINES = (1 << len(Queue)) - 1
 _CODE = (1 << TRIGGER_CODE_BITS) - 1
 _FATAL = (Fault.REGISTER_RANGE, Fault.FETCH_RANGE, Fault.OPERAND_RANGE)
