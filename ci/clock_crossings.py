@@ -32,9 +32,9 @@ from timing_constraints import constraints
 TOP, RESET = "quadring_ring", "rst_ni"
 GATE = "clock_gate"
 _OPTIONS = f"--best-effort-hierarchy --ignore-assertions --blackboxed-module {GATE}"
-# One die is first and one is last, which shows all that four would.
+# One die is first and one is last, which shows all that four would. They have AXI4 ports.
 SCRIPT = f"""
-    read_slang {_OPTIONS} --top {TOP} -G Dies=2 -F sources.f
+    read_slang {_OPTIONS} --top {TOP} -G Dies=2 -G ExternalMemory=1 -F sources.f
     proc
     setattr -set crossing "synchroniser" cdc_synchronizer*/w:metastable_q
     setattr -set crossing "second stage" cdc_synchronizer*/w:sync_o
@@ -47,6 +47,7 @@ SCRIPT = f"""
     opt_clean
     write_json netlist.json
 """
+_ON_DIE_CLOCKS = ("die_clk_i", "ttl_o", "trace_o", "external_trace_o", "axi_")
 _INVERTERS = ("$not", "$logic_not")
 _STAGES = {"synchroniser", "second stage"}
 Bit = int | str  # a constant is a string
@@ -122,7 +123,7 @@ class Netlist:
             if port["direction"] == direction:
                 host = "dvp_pclk_i" if name.startswith("dvp_") else "host_clk_i"
                 host = RESET if name == RESET else host
-                clocks = dies if name in ("ttl_o", "trace_o", "die_clk_i") else ports[host]["bits"]
+                clocks = dies if name.startswith(_ON_DIE_CLOCKS) else ports[host]["bits"]
                 for index, bit in enumerate(port["bits"]):
                     yield name, bit, clocks[index * len(clocks) // len(port["bits"])]
 

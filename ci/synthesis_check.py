@@ -15,8 +15,8 @@ from quadring.toolchain import cache_root, find_tool, rtl_sources, rtl_tops, too
 
 RAM_WRAPPER, GATE = "sync_ram", "clock_gate"
 LARGEST_REGISTER_FILE_DEPTH = 64
-# The dies are alike, so two show all that four would.
-PARAMETERS = {"quadring_ring": {"Dies": 2}}
+# The dies are alike, so two show all that four would. They have AXI4 ports.
+PARAMETERS = {"quadring_ring": {"Dies": 2, "ExternalMemory": 1}}
 
 
 def script(top: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from pyslang import ast, syntax
+from pyslang import Bag, ast, syntax
 
 from quadring.errors import QuadringError
 from quadring.spec.machine import LANES
@@ -55,6 +55,7 @@ CUTS = {
     "psa_softmax": Cut(),
     "tail_engine": Cut(),
     "transfer_subsystem": Cut(),
+    "external_subsystem": Cut(),
     "camera_bridge": Cut(),
     "d2d_link": Cut(),
     "d2d_adapter": Cut(),
@@ -72,14 +73,16 @@ class Block:
 
 
 def find_blocks(cuts: Mapping[str, Cut] = CUTS) -> list[Block]:
-    """The blocks, with the parameters they have in the default ring. They cover all the RTL."""
-    compilation = ast.Compilation()
-    for path in rtl_sources(TOP):
-        compilation.addSyntaxTree(syntax.SyntaxTree.fromFile(str(path)))
+    """The blocks, with the parameters they have in the default ring. They cover all the RTL.
+
+    Those that only a ring with external memory has come from that ring.
+    """
+    rings = [_elaborated(f"ExternalMemory={has_ports}") for has_ports in (0, 1)]
     bodies: dict[str, Any] = {}
-    for instance in compilation.getRoot().topInstances:
-        for body in _bodies(instance.body, stop_at=()):
-            bodies.setdefault(body.name, body)
+    for ring in rings:
+        for instance in ring.getRoot().topInstances:
+            for body in _bodies(instance.body, stop_at=()):
+                bodies.setdefault(body.name, body)
     if missing := sorted(cuts.keys() - bodies.keys()):
         raise QuadringError(f"{TOP} has no {', '.join(missing)}. Correct CUTS in {__file__}.")
     blocks = [_block(bodies[name], cuts) for name in cuts]
@@ -96,6 +99,16 @@ def select(blocks: Sequence[Block], patterns: Sequence[str]) -> list[Block]:
             names = ", ".join(block.name for block in blocks)
             raise QuadringError(f"No block matches '{pattern}'. Choose from {names}.")
     return [b for b in blocks if any(fnmatchcase(b.name, pattern) for pattern in patterns)]
+
+
+def _elaborated(override: str) -> ast.Compilation:
+    options = ast.CompilationOptions()
+    options.paramOverrides = [override]
+    options.topModules = {TOP}
+    compilation = ast.Compilation(Bag([options]))
+    for path in rtl_sources(TOP):
+        compilation.addSyntaxTree(syntax.SyntaxTree.fromFile(str(path)))
+    return compilation
 
 
 def _block(body: Any, cuts: Mapping[str, Cut]) -> Block:

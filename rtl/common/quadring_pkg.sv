@@ -9,6 +9,7 @@ package quadring_pkg;
   localparam int unsigned DefaultDescriptors = 512;
   localparam int unsigned DefaultOasmWords = 4096;
   localparam int unsigned DefaultSyncCounters = 256;
+  localparam int unsigned DefaultExternalMemory = 0;
 
   // Sizes
   localparam int unsigned Lanes = 16;
@@ -36,6 +37,7 @@ package quadring_pkg;
   localparam int unsigned CounterBits = 8;
   localparam int unsigned DieBits = 2;
   localparam int unsigned UopAddressBits = 12;
+  localparam int unsigned ExternalAddressBits = 28;
 
   // Memory
 
@@ -87,7 +89,8 @@ package quadring_pkg;
   } dma_job_t;
 
   // UOPs
-  localparam int unsigned Queues = 6;
+  localparam int unsigned Queues = 8;
+  localparam int unsigned CoreQueues = 6;
   localparam int unsigned ConvTileWords = 16;
   localparam int unsigned TapTileWords = 2;
   localparam int unsigned WindowTileWords = 10;
@@ -107,6 +110,7 @@ package quadring_pkg;
   localparam logic [3:0] OpcodeAttention = 4'd12;
   localparam logic [3:0] OpcodeCollect = 4'd13;
   localparam logic [3:0] OpcodeMerge = 4'd14;
+  localparam logic [3:0] OpcodeExternal = 4'd15;
 
   localparam logic [2:0] QueueCompute = 3'd0;
   localparam logic [2:0] QueueInput = 3'd1;
@@ -114,6 +118,8 @@ package quadring_pkg;
   localparam logic [2:0] QueueSend = 3'd3;
   localparam logic [2:0] QueueGrant = 3'd4;
   localparam logic [2:0] QueueTail = 3'd5;
+  localparam logic [2:0] QueueFetch = 3'd6;
+  localparam logic [2:0] QueueSpill = 3'd7;
 
   typedef struct packed {
     logic [3:0] frame;
@@ -189,6 +195,16 @@ package quadring_pkg;
     logic fold;
     logic [7:0] descriptor;
   } transfer_body_t;
+
+  typedef struct packed {
+    logic [23:0] stride;
+    logic [27:0] address;
+    logic [8:0] planes;
+    logic [17:0] words;
+    logic [17:0] offset;
+    logic [17:0] plane_words;
+    logic [17:0] base;
+  } external_body_t;
 
   typedef struct packed {
     logic [12:0] count;
@@ -520,7 +536,7 @@ package quadring_pkg;
   // Frames and faults
   localparam int unsigned Contexts = 4;
   localparam int unsigned CauseBits = 5;
-  localparam int unsigned FaultCauses = 23;
+  localparam int unsigned FaultCauses = 27;
   localparam int unsigned RetrainBits = 4;
 
   localparam logic [4:0] FaultCauseNone = 5'd0;
@@ -546,6 +562,10 @@ package quadring_pkg;
   localparam logic [4:0] FaultCauseInputLong = 5'd20;
   localparam logic [4:0] FaultCauseLostData = 5'd21;
   localparam logic [4:0] FaultCauseLostBundle = 5'd22;
+  localparam logic [4:0] FaultCauseExternalRead = 5'd23;
+  localparam logic [4:0] FaultCauseExternalWrite = 5'd24;
+  localparam logic [4:0] FaultCauseExternalTimeout = 5'd25;
+  localparam logic [4:0] FaultCauseExternalAddress = 5'd26;
 
   localparam logic [2:0] FrameStateFree = 3'd0;
   localparam logic [2:0] FrameStateLoad = 3'd1;
@@ -686,6 +706,7 @@ package quadring_pkg;
   localparam logic [5:0] CsrTrig = 6'd39;
   localparam logic [5:0] CsrSlaves = 6'd40;
   localparam logic [5:0] CsrTimeout = 6'd41;
+  localparam logic [5:0] CsrFetch = 6'd42;
 
   localparam logic [1:0] MemberDir = 2'd0;
   localparam logic [1:0] MemberInv = 2'd1;
@@ -842,6 +863,11 @@ package quadring_pkg;
   } engine_trace_t;
 
   typedef struct packed {
+    logic [1:0] done;
+    logic [1:0] issued;
+  } external_trace_t;
+
+  typedef struct packed {
     logic [31:0] gated;
     logic [31:0] accesses;
     logic [31:0] cycles;
@@ -891,6 +917,89 @@ package quadring_pkg;
     logic found;
     logic [31:0] data;
   } ram_response_t;
+
+  // External memory
+  localparam int unsigned BurstWords = 16;
+  localparam int unsigned BurstBits = 4;
+  localparam int unsigned BurstsInFlight = 16;
+  localparam int unsigned AxiSize = 4;
+  localparam int unsigned AxiBurst = 1;
+  localparam int unsigned AxiCache = 2;
+  localparam int unsigned AxiProt = 2;
+
+  typedef struct packed {
+    logic last;
+    logic [3:0] length;
+    logic [27:0] external;
+    logic [17:0] sram;
+  } burst_t;
+
+  typedef struct packed {
+    logic [19:0] base_page;
+    logic [27:0] external_limit;
+    logic [27:0] external_first;
+    logic [18:0] sram_limit;
+    logic [17:0] sram_first;
+  } burst_bounds_t;
+
+  typedef struct packed {
+    logic [19:0] page;
+    logic [11:0] offset;
+  } external_base_t;
+
+  typedef struct packed {
+    logic [27:0] words;
+  } external_size_t;
+
+  typedef struct packed {
+    logic [23:0] cycles;
+  } external_timeout_t;
+
+  typedef struct packed {
+    logic busy;
+    logic present;
+  } external_state_t;
+
+  typedef struct packed {
+    logic [23:0] timeout;
+    logic [27:0] words;
+    logic [27:0] constants;
+    logic [19:0] base_page;
+  } external_settings_t;
+
+  typedef struct packed {
+    logic bad_address;
+    logic timed_out;
+    logic write_error;
+    logic read_error;
+    logic busy;
+  } external_status_t;
+
+  typedef struct packed {
+    logic wlast;
+    logic [15:0] wstrb;
+    logic [127:0] wdata;
+    logic wvalid;
+    logic [7:0] awlen;
+    logic [31:0] awaddr;
+    logic awvalid;
+    logic rready;
+    logic [7:0] arlen;
+    logic [31:0] araddr;
+    logic arvalid;
+  } axi_request_t;
+
+  typedef struct packed {
+    logic [1:0] bresp;
+    logic bvalid;
+    logic wready;
+    logic awready;
+    logic rlast;
+    logic [1:0] rresp;
+    logic [127:0] rdata;
+    logic rvalid;
+    logic arready;
+  } axi_response_t;
 
   // Host
   localparam int unsigned HardwareVersion = 1;
@@ -1010,7 +1119,7 @@ package quadring_pkg;
   } ring_interrupts_t;
 
   typedef struct packed {
-    logic [22:0] causes;
+    logic [26:0] causes;
   } causes_seen_t;
 
   typedef struct packed {
@@ -1138,6 +1247,8 @@ package quadring_pkg;
   localparam logic [11:0] RegQueueSend = 12'h04c;
   localparam logic [11:0] RegQueueGrant = 12'h050;
   localparam logic [11:0] RegQueueTail = 12'h054;
+  localparam logic [11:0] RegQueueFetch = 12'h058;
+  localparam logic [11:0] RegQueueSpill = 12'h05c;
   localparam logic [11:0] RegFramesDone = 12'h080;
   localparam logic [11:0] RegDeadlineMisses = 12'h084;
   localparam logic [11:0] RegLinkErrors = 12'h088;
@@ -1156,6 +1267,14 @@ package quadring_pkg;
   localparam logic [11:0] RegCameraStatus = 12'h0c0;
   localparam logic [11:0] RegCameraTaken = 12'h0c4;
   localparam logic [11:0] RegCameraDropped = 12'h0c8;
+  localparam logic [11:0] RegExternalBase = 12'h0d0;
+  localparam logic [11:0] RegExternalConstants = 12'h0d4;
+  localparam logic [11:0] RegExternalWords = 12'h0d8;
+  localparam logic [11:0] RegExternalTimeout = 12'h0dc;
+  localparam logic [11:0] RegExternalState = 12'h0e0;
+  localparam logic [11:0] RegFetchedWords = 12'h0e4;
+  localparam logic [11:0] RegSpilledWords = 12'h0e8;
+  localparam logic [11:0] RegFetchesDone = 12'h0ec;
   localparam logic [11:0] RegCameraControl = 12'h100;
   localparam logic [11:0] RegCameraSensor = 12'h104;
   localparam logic [11:0] RegCameraCanvas = 12'h108;

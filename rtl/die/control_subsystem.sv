@@ -5,12 +5,13 @@
 `default_nettype none
 
 module control_subsystem import quadring_pkg::*; #(
-  parameter int unsigned Dies         = DefaultDies,         // dies in the ring: 1, 2 or 4
-  parameter int unsigned BankDepth    = DefaultBankDepth,    // words in each SRAM bank
-  parameter int unsigned UopDepth     = DefaultUopDepth,     // UOPs
-  parameter int unsigned Descriptors  = DefaultDescriptors,  // tensor descriptors
-  parameter int unsigned OasmWords    = DefaultOasmWords,    // OASM instructions
-  parameter int unsigned SyncCounters = DefaultSyncCounters  // sync counters
+  parameter int unsigned Dies           = DefaultDies,           // dies in the ring: 1, 2 or 4
+  parameter int unsigned BankDepth      = DefaultBankDepth,      // words in each SRAM bank
+  parameter int unsigned UopDepth       = DefaultUopDepth,       // UOPs
+  parameter int unsigned Descriptors    = DefaultDescriptors,    // tensor descriptors
+  parameter int unsigned OasmWords      = DefaultOasmWords,      // OASM instructions
+  parameter int unsigned SyncCounters   = DefaultSyncCounters,   // sync counters
+  parameter int unsigned ExternalMemory = DefaultExternalMemory  // 1 builds two more queues
 ) (
   input  wire                                             clk_i,
   input  wire                                             rst_ni,
@@ -28,6 +29,7 @@ module control_subsystem import quadring_pkg::*; #(
   // Pins, and the trigger's wires: see `quadring_die`.
   output logic [31:0]                                     ttl_o,
   output engine_trace_t                                   trace_o,
+  output external_trace_t                                 external_trace_o,
   output logic [TriggerWires-1:0]                         triggers_o,
   input  wire  [TriggerWires-1:0]                         triggers_i,
   output logic [AnswerWires-1:0]                          answer_o,
@@ -42,6 +44,8 @@ module control_subsystem import quadring_pkg::*; #(
   input  wire memory_status_t                             memory_i,
   output transfer_command_t                               transfer_o,
   input  wire transfer_status_t                           transfer_i,
+  output external_settings_t                              external_o,
+  input  wire external_status_t                           external_i,
   input  wire                                             sync_valid_i,
   output logic                                            sync_ready_o,
   input  wire sync_update_t                               sync_update_i,
@@ -49,15 +53,17 @@ module control_subsystem import quadring_pkg::*; #(
   output ram_request_t                                    ram_o,
   input  wire ram_response_t                              ram_i,
   // The lookups, to check them. Grants need none, so the link's come in their place.
-  input  wire  [Queues-1:0][$bits(lookup_request_t)-1:0]  lookups_i,
-  input  wire  [Queues-1:0]                               lookups_done_i,
+  input  wire  [CoreQueues-1:0][$bits(lookup_request_t)-1:0] lookups_i,
+  input  wire  [CoreQueues-1:0]                           lookups_done_i,
   input  wire cursor_t                                    cursor_i
 );
+
+  localparam int unsigned Engines = ExternalMemory != 0 ? Queues : CoreQueues;
 
   logic run, run_n, stopped, aborted, bad_uop, bad_band, bad_descriptor;
   logic deadline_miss, sequencer_fault;
   logic [AddressBits-1:0] constant_words;
-  logic [Queues-1:0] has_uops, bad_write;
+  logic [Queues-1:0] has_uops, bad_write, moves, done;
   logic [Queues-1:0][FrameBits-1:0] head_frame;
   logic [Queues-1:0][$bits(queue_range_t)-1:0] queue_ranges;
   sequencer_status_t sequencer_status;
@@ -85,14 +91,14 @@ module control_subsystem import quadring_pkg::*; #(
     .link_cause_i(transfer_i.link_dead ? FaultCauseLinkDown : transfer_i.link_cause),
     .bad_uop_i(bad_uop || bad_band), .bad_descriptor_i(bad_descriptor),
     .bad_address_i(memory_i.stray_read || |bad_write),
-    .lost_data_i(rams.lost_data), .lost_bundle_i(rams.lost_bundle),
+    .lost_data_i(rams.lost_data), .lost_bundle_i(rams.lost_bundle), .external_i,
     .has_uops_i(has_uops), .head_frames_i(head_frame),
     .camera_take_i(transfer_i.camera_taken), .camera_hold_o(transfer_o.camera_hold)
   );
 
   host_register_file #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
-    .OasmWords(OasmWords)
+    .OasmWords(OasmWords), .ExternalMemory(ExternalMemory)
   ) u_registers (
     .clk_i, .rst_ni, .die_id_i, .irq_o,
     .request_valid_i, .request_ready_o, .request_i,
@@ -109,19 +115,21 @@ module control_subsystem import quadring_pkg::*; #(
     .sequencer_status_i(sequencer_status),
     .camera_o(transfer_o.camera), .camera_status_i(transfer_i.camera),
     .camera_take_i(transfer_i.camera_taken), .camera_drop_i(transfer_i.camera_dropped),
+    .external_o, .external_busy_i(external_i.busy), .fetch_done_i(done[QueueFetch]),
+    .word_fetched_i(moves[QueueFetch]), .word_spilled_i(moves[QueueSpill]),
     .activity_select_o(activity_select), .activity_cycles_i(activity_cycles),
     .gated_cycles_i(gated_cycles), .profile_tag_o(profile_tag), .profile_i(profile)
   );
 
   // Scheduling.
 
-  logic [Queues-1:0] head_valid, safe, may_issue, issue_ready, issue, done, enable, fetched;
-  logic [Queues-1:0] moves, refused, blocked, gated;
+  logic [Queues-1:0] head_valid, safe, may_issue, issue_ready, issue, enable, fetched;
+  logic [Queues-1:0] refused, blocked, gated;
   logic [Queues-1:0][$bits(uop_t)-1:0] head_uop;
-  logic [Queues-1:0][$bits(lookup_t)-1:0] lookups;
+  logic [CoreQueues-1:0][$bits(lookup_t)-1:0] lookups;
   logic [Queues*GapBits-1:0] gaps;
   uop_t fetched_uop;
-  logic scheduler_ready, profiler_ready, is_frozen, loaded, played, awaited;
+  logic scheduler_ready, profiler_ready, is_frozen, loaded, played, awaited, may_fetch;
 
   // A damaged UOP or counter could issue in the cycle before its abort.
   assign is_frozen = aborted || scheduler_rams.lost_data || scheduler_rams.lost_bundle;
@@ -134,8 +142,8 @@ module control_subsystem import quadring_pkg::*; #(
 
     assign range            = queue_ranges[queue];
     assign has_uops[queue]  = range.count != 0;
-    assign lookups[queue]   = lookups_i[queue][$bits(lookup_t)-1:0];
-    assign may_issue[queue] = open && !is_frozen && (queue != QueueCompute || played);
+    assign may_issue[queue] = open && !is_frozen && (queue != QueueCompute || played)
+                           && (queue != QueueFetch || may_fetch);
     // An engine that has begun to plan a UOP must be allowed to finish.
     assign shown            = head_valid[queue] && (enable[queue] || shown_q)
                            && (queue != QueueCompute || loaded);
@@ -155,10 +163,18 @@ module control_subsystem import quadring_pkg::*; #(
       .issue_i(issue[queue]), .open_o(open)
     );
 
-    wire unused_fields = ^{range.first, lookups_i[queue]};
+    wire unused_fields = ^range.first;
   end
 
-  local_micro_op_scheduler #(.UopDepth(UopDepth), .SyncCounters(SyncCounters)) u_scheduler (
+  for (genvar queue = 0; queue < CoreQueues; queue++) begin : gen_lookup
+    assign lookups[queue] = lookups_i[queue][$bits(lookup_t)-1:0];
+
+    wire unused_valid = ^lookups_i[queue];
+  end
+
+  local_micro_op_scheduler #(
+    .UopDepth(UopDepth), .SyncCounters(SyncCounters), .Engines(Engines)
+  ) u_scheduler (
     .clk_i, .rst_ni(run_n), .ready_o(scheduler_ready), .ram_i(ram_o), .ram_o(scheduler_rams),
     .load_valid_i(load_o.valid && load_o.target == LoadTargetUop),
     .load_index_i(load_o.entry[$clog2(UopDepth)-1:0]), .load_uop_i(load_o.data),
@@ -174,8 +190,8 @@ module control_subsystem import quadring_pkg::*; #(
 
   lookup_checker u_lookup_checks (
     .clk_i, .rst_ni(run_n), .constant_words_i(constant_words),
-    .head_valid_i(head_valid), .head_uops_i(head_uop),
-    .done_i(lookups_done_i & ~(Queues'(1) << QueueGrant)), .requests_i(lookups),
+    .head_valid_i(head_valid[CoreQueues-1:0]), .head_uops_i(head_uop[CoreQueues-1:0]),
+    .done_i(lookups_done_i & ~(CoreQueues'(1) << QueueGrant)), .requests_i(lookups),
     .cursor_i, .bad_descriptor_o(bad_descriptor), .bad_band_o(bad_band)
   );
 
@@ -186,7 +202,7 @@ module control_subsystem import quadring_pkg::*; #(
   trigger_answer_t answer;
   logic [MaxDies-1:0] armed, unheard;
   logic add_valid;
-  logic [1:0] add_index;
+  logic [2:0] add_index;
   logic [15:0] add_amount;
 
   assign ttl_o      = stopped ? '0 : levels;
@@ -219,7 +235,7 @@ module control_subsystem import quadring_pkg::*; #(
   uop_release_counter u_releases (
     .clk_i, .rst_ni(run_n),
     .add_valid_i(add_valid), .add_index_i(add_index), .add_amount_i(add_amount),
-    .issued_i(issue[QueueCompute]),
+    .issued_i(issue[QueueCompute]), .fetch_issued_i(issue[QueueFetch]), .may_fetch_o(may_fetch),
     .loaded_o(loaded), .played_o(played), .awaited_o(awaited), .deadline_miss_o(deadline_miss)
   );
 
@@ -240,9 +256,9 @@ module control_subsystem import quadring_pkg::*; #(
     .select_i(profile_tag), .totals_o(profile), .ram_i(ram_o), .ram_o(profiler_rams)
   );
 
-  engine_monitor u_monitor (
+  engine_monitor #(.Engines(Engines)) u_monitor (
     .clk_i, .rst_ni(run_n), .keep_i(!stopped), .safe_i(safe), .released_i(may_issue),
-    .issue_i(issue), .done_i(done),
+    .issue_i(issue), .done_i(done), .external_trace_o,
     .moves_i(moves), .refused_i(refused), .blocked_i(blocked), .gated_i(gated),
     .select_i(activity_select), .cycles_o(activity_cycles), .gated_cycles_o(gated_cycles), .trace_o
   );

@@ -25,6 +25,7 @@ module die_lifecycle import quadring_pkg::*; (
   input  wire                             bad_address_i,
   input  wire                             lost_data_i,
   input  wire                             lost_bundle_i,
+  input  wire external_status_t           external_i,
   input  wire [Queues-1:0]                has_uops_i,
   input  wire [Queues-1:0][FrameBits-1:0] head_frames_i,
   input  wire                             camera_take_i,
@@ -45,7 +46,11 @@ module die_lifecycle import quadring_pkg::*; (
                  : link_error_i ? link_cause_i
                  : bad_uop_i ? FaultCauseBadUop
                  : bad_descriptor_i ? FaultCauseBadDescriptor
-                 : bad_address_i ? FaultCauseBadAddress : FaultCauseNone;
+                 : bad_address_i ? FaultCauseBadAddress
+                 : external_i.bad_address ? FaultCauseExternalAddress
+                 : external_i.read_error ? FaultCauseExternalRead
+                 : external_i.write_error ? FaultCauseExternalWrite
+                 : external_i.timed_out ? FaultCauseExternalTimeout : FaultCauseNone;
 
   for (genvar queue = 0; queue < Queues; queue++) begin : gen_progress
     assign on_frame[queue] = has_uops_i[queue] && head_frames_i[queue] == issued_q;
@@ -57,7 +62,8 @@ module die_lifecycle import quadring_pkg::*; (
   reset_stretcher u_drain (.clk_i, .rst_ni(flush_o && rst_ni), .rst_no(drained));
 
   // `flushed_q` waits until no trigger of the last epoch is left on the wires. By then the report
-  // also counts the camera's last frame.
+  // also counts the camera's last frame. It waits for the external port too, or a late write of
+  // this epoch could land on what another die spills in the next.
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       {engines_rst_no, flushed_q, up_q, epoch_q, cause_q, issued_q, taken_q} <= '0;
@@ -69,7 +75,7 @@ module die_lifecycle import quadring_pkg::*; (
       aborted_o      <= !(command_i.go && run_i) || cause_d != FaultCauseNone;
       epoch_q        <= command_i.epoch;
       cause_q        <= cause_d;
-      flushed_q      <= drained;
+      flushed_q      <= drained && !external_i.busy;
       up_q           <= ready_i && !aborted_o;
       if (camera_take_i) taken_q <= taken_q + 1'b1;
       if (flush_o) issued_q <= '0;

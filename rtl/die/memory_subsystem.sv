@@ -12,22 +12,22 @@ module memory_subsystem import quadring_pkg::*; #(
   parameter int unsigned Readers     = 2,                   // the engines' read ports
   parameter int unsigned Writers     = 2                    // and their write ports
 ) (
-  input  wire                                            clk_i,
-  input  wire                                            rst_ni,
-  input  wire                                            engines_rst_ni,
-  input  wire memory_command_t                           command_i,
-  output memory_status_t                                 status_o,
-  input  wire load_t                                     load_i,
-  input  wire ram_request_t                              ram_i,
-  output ram_response_t                                  ram_o,
-  input  wire  [Readers-1:0][$bits(read_request_t)-1:0]  reads_i,
-  output logic [Readers-1:0]                             reads_granted_o,
-  output logic [Readers-1:0][$bits(read_response_t)-1:0] words_o,
-  input  wire  [Writers-1:0][$bits(write_request_t)-1:0] writes_i,
-  output logic [Writers-1:0]                             writes_granted_o,
-  input  wire  [Queues-1:0][$bits(lookup_request_t)-1:0] lookups_i,
-  output logic [Queues-1:0]                              lookups_done_o,
-  output cursor_t                                        cursor_o
+  input  wire                                                clk_i,
+  input  wire                                                rst_ni,
+  input  wire                                                engines_rst_ni,
+  input  wire memory_command_t                               command_i,
+  output memory_status_t                                     status_o,
+  input  wire load_t                                         load_i,
+  input  wire ram_request_t                                  ram_i,
+  output ram_response_t                                      ram_o,
+  input  wire  [Readers-1:0][$bits(read_request_t)-1:0]      reads_i,
+  output logic [Readers-1:0]                                 reads_granted_o,
+  output logic [Readers-1:0][$bits(read_response_t)-1:0]     words_o,
+  input  wire  [Writers-1:0][$bits(write_request_t)-1:0]     writes_i,
+  output logic [Writers-1:0]                                 writes_granted_o,
+  input  wire  [CoreQueues-1:0][$bits(lookup_request_t)-1:0] lookups_i,
+  output logic [CoreQueues-1:0]                              lookups_done_o,
+  output cursor_t                                            cursor_o
 );
 
   logic [Readers:0] read_req, read_gnt, read_rvalid, read_corrected, read_lost;
@@ -134,14 +134,14 @@ module memory_subsystem import quadring_pkg::*; #(
 
   // Descriptors.
 
-  logic [Queues-1:0] lookup_valid;
-  logic [Queues-1:0][$bits(lookup_t)-1:0] lookup_request;
+  logic [CoreQueues-1:0] lookup_valid;
+  logic [CoreQueues-1:0][$bits(lookup_t)-1:0] lookup_request;
 
-  for (genvar client = 0; client < Queues; client++) begin : gen_client
+  for (genvar client = 0; client < CoreQueues; client++) begin : gen_client
     assign {lookup_valid[client], lookup_request[client]} = lookups_i[client];
   end
 
-  tensor_descriptor_bank #(.Descriptors(Descriptors), .Clients(Queues)) u_descriptors (
+  tensor_descriptor_bank #(.Descriptors(Descriptors), .Clients(CoreQueues)) u_descriptors (
     .clk_i, .rst_ni(engines_rst_ni), .ready_o(status_o.ready), .ram_i, .ram_o(descriptors_ram),
     .swap_rst_ni(rst_ni), .swap_i(command_i.swap), .quiescent_i(!engines_rst_ni),
     .swap_pending_o(status_o.swap_pending),

@@ -1,4 +1,4 @@
-// One die: its end of the host's ports, and its control, memory, compute and transfer subsystems.
+// One die: its end of the host's ports, and its subsystems.
 //
 // Every die is this module, told apart by `die_id_i`. Every wire to another die or to the hub
 // leaves a register or enters one. A fault freezes the die until the supervisor resets its engines
@@ -9,18 +9,23 @@
 module quadring_die
   import quadring_pkg::*;
 #(
-  parameter int unsigned Dies         = DefaultDies,         // dies in the ring: 1, 2 or 4
-  parameter int unsigned BankDepth    = DefaultBankDepth,    // words in each SRAM bank
-  parameter int unsigned UopDepth     = DefaultUopDepth,     // UOPs
-  parameter int unsigned Descriptors  = DefaultDescriptors,  // tensor descriptors
-  parameter int unsigned OasmWords    = DefaultOasmWords,    // OASM instructions
-  parameter int unsigned SyncCounters = DefaultSyncCounters  // sync counters
+  parameter int unsigned Dies           = DefaultDies,           // dies in the ring: 1, 2 or 4
+  parameter int unsigned BankDepth      = DefaultBankDepth,      // words in each SRAM bank
+  parameter int unsigned UopDepth       = DefaultUopDepth,       // UOPs
+  parameter int unsigned Descriptors    = DefaultDescriptors,    // tensor descriptors
+  parameter int unsigned OasmWords      = DefaultOasmWords,      // OASM instructions
+  parameter int unsigned SyncCounters   = DefaultSyncCounters,   // sync counters
+  parameter int unsigned ExternalMemory = DefaultExternalMemory  // 1 builds the AXI4 port
 ) (
   input  wire                                 clk_i,
   input  wire                                 rst_ni,
   input  wire  [DieBits-1:0]                  die_id_i,
   output logic [31:0]                         ttl_o,
   output engine_trace_t                       trace_o,
+  output external_trace_t                     external_trace_o,
+  // The external memory, on `clk_i`: see `external_subsystem`.
+  output axi_request_t                        axi_o,
+  input  wire axi_response_t                  axi_i,
   // The hub: see `die_host_port`.
   input  wire                                 host_clk_i,
   input  wire hub_to_die_t                    from_hub_i,
@@ -68,17 +73,18 @@ module quadring_die
     .result_last_i(out_last)
   );
 
-  // The memory's ports, in falling priority. Reads: six for compute, the tail, sends, outputs.
-  // Writes: compute, the link, inputs, the tail. Engines and lookups are in the order of `Queue`.
-  localparam int unsigned Readers = 9, Writers = 4;
+  // The memory's ports, in falling priority. Reads: six for compute, the tail, sends, outputs,
+  // spills. Writes: compute, the link, inputs, the tail, fetches. Engines and lookups are in the
+  // order of `Queue`.
+  localparam int unsigned Readers = 9 + ExternalMemory, Writers = 4 + ExternalMemory;
 
   logic [Readers-1:0][$bits(read_request_t)-1:0] reads;
   logic [Readers-1:0][$bits(read_response_t)-1:0] read_words;
   logic [Readers-1:0] reads_granted;
   logic [Writers-1:0][$bits(write_request_t)-1:0] writes;
   logic [Writers-1:0] writes_granted;
-  logic [Queues-1:0][$bits(lookup_request_t)-1:0] lookups;
-  logic [Queues-1:0] lookups_done;
+  logic [CoreQueues-1:0][$bits(lookup_request_t)-1:0] lookups;
+  logic [CoreQueues-1:0] lookups_done;
   cursor_t cursor;
 
   logic [Queues-1:0][$bits(engine_request_t)-1:0] heads;
@@ -89,6 +95,8 @@ module quadring_die
   memory_command_t memory_command;
   memory_status_t memory_status;
   transfer_status_t transfer_status;
+  external_settings_t external_settings;
+  external_status_t external_status;
   sync_update_t sync_update;
   load_t load;
   ram_request_t ram_request;
@@ -96,16 +104,17 @@ module quadring_die
 
   control_subsystem #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
-    .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+    .OasmWords(OasmWords), .SyncCounters(SyncCounters), .ExternalMemory(ExternalMemory)
   ) u_control (
     .clk_i, .rst_ni(rst_n), .die_id_i,
     .request_valid_i(request_valid), .request_ready_o(request_ready), .request_i(access),
     .response_valid_o(response_valid), .response_ready_i(response_ready), .response_o(answer),
     .irq_o(irq), .command_i(command), .report_o(report),
-    .ttl_o, .trace_o, .triggers_o, .triggers_i, .answer_o, .answers_i,
+    .ttl_o, .trace_o, .external_trace_o, .triggers_o, .triggers_i, .answer_o, .answers_i,
     .engines_rst_no(engines_rst_n), .permit_o(permit), .engines_o(heads), .engines_i(engines),
     .work_i(work), .memory_o(memory_command), .memory_i(memory_status),
     .transfer_o(transfer_command), .transfer_i(transfer_status),
+    .external_o(external_settings), .external_i(external_status),
     .sync_valid_i(sync_valid), .sync_ready_o(sync_ready), .sync_update_i(sync_update),
     .load_o(load), .ram_o(ram_request), .ram_i(memory_rams | compute_rams | transfer_rams),
     .lookups_i(lookups), .lookups_done_i(lookups_done), .cursor_i(cursor)
@@ -151,5 +160,21 @@ module quadring_die
     .dvp_pclk_i, .dvp_vsync_i, .dvp_href_i, .dvp_data_i,
     .next_forward_o, .next_return_i, .previous_clk_i, .previous_forward_i, .previous_return_o
   );
+
+  if (ExternalMemory != 0) begin : gen_external
+    external_subsystem u_external (
+      .clk_i, .rst_ni(rst_n), .engines_rst_ni(engines_rst_n), .permit_i(permit),
+      .settings_i(external_settings), .status_o(external_status),
+      .fetch_i(heads[QueueFetch]), .fetch_o(engines[QueueFetch]),
+      .spill_i(heads[QueueSpill]), .spill_o(engines[QueueSpill]),
+      .write_o(writes[Writers-1]), .write_granted_i(writes_granted[Writers-1]),
+      .read_o(reads[Readers-1]), .read_granted_i(reads_granted[Readers-1]),
+      .word_i(read_words[Readers-1]), .axi_o, .axi_i
+    );
+  end else begin : gen_no_external
+    assign {engines[QueueFetch], engines[QueueSpill], external_status, axi_o} = '0;
+
+    wire unused_port = ^{heads[QueueFetch], heads[QueueSpill], external_settings, axi_i};
+  end
 
 endmodule

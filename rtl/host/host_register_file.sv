@@ -4,16 +4,18 @@
 // three cycles after a `LOAD_DATA` word, and after a new `PROFILE_TAG` or `ACTIVITY_SELECT`, which
 // gives the counts that long to follow. They also wait while a word is fetched for `READ_DATA`. An
 // event outranks a write that clears its interrupt in the same cycle.
+// Without `ExternalMemory`, the registers of that port and of its two queues refuse all but zero.
 // Reset stops the die and clears every register.
 `default_nettype none
 
 module host_register_file import quadring_pkg::*; #(
-  parameter  int unsigned Dies        = DefaultDies,         // dies in the ring
-  parameter  int unsigned BankDepth   = DefaultBankDepth,    // words in an SRAM bank
-  parameter  int unsigned UopDepth    = DefaultUopDepth,     // entries of UOP RAM
-  parameter  int unsigned Descriptors = DefaultDescriptors,  // entries of the descriptor bank
-  parameter  int unsigned OasmWords   = DefaultOasmWords,    // entries of OASM RAM
-  localparam int unsigned TagBits     = $clog2(LayerTags)
+  parameter  int unsigned Dies           = DefaultDies,            // dies in the ring
+  parameter  int unsigned BankDepth      = DefaultBankDepth,       // words in an SRAM bank
+  parameter  int unsigned UopDepth       = DefaultUopDepth,        // entries of UOP RAM
+  parameter  int unsigned Descriptors    = DefaultDescriptors,     // entries of the descriptor bank
+  parameter  int unsigned OasmWords      = DefaultOasmWords,       // entries of OASM RAM
+  parameter  int unsigned ExternalMemory = DefaultExternalMemory,  // 1 if the die has that port
+  localparam int unsigned TagBits        = $clog2(LayerTags)
 ) (
   input  wire                       clk_i,
   input  wire                       rst_ni,
@@ -55,6 +57,11 @@ module host_register_file import quadring_pkg::*; #(
   output scrub_interval_t           scrub_interval_o,
   input  wire                       corrected_i,
   input  wire                       reload_i,
+  output external_settings_t        external_o,
+  input  wire                       external_busy_i,
+  input  wire                       word_fetched_i,
+  input  wire                       word_spilled_i,
+  input  wire                       fetch_done_i,
   output logic                      irq_o
 );
 
@@ -64,10 +71,18 @@ module host_register_file import quadring_pkg::*; #(
   read_pointer_t   read_pointer;
   logic [31:0]     data, load_crc, frames_done_q, deadline_misses_q, link_errors_q;
   logic [31:0]     link_retries_q, camera_taken_q, camera_dropped_q, corrected_q, read_word;
+  logic [31:0]     fetched_q, spilled_q, fetches_done_q;
   logic [1:0]      profile_wait_q;
   logic            loader_busy, load_in_range, may_load, reader_busy, has_word, access, write;
 
   logic [RegisterAddressBits-1:0] offset;
+  external_base_t base;
+  logic takes_value;
+
+  localparam logic HasPort = ExternalMemory != 0;
+
+  assign base        = data;
+  assign takes_value = HasPort || data == '0;
 
   assign identity.die     = 8'(die_id_i);
   assign identity.dies    = 8'(Dies);
@@ -94,6 +109,10 @@ module host_register_file import quadring_pkg::*; #(
 
   function automatic logic [RegisterAddressBits-1:0] queue_offset(int queue);
     return RegQueueCompute + RegisterAddressBits'(4 * queue);
+  endfunction
+
+  function automatic logic may_set_queue(int queue);
+    return !run_o && (queue < CoreQueues || takes_value);
   endfunction
 
   function automatic host_response_t read_response();
@@ -143,7 +162,15 @@ module host_register_file import quadring_pkg::*; #(
       RegCameraOffset0:   response.data = camera_o.offset0;
       RegCameraOffset1:   response.data = camera_o.offset1;
       RegCameraOffset2:   response.data = camera_o.offset2;
-      default:            response.error = 1'b1;
+      RegExternalBase:      response.data = {external_o.base_page, $bits(base.offset)'(0)};
+      RegExternalConstants: response.data = 32'(external_o.constants);
+      RegExternalWords:     response.data = 32'(external_o.words);
+      RegExternalTimeout:   response.data = 32'(external_o.timeout);
+      RegExternalState:     response.data = 32'({external_busy_i, HasPort});
+      RegFetchedWords:      response.data = fetched_q;
+      RegSpilledWords:      response.data = spilled_q;
+      RegFetchesDone:       response.data = fetches_done_q;
+      default:              response.error = 1'b1;
     endcase
     for (int queue = 0; queue < Queues; queue++) begin
       if (offset == queue_offset(queue)) begin
@@ -165,10 +192,13 @@ module host_register_file import quadring_pkg::*; #(
       RegCameraOffset1, RegCameraOffset2: response.error = 1'b0;
       RegConstantWords, RegCameraControl, RegReadPointer: response.error = run_o;
       RegLoadData: response.error = !may_load;
+      RegExternalBase: response.error = run_o || !takes_value || base.offset != '0;
+      RegExternalConstants, RegExternalWords: response.error = run_o || !takes_value;
+      RegExternalTimeout: response.error = !takes_value;
       default: response.error = 1'b1;
     endcase
     for (int queue = 0; queue < Queues; queue++) begin
-      if (offset == queue_offset(queue)) response.error = run_o;
+      if (offset == queue_offset(queue)) response.error = !may_set_queue(queue);
     end
     return response;
   endfunction
@@ -228,7 +258,7 @@ module host_register_file import quadring_pkg::*; #(
           default: ;
         endcase
         for (int queue = 0; queue < Queues; queue++) begin
-          if (offset == queue_offset(queue) && !run_o) begin
+          if (offset == queue_offset(queue) && !run_o && (queue < CoreQueues || HasPort)) begin
             queues_o[queue] <= data[$bits(queue_range_t)-1:0];
           end
         end
@@ -253,6 +283,25 @@ module host_register_file import quadring_pkg::*; #(
       camera_taken_q    <= run_o ? camera_taken_q + 32'(camera_take_i) : '0;
       camera_dropped_q  <= run_o ? camera_dropped_q + 32'(camera_drop_i) : '0;
       corrected_q       <= run_o ? corrected_q + 32'(corrected_i) : '0;
+    end
+  end
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      {external_o, fetched_q, spilled_q, fetches_done_q} <= '0;
+    end else if (HasPort) begin
+      fetched_q      <= run_o ? fetched_q + 32'(word_fetched_i) : '0;
+      spilled_q      <= run_o ? spilled_q + 32'(word_spilled_i) : '0;
+      fetches_done_q <= run_o ? fetches_done_q + 32'(fetch_done_i) : '0;
+      if (write) begin
+        case (offset)
+          RegExternalBase:      if (!run_o && base.offset == '0) external_o.base_page <= base.page;
+          RegExternalConstants: if (!run_o) external_o.constants <= data[ExternalAddressBits-1:0];
+          RegExternalWords:     if (!run_o) external_o.words <= data[ExternalAddressBits-1:0];
+          RegExternalTimeout:   external_o.timeout <= data[$bits(external_timeout_t)-1:0];
+          default: ;
+        endcase
+      end
     end
   end
 

@@ -7,16 +7,16 @@
 `default_nettype none
 
 module lookup_checker import quadring_pkg::*; (
-  input  wire                                   clk_i,
-  input  wire                                   rst_ni,
-  input  wire [AddressBits-1:0]                 constant_words_i,
-  input  wire [Queues-1:0]                      head_valid_i,
-  input  wire [Queues-1:0][$bits(uop_t)-1:0]    head_uops_i,
-  input  wire [Queues-1:0]                      done_i,  // by queue; at most one
-  input  wire [Queues-1:0][$bits(lookup_t)-1:0] requests_i,
-  input  wire cursor_t                          cursor_i,
-  output logic                                  bad_descriptor_o,
-  output logic                                  bad_band_o
+  input  wire                                       clk_i,
+  input  wire                                       rst_ni,
+  input  wire [AddressBits-1:0]                     constant_words_i,
+  input  wire [CoreQueues-1:0]                      head_valid_i,
+  input  wire [CoreQueues-1:0][$bits(uop_t)-1:0]    head_uops_i,
+  input  wire [CoreQueues-1:0]                      done_i,  // by queue; at most one
+  input  wire [CoreQueues-1:0][$bits(lookup_t)-1:0] requests_i,
+  input  wire cursor_t                              cursor_i,
+  output logic                                      bad_descriptor_o,
+  output logic                                      bad_band_o
 );
 
   function automatic logic overruns(input uop_t uop, input lookup_t request);
@@ -37,7 +37,7 @@ module lookup_checker import quadring_pkg::*; (
     end else begin
       bad_descriptor_o <= done_i != '0 && (!cursor_i.valid || cursor_i.base < constant_words_i);
       bad_band_o       <= 1'b0;
-      for (int queue = 0; queue < Queues; queue++) begin
+      for (int queue = 0; queue < CoreQueues; queue++) begin
         if (done_i[queue] && head_valid_i[queue] && cursor_i.valid) begin
           bad_band_o <= overruns(head_uops_i[queue], requests_i[queue]);
         end

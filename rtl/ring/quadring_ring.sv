@@ -3,7 +3,7 @@
 // Tensors or camera frames enter die 0, and results leave the last die with TLAST on each frame's
 // final word; with TUSER too, that word is an `abort_record`. No clock need be related to another.
 // `rst_ni` is AXI's ARESETn, and may fall and rise at any time.
-// `ttl_o[d]` and `trace_o[d]` are on die d's clock.
+// Lane d of `ttl_o`, of both traces and of `axi_*` is on die d's clock.
 `default_nettype none
 
 // Each reset is synchronised, and then resets some registers at once and the rest on a clock edge.
@@ -11,12 +11,13 @@
 module quadring_ring
   import quadring_pkg::*;
 #(
-  parameter int unsigned Dies         = DefaultDies,         // 1, 2 or 4
-  parameter int unsigned BankDepth    = DefaultBankDepth,    // words in each of a die's SRAM banks
-  parameter int unsigned UopDepth     = DefaultUopDepth,     // UOPs a die
-  parameter int unsigned Descriptors  = DefaultDescriptors,  // tensor descriptors a die
-  parameter int unsigned OasmWords    = DefaultOasmWords,    // OASM instructions a die
-  parameter int unsigned SyncCounters = DefaultSyncCounters  // sync counters a die
+  parameter int unsigned Dies           = DefaultDies,           // 1, 2 or 4
+  parameter int unsigned BankDepth      = DefaultBankDepth,      // words in each SRAM bank
+  parameter int unsigned UopDepth       = DefaultUopDepth,       // UOPs a die
+  parameter int unsigned Descriptors    = DefaultDescriptors,    // tensor descriptors a die
+  parameter int unsigned OasmWords      = DefaultOasmWords,      // OASM instructions a die
+  parameter int unsigned SyncCounters   = DefaultSyncCounters,   // sync counters a die
+  parameter int unsigned ExternalMemory = DefaultExternalMemory  // 1 gives each die an AXI4 port
 ) (
   input  wire                        host_clk_i,
   input  wire  [Dies-1:0]            die_clk_i,
@@ -54,11 +55,46 @@ module quadring_ring
   output logic [Dies-1:0][31:0]      ttl_o,
   output logic [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
   // It counts only once FRAME_CHECK says so, and may be left out.
-  input  wire                        tensor_tlast_i = 1'b0
+  input  wire                        tensor_tlast_i = 1'b0,
+  // Each die's AXI4 manager. All reach one memory. Without `ExternalMemory` they may be left out.
+  output logic [Dies-1:0]                 axi_awvalid_o,
+  input  wire  [Dies-1:0]                 axi_awready_i = '0,
+  output logic [Dies-1:0][31:0]           axi_awaddr_o,
+  output logic [Dies-1:0][7:0]            axi_awlen_o,
+  output logic [Dies-1:0][2:0]            axi_awsize_o,
+  output logic [Dies-1:0][1:0]            axi_awburst_o,
+  output logic [Dies-1:0][3:0]            axi_awcache_o,
+  output logic [Dies-1:0][2:0]            axi_awprot_o,
+  output logic [Dies-1:0]                 axi_wvalid_o,
+  input  wire  [Dies-1:0]                 axi_wready_i = '0,
+  output logic [Dies-1:0][WordBits-1:0]   axi_wdata_o,
+  output logic [Dies-1:0][WordBits/8-1:0] axi_wstrb_o,
+  output logic [Dies-1:0]                 axi_wlast_o,
+  input  wire  [Dies-1:0]                 axi_bvalid_i = '0,
+  output logic [Dies-1:0]                 axi_bready_o,
+  input  wire  [Dies-1:0][1:0]            axi_bresp_i = '0,
+  output logic [Dies-1:0]                 axi_arvalid_o,
+  input  wire  [Dies-1:0]                 axi_arready_i = '0,
+  output logic [Dies-1:0][31:0]           axi_araddr_o,
+  output logic [Dies-1:0][7:0]            axi_arlen_o,
+  output logic [Dies-1:0][2:0]            axi_arsize_o,
+  output logic [Dies-1:0][1:0]            axi_arburst_o,
+  output logic [Dies-1:0][3:0]            axi_arcache_o,
+  output logic [Dies-1:0][2:0]            axi_arprot_o,
+  input  wire  [Dies-1:0]                 axi_rvalid_i = '0,
+  output logic [Dies-1:0]                 axi_rready_o,
+  input  wire  [Dies-1:0][WordBits-1:0]   axi_rdata_i = '0,
+  input  wire  [Dies-1:0][1:0]            axi_rresp_i = '0,
+  input  wire  [Dies-1:0]                 axi_rlast_i = '0,
+  output logic [Dies-1:0][$bits(external_trace_t)-1:0] external_trace_o
 );
 
   if (Dies != 1 && Dies != 2 && Dies != 4) begin : gen_bad_dies
     $error("quadring_ring: Dies must be 1, 2 or 4");
+  end
+
+  if (ExternalMemory > 1) begin : gen_bad_external_memory
+    $error("quadring_ring: ExternalMemory must be 0 or 1");
   end
 
   logic host_rst_n;
@@ -138,8 +174,22 @@ module quadring_ring
     d2d_return_t answered, returned;
     logic [TriggerWires-1:0] own_triggers, triggers;
     logic [AnswerWires-1:0] answer;
+    axi_request_t to_memory;
+    axi_response_t from_memory;
 
     assign clk = die_clk_i[id];
+
+    assign {axi_wlast_o[id], axi_wstrb_o[id], axi_wdata_o[id], axi_wvalid_o[id],
+            axi_awlen_o[id], axi_awaddr_o[id], axi_awvalid_o[id], axi_rready_o[id],
+            axi_arlen_o[id], axi_araddr_o[id], axi_arvalid_o[id]} = to_memory;
+    assign from_memory = {axi_bresp_i[id], axi_bvalid_i[id], axi_wready_i[id], axi_awready_i[id],
+                          axi_rlast_i[id], axi_rresp_i[id], axi_rdata_i[id], axi_rvalid_i[id],
+                          axi_arready_i[id]};
+    assign {axi_awsize_o[id], axi_arsize_o[id]}   = {2{3'(AxiSize)}};
+    assign {axi_awburst_o[id], axi_arburst_o[id]} = {2{2'(AxiBurst)}};
+    assign {axi_awcache_o[id], axi_arcache_o[id]} = {2{4'(AxiCache)}};
+    assign {axi_awprot_o[id], axi_arprot_o[id]}   = {2{3'(AxiProt)}};
+    assign axi_bready_o[id]                       = 1'b1;
 
     d2d_channel #(.Source(id)) channel (
       .near_clk_i(clk), .near_forward_i(sent), .near_return_o(returned),
@@ -172,9 +222,10 @@ module quadring_ring
 
     quadring_die #(
       .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
-      .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+      .OasmWords(OasmWords), .SyncCounters(SyncCounters), .ExternalMemory(ExternalMemory)
     ) die (
       .clk_i(clk), .rst_ni, .die_id_i(DieBits'(id)), .ttl_o(ttl_o[id]), .trace_o(trace_o[id]),
+      .external_trace_o(external_trace_o[id]), .axi_o(to_memory), .axi_i(from_memory),
       .host_clk_i, .from_hub_i(from_hub), .to_hub_o(to_hub),
       .triggers_o(own_triggers), .triggers_i(triggers),
       .answer_o(answer), .answers_i(id == 0 ? answers : '0),

@@ -2,11 +2,13 @@
 //
 // An engine is busy from the cycle after an issue to that of its last open UOP's completion, and
 // may have seven open. Each cycle counts as one `EngineActivity`, two cycles later. `cycles_o`
-// follows `select_i` in two cycles, and `trace_o` its inputs in one. Counts stop at their largest
-// value. Cycles in reset are not counted, and reset clears the counts unless `keep_i` is high.
+// follows `select_i` in two cycles, and the traces their inputs in one. Counts stop at their
+// largest value. Cycles in reset are not counted, and reset clears them unless `keep_i` is high.
 `default_nettype none
 
-module engine_monitor import quadring_pkg::*; (
+module engine_monitor import quadring_pkg::*; #(
+  parameter int unsigned Engines = Queues  // the queues from this one on have no counts
+) (
   input  wire                   clk_i,
   input  wire                   rst_ni,
   input  wire                   keep_i,
@@ -22,7 +24,8 @@ module engine_monitor import quadring_pkg::*; (
   input  wire activity_select_t select_i,
   output logic [31:0]           cycles_o,
   output logic [31:0]           gated_cycles_o,  // of the selected engine, whatever the activity
-  output engine_trace_t         trace_o
+  output engine_trace_t         trace_o,
+  output external_trace_t       external_trace_o
 );
 
   localparam int unsigned Choices = 2 ** $bits(select_i.engine);
@@ -30,7 +33,7 @@ module engine_monitor import quadring_pkg::*; (
   logic [31:0] selected[Choices], gated[Choices];
 
   for (genvar queue = 0; queue < Choices; queue++) begin : gen_queue
-    if (queue < Queues) begin : gen_engine
+    if (queue < Engines) begin : gen_engine
       logic [2:0] open_q, activity, activity_q;
       logic [31:0] counts_q[EngineActivities], selected_q, gated_q;
       logic counting_q;
@@ -78,6 +81,9 @@ module engine_monitor import quadring_pkg::*; (
     end else begin : gen_absent
       assign selected[queue] = '0;
       assign gated[queue]    = '0;
+
+      wire unused_inputs = ^{safe_i[queue], released_i[queue], moves_i[queue], refused_i[queue],
+                             blocked_i[queue], gated_i[queue]};
     end
   end
 
@@ -87,8 +93,12 @@ module engine_monitor import quadring_pkg::*; (
   end
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) trace_o <= '0;
-    else trace_o <= {done_i, issue_i};
+    if (!rst_ni) begin
+      {trace_o, external_trace_o} <= '0;
+    end else begin
+      trace_o          <= {done_i[CoreQueues-1:0], issue_i[CoreQueues-1:0]};
+      external_trace_o <= {done_i[Queues-1:CoreQueues], issue_i[Queues-1:CoreQueues]};
+    end
   end
 
 endmodule

@@ -11,6 +11,7 @@ module local_micro_op_scheduler
 #(
   parameter  int unsigned UopDepth     = 64,  // UOPs, of all queues together
   parameter  int unsigned SyncCounters = 16,  // 2 to 256
+  parameter  int unsigned Engines      = Queues,  // the queues from this one on are not built
   localparam int unsigned IndexBits    = $clog2(UopDepth)
 ) (
   input  wire                                         clk_i,
@@ -52,7 +53,16 @@ module local_micro_op_scheduler
   assign updates[Queues]      = remote_update_i;
   assign remote_ready_o       = update_ready[Queues];
 
-  for (genvar queue = 0; queue < Queues; queue++) begin : gen_queue
+  for (genvar queue = Engines; queue < Queues; queue++) begin : gen_absent
+    assign {fetch_req[queue], fetch_addrs[queue], poll_req[queue], poll_counters[queue]} = '0;
+    assign {head_valid_o[queue], head_uop_o[queue], head_frame_o[queue]}                 = '0;
+    assign {issue_valid_o[queue], update_valid[queue], updates[queue]}                   = '0;
+
+    wire unused_inputs = ^{ranges_i[queue], issue_ready_i[queue], done_i[queue],
+                           update_ready[queue]};
+  end
+
+  for (genvar queue = 0; queue < Engines; queue++) begin : gen_queue
     uop_queue uops (
       .clk_i, .rst_ni,
       .range_i(ranges_i[queue]),

@@ -50,7 +50,7 @@ module oasm_csr_file
   output logic                      timing_o,
   // The die: see `oasm_sequencer`.
   output logic                      add_valid_o,
-  output logic [1:0]                add_index_o,
+  output logic [2:0]                add_index_o,
   output logic [15:0]               add_amount_o,
   input  wire                       awaited_i,
   input  wire  [Queues-1:0]         engines_i,
@@ -117,14 +117,14 @@ module oasm_csr_file
 
   assign writes       = chi_i || clo_i || amk_i;
   assign write        = execute_i && writes;
-  assign is_count     = csr_i[7:2] == 6'(CsrLoad >> 2);
+  assign is_count     = csr_i[7:2] == 6'(CsrLoad >> 2) || csr_i == 8'(CsrFetch);
   assign adds         = amk_i && &mask_i[1:0];
   assign loads        = amk_i ? mask_i[1] : clo_i;
   assign strobed      = execute_i && (clo_i || (amk_i && mask_i != 0));
   assign numeric_mask = amk_i ? {32{mask_i[1]}} : mask_i;
   assign masked       = value_i & mask_i;
 
-  assign member_exists = csr_i == 8'(CsrGap) ? value_i >> 3 == 0 && 32'(value_i[2:0]) < Queues :
+  assign member_exists = csr_i == 8'(CsrGap) ? value_i < Queues :
                          csr_i == 8'(CsrDio) ? value_i >> 1 == 32'(MemberDir) >> 1 :
                          csr_i == 8'(CsrScp) && value_i >> 1 == 32'(MemberCdm) >> 1;
   assign write_refused = writes && (
@@ -135,7 +135,7 @@ module oasm_csr_file
   assign jumps_o       = execute_i && csr_i == 8'(CsrPtr) && loads && pauses_i;
   assign jump_target_o = adds ? address_i + value_i : merged(address_i, numeric_mask, value_i);
   assign add_valid_o   = execute_i && is_count && adds;
-  assign add_index_o   = csr_i[1:0];
+  assign add_index_o   = csr_i == 8'(CsrFetch) ? 3'd4 : {1'b0, csr_i[1:0]};
   assign add_amount_o  = value_i[15:0];
   assign next_window_o = csrs_d.window;
   assign trap_target_o = csrs_q.handler;

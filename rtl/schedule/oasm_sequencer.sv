@@ -24,7 +24,7 @@ module oasm_sequencer
   input  wire  [IndexBits-1:0]      load_index_i,
   input  wire  [31:0]               load_word_i,
   output logic                      add_valid_o,  // to `uop_release_counter`
-  output logic [1:0]                add_index_o,
+  output logic [2:0]                add_index_o,
   output logic [15:0]               add_amount_o,
   input  wire                       awaited_i,
   input  wire  [Queues-1:0]         engines_i,    // those that have UOPs

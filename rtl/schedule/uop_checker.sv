@@ -1,7 +1,8 @@
 // Notices a fetched UOP that no engine can run.
 //
 // It must have one of its queue's opcodes, name only sync counters that exist, and have no zero
-// where an engine counts down. `bad_o` pulses in the cycle after the fetch.
+// where an engine counts down. A fetch or a spill must start inside its ring buffer. `bad_o` pulses
+// in the cycle after the UOP is read.
 `default_nettype none
 
 module uop_checker import quadring_pkg::*; #(
@@ -18,12 +19,14 @@ module uop_checker import quadring_pkg::*; #(
   attention_body_t attention;
   tail_body_t tail;
   transfer_body_t transfer;
+  external_body_t external;
   window_t window;
 
   assign compute   = uop_i.body[$bits(compute)-1:0];
   assign attention = uop_i.body[$bits(attention)-1:0];
   assign tail      = uop_i.body[$bits(tail)-1:0];
   assign transfer  = uop_i.body[$bits(transfer)-1:0];
+  assign external  = uop_i.body[$bits(external)-1:0];
   assign window    = compute.window;
 
   function automatic logic exists(input logic applies, input logic [CounterBits-1:0] counter);
@@ -57,9 +60,11 @@ module uop_checker import quadring_pkg::*; #(
       OpcodeCollect, OpcodeMerge: begin
         return queue_i[QueueTail] && has_rows && tail.keep != '0 && tail.classes != '0;
       end
-      default: begin
-        return uop_i.opcode <= OpcodeProduct && queue_i[QueueCompute] && has_rows && can_compute();
+      OpcodeExternal: begin
+        return (queue_i[QueueFetch] || queue_i[QueueSpill]) && external.words != '0
+            && external.planes != '0 && external.offset < external.plane_words;
       end
+      default: return queue_i[QueueCompute] && has_rows && can_compute();
     endcase
   endfunction
 
@@ -75,6 +80,6 @@ module uop_checker import quadring_pkg::*; #(
     end
   end
 
-  wire unused_fields = ^{uop_i, compute, attention, tail, transfer, window};
+  wire unused_fields = ^{uop_i, compute, attention, tail, transfer, external, window};
 
 endmodule

@@ -19,6 +19,7 @@ from quadring.run.batch import Batch, Waves, run_batch
 from quadring.run.folder import ResultsFolder, check_results_folder
 from quadring.run.results import Frame, Run
 from quadring.spec.camera import PixelFormat
+from quadring.spec.external import ExternalPort
 
 _EVERY_CYCLE = range(1 << 60)
 
@@ -85,6 +86,8 @@ class CompiledModel:
         waves: AnyPath | None = None,
         wave_cycles: range | None = None,
         link_errors: float = 0.0,
+        memory_bandwidth: float | None = None,
+        memory_latency: int | None = None,
         progress: bool = False,
     ) -> Run:
         """Streams the inputs through as consecutive frames.
@@ -105,6 +108,8 @@ class CompiledModel:
             waves: On the RTL, an FST file to record to.
             wave_cycles: The cycles to record, if not all.
             link_errors: On the RTL, the chance that each bit on a link between dies flips.
+            memory_bandwidth: On the RTL, the bytes per cycle of each die's external port, if not 8.
+            memory_latency: On the RTL, the external memory's latency in cycles, if not 100.
             progress: Shows progress on standard error, if that is a terminal.
 
         Example:
@@ -116,6 +121,7 @@ class CompiledModel:
         if save_to is None and not keep_outputs:
             raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
         recording = _recording(waves, wave_cycles)
+        port = _external_port(memory_bandwidth, memory_latency)
         batch = Batch(self._bundle, self._interface, inputs, _pixel_format(camera))
         if save_to is not None:
             check_results_folder(Path(save_to), batch.names, self.output_names, on == "rtl")
@@ -139,6 +145,7 @@ class CompiledModel:
                 keep_outputs=keep_outputs,
                 waves=recording,
                 link_errors=link_errors,
+                port=port,
             )
             if folder:
                 folder.commit(run.report, run.profile)
@@ -195,6 +202,15 @@ def _progress_bar(wanted: bool) -> Progress:
     columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
     hidden = not (wanted and console.is_terminal)
     return Progress(*columns, console=console, transient=True, disable=hidden)
+
+
+def _external_port(bandwidth: float | None, latency: int | None) -> ExternalPort | None:
+    if bandwidth is None and latency is None:
+        return None
+    return ExternalPort(
+        ExternalPort.bytes_per_cycle if bandwidth is None else bandwidth,
+        ExternalPort.latency if latency is None else latency,
+    )
 
 
 def _recording(file: AnyPath | None, cycles: range | None) -> Waves | None:

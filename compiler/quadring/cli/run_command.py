@@ -14,6 +14,7 @@ from quadring.run.folder import REPORT, result_file
 from quadring.run.results import Run
 from quadring.run.tracing import RtlMismatch
 from quadring.spec.camera import PixelFormat
+from quadring.spec.external import ExternalPort
 
 EXAMPLES = """examples:
   quadring run detector.bundle street.jpg park.png -o results
@@ -60,6 +61,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RATE",
         help="on the RTL, flip each bit on the links between dies with this chance, such as 1e-6",
     )
+    add(
+        "--memory-bandwidth",
+        type=float,
+        metavar="BYTES",
+        help="on the RTL, the bytes per cycle that each die's port to external memory moves "
+        f"(default: {ExternalPort.bytes_per_cycle})",
+    )
+    add(
+        "--memory-latency",
+        type=int,
+        metavar="CYCLES",
+        help=f"on the RTL, the external memory's latency (default: {ExternalPort.latency})",
+    )
 
 
 def refuse_aborted(run: Run) -> None:
@@ -98,6 +112,10 @@ def _replay_command(options: argparse.Namespace, cycles: range) -> str:
         )
     if options.link_errors:
         words += ["--link-errors", options.link_errors]
+    if options.memory_bandwidth:
+        words += ["--memory-bandwidth", options.memory_bandwidth]
+    if options.memory_latency:
+        words += ["--memory-latency", options.memory_latency]
     words += ["--check", "--waves", "waves.fst", "--wave-cycles", f"{cycles.start}:{cycles.stop}"]
     rtl = os.environ.get("QUADRING_RTL")
     return (f"QUADRING_RTL={shlex.quote(rtl)} " if rtl else "") + shlex.join(map(str, words))
@@ -115,6 +133,8 @@ def execute(options: argparse.Namespace) -> None:
             waves=options.waves,
             wave_cycles=options.wave_cycles,
             link_errors=options.link_errors,
+            memory_bandwidth=options.memory_bandwidth,
+            memory_latency=options.memory_latency,
             progress=True,
         )
     except RtlMismatch as mismatch:

@@ -25,12 +25,15 @@ class Streams(Protocol):
     def entries(self, target: LoadTarget) -> list[int]: ...
 
 
-def _labels(die: Streams, addresses: range, layers: Mapping[int, str]) -> Iterator[tuple[str, str]]:
+def _labels(
+    die: Streams, queue: Queue, addresses: range, layers: Mapping[int, str]
+) -> Iterator[tuple[str, str]]:
     """The name and the rows of each UOP that issues."""
     words = die.entries(LoadTarget.UOP)
     for uop in (decode_uop(words[address]) for address in addresses):
         if uop["opcode"] != Opcode.JOIN:
-            name = layers.get(uop["body"].get("tag"), uop["opcode"].name.lower())
+            kind = queue if uop["opcode"] == Opcode.EXTERNAL else uop["opcode"]
+            name = layers.get(uop["body"].get("tag"), kind.name.lower())
             yield name, f"{uop['row']}:{uop['row'] + uop['rows']}"
 
 
@@ -52,7 +55,9 @@ def timeline(
             if layer["die"] == number and (tag := layer["tag"]) is not None:
                 names[tag] = f"one of several layers (tag {tag})" if tag in names else layer["name"]
         from_camera = camera_queue if (number, queue) == (0, Queue.INPUT) else None
-        labels = list(_labels(dies[number], from_camera or dies[number].queues[queue], names))
+        labels = list(
+            _labels(dies[number], queue, from_camera or dies[number].queues[queue], names)
+        )
         free = 0
         for index, ((issue, done), (name, rows)) in enumerate(zip(spans, cycle(labels))):
             start, free = max(issue, free), max(done, free)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +17,15 @@ from quadring.quantize.inputs import Input
 from quadring.quantize.samples import Entries, Entry
 from quadring.quantize.saturation import SaturationWatch
 from quadring.run.camera import CameraSettings, Lane, camera_lanes
-from quadring.run.driver import patience_for, whole_frame_queue
+from quadring.run.driver import DEFAULT_PORT, patience_for, whole_frame_queue
 from quadring.run.folder import profile_checksums
 from quadring.run.harness import harness_program, recording_program
-from quadring.run.measurements import engine_profiles, layer_profiles, measured_times
+from quadring.run.measurements import (
+    engine_profiles,
+    external_bytes_per_frame,
+    layer_profiles,
+    measured_times,
+)
 from quadring.run.model import MachineModel
 from quadring.run.model.camera import bridge_output
 from quadring.run.pins import faults_in
@@ -29,6 +34,7 @@ from quadring.run.rtl import FrameResult, Refused, RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame, read_frame
 from quadring.run.tracing import Finding, RtlMismatch, trace
 from quadring.spec.camera import PixelFormat
+from quadring.spec.external import ExternalPort
 from quadring.spec.frames import FaultCause
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.oasm import SEQUENCER_STATUS
@@ -140,11 +146,13 @@ def _for_rtl(
     return frames, first.settings if isinstance(first, SensorFrame) else None
 
 
-def _traced(bundle: Bundle, batch: Batch, status: Status, link_errors: float) -> Finding:
+def _traced(
+    bundle: Bundle, batch: Batch, status: Status, link_errors: float, port: ExternalPort
+) -> Finding:
     sent, camera = _for_rtl(bundle, batch)
     followed = bundle.with_camera() if camera else bundle
     streamed = (_streamed(followed, frame) for frame in batch.frames())
-    return trace(bundle, sent, streamed, camera, status, link_errors)
+    return trace(bundle, sent, streamed, camera, status, link_errors, port)
 
 
 def _on_rtl(
@@ -155,6 +163,7 @@ def _on_rtl(
     status: Status,
     waves: Waves | None,
     link_errors: float,
+    port: ExternalPort,
 ) -> Iterator[FrameResult]:
     frames, camera = _for_rtl(bundle, batch)
     build = recording_program if waves else harness_program
@@ -162,7 +171,7 @@ def _on_rtl(
         bundle.machine, lambda: status("Building the RTL (once)"), noisy=link_errors > 0
     )
     with (
-        RtlMachine(program, link_errors=link_errors) as rtl,
+        RtlMachine(program, link_errors=link_errors, port=port) as rtl,
         rtl.recording(*waves) if waves else nullcontext(),
     ):
         status("Loading the dies")
@@ -175,7 +184,7 @@ def _on_rtl(
             report["layers"], report["engines"] = [], []
             yield from (FrameResult(b"", aborted=FaultCause.LINK_DOWN.name) for _ in batch.names)
             return
-        patience = patience_for(bundle)
+        patience = patience_for(bundle, port)
         all_completed, trace = True, None
         results = rtl.run(frames, patience, lambda cycle: status(f"Cycle {cycle:,}"))
         for count, result in enumerate(results, 1):
@@ -194,6 +203,13 @@ def _on_rtl(
         report["deadline_misses"] = rtl.total("DEADLINE_MISSES", dies)
         report["link_retries"] = rtl.link_retries(dies)
         # The counters hold an unknown part of an aborted frame's work.
+        if bundle.machine.external_memory:
+            report["external_port"] = asdict(port)
+            report["external_bytes_per_frame"] = (
+                external_bytes_per_frame(bundle, rtl, len(batch.names), patience)
+                if all_completed
+                else None
+            )
         report["layers"] = layer_profiles(bundle, rtl, len(batch.names)) if all_completed else []
         report["engines"] = engine_profiles(bundle, rtl) if all_completed else []
         if all_completed:
@@ -214,6 +230,17 @@ def _check_link_errors(chance: float, on: str, dies: int) -> None:
         raise QuadringError("One die has no link for --link-errors. Compile with --dies 2 or 4.")
 
 
+def _check_port(on: str, bundle: Bundle) -> None:
+    options = "--memory-bandwidth and --memory-latency"
+    if not bundle.machine.external_memory:
+        raise QuadringError(
+            f"{options} are for external memory, and this bundle uses none. "
+            "Leave them out, or compile with --external-memory."
+        )
+    if on != "rtl":
+        raise QuadringError(f"{options} set the speed of the RTL's memory. Add --on rtl.")
+
+
 def run_batch(
     bundle: Bundle,
     interface: HostInterface,
@@ -225,6 +252,7 @@ def run_batch(
     keep_outputs: bool = True,
     waves: Waves | None = None,
     link_errors: float = 0.0,
+    port: ExternalPort | None = None,
 ) -> Run:
     """`on_frame` gets each frame as it ends, with its outputs."""
     if on not in TARGETS:
@@ -235,6 +263,9 @@ def run_batch(
         raise QuadringError("--waves records the RTL. Add --on rtl.")
     if link_errors:
         _check_link_errors(link_errors, on, bundle.machine.dies)
+    if port:
+        _check_port(on, bundle)
+    port = port or DEFAULT_PORT
     report: dict[str, Any] = {
         "format_version": REPORT_VERSION,
         "on": on,
@@ -254,7 +285,7 @@ def run_batch(
     }
     files: dict[str, str] = {}
     results = (
-        _on_rtl(bundle, batch, report, files, status, waves, link_errors)
+        _on_rtl(bundle, batch, report, files, status, waves, link_errors, port)
         if on == "rtl"
         else _on_model(bundle, batch)
     )
@@ -269,7 +300,8 @@ def run_batch(
             if result.data != wanted:
                 headline = f"The RTL's result for {origin} differs from the machine model's."
                 raise RtlMismatch(
-                    headline, Finding(()) if waves else _traced(bundle, batch, status, link_errors)
+                    headline,
+                    Finding(()) if waves else _traced(bundle, batch, status, link_errors, port),
                 )
             if len(result.data) != bundle.result_words * WORD_BYTES:
                 raise RtlError(f"The result for {origin} has the wrong length.")
@@ -294,7 +326,7 @@ def run_batch(
     )
     warnings = [*batch.warnings, *faults]
     if check and not waves and any(frame.status == "aborted" for frame in frames):
-        finding = _traced(bundle, batch, status, link_errors)
+        finding = _traced(bundle, batch, status, link_errors, port)
         where = f" around cycle {finding.cycles.start:,}" if finding.cycles else ""
         warnings.append("\n".join([f"The first aborted frame went wrong{where}.", *finding.lines]))
     return Run(frames=tuple(frames), warnings=tuple(warnings), report=report, profile=files)

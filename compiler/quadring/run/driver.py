@@ -8,7 +8,9 @@ import numpy as np
 from quadring.bundle import Bundle
 from quadring.errors import QuadringError
 from quadring.run.camera import CameraSettings
+from quadring.run.external_traffic import longest_transfer_cycles
 from quadring.spec.crc import crc32c
+from quadring.spec.external import EXTERNAL_STATE, PAGE_WORDS, ExternalPort
 from quadring.spec.frames import RingState
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.registers import (
@@ -24,11 +26,26 @@ from quadring.spec.ring_registers import RING_COMMAND, RING_REGISTERS, RING_STAT
 from quadring.spec.uop import QUEUE_RANGE, Queue
 from quadring.timing.loop_length import timed_cycles
 
+EXTERNAL_BASE = 0x8000_0000
+DEFAULT_PORT = ExternalPort()
+SILENT_CYCLES = 1 << 14
+
 
 class Writes(NamedTuple):
     """Rows of (address, value), which may be pipelined but not reordered."""
 
     pairs: np.ndarray
+
+
+class Image(NamedTuple):
+    """Bytes for the external memory, which the host reaches by a way of its own.
+
+    The dies use `words` words from `address`, and those after the image may hold anything.
+    """
+
+    address: int
+    data: bytes
+    words: int
 
 
 class Expect(NamedTuple):
@@ -52,18 +69,19 @@ def _await_state(state: RingState, meaning: str) -> Expect:
     return Expect(RING_REGISTERS["RING_STATUS"].address(), state, meaning, poll=True, mask=mask)
 
 
-def frame_timeout(bundle: Bundle) -> int:
+def frame_timeout(bundle: Bundle, port: ExternalPort = DEFAULT_PORT) -> int:
     """Host cycles. It is generous, so that dies on a quarter of the host's clock still meet it."""
     # With rows that nothing reads, a frame goes on long after its result.
     cycles = max(int(bundle.report[f"predicted_{each}"]) for each in ("latency", "interval"))
     # Sequences of the user's own may outlast the work, and the dies may run theirs in turn.
     timed = sum(timed_cycles(die.entries(LoadTarget.OASM)) for die in bundle.dies)
-    return min(8 * max(cycles, timed) + 100_000, 0xFFFF_FFFF)
+    external = longest_transfer_cycles(bundle, port)
+    return min(8 * max(cycles, timed, external) + 100_000, 0xFFFF_FFFF)
 
 
-def patience_for(bundle: Bundle) -> int:
+def patience_for(bundle: Bundle, port: ExternalPort = DEFAULT_PORT) -> int:
     """Cycles without a result, after which not even the dies' own timeout is working."""
-    return frame_timeout(bundle) + 1_000_000
+    return frame_timeout(bundle, port) + 1_000_000
 
 
 def _write_each(name: str, values: list[int]) -> Writes:
@@ -97,6 +115,27 @@ def _load(bundle: Bundle, target: LoadTarget) -> Iterator[Writes | Expect]:
     yield from _expect_each("LOAD_CRC", [crc32c(image) for image in images], meaning)
 
 
+def _set_up_external(bundle: Bundle, base: int) -> Iterator[Writes | Expect | Image]:
+    """Only for a ring that has stopped, because until then a spill may still land."""
+    count, constants = bundle.machine.dies, len(bundle.external_image) // WORD_BYTES
+    present = [EXTERNAL_STATE.pack(present=1)] * count
+    yield from _expect_each("EXTERNAL_STATE", present, "no port to external memory")
+    yield Image(base, bundle.external_image, bundle.external_words)
+    yield _write_each("EXTERNAL_BASE", [base] * count)
+    yield _write_each("EXTERNAL_CONSTANTS", [constants] * count)
+    yield _write_each("EXTERNAL_WORDS", [bundle.external_words] * count)
+    yield _write_each("EXTERNAL_TIMEOUT", [SILENT_CYCLES] * count)
+
+
+def _check_external_base(bundle: Bundle, base: int) -> None:
+    size = bundle.external_words * WORD_BYTES
+    if base % (PAGE_WORDS * WORD_BYTES) or not 0 <= base <= (1 << 32) - max(size, 1):
+        raise QuadringError(
+            f"The bundle's {size:,} bytes of external memory cannot start at {base:#x}. "
+            "Choose a multiple of 4 KB that leaves them below 4 GB."
+        )
+
+
 def whole_frame_queue(bundle: Bundle) -> range:
     """A sensor cannot wait, so with a camera the input queue takes a frame at a time."""
     if bundle.camera_queue is None:
@@ -115,12 +154,19 @@ def camera_writes(settings: CameraSettings) -> Writes:
 
 
 def start_sequence(
-    bundle: Bundle, camera: CameraSettings | None = None, *, with_tlast: bool = False
-) -> Iterator[Writes | Expect]:
+    bundle: Bundle,
+    camera: CameraSettings | None = None,
+    *,
+    with_tlast: bool = False,
+    port: ExternalPort = DEFAULT_PORT,
+    external_base: int = EXTERNAL_BASE,
+) -> Iterator[Writes | Expect | Image]:
     """Aborts whatever ran before. The ring then trains by itself, and frames wait for that.
 
     `with_tlast` says that the host marks each frame's last beat, so that its length is checked.
+    With external memory, `port` is its speed and `external_base` the byte address of the image.
     """
+    _check_external_base(bundle, external_base)
     machine, count = bundle.machine, bundle.machine.dies
     identities = [IDENTITY.pack(die=d, dies=count, version=HARDWARE_VERSION) for d in range(count)]
     yield from _expect_each("IDENTITY", identities, "not the machine that the bundle is for")
@@ -129,6 +175,8 @@ def start_sequence(
     yield ring_writes(RING_COMMAND=RING_COMMAND.pack(retry=1))
     yield _await_state(RingState.STOPPED, "the ring of dies does not stop")
 
+    if machine.external_memory:
+        yield from _set_up_external(bundle, external_base)
     for target in LoadTarget:
         yield from _load(bundle, target)
 
@@ -136,8 +184,9 @@ def start_sequence(
     constants = [len(die.memories[LoadTarget.SRAM]) // WORD_BYTES for die in bundle.dies]
     yield _write_each("CONSTANT_WORDS", constants)
 
-    for queue in bundle.dies[0].queues:
-        ranges = [die.queues[queue] for die in bundle.dies]
+    # Even those that the bundle does not name, which the one before it may have used.
+    for queue in Queue:
+        ranges = [die.queues.get(queue, range(0)) for die in bundle.dies]
         if camera and queue == Queue.INPUT:
             ranges[0] = whole_frame_queue(bundle)
         values = [QUEUE_RANGE.pack(first=uops.start, count=len(uops)) for uops in ranges]
@@ -148,7 +197,7 @@ def start_sequence(
         yield camera_writes(camera)
 
     frame_words = 0 if camera else bundle.input.words
-    yield ring_writes(FRAME_WORDS=frame_words, FRAME_TIMEOUT=frame_timeout(bundle))
+    yield ring_writes(FRAME_WORDS=frame_words, FRAME_TIMEOUT=frame_timeout(bundle, port))
     yield ring_writes(FRAME_CHECK=with_tlast, RING_HOLD=0)
     yield _write_each("CONTROL", [CONTROL.pack(run=1)] * count)
 

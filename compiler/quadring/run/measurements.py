@@ -6,10 +6,11 @@ import numpy as np
 
 from quadring.bundle import Bundle
 from quadring.profile.timeline import Times
+from quadring.run.external_traffic import words_fetched_early
 from quadring.run.rtl import RtlMachine
-from quadring.spec.activity import ENGINE_TRACE, EngineActivity
-from quadring.spec.machine import LANES
-from quadring.spec.uop import Queue
+from quadring.spec.activity import ENGINE_TRACE, EXTERNAL_TRACE, EngineActivity
+from quadring.spec.machine import LANES, MAX_DIES, WORD_BYTES
+from quadring.spec.uop import EXTERNAL_QUEUES, Queue
 
 
 def layer_profiles(bundle: Bundle, rtl: RtlMachine, frames: int) -> list[dict[str, Any]]:
@@ -49,14 +50,27 @@ def engine_profiles(bundle: Bundle, rtl: RtlMachine) -> list[dict[str, Any]]:
     return profiles
 
 
+def external_bytes_per_frame(bundle: Bundle, rtl: RtlMachine, frames: int, patience: int) -> float:
+    """Read and written by all dies. What they have already fetched for later frames is left out."""
+    words = 0
+    for number, die in enumerate(bundle.dies):
+        moved, fetches = rtl.external_counts(number, patience)
+        words += moved - words_fetched_early(die, fetches, frames)
+    return words * WORD_BYTES / frames
+
+
+def _trace_pin(die: int, queue: Queue, field: str) -> int:
+    if queue not in EXTERNAL_QUEUES:
+        return ENGINE_TRACE.pack(**{field: 1 << queue}) << die * ENGINE_TRACE.width
+    pin = EXTERNAL_TRACE.pack(**{field: 1 << EXTERNAL_QUEUES.index(queue)})
+    return pin << MAX_DIES * ENGINE_TRACE.width + die * EXTERNAL_TRACE.width
+
+
 def measured_times(bundle: Bundle, trace: np.ndarray) -> Times:
     cycles, pins = trace.T
     times = {}
     for die, queue in _engines(bundle):
-        masks = (ENGINE_TRACE.pack(**{field: 1 << queue}) for field in ("issued", "done"))
-        issued, done = (
-            cycles[pins & np.uint64(mask << die * ENGINE_TRACE.width) != 0].tolist()
-            for mask in masks
-        )
+        masks = (np.uint64(_trace_pin(die, queue, field)) for field in ("issued", "done"))
+        issued, done = (cycles[pins & mask != 0].tolist() for mask in masks)
         times[die, queue] = list(zip(issued, done, strict=False))
     return times

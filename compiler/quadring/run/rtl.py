@@ -14,11 +14,12 @@ import numpy as np
 from quadring.bundle import Bundle
 from quadring.run.camera import CameraSettings
 from quadring.run.diagnosis import EVENT
-from quadring.run.driver import Expect, Writes, camera_writes, start_sequence
+from quadring.run.driver import DEFAULT_PORT, Expect, Image, Writes, camera_writes, start_sequence
 from quadring.run.ledger import FrameResult, Ledger, Progress, RtlError, aborted_frame
 from quadring.run.sensor import SensorFrame, waveform
 from quadring.spec.activity import ACTIVITY_SELECT, LAYER_TOTALS, EngineActivity
 from quadring.spec.camera import DropCause
+from quadring.spec.external import EXTERNAL_STATE, ExternalPort
 from quadring.spec.frames import ABORT_RECORD
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.ram_access import READ_POINTER
@@ -48,6 +49,8 @@ class _Command(IntEnum):
     EVENTS = 7
     RECORD = 8
     STOP = 9
+    PLACE = 10
+    DUMP = 11
 
 
 class RtlMachine:
@@ -55,10 +58,16 @@ class RtlMachine:
 
     `link_errors` is the chance that a bit flips between dies, in a program that was built `noisy`.
     The dies are shared among `threads`, or else among all the cores, and no result depends on that.
+    `port` is the speed of the external memory, for a machine that has one.
     """
 
     def __init__(
-        self, program: Path, seed: int = 1, link_errors: float = 0.0, threads: int | None = None
+        self,
+        program: Path,
+        seed: int = 1,
+        link_errors: float = 0.0,
+        threads: int | None = None,
+        port: ExternalPort = DEFAULT_PORT,
     ) -> None:
         arguments = [str(threads or len(os.sched_getaffinity(0)))]
         arguments += ["+verilator+rand+reset+2", f"+verilator+seed+{seed}"]
@@ -67,6 +76,7 @@ class RtlMachine:
             [str(program), *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         self._camera_drops = 0
+        self._port = port
 
     def __enter__(self) -> Self:
         return self
@@ -131,6 +141,26 @@ class RtlMachine:
         found = [self.read(REGISTERS["READ_DATA"].address(die)) for _ in range(words)]
         return struct.pack(f"<{words}I", *found)
 
+    def external_memory(self) -> bytes:
+        """All that the bundle uses of it, as it is now."""
+        self._send(_Command.DUMP, 0)
+        (data,) = self._receive(f"{WORD_BYTES * self._receive('<I')[0]}s")
+        return bytes(data)
+
+    def external_counts(self, die: int, patience: int) -> tuple[int, int]:
+        """The words that the die's port has moved and its completed fetches, once it is idle."""
+
+        def counts() -> tuple[int, ...]:
+            names = "FETCHED_WORDS", "SPILLED_WORDS", "FETCHES_DONE"
+            return tuple(self.read(REGISTERS[name].address(die)) for name in names)
+
+        for _ in range(0, patience, FINISH_CYCLES):
+            fetched, spilled, fetches = before = counts()
+            state = EXTERNAL_STATE.unpack(self.read(REGISTERS["EXTERNAL_STATE"].address(die)))
+            if not state["busy"] and counts() == before:
+                return fetched + spilled, fetches
+        raise RtlError(f"The external port of die {die} is still busy after {patience:,} cycles.")
+
     def profile(self, die: int, tag: int) -> tuple[int, int]:
         """A layer's cycles on the compute engine, and the words that it consumed."""
         totals = self.layer_totals(die, tag)
@@ -142,7 +172,10 @@ class RtlMachine:
         return self.read(REGISTERS["ACTIVITY_CYCLES"].address(die))
 
     def trace(self) -> np.ndarray:
-        """Rows of (cycle, `trace_o`), for each cycle since the last call in which it was not 0."""
+        """Rows of (cycle, pins), for each cycle since the last call in which a pin was high.
+
+        `trace_o` starts at bit 0, and `external_trace_o` after room for four dies' of that.
+        """
         self._send(_Command.TRACE, 0)
         (data,) = self._receive(f"{16 * self._receive('<I')[0]}s")
         return np.frombuffer(data, "<u8").reshape(-1, 2)
@@ -168,10 +201,14 @@ class RtlMachine:
 
     def start(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self._camera_drops = 0
-        for step in start_sequence(bundle, camera, with_tlast=True):
+        for step in start_sequence(bundle, camera, with_tlast=True, port=self._port):
             match step:
                 case Writes(pairs):
                     self._write_all(pairs.tobytes())
+                case Image(address, data, words):
+                    speed = self._port.bytes_per_cycle, int(self._port.latency)
+                    layout = struct.pack("<IIdI", address, words, *speed)
+                    self._send(_Command.PLACE, len(data) // WORD_BYTES, layout + data)
                 case Expect(address, value, meaning, poll, mask):
                     tries = range(POLL_TRIES if poll else 1)
                     if all(self.read(address) & mask != value for _ in tries):

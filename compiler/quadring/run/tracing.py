@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from quadring.bundle import Bundle
 from quadring.run.camera import CameraSettings
 from quadring.run.diagnosis import Difference, Follower, explain_hang
-from quadring.run.driver import patience_for
+from quadring.run.driver import DEFAULT_PORT, patience_for
 from quadring.run.harness import probed_program
 from quadring.run.rtl import RtlError, RtlMachine
 from quadring.run.sensor import SensorFrame
+from quadring.spec.external import ExternalPort
 
 _NOT_AGAIN = "It did not recur with probes in the dies, so it may depend on their first state."
 _LEAD_CYCLES = 200  # a UOP fetches its constants before it issues
@@ -42,13 +43,14 @@ def trace(
     camera: CameraSettings | None,
     status: Callable[[str], None],
     link_errors: float = 0.0,
+    port: ExternalPort = DEFAULT_PORT,
 ) -> Finding:
     """`sent` goes to the RTL, and `streamed` is the same frames as the input stream has them."""
     follower = Follower(bundle.with_camera() if camera else bundle, streamed)
     program = probed_program(
         bundle.machine, lambda: status("Building the RTL with probes (once)"), noisy=link_errors > 0
     )
-    with RtlMachine(program, link_errors=link_errors) as rtl:
+    with RtlMachine(program, link_errors=link_errors, port=port) as rtl:
 
         def follow(cycle: int) -> None:
             status(f"Tracing, cycle {cycle:,}")
@@ -58,7 +60,7 @@ def trace(
         rtl.start(bundle, camera)
         frames = 1
         try:
-            for result in rtl.run(sent, patience_for(bundle), follow):
+            for result in rtl.run(sent, patience_for(bundle, port), follow):
                 if result.aborted:
                     break
                 if difference := follower.check_result(result.data):

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from quadring.spec.layout import Field, layout
-from quadring.spec.uop import CORE_QUEUES
+from quadring.spec.uop import CORE_QUEUES, EXTERNAL_QUEUES
 
 
 class EngineActivity(IntEnum):
@@ -21,7 +21,7 @@ class EngineActivity(IntEnum):
 MEANINGS = {
     EngineActivity.MOVING: "a word of its tensor enters or leaves the SRAM",
     EngineActivity.BANK_CONFLICT: "it lost an SRAM bank to another port",
-    EngineActivity.STREAM: "the host or the link has no data, or no room",
+    EngineActivity.STREAM: "the host, the link or the external memory has no data, or no room",
     EngineActivity.PIPELINE: "it works on what it has, or waits for weights or its output stage",
     EngineActivity.WAITING: "its next UOP waits for data or for room",
     EngineActivity.HELD: "the OASM program holds its next UOP back",
@@ -42,6 +42,13 @@ ENGINE_TRACE = layout(
     Field("done", len(CORE_QUEUES), "a bit for each engine that completed one"),
 )
 
+EXTERNAL_TRACE = layout(
+    "external_trace",
+    "The same for the fetch engine, in each field's low bit, and for the spill engine.",
+    Field("issued", len(EXTERNAL_QUEUES), "a bit for each engine that was issued a UOP"),
+    Field("done", len(EXTERNAL_QUEUES), "a bit for each engine that completed one"),
+)
+
 LAYER_TOTALS = layout(
     "layer_totals",
     "A layer's entry in the profile, as the `PROFILE_*` registers show it.",
@@ -53,4 +60,4 @@ LAYER_TOTALS = layout(
 
 ENUMS = (EngineActivity,)
 CONSTANTS = {"EngineActivities": (len(EngineActivity), "members of `EngineActivity`")}
-LAYOUTS = (ACTIVITY_SELECT, ENGINE_TRACE, LAYER_TOTALS)
+LAYOUTS = (ACTIVITY_SELECT, ENGINE_TRACE, EXTERNAL_TRACE, LAYER_TOTALS)

@@ -36,6 +36,10 @@ class FaultCause(IntEnum):
     INPUT_LONG = 20
     LOST_DATA = 21
     LOST_BUNDLE = 22
+    EXTERNAL_READ = 23
+    EXTERNAL_WRITE = 24
+    EXTERNAL_TIMEOUT = 25
+    EXTERNAL_ADDRESS = 26
 
 
 # The host asks for these clean-ups, so they are no faults.
@@ -154,7 +158,7 @@ ENUMS = (FaultCause, FrameState, RingState, FrameEventKind)
 CONSTANTS = {
     "Contexts": (CONTEXTS, "frames in flight"),
     "CauseBits": (CAUSE_BITS, "bits in a `FaultCause`"),
-    "FaultCauses": (len(FaultCause), "members of `FaultCause`"),
+    "FaultCauses": (max(FaultCause) + 1, "values of `FaultCause`"),
     "RetrainBits": (RETRAIN_BITS, "bits in `RETRAIN_LIMIT`"),
 }
 LAYOUTS = (

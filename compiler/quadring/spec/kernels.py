@@ -13,7 +13,15 @@ from quadring.spec.machine import (
     ROW_BITS,
 )
 from quadring.spec.norm import with_norm_apart
-from quadring.spec.uop import BODY_BITS, COMPUTE_BODY, COMPUTE_OPCODES, TRANSFER_BODY, UOP, Opcode
+from quadring.spec.uop import (
+    BODY_BITS,
+    COMPUTE_BODY,
+    COMPUTE_OPCODES,
+    EXTERNAL_BODY,
+    TRANSFER_BODY,
+    UOP,
+    Opcode,
+)
 
 MAX_QUERIES = 256
 TOKEN_BITS = 12
@@ -137,6 +145,8 @@ CANDIDATE = layout(
 
 def body_layout(opcode: Opcode) -> Layout:
     """How a UOP with this opcode reads its `body`."""
+    if opcode == Opcode.EXTERNAL:
+        return EXTERNAL_BODY
     kernels = {Opcode.ATTENTION: ATTENTION_BODY, Opcode.COLLECT: TAIL_BODY, Opcode.MERGE: TAIL_BODY}
     return kernels.get(opcode, COMPUTE_BODY if opcode in COMPUTE_OPCODES else TRANSFER_BODY)
 

@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 
 from quadring.spec.activity import ACTIVITY_SELECT
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
+from quadring.spec.external import EXTERNAL_BASE, EXTERNAL_SIZE, EXTERNAL_STATE, EXTERNAL_TIMEOUT
 from quadring.spec.layout import Field, Layout, layout
 from quadring.spec.machine import ADDRESS_BITS, DIE_BITS, LAYER_TAGS, MAX_DIES, WORD_BITS
 from quadring.spec.oasm import SEQUENCER_STATUS
@@ -236,6 +237,36 @@ REGISTERS = {
         Register("CAMERA_STATUS", 0xC0, _RO, "what the camera bridge is doing", CAMERA_STATUS),
         Register("CAMERA_TAKEN", 0xC4, _RO, "camera frames stored whole"),
         Register("CAMERA_DROPPED", 0xC8, _RO, "camera frames dropped"),
+        Register(
+            "EXTERNAL_BASE", 0xD0, _RW, "where the external image lies", EXTERNAL_BASE, locked=True
+        ),
+        Register(
+            "EXTERNAL_CONSTANTS",
+            0xD4,
+            _RW,
+            "external words that no spill may write",
+            EXTERNAL_SIZE,
+            locked=True,
+        ),
+        Register(
+            "EXTERNAL_WORDS",
+            0xD8,
+            _RW,
+            "external words that fetches and spills may touch, those constants included",
+            EXTERNAL_SIZE,
+            locked=True,
+        ),
+        Register(
+            "EXTERNAL_TIMEOUT",
+            0xDC,
+            _RW,
+            "when the memory counts as silent; 0 is no limit",
+            EXTERNAL_TIMEOUT,
+        ),
+        Register("EXTERNAL_STATE", 0xE0, _RO, "what the external port is doing", EXTERNAL_STATE),
+        Register("FETCHED_WORDS", 0xE4, _RO, "words of 16 bytes that fetches have moved"),
+        Register("SPILLED_WORDS", 0xE8, _RO, "words of 16 bytes that spills have moved"),
+        Register("FETCHES_DONE", 0xEC, _RO, "fetch UOPs that have completed"),
         *(
             Register(
                 f"CAMERA_{field.name.upper()}",

@@ -55,7 +55,7 @@ RING_INTERRUPTS = layout(
 CAUSES_SEEN = layout(
     "causes_seen",
     "The `CAUSES_SEEN` register.",
-    Field("causes", len(FaultCause), "a bit for each `FaultCause`"),
+    Field("causes", max(FaultCause) + 1, "a bit for each `FaultCause`"),
 )
 
 RETRAIN_LIMIT = layout(

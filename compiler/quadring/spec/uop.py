@@ -198,7 +198,7 @@ EXTERNAL_BODY = layout(
     Field("base", ADDRESS_BITS, "the first plane's address in the SRAM"),
     Field("plane_words", ADDRESS_BITS, "words in a plane, which is a ring buffer"),
     Field("offset", ADDRESS_BITS, "where the run starts in each plane; less than `plane_words`"),
-    Field("words", ADDRESS_BITS, "words to move in each plane; 1 to `plane_words`"),
+    Field("words", ADDRESS_BITS, "words to move in each plane; at least 1"),
     Field("planes", GROUP_BITS, "how many planes; at least 1"),
     Field("address", EXTERNAL_ADDRESS_BITS, "the first external word, from `EXTERNAL_BASE`"),
     Field("stride", 24, "external words from one plane's run to the next"),

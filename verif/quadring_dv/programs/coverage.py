@@ -10,7 +10,7 @@ from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.layout import Field, Layout
 from quadring.spec.memory import DESCRIPTOR
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import QUEUE_OPCODES, UOP, Opcode
+from quadring.spec.uop import CORE_QUEUES, QUEUE_OPCODES, UOP, Opcode
 from quadring.timing.instructions import FORMATS, decode
 from quadring_dv.programs.fields import unused_fields
 
@@ -29,6 +29,10 @@ _NEVER_ZERO = {
     "transfer_body": ("dies", "remote_signal.step"),
     "descriptor": ("ring_rows", "shape.height", "shape.row_words", "shape.groups"),
 }
+
+# The programs are for machines without external memory.
+_QUEUE_OPCODES = {queue: QUEUE_OPCODES[queue] for queue in CORE_QUEUES}
+_OPCODES = [opcode for opcode in Opcode if opcode != Opcode.EXTERNAL]
 
 
 def _leaves(layout: Layout, prefix: Path = ()) -> Iterator[tuple[Path, Field]]:
@@ -52,7 +56,7 @@ def _field_point(layout: Layout, path: Path, field: Field, value: int) -> str:
 
 
 def _all_field_points() -> Iterator[str]:
-    for layout in (UOP, DESCRIPTOR, *dict.fromkeys(map(body_layout, Opcode))):
+    for layout in (UOP, DESCRIPTOR, *dict.fromkeys(map(body_layout, _OPCODES))):
         for path, field in _leaves(layout):
             may_be_zero = ".".join(path) not in _NEVER_ZERO.get(layout.name, ())
             for value in (0, 1, *field.limits):
@@ -71,7 +75,7 @@ def _field_points(layout: Layout, values: dict[str, Any], unused: set[Path]) -> 
 
 def _all_uop_pairs() -> Iterator[str]:
     """A MERGE needs a COLLECT before it."""
-    for queue, opcodes in QUEUE_OPCODES.items():
+    for queue, opcodes in _QUEUE_OPCODES.items():
         for first, second in product((Opcode.JOIN, *opcodes), repeat=2):
             if (first, second) != (Opcode.MERGE, Opcode.MERGE):
                 yield f"{first.name} then {second.name} in the {queue.name.lower()} queue"

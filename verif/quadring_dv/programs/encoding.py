@@ -9,7 +9,7 @@ from quadring.bundle.contents import memory_bytes
 from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import BODY_BITS, UOP, UOP_BITS, Opcode, Queue
+from quadring.spec.uop import BODY_BITS, CORE_QUEUES, UOP, UOP_BITS, Opcode
 from quadring_dv.programs.draft import Constant, Task, View
 from quadring_dv.programs.draws import chance
 from quadring_dv.programs.fields import unused_fields
@@ -85,7 +85,7 @@ def die_image(
     """The queues lie in any order, with gaps between them."""
     uops: list[int] = []
     queues, is_untidy = {}, chance(rng, 0.5)
-    for queue in rng.sample(list(Queue), len(Queue)):
+    for queue in rng.sample(list(CORE_QUEUES), len(CORE_QUEUES)):
         uops += [UOP.pack(opcode=Opcode.JOIN)] * rng.choice([0, 0, 1, 3])
         words = [_uop(task, tables, addresses) for task in order if task.engine == (die, queue)]
         queues[queue] = range(len(uops), len(uops) + len(words))

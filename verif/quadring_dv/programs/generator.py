@@ -10,7 +10,7 @@ from quadring.errors import QuadringError
 from quadring.spec.input import input_beats
 from quadring.spec.machine import LANES, WORD_BYTES, Machine
 from quadring.spec.registers import LoadTarget
-from quadring.spec.uop import COMPUTE_OPCODES, Opcode, Queue
+from quadring.spec.uop import COMPUTE_OPCODES, CORE_QUEUES, Opcode, Queue
 from quadring_dv.programs.dataflow import Dataflow
 from quadring_dv.programs.draft import DoesNotFit, Job, Ring, Task
 from quadring_dv.programs.draws import chance, random_bytes
@@ -87,7 +87,7 @@ def _bundle(rng: Random, machine: Machine, jobs: list[Job], cycles: int) -> Bund
     engines = [task.engine for task in order if task.opcode != Opcode.JOIN]
     programs = release_programs(
         rng,
-        [[queue for queue in Queue if (die, queue) in engines] for die in dies],
+        [[queue for queue in CORE_QUEUES if (die, queue) in engines] for die in dies],
         [engines.count((die, Queue.COMPUTE)) for die in dies],
     )
     images = tuple(die_image(rng, d, order, tables, addresses[d], programs[d]) for d in dies)

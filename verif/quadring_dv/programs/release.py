@@ -4,9 +4,9 @@ from random import Random
 from typing import NamedTuple
 
 from quadring.spec.oasm import SHORTEST_TIMER, TRIGGER_CODE_BITS, Csr, Wake
-from quadring.spec.uop import Queue
+from quadring.spec.uop import CORE_QUEUES, Queue
 from quadring.timing import assemble
-from quadring.timing.sequencer import COUNTS
+from quadring.timing.sequencer import COMPUTE_COUNTS
 from quadring_dv.programs.arithmetic import checked_arithmetic
 from quadring_dv.programs.draws import chance, skewed
 
@@ -63,7 +63,7 @@ def _add(rng: Random, count: Csr, amount: int) -> list[str]:
 def _hindrance(rng: Random, queues: list[Queue], engines: int) -> list[str]:
     delay = [f"CLO - TIM {skewed(rng, SHORTEST_TIMER, 300)}", _hold(Wake.TIMER)]
     gap = [f"SFS - GAP {rng.choice(queues).name}", f"CLO - GAP {skewed(rng, 0, 100)}"]
-    pause = [f"CLO - ENABLE {engines & rng.getrandbits(len(Queue))}", *delay]
+    pause = [f"CLO - ENABLE {engines & rng.getrandbits(len(CORE_QUEUES))}", *delay]
     return rng.choice([delay, gap, [*pause, f"CLO - ENABLE {engines}"]])
 
 
@@ -74,9 +74,9 @@ def _program(rng: Random, queues: list[Queue], uops: int, meeting: list[str]) ->
     if not uops:
         return assemble("\n".join([*lines, "CLO H RSM 0"]))
 
-    counts, has_held = dict.fromkeys(COUNTS, 0), False
+    counts, has_held = dict.fromkeys(COMPUTE_COUNTS, 0), False
     hindering, holding = rng.choice([0, 0.1, 0.3]), rng.choice([0, 0.2, 0.6])
-    while behind := [count for count in COUNTS if counts[count] < uops]:
+    while behind := [count for count in COMPUTE_COUNTS if counts[count] < uops]:
         count = rng.choice(behind)
         amount = skewed(rng, 1, uops - counts[count])
         counts[count] += amount
@@ -89,6 +89,6 @@ def _program(rng: Random, queues: list[Queue], uops: int, meeting: list[str]) ->
     if not has_held:
         lines.append(_hold(Wake.ISSUED))
     lines.append("CLO P PTR 0")
-    for count in COUNTS:
+    for count in COMPUTE_COUNTS:
         lines += [f"#add_{count.name}:", f"AMK - {count.name} 3.0 {_AMOUNT}", "AMK P PTR 2.0 LNK"]
     return assemble("\n".join(lines))

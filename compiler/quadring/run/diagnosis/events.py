@@ -27,5 +27,8 @@ EVENT = np.dtype(
     ]
 )
 
-WRITE_PORTS = (Queue.COMPUTE, None, Queue.INPUT, Queue.TAIL)
-"""The queue behind each of the engines' write ports. The second is the link's."""
+WRITE_PORTS = (Queue.COMPUTE, None, Queue.INPUT, Queue.TAIL, Queue.FETCH)
+"""The queue behind each of the engines' write ports. The second is the link's.
+
+Only a die with external memory has the last.
+"""

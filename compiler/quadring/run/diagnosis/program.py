@@ -76,6 +76,10 @@ class Program:
     def describe(self, run: UopRun) -> str:
         uop = self.uop(run)
         name = f"die {run.die}, UOP {run.address} ({uop['opcode'].name}"
+        if uop["opcode"] == Opcode.EXTERNAL:
+            (_, queue), _ = self.place(run)
+            words = f"{queue.name.lower()} at external word {uop['body']['address']:,}"
+            return f"{name}, a {words}), frame {run.frame}"
         if uop["opcode"] == Opcode.GRANT:
             return f"{name}), frame {run.frame}"
         rows = f"rows {uop['row']}:{uop['row'] + uop['rows']}"

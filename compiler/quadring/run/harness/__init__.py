@@ -16,7 +16,8 @@ from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, to
 from quadring.toolchain.waves import wave_flags
 
 _FOLDER = Path(__file__).parent
-_RING, _HARNESS = "quadring_ring", _FOLDER / "harness.cpp"
+_RING = "quadring_ring"
+_HARNESS = (_FOLDER / "harness.cpp", _FOLDER / "external_memory.h")
 _SPLIT = _FOLDER / "split"
 _FLAGS = (
     *("--cc", "--build", "-O3"),
@@ -54,7 +55,7 @@ def harness_program(
     die_sources = rtl_sources("lone_die", [_SPLIT / "die", _SPLIT / "pins"])
     die = _Model("lone_die", die_sources, machine.parameters)
     folders = [_SPLIT / "ring", _SPLIT / "pins", *_wires(noisy)]
-    sources = [*rtl_sources(_RING, folders), _HARNESS, _SPLIT / "dies.h"]
+    sources = [*rtl_sources(_RING, folders), *_HARNESS, _SPLIT / "dies.h"]
     defines = {"DIES": machine.dies, "SPLIT": 1}
     return _program(_Model(_RING, sources, machine.parameters), defines, on_build, library=die)
 
@@ -75,7 +76,7 @@ def recording_program(
 
 def exported_program(verilog: Sequence[Path], dies: int) -> Path:
     """The same harness around an export of the ring, which has no parameters left."""
-    return _program(_Model(_RING, [*verilog, _HARNESS], {}, _EXPORT_FLAGS), {"DIES": dies})
+    return _program(_Model(_RING, [*verilog, *_HARNESS], {}, _EXPORT_FLAGS), {"DIES": dies})
 
 
 def sequencer_program(oasm_words: int) -> Path:
@@ -96,7 +97,7 @@ def _ring_program(
     more: Sequence[Path] = (),
     waves: bool = False,
 ) -> Path:
-    sources = [*rtl_sources(_RING, _wires(noisy)), *more, _HARNESS]
+    sources = [*rtl_sources(_RING, _wires(noisy)), *more, *_HARNESS]
     defines = {"DIES": machine.dies} | ({"WAVES": 1} if waves else {})
     flags = wave_flags() if waves else ()
     return _program(_Model(_RING, sources, machine.parameters, flags), defines, on_build)

@@ -14,11 +14,14 @@
 //   Events 0                  ->  n event(8)*n; what probe.sv has reported since the last
 //   Record n first(2) last(2) name*n  ->  (nothing) those cycles go into an FST file; needs WAVES
 //   Stop 0                    ->  ends the program, and so closes that file
+//   Place n base words bandwidth(2) latency word*4n  ->  (nothing) sets up external memory
+//   Dump 0                    ->  n word*4n; all of that memory
 //
 // Run stops early when a frame's result ends, or when the last queued frame has been taken. It
 // gives the cycles in which frames started since the last Run, and the last result beat's TUSER.
 // Expose holds {VSYNC, HREF, D[7:0]} for `count` periods of PCLK, which runs only in a reset and
-// while there is a frame to send, at half the rate of the other clocks.
+// while there is a frame to send, at half the rate of the other clocks. Place's bandwidth is a
+// double. Trace gives `external_trace_o` above the 48 bits that four dies' `trace_o` take.
 #include <unistd.h>
 
 #include <cstdint>
@@ -31,6 +34,7 @@
 #include <vector>
 
 #include "Vquadring_ring.h"
+#include "external_memory.h"
 #include "quadring.h"
 #include "verilated.h"
 #ifdef SPLIT
@@ -42,13 +46,17 @@
 
 namespace {
 
-enum Command : uint32_t { Write, Read, Feed, Run, Expose, Trace, Spin, Events, Record, Stop };
+enum Command : uint32_t {
+  Write, Read, Feed, Run, Expose, Trace, Spin, Events, Record, Stop, Place, Dump
+};
 
 using Words = std::vector<uint32_t>;
 constexpr size_t kBeatWords = QUADRING_WORD_BYTES / sizeof(uint32_t);
 constexpr int kResetCycles = 8;
 constexpr uint64_t kBusTimeout = 50000;  // well beyond the bridge's own time-out
 constexpr size_t kMostTraced = 1000000;
+constexpr int kExternalTraceShift = 48;
+constexpr size_t kPlaceWords = 5;  // before the image
 
 // Standard output is left to the simulator's own messages.
 FILE* replies;
@@ -91,6 +99,9 @@ class Host {
       exposure_ = {0, kResetCycles / 2};
       while (!exposure_.empty()) tick([] {});
     }
+    // Until the reset, the dies were running on junk.
+    trace_.clear();
+    events.clear();
   }
 
   void write(const Words& pairs) {
@@ -134,6 +145,19 @@ class Host {
     exposure_ = std::move(pins);
   }
 
+  void place(const Words& request) {
+    double bytes_per_cycle;
+    std::memcpy(&bytes_per_cycle, &request[2], sizeof(double));
+    const size_t image_words = (request.size() - kPlaceWords) / kBeatWords;
+    memory_.place(request[0], request[1], request.data() + kPlaceWords, image_words);
+    memory_.set_speed(bytes_per_cycle, request[4]);
+  }
+
+  void dump_memory() const {
+    send({uint32_t(memory_.words().size())});
+    std::fwrite(memory_.words().data(), QUADRING_WORD_BYTES, memory_.words().size(), replies);
+  }
+
   void run(uint32_t limit) {
     bool ended = false, starved = false, user = false;
     ring_.result_tready_i = 1;
@@ -175,6 +199,7 @@ class Host {
         ring_.tensor_tlast_i = fed + kBeatWords == frame.size();
       }
       ring_.host_clk_i = ring_.die_clk_i = 0;
+      memory_.step(ring_, cycle_++);
       ring_.eval();
       fed += ring_.tensor_tready_o * kBeatWords;
       beats += ring_.result_tvalid_o;
@@ -227,6 +252,7 @@ class Host {
   void tick(Sample sample) {
     ring_.host_clk_i = ring_.die_clk_i = 0;
     if (!exposure_.empty()) step_sensor();
+    memory_.step(ring_, cycle_);
     ring_.eval();
     dump(0);
     sample();
@@ -236,9 +262,8 @@ class Host {
     event_cycle = cycle_;
     ring_.eval();
     dump(1);
-    if (ring_.trace_o && ring_.rst_ni && trace_.size() < kMostTraced) {
-      trace_.push_back({cycle_, ring_.trace_o});
-    }
+    const uint64_t pins = ring_.trace_o | uint64_t(ring_.external_trace_o) << kExternalTraceShift;
+    if (pins && ring_.rst_ni && trace_.size() < kMostTraced) trace_.push_back({cycle_, pins});
     ++cycle_;
   }
 
@@ -277,6 +302,7 @@ class Host {
   }
 
   Vquadring_ring ring_;
+  ExternalMemory memory_;
   uint64_t cycle_ = 0;
   std::deque<Words> frames_;
   size_t fed_ = 0;
@@ -328,6 +354,8 @@ int main(int argc, char** argv) {
         send(std::exchange(events, {}));
         break;
       case Record: host->record(receive(4 + size_t(argument))); break;
+      case Place: host->place(receive(kPlaceWords + kBeatWords * argument)); break;
+      case Dump: host->dump_memory(); break;
       case Stop: return 0;
       default: return 1;
     }

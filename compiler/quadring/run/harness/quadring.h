@@ -33,6 +33,10 @@
 #define QUADRING_FAULT_CAUSE_INPUT_LONG 0x14u
 #define QUADRING_FAULT_CAUSE_LOST_DATA 0x15u
 #define QUADRING_FAULT_CAUSE_LOST_BUNDLE 0x16u
+#define QUADRING_FAULT_CAUSE_EXTERNAL_READ 0x17u
+#define QUADRING_FAULT_CAUSE_EXTERNAL_WRITE 0x18u
+#define QUADRING_FAULT_CAUSE_EXTERNAL_TIMEOUT 0x19u
+#define QUADRING_FAULT_CAUSE_EXTERNAL_ADDRESS 0x1au
 #define QUADRING_FRAME_STATE_FREE 0x0u
 #define QUADRING_FRAME_STATE_LOAD 0x1u
 #define QUADRING_FRAME_STATE_COMPUTE 0x2u
@@ -192,6 +196,20 @@
 #define QUADRING_QUEUE_TAIL_COUNT_SHIFT 0xcu
 #define QUADRING_QUEUE_TAIL_COUNT_MASK 0x1fff000u
 
+/* RW: the UOPs of the fetch queue */
+#define QUADRING_QUEUE_FETCH 0x58u
+#define QUADRING_QUEUE_FETCH_FIRST_SHIFT 0x0u
+#define QUADRING_QUEUE_FETCH_FIRST_MASK 0xfffu
+#define QUADRING_QUEUE_FETCH_COUNT_SHIFT 0xcu
+#define QUADRING_QUEUE_FETCH_COUNT_MASK 0x1fff000u
+
+/* RW: the UOPs of the spill queue */
+#define QUADRING_QUEUE_SPILL 0x5cu
+#define QUADRING_QUEUE_SPILL_FIRST_SHIFT 0x0u
+#define QUADRING_QUEUE_SPILL_FIRST_MASK 0xfffu
+#define QUADRING_QUEUE_SPILL_COUNT_SHIFT 0xcu
+#define QUADRING_QUEUE_SPILL_COUNT_MASK 0x1fff000u
+
 /* RO: frames whose last result has left this die */
 #define QUADRING_FRAMES_DONE 0x80u
 
@@ -267,6 +285,44 @@
 
 /* RO: camera frames dropped */
 #define QUADRING_CAMERA_DROPPED 0xc8u
+
+/* RW: where the external image lies */
+#define QUADRING_EXTERNAL_BASE 0xd0u
+#define QUADRING_EXTERNAL_BASE_OFFSET_SHIFT 0x0u
+#define QUADRING_EXTERNAL_BASE_OFFSET_MASK 0xfffu
+#define QUADRING_EXTERNAL_BASE_PAGE_SHIFT 0xcu
+#define QUADRING_EXTERNAL_BASE_PAGE_MASK 0xfffff000u
+
+/* RW: external words that no spill may write */
+#define QUADRING_EXTERNAL_CONSTANTS 0xd4u
+#define QUADRING_EXTERNAL_CONSTANTS_WORDS_SHIFT 0x0u
+#define QUADRING_EXTERNAL_CONSTANTS_WORDS_MASK 0xfffffffu
+
+/* RW: external words that fetches and spills may touch, those constants included */
+#define QUADRING_EXTERNAL_WORDS 0xd8u
+#define QUADRING_EXTERNAL_WORDS_WORDS_SHIFT 0x0u
+#define QUADRING_EXTERNAL_WORDS_WORDS_MASK 0xfffffffu
+
+/* RW: when the memory counts as silent; 0 is no limit */
+#define QUADRING_EXTERNAL_TIMEOUT 0xdcu
+#define QUADRING_EXTERNAL_TIMEOUT_CYCLES_SHIFT 0x0u
+#define QUADRING_EXTERNAL_TIMEOUT_CYCLES_MASK 0xffffffu
+
+/* RO: what the external port is doing */
+#define QUADRING_EXTERNAL_STATE 0xe0u
+#define QUADRING_EXTERNAL_STATE_PRESENT_SHIFT 0x0u
+#define QUADRING_EXTERNAL_STATE_PRESENT_MASK 0x1u
+#define QUADRING_EXTERNAL_STATE_BUSY_SHIFT 0x1u
+#define QUADRING_EXTERNAL_STATE_BUSY_MASK 0x2u
+
+/* RO: words of 16 bytes that fetches have moved */
+#define QUADRING_FETCHED_WORDS 0xe4u
+
+/* RO: words of 16 bytes that spills have moved */
+#define QUADRING_SPILLED_WORDS 0xe8u
+
+/* RO: fetch UOPs that have completed */
+#define QUADRING_FETCHES_DONE 0xecu
 
 /* RW: turns the camera on, and chooses its formats */
 #define QUADRING_CAMERA_CONTROL 0x100u
@@ -428,7 +484,7 @@
 /* W1C: the causes of all clean-ups */
 #define QUADRING_CAUSES_SEEN 0x4038u
 #define QUADRING_CAUSES_SEEN_CAUSES_SHIFT 0x0u
-#define QUADRING_CAUSES_SEEN_CAUSES_MASK 0x7fffffu
+#define QUADRING_CAUSES_SEEN_CAUSES_MASK 0x7ffffffu
 
 /* RW: keeps frames out */
 #define QUADRING_RING_HOLD 0x403cu

@@ -17,7 +17,6 @@ from quadring_dv import CheckError, Signal, find_signal
 _PATHS = {name: f"u_control.{name}" for name in ("run_n", "issue", "done")}
 _PATHS |= {name: f"u_memory.{name}" for name in ("write_gnt", "write_addr", "write_wdata")}
 PROBES = tuple(f"die.{path}" for path in _PATHS.values())
-_ALL_WRITE_PORTS = len(WRITE_PORTS) + 1  # with the host's
 
 
 class _Frames(deque[bytes]):
@@ -35,7 +34,8 @@ class _Frames(deque[bytes]):
 class DieProbes:
     """For one bundle, from its start."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, has_external_port: bool) -> None:
+        self._write_ports = len(WRITE_PORTS) if has_external_port else len(WRITE_PORTS) - 1
         self._frames, self._sent = _Frames(), 0
         self._follower = Follower(bundle, self._frames)
         self._writes: list[tuple] = []
@@ -57,12 +57,13 @@ class DieProbes:
 
     async def _watch(self, die: int) -> None:
         def probe(name: str, port: int | None = None) -> Signal:
-            return find_signal(f"ring.gen_die[{die}].die.{_PATHS[name]}", port, _ALL_WRITE_PORTS)
+            lanes = self._write_ports + 1  # with the host's
+            return find_signal(f"ring.gen_die[{die}].die.{_PATHS[name]}", port, lanes)
 
         run_n, issue, done = map(probe, ("run_n", "issue", "done"))
         ports = [
             [probe(f"write_{name}", port) for name in ("gnt", "addr", "wdata")]
-            for port in range(len(WRITE_PORTS))
+            for port in range(self._write_ports)
         ]
         mid_cycle = getattr(cocotb.top, f"die{die}_clk").falling_edge
         while True:

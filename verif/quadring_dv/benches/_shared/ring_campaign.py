@@ -137,8 +137,8 @@ class CampaignTest(RingTest[CampaignEnv]):
     def make_network(self) -> Network:
         return tiny_network(self.rng.getrandbits(16))
 
-    async def prepare(self) -> None:
-        """Loads a network, and shows that it runs."""
+    def make_bundle(self) -> None:
+        """Sets `network`, and gives the environment its pictures with their results."""
         syncs = Sequences(sync(range(self.env.machine.dies))) if self.syncs_every_frame else None
         self.network = bundle = self.compile(self.make_network(), syncs)
         image, numbers = self.graph.input, np.random.default_rng(self.rng.getrandbits(64))
@@ -147,6 +147,10 @@ class CampaignTest(RingTest[CampaignEnv]):
             values = run_graph(self.graph, stored)
             results = {output.name: values[output.name] for output in bundle.outputs}
             self.env.pictures.append((as_words(bundle.input.to_stream(stored)), results))
+
+    async def prepare(self) -> None:
+        """Loads a network, and shows that it runs."""
+        self.make_bundle()
         self.slowness = max(*self.periods_ps, HOST_PERIOD_PS) / HOST_PERIOD_PS
         self.frame_timeout = int(self.frame_cycles * (1 + self.syncs_every_frame) * self.slowness)
         self.train_timeout = int(TRAIN_CYCLES * self.slowness)

@@ -27,7 +27,7 @@ def _with_body(uop: Uop, **fields: int) -> Uop:
 
 
 BAD_UOPS: dict[str, tuple[Callable[[Uop], Uop], FaultCause]] = {
-    "no such opcode": (lambda uop: uop | {"opcode": 15}, Cause.BAD_UOP),
+    "a fetch among computes": (lambda uop: uop | {"opcode": Opcode.EXTERNAL}, Cause.BAD_UOP),
     "another queue's": (lambda uop: uop | {"opcode": Opcode.SEND}, Cause.BAD_UOP),
     "no rows": (lambda uop: uop | {"rows": 0}, Cause.BAD_UOP),
     "rows beyond the tensor": (lambda uop: uop | {"row": 40}, Cause.BAD_UOP),

@@ -4,25 +4,40 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from cocotb.clock import Clock
+from cocotb.handle import Immediate
 from cocotb.task import Task
 from cocotb.triggers import Timer
 
+from quadring.run.driver import Image
+from quadring.spec.machine import WORD_BITS
 from quadring.spec.wires import MAX_FLIGHT
-from quadring_dv import AxiLiteMaster, Bench, Config, StreamSink, StreamSource, pack_lanes
+from quadring_dv import (
+    AxiLiteMaster,
+    Bench,
+    Config,
+    StreamSink,
+    StreamSource,
+    pack_lanes,
+    random_words,
+)
 from quadring_dv.benches._shared import ram_backdoor
 from quadring_dv.benches._shared.die_probes import PROBES
+from quadring_dv.benches._shared.ram_backdoor import depth_of, word_of
+from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
 
 ALONE, PAIR = {"Dies": 1}, {"Dies": 2}  # for `only_with`
 DRIFT = 0.03  # of a period, either way
 DRIFT_CYCLES = 400
 LANES_A_DIE = 6
+EXTERNAL_MEMORY = "gen_memory.u_memory"
 
 
 def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
     models = ["../../../models/ring_rig", "../../../models/wires", "../../../models/jitter"]
     probes = (*PROBES, *ram_backdoor.PROBES, *probes)
-    return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=models)
+    search = [*models, "../../../checkers"]
+    return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=search)
 
 
 class RingEnv(NetworkEnv):
@@ -58,6 +73,15 @@ class RingTest(NetworkTest[EnvT]):
         self._drifts: dict[int, Task[None]] = {}
         for die in range(len(self.periods_ps)):
             self.start_clock(die)
+
+    def place(self, image: Image) -> None:
+        """The words after the image hold junk."""
+        words = as_words(image.data)
+        words += random_words(self.rng, image.words - len(words), WORD_BITS)
+        self.check(len(words) <= depth_of(EXTERNAL_MEMORY), True, "the rig's memory is big enough")
+        self.pins.memory_base_i = image.address
+        for index, word in enumerate(words):
+            word_of(EXTERNAL_MEMORY, index).handle.value = Immediate(word)
 
     def start_clock(self, die: int) -> None:
         self._drifts[die] = self.start(self._run_clock(die, self.periods_ps[die]))

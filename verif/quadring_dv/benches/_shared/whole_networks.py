@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
@@ -15,7 +16,7 @@ from quadring.quantize import HostInterface, quantize_model
 from quadring.quantize.graph import IntegerGraph
 from quadring.quantize.reference import run_graph
 from quadring.run.camera import CameraSettings
-from quadring.run.driver import Expect, Writes, start_sequence
+from quadring.run.driver import Expect, Image, Writes, start_sequence
 from quadring.schedule import Banding
 from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.registers import REGISTERS
@@ -37,11 +38,11 @@ from quadring_dv.benches._shared.ring_bands import as_words
 FINE_BANDS = Banding(waves=4, least_pixels=8, least_cycles=1)
 
 
-def small_machine(dies: int, only: str | None = None) -> Config:
+def small_machine(dies: int, only: str | None = None, external_memory: bool = False) -> Config:
     machine = Machine(
         dies, 1000 // dies, uops=512, descriptors=96, oasm_words=600, sync_counters=16
     )
-    return Config(only=only, **machine.parameters)
+    return Config(only=only, **replace(machine, external_memory=external_memory).parameters)
 
 
 def as_frame(words: Sequence[int]) -> list[Beat]:
@@ -60,7 +61,8 @@ class NetworkEnv(Env):
     def build_phase(self) -> None:
         self.results = Scoreboard("results", self)
         sizes = (self.parameter(name) for name in Machine().parameters)
-        self.machine = Machine(*sizes)
+        # Dies that have a port to external memory also run the bundles that do without it.
+        self.machine = replace(Machine(*sizes), external_memory=False)
 
     def connect_phase(self) -> None:
         self.sink.observe(self.collect)
@@ -107,18 +109,23 @@ class NetworkTest(BenchTest[EnvT]):
         if self.env.probes:
             self.env.probes.stop()
         if not self.injects_faults and self.is_tracing():
-            self.env.probes = DieProbes(self.env.bundle)
+            self.env.probes = DieProbes(self.env.bundle, bool(self.parameter("ExternalMemory")))
         await self.follow(start_sequence(bundle, camera, with_tlast=True))
 
-    async def follow(self, steps: Iterable[Writes | Expect]) -> None:
+    async def follow(self, steps: Iterable[Writes | Expect | Image]) -> None:
         for step in steps:
             match step:
                 case Writes(pairs):
                     await self.env.bus.write_all(pairs.tolist())
+                case Image():
+                    self.place(step)
                 case Expect(address, value, meaning, poll, mask):
                     while (found := await self.env.bus.read(address) & mask) != value and poll:
                         await self.clock.cycles(50)
                     self.check(found, value, meaning)
+
+    def place(self, image: Image) -> None:
+        raise NotImplementedError("This bench has no external memory.")
 
     def hint(self) -> str | None:
         return self.env.probes.explain_hang() if self.env.probes else None

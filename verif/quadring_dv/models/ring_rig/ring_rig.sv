@@ -9,7 +9,8 @@ module ring_rig
   parameter int unsigned UopDepth     = DefaultUopDepth,
   parameter int unsigned Descriptors  = DefaultDescriptors,
   parameter int unsigned OasmWords    = DefaultOasmWords,
-  parameter int unsigned SyncCounters = DefaultSyncCounters
+  parameter int unsigned SyncCounters = DefaultSyncCounters,
+  parameter int unsigned ExternalMemory = DefaultExternalMemory
 ) (
   input  wire                       clk_i, rst_ni,
   input  wire                       die0_clk, die1_clk, die2_clk, die3_clk,
@@ -39,14 +40,36 @@ module ring_rig
   input  wire link_order_t          fault_order_i,
   input  wire [Dies-1:0]            fault_armed_i,
   output wire [Dies-1:0]            fault_struck_o, fault_busy_o,
-  output wire [Dies-1:0][7:0]       fault_traffic_o
+  output wire [Dies-1:0][7:0]       fault_traffic_o,
+  // See `shared_axi_memory`.
+  input  wire [31:0]                memory_base_i,
+  input  wire [Dies-1:0]            memory_silent_i, memory_fails_reads_i, memory_fails_writes_i,
+  output wire [Dies-1:0]            memory_reading_o, memory_writing_o
 );
 
   wire [MaxDies-1:0] die_clocks = {die3_clk, die2_clk, die1_clk, die0_clk};
 
+  wire [Dies-1:0] axi_awvalid_o, axi_awready_i, axi_wvalid_o, axi_wready_i, axi_wlast_o;
+  wire [Dies-1:0] axi_bvalid_i, axi_bready_o, axi_arvalid_o, axi_arready_i;
+  wire [Dies-1:0] axi_rvalid_i, axi_rready_o, axi_rlast_i;
+  wire [Dies-1:0][31:0] axi_awaddr_o, axi_araddr_o;
+  wire [Dies-1:0][7:0] axi_awlen_o, axi_arlen_o;
+  wire [Dies-1:0][2:0] axi_awsize_o, axi_arsize_o, axi_awprot_o, axi_arprot_o;
+  wire [Dies-1:0][1:0] axi_awburst_o, axi_arburst_o, axi_bresp_i, axi_rresp_i;
+  wire [Dies-1:0][3:0] axi_awcache_o, axi_arcache_o;
+  wire [Dies-1:0][WordBits-1:0] axi_wdata_o, axi_rdata_i;
+  wire [Dies-1:0][WordBits/8-1:0] axi_wstrb_o;
+  wire [Dies-1:0][$bits(external_trace_t)-1:0] external_trace_o;
+
+  if (ExternalMemory != 0) begin : gen_memory
+    shared_axi_memory #(.Dies(Dies)) u_memory (.die_clk_i(die_clocks[Dies-1:0]), .*);
+  end else begin : gen_no_memory
+    assign {memory_reading_o, memory_writing_o} = '0;
+  end
+
   quadring_ring #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
-    .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+    .OasmWords(OasmWords), .SyncCounters(SyncCounters), .ExternalMemory(ExternalMemory)
   ) ring (.host_clk_i(clk_i), .die_clk_i(die_clocks[Dies-1:0]), .*);
 
   // Until the first reset has reached them, the dies send junk.

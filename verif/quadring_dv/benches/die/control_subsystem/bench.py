@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EngineActivity
+from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EXTERNAL_TRACE, EngineActivity
+from quadring.spec.external import EXTERNAL_SETTINGS, EXTERNAL_STATE, EXTERNAL_STATUS
 from quadring.spec.frames import FaultCause
 from quadring.spec.kernels import ATTENTION_BODY
 from quadring.spec.machine import BANKS
@@ -11,7 +12,7 @@ from quadring.spec.memory import CURSOR
 from quadring.spec.oasm import SEQUENCER_STATUS, TRIGGER_ANSWER, TRIGGER_CODE_BITS, Fault
 from quadring.spec.ram_access import READ_POINTER, Ram
 from quadring.spec.registers import IDENTITY, INTERRUPTS, LoadTarget
-from quadring.spec.uop import COMPUTE_BODY, SYNC_UPDATE, UOP, WINDOW, Opcode, Queue
+from quadring.spec.uop import COMPUTE_BODY, EXTERNAL_BODY, SYNC_UPDATE, UOP, WINDOW, Opcode, Queue
 from quadring.spec.wires import COPIES
 from quadring_dv import Bench, pack_lanes
 from quadring_dv.benches._shared.promises import throughout, within
@@ -21,7 +22,7 @@ from quadring_dv.benches._shared.subsystem_ports import under_icarus
 from .env import HOLD, START_CYCLES, ControlTest
 
 SIZES = {"BankDepth": 4, "UopDepth": 8, "Descriptors": 4, "OasmWords": 32, "SyncCounters": 4}
-BENCH = Bench(configs=under_icarus(Dies=2, **SIZES), probes=PROBES)
+BENCH = Bench(configs=under_icarus(Dies=2, ExternalMemory=1, **SIZES), probes=PROBES)
 
 WINDOW_OF_ONE = {field.name: int("pad" not in field.name) for field in WINDOW.fields}
 ATTENTION = {"tokens": 1, "heads": 1, "key_groups": 1, "value_groups": 1, "tag": 9}
@@ -31,6 +32,7 @@ POOL = UOP.pack(
 ATTEND = UOP.pack(opcode=Opcode.ATTENTION, rows=1, body=ATTENTION_BODY.pack(**ATTENTION))
 OUTPUT = UOP.pack(opcode=Opcode.OUTPUT, rows=2)
 GRANT = UOP.pack(opcode=Opcode.GRANT)
+MOVE = UOP.pack(opcode=Opcode.EXTERNAL, body=EXTERNAL_BODY.pack(plane_words=1, words=1, planes=1))
 RELEASE = ["AMK - LOAD 3.0 3", "AMK - PLAY 3.0 3"]
 
 
@@ -130,6 +132,34 @@ class WaitsAndGates(ControlTest):
         self.check(self.clock.cycle - issued, 13, "cycles from an issue to the next offer")
         await self.clock.cycles(120)
         self.check((output["shown"], output["offered"]), (1, 0), "a planned UOP, once disabled")
+
+
+class ExternalPort(ControlTest):
+    """A fetch is offered only while FETCH is ahead, and a spill at once."""
+
+    async def stimulus(self) -> None:
+        env, pins, fetch = self.env, self.pins, self.env.requests[Queue.FETCH]
+        await self.write(EXTERNAL_BASE=5 << 12, EXTERNAL_CONSTANTS=6, EXTERNAL_WORDS=7)
+        settings = EXTERNAL_SETTINGS.pack(base_page=5, constants=6, words=7)
+        self.check(pins.external_o, settings, "external_o")
+        queues = {Queue.FETCH: [MOVE], Queue.SPILL: [MOVE]}
+        await self.begin(queues, [init(*queues), *pause(40), "AMK - FETCH 3.0 2", HOLD])
+        await self.take(Queue.SPILL)
+        await self.clock.cycles(1)
+        self.check(pins.external_trace_o, EXTERNAL_TRACE.pack(issued=0b10), "the spill's trace")
+        await throughout(self.clock, 10, lambda: not fetch["offered"], "no fetch before FETCH")
+        for _ in range(2):
+            await self.take(Queue.FETCH)
+        await throughout(self.clock, 10, lambda: not fetch["offered"], "no third fetch")
+        await self.pulse(env.responses[Queue.FETCH], 3, moves=1)
+        await self.pulse(env.responses[Queue.SPILL], 2, moves=1)
+        await self.pulse(env.responses[Queue.FETCH], done=1)
+        counts = [await self.read(n) for n in ("FETCHED_WORDS", "SPILLED_WORDS", "FETCHES_DONE")]
+        self.check(counts, [3, 2, 1], "the counts")
+        pins.external_i = EXTERNAL_STATUS.pack(busy=1, read_error=1)
+        state = await self.read("EXTERNAL_STATE")
+        self.check(state, EXTERNAL_STATE.pack(present=1, busy=1), "EXTERNAL_STATE")
+        self.check(env.report["cause"], FaultCause.EXTERNAL_READ, "the cause")
 
 
 class Counts(ControlTest):

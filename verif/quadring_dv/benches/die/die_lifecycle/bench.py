@@ -1,5 +1,6 @@
 """A fault freezes the die until a flush, and its reports never claim more than has happened."""
 
+from quadring.spec.external import EXTERNAL_STATUS
 from quadring.spec.frames import CONTEXTS, DIE_COMMAND, DIE_REPORT, FaultCause
 from quadring.spec.machine import FRAME_BITS
 from quadring.spec.packet import EPOCH_BITS
@@ -17,6 +18,13 @@ FAULT_PINS = dict.fromkeys(LINK_CAUSES, "link_error_i") | {
     FaultCause.LOST_DATA: "lost_data_i",
     FaultCause.LOST_BUNDLE: "lost_bundle_i",
 }
+EXTERNAL_FIELDS = {
+    FaultCause.EXTERNAL_READ: "read_error",
+    FaultCause.EXTERNAL_WRITE: "write_error",
+    FaultCause.EXTERNAL_TIMEOUT: "timed_out",
+    FaultCause.EXTERNAL_ADDRESS: "bad_address",
+}
+FAULT_PINS |= dict.fromkeys(EXTERNAL_FIELDS, "external_i")
 
 
 class LifecycleEnv(Env):
@@ -74,9 +82,12 @@ class LifecycleTest(BenchTest[LifecycleEnv]):
         return bool(pins.engines_rst_no) and not any([pins.flush_o, pins.stopped_o, pins.aborted_o])
 
     async def inject(self, *causes: FaultCause) -> None:
-        """For one cycle. At most one of the causes is the link's."""
+        """For one cycle. At most one of the causes is on each pin."""
         for cause in causes:
-            setattr(self.pins, FAULT_PINS[cause], 1)
+            field = EXTERNAL_FIELDS.get(cause)
+            setattr(
+                self.pins, FAULT_PINS[cause], EXTERNAL_STATUS.pack(**{field: 1}) if field else 1
+            )
             if cause in LINK_CAUSES:
                 self.pins.link_cause_i = cause
         await self.clock.cycles(1)
@@ -125,6 +136,20 @@ class Stop(LifecycleTest):
             self.order(go=go)
             await throughout(self.clock, 4, lambda: pins.aborted_o, "frozen while it is stopped")
         await self.new_epoch()
+
+
+class OpenBursts(LifecycleTest):
+    """The flush is not answered until the external port is idle."""
+
+    async def stimulus(self) -> None:
+        env = self.env
+        await self.new_epoch()
+        self.pins.external_i = EXTERNAL_STATUS.pack(busy=1)
+        await throughout(self.clock, 3, self.is_working, "working while bursts are open")
+        self.order(go=0)
+        await throughout(self.clock, 2 * DRAIN_CYCLES, lambda: not env.report.flushed, "no answer")
+        self.pins.external_i = 0
+        await within(self.clock, 1, lambda: env.report.flushed, "the answer")
 
 
 class AfterReset(LifecycleTest):

@@ -8,7 +8,7 @@ from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.frames import CONTEXTS, FaultCause
 from quadring.spec.packet import FlitKind
 from quadring.spec.registers import REGISTERS
-from quadring.spec.uop import Queue
+from quadring.spec.uop import CORE_QUEUES, Queue
 from quadring_dv.benches._shared.link_faults import LinkFault
 from quadring_dv.benches._shared.ring_faults import BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_rig import PAIR, RingEnv, RingTest
@@ -43,7 +43,7 @@ class CountersMatchThePorts(RingTest[RingEnv]):
 
     async def check_gated_cycles(self, die: int, inside: Inside) -> None:
         """The count runs on while it is read."""
-        for queue in Queue:
+        for queue in CORE_QUEUES:
             before, select = inside.gated[queue], ACTIVITY_SELECT.pack(engine=queue)
             count = await self.select_and_read(die, "ACTIVITY_SELECT", select, "GATED_CYCLES")
             self.check(before <= count <= inside.gated[queue], True, f"{queue.name}'s gated cycles")

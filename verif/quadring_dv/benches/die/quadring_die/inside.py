@@ -7,7 +7,7 @@ import cocotb
 
 from quadring.spec.activity import ENGINE_TRACE, EngineActivity
 from quadring.spec.packet import FLIT, HEADER, FlitKind
-from quadring.spec.uop import Queue
+from quadring.spec.uop import CORE_QUEUES, Queue
 from quadring_dv import check, find_signal
 
 _PATHS = {
@@ -41,7 +41,9 @@ PORTS = {
 
 class Inside:
     def __init__(self, die: int) -> None:
-        self.cycles: dict[Queue, Counter[EngineActivity]] = {queue: Counter() for queue in Queue}
+        self.cycles: dict[Queue, Counter[EngineActivity]] = {
+            queue: Counter() for queue in CORE_QUEUES
+        }
         """The busy cycles of each engine."""
         self.gated: Counter[Queue] = Counter()
         self.accesses = 0
@@ -67,12 +69,12 @@ class Inside:
             await self._mid_cycle
             # The trace is a cycle late, so it tells of the cycle before this one.
             trace = ENGINE_TRACE.unpack(self._trace.read())
-            for queue in Queue:
+            for queue in CORE_QUEUES:
                 if open_uops[queue]:
                     self.cycles[queue][_activity(queue, *before)] += 1
                 open_uops[queue] += (trace["issued"] >> queue & 1) - (trace["done"] >> queue & 1)
             before = self._sram("req"), self._sram("gnt"), self._blocked()
-            self.gated.update(queue for queue in Queue if self._read("gated") >> queue & 1)
+            self.gated.update(queue for queue in CORE_QUEUES if self._read("gated") >> queue & 1)
             if trace["done"] >> Queue.COMPUTE & 1:
                 self.accesses = accesses[0]  # the profile hears of an access a cycle late
             compute = before[1] & sum(PORTS[Queue.COMPUTE])

@@ -7,6 +7,7 @@ from pyuvm import uvm_status_e
 
 from quadring.spec.activity import ACTIVITY_SELECT, LAYER_TOTALS
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS
+from quadring.spec.external import EXTERNAL_BASE, EXTERNAL_SETTINGS, EXTERNAL_STATE
 from quadring.spec.machine import BANKS, LAYER_TAGS
 from quadring.spec.oasm import SEQUENCER_STATUS
 from quadring.spec.packet import LINK_STATUS
@@ -41,7 +42,7 @@ from quadring_dv import (
 from quadring_dv.benches._shared.host_port import HostAdapter, HostPort
 from quadring_dv.benches._shared.load_model import SMALL_MEMORIES, LoadModel
 
-BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, **SMALL_MEMORIES)])
+BENCH = Bench(configs=[Config(), Config(only=None, Dies=2, ExternalMemory=1, **SMALL_MEMORIES)])
 
 EVENTS = [field.name for field in INTERRUPTS.fields]
 COUNTS = {
@@ -52,7 +53,13 @@ COUNTS = {
     "camera_take": "CAMERA_TAKEN",
     "camera_drop": "CAMERA_DROPPED",
     "corrected": "CORRECTED_WORDS",
+    "word_fetched": "FETCHED_WORDS",
+    "word_spilled": "SPILLED_WORDS",
+    "fetch_done": "FETCHES_DONE",
 }
+PORT_COUNTS = ("FETCHED_WORDS", "SPILLED_WORDS", "FETCHES_DONE")
+PORT_SETTINGS = [f"EXTERNAL_{name}" for name in ("BASE", "CONSTANTS", "WORDS", "TIMEOUT")]
+PORT_SETTINGS += ["QUEUE_FETCH", "QUEUE_SPILL"]
 READABLE = [name for name, spec in REGISTERS.items() if spec.access != Access.WRITE_ONLY]
 READABLE.remove("READ_DATA")  # it needs a RAM to answer
 PROFILE_LATENCY = 3
@@ -67,6 +74,7 @@ class RegisterEnv(Env):
     def build_phase(self) -> None:
         dies = self.parameter("Dies")
         self.die = self.rng.randrange(dies)
+        self.has_port = self.parameter("ExternalMemory")
         self.port = HostPort("port", self)
         self.swaps = Scoreboard("swaps", self)
         self.loads = LoadModel(self)
@@ -117,6 +125,9 @@ class RegisterTest(BenchTest[RegisterEnv]):
             refused = not env.loads.in_range or bool(
                 self.pins.swap_pending_i if shadow else running
             )
+        if name in PORT_SETTINGS:
+            is_unaligned = name == "EXTERNAL_BASE" and EXTERNAL_BASE.unpack(value)["offset"]
+            refused |= bool(is_unaligned or (value and not env.has_port))
         if name == "DESCRIPTOR_SWAP":
             env.swaps.expect("swap")
         if name == "LOAD_DATA" and not refused:
@@ -135,6 +146,8 @@ class RegisterTest(BenchTest[RegisterEnv]):
         env.model["LOAD_POINTER"], env.model["LOAD_CRC"] = env.loads.pointer, env.loads.crc
         ready = env.model["CONTROL"] & pins.ready_i
         env.model["STATUS"] = STATUS.pack(ready=ready, swap_pending=pins.swap_pending_i)
+        state = EXTERNAL_STATE.pack(present=env.has_port, busy=pins.external_busy_i)
+        env.model["EXTERNAL_STATE"] = state
         env.model["LINK_STATUS"] = pins.link_status_i
         env.model["SEQUENCER_STATUS"] = pins.sequencer_status_i
         env.model["CAMERA_STATUS"] = pins.camera_status_i
@@ -151,6 +164,9 @@ class RegisterTest(BenchTest[RegisterEnv]):
             env.model[f"CAMERA_{f.name.upper()}"] << at for at, f in CAMERA_SETTINGS.placed()
         )
         self.check(pins.camera_o, camera, "camera_o")
+        base, *limits = (env.model[name] for name in PORT_SETTINGS[:4])
+        settings = [*EXTERNAL_SETTINGS.unpack(pins.external_o).values()]
+        self.check(settings, [EXTERNAL_BASE.unpack(base)["page"], *limits], "external_o")
         self.check(pins.constant_words_o, env.model["CONSTANT_WORDS"], "constant_words_o")
         self.check(pins.scrub_interval_o, env.model["SCRUB_INTERVAL"], "scrub_interval_o")
         self.check(pins.run_o, env.model["CONTROL"], "run_o")
@@ -161,13 +177,15 @@ class RegisterTest(BenchTest[RegisterEnv]):
     async def raise_events(self, cycles: int) -> None:
         env = self.env
         for last in [False] * cycles + [True]:
-            for bit, event in enumerate([*EVENTS, "camera_take", "link_retry"]):
+            for bit, event in enumerate(
+                [*EVENTS, *(each for each in COUNTS if each not in EVENTS)]
+            ):
                 fires = not last and self.rng.random() < 0.2
                 setattr(self.pins, f"{event}_i", fires)
                 if fires and event in EVENTS:
                     env.cover.sample(event=event, enabled=env.model["INTERRUPT_ENABLE"] >> bit & 1)
                     env.model["INTERRUPT_STATUS"] |= 1 << bit
-                if fires and event in COUNTS:
+                if fires and event in COUNTS and (env.has_port or COUNTS[event] not in PORT_COUNTS):
                     env.model[COUNTS[event]] += env.model["CONTROL"]
             await self.clock.cycles(1)
 
@@ -183,7 +201,10 @@ class AccessAndReset(RegisterTest):
                 self.pins.ready_i = self.rng.getrandbits(1)
                 self.pins.swap_pending_i = self.rng.getrandbits(1)
                 self.pins.camera_status_i = self.rng.getrandbits(CAMERA_STATUS.width)
+                self.pins.external_busy_i = self.rng.getrandbits(1)
                 value = self.rng.getrandbits(32)
+                if name == "EXTERNAL_BASE":
+                    value -= EXTERNAL_BASE.unpack(value)["offset"]  # and its inverse is unaligned
                 await self.write(name, value)
                 await self.mirror(*READABLE)
                 await self.write(name, value ^ 0xFFFFFFFF)
@@ -192,6 +213,15 @@ class AccessAndReset(RegisterTest):
         await self.drain()  # a reset would forgive a missing swap or load
         await self.reset()
         await self.mirror(*READABLE)
+
+
+class NoExternalPort(RegisterTest):
+    """A host may clear the port's registers on any die, and set them only where there is one."""
+
+    async def stimulus(self) -> None:
+        for name, value in product(PORT_SETTINGS, (1 << 12, 0)):
+            await self.write(name, value)
+            await self.mirror(name)
 
 
 class LoadsWhileRunning(RegisterTest):
@@ -310,7 +340,7 @@ class CountsCarry(RegisterTest):
     async def stimulus(self) -> None:
         for _ in range(2):
             await self.write("CONTROL", 1)
-            for count in COUNTS.values():
+            for count in (c for c in COUNTS.values() if self.env.has_port or c not in PORT_COUNTS):
                 setattr(self.pins, f"{count.lower().removesuffix('_words')}_q", 0x7FFF_FFFF)
                 self.env.model[count] = 0x7FFF_FFFF
             await self.raise_events(30)

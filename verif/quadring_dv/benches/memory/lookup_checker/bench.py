@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from quadring.spec.machine import ADDRESS_BITS, DESCRIPTOR_BITS, ROW_BITS
 from quadring.spec.memory import CURSOR, LOOKUP
-from quadring.spec.uop import COMPUTE_BODY, COMPUTE_OPCODES, UOP, Opcode, Queue
+from quadring.spec.uop import COMPUTE_BODY, COMPUTE_OPCODES, CORE_QUEUES, UOP, Opcode, Queue
 from quadring_dv import BenchTest, Covergroup, Env, Scoreboard, pack_lanes
 
 TALLEST = (1 << ROW_BITS) - 1
@@ -31,7 +31,7 @@ class Lookup:
 class CheckerEnv(Env):
     def build_phase(self) -> None:
         self.alarms = Scoreboard("alarms", self)
-        self.cover = Covergroup("overrun", self, queue=Queue, opcode=BOUNDED)
+        self.cover = Covergroup("overrun", self, queue=CORE_QUEUES, opcode=BOUNDED)
         self.clock.each_cycle(self.listen)
 
     def listen(self) -> None:
@@ -48,7 +48,9 @@ class CheckerTest(BenchTest[CheckerEnv]):
         stop = rng.choice([height, rng.randint(1, height)])
         constants = rng.choice([0, base, rng.randint(0, base)])
         band = range(rng.randrange(stop), stop)
-        return Lookup(rng.choice(list(Queue)), rng.choice(opcodes), band, height, base, constants)
+        return Lookup(
+            rng.choice(list(CORE_QUEUES)), rng.choice(opcodes), band, height, base, constants
+        )
 
     def overrun(self, opcodes: tuple[Opcode, ...] = BOUNDED) -> Lookup:
         """The band ends one row too late, or so late that a narrow sum would wrap."""
@@ -60,8 +62,8 @@ class CheckerTest(BenchTest[CheckerEnv]):
     async def ask(self, lookup: Lookup, alarm: str | None = None) -> None:
         """Takes one cycle. Whatever the lookup does not state is noise."""
         rng, pins, queue = self.rng, self.pins, lookup.queue
-        uops = [UOP.unpack(rng.getrandbits(UOP.width)) for _ in Queue]
-        requests = [LOOKUP.unpack(rng.getrandbits(LOOKUP.width)) for _ in Queue]
+        uops = [UOP.unpack(rng.getrandbits(UOP.width)) for _ in CORE_QUEUES]
+        requests = [LOOKUP.unpack(rng.getrandbits(LOOKUP.width)) for _ in CORE_QUEUES]
         uops[queue].update(opcode=lookup.opcode, row=lookup.band.start, rows=len(lookup.band))
         if lookup.opcode in COMPUTE_OPCODES or rng.random() < 0.5:
             other = 0 if lookup.is_for_the_band else 1 << rng.randrange(DESCRIPTOR_BITS)
@@ -74,7 +76,7 @@ class CheckerTest(BenchTest[CheckerEnv]):
         pins.constant_words_i = lookup.constant_words
         pins.cursor_i = CURSOR.pack(**cursor) if lookup.in_use else 0
         pins.done_i = lookup.is_answered << queue
-        others = rng.getrandbits(len(Queue)) & ~(1 << queue)
+        others = rng.getrandbits(len(CORE_QUEUES)) & ~(1 << queue)
         pins.head_valid_i = others | lookup.is_at_the_head << queue
         pins.head_uops_i = pack_lanes((UOP.pack(**each) for each in uops), UOP.width)
         pins.requests_i = pack_lanes((LOOKUP.pack(**each) for each in requests), LOOKUP.width)

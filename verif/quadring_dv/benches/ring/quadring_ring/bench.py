@@ -26,11 +26,12 @@ from quadring_dv.benches._shared.ring_upsets import SHOWERED
 from quadring_dv.benches._shared.tiny_network import tiny_network, tiny_split_network
 from quadring_dv.benches._shared.whole_networks import small_machine
 
+from .external import EveryMemoryFault, FlushWaitsForTheMemory
 from .upsets import EveryRamIsDamaged, Shower
 
-__all__ = ["EveryRamIsDamaged", "Shower"]
+__all__ = ["EveryMemoryFault", "EveryRamIsDamaged", "FlushWaitsForTheMemory", "Shower"]
 
-BENCH = rig_bench(small_machine(dies=4))
+BENCH = rig_bench(small_machine(dies=4, external_memory=True), probes=["u_memory.words"])
 SPLIT_FRAME_CYCLES = 8000  # four frames in flight, which take their turns
 SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}
 

@@ -2,8 +2,8 @@
 
 from collections import Counter, deque
 
-from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EngineActivity
-from quadring.spec.uop import Queue
+from quadring.spec.activity import ACTIVITY_SELECT, ENGINE_TRACE, EXTERNAL_TRACE, EngineActivity
+from quadring.spec.uop import CORE_QUEUES, Queue
 from quadring_dv import Bench, BenchTest, Covergroup, Env
 
 LEVELS = ("safe_i", "released_i", "moves_i", "refused_i", "blocked_i")
@@ -24,7 +24,7 @@ class MonitorEnv(Env):
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.pins.issue_i = self.pins.done_i = self.trace = 0
+        self.pins.issue_i = self.pins.done_i = self.trace = self.external_trace = 0
         self.open = [0] * len(Queue)
         self.counts = self.counts + Counter(self.uncounted) if self.keeps else Counter()
         self.gated = self.gated if self.keeps else Counter()
@@ -51,7 +51,10 @@ class MonitorEnv(Env):
     def follow(self) -> None:
         pins, answers = self.pins, self.answers
         self.check(pins.trace_o, self.trace, "trace_o")
-        self.trace = ENGINE_TRACE.pack(issued=pins.issue_i, done=pins.done_i)
+        self.check(pins.external_trace_o, self.external_trace, "external_trace_o")
+        issued, done = (divmod(bits, 1 << len(CORE_QUEUES)) for bits in (pins.issue_i, pins.done_i))
+        self.external_trace = EXTERNAL_TRACE.pack(issued=issued[0], done=done[0])
+        self.trace = ENGINE_TRACE.pack(issued=issued[1], done=done[1])
         if len(answers) == 2 and answers[0][0] == answers[1][0]:
             self.check(pins.cycles_o, answers[0][1], "cycles_o")
         answers.append((pins.select_i, min(self.counts[pins.select_i], FULL)))

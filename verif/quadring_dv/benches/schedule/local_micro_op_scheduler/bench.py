@@ -30,7 +30,7 @@ from quadring_dv.benches._shared.sequences.scheduler import NoisyLinkAndSlowEngi
 
 # The programs need two counters for each queue, and one for the link.
 BENCH = Bench(
-    configs=[Config(UopDepth=40, SyncCounters=14), Config(UopDepth=16, SyncCounters=16)],
+    configs=[Config(UopDepth=40, SyncCounters=18), Config(UopDepth=16, SyncCounters=32)],
     probes=ram_checks.PROBES,
 )
 

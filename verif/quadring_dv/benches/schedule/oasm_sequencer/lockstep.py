@@ -162,5 +162,5 @@ class LockstepTest(BenchTest[SequencerEnv]):
             toggle = 1 - TRIGGER.unpack(expected["trigger_o"])["toggle"]
             expected["trigger_o"] = TRIGGER.pack(code=effect.value, toggle=toggle)
         if effect and effect.csr in COUNTS:
-            return effect.csr - Csr.LOAD, effect.value & 0xFFFF
+            return COUNTS.index(effect.csr), effect.value & 0xFFFF
         return None

@@ -10,6 +10,8 @@ from quadring.spec.uop import (
     ARRAY_OPCODES,
     COMPUTE_BODY,
     COMPUTE_OPCODES,
+    EXTERNAL_BODY,
+    QUEUE_OPCODES,
     TRANSFER_BODY,
     UOP,
     Opcode,
@@ -28,6 +30,7 @@ KINDS = {
     Opcode.ATTENTION: (Queue.COMPUTE, ATTENTION_BODY),
     Opcode.COLLECT: (Queue.TAIL, TAIL_BODY),
     Opcode.MERGE: (Queue.TAIL, TAIL_BODY),
+    Opcode.EXTERNAL: (Queue.FETCH, EXTERNAL_BODY),
     Opcode.JOIN: (Queue.COMPUTE, COMPUTE_BODY),
 }
 Fields = dict[str, Any]
@@ -40,6 +43,7 @@ def counts_of(opcode: Opcode) -> list[Path]:
         Opcode.ATTENTION: ["tokens", "heads", "key_groups", "value_groups"],
         Opcode.COLLECT: ["keep", "classes"],
         Opcode.MERGE: ["keep", "classes"],
+        Opcode.EXTERNAL: ["plane_words", "words", "planes"],
     }.get(opcode, [])
     paths: list[Path] = [("body", name) for name in names]
     if opcode in COMPUTE_OPCODES:
@@ -49,7 +53,7 @@ def counts_of(opcode: Opcode) -> list[Path]:
             for name in ("kernel", "stride", "dilation")
             for side in "hw"
         ]
-    return paths + [("rows",)] * (opcode not in (Opcode.JOIN, Opcode.GRANT))
+    return paths + [("rows",)] * (opcode not in (Opcode.JOIN, Opcode.GRANT, Opcode.EXTERNAL))
 
 
 def syncs_of(opcode: Opcode) -> list[Path]:
@@ -86,6 +90,8 @@ def good_uop(rng: Random, opcode: Opcode, body: Layout, counters: int) -> Fields
         put(uop, (*path, "counter"), counters - 1 if enable else counters)
     if opcode in COMPUTE_OPCODES:
         uop["body"]["segments"] = rng.choice([1, most_segments(opcode)])
+    if opcode == Opcode.EXTERNAL:
+        uop["body"]["offset"] = uop["body"]["plane_words"] - 1
     return uop
 
 
@@ -116,8 +122,8 @@ class EveryRule(BenchTest[CheckerEnv]):
     async def stimulus(self) -> None:
         for opcode, (home, body) in KINDS.items():
             for queue in Queue:
-                await self.judge(opcode, queue, {}, queue != home and opcode != Opcode.JOIN)
-                await self.judge(opcode, queue, {("opcode",): len(Opcode)}, True)
+                is_foreign = opcode not in (Opcode.JOIN, *QUEUE_OPCODES[queue])
+                await self.judge(opcode, queue, {}, is_foreign)
             for path in leaves(good_uop(self.rng, opcode, body, self.env.counters))[1:]:
                 await self.judge(opcode, home, {path: 0}, path in counts_of(opcode))
             for path in syncs_of(opcode):
@@ -126,7 +132,10 @@ class EveryRule(BenchTest[CheckerEnv]):
             if opcode in COMPUTE_OPCODES:
                 too_many: dict[Path, int] = {("body", "segments"): most_segments(opcode) + 1}
                 await self.judge(opcode, home, too_many, True)
-        self.pins.queue_i, self.pins.uop_i = 1, len(Opcode)
+        for offset in 700, 701:
+            ring: dict[Path, int] = {("body", "plane_words"): 700, ("body", "offset"): offset}
+            await self.judge(Opcode.EXTERNAL, Queue.SPILL, ring, True)
+        self.pins.queue_i, self.pins.uop_i = 1, Opcode.EXTERNAL
         await self.clock.cycles(2)
         resetting = self.start(self.reset(4))
         await self.clock.cycles(3)

@@ -16,25 +16,29 @@ class CounterEnv(Env):
         self.clock.each_cycle(self.follow)
 
     def on_reset(self) -> None:
-        self.counts, self.issued = dict.fromkeys(COUNTS, 0), 0
+        self.counts, self.issued = dict.fromkeys(COUNTS, 0), dict.fromkeys(COUNTS, 0)
         self.missed = False
         if not self.is_passive:
-            self.pins.add_valid_i = self.pins.issued_i = 0
+            self.pins.add_valid_i = self.pins.issued_i = self.pins.fetch_issued_i = 0
 
     def follow(self) -> None:
-        pins, counts = self.pins, self.counts
-        self.check(pins.loaded_o, counts[Csr.LOAD] > self.issued, "loaded_o")
-        self.check(pins.played_o, counts[Csr.PLAY] > self.issued, "played_o")
-        self.check(pins.awaited_o, counts[Csr.AWAIT] <= self.issued, "awaited_o")
+        pins, counts, issued = self.pins, self.counts, self.issued
+        ahead = {count: counts[count] > issued[count] for count in COUNTS}
+        self.check(pins.loaded_o, ahead[Csr.LOAD], "loaded_o")
+        self.check(pins.played_o, ahead[Csr.PLAY], "played_o")
+        self.check(pins.awaited_o, not ahead[Csr.AWAIT], "awaited_o")
+        self.check(pins.may_fetch_o, ahead[Csr.FETCH], "may_fetch_o")
         self.check(pins.deadline_miss_o, self.missed, "deadline_miss_o")
-        self.issued += pins.issued_i
+        issues = dict.fromkeys(COUNTS, pins.issued_i) | {Csr.FETCH: pins.fetch_issued_i}
+        for count in COUNTS:
+            issued[count] += issues[count]
         self.missed = False
         if pins.add_valid_i:
-            count = Csr(Csr.LOAD + pins.add_index_i)
-            lead = to_signed(counts[count] + pins.add_amount_i - self.issued, 16)
-            counts[count] = self.issued + lead
+            count = COUNTS[pins.add_index_i]
+            lead = to_signed(counts[count] + pins.add_amount_i - issued[count], 16)
+            counts[count] = issued[count] + lead
             self.missed = count == Csr.DUE and lead > 0
-            self.cover.sample(count=count, lead=lead, with_issue=pins.issued_i)
+            self.cover.sample(count=count, lead=lead, with_issue=issues[count])
 
 
 class AddsAndResets(BenchTest[CounterEnv]):
@@ -47,8 +51,9 @@ class AddsAndResets(BenchTest[CounterEnv]):
         env, pins, rng = self.env, self.pins, self.rng
         for _ in range(1200):
             count, reach = rng.choice(COUNTS), rng.choice([2, 2, 2, LEAD_LIMIT - 200])
-            amount = env.issued + rng.randint(-reach, reach) - env.counts[count]
-            pins.add_index_i, pins.add_amount_i = count - Csr.LOAD, amount & 0xFFFF
+            amount = env.issued[count] + rng.randint(-reach, reach) - env.counts[count]
+            pins.add_index_i, pins.add_amount_i = COUNTS.index(count), amount & 0xFFFF
             pins.add_valid_i, pins.issued_i = rng.getrandbits(1), rng.getrandbits(1)
+            pins.fetch_issued_i = rng.getrandbits(1)
             await self.clock.cycles(1)
-        pins.add_valid_i = pins.issued_i = 0
+        pins.add_valid_i = pins.issued_i = pins.fetch_issued_i = 0

@@ -2,12 +2,13 @@
 `default_nettype none
 
 module lone_die import quadring_pkg::*, die_pins_pkg::*; #(
-  parameter int unsigned Dies         = DefaultDies,
-  parameter int unsigned BankDepth    = DefaultBankDepth,
-  parameter int unsigned UopDepth     = DefaultUopDepth,
-  parameter int unsigned Descriptors  = DefaultDescriptors,
-  parameter int unsigned OasmWords    = DefaultOasmWords,
-  parameter int unsigned SyncCounters = DefaultSyncCounters
+  parameter int unsigned Dies           = DefaultDies,
+  parameter int unsigned BankDepth      = DefaultBankDepth,
+  parameter int unsigned UopDepth       = DefaultUopDepth,
+  parameter int unsigned Descriptors    = DefaultDescriptors,
+  parameter int unsigned OasmWords      = DefaultOasmWords,
+  parameter int unsigned SyncCounters   = DefaultSyncCounters,
+  parameter int unsigned ExternalMemory = DefaultExternalMemory
 ) (
   input  wire              clk_i,
   input  wire die_inputs_t pins_i,
@@ -16,10 +17,11 @@ module lone_die import quadring_pkg::*, die_pins_pkg::*; #(
 
   quadring_die #(
     .Dies(Dies), .BankDepth(BankDepth), .UopDepth(UopDepth), .Descriptors(Descriptors),
-    .OasmWords(OasmWords), .SyncCounters(SyncCounters)
+    .OasmWords(OasmWords), .SyncCounters(SyncCounters), .ExternalMemory(ExternalMemory)
   ) u_die (
     .clk_i, .host_clk_i(clk_i), .previous_clk_i(clk_i), .rst_ni(pins_i.rst_n),
     .die_id_i(pins_i.die_id), .ttl_o(pins_o.ttl), .trace_o(pins_o.trace),
+    .external_trace_o(pins_o.external_trace), .axi_o(pins_o.axi), .axi_i(pins_i.axi),
     .from_hub_i(pins_i.from_hub), .to_hub_o(pins_o.to_hub),
     .triggers_o(pins_o.triggers), .triggers_i(pins_i.triggers),
     .answer_o(pins_o.answer), .answers_i(pins_i.answers),

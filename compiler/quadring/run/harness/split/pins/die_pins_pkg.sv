@@ -12,6 +12,7 @@ package die_pins_pkg;
     d2d_return_t                    next_return;
     d2d_forward_t                   previous_forward;
     hub_to_die_t                    from_hub;
+    axi_response_t                  axi;
   } die_inputs_t;
 
   typedef struct packed {
@@ -22,6 +23,8 @@ package die_pins_pkg;
     d2d_return_t             previous_return;
     d2d_forward_t            next_forward;
     die_to_hub_t             to_hub;
+    external_trace_t         external_trace;
+    axi_request_t            axi;
   } die_outputs_t;
 
 endpackage

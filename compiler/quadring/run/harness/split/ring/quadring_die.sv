@@ -6,12 +6,15 @@
 
 module quadring_die import quadring_pkg::*, die_pins_pkg::*; #(
   parameter int unsigned Dies = 0, BankDepth = 0, UopDepth = 0, Descriptors = 0, OasmWords = 0,
-  parameter int unsigned SyncCounters = 0
+  parameter int unsigned SyncCounters = 0, ExternalMemory = 0
 ) (
   input  wire                           clk_i, host_clk_i, previous_clk_i, rst_ni,
   input  wire [DieBits-1:0]             die_id_i,
   output wire [31:0]                    ttl_o,
   output wire engine_trace_t            trace_o,
+  output wire external_trace_t          external_trace_o,
+  output wire axi_request_t             axi_o,
+  input  wire axi_response_t            axi_i,
   input  wire hub_to_die_t              from_hub_i,
   output wire die_to_hub_t              to_hub_o,
   output wire [TriggerWires-1:0]        triggers_o,
@@ -38,7 +41,7 @@ module quadring_die import quadring_pkg::*, die_pins_pkg::*; #(
   always @(negedge host_clk_i) begin
     quadring_drive_die(int'(die_id_i), {
       rst_ni, die_id_i, dvp_pclk_i, dvp_vsync_i, dvp_href_i, dvp_data_i, triggers_i, answers_i,
-      next_return_i, previous_forward_i, from_hub_i
+      next_return_i, previous_forward_i, from_hub_i, axi_i
     });
   end
 
@@ -48,7 +51,7 @@ module quadring_die import quadring_pkg::*, die_pins_pkg::*; #(
     outputs_q <= outputs;
   end
 
-  assign {ttl_o, trace_o, triggers_o, answer_o, previous_return_o, next_forward_o, to_hub_o} =
-      outputs_q;
+  assign {ttl_o, trace_o, triggers_o, answer_o, previous_return_o, next_forward_o, to_hub_o,
+          external_trace_o, axi_o} = outputs_q;
 
 endmodule
