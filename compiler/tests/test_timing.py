@@ -90,7 +90,7 @@ def test_series_is_associative_with_identity_as_its_unit():
         (lambda: identity(2.5), "whole number"),
         (lambda: pin(0, 32), "must be below 32"),
         (lambda: pin(4, 0), "must be below 4"),
-        (lambda: engine(0, 6), "must be below 6"),
+        (lambda: engine(0, 8), "must be below 8"),
         (lambda: ttl_on(CORE), r"from pin\(\)"),
         (lambda: black_box("k", A, 5), r"from engine\(\)"),
         (lambda: engine_gap(CORE, 1 << 16), "must be below 65536"),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from operator import index
+from typing import Any
 
 from quadring.backend.planner import Planner
 from quadring.errors import QuadringError
@@ -14,14 +15,17 @@ _DEEPEST_BANK = (1 << ADDRESS_BITS) // BANKS - 1
 _MOST_ENLARGEMENTS = 16
 
 LARGEST_DIE_BYTES = BANKS * _DEEPEST_BANK * WORD_BYTES
-RAM_SIZES = tuple(field.name for field in fields(Machine) if field.name != "dies")
+RAM_SIZES = tuple(
+    field.name for field in fields(Machine) if field.name not in ("dies", "external_memory")
+)
 
 
-def sized_machine(dies: int, sizes: Mapping[str, int]) -> Machine:
+def sized_machine(dies: int, sizes: Mapping[str, int], external_memory: bool = False) -> Machine:
     for name in sizes:
         if name not in RAM_SIZES:
             raise QuadringError(f"A machine has no size {name}. Choose {', '.join(RAM_SIZES)}.")
-    return Machine(index(dies), **{name: index(size) for name, size in sizes.items()})
+    whole: dict[str, Any] = {name: index(size) for name, size in sizes.items()}
+    return Machine(index(dies), external_memory=bool(external_memory), **whole)
 
 
 def shortfall(miss: DoesNotFitError) -> str:
@@ -93,7 +97,8 @@ def _enlarged(machine: Machine, misses: Sequence[DoesNotFitError]) -> Machine | 
     """For the nearest miss that any machine can make good, or else with all the SRAM there is."""
     for miss in misses:
         with suppress(QuadringError):
-            return replace(machine, **{miss.resource: miss.needed})
+            size: dict[str, Any] = {miss.resource: miss.needed}
+            return replace(machine, **size)
     # Each subnet has a share of the SRAM, so more of it may lead to another partition.
     if machine.bank_depth < _DEEPEST_BANK and any(m.resource == "bank_depth" for m in misses):
         return replace(machine, bank_depth=_DEEPEST_BANK)

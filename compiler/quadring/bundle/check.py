@@ -24,7 +24,7 @@ from quadring.spec.machine import MAX_DIES, WORD_BYTES
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import ARRAY_OPCODES, STEP_BITS, Opcode, Queue
-from quadring.timing.sequencer import Sequencer
+from quadring.timing.sequencer import COMPUTE_COUNTS, Sequencer
 
 # Four frames in flight, and one more to overwrite the first.
 FRAMES = 5
@@ -216,7 +216,7 @@ def _check_program(index: int, image: DieImage) -> None:
     uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
     sequencer, _ = run_one_pass(image)
     loops = sequencer.address == 0 or not uops
-    if sequencer.faults or not loops or set(sequencer.counts.values()) != {uops}:
+    if sequencer.faults or not loops or {sequencer.counts[c] for c in COMPUTE_COUNTS} != {uops}:
         raise UnsafeBundleError(f"die {index}'s program does not release its {uops} UOPs a frame")
     if sequencer.enabled_engines != _engines(image):
         raise UnsafeBundleError(f"die {index}'s program leaves an engine disabled")
