@@ -54,7 +54,7 @@ BAD_OPERANDS = [
         SFS - TTL &00
         SFS - DIO POS
         SFS - SCP TGM
-        SFS - GAP &06
+        SFS - GAP &08
         SFS - GAP $01
     """),
 ]
