@@ -69,6 +69,7 @@ nav:
       - oasm.md
       - link.md
       - camera.md
+      - external-port.md
       - faults.md
       - memories.md
       - proofs.md
