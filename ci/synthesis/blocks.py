@@ -51,6 +51,7 @@ CUTS = {
     "vector_unit": Cut(),
     "output_stage": Cut(),
     "per_channel_requant": Cut(columns_of="out_data_o", without="ram_o"),
+    "normalizer": Cut(),
     "psa_kernel": Cut(),
     "psa_softmax": Cut(),
     "tail_engine": Cut(),

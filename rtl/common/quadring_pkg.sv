@@ -263,6 +263,7 @@ package quadring_pkg;
   } segment_t;
 
   typedef struct packed {
+    logic twice;
     logic [2:0] phase_shift;
     logic holds_factor;
     logic [11:0] block_rows;
@@ -349,6 +350,17 @@ package quadring_pkg;
     logic [9:0] pixels;
     norm_t norm;
   } norm_job_t;
+
+  typedef struct packed {
+    logic [42:0] squares;
+    logic signed [28:0] sum;
+  } norm_tally_t;
+
+  typedef struct packed {
+    logic [4:0] shift;
+    logic [16:0] factor;
+    logic signed [15:0] mean;
+  } norm_scaling_t;
 
   // Attention and the tail
   localparam int unsigned MaxQueries = 256;
@@ -898,6 +910,7 @@ package quadring_pkg;
   localparam logic [5:0] RamPacketsToDeliver = 6'd37;
   localparam logic [5:0] RamPacketsToForward = 6'd38;
   localparam logic [5:0] RamPatchRow = 6'd39;
+  localparam logic [5:0] RamNorm = 6'd48;
 
   typedef struct packed {
     logic [3:0] word;

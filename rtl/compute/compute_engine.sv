@@ -6,7 +6,8 @@
 // activation before it is issued. Bands complete in order, each with a pulse on `done_o`. SRAM read
 // ports, in falling priority: activations, two for weights, residual, parameters, upper rows.
 // An ATTENTION UOP has the engine to itself: `psa_kernel` then plans in the planner's place, and
-// reads its keys and values through the last port.
+// reads its keys and values through the last port. The sums of a band that is normalised go through
+// `normalizer` on their way from the FIFO.
 `default_nettype none
 
 module compute_engine
@@ -65,15 +66,16 @@ module compute_engine
   logic planned, issue, band_issue, pass_issue, pass_writes, reader_ready, band_room, band_done;
   logic is_attention, attending, attention_ready, attention_finishing, attention_done;
   logic weights_room, weights_valid, weights_ready, prefetch_room, prefetch_valid, prefetch_ready;
-  logic band_valid, band_ready;
+  logic band_valid, band_ready, band_normalizes;
   logic [2:0] open_bands_q;
   weight_job_t weights;
   parameter_job_t prefetch;
   output_job_t band;
   dma_job_t planned_residual, residual, destination;
-  ram_response_t attention_ram, array_ram, sums_ram, tables_ram;
+  norm_t planned_norm, norm;
+  ram_response_t attention_ram, array_ram, sums_ram, norm_ram, tables_ram;
 
-  assign ram_o            = attention_ram | array_ram | sums_ram | tables_ram;
+  assign ram_o            = attention_ram | array_ram | sums_ram | norm_ram | tables_ram;
   assign is_attention     = head_valid_i && head_uop_i.opcode == OpcodeAttention;
   assign issue_ready_o    = is_attention ? attention_ready && open_bands_q == 0
                                          : planned && reader_ready && band_room;
@@ -103,22 +105,24 @@ module compute_engine
     .parameter_job_o(ordinary.prefetch),
     .planned_o(planned), .issue_i(band_issue), .read_job_o(ordinary.read),
     .output_job_o(ordinary.band), .residual_job_o(planned_residual),
-    .destination_job_o(ordinary.destination)
+    .destination_job_o(ordinary.destination), .norm_o(planned_norm)
   );
 
   logic word_valid, word_ready, word_column, word_last;
   logic sums_valid, sums_ready, logits_ready, softened_valid;
-  logic finished_valid, finished_ready;
+  logic finished_valid, finished_ready, norm_idle, values_ready, normal_valid;
   logic [WordBits-1:0] word;
-  logic [32*Lanes-1:0] sums, softened;
+  logic [32*Lanes-1:0] sums, softened, normal;
   logic key_req, upper_req;
   logic [AddressBits-1:0] key_addr, upper_addr;
 
   assign read_req_o[5]           = key_req || upper_req;
   assign read_addr_o[5]          = attending ? key_addr : upper_addr;
   assign attention.segment_index = '0;
-  assign sums_ready              = attending ? logits_ready : finished_ready;
-  assign finished_valid          = attending ? softened_valid : sums_valid;
+  assign sums_ready              = attending ? logits_ready :
+                                   norm_idle ? finished_ready : values_ready;
+  assign finished_valid          = attending ? softened_valid :
+                                   norm_idle ? sums_valid : normal_valid;
 
   psa_kernel attention_kernel (
     .clk_i, .rst_ni, .ram_i, .ram_o(attention_ram),
@@ -156,12 +160,14 @@ module compute_engine
     .out_valid_o(prefetch_valid), .out_ready_i(prefetch_ready), .out_data_o(prefetch), .level_o()
   );
 
-  stream_fifo #(.Width($bits(output_job_t) + 2 * $bits(dma_job_t)), .Depth(2)) band_jobs (
+  stream_fifo #(
+    .Width($bits(output_job_t) + 2 * $bits(dma_job_t) + $bits(norm_t) + 1), .Depth(2)
+  ) band_jobs (
     .clk_i, .rst_ni,
     .in_valid_i(band_issue || (pass_issue && pass_writes)), .in_ready_o(band_room),
-    .in_data_i({plan.band, planned_residual, plan.destination}),
+    .in_data_i({plan.band, planned_residual, plan.destination, planned_norm, plan.read.twice}),
     .out_valid_o(band_valid), .out_ready_i(band_ready),
-    .out_data_o({band, residual, destination}), .level_o()
+    .out_data_o({band, residual, destination, norm, band_normalizes}), .level_o()
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
@@ -231,13 +237,28 @@ module compute_engine
     .clk_i, .rst_ni, .holds_i(!(array_valid && vector_valid))
   );
 
+  // When a band starts in the output stage, the next sum in the FIFO is its first.
+  norm_job_t norm_job;
+
+  assign norm_job.norm   = norm;
+  assign norm_job.pixels = band.pixels[$clog2(MaxNormPixels):0];
+  assign norm_job.groups = band.groups;
+
+  normalizer u_normalizer (
+    .clk_i, .rst_ni, .ram_i, .ram_o(norm_ram),
+    .job_valid_i(band_valid && band_ready && band_normalizes), .job_ready_o(norm_idle),
+    .job_i(norm_job),
+    .in_valid_i(sums_valid), .in_ready_o(values_ready), .in_data_i(sums),
+    .out_valid_o(normal_valid), .out_ready_i(finished_ready), .out_data_o(normal)
+  );
+
   output_stage output_stage (
     .clk_i, .rst_ni, .permit_i, .refused_o, .ram_i, .ram_o(tables_ram),
     .prefetch_valid_i(prefetch_valid), .prefetch_ready_o(prefetch_ready), .prefetch_job_i(prefetch),
     .band_valid_i(band_valid), .band_ready_o(band_ready), .band_job_i(band),
     .band_residual_i(residual), .band_destination_i(destination),
     .sums_valid_i(finished_valid), .sums_ready_o(finished_ready),
-    .sums_data_i(attending ? softened : sums),
+    .sums_data_i(attending ? softened : norm_idle ? sums : normal),
     .residual_req_o(read_req_o[3]), .residual_addr_o(read_addr_o[3]),
     .residual_gnt_i(read_gnt_i[3]),
     .residual_rvalid_i(read_rvalid_i[3]), .residual_rdata_i(read_rdata_i[3]),

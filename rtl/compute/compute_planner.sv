@@ -2,7 +2,8 @@
 //
 // Work starts as soon as the UOP is at the head, while the one before it still runs: descriptor
 // lookups first, then the jobs that prefetch constants. `planned_o` then stays high, and the band's
-// jobs stay on the outputs, until `issue_i`. The UOP must not change before that.
+// jobs stay on the outputs, until `issue_i`. The UOP must not change before that. A band that is
+// normalised is read twice, so its weights have two jobs.
 `default_nettype none
 
 module compute_planner
@@ -31,6 +32,7 @@ module compute_planner
   output logic                   planned_o,
   input  wire                    issue_i,
   output read_job_t              read_job_o,
+  output norm_t                  norm_o,  // if the read job has `twice`
   output output_job_t            output_job_o,
   output dma_job_t               residual_job_o,
   output dma_job_t               destination_job_o
@@ -46,10 +48,16 @@ module compute_planner
   logic [SegmentBits-1:0] segment_q;
   logic [RowBits+1:0] top_q;
   logic [RowBits-1:0] first_row, source_row_q, input_height_q, input_width_q, width, row_length_q;
-  logic [AddressBits-1:0] pixels_q, blocks_q, words, area;
+  logic [AddressBits-1:0] pixels_q, words, area;
+  // A block has a power of two of items, which are pixels or pieces of rows.
+  logic [AddressBits-1:0] last_item_q;
+  logic [4:0] items_shift_q;
   logic [3:0] block_shift_q;
   logic [PhaseBits-1:0] phase_shift_q;
   logic located, last_segment, is_window, has_phases, nine_taps_q, ends_in_broadcast_q;
+  logic is_norm, first_of_two_q;
+  logic [3:0] segments;
+  window_t one_pixel;
 
   // A broadcast tensor has no edge.
   function automatic logic [RowBits-1:0] upsampled(input logic [RowBits-1:0] extent);
@@ -70,10 +78,12 @@ module compute_planner
   assign width        = RowBits'(destination_q.shape.row_words >> destination_q.shape.wide);
   assign words        = pixels_q << destination_q.shape.wide;
   assign is_window    = head_uop_i.opcode == OpcodeDepthwiseWindow;
+  assign is_norm      = head_uop_i.opcode == OpcodeDepthwise && 32'(body.segments) == NormSegments;
+  assign segments     = is_norm ? 4'd1 : body.segments;
   assign has_phases   = head_uop_i.opcode == OpcodeConv || head_uop_i.opcode == OpcodeDepthwise;
   // One multiplier counts the band's pixels, and then the blocks of rows that need several each.
   assign area         = AddressBits'(head_uop_i.rows) * AddressBits'(row_length_q);
-  assign last_segment = 4'(segment_q) + 1'b1 == body.segments;
+  assign last_segment = 4'(segment_q) + 1'b1 == segments;
   // A source is first looked up as if it were not upsampled. If it is, it is looked up again.
   assign located      = lookup_done_i && (state_q == Source ||
                         (state_q == Upsampling && lookup_cursor_i.shape.upsample == 0));
@@ -106,7 +116,7 @@ module compute_planner
           else state_q <= Upsampling;
         end
         Parameters:  if (parameter_ready_i) state_q <= Weights;
-        Weights:     if (weight_ready_i || !weight_valid_o) state_q <= Planned;
+        Weights:     if ((weight_ready_i && !first_of_two_q) || !weight_valid_o) state_q <= Planned;
         default:     if (issue_i) state_q <= Idle;
       endcase
     end
@@ -114,10 +124,13 @@ module compute_planner
 
   always_ff @(posedge clk_i) begin
     if (state_q == Idle) begin
-      segment_q <= '0;
-      top_q     <= (RowBits + 2)'(head_uop_i.row) * (RowBits + 2)'(body.window.stride_h) -
-                   (RowBits + 2)'(body.window.pad_top);
+      segment_q      <= '0;
+      first_of_two_q <= is_norm;
+      if (is_norm) top_q <= (RowBits + 2)'(head_uop_i.row);
+      else top_q <= (RowBits + 2)'(head_uop_i.row) * (RowBits + 2)'(body.window.stride_h) -
+                    (RowBits + 2)'(body.window.pad_top);
     end
+    if (weight_valid_o && weight_ready_i) first_of_two_q <= 1'b0;
     if (lookup_done_i) begin
       if (state_q == Destination) begin
         destination_q <= lookup_cursor_i;
@@ -135,10 +148,9 @@ module compute_planner
                        32'(width) <= (body.window.stride_w[1] ? LineWords / 2 - 1 : LineWords - 2);
     end
     if (state_q == Parameters) begin
-      if (!is_window) blocks_q <= ((pixels_q - 1'b1) >> $clog2(BlockPixels) >> 2 * phase_shift_q)
-                                  + 1'b1;
-      else if (nine_taps_q) blocks_q <= AddressBits'(1);
-      else blocks_q <= ((area - 1'b1) >> block_shift_q) + 1'b1;
+      last_item_q   <= nine_taps_q ? '0 : (is_window ? area : pixels_q) - 1'b1;
+      items_shift_q <= is_window ? 5'(block_shift_q) :
+                                   5'($clog2(BlockPixels)) + 5'({phase_shift_q, 1'b0});
     end
     if (located) begin
       segment_q           <= segment_q + 1'b1;
@@ -175,16 +187,27 @@ module compute_planner
   assign weight_job_o.tile_pairs =
       head_uop_i.opcode == OpcodeDepthwise ? 4'(TapTileWords / 2) :
       nine_taps_q                          ? 4'(WindowTileWords / 2) : 4'(ConvTileWords / 2);
-  assign weight_job_o.blocks     = blocks_q;
+  assign weight_job_o.blocks     = (last_item_q >> items_shift_q) + 1'b1;
+
+  assign one_pixel.kernel_h   = 8'd1;
+  assign one_pixel.kernel_w   = 8'd1;
+  assign one_pixel.stride_h   = 5'd1;
+  assign one_pixel.stride_w   = 5'd1;
+  assign one_pixel.dilation_h = 5'd1;
+  assign one_pixel.dilation_w = 5'd1;
+  assign one_pixel.pad_top    = '0;
+  assign one_pixel.pad_left   = '0;
 
   assign planned_o               = state_q == Planned;
+  assign norm_o                  = body.window;
+  assign read_job_o.twice        = is_norm;
   assign read_job_o.opcode       = head_uop_i.opcode;
-  assign read_job_o.window       = body.window;
+  assign read_job_o.window       = is_norm ? one_pixel : body.window;
   assign read_job_o.top          = top_q;
   assign read_job_o.rows         = head_uop_i.rows >> phase_shift_q;
   assign read_job_o.width        = width >> phase_shift_q;
   assign read_job_o.groups       = destination_q.shape.groups;
-  assign read_job_o.segments     = body.segments;
+  assign read_job_o.segments     = segments;
   assign read_job_o.input_height = input_height_q;
   assign read_job_o.input_width  = input_width_q;
   assign read_job_o.phase_shift  = phase_shift_q;

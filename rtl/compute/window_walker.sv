@@ -3,6 +3,7 @@
 // The loops are, from the outside: output group, phase, block of pixels, tile (segment, input
 // group, kernel row, kernel column), pixel. Only CONV sums over input groups; the others read the
 // output's own group. A block is BlockPixels for the array and one pixel for the vector unit.
+// A job with `twice` goes through all those loops a second time.
 // Each phase starts a pixel further across or down, and steps over the pixels of the others.
 // A pool without dilation down takes the kernel's rows in pairs, of which only the lower is listed.
 // DEPTHWISE_WINDOW has a walker of its own.
@@ -84,7 +85,7 @@ module window_walker
   logic [CoordBits-1:0] y, x, left_q, step_y_q, step_x_q;
   logic tile_start_q, first_tile_q, factor_held_q, is_paired_q, is_beside;
   logic dense, row_end, band_end, block_end;
-  logic last_column, last_row, last_group, last_tile, last_phase, job_end;
+  logic last_column, last_row, last_group, last_tile, last_phase, round_end, job_end;
 
   assign job_ready_o = !tap_valid_o;
   assign dense       = job_q.opcode == OpcodeConv;
@@ -96,7 +97,8 @@ module window_walker
   assign last_group  = !dense || tile_q.group + 1'b1 == segment_groups_i;
   assign last_tile   = last_column && last_row && last_group &&
                        (factor_held_q || 4'(tile_q.segment) + 1'b1 == job_q.segments);
-  assign job_end     = band_end && last_tile && last_phase && output_group_q + 1'b1 == job_q.groups;
+  assign round_end   = band_end && last_tile && last_phase && output_group_q + 1'b1 == job_q.groups;
+  assign job_end     = round_end && !job_q.twice;
 
   assign phase_mask   = ~({MostPhaseShift{1'b1}} << job_q.phase_shift);
   assign last_phase   = phase_q == {2{phase_mask}};
@@ -178,8 +180,9 @@ module window_walker
         if (band_end) begin
           phase_q <= next_phase;
           left_q  <= CoordBits'(next_phase.x) - CoordBits'(job_q.window.pad_left);
-          if (last_phase) output_group_q <= output_group_q + 1'b1;
+          if (last_phase) output_group_q <= round_end ? '0 : output_group_q + 1'b1;
         end
+        if (round_end) job_q.twice <= 1'b0;
       end
     end
   end

@@ -14,10 +14,11 @@ from quadring.bundle.rings import Descriptor
 from quadring.run.model import MachineModel
 from quadring.spec.compute import LAYER_PARAMETERS
 from quadring.spec.frames import CONTEXTS
-from quadring.spec.kernels import body_layout, decode_uop
+from quadring.spec.kernels import decode_uop, encode_body
 from quadring.spec.layout import Field
 from quadring.spec.machine import LANES, WORD_BYTES, Machine
 from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
+from quadring.spec.norm import MAX_NORM_PIXELS, NORM
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import UOP, Opcode
 from quadring.timing import assemble
@@ -32,7 +33,7 @@ from quadring_dv.programs import (
     sync,
 )
 from quadring_dv.programs.draft import Size, Task
-from quadring_dv.programs.layers import Axis, LayerShape, add_layer
+from quadring_dv.programs.layers import Axis, LayerShape, add_layer, normalizing
 
 
 def small_machine(dies):
@@ -88,7 +89,7 @@ def changed_uops(opcode, changes):
         for path, value in changes.items():
             *outer, name = path.split(".")
             reduce(getitem, outer, uop)[name] = value(uop) if callable(value) else value
-        words[address] = UOP.pack(**uop | {"body": body_layout(opcode).pack(**uop["body"])})
+        words[address] = UOP.pack(**uop | {"body": encode_body(opcode, uop["body"])})
     return with_memory(bundle, 0, LoadTarget.UOP, memory_bytes(LoadTarget.UOP, words))
 
 
@@ -135,6 +136,7 @@ BROKEN_UOPS = {
     "PRODUCT has one tap": (Opcode.PRODUCT, {"body.window.kernel_h": 2}),
     "MEAN has at most": (Opcode.MEAN, {"body.window.kernel_h": 86}),
     "stride of 1 or 2": (Opcode.DEPTHWISE_WINDOW, {"body.window.stride_w": 3}),
+    "share is 0": (Opcode.DEPTHWISE, {"body.norm": NORM.unpack(0) | {"share": 1}}),
     "a pixel for each token": (Opcode.ATTENTION, {"body.tokens": 5}),
     "groups of all heads": (Opcode.ATTENTION, {"body.key_groups": 2}),
     "15 bits": (Opcode.COLLECT, {"body.origin": 32767, "body.step": 1}),
@@ -188,6 +190,14 @@ def test_the_check_names_a_broken_rule(rule, change, arguments):
 def one_layer_each(flow, _):
     for die in range(flow.dies):
         add_layer(flow, die, LayerShape(Opcode.SUM, Size(1, 1, 1), Size(1, 1, 1)))
+
+
+def test_the_check_refuses_a_band_that_the_normaliser_cannot_hold():
+    def too_wide(flow, _):
+        add_layer(flow, 0, normalizing(Size(1, MAX_NORM_PIXELS + 1, 1)))
+
+    with pytest.raises(UnsafeBundleError, match="normalised has at most 512 pixels"):
+        random_program(Random(0), Machine(1), 0, 1, too_wide)
 
 
 def test_the_check_refuses_a_uop_that_overwrites_its_operand(monkeypatch):

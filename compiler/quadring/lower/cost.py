@@ -19,6 +19,7 @@ QUEUED_SUMS = 56
 # The normaliser: from a pixel's vector until its sums can be read again, and then until its root.
 TALLY_CYCLES = 7
 ROOT_CYCLES = 11
+SCALING_CYCLES = 5
 
 Walk = tuple[int, tuple[int, ...]]
 
@@ -72,7 +73,8 @@ def group_output_cycles(words: int) -> int:
 
 def measuring_cycles(pixels: int, groups: int) -> int:
     """From a band's first vector in the normaliser until its first result."""
-    return groups * max(pixels, TALLY_CYCLES) + max(ROOT_CYCLES - pixels, 0) + TALLY_CYCLES
+    last_group = max(pixels, TALLY_CYCLES + ROOT_CYCLES)
+    return (groups - 1) * max(pixels, TALLY_CYCLES) + last_group + SCALING_CYCLES
 
 
 def plan_cycles(lookups: int) -> int:

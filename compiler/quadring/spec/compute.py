@@ -85,6 +85,7 @@ READ_JOB = layout(
     Field("block_rows", ROW_BITS, "`DEPTHWISE_WINDOW`: output rows in a block"),
     Field("holds_factor", 1, "`PRODUCT`: read the second source only for a group's first pixel"),
     Field("phase_shift", PHASE_BITS, "log2 of the phases each way; `rows` and `width` are of one"),
+    Field("twice", 1, "read the whole band again, for the normaliser"),
 )
 
 LINE_TAG = layout(

@@ -12,7 +12,7 @@ from quadring.spec.machine import (
     LANES,
     ROW_BITS,
 )
-from quadring.spec.norm import with_norm_apart
+from quadring.spec.norm import norm_fields, with_norm_apart
 from quadring.spec.uop import (
     BODY_BITS,
     COMPUTE_BODY,
@@ -159,6 +159,14 @@ def decode_uop(word: int) -> dict[str, Any]:
     if opcode == Opcode.DEPTHWISE:
         body = with_norm_apart(body)
     return uop | {"opcode": opcode, "body": body}
+
+
+def encode_body(opcode: Opcode, body: dict[str, Any]) -> int:
+    """From what `decode_uop` gives under `body`."""
+    if "norm" in body:
+        body = body | norm_fields(body["norm"])
+        del body["norm"]
+    return body_layout(opcode).pack(**body)
 
 
 def slot_words(classes: int) -> int:

@@ -35,6 +35,21 @@ NORM_JOB = layout(
     Field("groups", GROUP_BITS, "groups in the band"),
 )
 
+NORM_TALLY = layout(
+    "norm_tally",
+    "What the normaliser has added up of one pixel's values.",
+    Field("sum", SUM_BITS, "their sum", signed=True),
+    Field("squares", SQUARES_BITS, "the sum of their squares"),
+)
+
+NORM_SCALING = layout(
+    "norm_scaling",
+    "What normalises one pixel.",
+    Field("mean", VALUE_BITS, "taken off each value", signed=True),
+    Field("factor", ROOT_BITS + 1, "multiplies what is left"),
+    Field("shift", 5, "right shift of that product, beyond the factor's fraction bits"),
+)
+
 _ONE_PIXEL = {field.name: int(not field.name.startswith("pad")) for field in WINDOW.fields}
 
 
@@ -64,4 +79,4 @@ CONSTANTS = {
     "NormRootBits": (ROOT_BITS, "fraction bits of the inverse root's mantissa"),
     "NormPieceBits": (PIECE_BITS, "top bits of a mantissa that pick a piece of that root's table"),
 }
-LAYOUTS = (NORM, NORM_JOB)
+LAYOUTS = (NORM, NORM_JOB, NORM_TALLY, NORM_SCALING)

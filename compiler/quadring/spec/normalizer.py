@@ -70,15 +70,18 @@ class Normalizer:
             "epsilon_shift": shift,
         }
 
-    def __call__(self, values: Integers) -> Integers:
-        """Channels are on the last axis. Any lanes past them are taken to hold zero."""
-        values = np.where(np.arange(values.shape[-1]) < self.channels, values, 0)
+    def scaling(self, values: Integers) -> tuple[Integers, Integers, Integers]:
+        """The fields of `NORM_SCALING`, for pixels whose channels are on the last axis."""
         total = values.sum(axis=-1, keepdims=True)
-        deviations = values - ((total * self.share + (1 << (SHARE_BITS - 1))) >> SHARE_BITS)
-        squares = np.square(deviations[..., : self.channels]).sum(axis=-1, keepdims=True)
-        factor, exponent = inverse_root(squares + self.epsilon)
-        normal: Integers = (deviations * factor << (NORM_FRACTION_BITS - ROOT_BITS)) >> exponent
-        return normal
+        mean = (total * self.share + (1 << (SHARE_BITS - 1))) >> SHARE_BITS
+        squares = np.square(values - mean).sum(axis=-1, keepdims=True)
+        return mean, *inverse_root(squares + self.epsilon)
+
+    def __call__(self, values: Integers) -> Integers:
+        """Any lanes past the channels count for nothing, and give zero."""
+        mean, factor, shift = self.scaling(values[..., : self.channels])
+        normal = ((values - mean) * factor << (NORM_FRACTION_BITS - ROOT_BITS)) >> shift
+        return np.where(np.arange(values.shape[-1]) < self.channels, normal, 0)
 
 
 def _epsilon_shift(epsilon: int) -> int:

@@ -23,6 +23,7 @@ from quadring.spec.machine import (
     Machine,
 )
 from quadring.spec.memory import DESCRIPTOR
+from quadring.spec.norm import MAX_NORM_PIXELS, NORM_TALLY
 from quadring.spec.oasm import TCS_WORDS
 from quadring.spec.packet import FLIT, PACKET_WORDS, VC_SLOTS, VCS
 from quadring.spec.ram_access import SRAM_CHECK_BITS
@@ -56,6 +57,7 @@ def _rams(machine: Machine) -> dict[str, list[_Words]]:
         "row above the patches": [_Words(FOLD_PAIRS, 2 * PATCH_LANES * 8)],
         "camera lines": [_Words(camera_pairs, PAIR_BYTES * 8)],
         "softmax": [_Words(MAX_QUERIES, 32)],
+        "normaliser": [_Words(MAX_NORM_PIXELS, NORM_TALLY.width)],
         "top-k heap": [_Words(MAX_KEPT + 1, CANDIDATE.width)],
         "profile": [_Words(LAYER_TAGS, LAYER_TOTALS.width)],
         "packet buffers": [_Words((2 + 2 * VCS * VC_SLOTS) * PACKET_WORDS, WORD_BITS)],

@@ -31,6 +31,7 @@ class Ram(IntEnum):
     PACKETS_TO_DELIVER = 37
     PACKETS_TO_FORWARD = 38
     PATCH_ROW = 39
+    NORM = 48
 
 
 RAM_BITS = max(Ram).bit_length()

@@ -166,6 +166,7 @@ module psa_qkvo_sram_adapter
   assign read_job_o.block_rows   = '0;
   assign read_job_o.holds_factor = 1'b0;
   assign read_job_o.phase_shift  = '0;
+  assign read_job_o.twice        = 1'b0;
 
   assign softmax_job_o.kind       = pass_job_i.kind;
   assign softmax_job_o.pixels     = pixels_q;

@@ -9,6 +9,7 @@ from quadring.bundle.check import run_one_pass
 from quadring.spec.kernels import body_layout, decode_uop
 from quadring.spec.layout import Field, Layout
 from quadring.spec.memory import DESCRIPTOR
+from quadring.spec.norm import NORM
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import CORE_QUEUES, QUEUE_OPCODES, UOP, Opcode
 from quadring.timing.instructions import FORMATS, decode
@@ -56,7 +57,7 @@ def _field_point(layout: Layout, path: Path, field: Field, value: int) -> str:
 
 
 def _all_field_points() -> Iterator[str]:
-    for layout in (UOP, DESCRIPTOR, *dict.fromkeys(map(body_layout, _OPCODES))):
+    for layout in (UOP, DESCRIPTOR, NORM, *dict.fromkeys(map(body_layout, _OPCODES))):
         for path, field in _leaves(layout):
             may_be_zero = ".".join(path) not in _NEVER_ZERO.get(layout.name, ())
             for value in (0, 1, *field.limits):
@@ -113,6 +114,8 @@ class ProgramCoverage:
                 self._hit.update(_field_points(UOP, uop, unused))
                 in_body = {path[1:] for path in unused if path[0] == "body"}
                 self._hit.update(_field_points(body_layout(uop["opcode"]), uop["body"], in_body))
+                if "norm" in uop["body"]:
+                    self._hit.update(_field_points(NORM, uop["body"]["norm"], set()))
             # The next frame's first UOP follows this one's last.
             for first, second in pairwise(uop["opcode"].name for uop in uops + uops[:1]):
                 self._hit.add(f"{first} then {second} in the {queue.name.lower()} queue")

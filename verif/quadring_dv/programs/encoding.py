@@ -6,7 +6,7 @@ from random import Random
 
 from quadring.bundle import DieImage
 from quadring.bundle.contents import memory_bytes
-from quadring.spec.kernels import body_layout, decode_uop
+from quadring.spec.kernels import body_layout, decode_uop, encode_body
 from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import BODY_BITS, CORE_QUEUES, UOP, UOP_BITS, Opcode
@@ -59,7 +59,7 @@ def _uop(task: Task, tables: DescriptorTables, addresses: dict[Constant, int]) -
         signal=task.signal,
         row=task.rows.start,
         rows=len(task.rows),
-        body=body_layout(task.opcode).pack(**body),
+        body=encode_body(task.opcode, body),
     )
 
 
@@ -71,7 +71,7 @@ def _with_junk(rng: Random, word: int) -> int:
     for *outer, name in list(unused_fields(uop)):
         reduce(getitem, outer, uop)[name] = reduce(getitem, outer, junk)[name]
     past_the_end = rng.getrandbits(BODY_BITS - layout.width) << layout.width
-    return UOP.pack(**uop | {"body": layout.pack(**uop["body"]) | past_the_end})
+    return UOP.pack(**uop | {"body": encode_body(uop["opcode"], uop["body"]) | past_the_end})
 
 
 def die_image(

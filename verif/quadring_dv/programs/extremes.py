@@ -4,12 +4,20 @@ from collections.abc import Callable
 
 from quadring.spec.kernels import MAX_CLASSES, MAX_HEADS, MAX_KEPT, MAX_QUERIES, MAX_TOKENS
 from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, FOLD_PAIRS, GROUP_BITS, LINE_WORDS
+from quadring.spec.norm import MAX_NORM_PIXELS
 from quadring.spec.uop import COMPUTE_OPCODES, WINDOW, Opcode
 from quadring_dv.programs.dataflow import Dataflow
 from quadring_dv.programs.draft import Size
 from quadring_dv.programs.draws import chance
 from quadring_dv.programs.kernels import AttentionShape, TailShape, add_attention, add_tail
-from quadring_dv.programs.layers import BROADCASTS, MOST_ROWS, Axis, LayerShape, add_layer
+from quadring_dv.programs.layers import (
+    BROADCASTS,
+    MOST_ROWS,
+    Axis,
+    LayerShape,
+    add_layer,
+    normalizing,
+)
 
 Extreme = Callable[[Dataflow, int], None]  # adds its operations on that die
 MOST_GROUPS = (1 << GROUP_BITS) - 1
@@ -54,6 +62,11 @@ def long_sum(flow: Dataflow, die: int) -> None:
     """Of one pixel, which a broadcast repeats."""
     size, window = Size(1, 1, 1), (Axis(255), Axis(255))
     add_layer(flow, die, LayerShape(Opcode.SUM, size, size, window, BROADCASTS[0]))
+
+
+def largest_norms(flow: Dataflow, die: int) -> None:
+    for size in Size(1, MAX_NORM_PIXELS, 2), Size(1, 2, MOST_GROUPS):
+        add_layer(flow, die, normalizing(size))
 
 
 def many_queries(flow: Dataflow, die: int) -> None:
@@ -113,12 +126,13 @@ def far_windows(flow: Dataflow, die: int) -> None:
 def beyond_the_compiler(flow: Dataflow, die: int) -> None:
     """Quick, and with what the compiler never uses, so that only this holds the model to the RTL.
 
-    That is: clamps for each group, zero points for each tile, a PRODUCT with a stride, keys and
-    values of different shapes, and a 16-bit input.
+    That is: clamps for each group, zero points for each tile, a PRODUCT with a stride, a norm
+    with weights in its idle lanes, keys and values of different shapes, and a 16-bit input.
     """
     size, padded, strided = Size(3, 3, 2), (Axis(2, pad=1), Axis(2)), (Axis(stride=2),) * 2
     add_layer(flow, die, LayerShape(Opcode.DEPTHWISE, size, size, padded, 0, table=False))
     add_layer(flow, die, LayerShape(Opcode.PRODUCT, size, Size(2, 2, 2), strided, 0, table=False))
+    add_layer(flow, die, normalizing(size, upsample=1))
     add_attention(flow, die, AttentionShape((1, 2), keys=(2, 3), values=(3, 2)))
     add_tail(flow, die, TailShape(((2, 3),), classes=3, keep=4, results=5))
 
@@ -138,5 +152,6 @@ EXTREMES: tuple[Extreme, ...] = (
     long_values,
     many_kept,
     many_classes,
+    largest_norms,
 )
 """The campaign takes these in turn. It has `many_tiles` more seldom, which loads far longer."""

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from quadring.spec.compute import MEAN_FRACTION_BITS, MEAN_MAX_TAPS
 from quadring.spec.depthwise import WindowTiling
 from quadring.spec.machine import LANES, LAYER_TAGS, MAX_SEGMENTS, ROW_BITS, WORD_BYTES
+from quadring.spec.norm import NORM, NORM_FRACTION_BITS
+from quadring.spec.normalizer import Normalizer, mean_share
 from quadring.spec.uop import ARRAY_OPCODES, PHASED_OPCODES, TILE_WORDS, WINDOW, Opcode
 from quadring_dv.programs import constants
 from quadring_dv.programs.constants import TYPICAL_BYTE
@@ -48,6 +50,7 @@ class LayerShape:
     upsample: int | None = None
     table: bool | None = None
     phase_shift: int = 0  # the window and the result must suit it
+    normalizes: bool = False  # a DEPTHWISE of one tap, with few pixels
 
 
 def _window(rng: Random, opcode: Opcode) -> tuple[Axis, Axis]:
@@ -174,14 +177,32 @@ def _with_phases(rng: Random, opcode: Opcode) -> LayerShape:
     return LayerShape(opcode, source, size, (down, across), rng.randint(0, 2), phase_shift=shift)
 
 
+def normalizing(size: Size, upsample: int = 0) -> LayerShape:
+    source = size._replace(wide=False)
+    return LayerShape(Opcode.DEPTHWISE, source, size, (Axis(),) * 2, upsample, normalizes=True)
+
+
+def _norm(rng: Random, groups: int) -> tuple[dict[str, int], float]:
+    """Its fields, and its typical result."""
+    norm = {field.name: skewed(rng, *field.limits) for field in NORM.fields}
+    normalizer = Normalizer.decode(norm, groups)
+    norm["share"] = mean_share(normalizer.channels) if chance(rng, 0.7) else 0
+    squares = normalizer.channels + normalizer.epsilon / (2 * TYPICAL_BYTE**4)
+    return norm, (1 << NORM_FRACTION_BITS) / math.sqrt(squares)
+
+
 def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
     rng, opcode = flow.rng, shape.opcode
     if shape == LayerShape(opcode) and opcode in PHASED_OPCODES and chance(rng, 0.15):
         shape = _with_phases(rng, opcode)
+    if shape == LayerShape(Opcode.DEPTHWISE) and chance(rng, 0.35):
+        shape = normalizing(
+            _small_size(rng)._replace(wide=chance(rng, 0.25)), rng.choice([0, 0, 1])
+        )
     down, across = window = shape.window or _window(rng, opcode)
     sources, size = _sources(flow, die, shape, window)
     views = {"source": tuple(sources)}
-    if not shape.result and chance(rng, 0.3):
+    if (shape.normalizes or not shape.result) and chance(rng, 0.3):
         addend = flow.operand(
             die,
             size._replace(wide=False),
@@ -193,6 +214,9 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
     side = 1 << shape.phase_shift
 
     typical = _typical_sum(opcode, sources, window)
+    norm = {}
+    if shape.normalizes:
+        norm["norm"], typical = _norm(rng, size.groups)
     loaded = {"parameters": constants.parameters(rng, size.groups, typical, size.wide)}
     if chance(rng, 0.3) if shape.table is None else shape.table:
         loaded["table_address"] = constants.ragged_table(rng)
@@ -225,7 +249,7 @@ def add_layer(flow: Dataflow, die: int, shape: LayerShape) -> None:
     for band in flow.bands(size.height // side):
         rows = range(band.start * side, band.stop * side)
         task = Task.of(die, opcode, rows, views=views, constants=loaded)
-        task.fields = fields | {"tag": skewed(rng, 0, LAYER_TAGS - 1)}
+        task.fields = fields | norm | {"tag": skewed(rng, 0, LAYER_TAGS - 1)}
         task.reads = [_rows_read(source, down, rows) for source in sources]
         task.reads += [Access(view.ring, rows) for view in views.get("residual", ())]
         task.writes = [Access(result, rows)]

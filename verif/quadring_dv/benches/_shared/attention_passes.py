@@ -161,7 +161,7 @@ class EngineJobs(uvm_component):
         read = {"opcode": Opcode.CONV, "window": taps | {"pad_top": 0, "pad_left": 0}, "top": 0}
         read |= {"rows": rows, "width": band.width, "input_height": rows, "input_width": band.width}
         read |= {"groups": step.sum_groups, "segments": 1}
-        read |= {"nine_taps": 0, "block_rows": 0, "holds_factor": 0, "phase_shift": 0}
+        read |= {"nine_taps": 0, "block_rows": 0, "holds_factor": 0, "phase_shift": 0, "twice": 0}
         check(READ_JOB.unpack(pins.read_job_o), read, "read job")
         if step.kind == Pass.MAXIMUM:
             return

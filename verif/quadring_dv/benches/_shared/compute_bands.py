@@ -15,6 +15,7 @@ from quadring.bundle.rings import Descriptor
 from quadring.lower import GroupView, Stored
 from quadring.lower.layers import as_depthwise_window, lower_phased, lower_tap_by_tap, window_fields
 from quadring.lower.network import MAX_SIDE
+from quadring.lower.norms import lower_norm
 from quadring.quantize.reference import run_layer
 from quadring.spec.compute import LINE_TAG
 from quadring.spec.depthwise import tile_words
@@ -26,6 +27,7 @@ from quadring.spec.machine import (
     WORD_BITS,
     WORD_BYTES,
 )
+from quadring.spec.norm import norm_fields
 from quadring.spec.uop import (
     ARRAY_OPCODES,
     COMPUTE_BODY,
@@ -80,7 +82,10 @@ class Band:
         tensors = [self.layer.output, *(segment.tensor for segment in self.layer.operands)]
         self.side = self.layer.window.spacing  # the phases down, and across
         lower = lower_phased if self.side > 1 else lower_tap_by_tap
-        operation = lower(self.layer, {t: Stored(t) for t in tensors})
+        operation = (lower_norm if shape.normalizes else lower)(
+            self.layer, {t: Stored(t) for t in tensors}
+        )
+        self.rounds = 2 if shape.normalizes else 1
         if shape.opcode == Opcode.DEPTHWISE_WINDOW:
             windowed = as_depthwise_window(operation)
             assert windowed is not None
@@ -128,7 +133,9 @@ class Band:
 
     def uop(self) -> int:
         fields = {"row": self.rows.start, "rows": len(self.rows)}
-        return UOP.pack(opcode=self.opcode, body=COMPUTE_BODY.pack(**self.body), **fields)
+        normalizer = self.layer.normalizer
+        body = self.body | (norm_fields(normalizer.fields) if normalizer else {})
+        return UOP.pack(opcode=self.opcode, body=COMPUTE_BODY.pack(**body), **fields)
 
     def segments(self) -> Iterator[dict[str, int]]:
         for source in self.sources:
@@ -154,6 +161,7 @@ class Band:
             "input_height": min(first.height << first.upsample, MAX_SIDE),
             "input_width": min(first.width << first.upsample, MAX_SIDE),
             "holds_factor": int(self.operation.holds_factor),
+            "twice": self.rounds - 1,
         } | self._tiling_fields()
 
     def _tiling_fields(self) -> dict[str, int]:
@@ -200,7 +208,8 @@ class Band:
     def _passes(self) -> Iterator[tuple[int, int, Block]]:
         """Each output group, phase and block, in the engine's order."""
         phases = enumerate(np.ndindex(self.side, self.side))
-        for group, (phase, corner) in product(range(self.output.groups), phases):
+        groups = [*range(self.output.groups)] * self.rounds
+        for group, (phase, corner) in product(groups, phases):
             yield from ((group, phase, block) for block in self._blocks(*corner))
 
     def _blocks(self, top: int, left: int) -> list[Block]:

@@ -30,6 +30,7 @@ PARITY_RAMS: dict[int, str] = {
     Ram.SUMS: f"{_COMPUTE}.finished_sums.u_ram",
     Ram.LINE_BUFFER: f"{_COMPUTE}.convolution.depthwise.window.u_lines",
     Ram.SOFTMAX: f"{_COMPUTE}.attention_kernel.softmax.u_per_query",
+    Ram.NORM: f"{_COMPUTE}.u_normalizer.u_per_pixel",
     Ram.INPUT_FOLD: "u_transfer.u_inputs.packer.u_rows",
     Ram.PATCH_ROW: "u_transfer.u_inputs.u_patches.u_row",
     Ram.PACKETS_TO_SEND: f"{_LINK}.u_tx.u_packetizer.u_slots",

@@ -12,6 +12,7 @@ from quadring.quantize.requantize import make_requantizer
 from quadring.spec.arithmetic import Integers
 from quadring.spec.machine import LANES, MAX_SEGMENTS, ROW_BITS, TABLE_SEGMENTS
 from quadring.spec.uop import PHASED_OPCODES, Opcode
+from quadring_dv.benches._shared.norm_bands import random_normalizer
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Shape:
     wide: bool | None = None
     broadcast: bool | None = None  # the second operand of a PRODUCT
     last_rows: int | None = None  # of a given size, the band; otherwise it is all of them
+    normalizes: bool = False  # a DEPTHWISE of one tap
 
 
 TALL = Shape(Opcode.CONV, Window((2, 1)), (3 << ROW_BITS - 2, 1), 1, 1, 1, last_rows=3)
@@ -44,6 +46,10 @@ def transposed(rng: Random, **pinned: Any) -> Shape:
     shape = Shape(rng.choice(PHASED_OPCODES), Window(kernel, pad=pad, spacing=spacing), size)
     last_rows = spacing * rng.randint(1, size[0] // spacing)
     return replace(replace(shape, segments=1, residual=False, last_rows=last_rows), **pinned)
+
+
+def normalizing(**pinned: Any) -> Shape:
+    return Shape(Opcode.DEPTHWISE, Window(), normalizes=True, **pinned)
 
 
 def random_window(rng: Random, opcode: Opcode) -> Window:
@@ -84,6 +90,9 @@ class RandomLayer:
         output = Tensor("output", channels, *size, np.ones(channels), np.zeros(channels, int), bits)
         unscaled = make_requantizer(channels, 1.0)
         self.layer = Layer("layer", kind, inputs, output, unscaled, window, weights, residual)
+        if shape.normalizes:
+            normalizer = random_normalizer(rng, channels)
+            self.layer = replace(self.layer, kind=Kind.NORM, normalizer=normalizer)
         self.sums = accumulate(self.layer, self.values)
         self._scale_to_fit(self._either(shape.table))
 
@@ -152,9 +161,10 @@ class RandomLayer:
         def jitter() -> np.ndarray:
             return numbers.uniform(0.4, 1.3, channels)
 
+        signs = numbers.choice([-1, 1], channels) if self.layer.normalizer else 1
         requantizer = make_requantizer(
             channels,
-            jitter() * 2**15 / largest,
+            jitter() * 2**15 / largest * signs,
             bias=numbers.integers(-largest // 4, largest // 4 + 1, channels),
             zero_point=numbers.integers(-30, 30, channels),
             post_ratio=jitter() * top / 2**15,

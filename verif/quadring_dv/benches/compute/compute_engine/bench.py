@@ -26,7 +26,7 @@ from quadring_dv.benches._shared.attention_passes import passes_of
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
 from quadring_dv.benches._shared.ram_checks import ask_every_ram
-from quadring_dv.benches._shared.random_layers import Shape, transposed
+from quadring_dv.benches._shared.random_layers import Shape, normalizing, transposed
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -83,6 +83,13 @@ class EngineTest(BenchTest[EngineEnv]):
         self.env.uop_beats.expect(len(band.taps()))
         await offer_uop(self, band.uop(), band.frame, wait_cycles)
 
+    async def attend(self, shape: AttentionShape) -> None:
+        band = AttentionBand(self.env.space, shape)
+        self.env.attention.sample_band(band)
+        self.reference.expect(band.writes())
+        self.env.uop_beats.expect(sum(step.beats for step in passes_of(band)))
+        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
+
 
 class RandomStalls(EngineTest):
     """Every opcode, with every SRAM port stalling."""
@@ -132,13 +139,6 @@ class AttentionBetweenBands(EngineTest):
         for shape in (*SHAPES[2:], WIDE):
             await self.attend(shape)
         await self.run_band(after)
-
-    async def attend(self, shape: AttentionShape) -> None:
-        band = AttentionBand(self.env.space, shape)
-        self.env.attention.sample_band(band)
-        self.reference.expect(band.writes())
-        self.env.uop_beats.expect(sum(step.beats for step in passes_of(band)))
-        await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
 
 
 class BlockedWrites(EngineTest):
@@ -190,12 +190,29 @@ class Phases(EngineTest):
             await self.run_band(Band(self.env.space, Shape(Opcode.SUM, table=False)))
 
 
+class NormsBetweenBands(EngineTest):
+    """The normaliser takes its own bands' sums and no others, also after itself or attention."""
+
+    async def stimulus(self) -> None:
+        space = self.env.space
+        for shape in normalizing(), Shape(Opcode.SUM, table=False), normalizing(channels=40):
+            await self.run_band(Band(space, shape))
+        self.full_speed()
+        plain = Shape(Opcode.CONV, Window(), (4, 16), LANES, 1, LANES, table=False)
+        for shape in normalizing(size=(7, 10), table=False), plain, normalizing(table=False):
+            await self.run_band(Band(space, shape))
+        await self.attend(SHAPES[0])
+        await self.run_band(Band(space, normalizing(size=(1, 1), table=False)))
+
+
 class ResetUnderTraffic(EngineTest):
     """Nothing of a band, or of attention, that a reset cuts short reaches the next."""
 
     async def stimulus(self) -> None:
         space = self.env.space
-        for band in Band(space, Shape(Opcode.CONV, size=(3, 6))), AttentionBand(space, SHAPES[1]):
+        shapes = Shape(Opcode.CONV, size=(3, 6)), normalizing(size=(3, 6), table=False)
+        bands: list[Band | AttentionBand] = [Band(space, shape) for shape in shapes]
+        for band in [*bands, AttentionBand(space, SHAPES[1])]:
             if isinstance(band, Band):
                 self.env.uop_beats.expect(len(band.taps()))
             await offer_uop(self, band.uop(), band.frame, wait_cycles=0)
@@ -218,5 +235,6 @@ class RamsAnswer(BenchTest[EngineEnv]):
                 Ram.LINE_BUFFER,
                 Ram.SOFTMAX,
                 *range(Ram.TABLES, Ram.CAMERA_LINES),
+                Ram.NORM,
             ],
         )

@@ -8,12 +8,13 @@ from quadring.quantize.graph import Window
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB, READ_JOB, SEGMENT, WEIGHT_JOB
 from quadring.spec.machine import ACCUMULATORS, LINE_WORDS, MAX_SEGMENTS
 from quadring.spec.memory import DMA_JOB
+from quadring.spec.norm import NORM
 from quadring.spec.uop import ARRAY_OPCODES, COMPUTE_OPCODES, PHASED_OPCODES, Opcode
 from quadring_dv import BOOL, Bench, BenchTest, Covergroup, Env, Fsm, reset_under_traffic
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
-from quadring_dv.benches._shared.random_layers import TALL, Shape
+from quadring_dv.benches._shared.random_layers import TALL, Shape, normalizing
 from quadring_dv.benches._shared.sram_workspace import Workspace
 
 ARCS = {
@@ -62,7 +63,7 @@ class PlannerTest(BenchTest[PlannerEnv]):
         env.segments.expect_all({"index": i, "data": s} for i, s in enumerate(band.segments()))
         env.parameters.expect(band.parameter_job())
         if band.opcode in ARRAY_OPCODES:
-            env.weights.expect(band.weight_job())
+            env.weights.expect_all([band.weight_job()] * band.rounds)
 
         pins.head_uop_i, pins.head_frame_i, pins.head_valid_i = band.uop(), band.frame, 1
         env.lookups = 0
@@ -80,6 +81,8 @@ class PlannerTest(BenchTest[PlannerEnv]):
         self.check(OUTPUT_JOB.unpack(pins.output_job_o), band.output_job(), "output job")
         destination = DMA_JOB.unpack(pins.destination_job_o)
         self.check(destination, band.dma_job(band.destination), "destination")
+        if normalizer := band.layer.normalizer:
+            self.check(NORM.unpack(pins.norm_o), normalizer.fields, "norm_o")
         if band.residual:
             self.check(DMA_JOB.unpack(pins.residual_job_o), band.dma_job(band.residual), "residual")
         pins.issue_i = pins.head_valid_i = 0
@@ -146,6 +149,15 @@ class Phases(PlannerTest):
                 band.destination, upsample=1
             )
             await self.plan(band)
+
+
+class Norms(PlannerTest):
+    """A band that is normalised has a window of one pixel, and two weight jobs."""
+
+    async def stimulus(self) -> None:
+        for _ in range(6):
+            await self.plan(Band(self.env.space, normalizing()))
+            await self.plan(Band(self.env.space, Shape(Opcode.DEPTHWISE)))
 
 
 class ResetUnderTraffic(PlannerTest):

@@ -92,7 +92,7 @@ class RequantTest(BenchTest[RequantEnv]):
         """Sums of about so many bits land around the clamps."""
         return Requantizer(
             bias=self.lanes(-(1 << sum_bits - 2), 1 << sum_bits - 2),
-            multiplier=self.lanes(0, 1 << 24),
+            multiplier=self.lanes(-(1 << 24), 1 << 24),
             shift=sum_bits + self.lanes(6, 11),
             post_multiplier=self.lanes(0, 1 << 24),
             residual_multiplier=self.lanes(0, 1 << 24),

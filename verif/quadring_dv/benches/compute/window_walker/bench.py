@@ -18,7 +18,7 @@ from quadring_dv import (
     reset_under_traffic,
 )
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
-from quadring_dv.benches._shared.random_layers import TALL, Shape, transposed
+from quadring_dv.benches._shared.random_layers import TALL, Shape, normalizing, transposed
 from quadring_dv.benches._shared.sram_workspace import Workspace
 
 BENCH = Bench(top="walker_with_segments")
@@ -94,6 +94,14 @@ class Phases(WalkerTest):
         for pinned in {}, {}, {"channels": 20}, long | {"channels": 1}, most | {"channels": 1}:
             shape = transposed(self.rng, input_channels=1, **pinned)
             await self.walk(Band(Workspace(self.rng), shape))
+
+
+class Twice(WalkerTest):
+    """A band for the normaliser is walked twice, and only its second round ends the job."""
+
+    async def stimulus(self) -> None:
+        for size, channels in ((1, 1), 1), ((2, 3), 40), ((5, 13), 20):
+            await self.walk(Band(Workspace(self.rng), normalizing(size=size, channels=channels)))
 
 
 class ResetUnderTraffic(WalkerTest):

@@ -126,4 +126,4 @@ class RamsAnswer(ComputeTest):
     async def stimulus(self) -> None:
         self.pins.rst_ni = 0
         rams = [*range(Ram.ACCUMULATORS, Ram.INPUT_FOLD), *range(Ram.TABLES, Ram.CAMERA_LINES)]
-        self.check(await rams_that_answer(self), rams, "the RAMs that answer")
+        self.check(await rams_that_answer(self), [*rams, Ram.NORM], "the RAMs that answer")

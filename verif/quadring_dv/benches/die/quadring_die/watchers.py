@@ -7,6 +7,7 @@ from quadring_dv.benches._shared.ring_rig import PAIR, RingEnv, RingTest
 from quadring_dv.benches.compute.attention.psa_kernel.bench import KernelEnv
 from quadring_dv.benches.compute.compute_engine.bench import EngineEnv
 from quadring_dv.benches.compute.conv.conv_w8a8_banked_engine.bench import ConvEnv
+from quadring_dv.benches.compute.norm.normalizer.bench import NormalizerEnv
 from quadring_dv.benches.compute.parameter_loader.bench import LoaderEnv
 from quadring_dv.benches.compute.per_channel_requant.bench import RequantEnv
 from quadring_dv.benches.compute.tail.tail_engine.bench import TailEnv
@@ -32,6 +33,7 @@ GROUPS: tuple[dict[str, type[Env]], ...] = (
         "descriptors": BankEnv,
         "compute.convolution": ConvEnv,
         "compute.attention_kernel": KernelEnv,
+        "compute.u_normalizer": NormalizerEnv,
         "compute.output_stage.loader.reader": ReaderEnv,
         "compute.output_stage.loader": LoaderEnv,
         "compute.output_stage.residual_reader": ReaderEnv,

@@ -6,6 +6,7 @@ from typing import Any
 from quadring.spec.kernels import ATTENTION_BODY, TAIL_BODY
 from quadring.spec.layout import Layout
 from quadring.spec.machine import MAX_SEGMENTS
+from quadring.spec.norm import NORM_SEGMENTS
 from quadring.spec.uop import (
     ARRAY_OPCODES,
     COMPUTE_BODY,
@@ -132,6 +133,10 @@ class EveryRule(BenchTest[CheckerEnv]):
             if opcode in COMPUTE_OPCODES:
                 too_many: dict[Path, int] = {("body", "segments"): most_segments(opcode) + 1}
                 await self.judge(opcode, home, too_many, True)
+                norm: dict[Path, int] = {("body", "segments"): NORM_SEGMENTS}
+                await self.judge(opcode, home, norm | {("body", "tiles"): 0}, True)
+                norm |= {path: 0 for path in counts_of(opcode) if "window" in path}
+                await self.judge(opcode, home, norm, opcode != Opcode.DEPTHWISE)
         for offset in 700, 701:
             ring: dict[Path, int] = {("body", "plane_words"): 700, ("body", "offset"): offset}
             await self.judge(Opcode.EXTERNAL, Queue.SPILL, ring, True)
