@@ -137,7 +137,7 @@ BROKEN_UOPS = {
     "MEAN has at most": (Opcode.MEAN, {"body.window.kernel_h": 86}),
     "stride of 1 or 2": (Opcode.DEPTHWISE_WINDOW, {"body.window.stride_w": 3}),
     "share is 0": (Opcode.DEPTHWISE, {"body.norm": NORM.unpack(0) | {"share": 1}}),
-    "a pixel for each token": (Opcode.ATTENTION, {"body.tokens": 5}),
+    "a pixel for each token": (Opcode.ATTENTION, {"body.tokens": 7}),
     "groups of all heads": (Opcode.ATTENTION, {"body.key_groups": 2}),
     "15 bits": (Opcode.COLLECT, {"body.origin": 32767, "body.step": 1}),
     "number of its own": (Opcode.COLLECT, {"body.first_anchor": 65535}),
