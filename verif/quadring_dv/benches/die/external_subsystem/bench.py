@@ -1,5 +1,7 @@
 """Fetches and spills move exactly their words, and every fault leaves a bus that still works."""
 
+from collections.abc import Callable
+
 from quadring.spec.uop import EXTERNAL_BODY, UOP, Opcode
 from quadring_dv import Bench, BenchTest
 from quadring_dv.benches._shared.external_jobs import Job, random_job, words_of
@@ -13,7 +15,7 @@ BENCH = Bench(top="external_rig", configs=under_icarus())
 ONE_RUN = {"plane_words": 40, "offset": 0, "words": 40, "planes": 1, "stride": 0}
 FETCH = ONE_RUN | {"base": SRAM_CONSTANTS, "address": 0}
 SPILL = ONE_RUN | {"base": 0, "address": IMAGE_WORDS}
-TIMEOUT = 60
+TIMEOUT, PATIENCE = 60, 2000
 
 
 class PortTest(BenchTest[PortEnv]):
@@ -21,11 +23,14 @@ class PortTest(BenchTest[PortEnv]):
 
     timeout_cycles = 40_000
 
+    async def soon(self, holds: Callable[[], object], what: str) -> None:
+        await within(self.clock, PATIENCE, holds, what)
+
     async def issue(self, engine: Engine, job: Job) -> None:
-        await self.clock.until(lambda: engine.open < 4 and not engine.request["offered"])
+        await self.soon(lambda: engine.open < 4 and not engine.request["offered"], "room")
         uop = UOP.pack(opcode=Opcode.EXTERNAL, body=EXTERNAL_BODY.pack(**job))
         engine.request.set(uop=uop, shown=1, offered=1)
-        await self.clock.until(lambda: engine.response["ready"])
+        await self.soon(lambda: engine.response["ready"], f"{engine.name} is ready")
         engine.request.clear()
 
     def draw(self, engine: Engine) -> Job:
@@ -51,7 +56,7 @@ class PortTest(BenchTest[PortEnv]):
             expected |= self.writes_of(engine, job)
             await self.issue(engine, job)
         await self.clock.cycles(1)
-        await self.clock.until(lambda: not engine.open)
+        await self.soon(lambda: not engine.open, f"{engine.name} completes")
         found = self.contents(engine)
         self.check(sorted(found.items()), sorted(expected.items()), f"the words of {engine.name}")
 
@@ -68,7 +73,7 @@ class PortTest(BenchTest[PortEnv]):
         await self.clock.cycles(self.rng.randint(1, 20))
         self.pins.flush_i = 1
         await self.clock.cycles(6)
-        await self.clock.until(lambda: not env.status["busy"])
+        await self.soon(lambda: not env.status["busy"], "an idle port")
         left = [name for name in CHANNELS if not env.channel(name).empty()]
         self.check(left, [], "the channels that hold something once the port is idle")
         env.fetch.open = env.spill.open = self.pins.flush_i = 0
@@ -99,8 +104,6 @@ class AcrossUops(PortTest):
             (env.fetch, FETCH, "ar", "r"),
             (env.spill, SPILL, "aw", "b"),
         ):
-            await self.clock.cycles(SLEEP_CYCLES)
-            self.check([engine.response["gated"], env.status["busy"]], [1, 0], "asleep and idle")
             env.channel(answers).pause = True
             moving = self.start(self.move(engine, [job | {"words": 7}] * 4))
             await self.clock.cycles(3 * SLEEP_CYCLES)
@@ -109,6 +112,8 @@ class AcrossUops(PortTest):
             self.check(getattr(self.pins, f"axi_{asks}valid"), 0, "addresses still on offer")
             env.channel(answers).pause = False
             await moving
+            await self.clock.cycles(SLEEP_CYCLES)
+            self.check([engine.response["gated"], env.status["busy"]], [1, 0], "asleep and idle")
 
 
 class Bounds(PortTest):
@@ -173,16 +178,18 @@ class Silence(PortTest):
             await self.clock.cycles(3)
             await self.issue(engine, job)
             waited = 0
-            while not env.faults():
+            for _ in range(4 * TIMEOUT):
+                if env.faults():
+                    break
                 waited = waited + 1 if engine.response["blocked"] else 0
                 await self.clock.cycles(1)
             self.check([env.faults(), waited], [["timed_out"], TIMEOUT], f"after {name} stopped")
-            env.settings.set(timeout=0)
             recovering = self.start(self.recover())
+            await self.clock.cycles(2)
             await throughout(self.clock, 2 * TIMEOUT, lambda: env.status["busy"], "busy")
+            self.check(env.faults(), [], "the faults of an aborted port")
             env.channel(name).pause = False
             await recovering
-        env.settings.set(timeout=TIMEOUT)
         with env.writes.stalled(), env.reads.stalled():  # which is no fault of the memory's
             moving = self.start(self.move_both_ways(1))
             await self.clock.cycles(2 * TIMEOUT)
@@ -205,7 +212,7 @@ class AbortsInMidBurst(PortTest):
             await self.clock.cycles(1)
             written = env.writes.count
             await self.clock.cycles(5)
-            await self.clock.until(lambda: not env.status["busy"])
+            await self.soon(lambda: not env.status["busy"], "an idle port")
             found = self.contents(env.spill)
             strays = [word for word in found if found[word] not in (old[word], new[word])]
             self.check([strays, env.writes.count], [[], written], "stray words, and SRAM writes")
