@@ -180,3 +180,79 @@ def test_softmaxes_that_are_refused(tmp_path, channels, axis, reason):
     x = net.node("Softmax", net.conv(net.input, channels), axis=axis)
     with pytest.raises(QuadringError, match=reason):
         imported(tmp_path, net.finish(net.conv(x, 4)))
+
+
+def planes(net, channels, heads=2):
+    """`[1, heads, channels, pixels]`."""
+    return net.moved(
+        net.conv(net.node("Add", net.input, -0.5), heads * channels), [1, heads, channels, 24]
+    )
+
+
+def turned(net, x):
+    return net.node("Transpose", x, perm=[0, 1, 3, 2])
+
+
+def over_channels(net):
+    keys = net.heads(pooled_tokens(net), 2, 20)
+    return net.node("MatMul", net.heads(net.tokens(), 2, 20), turned(net, keys))
+
+
+def over_pixels(net):
+    return net.node("MatMul", planes(net, 5), turned(net, planes(net, 18)))
+
+
+def linear_attention(net):
+    mixed = net.node("MatMul", over_pixels(net), planes(net, 18))
+    return net.conv(net.moved(mixed, [1, 10, 4, 6]), 4)
+
+
+def channel_attention(net):
+    mixed = net.node("MatMul", net.node("Softmax", over_pixels(net)), planes(net, 18))
+    return net.conv(net.moved(mixed, [1, 10, 4, 6]), 4)
+
+
+def computed_weights(net):
+    weights = net.moved(net.dense(net.input, 12), [1, 1, 3, 4])
+    return net.conv(net.moved(net.node("MatMul", weights, planes(net, 4)), [1, 6, 4, 6]), 4)
+
+
+def rows_by_columns(net):
+    return net.node("MatMul", net.conv(net.input, 3), turned(net, net.conv(net.input, 3)))
+
+
+def shared_projection(net):
+    q, k = net.split_along(net.heads(net.tokens(), 2, 16), 3, [8, 8])
+    return net.node("MatMul", q, turned(net, net.node("Relu", k)))
+
+
+def gram_matrix(net):
+    x = net.moved(planes(net, 6), [12, 24])
+    return net.node("Gemm", x, x, transB=1)
+
+
+@pytest.mark.parametrize(
+    ("make", "products"),
+    [
+        (over_channels, 1),
+        (over_pixels, 3),
+        (linear_attention, 4),
+        (channel_attention, 4),
+        (computed_weights, 1),
+        (rows_by_columns, 1),
+        (gram_matrix, 3),
+        (shared_projection, 1),
+    ],
+)
+def test_products_of_two_computed_tensors(tmp_path, make, products):
+    net = TokenBuilder()
+    model = on_dies(tmp_path, net.finish(make(net)), on_machine=make is channel_attention)
+    assert kinds(model).count("Product") == products
+
+
+def test_a_product_that_is_refused(tmp_path):
+    net = TokenBuilder()
+    x = net.moved(planes(net, 6), [12, 24])
+    product = net.node("Gemm", x, x, transB=1, alpha=2.0)
+    with pytest.raises(QuadringError, match="scales or offsets"):
+        imported(tmp_path, net.finish(net.linear(product, 4)))

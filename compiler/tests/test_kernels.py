@@ -100,7 +100,7 @@ def test_attention_with_keys_on_the_left_and_operands_from_activations(tmp_path)
 
 def test_a_softmax_over_the_wrong_axis_is_refused(tmp_path):
     network = attention_network()
-    set_attribute(nodes_of(network, "Softmax")[0], "axis", 1)
+    set_attribute(nodes_of(network, "Softmax")[0], "axis", 2)
     with pytest.raises(QuadringError, match=r"\(MatMul\).*attention kernel: it does not compute"):
         imported(tmp_path, network)
 
@@ -117,8 +117,8 @@ def test_attention_beyond_the_hardware_is_refused(tmp_path, options, limit):
 def test_attention_whose_weights_are_an_output_is_not_replaced(tmp_path):
     network = attention_network()
     outputs = [nodes_of(network, "Softmax")[0].output[0], network.model.graph.output[0].name]
-    with pytest.raises(QuadringError, match="multiplies two computed tensors"):
-        imported(tmp_path, network, outputs=outputs)
+    model = quantized(tmp_path, network, outputs=outputs)
+    assert kinds(model).count("Product") == 3 and not host_operators(model)
 
 
 @pytest.mark.parametrize("seed", range(6))

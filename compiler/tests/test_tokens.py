@@ -116,6 +116,12 @@ def test_neighbouring_tokens_are_merged(tmp_path):
     on_dies(tmp_path, net.finish(net.linear(x, 8)))
 
 
+def test_one_matrix_for_every_head(tmp_path):
+    net = TokenBuilder()
+    model = on_dies(tmp_path, net.finish(net.linear(net.heads(net.tokens(), 3, 6), 5)))
+    assert model.graph.layers[-1].weights.shape == (15, 18, 1, 1)
+
+
 def test_batch_normalization_of_tokens(tmp_path):
     net = TokenBuilder()
     x = net.batch_norm(net.moved(net.linear(net.tokens(), 8), [24, 8]))

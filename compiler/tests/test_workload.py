@@ -29,6 +29,7 @@ def lstm(net, x):
 
 
 def product_of_two(net, x):
+    x = net.node("Hardmax", x)
     return net.node("MatMul", x, net.node("Transpose", x, perm=[0, 1, 3, 2])), 8 * 4 * 4 * 3
 
 
@@ -38,7 +39,7 @@ def convolution_in_three_dimensions(net, x):
 
 
 def attention(net, x):
-    return net.node("Attention", x, x, x), 8 * 4 * 4 * (3 + 3)
+    return net.node("Attention", x, x, x, softcap=1.0), 8 * 4 * 4 * (3 + 3)
 
 
 @pytest.mark.parametrize(

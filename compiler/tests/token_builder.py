@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from front_end import check_against_onnxruntime, run_integer
+from front_end import check_against_onnxruntime, imported, run_integer
 
 import quadring
 from quadring.examples import Builder
@@ -52,10 +52,13 @@ class TokenBuilder(Builder):
 def on_dies(folder, network, tolerance=0.04, on_machine=False):
     """With no host operator, close to onnxruntime, and counting just the model's own MACs."""
     model = check_against_onnxruntime(folder, network, tolerance, host_ops=False)
+    assert (
+        sum(layer.macs for layer in model.graph.layers)
+        == imported(folder, network, host_ops=False).workload.macs
+    )
     if on_machine:
         path, samples = network.write(folder)
         compiled = quadring.compile(path, calibrate=samples, method="minmax", dies=2)
         x = network.samples[:1]
         np.testing.assert_equal(compiled.run(x).frames[0].outputs, run_integer(model, x))
-        assert compiled.report["macs"] == compiled.report["model_macs"]
     return model

@@ -374,8 +374,10 @@ package quadring_pkg;
   localparam logic [1:0] PassMaximum = 2'd0;
   localparam logic [1:0] PassExponent = 2'd1;
   localparam logic [1:0] PassMix = 2'd2;
+  localparam logic [1:0] PassProduct = 2'd3;
 
   typedef struct packed {
+    logic product;
     logic destination_top;
     logic source_top;
     logic [7:0] tag;

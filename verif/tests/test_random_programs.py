@@ -138,6 +138,8 @@ BROKEN_UOPS = {
     "stride of 1 or 2": (Opcode.DEPTHWISE_WINDOW, {"body.window.stride_w": 3}),
     "share is 0": (Opcode.DEPTHWISE, {"body.norm": NORM.unpack(0) | {"share": 1}}),
     "a pixel for each token": (Opcode.ATTENTION, {"body.tokens": 7}),
+    "a head of O a channel": (Opcode.ATTENTION, {"body.product": 1, "body.value_groups": 2}),
+    "Q, K and O have the groups": (Opcode.ATTENTION, {"body.product": 1, "body.heads": 2}),
     "groups of all heads": (Opcode.ATTENTION, {"body.key_groups": 2}),
     "15 bits": (Opcode.COLLECT, {"body.origin": 32767, "body.step": 1}),
     "number of its own": (Opcode.COLLECT, {"body.first_anchor": 65535}),

@@ -35,9 +35,10 @@ def constants_read(uop: dict[str, Any], descriptors: Sequence[Descriptor]) -> di
             result = descriptors[body["destination"]]
             tiles = groups * phase_side(opcode, result) ** 2 * body["tiles"]
             words["weights"] = tiles * tile_words(opcode, body["window"], result.width)
-    if opcode == Opcode.ATTENTION:
+    has_softmax = opcode == Opcode.ATTENTION and not body["product"]
+    if has_softmax:
         words["exponent_parameters"] = groups_of(body["tokens"]) * GROUP_PARAMETER_WORDS
-    if opcode in (Opcode.ATTENTION, Opcode.MERGE) or body.get("use_table"):
+    if has_softmax or opcode == Opcode.MERGE or body.get("use_table"):
         words["table_address"] = TABLE_WORDS
     return {field: range(body[field], body[field] + count) for field, count in words.items()}
 

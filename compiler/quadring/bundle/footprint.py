@@ -51,6 +51,10 @@ def footprint(
         reads = [touch(i, _window_rows(descriptors[i], body["window"], band)) for i in sources]
         residual = [touch(body["residual"])] if body["add_residual"] else []
         return reads + residual, [touch(body["destination"])]
+    if opcode == Opcode.ATTENTION and body["product"]:
+        key = body["source"] + 1
+        reads = [touch(body["source"]), touch(key, range(descriptors[key].height))]
+        return reads, [touch(body["destination"])]
     if opcode == Opcode.ATTENTION:
         query, key, value, workspace = range(body["source"], body["source"] + 4)
         reads = [touch(query), *(touch(i, range(descriptors[i].height)) for i in (key, value))]

@@ -199,6 +199,33 @@ def _attention_rules(uop: Uop, die: _Die) -> Rules:
     )
 
 
+def _product_rules(uop: Uop, die: _Die) -> Rules:
+    body = uop["body"]
+    yield (
+        die.has(body["source"], 2) and die.has(body["destination"]),
+        "it names descriptors that are in use",
+    )
+    (query, key), result = (
+        die.descriptors[body["source"] :][:2],
+        die.descriptors[body["destination"]],
+    )
+    yield from _band_rules(uop, query, result)
+    yield not (query.wide or key.wide), "its operands have 8 bits"
+    yield result.ring not in (query.ring, key.ring), "it does not work in place"
+    yield query.width == result.width, "Q and O have one width"
+    yield uop["rows"] * query.width <= MAX_QUERIES, f"a band has at most {MAX_QUERIES} queries"
+    yield (
+        0 < body["tokens"] <= key.height * key.width
+        and body["value_groups"] == groups_of(body["tokens"]),
+        "K has a pixel for each token, and a head of O a channel",
+    )
+    yield (
+        query.groups == key.groups == body["heads"] * body["key_groups"]
+        and result.groups == body["heads"] * body["value_groups"],
+        "Q, K and O have the groups of all heads",
+    )
+
+
 def _tail_rules(uop: Uop, die: _Die) -> Rules:
     body = uop["body"]
     yield min(body["keep"], body["classes"]) > 0, "it keeps at least one anchor and has a class"
@@ -279,7 +306,7 @@ def _constant_rules(uop: Uop, die: _Die) -> Rules:
         in_order = np.all(stage.pre_low <= stage.pre_high) and np.all(stage.low <= stage.high)
         yield bool(in_order), "a lower clamp is not above its upper one"
         yield -top <= np.min(stage.low) and np.max(stage.high) < top, "the clamps fit the element"
-    if uop["opcode"] == Opcode.ATTENTION:
+    if "exponent_parameters" in data:
         exponent = decode_requantizer(data["exponent_parameters"], data["table_address"])
         stored = exponent(np.zeros_like(exponent.bias))[: body["tokens"]]
         zero_point = die.descriptors[body["source"] + 3].zero_point
@@ -328,7 +355,7 @@ def _uop_rules(uop: Uop, queue: Queue, die: _Die, dies: Sequence[_Die], counters
     if opcode in COMPUTE_OPCODES:
         yield from _compute_rules(uop, die)
     elif opcode == Opcode.ATTENTION:
-        yield from _attention_rules(uop, die)
+        yield from (_product_rules if uop["body"]["product"] else _attention_rules)(uop, die)
     elif queue == Queue.TAIL and opcode != Opcode.JOIN:
         yield from _tail_rules(uop, die)
     elif opcode != Opcode.JOIN:

@@ -30,12 +30,24 @@ def split_producers(graph: FloatGraph) -> FloatGraph:
     }
     producers = {operation.output: operation for operation in graph.operations}
     operations: list[AnyOperation] = []
+    origins: dict[FeatureMap, FeatureMap] = {}
     for operation in graph.operations:
         if isinstance(operation, FloatOperation) and operation.output in wanted:
             while operation.selects and (producer := _linear_producer(operation, producers)):
                 operation = _picked_from(producer, operation)
+                origins[operation.output] = producer.output
         operations.append(operation)
-    return replace(graph, operations=tuple(operations)).without_dead_operations()
+    graph = replace(graph, operations=tuple(operations)).without_dead_operations()
+
+    # A convolution that other layers still read has counted the model's MACs already.
+    kept = graph.count_readers()
+    operations = [
+        replace(each, density=0)
+        if isinstance(each, FloatOperation) and origins.get(each.output) in kept
+        else each
+        for each in graph.operations
+    ]
+    return replace(graph, operations=tuple(operations))
 
 
 def _linear_producer(

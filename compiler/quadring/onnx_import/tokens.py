@@ -56,3 +56,10 @@ def filled_in(rows: np.ndarray, is_used: np.ndarray) -> np.ndarray:
     """Each pixel that is no token repeats the token before it, and so widens no range."""
     numbers = np.where(is_used, np.arange(len(is_used)), is_used.argmax())
     return np.asarray(rows[np.maximum.accumulate(numbers)])
+
+
+def number_distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers the kinds of row as they appear. Returns each row's kind, and each kind's first."""
+    numbers: dict[bytes, int] = {}
+    kinds = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+    return kinds, np.unique(kinds, return_index=True)[1]

@@ -39,11 +39,12 @@ MAX_CLASSES = (1 << CLASS_BITS) - 1
 
 
 class Pass(IntEnum):
-    """The passes that the array makes for each attention head."""
+    """The passes that the array makes for each head: the first three, or `PRODUCT` alone."""
 
     MAXIMUM = 0
     EXPONENT = 1
     MIX = 2
+    PRODUCT = 3
 
 
 ATTENTION_BODY = layout(
@@ -64,6 +65,7 @@ ATTENTION_BODY = layout(
     Field("table_address", ADDRESS_BITS, "address of the exponential's table"),
     Field("parameters", ADDRESS_BITS, "parameters of O"),
     Field("tag", 8, "the profile entry to charge"),
+    Field("product", 1, "O is Q times K, with a channel for each token; only Q and K are read"),
 )
 
 PASS_JOB = layout(

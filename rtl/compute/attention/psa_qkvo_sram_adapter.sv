@@ -3,6 +3,7 @@
 //   pass               activations   weights            destination
 //   MAXIMUM, EXPONENT  Q             K, by column       workspace (EXPONENT only)
 //   MIX                workspace     ones, V by row     O
+//   PRODUCT            Q             K, by column       O
 //
 // It looks the three up, hands out the jobs that prefetch, and then keeps `planned_o` high and the
 // band's jobs on the outputs until `issue_i`. The pass must not change before that.
@@ -56,10 +57,11 @@ module psa_qkvo_sram_adapter
   // The weight buffer and the window walker count modulo 2**GroupBits, so they need no top bit.
   logic [GroupBits:0] sum_groups;
   logic [2:0] blocks;
-  logic mix;
+  logic mix, writes_result;
 
   assign body          = pass_job_i.body;
   assign mix           = pass_job_i.kind == PassMix;
+  assign writes_result = mix || pass_job_i.kind == PassProduct;
   assign last_token    = body.tokens - 1'b1;
   assign token_groups  = GroupBits'(last_token[TokenBits-1:$clog2(Lanes)]) + 1'b1;
   assign input_groups  = mix ? token_groups : body.key_groups;
@@ -72,10 +74,11 @@ module psa_qkvo_sram_adapter
   assign lookup_request_o.descriptor =
       state_q == Activations ? source + (mix ? Workspace : Query) :
       state_q == Tiles       ? source + (mix ? Value : Key) :
-      mix                    ? {body.destination_top, body.destination} : source + Workspace;
+      writes_result          ? {body.destination_top, body.destination} : source + Workspace;
   assign lookup_request_o.group =
-      state_q == (mix ? Activations : Destination) ? '0 :
-      mix ? pass_job_i.value_group : pass_job_i.key_group;
+      state_q == Destination ? (writes_result ? pass_job_i.value_group : '0) :
+      !mix                   ? pass_job_i.key_group :
+      state_q == Tiles       ? pass_job_i.value_group : '0;
   assign lookup_request_o.row   = state_q == Tiles ? '0 : pass_job_i.row;
   assign lookup_request_o.frame = pass_job_i.frame;
 
@@ -119,9 +122,9 @@ module psa_qkvo_sram_adapter
 
   assign parameter_valid_o             = state_q == Parameters && pass_job_i.kind != PassMaximum;
   assign parameter_job_o.groups        = output_groups;
-  assign parameter_job_o.use_table     = !mix;
+  assign parameter_job_o.use_table     = !writes_result;
   assign parameter_job_o.table_address = body.table_address;
-  assign parameter_job_o.parameters    = !mix ? body.exponent_parameters :
+  assign parameter_job_o.parameters    = !writes_result ? body.exponent_parameters :
       body.parameters + AddressBits'(pass_job_i.value_group) * AddressBits'(Lanes + 1);
 
   assign weight_valid_o          = state_q == Weights;
@@ -175,7 +178,7 @@ module psa_qkvo_sram_adapter
 
   assign output_job_o.pixels              = AddressBits'(pixels_q);
   assign output_job_o.groups              = output_groups;
-  assign output_job_o.use_table           = !mix;
+  assign output_job_o.use_table           = !writes_result;
   assign output_job_o.add_residual        = 1'b0;
   assign output_job_o.residual_zero_point = '0;
   assign output_job_o.wide                = destination_q.shape.wide;

@@ -3,8 +3,9 @@
 // It keeps one number for each query of the band. MAXIMUM finds the largest logit and emits
 // nothing. EXPONENT emits the logits less that, for the output stage's table. MIX takes its first
 // group as the sums of the weights, which must be at least 255, and turns them into reciprocals at
-// 26 cycles each; it emits the other groups times those. Otherwise one vector passes a cycle, with
-// a pause between groups that keeps a number from being read before it is written.
+// 26 cycles each; it emits the other groups times those. PRODUCT emits its sums as they are.
+// Apart from the reciprocals one vector passes a cycle, with a pause between groups that keeps a
+// number from being read before it is written.
 `default_nettype none
 
 module psa_softmax
@@ -65,14 +66,15 @@ module psa_softmax
   assign doubled     = remainder_q << 1;
 
   // The next query's number is read ahead, so that it reaches the lanes from a register. Only
-  // EXPONENT finds numbers there from the start. The others store theirs in their first group.
-  logic starts, is_last_query, has_numbers, settled;
+  // EXPONENT finds numbers there from the start. MAXIMUM and MIX store theirs in their first group.
+  logic starts, is_last_query, has_stored, has_numbers, settled;
 
   assign starts        = job_valid_i && job_ready_o;
   assign settled       = !held_q && !ranked_q && !store_q;
   assign is_last_query = {1'b0, query_q} + 1'b1 == job_q.pixels;
+  assign has_stored    = job_q.kind != PassProduct && !first_group_q;
   assign has_numbers   = starts ? job_i.kind == PassExponent
-                                : job_q.kind == PassExponent || !first_group_q;
+                                : job_q.kind == PassExponent || has_stored;
 
   parity_ram #(.Width(32), .Depth(MaxQueries), .Id(RamSoftmax)) u_per_query (
     .clk_i, .ram_i, .ram_o, .check_i(has_numbers && (take ? !is_last_query : settled)),
@@ -132,7 +134,7 @@ module psa_softmax
       end
     end
 
-    // Both passes that emit give sum * factor - offset, with the product made in two halves.
+    // The passes that emit give sum * factor - offset, with the product made in two halves.
     if (moves && scaled_q) begin
       for (int lane = 0; lane < Lanes; lane++) begin
         out_data_o[32*lane+:32] <= low_q[lane][ScaleBits+:32] - offset_q +
@@ -156,7 +158,7 @@ module psa_softmax
                                in_data_i[32*lane+:32];
       end
       stored_q     <= fetched;
-      factor_q     <= QuotientBits'(job_q.kind == PassExponent ? 1 << ScaleBits : fetched);
+      factor_q     <= QuotientBits'(job_q.kind == PassMix ? fetched : 1 << ScaleBits);
       held_query_q <= query_q;
       held_first_q <= first_group_q;
       remainder_q  <= (TotalBits + 1)'(1) << (ReciprocalBits - QuotientBits);

@@ -3,7 +3,8 @@
 // The first two run the band's queries against every key tile, to find each query's largest logit
 // and then to write its weights to the workspace. MIX runs those weights against every value tile.
 // A pass is offered early so that it can be planned, but MIX is released only once the weights are
-// in SRAM. Reset drops the UOP, which is how an abort ends it.
+// in SRAM. A UOP with `product` has one PRODUCT pass for each head instead, which likewise waits
+// for the writes before it. Reset drops the UOP, which is how an abort ends it.
 `default_nettype none
 
 module psa_tile_scheduler
@@ -19,7 +20,7 @@ module psa_tile_scheduler
   output pass_job_t            pass_job_o,
   output logic                 released_o,
   input  wire                  issue_i,      // the pass on offer has started
-  input  wire                  written_i,    // an EXPONENT or MIX pass is in SRAM
+  input  wire                  written_i,    // a pass other than MAXIMUM is in SRAM
   output logic                 finishing_o,  // no pass is left to start
   output logic                 done_o
 );
@@ -30,16 +31,17 @@ module psa_tile_scheduler
   pass_job_t pass_q;
   logic [4:0] heads_left_q;
   logic [1:0] unwritten_q;
-  logic is_last_pass, start;
+  logic ends_head, is_last_pass, start;
 
   assign start_ready_o = state_q == Idle;
   assign start         = start_valid_i && start_ready_o;
   assign pass_valid_o  = state_q == Offer;
   assign pass_job_o    = pass_q;
-  assign released_o    = pass_q.kind != PassMix || unwritten_q == 0;
+  assign ends_head     = pass_q.kind == PassMix || pass_q.kind == PassProduct;
+  assign released_o    = !ends_head || unwritten_q == 0;
   assign finishing_o   = state_q == Finish;
   assign done_o        = finishing_o && unwritten_q == 0;
-  assign is_last_pass  = pass_q.kind == PassMix && heads_left_q == 1;
+  assign is_last_pass  = ends_head && heads_left_q == 1;
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
@@ -58,7 +60,7 @@ module psa_tile_scheduler
 
   always_ff @(posedge clk_i) begin
     if (start) begin
-      pass_q.kind        <= PassMaximum;
+      pass_q.kind        <= body.product ? PassProduct : PassMaximum;
       pass_q.key_group   <= '0;
       pass_q.value_group <= '0;
       pass_q.frame       <= start_frame_i;
@@ -66,8 +68,8 @@ module psa_tile_scheduler
       pass_q.rows        <= start_uop_i.rows;
       pass_q.body        <= body;
       heads_left_q       <= body.heads;
-    end else if (issue_i && pass_q.kind == PassMix) begin
-      pass_q.kind        <= PassMaximum;
+    end else if (issue_i && ends_head) begin
+      pass_q.kind        <= pass_q.body.product ? PassProduct : PassMaximum;
       pass_q.key_group   <= pass_q.key_group + pass_q.body.key_groups;
       pass_q.value_group <= pass_q.value_group + pass_q.body.value_groups;
       heads_left_q       <= heads_left_q - 1'b1;

@@ -31,5 +31,7 @@ def unused_fields(uop: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         return
     yield from (("body", name) for name in _UNUSED_IN_BODY.get(opcode, ()))
     yield from (("body", name) for switch, name in _SWITCHED.items() if body.get(switch) == 0)
+    if body.get("product"):
+        yield from (("body", "exponent_parameters"), ("body", "table_address"))
     if opcode in (Opcode.SEND, Opcode.GRANT) and not body["remote_signal"]["enable"]:
         yield from (("body", "remote_signal", name) for name in ("counter", "step"))

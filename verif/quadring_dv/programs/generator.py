@@ -16,7 +16,13 @@ from quadring_dv.programs.draft import DoesNotFit, Job, Ring, Task
 from quadring_dv.programs.draws import chance, random_bytes
 from quadring_dv.programs.encoding import die_image
 from quadring_dv.programs.extremes import Extreme
-from quadring_dv.programs.kernels import AttentionShape, TailShape, add_attention, add_tail
+from quadring_dv.programs.kernels import (
+    AttentionShape,
+    TailShape,
+    add_attention,
+    add_product,
+    add_tail,
+)
 from quadring_dv.programs.layers import LayerShape, add_layer
 from quadring_dv.programs.order import interleave, size_rings
 from quadring_dv.programs.placement import DescriptorTables, lifetimes, place_constants, place_rings
@@ -62,7 +68,9 @@ def _jobs(rng: Random, dies: int, operations: int, extreme: Extreme | None) -> l
         die = rng.randrange(dies)
         opcode = rng.choice([*COMPUTE_OPCODES, Opcode.CONV, Opcode.ATTENTION, Opcode.MERGE])
         if opcode == Opcode.ATTENTION:
-            add_attention(flow, die, AttentionShape.small(rng))
+            rng.choice([add_attention, add_attention, add_product])(
+                flow, die, AttentionShape.small(rng)
+            )
         elif opcode != Opcode.MERGE:
             add_layer(flow, die, LayerShape(opcode))
         elif all(job[0].engine != (die, Queue.TAIL) for job in flow.jobs):

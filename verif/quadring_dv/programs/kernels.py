@@ -34,11 +34,14 @@ class AttentionShape:
     key_groups: int = 1
     value_groups: int = 1
     values: Map | None = None  # as many pixels as the keys have
+    unused: int = 0  # the last pixels of K and V, which are no tokens
 
     @classmethod
     def small(cls, rng: Random) -> "AttentionShape":
         heads, key_groups, value_groups = (rng.choice([1, 1, 1, 2]) for _ in range(3))
-        return cls(_map(rng, 4), _map(rng, 6), heads, key_groups, value_groups)
+        queries, keys = _map(rng, 4), _map(rng, 6)
+        unused = rng.choice([0, rng.randrange(math.prod(keys))])
+        return cls(queries, keys, heads, key_groups, value_groups, unused=unused)
 
 
 @dataclass(frozen=True)
@@ -60,13 +63,14 @@ def _operand(flow: Dataflow, die: int, size: Size) -> View:
 
 
 def add_attention(flow: Dataflow, die: int, shape: AttentionShape) -> None:
-    """Unlike a network's, its queries, keys and values may be maps of three different shapes."""
-    rng, tokens = flow.rng, math.prod(shape.keys)
+    """Its queries, keys and values may be maps of three different shapes."""
+    rng, pixels = flow.rng, math.prod(shape.keys)
+    tokens = pixels - shape.unused
     assert math.prod(shape.queries) <= MAX_QUERIES
     key_groups, value_groups = shape.heads * shape.key_groups, shape.heads * shape.value_groups
     query = _operand(flow, die, Size(*shape.queries, key_groups))
     key = _operand(flow, die, Size(*shape.keys, key_groups))
-    values = shape.values or rng.choice([shape.keys, shape.keys[::-1], (1, tokens), (tokens, 1)])
+    values = shape.values or rng.choice([shape.keys, shape.keys[::-1], (1, pixels), (pixels, 1)])
     value = _operand(flow, die, Size(*values, value_groups))
     workspace = Ring(die, die, Size(*shape.queries, groups_of(tokens)), "workspace")
     size = Size(*shape.queries, value_groups, chance(rng, 0.3))
@@ -91,6 +95,30 @@ def add_attention(flow: Dataflow, die: int, shape: AttentionShape) -> None:
         task.fields = fields | {"tokens": tokens, "tag": skewed(rng, 0, LAYER_TAGS - 1)}
         task.reads = [Access(query.ring, rows), *whole]
         task.writes = [Access(workspace, rows), Access(result, rows)]
+        job.append(task)
+    flow.finish(job, result)
+
+
+def add_product(flow: Dataflow, die: int, shape: AttentionShape) -> None:
+    """An `ATTENTION` that stops at Q times K."""
+    rng, tokens = flow.rng, math.prod(shape.keys) - shape.unused
+    query, key = (
+        _operand(flow, die, Size(*each, shape.heads * shape.key_groups))
+        for each in (shape.queries, shape.keys)
+    )
+    size = Size(*shape.queries, shape.heads * groups_of(tokens), chance(rng, 0.3))
+    result = flow.tensor(die, size, Opcode.ATTENTION)
+    views = {"source": (query, key), "destination": (flow.view(result, size.groups),)}
+    typical_sum = math.sqrt(2 * LANES * shape.key_groups) * TYPICAL_BYTE**2
+    loaded = {"parameters": constants.parameters(rng, size.groups, typical_sum, size.wide)}
+    fields = {"product": 1, "heads": shape.heads, "key_groups": shape.key_groups}
+    fields |= {"tokens": tokens, "value_groups": groups_of(tokens)}
+    job = []
+    for rows in flow.bands(size.height):
+        task = Task.of(die, Opcode.ATTENTION, rows, views=views, constants=loaded)
+        task.fields = fields | {"tag": skewed(rng, 0, LAYER_TAGS - 1)}
+        task.reads = [Access(query.ring, rows), Access(key.ring, range(key.ring.size.height))]
+        task.writes = [Access(result, rows)]
         job.append(task)
     flow.finish(job, result)
 

@@ -8,12 +8,13 @@ their channels are heads of their own, and those that differ in their pixels nee
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from quadring.kernels.attention.biased import RealBiasedAttention, most_bias_channels
-from quadring.kernels.attention.operands import Rows, draw_tokens, number_distinct, read_already
+from quadring.kernels.attention.operands import Rows, draw_tokens, read_already
 from quadring.kernels.attention.real import RealAttention
 from quadring.kernels.protocol import Operand, Storage
 from quadring.onnx_import.graph import FeatureMap, Kind, Part, Window
@@ -21,7 +22,7 @@ from quadring.onnx_import.operators.constant_map import draw_map
 from quadring.onnx_import.operators.depth_to_space import interleave
 from quadring.onnx_import.operators.qdq import grid_after
 from quadring.onnx_import.source import Node
-from quadring.onnx_import.tokens import Tokens, filled_in
+from quadring.onnx_import.tokens import Tokens, filled_in, number_distinct
 from quadring.onnx_import.translation import MAX_CHANNELS, Translation, check_size, require
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
@@ -75,6 +76,14 @@ def check_tokens(query: Tokens, tokens: int) -> None:
     require(tokens <= MAX_TOKENS, f"there are at most {MAX_TOKENS} tokens")
 
 
+def head_runs(heads: int, widest: int, query: Tokens) -> Iterator[tuple[np.ndarray, str]]:
+    """As many heads of so many channels as one UOP can have; and an ending for their map's name."""
+    check_size(widest, query.size)
+    at_once = min(MAX_HEADS, MAX_CHANNELS // widest)
+    for first in range(0, heads, at_once):
+        yield np.arange(heads)[first : first + at_once], f":heads{first}" if heads > at_once else ""
+
+
 def emit_attention(
     translation: Translation, nodes: tuple[Node, ...], name: str, problems: Problems
 ) -> View:
@@ -91,19 +100,15 @@ def emit_attention(
         0 if bias is None else most_bias_channels(_key_kinds(bias)),
     )
     widest = max(padded, LANES * (groups_of(key_width) + groups_of(extra)))
-    at_once = min(MAX_HEADS, max(MAX_CHANNELS // widest, 1))
     keys = 0 if problems.only_softmax else problems.key.pixels.shape[1]
     grid = grid_after(translation.source, name)
 
     parts = []
-    for first in range(0, len(tables[0]), at_once):
-        own = slice(first, first + at_once)
-        count = len(tables[0][own])
-        check_size(count * widest, query.size)
-        role = f":heads{first}" if len(tables[0]) > at_once else ""
+    for own, role in head_runs(len(tables[0]), widest, query):
+        count = len(own)
         mixed = FeatureMap(name + role, count * padded, *query.size, grid)
         operands = _operands(problems, [table[own] for table in tables])
-        macs = int(np.sum(heads // at_once == first // at_once)) * keys * (key_width + width)
+        macs = int(np.isin(heads, own).sum()) * keys * (key_width + width)
         operation = RealAttention(
             nodes[0], mixed, nodes[1:], operands, count, problems.scale, tokens, macs
         )

@@ -9,7 +9,7 @@ from quadring.kernels.region import Region, walk_back
 from quadring.onnx_import.graph import FloatOperation, Kind
 from quadring.onnx_import.operators.constant_map import draw_map
 from quadring.onnx_import.source import ROUNDING_OPS, Node, Shape, SourceGraph
-from quadring.onnx_import.tokens import Tokens, squarish
+from quadring.onnx_import.tokens import Tokens, number_distinct, squarish
 from quadring.onnx_import.translation import Translation, Unsupported, require
 from quadring.onnx_import.views import View
 
@@ -17,7 +17,7 @@ MOVING = (
     *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Split", "Slice", "Gather"),
     *("Expand", "Identity", "Dropout", "Cast", *ROUNDING_OPS),
 )
-NOT_TOKENS = "a token must be some channels of one pixel"
+MAX_IDENTITY = 512  # such a matrix takes 256 KiB, and the weights that draw it as much again
 
 Rows = Tokens | np.ndarray  # computed or constant, as [problem, token, feature]
 
@@ -56,7 +56,7 @@ def read_operand(
         )
         places = channels * area + pixels
     if (tokens := Tokens.of(view.parts, oriented(places))) is None:
-        raise Unsupported(NOT_TOKENS)
+        raise Unsupported("a token must be some channels of one pixel")
     return tokens.batched(batch), gain
 
 
@@ -110,10 +110,3 @@ def read_already(translation: Translation, tokens: Tokens) -> View:
             if not (each.is_pointwise or each.selects):
                 break
     return View.of(tokens.parts[0])
-
-
-def number_distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the kinds of row as they appear. Returns each row's kind, and each kind's first."""
-    numbers: dict[bytes, int] = {}
-    kinds = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
-    return kinds, np.unique(kinds, return_index=True)[1]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadring.kernels.attention.integer import Attention, by_head
-from quadring.kernels.protocol import KernelLayer, KernelOperation, Storage
+from quadring.kernels.protocol import KernelLayer, KernelOperation, Operand, Storage
 from quadring.onnx_import.curve import Interval
 from quadring.onnx_import.graph import FeatureMap
 from quadring.quantize.bounds import stored_bounds
@@ -21,7 +21,6 @@ EXPONENT_REACH = 8.0  # this far below the largest logit, a weight has long roun
 
 _LARGEST_WEIGHT = 255
 _KNOTS_A_LEVEL = 128
-_WHOLE_NUMBERS = 1.0, 0, 8
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -35,12 +34,16 @@ def as_image(rows: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return rows.swapaxes(0, 1).reshape(*size[:2], -1)
 
 
+def whole_number_codings(inputs: Sequence[Operand]) -> dict[FeatureMap, Coding]:
+    """For the `CUSTOM` ones, which hold only zeros and ones."""
+    return {each.parts[0].map: (1.0, 0, 8) for each in inputs if each.storage is Storage.CUSTOM}
+
+
 @dataclass(frozen=True, eq=False)
 class RealAttention(KernelOperation):
     """`softmax(scale * Q K') V` over the pixels, with the heads side by side in the channels.
 
-    Its inputs are Q, K and V. In those and in the output, each head is padded to whole words. A
-    `CUSTOM` input holds only zeros and ones.
+    Its inputs are Q, K and V. In those and in the output, each head is padded to whole words.
     """
 
     heads: int
@@ -71,8 +74,7 @@ class RealAttention(KernelOperation):
         return [*images, *map(np.zeros_like, inputs[3:])]
 
     def codings(self, reach: Callable[[FeatureMap], float]) -> dict[FeatureMap, Coding]:
-        custom = (each for each in self.inputs if each.storage is Storage.CUSTOM)
-        return {each.parts[0].map: _WHOLE_NUMBERS for each in custom}
+        return whole_number_codings(self.inputs)
 
     def bounds(self, tensors: Mapping[FeatureMap, Tensor]) -> Interval:
         """The output is a mean of values."""

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from quadring.kernels.attention.heads import Problems, emit_attention
+from quadring.kernels.attention.operands import MAX_IDENTITY
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.tokens import Tokens
 from quadring.onnx_import.translation import Translation, Unsupported, require
 from quadring.onnx_import.views import View
-
-MAX_CLASSES = 512  # each identity matrix then takes 256 KiB, and its weights as much again
 
 _BY_AXIS = 13  # before this opset, Softmax takes every axis from its own on
 
@@ -25,7 +24,7 @@ def translate_softmax(translation: Translation, node: Node) -> View:
     moved = np.moveaxis(view.places(), axes, last_axes)
     if (query := Tokens.of(view.parts, moved.reshape(1, -1, count))) is None:
         raise Unsupported("it spans several pixels, and is no part of attention")
-    require(count <= MAX_CLASSES, f"it spans more than {MAX_CLASSES} channels")
+    require(count <= MAX_IDENTITY, f"it spans more than {MAX_IDENTITY} channels")
     identity = np.eye(count)[None]
     problems = replace(Problems.of(translation, node, query, identity, identity), only_softmax=True)
     shares = emit_attention(translation, (node,), node.output, problems)

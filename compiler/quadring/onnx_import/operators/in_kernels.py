@@ -16,8 +16,16 @@ REFUSALS["Einsum"] = "it is no matrix product of two tensors"
     "axis",
 )
 def softmax(translation: Translation, node: Node) -> View:
-    translate = resolve_name("quadring.kernels.attention.softmax:translate_softmax")
-    view: View = translate(translation, node)
+    return _in_kernel("softmax:translate_softmax", translation, node)
+
+
+def computed_product(translation: Translation, node: Node) -> View:
+    """A Gemm or a MatMul that has no constant weights."""
+    return _in_kernel("matmul:translate_product", translation, node)
+
+
+def _in_kernel(function: str, translation: Translation, node: Node) -> View:
+    view: View = resolve_name(f"quadring.kernels.attention.{function}")(translation, node)
     return view
 
 

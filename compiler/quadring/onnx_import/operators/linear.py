@@ -11,6 +11,7 @@ from quadring.onnx_import.graph import Kind, Window
 from quadring.onnx_import.limits import fits_phases, tiles_misfit, window_misfit
 from quadring.onnx_import.operators.arithmetic import scale_channels
 from quadring.onnx_import.operators.constant_map import draw_constant
+from quadring.onnx_import.operators.in_kernels import computed_product
 from quadring.onnx_import.operators.window import (
     WINDOW_ATTRIBUTES,
     make_window,
@@ -20,6 +21,7 @@ from quadring.onnx_import.operators.window import (
 from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
 from quadring.onnx_import.optimize.groups import slice_groups
 from quadring.onnx_import.source import Node, Shape
+from quadring.onnx_import.tokens import number_distinct
 from quadring.onnx_import.translation import Translation, check_size, require, translates
 from quadring.onnx_import.views import View
 
@@ -123,15 +125,16 @@ def _convolve(
 
 @translates(
     "Gemm MatMul",
-    "a convolution. The weights must be constant, and must multiply a flattened map, "
-    "each pixel's channels, or any rows of a small map",
+    "a convolution, if constant weights multiply a flattened map, each pixel's channels, or any "
+    "rows of a small map. Two computed tensors run on the attention kernel",
     "alpha beta transA transB",
 )
 def fully_connected(translation: Translation, node: Node) -> View:
     constants = translation.source.constants
     weights_first = node.input(0) in constants
     data, weights = node.input(int(weights_first)), node.input(int(not weights_first))
-    require(weights in constants, "it multiplies two computed tensors")
+    if weights not in constants:
+        return computed_product(translation, node)
     view, matrix = translation.sampled(data), constants[weights].astype(np.float64)
     require(math.prod(matrix.shape[:-2]) == 1, "its weights are not a matrix")
     require(node.output in translation.source.shapes, "its output's shape is not fixed")
@@ -173,9 +176,11 @@ def _as_convolution(
     """Its weights, its output's size, and the place there of each row's each sum."""
     outputs, pixels = len(matrix), math.prod(view.size)
     channels, places = np.divmod(rows, pixels)
-    if len(rows) > 1 and np.all(channels == channels[0]) and np.all(places == places[:, :1]):
-        kernel, size, rows = (1, 1), view.size, channels[:1]
-        order = places[:, :1] + np.arange(outputs) * pixels
+    kinds, firsts = number_distinct(channels)  # such as heads, each with outputs of its own
+    is_small = len(firsts) == 1 or is_affordable(len(firsts) * outputs, view.channels, Window())
+    if len(rows) > 1 and is_small and np.all(places == places[:, :1]):
+        kernel, size, rows = (1, 1), view.size, channels[firsts]
+        order = places[:, :1] + (kinds[:, None] * outputs + np.arange(outputs)) * pixels
     else:  # the kernel is the whole map, and each row has output channels of its own
         kernel, size = view.size, (1, 1)
         require(

@@ -18,24 +18,40 @@ def _by_head(memory: DieMemory, index: int, frame: int, rows: range, heads: int)
     return stored.reshape(-1, heads, stored.shape[2] // heads).swapaxes(0, 1)
 
 
-def attention_weights(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
-    """What the UOP stores in its workspace, one head after another, as `[head, query, token]`."""
+def _logits(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
     query, key = body["source"], body["source"] + 1
     heads, tokens = body["heads"], body["tokens"]
     queries = _by_head(memory, query, frame, rows, heads) - memory.descriptors[query].zero_point
     keys = _by_head(memory, key, frame, range(memory.descriptors[key].height), heads)
-    logits = (queries @ keys[:, :tokens].swapaxes(1, 2)).astype(np.int64)
-    logits = np.pad(
-        logits - logits.max(axis=2, keepdims=True), [(0, 0), (0, 0), (0, -tokens % LANES)]
-    )
+    return (queries @ keys[:, :tokens].swapaxes(1, 2)).astype(np.int64)
+
+
+def _in_whole_words(sums: Integers) -> Integers:
+    return np.pad(sums, [(0, 0), (0, 0), (0, -sums.shape[2] % LANES)])
+
+
+def attention_weights(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
+    """What the UOP stores in its workspace, one head after another, as `[head, query, token]`."""
+    logits, tokens = _logits(memory, body, frame, rows), body["tokens"]
     exponent = load_requantizer(
         memory, body["exponent_parameters"], groups_of(tokens), body["table_address"]
     )
-    return exponent(logits)
+    return exponent(_in_whole_words(logits - logits.max(axis=2, keepdims=True)))
 
 
 def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
-    """The values that the UOP writes to O, as `[row, x, channel]`. It also uses its workspace."""
+    """The values that the UOP writes to O, as `[row, x, channel]`."""
+    if body["product"]:
+        sums = _in_whole_words(_logits(memory, body, frame, rows))
+    else:
+        sums = _weighted_means(memory, body, frame, rows)
+    groups = body["heads"] * body["value_groups"]
+    requantizer = load_requantizer(memory, body["parameters"], groups, None)
+    return requantizer(sums.swapaxes(0, 1).reshape(len(rows), -1, groups * LANES))
+
+
+def _weighted_means(memory: DieMemory, body: dict[str, Any], frame: int, rows: range) -> Integers:
+    """It also writes the workspace."""
     value, workspace = body["source"] + 2, body["source"] + 3
     heads, tokens = body["heads"], body["tokens"]
     values = _by_head(memory, value, frame, range(memory.descriptors[value].height), heads)
@@ -44,9 +60,7 @@ def attend_band(memory: DieMemory, body: dict[str, Any], frame: int, rows: range
 
     weights = stored_weights[..., :tokens] - memory.descriptors[workspace].zero_point
     mixed = (weights @ values[:, :tokens]).astype(np.int64)
-    means = weighted_mean(mixed, weights.sum(axis=2, keepdims=True)).swapaxes(0, 1)
-    requantizer = load_requantizer(memory, body["parameters"], heads * body["value_groups"], None)
-    return requantizer(means.reshape(len(rows), -1, heads * body["value_groups"] * LANES))
+    return weighted_mean(mixed, weights.sum(axis=2, keepdims=True))
 
 
 class Collection(NamedTuple):

@@ -24,12 +24,17 @@ from quadring_dv.benches._shared.seen_attention import SeenBand
 PARAMETER_WORDS = LANES + 1
 
 
+def _passes(body: dict[str, Any]) -> Iterator[tuple[int, Pass]]:
+    kinds = [Pass.PRODUCT] if body["product"] else [Pass.MAXIMUM, Pass.EXPONENT, Pass.MIX]
+    return product(range(body["heads"]), kinds)
+
+
 def pass_jobs(body: dict[str, Any], frame: int, rows: range) -> list[dict[str, Any]]:
     band = {"body": body, "frame": frame, "row": rows.start, "rows": len(rows)}
     return [
         {"key_group": head * body["key_groups"], "value_group": head * body["value_groups"]}
         | {"kind": kind, **band}
-        for head, kind in product(range(body["heads"]), Pass)
+        for head, kind in _passes(body)
     ]
 
 
@@ -46,6 +51,8 @@ def softmax_vectors(
 
     `sums_before` are those of the MAXIMUM pass, if they may differ from its EXPONENT's.
     """
+    if kind == Pass.PRODUCT:
+        return as_vectors(sums)
     if kind == Pass.EXPONENT:
         logits = sums if sums_before is None else sums_before
         return as_vectors(sums - logits[:, :tokens].max(axis=1, keepdims=True))
@@ -61,6 +68,10 @@ class HeadPass:
     @property
     def mix(self) -> bool:
         return self.kind == Pass.MIX
+
+    @property
+    def writes_result(self) -> bool:
+        return self.kind in (Pass.MIX, Pass.PRODUCT)
 
     @property
     def head_groups(self) -> int:
@@ -87,15 +98,16 @@ class HeadPass:
         """How many `tile_words` gives."""
         return self.band.tokens * self.band.blocks * (self.head_groups + self.mix)
 
-    def place(self, ring: Descriptor, row: int, is_workspace: bool = False) -> dict[str, int]:
-        group = 0 if is_workspace else self.head * self.head_groups
-        cursor = cursor_of(ring, self.band.frame, row, group)
+    def place(self, ring: Descriptor, row: int, head_groups: int) -> dict[str, int]:
+        """Every head uses the same groups of the workspace, whose `head_groups` is zero."""
+        cursor = cursor_of(ring, self.band.frame, row, self.head * head_groups)
         return {name: cursor[name] for name in ("base", "plane_words", "offset")}
 
     def tile_job(self) -> dict[str, int]:
         band = self.band
         counts = {"groups": self.head_groups, "tokens": band.tokens, "blocks": band.blocks}
-        return self.place(band.value if self.mix else band.key, 0) | {"values": self.mix, **counts}
+        first = self.place(band.value if self.mix else band.key, 0, self.head_groups)
+        return first | {"values": self.mix, **counts}
 
     def softmax_job(self) -> dict[str, int]:
         counts = {"pixels": self.band.pixels, "groups": self.sum_groups}
@@ -124,7 +136,7 @@ def array_sums(band: AttentionBand, head: int, kind: Pass) -> Integers:
 
 
 def passes_of(band: AttentionBand | SeenBand) -> list[HeadPass]:
-    return [HeadPass(band, head, kind) for head, kind in product(range(band.body["heads"]), Pass)]
+    return [HeadPass(band, head, kind) for head, kind in _passes(band.body)]
 
 
 class EngineJobs(uvm_component):
@@ -141,15 +153,15 @@ class EngineJobs(uvm_component):
         band, body = step.band, step.band.body
         source = band.workspace if step.mix else band.query
         self.segments.expect(
-            step.place(source, band.rows.start, is_workspace=step.mix)
+            step.place(source, band.rows.start, 0 if step.mix else step.head_groups)
             | {"row": 0, "row_words": band.width, "groups": step.input_groups}
             | {"upsample": 0, "zero_point": source.zero_point}
         )
         counts = {"tiles": step.input_groups, "blocks": band.blocks, "groups": step.sum_groups}
         self._weights.expect({"streamed": 1, **counts})
-        job = {"groups": step.output_groups, "use_table": not step.mix}
-        if step.mix:
-            first = body["parameters"] + step.head * step.head_groups * PARAMETER_WORDS
+        job = {"groups": step.output_groups, "use_table": not step.writes_result}
+        if step.writes_result:
+            first = body["parameters"] + step.head * step.output_groups * PARAMETER_WORDS
             self.parameters.expect(job | {"parameters": first})
         elif step.kind == Pass.EXPONENT:
             table = {"table_address": body["table_address"]}
@@ -165,12 +177,13 @@ class EngineJobs(uvm_component):
         check(READ_JOB.unpack(pins.read_job_o), read, "read job")
         if step.kind == Pass.MAXIMUM:
             return
-        output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not step.mix}
-        wide = step.mix and band.output.wide
+        is_result = step.writes_result
+        output = {"pixels": band.pixels, "groups": step.output_groups, "use_table": not is_result}
+        wide = is_result and band.output.wide
         output |= {"add_residual": 0, "wide": wide, "phase_shift": 0, "row_words": 0}
         check(OUTPUT_JOB.unpack(pins.output_job_o), output, "output job")
-        ring = band.output if step.mix else band.workspace
-        destination = step.place(ring, band.rows.start, is_workspace=not step.mix)
+        ring = band.output if is_result else band.workspace
+        destination = step.place(ring, band.rows.start, step.output_groups if is_result else 0)
         words = band.pixels << wide
         destination |= {"words": words, "burst": words, "planes": step.output_groups}
         check(DMA_JOB.unpack(pins.destination_job_o), destination, "destination")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from quadring.bundle.rings import Descriptor
+from quadring.kernels.attention.integer import by_head
 from quadring.spec.machine import BLOCK_PIXELS, groups_of
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.uop_writes import OpenUop
@@ -34,4 +35,4 @@ class SeenBand(OpenUop):
     def _by_head(self, index: int) -> np.ndarray:
         rows = range(self._ring(index).height)
         stored = self._operands.in_frame(self.frame).read(index, self.frame, rows)
-        return stored.reshape(self.tokens, self.body["heads"], -1).swapaxes(0, 1)
+        return by_head(stored, self.body["heads"], self.tokens)

@@ -39,9 +39,11 @@ def compute_writes(memory: DieMemory, uop: OpenUop) -> Writes:
     if uop.opcode != Opcode.ATTENTION:
         pixels = compute_band(memory, uop.opcode, body, *band)
         return band_writes(output, *band, pixels, phase_side(uop.opcode, output))
-    workspace, writes = memory.descriptors[body["source"] + 3], []
     result = band_writes(output, *band, attend_band(memory, body, *band))
+    if body["product"]:
+        return result
     share = len(result) // body["heads"]
+    workspace, writes = memory.descriptors[body["source"] + 3], []
     for head, weights in enumerate(attention_weights(memory, body, *band)):
         writes += band_writes(workspace, *band, weights.reshape(len(uop.rows), -1))
         writes += result[head * share :][:share]

@@ -111,8 +111,8 @@ class KernelEnv(Env):
         self.check([pins.engine_ready_i, pins.finishing_o], [1, 0], "ready and finishing at issue")
         self.check(pins.writes_o, writes, "writes_o")
         self.jobs.check_issue(step)
-        if step.mix:
-            self.check(self.unwritten, 0, "passes unwritten when MIX starts")
+        if step.writes_result:
+            self.check(self.unwritten, 0, "passes unwritten when MIX or PRODUCT starts")
         self.unwritten += writes
         self.unsummed.append(step)
         if self.player and self.band:

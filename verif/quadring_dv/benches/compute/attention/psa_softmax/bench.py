@@ -5,7 +5,7 @@ import numpy as np
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import MAX_QUERIES, MAX_TOKENS, SOFTMAX_JOB, Pass
 from quadring.spec.machine import GROUP_BITS, LANES, groups_of
-from quadring.spec.ram_access import Ram
+from quadring.spec.ram_access import RAM_RESPONSE, Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -19,6 +19,7 @@ from quadring_dv import (
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_passes import as_vectors, softmax_vectors
 from quadring_dv.benches._shared.checked_sink import CheckedSink
+from quadring_dv.benches._shared.ram_backdoor import flip, word_of
 
 BENCH = Bench(probes=ram_checks.PROBES)
 LEAST_TOTAL, MOST_TOTAL = 255, 255 * MAX_TOKENS
@@ -61,6 +62,10 @@ class SoftmaxEnv(Env):
         means = np.pad(means, [(0, 0), (LANES, 0)], constant_values=1)
         self.queue(Pass.MIX, (means * totals[:, None]).astype(np.int64), LANES)
 
+    def queue_product(self, queries: int, groups: int) -> None:
+        sums = self.numbers.integers(-(1 << 31), 1 << 31, (queries, groups * LANES))
+        self.queue(Pass.PRODUCT, sums, LANES)
+
 
 class RandomHeads(BenchTest[SoftmaxEnv]):
     """Every count of tokens in the last group, few queries or many, and stalls on both sides."""
@@ -70,6 +75,8 @@ class RandomHeads(BenchTest[SoftmaxEnv]):
             queries = (1, 2, 3, 7)[lanes % 4]
             self.env.queue_logits(queries, lanes + LANES * self.rng.randrange(3))
             self.env.queue_mix(queries, self.rng.randint(1, 2))
+            if lanes % 3 == 0:
+                self.env.queue_product(queries, self.rng.randint(1, 2))
 
 
 class MostValueGroups(BenchTest[SoftmaxEnv]):
@@ -128,3 +135,20 @@ class DamagedRams(RandomHeads):
         rams: dict[int, str] = {Ram.SOFTMAX: "u_per_query"}
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)
+
+
+class ProductOverJunk(BenchTest[SoftmaxEnv]):
+    """A product stores no numbers, so those that it finds must raise no alarm."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        queries = 4
+        for word in (word_of("u_per_query.u_ram", entry) for entry in range(queries)):
+            if word.read().bit_count() % 2 == 0:
+                flip(word, word.width - 1)
+        quiet = {"lost_data": 0, "lost_bundle": 0}
+        self.clock.each_cycle(
+            lambda: self.check(RAM_RESPONSE.unpack(self.pins.ram_o), quiet, "the alarms")
+        )
+        self.env.queue_product(queries, groups=3)

@@ -50,7 +50,7 @@ class KeysAndValues(BenchTest[ReaderEnv]):
     async def stimulus(self) -> None:
         env, kinds = self.env, (Pass.EXPONENT, Pass.MIX)
         for shape in SHAPES:
-            for kind in kinds:
+            for kind in [Pass.PRODUCT] if shape.product else kinds:
                 env.queue(shape, kind)
         await self.drain()
         self.full_speed()

@@ -43,7 +43,7 @@ class SchedulerEnv(Env):
         if not self.passes:
             return "finishing" if self.unwritten else "done"
         kind: Pass = self.passes[0]["kind"]
-        return "held" if kind == Pass.MIX and self.unwritten else kind.name
+        return "held" if kind in (Pass.MIX, Pass.PRODUCT) and self.unwritten else kind.name
 
     def step(self) -> None:
         self.compare()
@@ -85,6 +85,7 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
         rng, most_groups = self.rng, ((1 << GROUP_BITS) - 1) // heads
         body = ATTENTION_BODY.unpack(rng.getrandbits(ATTENTION_BODY.width)) | {"heads": heads}
         body |= {name: rng.randint(1, most_groups) for name in ("key_groups", "value_groups")}
+        body["product"] = heads < MAX_HEADS and rng.random() < 0.3
         uop = {name: rng.getrandbits(ROW_BITS) for name in ("row", "rows")}
         uop["body"] = ATTENTION_BODY.pack(**body)
         await self.env.starts.send([{"uop": uop, "frame": rng.getrandbits(FRAME_BITS)}])
