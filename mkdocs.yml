@@ -77,6 +77,7 @@ nav:
       - glossary.md
       - describing-a-design.md
       - operators.md
+      - transformers.md
       - encodings.md
       - limits.md
       - figures.md
