@@ -102,7 +102,7 @@ build/zoo-venv/installed: ci/zoo/requirements.txt
 	$(@D)/bin/pip install --quiet --no-deps timm==1.0.32
 	touch $@
 
-zoo: build/zoo-venv/installed ## Export the public models of the zoo benchmark into build/zoo/: MODELS
+zoo: build/zoo-venv/installed ## Export the public models of the zoo and transformers benchmarks into build/zoo/: MODELS
 	build/zoo-venv/bin/python ci/zoo/export.py build/zoo $(call option,models,MODELS)
 
 demo: venv ## Run an image through the camera and the dies: MODEL IMAGE CALIBRATE FLAGS

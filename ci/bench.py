@@ -16,6 +16,7 @@ GROUPS = (
     "models",
     "latency",
     "zoo",
+    "transformers",
     "compile_scaling",
     "ring_speed",
     "regression_speed",
@@ -57,7 +58,7 @@ def publish() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(GROUPS), help="groups, with commas between")
-    parser.add_argument("--models", help="of the zoo group, with commas between")
+    parser.add_argument("--models", help="of the zoo or transformers group, with commas between")
     options = parser.parse_args()
     groups = options.only.split(",")
     if unknown := [group for group in groups if group not in GROUPS]:
@@ -68,7 +69,8 @@ def main() -> int:
         print(f"Measuring {group}", file=sys.stderr)
         (FOLDER / f"{group}.json").unlink(missing_ok=True)
         try:
-            picked = [options.models.split(",")] if options.models and group == "zoo" else []
+            takes_models = options.models and group in ("zoo", "transformers")
+            picked = [options.models.split(",")] if takes_models else []
             rows = import_module(f"benchmarks.{group}").rows(*picked)
         except QuadringError as error:
             failures.append(f"{group} was not measured: {error}")

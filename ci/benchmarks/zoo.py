@@ -1,9 +1,6 @@
 """Twelve networks of other kinds than YOLO on the RTL, each against its target of utilisation."""
 
-import hashlib
-import json
 import statistics
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import quadring
+from benchmarks.kept import measure_or_recall
 from benchmarks.models import FRAMES, on_rtl
-from benchmarks.rows import FOLDER, Row, data_folder
-from quadring.errors import QuadringError
+from benchmarks.rows import Row
 from quadring.inspect import inspect_model
 from quadring.quantize.inputs import Input
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-EXPORTED = CHECKOUT / "build/zoo"
 MEAN_TARGET = 60
 MOST_PREDICTION_ERROR = 5
 COMPARED_INPUTS = 16
@@ -49,73 +44,32 @@ MODELS = {
 }
 
 
-def find(name: str, data: Path) -> Path | None:
-    paths = (folder / f"{name}.onnx" for folder in (EXPORTED, data / "zoo"))
-    return next((path for path in paths if path.exists()), None)
-
-
-def _fingerprint(model: Path) -> str:
-    """Of all that a result depends on."""
-    sources = [*CHECKOUT.glob("compiler/quadring/**/*.py"), *CHECKOUT.glob("rtl/**/*.sv")]
-    digest = hashlib.sha256()
-    for path in (model, *sorted(sources)):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def _kept(name: str, path: Path | None) -> dict[str, Any] | None:
-    file = FOLDER / f"zoo/{name}.json"
-    result = json.loads(file.read_text()) if file.exists() else None
-    return result if result and path and result["fingerprint"] == _fingerprint(path) else None
-
-
-def _inputs(path: Path, data: Path) -> tuple[Sequence[Input], Sequence[Input]]:
-    """For calibration and for measuring: photos, or noise if the model takes no picture."""
-    shape = inspect_model(path)["inputs"][0]["shape"]
-    if len(shape) == 4:
+def inputs_for(path: Path, data: Path, count: int) -> tuple[Sequence[Input], Sequence[Input]]:
+    """For calibration and for measuring: photos, or noise if the model takes no lone picture."""
+    shapes = {each["name"]: each["shape"] for each in inspect_model(path)["inputs"]}
+    if [len(shape) for shape in shapes.values()] == [4]:
         calibration, photos = (
             sorted((data / "coco" / x).iterdir()) for x in ("calibration", "images")
         )
-        return calibration, photos[:COMPARED_INPUTS]
-    count = CALIBRATION_INPUTS + COMPARED_INPUTS
-    noise = list(np.random.default_rng(0).standard_normal((count, *shape), np.float32))
+        return calibration, photos[:count]
+    rng = np.random.default_rng(0)
+    noise = [
+        {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+        for _ in range(CALIBRATION_INPUTS + count)
+    ]
     return noise[:CALIBRATION_INPUTS], noise[CALIBRATION_INPUTS:]
 
 
 def _measure(name: str, path: Path, data: Path) -> dict[str, Any]:
-    print(f"Measuring {name}", file=sys.stderr)
-    fingerprint, (calibration, inputs) = _fingerprint(path), _inputs(path, data)
+    calibration, inputs = inputs_for(path, data, COMPARED_INPUTS)
     calibrate = None if MODELS[name].is_quantised else calibration
     model = quadring.compile(path, calibrate=calibrate, **MODELS[name].options)
     outputs = model.compare(inputs, path).outputs
     return on_rtl(model, inputs[:FRAMES]) | {
-        "fingerprint": fingerprint,
         "fullest_sram_bytes": max(die["sram_bytes"] for die in model.report["dies"]),
         "cosine": min(each["cosine"] for each in outputs.values()),
         "cycle_causes": model.report["cycle_causes"],
     }
-
-
-def measure(data: Path, names: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Those models, and any others whose kept result is of today's sources."""
-    paths = {name: find(name, data) for name in MODELS}
-    if unknown := [name for name in names if name not in MODELS]:
-        raise QuadringError(f"There is no model {unknown[0]}. Choose from {', '.join(MODELS)}.")
-    if missing := [name for name in names if not paths[name]]:
-        raise QuadringError(
-            f"Neither {EXPORTED} nor {data / 'zoo'} has {', '.join(missing)}. "
-            "Run make zoo, or pick other models with MODELS; see figures.md."
-        )
-    (FOLDER / "zoo").mkdir(parents=True, exist_ok=True)
-    results = {}
-    for name, path in paths.items():
-        result = _kept(name, path)
-        if not result and path and name in names:
-            result = _measure(name, path, data)
-            (FOLDER / f"zoo/{name}.json").write_text(json.dumps(result, indent=1))
-        if result:
-            results[name] = result
-    return results
 
 
 def _rows_of(name: str, result: dict[str, Any]) -> list[Row]:
@@ -136,7 +90,7 @@ def _rows_of(name: str, result: dict[str, Any]) -> list[Row]:
 
 
 def rows(names: Sequence[str] = tuple(MODELS)) -> list[Row]:
-    results = measure(data_folder(), names)
+    results = measure_or_recall("zoo", MODELS, names, _measure)
     mean = statistics.geometric_mean(each["utilization_percent"] for each in results.values())
     target = MEAN_TARGET if len(results) == len(MODELS) else None
     summary = Row("utilisation", mean, "%", f"the geometric mean of {len(results)} models", target)

@@ -1,4 +1,4 @@
-"""Exports the timm models that `make bench ONLY=zoo` measures. `make zoo` runs this."""
+"""Exports the timm models of the zoo and transformers benchmarks. `make zoo` runs this."""
 
 import argparse
 import sys
@@ -17,6 +17,9 @@ WEIGHTS = {
     "mobilenetv4_conv_small": "e2400_r224_in1k",
     "efficientnet_b0": "ra_in1k",
     "efficientnet_lite0": "ra_in1k",
+    "deit_tiny_patch16_224": "fb_in1k",
+    "convnext_atto": "d2_in1k",
+    "mobilevit_xxs": "cvnets_in1k",
 }
 
 
