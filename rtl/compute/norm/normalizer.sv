@@ -69,7 +69,7 @@ module normalizer
       pixel_q         <= '0;
       written_pixel_q <= '0;
     end else begin
-      settled_q <= settled_q + (PixelBits + 1)'(writes) - (PixelBits + 1)'(take && needs_entry);
+      settled_q <= settled_q + (PixelBits + 1)'(writes) - (PixelBits + 1)'(take);
       if (writes) written_pixel_q <= written_pixel_q == last_pixel_q ? '0 : written_pixel_q + 1'b1;
       if (take) pixel_q <= pixel_q == last_pixel_q ? '0 : pixel_q + 1'b1;
       if (take && pixel_q == last_pixel_q) begin

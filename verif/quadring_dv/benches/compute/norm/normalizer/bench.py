@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from quadring.lower.cost import measuring_cycles
+from quadring.lower.cost import TALLY_CYCLES, measuring_cycles
 from quadring.spec.arithmetic import Integers
 from quadring.spec.machine import GROUP_BITS, LANES, groups_of
 from quadring.spec.norm import MAX_NORM_PIXELS, NORM_JOB
 from quadring.spec.normalizer import Normalizer
-from quadring.spec.ram_access import Ram
+from quadring.spec.ram_access import RAM_RESPONSE, Ram
 from quadring_dv import (
     BOOL,
     Beat,
@@ -25,6 +25,7 @@ from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_passes import as_vectors
 from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.norm_bands import LARGEST_VALUE, random_normalizer, random_values
+from quadring_dv.benches._shared.ram_backdoor import flip, word_of
 
 BENCH = Bench(probes=ram_checks.PROBES)
 MOST_GROUPS = (1 << GROUP_BITS) - 1
@@ -154,3 +155,24 @@ class DamagedRams(RandomBands):
     async def one_group(self) -> None:
         """It reads no tally, so only the second round can notice."""
         self.queue_random(2, LANES)
+
+
+class DamagedTally(NormalizerTest):
+    """A damaged tally is reported. What an earlier band left in its place is not."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        alarms: list[int] = []
+        self.clock.each_cycle(
+            lambda: alarms.append(RAM_RESPONSE.unpack(self.pins.ram_o)["lost_data"])
+        )
+        self.queue_random(1, LANES)
+        await self.drain()
+        first, second = as_vectors(random_values(self.rng, 1, 2 * LANES))
+        self.env.jobs.queue([{"norm": {"last_lanes": LANES - 1}, "pixels": 1, "groups": 2}])
+        for vectors, expected in ([first], 0), ([second, first, second], 1):
+            flip(entry := word_of("u_per_pixel.u_ram", 0), entry.width - 1)
+            await self.env.values.send(vectors)
+            await self.clock.cycles(2 * TALLY_CYCLES)
+            self.check(sum(alarms), expected, "alarms")
