@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from architectures import MobileNet, Yolo
 from front_end import builder, imported, quantized
+from token_builder import TokenBuilder
 
 from quadring.examples import Network
+from quadring.kernels.attention.integer import Attention
 from quadring.onnx_import.graph import FloatOperation
 from quadring.quantize.gradients import Trace, pull_back
 from quadring.quantize.simulate import simulate
@@ -72,3 +74,21 @@ def test_a_raw_head_gets_its_steps_where_the_objects_are(tmp_path):
     assert chosen.method == "guided"
     assert chosen.output_errors["guided"] < 0.8 * plain.output_errors["minmax"]
     assert chosen.graph.layers[0].output.scale < plain.graph.layers[0].output.scale / 5
+
+
+def test_attention_writes_a_scale_for_each_channel_that_a_convolution_reads(tmp_path):
+    net = TokenBuilder()
+    model = quantized(tmp_path, net.finish(net.attention(net.tokens())), "guided")
+    (attention,) = (each for each in model.graph.layers if isinstance(each, Attention))
+    assert len(set(attention.output.scale[:8])) > 1
+    assert model.output_errors["guided"] < 0.02
+
+
+def test_a_layer_that_moves_pixels_rounds_nothing(tmp_path):
+    net = builder()
+    picks = np.tile([0.0, 1.0], (6, 1, 1, 1))
+    moved = net.node("Conv", net.conv(net.input, 6), picks, group=6)
+    first, second, _ = quantized(tmp_path, net.finish(net.conv(moved, 4)), "guided").graph.layers
+    assert len(set(first.output.scale)) > 1
+    np.testing.assert_equal(second.output.scale, first.output.scale)
+    np.testing.assert_equal(second.output.zero_point, first.output.zero_point)

@@ -120,6 +120,9 @@ class KernelOperation(ABC):
     detects: ClassVar[bool] = False
     """The output is a table of boxes, scores and classes, whose rows may change places."""
 
+    scales_each_channel: ClassVar[bool] = False
+    """`quantize` can write an output whose channels have scales of their own."""
+
     @property
     def nodes(self) -> tuple[Node, ...]:
         return (self.node, *self.absorbed)

@@ -90,6 +90,11 @@ def choose_tensors(
             continue  # a kernel chooses its coding
         if output.grid:
             add(output, (output.grid.scale, output.grid.zero_point, 8))
+        elif (
+            _suits_own_scales(operation, uses[output]) and output in guided and guided[output].any()
+        ):
+            reaches = guided[output]
+            add(output, _with_one_zero_point(*np.maximum(reaches, SILENT_RANGE * reaches.max())))
         elif not isinstance(operation, FloatOperation) or uses[output] & set(Storage):
             seen = RANGE_METHODS[method](statistics) if statistics else None
             if output in guided and seen != (0, 0):
@@ -147,9 +152,28 @@ def _uses(graph: FloatGraph, through_pooling: bool) -> dict[FeatureMap, set[str]
 
 
 def _passes_scales_on(operation: FloatOperation, uses: set[str]) -> bool:
-    """Max pooling keeps each channel to itself, and so may keep each channel's scale."""
+    """Max pooling only picks among each channel's values, and so may keep each channel's scale.
+
+    So does a depthwise layer that moves pixels.
+    """
     plain = operation.activation is IDENTITY and not (operation.residual or operation.output.grid)
-    return operation.kind is Kind.MAX and plain and uses <= _ANY_SCALES
+    return (
+        (operation.kind is Kind.MAX or _moves_pixels(operation)) and plain and uses <= _ANY_SCALES
+    )
+
+
+def _moves_pixels(operation: FloatOperation) -> bool:
+    if operation.kind is not Kind.DEPTHWISE or operation.weights is None or np.any(operation.bias):
+        return False
+    taps = operation.weights.reshape(len(operation.weights), -1)
+    return bool(np.isin(taps, (0, 1)).all() and taps.sum(axis=1).max() <= 1)
+
+
+def _suits_own_scales(operation: AnyOperation, uses: set[str]) -> bool:
+    """Whether it is a kernel whose output may have a scale for each channel."""
+    if isinstance(operation, FloatOperation):
+        return False
+    return operation.scales_each_channel and uses == {"dense"}
 
 
 def _covering(low: ArrayLike, high: ArrayLike) -> Coding:

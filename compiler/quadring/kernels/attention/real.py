@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -50,6 +51,8 @@ class RealAttention(KernelOperation):
     scale: float
     tokens: int  # the first pixels of K and V, which are the keys and the values
     macs: int  # that the ONNX model has
+
+    scales_each_channel: ClassVar[bool] = True
 
     def bias(self, inputs: Sequence[np.ndarray]) -> np.ndarray | float:
         return 0.0
