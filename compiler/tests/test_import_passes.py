@@ -169,7 +169,7 @@ def test_host_reads_the_input_and_a_transposed_output(tmp_path):
 
 
 def test_a_last_layer_on_the_host_is_pointed_out(tmp_path):
-    net = builder()
+    net = builder((1, 5, 2, 70))
     y = net.node("ConvTranspose", net.conv(net.input, 4), net.weights(4, 2, 3, 3), strides=[3, 3])
     (warning,) = check_against_onnxruntime(tmp_path, net.finish(y)).warnings
     assert "convtranspose1 (ConvTranspose) runs on the host" in warning

@@ -322,8 +322,8 @@ REFUSED = {
     "differs between them": lambda net, x: net.node("Max", x, net.rng.random((6, 1, 1))),
     "add or multiply": lambda net, x: net.node("Div", x, net.conv(x, 6)),
     "whole channels only": lambda net, x: net.node("Slice", x, [15], [1], [2], [-1]),
-    "strides are not powers": lambda net, x: net.node(
-        "ConvTranspose", x, net.weights(6, 2, 3, 3), strides=[3, 3]
+    "not powers of two": lambda net, x: net.node(
+        "ConvTranspose", net.upsample(x, 8), net.weights(6, 2, 3, 3), strides=[3, 3]
     ),
     "its columns or both": lambda net, x: net.node("ReduceMax", x, axes=[1]),
     "no such operator": lambda net, x: net.node("LRN", x, size=3),

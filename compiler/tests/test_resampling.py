@@ -1,5 +1,7 @@
 """Transposed convolutions and strided slices, against onnxruntime and on the machine model."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from back_end import assert_results, random_frames
@@ -7,6 +9,7 @@ from front_end import builder, check_against_onnxruntime, kinds
 
 from quadring.backend.build import build_bundle
 from quadring.lower import lower
+from quadring.onnx_import.operators.odd_spacing import OddSpacing
 from quadring.run.model import MachineModel
 from quadring.schedule import Banding
 from quadring.spec.machine import Machine
@@ -38,6 +41,10 @@ def check_on_dies(folder, net, *outputs):
         ((4, 3), (3, 5), {"strides": [2, 2], "auto_pad": "SAME_UPPER"}),
         ((4, 3), (3, 5), {"strides": [2, 2], "auto_pad": "SAME_LOWER"}),
         ((4, 3), (3, 5), {"strides": [2, 2], "output_shape": [8, 6]}),
+        ((4, 3), (3, 3), {"strides": [3, 3]}),
+        ((63, 2), (4, 2), {"strides": [3, 1], "pads": [1, 0, 2, 1], "group": 6}),
+        ((3, 40), (3, 7), {"strides": [2, 5], "dilations": [2, 1], "output_padding": [1, 3]}),
+        ((1, 5), (2, 7), {"strides": [6, 7], "auto_pad": "VALID"}),
     ],
 )
 def test_transposed_convolution(tmp_path, size, kernel, attributes):
@@ -46,6 +53,15 @@ def test_transposed_convolution(tmp_path, size, kernel, attributes):
     y = net.node("ConvTranspose", net.conv(net.input, 6), weights, net.rng.random(6), **attributes)
     model = check_on_dies(tmp_path, net, net.silu(y))
     assert sum(layer.macs for layer in model.graph.layers) == np.prod(size) * (18 + weights.size)
+
+
+@pytest.mark.parametrize("stride", [3, 5, 7, 9])
+def test_an_odd_stride_meets_each_pixel_of_any_input_up_to_the_limit(stride):
+    for length, other in product(range(1, 64), (1, 2, stride)):
+        plan = OddSpacing.plan((length, length), (stride, other))
+        for walk in plan.down, plan.across:
+            met = walk.start + np.arange(length) * walk.spacing * walk.stride >> plan.shift
+            assert met.tolist() == [*range(length)]
 
 
 @pytest.mark.parametrize("kernel", [2, 3])

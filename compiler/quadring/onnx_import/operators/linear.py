@@ -12,6 +12,7 @@ from quadring.onnx_import.limits import fits_phases, tiles_misfit, window_misfit
 from quadring.onnx_import.operators.arithmetic import scale_channels
 from quadring.onnx_import.operators.constant_map import draw_constant
 from quadring.onnx_import.operators.in_kernels import computed_product
+from quadring.onnx_import.operators.odd_spacing import OddSpacing
 from quadring.onnx_import.operators.window import (
     WINDOW_ATTRIBUTES,
     make_window,
@@ -51,8 +52,8 @@ def convolution(translation: Translation, node: Node) -> View:
 
 @translates(
     "ConvTranspose",
-    "a small convolution for each phase of the output. Strides must be powers of two. If they "
-    "differ or are large, it is a slow convolution over the input with zeros between its pixels",
+    "a small convolution for each phase of the output, if both strides are one small power of two. "
+    "Otherwise it is a slow convolution over the input with zeros between its pixels",
     f"group output_padding output_shape {WINDOW_ATTRIBUTES}",
 )
 def transposed_convolution(translation: Translation, node: Node) -> View:
@@ -67,7 +68,12 @@ def transposed_convolution(translation: Translation, node: Node) -> View:
     )
     kernel = tuple(node.attributes.get("kernel_shape", (height, width)))
     require(kernel == (height, width), "its kernel_shape is not that of its weights")
-    spacing, down, across = read_transposed_axes(node, view.size, (height, width))
+    strides = node.attributes.get("strides", (1, 1))
+    require(min(strides) > 0, "its window is malformed")
+    spacing, is_odd = max(strides), any(stride.bit_count() > 1 for stride in strides)
+    odd = OddSpacing.plan(view.size, strides) if is_odd else None
+    spacings = odd.spacings if odd else (spacing, spacing)
+    down, across = read_transposed_axes(node, view.size, (height, width), spacings)
     window, size = make_window(down, across), (down.outputs, across.outputs)
 
     by_group = weights.reshape(groups, -1, outputs, height, width)[..., ::-1, ::-1]
@@ -77,7 +83,9 @@ def transposed_convolution(translation: Translation, node: Node) -> View:
     check_size(view.channels, (max(down.length, whole[0]), max(across.length, whole[1])))
     # Lowering stores the inputs with their zeros if the output's sides leave it no other way.
     maps = [] if whole == size else [view.channels, *(part.map.channels for part in view.parts)]
-    if down.stride == across.stride and fits_phases(max([len(mirrored), *maps]), spacing):
+    if odd:
+        view = odd.stuff_zeros(translation, node, view)
+    elif down.stride == across.stride and fits_phases(max([len(mirrored), *maps]), spacing):
         window = replace(window, spacing=spacing)
     else:
         view = stuff_zeros(translation, node, view, spacing)

@@ -71,8 +71,8 @@ def read_axes(node: Node, size: Pair, kernel: Pair) -> tuple[Axis, Axis]:
     return axis(0), axis(1)
 
 
-def read_transposed_axes(node: Node, size: Pair, kernel: Pair) -> tuple[int, Axis, Axis]:
-    """How far apart to set the input's pixels, and the plain window that then does the same."""
+def read_transposed_axes(node: Node, size: Pair, kernel: Pair, spacings: Pair) -> tuple[Axis, Axis]:
+    """The plain window that does the same once the input's pixels are set `spacings` apart."""
     strides = node.attributes.get("strides", (1, 1))
     dilations = node.attributes.get("dilations", (1, 1))
     pads = node.attributes.get("pads", (0, 0, 0, 0))
@@ -82,11 +82,9 @@ def read_transposed_axes(node: Node, size: Pair, kernel: Pair) -> tuple[int, Axi
     require(auto_pad in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"), f"auto_pad is {auto_pad}")
     require(min(*strides, *dilations, *kernel) > 0, "its window is malformed")
     require(auto_pad == "NOTSET" or not any(pads), "it has both pads and auto_pad")
-    require(all(n.bit_count() == 1 for n in strides), "its strides are not powers of two")
-    spacing = max(strides)
 
     def axis(index: int) -> Axis:
-        length, stride = size[index], strides[index]
+        length, stride, spacing = size[index], strides[index], spacings[index]
         reach = (kernel[index] - 1) * dilations[index]
         whole = (length - 1) * stride + reach + 1 + extra[index]
         before, cut = pads[index], pads[index] + pads[index + 2]
@@ -98,7 +96,7 @@ def read_transposed_axes(node: Node, size: Pair, kernel: Pair) -> tuple[int, Axi
         dilation, pad = dilations[index] * step, (reach - before) * step
         return Axis(length * spacing, kernel[index], step, dilation, pad, 0, whole - cut)
 
-    return spacing, axis(0), axis(1)
+    return axis(0), axis(1)
 
 
 def make_window(down: Axis, across: Axis) -> Window:
