@@ -15,6 +15,7 @@ GROUPS = (
     "flagship",
     "models",
     "latency",
+    "external_memory",
     "zoo",
     "transformers",
     "compile_scaling",

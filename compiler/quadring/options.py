@@ -7,6 +7,7 @@ from quadring.dump import Dump, no_dump
 from quadring.partition import GOALS, check_goal
 from quadring.quantize import Preprocessing
 from quadring.quantize.samples import CalibrationSource
+from quadring.spec.external import ExternalPort
 from quadring.spec.machine import Machine
 from quadring.timing.release import Sequences
 
@@ -24,6 +25,7 @@ class CompileOptions:
     method: str = "auto"
 
     machine: Machine = field(default_factory=Machine)
+    port: ExternalPort = field(default_factory=ExternalPort)
     level: int = 2
     goal: str = GOALS[0]
     sequences: Sequences | None = None

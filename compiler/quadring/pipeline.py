@@ -80,6 +80,7 @@ def build(quantized: QuantizedModel, options: CompileOptions) -> Bundle:
         level=options.level,
         goal=options.goal,
         sequences=options.sequences,
+        port=options.port,
         dump=options.dump,
         compare_levels=True,
     )

@@ -18,6 +18,7 @@ from quadring.partition.candidates import FIRST_PASS
 from quadring.pipeline import compile_model
 from quadring.quantize import Preprocessing
 from quadring.quantize.inputs import AnyPath, Input
+from quadring.spec.external import ExternalPort
 from quadring.timing.release import Sequences
 
 
@@ -38,6 +39,7 @@ def compile(
     goal: str = "throughput",
     dies: int = 4,
     machine: Mapping[str, int] | None = None,
+    external_memory: bool | ExternalPort = False,
     sequences: Sequences | None = None,
     dump: AnyPath | None = None,
     progress: bool = False,
@@ -61,6 +63,8 @@ def compile(
         goal: "throughput" for the most frames per second, or "latency" for the soonest result.
         dies: 1, 2 or 4.
         machine: Other RAM sizes, as in `{"bank_depth": 4096}`.
+        external_memory: Gives each die a port to external memory, for a model that the SRAM
+            cannot hold. An `ExternalPort` also says how fast that memory is.
         sequences: Pin sequences for each die to run around every frame.
         dump: A folder for what each pass leaves, as text.
         progress: Shows progress on standard error, if that is a terminal.
@@ -88,7 +92,8 @@ def compile(
         calibration=list(calibrate) if isinstance(calibrate, Iterator) else calibrate,
         preprocessing=Preprocessing(tuple(np.ravel(mean)), tuple(np.ravel(std)), bool(bgr), fit),
         method=method,
-        machine=sized_machine(dies, machine or {}),
+        machine=sized_machine(dies, machine or {}, bool(external_memory)),
+        port=external_memory if isinstance(external_memory, ExternalPort) else ExternalPort(),
         level=level,
         goal=goal,
         sequences=sequences,

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+from quadring.backend.choice import planner_for
 from quadring.backend.fit import TooLargeError, shortfall
-from quadring.backend.planner import Planner, planner_for
+from quadring.backend.planner import Planner
 from quadring.backend.report import describe_level, describe_schedule
 from quadring.bundle.check import check_bundle
 from quadring.bundle.contents import Bundle, DieImage, StreamTensor, memory_bytes
@@ -19,10 +20,12 @@ from quadring.schedule import Banding, schedule
 from quadring.schedule.passes import DieSchedule
 from quadring.schedule.tasks import FrameTasks
 from quadring.schedule.timeline import predicted_spans
+from quadring.spec.external import ExternalPort
 from quadring.spec.frames import CONTEXTS
 from quadring.spec.machine import Machine
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Queue
+from quadring.timing.loads import place_loads
 from quadring.timing.release import Sequences
 
 
@@ -60,6 +63,7 @@ def build_bundle(
     level: int = 2,
     goal: str = GOALS[0],
     sequences: Sequences | None = None,
+    port: ExternalPort | None = None,
     dump: Dump = no_dump,
     compare_levels: bool = False,
 ) -> Bundle:
@@ -69,14 +73,14 @@ def build_bundle(
     """
     if level not in LEVELS:
         raise QuadringError(f"There is no level -O{level}. Choose -O0, -O1 or -O2.")
-    planner = planner_for(graph, machine, goal, level, banding, sequences)
+    planner = planner_for(graph, machine, goal, level, banding, sequences, port)
     network = planner.network
     plan = planner.plan(level)
     if plan is None:
         raise TooLargeError(planner, level)
     if dump is not no_dump:
         dump_partition(network, plan.partition, dump)
-        schedule(network, plan.partition, machine, plan.banding, dump)
+        schedule(network, plan.partition, machine, plan.banding, dump, place_loads)
 
     report = describe_schedule(network, plan.partition, plan.schedule)
     report["goal"] = goal
@@ -101,6 +105,8 @@ def build_bundle(
         timeline=timeline(
             images, report["layers"], _predicted_times(plan.schedule.frame), "compiler"
         ),
+        external_image=plan.schedule.external.image,
+        external_words=plan.schedule.external.words,
     )
     check_bundle(bundle)
     return bundle

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from quadring.backend.choice import planner_for
 from quadring.backend.fit import LARGEST_DIE_BYTES, TooLargeError
-from quadring.backend.planner import planner_for
 from quadring.errors import QuadringError
 from quadring.onnx_import import ImportedModel, import_model
 from quadring.onnx_import.graph import FloatGraph, FloatOperation
@@ -35,15 +35,15 @@ def check_weights(graph: FloatGraph, machine: Machine) -> None:
     """Refuses, without quantising them, weights that not even the largest machine has room for."""
     totals, available = np.cumsum(_weights(graph)), _sram_bytes(machine)
     largest = MAX_DIES * LARGEST_DIE_BYTES
-    if len(totals) and totals[-1] > largest:
+    if len(totals) and totals[-1] > largest and not machine.external_memory:
         first = graph.operations[int(np.argmax(totals > available))]
-        remedy = f"Cut the graph with --outputs well before {first.node}, where the dies are full."
-        if totals[0] > available // machine.dies:
-            remedy = "Not even its first layer fits, so choose a smaller model."
+        remedy = "Stream them with --external-memory"
+        if totals[0] <= available // machine.dies:
+            remedy += f", or cut the graph with --outputs well before {first.node}"
         raise QuadringError(
             f"The model does not fit: its weights alone need {totals[-1]:,} bytes of SRAM, "
             f"{totals[-1] - available:,} more than the dies have, and no machine has over "
-            f"{largest:,}. {remedy}"
+            f"{largest:,}. {remedy}."
         )
 
 

@@ -7,7 +7,9 @@ from operator import index
 from typing import Any
 
 from quadring.backend.planner import Planner
+from quadring.backend.streaming import StreamingPlanner
 from quadring.errors import QuadringError
+from quadring.partition import LEVELS
 from quadring.schedule import DoesNotFitError
 from quadring.spec.machine import ADDRESS_BITS, BANKS, WORD_BYTES, Machine
 
@@ -52,9 +54,12 @@ class TooLargeError(QuadringError):
             if fitting := ring.machine if ring.first_fit(level) else _large_enough(ring, level):
                 self._settings.append(_as_options(fitting, machine))
 
+        if not machine.external_memory and level == LEVELS[-1] and _streams(planner):
+            self._settings.append("--external-memory")
+
         words = [operation.constant_words for operation in planner.network.operations]
         room = machine.sram_words
-        self.weights_fit = sum(words) <= machine.dies * room
+        self.weights_fit = machine.external_memory or sum(words) <= machine.dies * room
         if not self.weights_fit:
             self._problem += (
                 f". Its weights alone take {sum(words) * WORD_BYTES:,} bytes, "
@@ -74,11 +79,18 @@ class TooLargeError(QuadringError):
         return f"The model does not fit at -O{self.level}: {self._problem}. Try {advice}."
 
 
+def _streams(planner: Planner) -> bool:
+    if all(miss.resource != "bank_depth" for miss in planner.misses(LEVELS[-1])):
+        return False
+    machine = replace(planner.machine, external_memory=True)
+    return bool(StreamingPlanner(planner.network, machine).first_fit(LEVELS[-1]))
+
+
 def _first_layer_fits(planner: Planner, level: int) -> bool:
     network = planner.network
     first = network.operations[0]
     alone = replace(network, operations=(first,), outputs=(first.output,))
-    return bool(Planner(alone, planner.machine).first_fit(level))
+    return bool(type(planner)(alone, planner.machine).first_fit(level))
 
 
 def _large_enough(planner: Planner, level: int) -> Machine | None:

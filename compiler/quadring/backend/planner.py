@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from math import inf
 
-from quadring.lower import Network, lower
-from quadring.lower.patches import with_patches
+from quadring.lower import Network
 from quadring.partition import (
     GOALS,
     LEVELS,
@@ -15,10 +14,11 @@ from quadring.partition import (
     shared_partitions,
     split_partitions,
 )
-from quadring.quantize.graph import IntegerGraph
 from quadring.schedule import Banding, DoesNotFitError, Schedule, banded_loads, schedule
+from quadring.spec.external import ExternalPort
 from quadring.spec.machine import Machine
 from quadring.spec.uop import Queue
+from quadring.timing.loads import place_loads
 from quadring.timing.release import Sequences, frame_programs
 
 # A later pipeline has coarser bands or less room for rings, so it must be this much faster.
@@ -71,14 +71,17 @@ class Planner:
         banding: Banding | None = None,
         sequences: Sequences | None = None,
         goal: str = GOALS[0],
+        port: ExternalPort | None = None,
     ) -> None:
+        self.port = port or ExternalPort()
         self.network, self.machine, self.goal = network, machine, goal
         self._banding, self._sequences = banding, sequences or Sequences()
         self._plans: dict[int, Plan | None] = {}
         self._failures: dict[int, list[DoesNotFitError]] = {level: [] for level in LEVELS}
 
     def on(self, machine: Machine) -> "Planner":
-        return Planner(self.network, machine, self._banding, self._sequences, self.goal)
+        settings = self._banding, self._sequences, self.goal, self.port
+        return type(self)(self.network, machine, *settings)
 
     def plan(self, level: int) -> Plan | None:
         """None if nothing fits."""
@@ -224,31 +227,12 @@ class Planner:
 
     def _attempt(self, partition: Partition, banding: Banding) -> Plan | DoesNotFitError:
         try:
-            scheduled = schedule(self.network, partition, self.machine, banding)
-            programs = frame_programs(scheduled.frame, self.machine, self._sequences)
+            scheduled = schedule(self.network, partition, self.machine, banding, place=place_loads)
+            programs = frame_programs(
+                scheduled.frame, self.machine, self._sequences, scheduled.loads
+            )
         except DoesNotFitError as failure:
             # Its traceback would keep the whole schedule alive.
             self._failures[partition.level].append(failure.with_traceback(None))
             return failure
         return Plan(partition, banding, scheduled, programs)
-
-
-def planner_for(
-    graph: IntegerGraph,
-    machine: Machine,
-    goal: str,
-    level: int,
-    banding: Banding | None = None,
-    sequences: Sequences | None = None,
-) -> Planner:
-    """With the input in the form that suits the goal.
-
-    Hosts of the first release feed one pixel per beat, so only the newer goal packs four. Patches
-    double the input's size, so they are for a pipeline that still has room for a camera's frame.
-    """
-    network = lower(graph, pack_input=goal == "latency")
-    if goal == "throughput" and (in_patches := with_patches(network)):
-        planner = Planner(in_patches, machine, banding, sequences, goal)
-        if (plan := planner.first_pipeline(level)) and plan.takes_camera:
-            return planner
-    return Planner(network, machine, banding, sequences, goal)

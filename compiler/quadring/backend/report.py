@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from quadring.backend.boundaries import describe_subnets
+from quadring.backend.external_report import describe_external, describe_loop
 from quadring.lower import Network, Operation, Stored
 from quadring.onnx_import import ImportedModel
 from quadring.partition import Partition
 from quadring.quantize import QuantizedModel
 from quadring.schedule import Schedule
-from quadring.schedule.tasks import Ring
+from quadring.schedule.tasks import Ring, StreamedConstants, Task
 from quadring.spec.machine import WORD_BYTES, Machine
 
 
@@ -35,7 +36,7 @@ def _tensor(stored: Stored, home: int, rings: list[Ring], plan: Schedule) -> dic
         "rings": [
             {
                 "die": ring.die,
-                "id": list(plan.dies[ring.die].memory.rings).index(ring),
+                "id": plan.dies[ring.die].memory.numbers[ring],
                 "first_group": ring.box.groups.start,
                 "received": all(write.task.die != ring.die for write in ring.writes),
                 "address": plan.dies[ring.die].memory.rings[ring],
@@ -60,11 +61,15 @@ def describe_level(partition: Partition, plan: Schedule | None) -> dict[str, Any
     }
 
 
+def _feed_cycles(task: Task) -> int:
+    return task.operation.cycles(len(task.rows)).feed if task.operation else 0
+
+
 def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
     """An entry for each die's part of each layer."""
-    bands: dict[tuple[Operation | None, int], list[int]] = defaultdict(list)
+    bands: dict[tuple[Operation | None, int], list[Task]] = defaultdict(list)
     for task in plan.frame.tasks:
-        bands[task.operation, task.die].append(len(task.rows))
+        bands[task.shard, task.die].append(task)
     for index, subnet in enumerate(partition.subnets):
         for whole in subnet.operations:
             shards = partition.shards[whole]
@@ -74,7 +79,8 @@ def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
                 whole.macs * total // max(sum(macs), 1) for total in accumulate(macs, initial=0)
             ]
             for (operation, die, *_), (before, after) in zip(shards, pairwise(totals), strict=True):
-                heights = bands[operation, die]
+                tasks = bands[operation, die]
+                first_chunk = [task for task in tasks if task.operation is tasks[0].operation]
                 yield {
                     "name": operation.name,
                     "opcode": operation.opcode.name,
@@ -83,18 +89,22 @@ def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
                     "home": subnet.split.home,
                     "tag": plan.dies[die].tags.get(operation),
                     "output": operation.output.name,
-                    "rows": sum(heights),
+                    "rows": sum(len(task.rows) for task in first_chunk),
                     "groups": len(operation.groups_written),
                     "macs": after - before,
-                    "bands": len(heights),
-                    "predicted_cycles": sum(operation.cycles(rows).feed for rows in heights),
-                }
+                    "bands": len(tasks),
+                    "predicted_cycles": sum(
+                        task.operation.cycles(len(task.rows)).feed
+                        for task in tasks
+                        if task.operation
+                    ),
+                } | describe_loop(partition, whole, die)
 
 
 def describe_schedule(network: Network, partition: Partition, plan: Schedule) -> dict[str, Any]:
     rings: dict[Stored, list[Ring]] = defaultdict(list)
     for ring in plan.frame.rings:
-        if ring.words:
+        if ring.words and not isinstance(ring.stored, StreamedConstants):
             rings[ring.stored].append(ring)
     homes = {operation.output: die for operation, die in partition.die_of.items()}
 
@@ -119,7 +129,7 @@ def describe_schedule(network: Network, partition: Partition, plan: Schedule) ->
             _tensor(stored, homes.get(stored, each[0].die), each, plan)
             for stored, each in rings.items()
         ],
-    }
+    } | describe_external(partition, plan)
 
 
 def _module(name: str) -> str | None:

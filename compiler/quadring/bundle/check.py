@@ -8,19 +8,20 @@ are. Every word also carries the tensor, frame and row that it holds, which expo
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from quadring.bundle.constants import constants_read, tiles_needed
 from quadring.bundle.contents import Bundle, DieImage
-from quadring.bundle.footprint import Touch, footprint
+from quadring.bundle.external import external_words, sram_words
+from quadring.bundle.footprint import Touch, footprint, row_contents
 from quadring.bundle.rings import Descriptor
 from quadring.bundle.rules import constant_faults, operand_faults, stream_faults
-from quadring.errors import QuadringError
+from quadring.bundle.tracking import AGENTS, Step, TrackedMemory, UnsafeBundleError, agent
 from quadring.spec.kernels import decode_uop
-from quadring.spec.machine import MAX_DIES, WORD_BYTES
+from quadring.spec.machine import WORD_BYTES
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import ARRAY_OPCODES, STEP_BITS, Opcode, Queue
@@ -29,82 +30,59 @@ from quadring.timing.sequencer import COMPUTE_COUNTS, Sequencer
 # Four frames in flight, and one more to overwrite the first.
 FRAMES = 5
 MOST_LOOPED_INSTRUCTIONS = 1 << 16
-# A queue's own completions, then its packets' arrivals on each die.
-_CLOCK_SHAPE = (MAX_DIES, len(Queue), 1 + MAX_DIES)
 
-
-class UnsafeBundleError(QuadringError):
-    """A fault of the compiler, not of the model."""
-
-    def __init__(self, problem: str) -> None:
-        super().__init__(f"The compiled bundle is unsafe: {problem}. Please report this.")
-
-
-def _agent(die: int, queue: int, arriving_on: int = -1) -> int:
-    return (die * _CLOCK_SHAPE[1] + queue) * _CLOCK_SHAPE[2] + 1 + arriving_on
-
-
-@dataclass
-class _Step:
-    """One UOP of one frame. It is the `number`th of its `agent`."""
-
-    name: str
-    agent: int
-    number: int
-    certain: np.ndarray
-
-    def clock(self) -> np.ndarray:
-        clock = self.certain.copy()
-        clock[self.agent] = self.number
-        return clock
+Streamed = dict[tuple[int, int], dict[str, range]]
+"""By die and UOP, the external words of each of its constants that a fetch brings in."""
 
 
 class _Die:
-    def __init__(self, index: int, image: DieImage, words: int) -> None:
-        self.index = index
+    def __init__(self, index: int, image: DieImage, words: int, external: TrackedMemory) -> None:
+        self.index, self.external = index, external
         self.descriptors = [Descriptor.decode(w) for w in image.entries(LoadTarget.DESCRIPTOR)]
-        self.constant_words = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
+        loaded = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
+        self.sram = TrackedMemory(f"die {index}'s free SRAM", loaded, words)
         self.inputs = len(image.queues[Queue.INPUT])
-        self.holds = np.zeros(words, np.int64)
-        self.writer, self.written = np.zeros(words, np.int16), np.zeros(words, np.int32)
-        self.last_reads = {
-            queue: np.zeros(words, np.int32) for queue in image.queues if image.queues[queue]
-        }
         self.counters: dict[int, tuple[list[int], list[np.ndarray]]] = defaultdict(lambda: ([], []))
+        self.streamed: Streamed = {}
 
-    def _words(self, step: _Step, touch: Touch) -> np.ndarray:
-        if touch.words.min() < self.constant_words or touch.words.max() >= len(self.holds):
-            raise UnsafeBundleError(
-                f"{step.name} uses a ring buffer outside die {self.index}'s free SRAM"
-            )
-        return touch.words
+    def prefetch(
+        self, step: Step, before_waits: np.ndarray, address: int, uop: dict[str, Any]
+    ) -> None:
+        sources = {
+            field: self.sram.read_constants(step, before_waits, run)
+            for field, run in constants_read(uop, self.descriptors).items()
+            if run.start >= self.sram.first_free
+        }
+        if self.streamed.setdefault((self.index, address), sources) != sources:
+            raise UnsafeBundleError(f"{step.name} finds other constants than in the frame before")
 
-    def read(self, step: _Step, queue: Queue, touch: Touch) -> None:
-        words = self._words(step, touch)
-        holds = self.holds[words]
-        if (holds != touch.contents).any():
-            why = "another live buffer overlaps" if holds.all() else "nothing has written"
-            raise UnsafeBundleError(f"{step.name} reads rows that {why}, or that are not there yet")
-        if not touch.is_scratch and (step.certain[self.writer[words]] < self.written[words]).any():
-            raise UnsafeBundleError(f"{step.name} may read rows before they are written")
-        self.last_reads[queue][words] = step.number
+    def execute(self, step: Step, uop: dict[str, Any], frame: int, is_first: bool) -> None:
+        reads, writes = footprint(uop, self.descriptors, frame, is_first)
+        for touch in reads:
+            self.sram.read(step, touch)
+        for touch in writes:
+            self.sram.write(step, touch)
+        if writes and any((self.sram.holds[t.words] != t.contents).any() for t in reads + writes):
+            raise UnsafeBundleError(f"{step.name} overwrites words that it still needs")
 
-    def write(self, step: _Step, touch: Touch) -> None:
-        words = self._words(step, touch)
-        # An engine's own earlier accesses are over before it writes.
-        certain = step.clock()
-        if (certain[self.writer[words]] < self.written[words]).any():
-            raise UnsafeBundleError(f"{step.name} may write words at once with another queue")
-        for queue, reads in self.last_reads.items():
-            if reads[words].max() > certain[_agent(self.index, queue)]:
-                raise UnsafeBundleError(
-                    f"{step.name} may overwrite rows that die {self.index}'s "
-                    f"{queue.name.lower()} queue has yet to read"
-                )
-        self.holds[words], self.writer[words] = touch.contents, step.agent
-        self.written[words] = step.number
+    def move(self, step: Step, uop: dict[str, Any], frame: int, queue: Queue) -> None:
+        """A fetch or a spill."""
+        outside = external_words(uop["body"])
+        if outside.min() < self.external.first_free:
+            self.sram.write_constants(step, sram_words(uop["body"]), outside)
+            return
+        inner = Touch.of_external(uop, frame)
+        outer = Touch(outside.reshape(inner.words.shape), row_contents(0, frame, inner.rows))
+        if queue == Queue.FETCH:
+            self.external.read(step, outer)
+            self.sram.write(step, inner)
+            return
+        if (self.external.holds[outer.words] >= row_contents(0, frame, range(1))).any():
+            raise UnsafeBundleError(f"{step.name} spills over rows of its own frame")
+        self.sram.read(step, inner)
+        self.external.write(step, outer)
 
-    def signal(self, step: _Step, signal: dict[str, int], frame: int) -> None:
+    def signal(self, step: Step, signal: dict[str, int], frame: int) -> None:
         if signal["enable"]:
             stamps, clocks = self.counters[signal["counter"]]
             stamp = frame << STEP_BITS | signal["step"]
@@ -127,24 +105,23 @@ def _run_queue(
     dies: list[_Die], die: _Die, queue: Queue, uops: dict[int, dict[str, Any]]
 ) -> Iterator[str | None]:
     """Yields None after each UOP, and the UOP's name for as long as it has to wait."""
-    certain, number = np.zeros(int(np.prod(_CLOCK_SHAPE)), np.int32), 0
+    certain, number = np.zeros(AGENTS, np.int32), 0
     first = next((at for at, uop in uops.items() if uop["opcode"] != Opcode.JOIN), None)
     for frame in range(FRAMES):
         for address, uop in uops.items():
             name = f"UOP {address} of die {die.index} in frame {frame}"
+            before_waits = certain
             for wait in (uop["wait0"], uop["wait1"]):
                 while (learnt := die.learnt_from(wait, frame)) is None:
                     yield name
                 certain = np.maximum(certain, learnt)
             number += 1
-            step = _Step(name, _agent(die.index, queue), number, certain)
-            reads, writes = footprint(uop, die.descriptors, frame, address == first)
-            for touch in reads:
-                die.read(step, queue, touch)
-            for touch in writes:
-                die.write(step, touch)
-            if writes and any((die.holds[t.words] != t.contents).any() for t in reads + writes):
-                raise UnsafeBundleError(f"{name} overwrites words that it still needs")
+            step = Step(name, agent(die.index, queue), number, certain)
+            if uop["opcode"] == Opcode.EXTERNAL:
+                die.move(step, uop, frame, queue)
+            else:
+                die.prefetch(step, before_waits, address, uop)
+                die.execute(step, uop, frame, address == first)
             die.signal(step, uop["signal"], frame)
             if uop["opcode"] in (Opcode.SEND, Opcode.GRANT):
                 _deliver(dies, uop, frame, step, die.index, queue)
@@ -153,7 +130,7 @@ def _run_queue(
         if (
             uops
             and queue != Queue.INPUT
-            and certain[_agent(0, Queue.INPUT)] <= frame * dies[0].inputs
+            and certain[agent(0, Queue.INPUT)] <= frame * dies[0].inputs
         ):
             raise UnsafeBundleError(
                 f"die {die.index}'s {queue.name.lower()} queue may run ahead of the input"
@@ -161,33 +138,37 @@ def _run_queue(
 
 
 def _deliver(
-    dies: list[_Die], uop: dict[str, Any], frame: int, step: _Step, source: int, queue: Queue
+    dies: list[_Die], uop: dict[str, Any], frame: int, step: Step, source: int, queue: Queue
 ) -> None:
     body = uop["body"]
     for remote in (die for die in dies if body["dies"] >> die.index & 1):
-        arrival = replace(step, agent=_agent(source, queue, remote.index))
+        arrival = replace(step, agent=agent(source, queue, remote.index))
         if uop["opcode"] == Opcode.SEND:
             rows = range(uop["row"], uop["row"] + uop["rows"])
-            remote.write(
+            remote.sram.write(
                 arrival, Touch.of(remote.descriptors[body["remote_descriptor"]], frame, rows)
             )
         remote.signal(arrival, body["remote_signal"], frame)
 
 
-def _check_queues(bundle: Bundle) -> None:
-    dies = [_Die(i, image, bundle.machine.sram_words) for i, image in enumerate(bundle.dies)]
+def _check_queues(bundle: Bundle) -> Streamed:
+    image_words = len(bundle.external_image) // WORD_BYTES
+    external = TrackedMemory("the area for spills", image_words, bundle.external_words)
+    words = bundle.machine.sram_words
+    dies = [_Die(index, image, words, external) for index, image in enumerate(bundle.dies)]
     running = []
     for die, image in zip(dies, bundle.dies, strict=True):
-        words = image.entries(LoadTarget.UOP)
+        uops = image.entries(LoadTarget.UOP)
         for queue, addresses in image.queues.items():
             running.append(
-                _run_queue(dies, die, queue, {a: decode_uop(words[a]) for a in addresses})
+                _run_queue(dies, die, queue, {a: decode_uop(uops[a]) for a in addresses})
             )
     while running:
         waiting = {queue: next(queue, "") for queue in running}
         if all(waiting.values()):
             raise UnsafeBundleError(f"it deadlocks at {', '.join(map(str, waiting.values()))}")
         running = [queue for queue, name in waiting.items() if name != ""]
+    return {uop: sources for die in dies for uop, sources in die.streamed.items()}
 
 
 def _engines(image: DieImage) -> int:
@@ -213,17 +194,25 @@ def run_one_pass(image: DieImage) -> tuple[Sequencer, list[int]]:
 def _check_program(index: int, image: DieImage) -> None:
     """One pass of the loop must release a frame's compute UOPs, and await none before that."""
     words = image.entries(LoadTarget.UOP)
-    uops = sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues[Queue.COMPUTE])
+    uops, fetches = (
+        sum(decode_uop(words[a])["opcode"] != Opcode.JOIN for a in image.queues.get(queue, ()))
+        for queue in (Queue.COMPUTE, Queue.FETCH)
+    )
     sequencer, _ = run_one_pass(image)
     loops = sequencer.address == 0 or not uops
     if sequencer.faults or not loops or {sequencer.counts[c] for c in COMPUTE_COUNTS} != {uops}:
         raise UnsafeBundleError(f"die {index}'s program does not release its {uops} UOPs a frame")
+    if sequencer.counts[Csr.FETCH] != fetches or (fetches and not uops):
+        raise UnsafeBundleError(f"die {index}'s program does not release its {fetches} fetches")
     if sequencer.enabled_engines != _engines(image):
         raise UnsafeBundleError(f"die {index}'s program leaves an engine disabled")
 
 
 def _check_constants(index: int, image: DieImage) -> None:
-    """The runs that UOPs name must tile the loaded words, and a layer's bands agree on them."""
+    """The runs that UOPs name must tile the loaded words, and a layer's bands agree on them.
+
+    On a die that fetches, those above the loaded words are followed through the queues instead.
+    """
     descriptors = [Descriptor.decode(word) for word in image.entries(LoadTarget.DESCRIPTOR)]
     loaded = len(image.memories[LoadTarget.SRAM]) // WORD_BYTES
     of_layer: dict[int, dict[str, range]] = {}
@@ -236,7 +225,8 @@ def _check_constants(index: int, image: DieImage) -> None:
         if runs and of_layer.setdefault(body["destination"], runs) != runs:
             raise UnsafeBundleError(f"{name} names other constants than its layer's first band")
         for field, run in runs.items():
-            names.setdefault(run, f"the {field} of {name}")
+            if run.start < loaded or not image.queues.get(Queue.FETCH):
+                names.setdefault(run, f"the {field} of {name}")
     end = 0
     for run in sorted(names, key=lambda run: run.start):
         if run.start != end or run.stop > loaded:
@@ -262,7 +252,6 @@ def check_bundle(bundle: Bundle) -> None:
     for index, image in enumerate(bundle.dies):
         _check_program(index, image)
         _check_constants(index, image)
-    _refuse_first(constant_faults(bundle))
     for variant in variants:
-        _check_queues(variant)
+        _refuse_first(constant_faults(variant, _check_queues(variant)))
         _refuse_first(stream_faults(variant))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quadring.bundle.external import sram_words
 from quadring.bundle.rings import Descriptor
 from quadring.spec.kernels import slot_words
 from quadring.spec.machine import ROW_BITS
@@ -23,9 +24,19 @@ class Touch(NamedTuple):
 
     @classmethod
     def of(cls, ring: Descriptor, frame: int, rows: range) -> "Touch":
-        contents = ((1 + ring.ring << 8 | frame) << ROW_BITS) + np.array(rows)[:, None]
         words = ring.addresses(frame, rows).reshape(len(rows), -1)
-        return cls(words, contents, False, ring.ring, rows, ring.groups)
+        return cls(words, row_contents(ring.ring, frame, rows), False, ring.ring, rows, ring.groups)
+
+    @classmethod
+    def of_external(cls, uop: dict[str, Any], frame: int) -> "Touch":
+        """The SRAM's side of a fetch or a spill of rows."""
+        body, rows = uop["body"], range(uop["row"], uop["row"] + uop["rows"])
+        words, ring = sram_words(body).reshape(len(rows), -1), body["ring"]
+        return cls(words, row_contents(ring, frame, rows), False, ring, rows, body["planes"])
+
+
+def row_contents(ring: int, frame: int, rows: range) -> np.ndarray:
+    return ((1 + ring << 8 | frame) << ROW_BITS) + np.array(rows)[:, None]
 
 
 def _window_rows(source: Descriptor, window: dict[str, int], rows: range) -> range:
@@ -39,7 +50,7 @@ def _window_rows(source: Descriptor, window: dict[str, int], rows: range) -> ran
 def footprint(
     uop: dict[str, Any], descriptors: Sequence[Descriptor], frame: int, is_first: bool
 ) -> tuple[list[Touch], list[Touch]]:
-    """Reads and writes. `is_first` says that the UOP starts its queue's frame."""
+    """Reads and writes, but not of a fetch or a spill. `is_first` starts its queue's frame."""
     opcode, body = uop["opcode"], uop["body"]
     band = range(uop["row"], uop["row"] + uop["rows"])
 

@@ -4,13 +4,14 @@ A program that breaks one of these rules runs on the RTL, and gives results that
 function yields pairs: whether a rule holds, and the rule. A rule may rely on those before it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from quadring.bundle.constants import constants_read, decode_requantizer, phase_side
 from quadring.bundle.contents import Bundle
+from quadring.bundle.external import external_rules
 from quadring.bundle.rings import Descriptor
 from quadring.spec.compute import MEAN_MAX_TAPS
 from quadring.spec.depthwise import MOST_STRIDE
@@ -41,17 +42,13 @@ _FULL_WEIGHT = 255
 
 class _Die:
     def __init__(self, bundle: Bundle, index: int) -> None:
-        self.index, self.image = index, bundle.dies[index]
+        self.index, self.image, self.bundle = index, bundle.dies[index], bundle
         self.uops = [decode_uop(word) for word in self.image.entries(LoadTarget.UOP)]
         self.descriptors = list(map(Descriptor.decode, self.image.entries(LoadTarget.DESCRIPTOR)))
 
     def has(self, first: int, count: int = 1) -> bool:
         named = self.descriptors[first : first + count]
         return len(named) == count and all(each.valid for each in named)
-
-    def constant(self, run: range) -> bytes:
-        sram = self.image.memories[LoadTarget.SRAM]
-        return sram[run.start * WORD_BYTES : run.stop * WORD_BYTES]
 
 
 def _descriptor_rules(ring: Descriptor) -> Rules:
@@ -294,9 +291,11 @@ def _transfer_rules(uop: Uop, die: _Die, dies: Sequence[_Die]) -> Rules:
             )
 
 
-def _constant_rules(uop: Uop, die: _Die) -> Rules:
-    body = uop["body"]
-    data = {field: die.constant(run) for field, run in constants_read(uop, die.descriptors).items()}
+def _constant_rules(uop: Uop, die: _Die, streamed: Mapping[str, range]) -> Rules:
+    body, data, loaded = uop["body"], {}, die.image.memories[LoadTarget.SRAM]
+    for field, run in (constants_read(uop, die.descriptors) | dict(streamed)).items():
+        image = die.bundle.external_image if field in streamed else loaded
+        data[field] = image[run.start * WORD_BYTES : run.stop * WORD_BYTES]
     pieces = np.frombuffer(data.get("table_address", b""), "<i2")
     yield np.array_equal(pieces[1:-1:2], pieces[2::2]), "a table's pieces meet end to end"
     for field in data.keys() & {"parameters", "exponent_parameters"}:
@@ -356,6 +355,14 @@ def _uop_rules(uop: Uop, queue: Queue, die: _Die, dies: Sequence[_Die], counters
         yield from _compute_rules(uop, die)
     elif opcode == Opcode.ATTENTION:
         yield from (_product_rules if uop["body"]["product"] else _attention_rules)(uop, die)
+    elif opcode == Opcode.EXTERNAL:
+        bundle = die.bundle
+        yield (
+            bundle.machine.external_memory,
+            "a fetch or a spill needs external memory",
+        )
+        image_words = len(bundle.external_image) // WORD_BYTES
+        yield from external_rules(uop, queue, image_words, bundle.external_words)
     elif queue == Queue.TAIL and opcode != Opcode.JOIN:
         yield from _tail_rules(uop, die)
     elif opcode != Opcode.JOIN:
@@ -400,8 +407,13 @@ def stream_faults(bundle: Bundle) -> Iterator[str]:
         yield f"die 0's INPUTs take {beats:,} beats of a frame that has {bundle.input.words:,}"
 
 
-def constant_faults(bundle: Bundle) -> Iterator[str]:
-    """For a bundle whose layers name loaded constants, the same in every band."""
+def constant_faults(
+    bundle: Bundle, streamed: Mapping[tuple[int, int], Mapping[str, range]]
+) -> Iterator[str]:
+    """For a bundle whose layers name loaded constants, the same in every band.
+
+    `streamed` gives the external words of those that are fetched, by die and UOP.
+    """
     for die in (_Die(bundle, index) for index in range(len(bundle.dies))):
         layers = {
             uop["body"]["destination"]: address
@@ -409,5 +421,5 @@ def constant_faults(bundle: Bundle) -> Iterator[str]:
             if constants_read(uop, die.descriptors)
         }
         for address in layers.values():
-            rules = _constant_rules(die.uops[address], die)
+            rules = _constant_rules(die.uops[address], die, streamed.get((die.index, address), {}))
             yield from _broken(f"UOP {address} of die {die.index}", rules)

@@ -26,7 +26,10 @@ FORMAT = "quadring-bundle"
 FORMAT_VERSION = 1
 # The same but for a packed input, which a host that knows only format 1 would lay out wrongly.
 PACKED_FORMAT_VERSION = 2
+# For a machine with external memory. The input may be packed too.
+EXTERNAL_FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
+EXTERNAL_IMAGE = "external.bin"
 _HOST_FOLDER = "host/"
 
 
@@ -47,6 +50,13 @@ def _described(tensor: StreamTensor) -> dict[str, Any]:
     return {key: value for key, value in asdict(tensor).items() if key != "packed" or value}
 
 
+def _format_version(bundle: Bundle) -> int:
+    """The oldest that can hold it."""
+    if bundle.machine.external_memory:
+        return EXTERNAL_FORMAT_VERSION
+    return PACKED_FORMAT_VERSION if bundle.input.packed else FORMAT_VERSION
+
+
 def _files(bundle: Bundle) -> dict[str, bytes]:
     files = {_HOST_FOLDER + name: data for name, data in bundle.host_files.items()}
     for index, die in enumerate(bundle.dies):
@@ -55,10 +65,19 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
         files[f"d{index}.oasm"] = oasm_listing(die).encode()
     files[TIMELINE] = bundle.timeline.encode()
     files[PAGE] = profile_page(bundle.machine, bundle.report).encode(errors="backslashreplace")
+    machine, external = asdict(bundle.machine), {}
+    if bundle.machine.external_memory:
+        files[EXTERNAL_IMAGE], external = (
+            bundle.external_image,
+            {"external_words": bundle.external_words},
+        )
+    else:
+        del machine["external_memory"]
     manifest = {
         "format": FORMAT,
-        "format_version": PACKED_FORMAT_VERSION if bundle.input.packed else FORMAT_VERSION,
-        "machine": asdict(bundle.machine),
+        "format_version": _format_version(bundle),
+        "machine": machine,
+        **external,
         "input": _described(bundle.input),
         "outputs": [_described(output) for output in bundle.outputs],
         "result_bands": bundle.result_bands,
@@ -98,7 +117,7 @@ def _own_files(folder: Path) -> set[str]:
     """Known by name, so that a bundle whose manifest is damaged can be compiled again."""
     if not any((folder / _memory_file(0, target)).exists() for target in LoadTarget):
         return set()
-    names = {MANIFEST, TIMELINE, PAGE}
+    names = {MANIFEST, TIMELINE, PAGE, EXTERNAL_IMAGE}
     names |= {_HOST_FOLDER + name for name in (DESCRIPTION_FILE, BEFORE_FILE, AFTER_FILE)}
     for die in range(MAX_DIES):
         names |= {f"d{die}.uop", f"d{die}.oasm", *(_memory_file(die, t) for t in LoadTarget)}
@@ -143,11 +162,11 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
 def read_bundle(folder: Path) -> Bundle:
     manifest = _read_manifest(folder)
     version = manifest.get("format_version")
-    if isinstance(version, int) and version not in (FORMAT_VERSION, PACKED_FORMAT_VERSION):
+    if isinstance(version, int) and not FORMAT_VERSION <= version <= EXTERNAL_FORMAT_VERSION:
         remedy = "Upgrade Quadring, or compile" if version > FORMAT_VERSION else "Compile"
         raise QuadringError(
-            f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION} and "
-            f"{PACKED_FORMAT_VERSION}. {remedy} the model again."
+            f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION} to "
+            f"{EXTERNAL_FORMAT_VERSION}. {remedy} the model again."
         )
     if manifest.pop("manifest_checksum", None) != _manifest_checksum(manifest):
         raise _damaged(folder, MANIFEST)
@@ -188,5 +207,7 @@ def _described_bundle(folder: Path, manifest: dict[str, Any]) -> Bundle:
         },
         camera_queue=range(*camera) if (camera := manifest.pop("camera_queue")) else None,
         timeline=files[TIMELINE].decode(),
+        external_image=files.get(EXTERNAL_IMAGE, b""),
+        external_words=manifest.pop("external_words", 0),
         report=manifest,
     )

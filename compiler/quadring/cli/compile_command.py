@@ -13,7 +13,7 @@ from quadring.cli.options import (
     add_machine_options,
     compile_arguments,
 )
-from quadring.cli.workload_text import describe_host, describe_share
+from quadring.cli.workload_text import describe_external, describe_host, describe_share
 from quadring.partition import LEVELS
 
 EXAMPLES = """examples:
@@ -79,7 +79,7 @@ def _summary(report: Mapping[str, Any]) -> str:
         lines.append(
             f"{index:3}  {len(macs):6}  {sum(macs):13,}  {die['sram_bytes']:10,}  {die['uops']:4}"
         )
-    lines += _level_summary(report) + _error_summary(report)
+    lines += _level_summary(report) + describe_external(report) + _error_summary(report)
     lines.append(
         describe_share(
             report["model_macs"], report["macs_on_dies"], report["predicted_utilization"]

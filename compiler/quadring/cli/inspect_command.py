@@ -8,8 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from quadring.cli.console import say, warn
-from quadring.cli.options import add_graph_options, add_machine_options, machine_of
-from quadring.cli.workload_text import describe_causes, describe_host, describe_share
+from quadring.cli.options import add_graph_options, add_machine_options, machine_of, port_of
+from quadring.cli.workload_text import (
+    describe_causes,
+    describe_external,
+    describe_host,
+    describe_share,
+)
 from quadring.errors import QuadringError
 from quadring.inspect import inspect_model
 
@@ -69,6 +74,7 @@ def _work(report: dict[str, Any]) -> Iterator[str]:
         return
     yield describe_share(report["macs"], report["macs_on_dies"], report["predicted_utilization"])
     yield from describe_host(report["host_summary"])
+    yield from describe_external(report)
     if report["cycle_causes"]:
         yield from describe_causes(report["cycle_causes"])
 
@@ -96,6 +102,7 @@ def execute(options: argparse.Namespace) -> None:
         outputs=options.outputs,
         machine=machine_of(options),
         goal=options.goal,
+        port=port_of(options),
     )
     warn(report["warnings"])
     if options.json:

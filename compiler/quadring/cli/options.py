@@ -5,11 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from quadring.backend.fit import RAM_SIZES
+from quadring.backend.fit import RAM_SIZES, sized_machine
+from quadring.errors import QuadringError
 from quadring.kernels.registry import register_file
 from quadring.partition import GOALS
 from quadring.quantize import METHODS
 from quadring.quantize.fitting import FITS
+from quadring.spec.external import ExternalPort
 from quadring.spec.machine import Machine
 
 T = TypeVar("T")
@@ -82,10 +84,36 @@ def add_machine_options(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE=N,...",
         help=f"change the sizes of a die's RAMs: {', '.join(RAM_SIZES)}",
     )
+    add(
+        "--external-memory",
+        action="store_true",
+        help="give each die a port to external memory, for a model that the SRAM cannot hold",
+    )
+    add(
+        "--memory-bandwidth",
+        type=float,
+        metavar="B",
+        help=f"plan for B bytes per cycle on each port (default: {ExternalPort().bytes_per_cycle})",
+    )
+    add(
+        "--memory-latency",
+        type=int,
+        metavar="N",
+        help=f"plan for a memory that answers after N cycles (default: {ExternalPort().latency})",
+    )
+
+
+def port_of(options: argparse.Namespace) -> ExternalPort | None:
+    """None without external memory."""
+    speed = {"bytes_per_cycle": options.memory_bandwidth, "latency": options.memory_latency}
+    given = {name: value for name, value in speed.items() if value is not None}
+    if given and not options.external_memory:
+        raise QuadringError("--memory-bandwidth and --memory-latency need --external-memory.")
+    return ExternalPort(**given) if options.external_memory else None
 
 
 def machine_of(options: argparse.Namespace) -> Machine:
-    return Machine(dies=options.dies, **dict(options.machine))
+    return sized_machine(options.dies, dict(options.machine), options.external_memory)
 
 
 def add_calibration_options(parser: argparse.ArgumentParser) -> None:
@@ -125,4 +153,5 @@ def compile_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """The three groups of options above, as `quadring.compile` takes them."""
     names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr", "fit")
     others = {"goal": options.goal, "machine": dict(options.machine)}
+    others["external_memory"] = port_of(options) or False
     return {name: getattr(options, name) for name in names} | others

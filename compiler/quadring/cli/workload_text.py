@@ -26,6 +26,19 @@ def describe_causes(shares: Mapping[str, float]) -> Iterator[str]:
         yield f"  {share:6.1%}  {cause}"
 
 
+def describe_external(report: Mapping[str, Any]) -> list[str]:
+    if not (external := report.get("external_memory")):
+        return []
+    moved, live = external["bytes_per_frame"], external["live_sram_bytes"]
+    return [
+        f"External memory: {external['bytes']:,} bytes, {external['image_bytes']:,} of constants",
+        f"  Per frame, the dies fetch {moved['fetched_constants']:,} bytes of constants and "
+        f"{moved['fetched_tensors']:,} of tensors, and spill {moved['spilled_tensors']:,}.",
+        f"  The fullest die holds {live['late_loads']:,} bytes at once. Loading constants as early "
+        f"as possible would take {live['early_loads']:,}.",
+    ]
+
+
 def describe_host(groups: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     yield "On the host:" if groups else "On the host: nothing"
     for group in groups:

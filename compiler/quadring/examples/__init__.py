@@ -4,6 +4,7 @@ from quadring.examples.builder import Builder, Network, Value
 from quadring.examples.example_network import example_network, write_example_network
 from quadring.examples.kernel_blocks import ExportStyle
 from quadring.examples.random_networks import random_network
+from quadring.examples.streamed_network import streamed_network
 from quadring.examples.yolo_like import yolo_like_network
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Value",
     "example_network",
     "random_network",
+    "streamed_network",
     "write_example_network",
     "yolo_like_network",
 ]

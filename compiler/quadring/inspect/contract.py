@@ -23,6 +23,7 @@ from quadring.onnx_import.translation import NO_SUCH_OPERATOR
 from quadring.options import CompileOptions
 from quadring.partition import GOALS, check_goal
 from quadring.pipeline import compare_with_file
+from quadring.spec.external import ExternalPort
 from quadring.spec.machine import Machine
 
 FORMAT_VERSION = 1
@@ -38,6 +39,7 @@ def inspect_model(
     outputs: Sequence[str] | None = None,
     machine: Machine | None = None,
     goal: str = GOALS[0],
+    port: ExternalPort | None = None,
 ) -> Report:
     """Raises only if the file is no ONNX model. What stops a compile is the report's `problem`,
     and whatever could not be found because of it is None.
@@ -67,7 +69,7 @@ def inspect_model(
         imported = import_source(path, model, source, host_ops=True)
         _note_placement(nodes, imported)
         report |= _describe_share(imported)
-        audited = audit(imported, machine, goal)
+        audited = audit(imported, machine, goal, port)
         report["ram"]["dies"] = audited.pop("dies")
         report |= audited
         report["warnings"] = list(compare_with_file(imported, CompileOptions()).warnings)
@@ -166,7 +168,7 @@ def _obstacles(
     if not (isinstance(error, Refused) and error.refusal.obstacle):
         yield whole | {"reason": str(error).splitlines()[0]}
     room = machine.dies * capacities(machine)["sram_bytes"]
-    if isinstance(error, Refused) and report["weights"] > room:
+    if isinstance(error, Refused) and report["weights"] > room and not machine.external_memory:
         reason = f"its weights take {report['weights']:,} bytes, and the dies hold {room:,}"
         yield whole | {"reason": reason}
     for node in nodes:

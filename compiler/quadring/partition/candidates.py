@@ -14,6 +14,7 @@ from quadring.partition.calls import split_at_calls
 from quadring.partition.costs import SplitCosts
 from quadring.partition.fusion import fuse_subnets
 from quadring.partition.placement import assign_dies
+from quadring.partition.residency import Streaming
 from quadring.partition.sharing import share_layers
 from quadring.partition.split import Shard, on_die
 from quadring.partition.splitting import (
@@ -44,6 +45,7 @@ class Partition:
     subnets: list[Subnet]
     streams: bool = False  # a pipeline whose dies and calls pass bands on as they make them
     in_step: bool = False  # no pipeline: all dies work on the same layer
+    streaming: Streaming | None = None  # what goes through external memory
 
     def fused(self, machine: Machine) -> "Partition":
         most_words = inf if self.streams else FUSION_SHARE * machine.sram_words
@@ -169,6 +171,14 @@ def split_partitions(network: Network, machine: Machine, level: int) -> Iterator
         if choice not in seen and (may_fit or price == WORD_PRICES[-1]):
             seen.append(choice)
             yield Partition(level, cut_at_exchanges(subnets, costs), in_step=True)
+
+
+def priced_split(network: Network, machine: Machine, price: float) -> Partition:
+    """A split for weights that stream, where `price` stands for what a word costs on the port."""
+    network = results_first(network)
+    costs = SplitCosts(network, machine)
+    subnets = fuse_splits(choose_alone(_anchored(network), costs, price), costs, price)
+    return Partition(LEVELS[-1], cut_at_exchanges(subnets, costs), in_step=True)
 
 
 def dump_partition(network: Network, partition: Partition, dump: Dump) -> None:

@@ -69,14 +69,14 @@ class Split:
         """A die is left out if there are too few rows or groups for it to have any."""
         height, parts = operation.output.height, len(self.dies) // self.strips
         if self.in_turns:
-            quotas = map(len, _cut(height, self.shares, operation.row_multiple))
+            quotas = map(len, cut(height, self.shares, operation.row_multiple))
             turns = zip(self.dies, quotas, strict=True)
             return tuple(Shard(operation, die, range(height), n) for die, n in turns if n)
         slices = [
             slice_groups(operation, part) if part or parts == 1 else None
-            for part in _cut(len(operation.groups_written), self.shares or (1,) * parts)
+            for part in cut(len(operation.groups_written), self.shares or (1,) * parts)
         ]
-        strips = _cut(height, (1,) * self.strips, operation.row_multiple)
+        strips = cut(height, (1,) * self.strips, operation.row_multiple)
         places = ((rows, each) for rows in strips for each in slices)
         return tuple(
             Shard(each, die, rows, len(rows))
@@ -85,7 +85,7 @@ class Split:
         )
 
 
-def _cut(count: int, shares: tuple[float, ...], multiple: int = 1) -> list[range]:
+def cut(count: int, shares: tuple[float, ...], multiple: int = 1) -> list[range]:
     totals = accumulate(shares, initial=0.0)
     ends = [multiple * int(count // multiple * total / sum(shares) + 0.5) for total in totals]
     return [range(start, stop) for start, stop in pairwise(ends)]

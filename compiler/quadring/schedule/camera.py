@@ -18,10 +18,13 @@ def camera_task(frame: FrameTasks, die: int, sync: Sync) -> Task | None:
             task = Task.transfer(die, Queue.INPUT, ring.stored, ring.box.rows)
             task.rings = bands[0].rings
             # Coalescing has left each band only the waits that are later than those before.
-            waits = {wait["counter"]: wait for band in bands for wait in sync.waits[band]}
-            sync.waits[task] = list(waits.values())
-            latest = {d.task.engine: d for band in bands for d in band.dependencies}
-            task.dependencies = list(latest.values())
+            latest = {
+                wait["counter"]: (dependency, wait)
+                for band in bands
+                for dependency, wait in zip(band.dependencies, sync.waits[band], strict=True)
+            }
+            task.dependencies = [dependency for dependency, _ in latest.values()]
+            sync.waits[task] = [wait for _, wait in latest.values()]
             sync.signals[task] = [sync.signals[b] for b in bands if b in sync.signals][-1]
             return task
     return None

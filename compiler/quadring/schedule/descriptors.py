@@ -8,6 +8,7 @@ from quadring.schedule.memory import MemoryMap
 from quadring.schedule.tasks import FrameTasks, Ring, Task
 from quadring.spec.machine import LANES
 from quadring.spec.memory import DESCRIPTOR, DESCRIPTOR_ENTRY
+from quadring.spec.uop import EXTERNAL_QUEUES
 
 
 class RingView(NamedTuple):
@@ -24,7 +25,9 @@ def operands(task: Task) -> dict[str, tuple[RingView, ...]]:
 
     if task.operation:
         return {name: tuple(map(of, views)) for name, views in task.operation.views.items()}
-    return {"descriptor": (RingView(task.rings[task.stored], task.groups),)} if task.stored else {}
+    if task.stored and task.queue not in EXTERNAL_QUEUES:
+        return {"descriptor": (RingView(task.rings[task.stored], task.groups),)}
+    return {}
 
 
 class DescriptorTable:
@@ -53,11 +56,12 @@ class DescriptorTable:
         return self._firsts[views]
 
     def encode(self, memory: MemoryMap) -> list[int]:
-        tags = {ring: tag for tag, ring in enumerate(memory.rings)}
         words = [0] * len(self)
         for index, (view, owner) in self.entries.items():
             descriptor = _descriptor(view, owner, memory.rings[view.ring])
-            words[index] = DESCRIPTOR_ENTRY.pack(descriptor=descriptor, ring=tags[view.ring])
+            words[index] = DESCRIPTOR_ENTRY.pack(
+                descriptor=descriptor, ring=memory.numbers[view.ring]
+            )
         return words
 
 
@@ -68,7 +72,7 @@ def _descriptor(view: RingView, owner: int, address: int) -> int:
         valid=1,
         base=address + (view.groups.start - ring.box.groups.start) * ring.rows * stored.row_words,
         ring_rows=ring.rows,
-        frame_step=len(ring.box.rows) % ring.rows,
+        frame_step=0 if ring.stands_still else len(ring.box.rows) % ring.rows,
         shape={
             "height": stored.height,
             "row_words": stored.row_words,

@@ -1,16 +1,18 @@
 """Writes one die's tasks as UOPs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from quadring.lower import Operation
+from quadring.lower import Operation, Stored
 from quadring.schedule.descriptors import Descriptors, operands
+from quadring.schedule.external import ExternalMap
 from quadring.schedule.memory import MemoryMap
 from quadring.schedule.sync import Sync
 from quadring.schedule.tasks import FrameTasks, Task
 from quadring.spec.kernels import body_layout
 from quadring.spec.machine import LAYER_TAGS
-from quadring.spec.uop import UOP, Opcode, Queue
+from quadring.spec.uop import EXTERNAL_QUEUES, UOP, Opcode, Queue
 
 
 def profile_tags(operations: Sequence[Operation]) -> dict[Operation, int]:
@@ -20,8 +22,25 @@ def profile_tags(operations: Sequence[Operation]) -> dict[Operation, int]:
 
 
 def uop_count(task: Task) -> int:
-    """A UOP has two waits, and each `JOIN` before it two more."""
-    return max(1, (len(task.dependencies) + 1) // 2)
+    """A UOP has two waits, and each `JOIN` before it two more. Only a `JOIN` holds a prefetch."""
+    fewest = 1 + any(map(task.prefetch_needs, task.dependencies))
+    return max(fewest, (len(task.dependencies) + 1) // 2)
+
+
+@dataclass(frozen=True)
+class _Addresses:
+    """With the task's own buffer of constants, if they stream."""
+
+    memory: MemoryMap
+    task: Task
+
+    def of_constant(self, words: bytes) -> int:
+        if streamed := self.task.constants:
+            return self.memory.rings[self.task.rings[streamed]] + streamed.offset(words)
+        return self.memory.of_constant(words)
+
+    def of_ring(self, stored: Stored) -> int:
+        return self.memory.of_ring(stored)
 
 
 class Emitter:
@@ -32,21 +51,27 @@ class Emitter:
         memory: MemoryMap,
         descriptors: Descriptors,
         tags: dict[Operation, int],
+        external: ExternalMap,
     ) -> None:
+        self.external = external
         self.sync, self.memory, self.descriptors, self.tags = sync, memory, descriptors, tags
         self.last_output = [task for task in frame.tasks if task.queue == Queue.OUTPUT][-1]
 
     def uops(self, task: Task, *, from_camera: bool = False) -> Iterator[int]:
-        waits = self.sync.waits[task]
-        waits = [{"enable": 0}] * (2 * uop_count(task) - len(waits)) + waits
+        paired = list(zip(task.dependencies, self.sync.waits[task], strict=True))
+        early = [wait for dependency, wait in paired if task.prefetch_needs(dependency)]
+        late = [wait for dependency, wait in paired if not task.prefetch_needs(dependency)]
+        waits = early + [{"enable": 0}] * (2 * uop_count(task) - len(paired)) + late
         for first in range(0, len(waits) - 2, 2):
             yield UOP.pack(opcode=Opcode.JOIN, wait0=waits[first], wait1=waits[first + 1])
         table = self.descriptors.tables[task.die]
         fields = {name: table.index(*views) for name, views in operands(task).items()}
         if operation := task.operation:
             opcode = operation.opcode
-            fields |= operation.fields(task.rows, self.memory)
-            fields |= {"tag": self.tags[operation]} if operation in self.tags else {}
+            fields |= operation.fields(task.rows, _Addresses(self.memory, task))
+            fields |= {"tag": self.tags[task.shard]} if task.shard in self.tags else {}
+        elif task.queue in EXTERNAL_QUEUES:
+            opcode, fields = Opcode.EXTERNAL, self._external_fields(task)
         else:
             opcode = Opcode[task.queue.name]
             fields |= self._transfer_fields(task, from_camera)
@@ -59,6 +84,19 @@ class Emitter:
             rows=len(task.rows),
             body=body_layout(opcode).pack(**fields),
         )
+
+    def _external_fields(self, task: Task) -> dict[str, Any]:
+        (ring,) = task.rings.values()
+        return {
+            "base": self.memory.rings[ring] + ring.offset(0, task.groups.start),
+            "plane_words": ring.plane_words,
+            "offset": ring.offset(task.rows.start, ring.box.groups.start),
+            "words": task.words // len(task.groups),
+            "planes": len(task.groups),
+            "address": self.external.address(task),
+            "stride": task.area.plane_words if task.area else 0,
+            "ring": self.memory.numbers[ring],
+        }
 
     def _transfer_fields(self, task: Task, from_camera: bool) -> dict[str, Any]:
         stored = task.stored

@@ -1,4 +1,4 @@
-"""Subnet serialisation: gives the bands their rings, and adds the sends that fill those."""
+"""Subnet serialisation: gives the bands their rings, and adds the transfers that fill those."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from quadring.lower import Stored
 from quadring.lower.boxes import Box
-from quadring.schedule.tasks import Access, FrameTasks, Ring, Task
+from quadring.schedule.tasks import OUTSIDE, Access, FrameTasks, Ring, Task
 from quadring.spec.uop import Queue
 
 
@@ -23,6 +23,10 @@ def _writes(task: Task) -> Iterator[tuple[Stored, Box]]:
         yield task.operation.output, Box(task.rows, task.operation.groups_written)
     elif task.stored and task.queue == Queue.INPUT:
         yield task.stored, Box(task.rows, task.groups)
+
+
+def _hull(reads: Sequence[tuple[Stored, Box]], stored: Stored) -> Box:
+    return Box.around(box for source, box in reads if source is stored)
 
 
 def _marked(mask: np.ndarray, box: Box) -> Box | None:
@@ -43,19 +47,26 @@ class _Exchange:
         self.rings: dict[tuple[Stored, int, bool], Ring] = {}
         self.writes: dict[Stored, list[Access]] = defaultdict(list)
         self.needs: dict[Stored, dict[int, np.ndarray]] = defaultdict(dict)  # [row, group] by die
+        self.staging: dict[tuple[Stored, int, range, object], Ring] = {}
+        self.areas: dict[Stored, Ring] = {}
         self.reads = {task: _reads(task) for task in bands}
+        self.kept = {t for task in bands for t, _ in self.reads[task] if t not in task.fetched}
         for task in bands:
             for stored, box in _writes(task):
                 self.writes[stored].append(Access(task, box))
         makers = {stored: {w.task.die for w in each} for stored, each in self.writes.items()}
         for task in bands:
-            for stored, (rows, groups) in self.reads[task]:
-                if makers[stored] != {task.die} and not self.pulled(
-                    task, stored, Box(rows, groups)
-                ):
-                    empty = np.zeros((stored.height, stored.groups), bool)
-                    need = self.needs[stored].setdefault(task.die, empty)
-                    need[rows.start : rows.stop, groups.start : groups.stop] = True
+            for stored, box in self.reads[task]:
+                if stored in task.fetched:
+                    self.need(stored, OUTSIDE, _hull(self.reads[task], stored))
+                elif makers[stored] != {task.die} and not self.pulled(task, stored, box):
+                    self.need(stored, task.die, box)
+
+    def need(self, stored: Stored, die: int, box: Box) -> None:
+        if die not in self.needs[stored]:
+            self.needs[stored][die] = np.zeros((stored.height, stored.groups), bool)
+        rows, groups = box
+        self.needs[stored][die][rows.start : rows.stop, groups.start : groups.stop] = True
 
     def pulled(self, task: Task, stored: Stored, box: Box) -> list[Access]:
         """The parts of this operand that the task pulls, by their writers."""
@@ -76,8 +87,35 @@ class _Exchange:
         for target in targets:
             target.writes.append(Access(task, box))
 
+    def staging_ring(self, stored: Stored, die: int, groups: range, sharers: object) -> Ring:
+        key = (stored, die, groups, sharers)
+        return self.staging.setdefault(key, Ring(stored, die, is_staging=True))
+
+    def move(self, queue: Queue, ring: Ring, box: Box) -> None:
+        """A fetch into `ring`, or a spill out of it."""
+        stored = ring.stored
+        task = Task(ring.die, queue, box.rows, stored=stored, groups=box.groups)
+        task.rings, access = {stored: ring}, Access(task, box)
+        self.tasks.append(task)
+        (ring.writes if queue == Queue.FETCH else ring.reads).append(access)
+        if not task.is_constants:
+            task.area = area = self.areas.setdefault(stored, Ring(stored, OUTSIDE, stored.height))
+            (area.reads if queue == Queue.FETCH else area.writes).append(access)
+
+    def fetch(self, task: Task, stored: Stored, box: Box, sharers: object) -> None:
+        """Rows that an earlier band has fetched are still there."""
+        ring = task.rings[stored] = self.staging_ring(stored, task.die, box.groups, sharers)
+        first = max(box.rows.start, ring.writes[-1].rows.stop if ring.writes else 0)
+        if rows := range(first, box.rows.stop):
+            self.move(Queue.FETCH, ring, Box(rows, box.groups))
+        ring.reads.append(Access(task, box))
+
     def add(self, task: Task) -> None:
-        for stored, box in self.reads[task]:
+        if task.constants:
+            self.fetch(task, task.constants, Box(range(1), range(1)), None)
+        for stored, sharers in task.fetched.items():
+            self.fetch(task, stored, _hull(self.reads[task], stored), sharers)
+        for stored, box in (read for read in self.reads[task] if read[0] not in task.fetched):
             parts = self.pulled(task, stored, box)
             ring = task.rings[stored] = self.ring(stored, task.die, is_inbox=bool(parts))
             for writer, part in parts:
@@ -89,16 +127,22 @@ class _Exchange:
             task.rings[scratch] = self.ring(scratch, task.die)
             task.rings[scratch].writes.append(Access(task, used))
         for stored, box in _writes(task):
-            task.rings[stored] = self.ring(stored, task.die)
+            if OUTSIDE in self.needs[stored] and stored not in self.kept:
+                task.rings[stored] = self.staging_ring(stored, task.die, box.groups, Queue.SPILL)
+            else:
+                task.rings[stored] = self.ring(stored, task.die)
             task.rings[stored].writes.append(Access(task, box))
             self.push(task.rings[stored], box)
 
     def push(self, source: Ring, made: Box) -> None:
-        """Sends each other die what it needs of a new band. Equal requests make one multicast."""
+        """Spills a new band, and sends dies what they need. Equal requests make one multicast."""
         requests = defaultdict(list)
         for die, need in sorted(self.needs[source.stored].items()):
             if die != source.die and (box := _marked(need, made)):
-                requests[box].append(self.ring(source.stored, die))
+                if die == OUTSIDE:
+                    self.move(Queue.SPILL, source, box)
+                else:
+                    requests[box].append(self.ring(source.stored, die))
         for box, targets in requests.items():
             self.send(source, box, targets)
 
@@ -107,6 +151,7 @@ def with_exchanges(bands: Sequence[Task]) -> FrameTasks:
     exchange = _Exchange(bands)
     for task in bands:
         exchange.add(task)
-    frame = FrameTasks(exchange.tasks, list(exchange.rings.values()))
+    rings = [*exchange.rings.values(), *exchange.staging.values()]
+    frame = FrameTasks(exchange.tasks, rings, list(exchange.areas.values()))
     frame.number()
     return frame

@@ -1,6 +1,6 @@
 """Finds the deepest rings, and the loosest sharing of words, that a die's SRAM has room for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
 from quadring.lower import Operation
@@ -25,6 +25,9 @@ RING_CHOICES = (
     *((share, True) for share in (1.0, 0.85, 0.7, 0.5)),
     *((share, False) for share in (1.0, 0.85, 0.7, 0.5, 0.25, 0.0)),
 )
+# With external memory, a plan that is nearly right is squeezed in before it loses all margins.
+SQUEEZING_SHARE = 0.25
+STREAMING_CHOICES = ((1.0, True), (1.0, False), (SQUEEZING_SHARE, False), (0.0, False))
 # Between two rings' uses of a word, when the dies work in step.
 MARGIN_CYCLES = 1000
 
@@ -53,10 +56,12 @@ class RingFitter:
 
     def _layouts(self, die: int, operations: Sequence[Operation]) -> Iterator[MemoryMap]:
         frame = self._frame
-        least = {ring: least_rows(frame, ring) for ring in frame.rings if ring.die == die}
-        ample = {ring: ample_rows(ring, rows, self._steady) for ring, rows in least.items()}
-        pictures = list(filter(takes_pictures, least))
-        for share, for_camera in RING_CHOICES:
+        own = [ring for ring in frame.rings if ring.die == die]
+        staging = {ring: ring.rows for ring in own if ring.is_staging}
+        least = {ring: staging.get(ring) or least_rows(frame, ring) for ring in own}
+        ample = {ring: ample_rows(ring, least[ring], self._steady) for ring in own} | staging
+        pictures = [ring for ring in own if takes_pictures(ring) and not ring.is_staging]
+        for share, for_camera in STREAMING_CHOICES if self._partition.streaming else RING_CHOICES:
             if for_camera and not pictures:
                 continue
             for ring, rows in least.items():
@@ -65,6 +70,21 @@ class RingFitter:
             for ring in pictures if for_camera else ():
                 ring.rows, lifetimes[ring] = max(ring.rows, ring.stored.height), FOREVER
             yield allocate(operations, lifetimes, self._period if share else inf)
+            if self._partition.streaming and share == SQUEEZING_SHARE:
+                yield self._squeezed(operations, lifetimes)
+
+    def _squeezed(
+        self, operations: Sequence[Operation], lifetimes: Mapping[Ring, Lifetime]
+    ) -> MemoryMap:
+        """Only a few loads wait. Without any margins, every one would, and none would be hidden."""
+
+        def by_area(ring: Ring) -> float:
+            return ring.words * (lifetimes[ring].last - lifetimes[ring].first)
+
+        limit = self._machine.sram_words
+        weights = (lambda ring: ring.words, by_area, lambda ring: -lifetimes[ring].first)
+        layouts = (allocate(operations, lifetimes, self._period, limit, each) for each in weights)
+        return min(layouts, key=lambda memory: (memory.words > limit, memory.delay))
 
     def fit(self, die: int, operations: Sequence[Operation]) -> MemoryMap:
         """Sets the depths of the die's rings. If nothing fits, the result is the smallest."""

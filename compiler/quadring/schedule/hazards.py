@@ -22,7 +22,7 @@ def _needs_no_wait(writer: Task, user: Engine) -> bool:
 
 
 def add_data_dependencies(frame: FrameTasks) -> None:
-    for ring in frame.rings:
+    for ring in frame.rings + frame.areas:
         writes_of_row = defaultdict(list)
         for write in ring.writes:
             for row in write.rows:
@@ -31,7 +31,7 @@ def add_data_dependencies(frame: FrameTasks) -> None:
             writes = {write for row in box.rows for write in writes_of_row[row]}
             writers = sorted((w.task for w in writes if w.box.meets(box)), key=lambda t: t.position)
             latest = {writer.engine: writer for writer in writers}
-            reader.dependencies += [Dependency(w, 0, w.die != reader.die) for w in latest.values()]
+            reader.dependencies += [Dependency(w, 0, bool(w.targets)) for w in latest.values()]
 
 
 def _last_readers(reads: list[Access], span: range) -> list[Dependency]:
@@ -45,10 +45,11 @@ def _last_readers(reads: list[Access], span: range) -> list[Dependency]:
     return found
 
 
-def add_space_dependencies(frame: FrameTasks) -> None:
+def add_space_dependencies(rings: Iterable[Ring]) -> None:
     """Needs the rings' depths. A dependency on another die is not yet one that can be waited on."""
-    for ring in frame.rings:
+    for ring in rings:
         span, has_one_writer = ring.box.rows, len(_by_engine(ring.writes)) == 1
+        wraps_unevenly = ring.stands_still and len(span) % ring.rows
         # One writer must not overtake another either. Rows that were sent always have a reader.
         for engine, uses in _by_engine(
             ring.reads if has_one_writer else ring.local_accesses
@@ -58,7 +59,18 @@ def add_space_dependencies(frame: FrameTasks) -> None:
             for writer, box in writes:
                 frames, overwritten = divmod(box.rows.stop - 1 - ring.rows - span.start, len(span))
                 reader, frames_back, _ = last_reader[overwritten]
+                if frames and wraps_unevenly:
+                    reader, frames_back, frames = uses[-1].task, 1, 0
                 writer.dependencies.append(Dependency(reader, min(frames_back - frames, CONTEXTS)))
+
+
+def hold_fetches_to_frames(frame: FrameTasks) -> None:
+    """Constants need nothing of the input, but no queue may work on a frame that has not begun."""
+    (first_input, *_), held = frame.queue(0, Queue.INPUT), set()
+    for task in frame.tasks:
+        if task.queue == Queue.FETCH and task.die not in held:
+            task.dependencies.append(Dependency(first_input))
+            held.add(task.die)
 
 
 def add_sharing_dependencies(addresses: Mapping[Ring, int]) -> None:

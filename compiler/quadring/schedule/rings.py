@@ -34,6 +34,12 @@ def least_rows(frame: FrameTasks, ring: Ring) -> int:
     return _rows_alive(ring, lambda task: task.position, len(frame.tasks))
 
 
+def staging_rows(frame: FrameTasks, ring: Ring) -> int:
+    """One band more than the least, so that the port and the array work at once."""
+    band = max((len(write.rows) for write in ring.writes[1:]), default=0)
+    return min(least_rows(frame, ring) + band, len(ring.box.rows))
+
+
 class SteadyState:
     """An ideal pipeline: each die takes one period, and starts late enough not to wait."""
 

@@ -9,11 +9,13 @@ from itertools import pairwise, zip_longest
 from math import ceil
 
 from quadring.lower import Network, Operation, Stored
+from quadring.lower.slices import slice_groups
 from quadring.partition import Partition, traffic
 from quadring.partition.split import Shard
 from quadring.schedule.bands import Banding
-from quadring.schedule.tasks import Task
+from quadring.schedule.tasks import StreamedConstants, Task
 from quadring.schedule.timeline import NEVER_RAN, next_span, unhindered
+from quadring.spec.machine import WORD_BYTES
 from quadring.spec.uop import Queue
 
 BANDS_AT_A_GATHER = 4
@@ -42,6 +44,7 @@ def _duration(shard: Shard, bands: Iterable[range]) -> int:
 class _Cutter:
     def __init__(self, network: Network, partition: Partition, banding: Banding) -> None:
         self.image, self.shards, self.banding = network.input, partition.shards, banding
+        self.streaming = partition.streaming
         self.overlaps = partition.level == 2 and banding.waves > 1
         self.made = {op.output: traffic.made(shards) for op, shards in self.shards.items()}
         self.readers: dict[Stored, list[Shard]] = defaultdict(list)
@@ -94,10 +97,45 @@ class _Cutter:
             part for rows in bands for part in _at_most(rows, most, shard.operation.row_multiple)
         ]
 
+    def rows_to_stage(self, stored: Stored) -> int:
+        """The most in a band that enters or leaves, when the SRAM cannot hold the model."""
+        if not self.streaming:
+            return stored.height
+        return max(1, self.streaming.band_words // 2 // max(stored.words(1), 1))
+
+    def _fetched(
+        self, inputs: Iterable[Stored], reader: Operation | None, sharers: object
+    ) -> dict[Stored, object]:
+        reads = self.streaming.fetched if self.streaming else ()
+        return {stored: sharers for stored in inputs if (stored, reader) in reads}
+
+    def shard_tasks(self, whole: Operation, shard: Shard) -> Iterator[Task]:
+        if not self.streaming:
+            bands = self.bands(shard)
+            yield from (Task(shard.die, whole.queue, rows, shard.operation) for rows in bands)
+            return
+        loop, stays = self.streaming.loops[whole, shard.die], whole in self.streaming.staying
+        chunks = [shard.operation]
+        if len(loop.chunks) > 1:
+            chunks = [slice_groups(whole, groups) for groups in loop.chunks]
+        if loop.band_rows or len(chunks) > 1:
+            most = min(loop.band_rows or len(shard.rows), whole.band_limits[1])
+            bands = _at_most(shard.rows, most, whole.row_multiple)
+        else:
+            bands = self.bands(shard)
+        for chunk in chunks:
+            constants = None if stays or not chunk.constant_words else StreamedConstants.of(chunk)
+            fetched = self._fetched(whole.inputs, whole, whole if loop.holds_input else chunk)
+            for rows in bands:
+                task = Task(shard.die, whole.queue, rows, chunk, chunk_of=shard.operation)
+                task.constants, task.fetched = constants, fetched
+                yield task
+
     def sink_bands(self, inputs: Iterable[Stored], height: int, most: int) -> list[range]:
         """Short ones, each from one die's strip, so that a small ring can take them in."""
         ends = {0, height}
         for stored in inputs:
+            most = min(most, self.rows_to_stage(stored))
             if stored.height == height:
                 ends.update(box.rows.stop for box in self.made.get(stored, {}).values())
         strips = (range(start, stop) for start, stop in pairwise(sorted(ends)))
@@ -108,7 +146,11 @@ class _Cutter:
         bands = [shard.rows]
         if operation.band_limits[0] < len(shard.rows):
             bands = self.sink_bands(operation.inputs, len(shard.rows), min(least, most))
-        return [Task(shard.die, operation.queue, rows, operation, pulls=True) for rows in bands]
+        fetched = self._fetched(operation.inputs, operation, sharers=operation)
+        return [
+            Task(shard.die, operation.queue, rows, operation, pulls=True, fetched=fetched)
+            for rows in bands
+        ]
 
     def output_tasks(self, result: Stored, die: int) -> Iterator[Task]:
         most = max(
@@ -116,20 +158,21 @@ class _Cutter:
         )
         for rows in self.sink_bands([result], result.height, most):
             task = Task.transfer(die, Queue.OUTPUT, result, rows)
-            task.pulls = True
+            task.pulls, task.fetched = True, self._fetched([result], None, sharers=Queue.OUTPUT)
             yield task
 
     def rounds(self, operation: Operation) -> Iterator[list[Task]]:
         """The dies' first bands, then their second ones, and so on."""
-        queues = (
-            [Task(shard.die, operation.queue, rows, shard.operation) for rows in self.bands(shard)]
-            for shard in self.shards[operation]
-        )
+        queues = (self.shard_tasks(operation, shard) for shard in self.shards[operation])
         return ([task for task in tasks if task] for tasks in zip_longest(*queues))
 
-
-def _cycles(task: Task) -> int:
-    return next_span(task, NEVER_RAN).done
+    def cycles(self, task: Task) -> int:
+        """Its own, or the port's if a sink's fetches take longer."""
+        own = next_span(task, NEVER_RAN).done
+        if not (self.streaming and task.pulls):
+            return own
+        words = sum(stored.words(len(task.rows)) for stored in task.fetched)
+        return max(own, self.streaming.port.cycles(words * WORD_BYTES))
 
 
 def in_strips(network: Network, partition: Partition, dies: int, banding: Banding) -> list[Task]:
@@ -140,7 +183,8 @@ def in_strips(network: Network, partition: Partition, dies: int, banding: Bandin
     """
     cutter, image = _Cutter(network, partition, banding), network.input
     least_rows = ceil(banding.least_pixels / image.width)
-    bands = _at_most(range(image.height), max(banding.wave_rows(image), least_rows))
+    most_rows = min(max(banding.wave_rows(image), least_rows), cutter.rows_to_stage(image))
+    bands = _at_most(range(image.height), most_rows)
     tasks = [Task.transfer(0, Queue.INPUT, image, rows) for rows in bands]
     sinks = deque(cutter.output_tasks(image, dies - 1) if image in network.outputs else ())
     allowance = 0.0
@@ -151,9 +195,9 @@ def in_strips(network: Network, partition: Partition, dies: int, banding: Bandin
             if any(sink.operation and sink.operation.output in operation.inputs for sink in sinks):
                 allowance = float("inf")
             for bands_of_dies in cutter.rounds(operation):
-                allowance += SINK_PACE * max(map(_cycles, bands_of_dies))
-                while sinks and _cycles(sinks[0]) <= allowance:
-                    allowance -= _cycles(sinks[0])
+                allowance += SINK_PACE * max(map(cutter.cycles, bands_of_dies))
+                while sinks and cutter.cycles(sinks[0]) <= allowance:
+                    allowance -= cutter.cycles(sinks[0])
                     tasks.append(sinks.popleft())
                 allowance = allowance if sinks else 0.0
                 tasks += bands_of_dies

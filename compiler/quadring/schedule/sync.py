@@ -53,6 +53,12 @@ def _lateness(dependency: Dependency) -> tuple[int, int]:
     return -dependency.frames_back, dependency.task.position
 
 
+def _by_urgency(task: Task) -> list[Dependency]:
+    """The latest first. No other wait may stand in for one that must hold back a prefetch."""
+    latest = sorted(task.dependencies, key=_lateness, reverse=True)
+    return sorted(latest, key=lambda dependency: not task.prefetch_needs(dependency))
+
+
 def _drop_implied(frame: FrameTasks) -> None:
     """Follows, with a vector clock for each task, what its queue's earlier waits have made certain.
 
@@ -78,7 +84,7 @@ def _drop_implied(frame: FrameTasks) -> None:
         last = {engine: certain - length for engine, certain in last.items()}
         for task in (task for task in frame.tasks if task.queue != Queue.GRANT):
             certain, needed[task] = last.get(task.engine, unknown), []
-            for dependency in sorted(task.dependencies, key=_lateness, reverse=True):
+            for dependency in _by_urgency(task):
                 other, frames_back, on_arrival = reported(dependency)
                 entry = entries[other.engine, task.die if on_arrival else None]
                 if certain[entry] < (place := other.position - frames_back * length):
@@ -96,7 +102,7 @@ def _keep_latest(tasks: Iterable[Task]) -> None:
     awaited: dict[tuple[Engine, Variable], tuple[int, int]] = {}
     for task in tasks:
         needed = []
-        for dependency in sorted(task.dependencies, key=_lateness, reverse=True):
+        for dependency in _by_urgency(task):
             key = (task.engine, _variable(dependency))
             if key not in awaited or _lateness(dependency) > awaited[key]:
                 awaited[key] = _lateness(dependency)

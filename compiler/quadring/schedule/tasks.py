@@ -10,11 +10,34 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from quadring.lower import Operation, Stored
 from quadring.lower.boxes import Box
-from quadring.spec.uop import Queue
+from quadring.quantize.graph import Tensor
+from quadring.spec.external import ExternalPort
+from quadring.spec.machine import LANES, WORD_BYTES
+from quadring.spec.uop import EXTERNAL_QUEUES, Queue
 
 Engine = tuple[int, Queue]
+# In place of a die's number, for what lies in external memory.
+OUTSIDE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class StreamedConstants(Stored):
+    """An operation's weights, parameters and table, as a tensor of one row that one fetch moves."""
+
+    parts: tuple[bytes, ...] = ()
+
+    @classmethod
+    def of(cls, operation: Operation) -> StreamedConstants:
+        coding = np.ones(LANES), np.zeros(LANES, np.int64)
+        tensor = Tensor(f"{operation.name}:constants", LANES, 1, operation.constant_words, *coding)
+        return cls(tensor, parts=operation.constants)
+
+    def offset(self, part: bytes) -> int:
+        return sum(map(len, self.parts[: self.parts.index(part)])) // WORD_BYTES
 
 
 class Access(NamedTuple):
@@ -35,6 +58,7 @@ class Ring:
     rows: int = 0
     writes: list[Access] = field(default_factory=list)
     reads: list[Access] = field(default_factory=list)
+    is_staging: bool = False  # it only takes one layer's bands from or to external memory
 
     @cached_property
     def box(self) -> Box:
@@ -44,6 +68,20 @@ class Ring:
     @property
     def words(self) -> int:
         return self.rows * len(self.box.groups) * self.stored.row_words
+
+    @property
+    def plane_words(self) -> int:
+        return self.rows * self.stored.row_words
+
+    def offset(self, row: int, group: int) -> int:
+        """Where a row of a group lies in frame 0."""
+        plane = (group - self.box.groups.start) * self.plane_words
+        return plane + row % self.rows * self.stored.row_words
+
+    @property
+    def stands_still(self) -> bool:
+        """A row has the same slot in every frame, since a fetch or a spill holds its address."""
+        return any(access.task.queue in EXTERNAL_QUEUES for access in self.writes + self.reads)
 
     @property
     def local_accesses(self) -> list[Access]:
@@ -65,6 +103,14 @@ class Dependency(NamedTuple):
     on_arrival: bool = False  # for a task of another die: when its packets have landed here
 
 
+class Release(NamedTuple):
+    """The OASM program lets a fetch issue `delay` cycles after the compute task `anchor`."""
+
+    anchor: Task
+    frames_back: int
+    delay: int
+
+
 @dataclass(eq=False)
 class Task:
     """One band of an operation or of a transfer, or a grant."""
@@ -81,6 +127,24 @@ class Task:
     destinations: tuple[int, ...] = ()  # the dies that a send or a grant reaches
     dependencies: list[Dependency] = field(default_factory=list)
     position: int = 0  # in the frame order
+    chunk_of: Operation | None = None  # the die's part of the layer, if `operation` is less
+    constants: StreamedConstants | None = None  # the operation's, if they stream
+    fetched: dict[Stored, object] = field(default_factory=dict)  # each with its buffer's sharers
+    area: Ring | None = None  # in external memory, which a fetch reads or a spill writes
+    release: Release | None = None
+
+    @property
+    def shard(self) -> Operation | None:
+        """The die's whole part of the layer."""
+        return self.chunk_of or self.operation
+
+    @property
+    def is_constants(self) -> bool:
+        return isinstance(self.stored, StreamedConstants)
+
+    def prefetch_needs(self, dependency: Dependency) -> bool:
+        """The engine reads a UOP's constants before it looks at the UOP's waits."""
+        return self.constants is not None and dependency.task.stored is self.constants
 
     @property
     def engine(self) -> Engine:
@@ -102,6 +166,8 @@ class FrameTasks:
 
     tasks: list[Task]
     rings: list[Ring]
+    areas: list[Ring] = field(default_factory=list)  # the spilled tensors in external memory
+    port: ExternalPort = field(default_factory=ExternalPort)
 
     def number(self) -> None:
         for position, task in enumerate(self.tasks):

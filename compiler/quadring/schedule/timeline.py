@@ -8,14 +8,17 @@ from typing import NamedTuple
 from quadring.lower import cost
 from quadring.schedule.links import HOP_CYCLES, PACKET_CYCLES, Link, link_cycles, packet_words
 from quadring.schedule.tasks import Engine, FrameTasks, Task
+from quadring.spec.external import ExternalPort
 from quadring.spec.frames import CONTEXTS
-from quadring.spec.machine import MAX_DIES, PACKED_PIXELS
-from quadring.spec.uop import Queue
+from quadring.spec.machine import MAX_DIES, PACKED_PIXELS, WORD_BYTES
+from quadring.spec.uop import EXTERNAL_QUEUES, Queue
 
 # A transfer is planned while the one before it runs.
 TRANSFER_PLAN_CYCLES = 18
 TRANSFER_DRAIN_CYCLES = 6
 COMMIT_CYCLES = 30
+# Between the scheduler and the port to external memory, each way.
+PORT_CYCLES = 10
 ADMISSION_CYCLES = 40
 PACKED_GAP_CYCLES = 2
 SETTLING_FRAMES = 8
@@ -49,8 +52,11 @@ def _transfer_cycles(task: Task) -> int:
     ) + 1
 
 
-def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
-    """When a task runs, after `previous` in its queue and with its waits met at `ready`."""
+def next_span(task: Task, previous: Span, ready: int = 0, fetched: int = 0) -> Span:
+    """When a task runs, after `previous` in its queue and with its waits met at `ready`.
+
+    If its constants stream, they are in the SRAM at `fetched`.
+    """
     operation, rows = task.operation, len(task.rows)
     if operation is None:
         issue = max(ready, previous.done, previous.issue + TRANSFER_PLAN_CYCLES)
@@ -63,7 +69,7 @@ def next_span(task: Task, previous: Span, ready: int = 0) -> Span:
         done = issue + cycles.feed
         return Span(issue, done, done, done, done)
 
-    planned = previous.next_plan + cycles.plan
+    planned = max(previous.next_plan, fetched) + cycles.plan
     issue = max(ready, previous.release, planned, previous.open_bands[0])
     loaded = max(planned, previous.next_prefetch) + cycles.prefetch
     first_output = max(previous.done - cost.DRAIN_CYCLES, loaded)
@@ -122,8 +128,18 @@ def _cross(task: Task, span: Span, links: Sequence[Link]) -> tuple[Span, dict[in
     return span, arrivals
 
 
+def _through_port(task: Task, previous: Span, ready: int, port: ExternalPort, bus: Link) -> Span:
+    """A fetch or a spill, which overlaps its latency with the words of the one before."""
+    issue = max(ready, previous.issue + PORT_CYCLES)
+    before, after = (port.latency, 0) if task.queue == Queue.FETCH else (0, port.latency)
+    start = max(issue + PORT_CYCLES + before, previous.release)
+    stop = bus.book(start, port.cycles(task.words * WORD_BYTES))
+    return Span(issue, stop, stop + after + PORT_CYCLES)
+
+
 def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
     links = [Link() for _ in range(1 + max(task.die for task in frame.tasks))]
+    buses = [Link() for _ in links]
     history: list[dict[Task, Span]] = []
     ends: list[int] = []
     arrivals: dict[tuple[Task, int], dict[int, int]] = {}
@@ -134,14 +150,26 @@ def predicted_spans(frame: FrameTasks, frames: int) -> list[dict[Task, Span]]:
             # A frame is admitted only once there is a context for it.
             is_held = task.queue == Queue.INPUT and number >= CONTEXTS
             ready = ends[number - CONTEXTS] + ADMISSION_CYCLES if is_held else 0
-            for other, frames_back, on_arrival in task.dependencies:
+            if task.release and task.release.frames_back <= number:
+                anchor, frames_back, delay = task.release
+                ready = history[number - frames_back][anchor].issue + delay
+            fetched = 0
+            for dependency in task.dependencies:
+                other, frames_back, on_arrival = dependency
                 if frames_back > number:
                     continue
                 if on_arrival:
                     ready = max(ready, arrivals[other, number - frames_back][task.die])
                 else:
                     ready = max(ready, history[number - frames_back][other].done)
-            span = next_span(task, previous[task.engine], ready)
+                if task.prefetch_needs(dependency):
+                    fetched = history[number][other].done
+            if task.queue in EXTERNAL_QUEUES:
+                span = _through_port(
+                    task, previous[task.engine], ready, frame.port, buses[task.die]
+                )
+            else:
+                span = next_span(task, previous[task.engine], ready, fetched)
             if task.destinations:
                 span, arrivals[task, number] = _cross(task, span, links)
             history[number][task] = previous[task.engine] = span

@@ -1,6 +1,7 @@
 """A die's AXI4 port to external memory. docs/external-port.md describes it."""
 
 from dataclasses import dataclass
+from math import ceil
 
 from quadring.errors import QuadringError
 from quadring.spec.layout import Field, layout
@@ -42,6 +43,10 @@ class ExternalPort:
                 f"The external memory's latency is {self.latency} cycles; "
                 f"choose a whole number from 1 to {MAX_LATENCY:,}."
             )
+
+    def cycles(self, size: int) -> int:
+        """For which a transfer of `size` bytes holds the port."""
+        return ceil(size / min(self.bytes_per_cycle, WORD_BYTES))
 
 
 BURST = layout(

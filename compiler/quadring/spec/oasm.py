@@ -79,6 +79,7 @@ class Csr(IntEnum):
     SLAVES = 0x28
     TIMEOUT = 0x29
     FETCH = 0x2A
+    PENDING = 0x2B
 
 
 class Member(IntEnum):

@@ -202,6 +202,7 @@ EXTERNAL_BODY = layout(
     Field("planes", GROUP_BITS, "how many planes; at least 1"),
     Field("address", EXTERNAL_ADDRESS_BITS, "the first external word, from `EXTERNAL_BASE`"),
     Field("stride", 24, "external words from one plane's run to the next"),
+    Field("ring", 16, "which of the die's ring buffers it uses, for the bundle's static check"),
 )
 
 QUEUE_RANGE = layout(

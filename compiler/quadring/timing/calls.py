@@ -88,6 +88,8 @@ _FUNCTIONS: dict[str, Callable[..., list[str]]] = {
     "load": _raise("LOAD"),
     "play": _raise("PLAY"),
     "deadline": _raise("DUE"),
+    "fetch": _raise("FETCH"),
+    "fetched": lambda counts_miss, pending=0: [f"CLO - PENDING {pending}"] if counts_miss else [],
     "black_box": lambda cycles: [],
     "await_issue": _await_issue,
     "trigger_slaves": _trigger_slaves,

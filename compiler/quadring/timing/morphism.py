@@ -47,6 +47,8 @@ class Op(Enum):
     AWAIT_ISSUE = auto()
     SYNC_MASTER = auto()
     SYNC_SLAVE = auto()
+    FETCH = auto()
+    FETCHED = auto()
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,15 @@ def sequence(parts: Iterable[Morphism]) -> Morphism:
         leaves |= part.leaves
         now += part.duration
     return Morphism(now, tuple(atoms), needs, leaves)
+
+
+def in_order(timed: Iterable[tuple[int, Morphism]]) -> Morphism:
+    """Each part at its cycle. Those of one cycle keep their order."""
+    parts, now = [], 0
+    for cycle, part in sorted(timed, key=lambda each: each[0]):
+        parts += [identity(cycle - now), part]
+        now = cycle + part.duration
+    return sequence(parts)
 
 
 def parallel(parts: Iterable[Morphism]) -> Morphism:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from quadring.spec.external import ExternalPort
 from quadring.spec.machine import MAX_DIES
 from quadring.spec.oasm import GAP_BITS, PINS, TRIGGER_CODE_BITS
 from quadring.spec.uop import Queue
@@ -130,6 +131,42 @@ def load(die: int, uops: int = 1, *, cycles: int = 0, slack: int = 0) -> Morphis
         whole_cycles(slack, "A load's slack"),
     )
     return _atom(Atom(Op.LOAD, _channel(die, "loader"), *numbers), "loader")
+
+
+def load_external(
+    die: int, size: int, *, uops: int = 1, port: ExternalPort | None = None, slack: int = 0
+) -> Morphism:
+    """Starts a die's next fetches from external memory, as late as its next `loaded` allows.
+
+    It goes no earlier than where it is written, and may move into a later timing epoch.
+
+    Args:
+        die: The die.
+        size: The bytes that cross the port meanwhile.
+        uops: How many more fetch UOPs may issue.
+        port: The memory's bandwidth and latency, if they are not the defaults.
+        slack: How long before that `loaded` the last word should arrive.
+
+    Example:
+        ```python
+        weights = load_external(0, 8000) >> identity(5000) >> loaded(0)  # starts at cycle 3,900
+        ```
+    """
+    port = port or ExternalPort()
+    numbers = (
+        _below(uops, _COUNT_LIMIT, "A load's count"),
+        port.cycles(whole_cycles(size, "A load's size")),
+        port.latency + whole_cycles(slack, "A load's slack"),
+    )
+    return _atom(Atom(Op.FETCH, _channel(die, "port"), *numbers), "port")
+
+
+def loaded(die: int, *, counts_miss: bool = True) -> Morphism:
+    """The oldest open `load_external` on `die` is needed here. If it is late, that is a miss.
+
+    Pass `counts_miss=False` for a load that may have to wait for more than the memory.
+    """
+    return _atom(Atom(Op.FETCHED, _channel(die, "port"), int(counts_miss)), "port")
 
 
 def play(die: int, uops: int = 1) -> Morphism:

@@ -5,17 +5,19 @@ two such UOPs only the die's own work counts, and a UOP is late if it trails its
 more than the slack.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from quadring.schedule import DoesNotFitError
+from quadring.schedule.loads import DieLoads
 from quadring.schedule.tasks import FrameTasks, Task
 from quadring.schedule.timeline import Span, unhindered
 from quadring.spec.machine import Machine
 from quadring.spec.uop import Queue
 from quadring.timing.calls import words_of
 from quadring.timing.compiler import compile_to_oasm_calls
-from quadring.timing.morphism import Morphism, Op, TimingError, identity, parallel, sequence
+from quadring.timing.loads import load_lane, punctual_loads
+from quadring.timing.morphism import Morphism, Op, TimingError, identity, in_order, parallel
 from quadring.timing.operations import (
     await_issue,
     black_box,
@@ -25,10 +27,9 @@ from quadring.timing.operations import (
     load,
     play,
 )
+from quadring.timing.slack import slack
 
-SLACK_CYCLES = 256
-SLACK_SHARE = 0.1
-_COUNTED = (Op.LOAD, Op.PLAY, Op.DEADLINE, Op.AWAIT_ISSUE)
+_COUNTED = (Op.LOAD, Op.PLAY, Op.DEADLINE, Op.AWAIT_ISSUE, Op.FETCH)
 
 Timed = list[tuple[int, Morphism]]
 
@@ -53,20 +54,10 @@ class Sequences:
     after: Morphism = field(default_factory=identity)
 
 
-def _slack(cycle: int) -> int:
-    return SLACK_CYCLES + int(SLACK_SHARE * cycle)
-
-
-def _in_order(timed: Timed) -> Morphism:
-    """Each part at its cycle. Those of one cycle keep their order."""
-
-    def parts() -> Iterator[Morphism]:
-        now = 0
-        for cycle, part in sorted(timed, key=lambda each: each[0]):
-            yield from (identity(cycle - now), part)
-            now = cycle + part.duration
-
-    return sequence(parts())
+def _is_hindered(tasks: Sequence[Task], index: int) -> bool:
+    """It waits for another queue. A frame's first UOP also waits for the frame before it."""
+    task = tasks[index]
+    return index == 0 or any(other.engine != task.engine for other, *_ in task.dependencies)
 
 
 def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_size: int) -> Timed:
@@ -89,7 +80,7 @@ def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_si
         group = tasks[first : first + group_size]
         assert group[0].operation is not None
         issue, cycles = spans[group[0]].issue, group[0].operation.cycles(len(group[0].rows))
-        release = max(issue - _slack(issue - origin), played)
+        release = max(issue - slack(issue - origin), played)
         # What does not fit between two releases overlaps the slack instead.
         prefetch = min(cycles.plan + cycles.prefetch, release - played)
         timed += [
@@ -98,14 +89,11 @@ def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_si
         ]
         played = release
 
-        # A frame's first UOP also waits for the frame before it.
         hindered = [
-            index
-            for index, task in enumerate(group, first)
-            if index == 0 or any(other.engine != task.engine for other, *_ in task.dependencies)
+            index for index in range(first, first + len(group)) if _is_hindered(tasks, index)
         ]
         if first not in hindered:
-            deadlines.append((issue + _slack(issue - origin), first + 1))
+            deadlines.append((issue + slack(issue - origin), first + 1))
         if hindered:
             end_epoch(spans[tasks[hindered[-1]]].issue, hindered[-1] + 1)
 
@@ -114,16 +102,28 @@ def _releases(die: int, tasks: Sequence[Task], spans: dict[Task, Span], group_si
     return [*timed, (origin, deadline(die, len(tasks) - due))]
 
 
-def die_work(die: int, tasks: Sequence[Task], group_size: int) -> Morphism:
+def die_work(
+    die: int, tasks: Sequence[Task], group_size: int, spans: dict[Task, Span] | None = None
+) -> Morphism:
     """One frame of a compute queue, whose UOPs are released `group_size` at a time."""
-    spans = unhindered(tasks)
+    spans = spans or unhindered(tasks)
     boxes: dict[str, Timed] = {}
     for task, span in spans.items():
         if task.operation and task.operation.is_kernel:
             box = black_box(task.operation.name, engine(die), span.done - span.issue)
             boxes.setdefault(task.operation.name, []).append((span.issue, box))
     lanes = [_releases(die, tasks, spans, group_size), *boxes.values()]
-    return parallel(map(_in_order, lanes))
+    return parallel(map(in_order, lanes))
+
+
+def _work_with_loads(frame: FrameTasks, die: int, timed: DieLoads, group_size: int) -> Morphism:
+    """Deadlines take words too, so there are as few of them for each load as of releases."""
+    tasks = list(timed.spans)
+    hindered = {at: task for at, task in enumerate(tasks) if _is_hindered(tasks, at)}
+    awaited = {at // group_size: task for at, task in hindered.items()}
+    punctual = punctual_loads(frame, die, timed, [*hindered.values()], [*awaited.values()])
+    loads = load_lane(die, timed, set(punctual[::group_size]))
+    return die_work(die, tasks, group_size, timed.spans) | loads
 
 
 def _check(user: Sequences, working: set[int]) -> None:
@@ -140,7 +140,12 @@ def _check(user: Sequences, working: set[int]) -> None:
                 )
 
 
-def frame_programs(frame: FrameTasks, machine: Machine, user: Sequences) -> list[list[int]]:
+def frame_programs(
+    frame: FrameTasks,
+    machine: Machine,
+    user: Sequences,
+    loads: Mapping[int, DieLoads] | None = None,
+) -> list[list[int]]:
     """Each die's words, with the finest release groups that fit its program RAM."""
     dies = range(machine.dies)
     queues = {die: tasks for die in dies if (tasks := frame.queue(die, Queue.COMPUTE))}
@@ -152,9 +157,14 @@ def frame_programs(frame: FrameTasks, machine: Machine, user: Sequences) -> list
         """Dies that have no part in it do not wait for it."""
         return part >> parallel(await_issue(die, 0) for die in dies if die not in part.dies)
 
+    def work_of(die: int) -> Morphism:
+        if loads and die in loads:
+            return _work_with_loads(frame, die, loads[die], group_sizes[die])
+        return die_work(die, queues[die], group_sizes[die])
+
     group_sizes = dict.fromkeys(queues, 1)
     while True:
-        work = parallel(die_work(die, tasks, group_sizes[die]) for die, tasks in queues.items())
+        work = parallel(map(work_of, queues))
         # The dies' frames differ in length, and none waits for the longest.
         work >>= parallel(await_issue(die, 0) for die in dies)
         calls = compile_to_oasm_calls(init >> skip(user.before) >> work >> skip(user.after))

@@ -41,7 +41,7 @@ _KEPT: dict[int, int] = {
     Csr.TRIG: _CODE,
     Csr.SLAVES: (1 << MAX_DIES) - 1,
 }
-_UNREADABLE = (*COUNTS, Csr.INIT)
+_UNREADABLE = (*COUNTS, Csr.INIT, Csr.PENDING)
 
 
 def _truth(test: Callable[[int, int], bool]) -> Callable[[int, int], int]:
@@ -335,7 +335,11 @@ class Sequencer:
             strobe = bool(mask & 2)
             new = (old * adds + value) & ONES if strobe else old
 
-        illegal = {Csr.PTR: mnemonic == "CHI" or (strobe and flag != "P"), Csr.LNK: True}
+        illegal = {
+            Csr.PTR: mnemonic == "CHI" or (strobe and flag != "P"),
+            Csr.LNK: True,
+            Csr.PENDING: mnemonic != "CLO",
+        }
         if illegal.get(Csr(csr), csr in COUNTS and not adds):
             raise _FaultError(Fault.OPERAND_RANGE)
         if csr == Csr.PTR:
@@ -344,6 +348,8 @@ class Sequencer:
         elif csr in COUNTS:
             self._effect = Effect(self.cycle, Csr(csr), signed(value, 32))
             self.counts[Csr(csr)] += self._effect.value
+        elif csr == Csr.PENDING:
+            self._effect = Effect(self.cycle, Csr.PENDING, value)
         else:
             self._csrs[key] = new & _KEPT.get(csr, ONES)
             self._act(Csr(csr), key, new, strobe)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadring.bundle import Bundle, DieImage
+from quadring.bundle.external import external_words, sram_words
 from quadring.bundle.rings import Descriptor
 from quadring.errors import QuadringError
 from quadring.run.model.compute import compute_band
@@ -98,7 +99,7 @@ class _Die:
         engines = sum(1 << queue for queue in self.queues)
         self.sequencer = Sequencer(image.entries(LoadTarget.OASM), engines, patient=True)
         self.tail = Tail(self.memory)
-        self.issued = 0
+        self.issued = self.fetches = 0
 
     def signal(self, signal: dict[str, int], frame: int) -> None:
         if signal["enable"]:
@@ -107,8 +108,11 @@ class _Die:
     def may_issue(self, queue: Queue) -> bool:
         """As far as the OASM program is concerned."""
         counts = self.sequencer.counts
-        released = queue != Queue.COMPUTE or min(counts[Csr.LOAD], counts[Csr.PLAY]) > self.issued
-        return released and bool(self.sequencer.enabled_engines >> queue & 1)
+        leads = {
+            Queue.COMPUTE: min(counts[Csr.LOAD], counts[Csr.PLAY]) - self.issued,
+            Queue.FETCH: counts[Csr.FETCH] - self.fetches,
+        }
+        return leads.get(queue, 1) > 0 and bool(self.sequencer.enabled_engines >> queue & 1)
 
 
 class MachineModel:
@@ -124,6 +128,9 @@ class MachineModel:
         self._on_write, self._on_collect = on_write, on_collect
         junk = np.random.default_rng(seed)
         self._dies = [_Die(image, bundle.machine, junk) for image in bundle.dies]
+        image = np.frombuffer(bundle.external_image, np.int8).reshape(-1, LANES)
+        spills = junk.integers(-128, 128, (bundle.external_words - len(image), LANES), np.int8)
+        self._external = np.concatenate([image, spills])
         self._most_uops = bundle.machine.uops
         self._rng = random.Random(seed)
         self._packets: dict[tuple[_Die, _Die], deque[list[Action]]] = defaultdict(deque)
@@ -218,13 +225,23 @@ class MachineModel:
             if name == Queue.INPUT and not self._input:
                 return False
             die.issued += name == Queue.COMPUTE
+            die.fetches += name == Queue.FETCH
             rows = range(uop["row"], uop["row"] + uop["rows"])
             address = queue.first + queue.fetched % len(queue.uops)
             run = UopRun(self._dies.index(die), address, frame)
-            effects = self._execute(run, uop["opcode"], uop["body"], rows)
+            if uop["opcode"] == Opcode.EXTERNAL:
+                effects = [self._move(die, name, uop["body"])]
+            else:
+                effects = self._execute(run, uop["opcode"], uop["body"], rows)
             queue.completions.append([*effects, partial(die.signal, uop["signal"], frame)])
         queue.fetched += 1
         return True
+
+    def _move(self, die: _Die, queue: Queue, body: dict[str, Any]) -> Action:
+        """Reads for a fetch or a spill, and returns its write."""
+        sides = [(self._external, external_words(body)), (die.memory.sram, sram_words(body))]
+        (source, reads), (target, writes) = sides if queue == Queue.FETCH else reversed(sides)
+        return partial(target.__setitem__, writes, source.take(reads, axis=0))
 
     def _take_input(self, ring: Descriptor, body: dict[str, Any], rows: range) -> np.ndarray:
         size = len(rows) * ring.row_words * input_beats(body, ring.groups) * LANES

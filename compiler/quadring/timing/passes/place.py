@@ -1,6 +1,7 @@
-"""Pass 3: moves each load as late as its play allows, then gives every event its cycles."""
+"""Pass 3: moves each load as late as its use allows, then gives every event its cycles."""
 
 from bisect import bisect_right, insort
+from collections import deque
 
 from quadring.timing.events import EDGES, SETUP, DieEpochs, Epoch, Event
 from quadring.timing.morphism import Op
@@ -10,6 +11,38 @@ def loads_and_plays(epochs: list[Epoch]) -> tuple[list[Event], list[Event]]:
     """The n-th load is for the n-th play."""
     events = [event for epoch in epochs for event in epoch.events]
     return [e for e in events if e.op == Op.LOAD], [e for e in events if e.op == Op.PLAY]
+
+
+def fetches_and_uses(epochs: list[Epoch]) -> tuple[list[Event], list[Event]]:
+    """The n-th load from external memory is for the n-th `loaded`."""
+    events = [event for epoch in epochs for event in epoch.events]
+    return [e for e in events if e.op == Op.FETCH], [e for e in events if e.op == Op.FETCHED]
+
+
+def _delay_fetches(epochs: list[Epoch]) -> None:
+    """An epoch can only start later than its cycle says, so a load may cross into a later one."""
+    origins, following = [epoch.origin for epoch in epochs], None
+    for fetch, use in reversed(list(zip(*fetches_and_uses(epochs), strict=False))):
+        latest = use.cycle - fetch.atoms[0].slack
+        if following:
+            latest = min(latest, following.cycle)
+        if (cycle := latest - fetch.busy) > fetch.cycle:
+            epochs[fetch.epoch].events.remove(fetch)
+            fetch.epoch = min(bisect_right(origins, cycle) - 1, use.epoch)
+            fetch.cycle, fetch.offset = cycle, cycle - origins[fetch.epoch]
+            epochs[fetch.epoch].events.insert(0, fetch)
+        following = fetch
+
+
+def _count_pending(epochs: list[Epoch]) -> None:
+    """When a load is needed, only the fetches released after it may still be under way."""
+    pending: deque[int] = deque()
+    for event in (event for epoch in epochs for event in epoch.events):
+        if event.op == Op.FETCH:
+            pending.append(event.atoms[0].value)
+        elif event.op == Op.FETCHED and pending:
+            pending.popleft()
+            event.call = event.call._replace(args=(event.atoms[0].value, sum(pending)))
 
 
 def _delay_loads(epochs: list[Epoch]) -> None:
@@ -69,5 +102,7 @@ def _assign_slots(epoch: Epoch) -> None:
 def place(dies: DieEpochs) -> None:
     for epochs in dies.values():
         _delay_loads(epochs)
+        _delay_fetches(epochs)
         for epoch in epochs:
             _assign_slots(epoch)
+        _count_pending(epochs)

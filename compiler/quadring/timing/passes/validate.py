@@ -6,7 +6,7 @@ from itertools import pairwise
 from quadring.timing.events import EDGES, SETUP, DieEpochs, Epoch, Event
 from quadring.timing.morphism import Op, TimingError
 from quadring.timing.operations import MASTER
-from quadring.timing.passes.place import loads_and_plays
+from quadring.timing.passes.place import fetches_and_uses, loads_and_plays
 
 
 def _overlaps(events: Iterable[Event], rule: str) -> Iterator[str]:
@@ -34,6 +34,16 @@ def _loads(epochs: list[Epoch]) -> Iterator[str]:
     yield from _overlaps(loads, "A die has one loader.")
 
 
+def _fetches(epochs: list[Epoch]) -> Iterator[str]:
+    fetches, uses = fetches_and_uses(epochs)
+    for unpaired in (*fetches[len(uses) :], *uses[len(fetches) :]):
+        yield f"{unpaired} has no partner. Each `loaded` needs one `load_external` before it."
+    for fetch, use in zip(fetches, uses, strict=False):
+        if (arrival := fetch.cycle + fetch.busy + fetch.atoms[0].slack) > use.cycle:
+            yield f"{fetch} arrives at cycle {arrival}, after {use}. Write it earlier."
+    yield from _overlaps(fetches, "A die has one port to external memory.")
+
+
 def _edges(epoch: Epoch) -> Iterator[str]:
     edges = sorted((e for e in epoch.events if e.op in EDGES), key=lambda event: event.offset)
     for first, second in pairwise(edges):
@@ -48,7 +58,7 @@ def _edges(epoch: Epoch) -> Iterator[str]:
 
 def _epoch(epoch: Epoch) -> Iterator[str]:
     for event in epoch.events:
-        if epoch.end and event.offset + event.busy > epoch.length:
+        if epoch.end and event.op != Op.FETCH and event.offset + event.busy > epoch.length:
             ends = event.cycle + event.busy
             yield f"{event} lasts until cycle {ends}, past {epoch.end}, its timing epoch's end."
 
@@ -77,6 +87,7 @@ def _violations(dies: DieEpochs) -> Iterator[str]:
     for epochs in dies.values():
         yield from _black_boxes(epochs)
         yield from _loads(epochs)
+        yield from _fetches(epochs)
         for epoch in epochs:
             yield from _edges(epoch)
             yield from _epoch(epoch)
