@@ -23,7 +23,9 @@ from quadring.examples import Builder, streamed_network, yolo_like_network
 from quadring.lower import lower
 from quadring.partition import residency
 from quadring.quantize.reference import run_graph
+from quadring.run.harness import harness_program
 from quadring.run.model import MachineModel
+from quadring.run.rtl import RtlMachine
 from quadring.schedule import passes
 from quadring.spec.external import ExternalPort
 from quadring.spec.kernels import decode_uop
@@ -166,6 +168,29 @@ def test_the_allocator_follows_the_placement_of_loads(graph, monkeypatch):
 
     monkeypatch.setattr(passes, "time_loads", early)
     assert words() > 1.1 * late
+
+
+def on_rtl(graph, bundle, port=None, frames=4):
+    """On a die with more SRAM than the bundle uses, whose harness other tests build too."""
+    bundle = replace(bundle, machine=replace(TINY, bank_depth=1024))
+    inputs, expected = random_frames(graph, bundle, frames)
+    with RtlMachine(harness_program(bundle.machine), port=port or ExternalPort()) as rtl:
+        rtl.start(bundle)
+        results = list(rtl.run(inputs, 10**6))
+        assert_results(bundle, (result.data for result in results), expected)
+        return results[-1].end_cycle - results[-2].end_cycle, rtl.total("DEADLINE_MISSES", 4)
+
+
+def test_the_rtl_keeps_the_plan(graph, bundle):
+    interval, misses = on_rtl(graph, bundle)
+    assert misses == 0
+    assert interval == pytest.approx(bundle.report["predicted_interval"], rel=0.05)
+
+
+@pytest.mark.parametrize("port", [ExternalPort(bytes_per_cycle=2), ExternalPort(latency=600)])
+def test_a_slower_memory_gives_misses_and_the_same_bits(graph, bundle, port):
+    interval, misses = on_rtl(graph, bundle, port, frames=2)
+    assert misses > 0 and interval > bundle.report["predicted_interval"]
 
 
 def test_the_program_releases_every_fetch(bundle):

@@ -197,6 +197,7 @@ package quadring_pkg;
   } transfer_body_t;
 
   typedef struct packed {
+    logic [15:0] ring;
     logic [23:0] stride;
     logic [27:0] address;
     logic [8:0] planes;
@@ -721,6 +722,7 @@ package quadring_pkg;
   localparam logic [5:0] CsrSlaves = 6'd40;
   localparam logic [5:0] CsrTimeout = 6'd41;
   localparam logic [5:0] CsrFetch = 6'd42;
+  localparam logic [5:0] CsrPending = 6'd43;
 
   localparam logic [1:0] MemberDir = 2'd0;
   localparam logic [1:0] MemberInv = 2'd1;

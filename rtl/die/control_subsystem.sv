@@ -236,6 +236,7 @@ module control_subsystem import quadring_pkg::*; #(
     .clk_i, .rst_ni(run_n),
     .add_valid_i(add_valid), .add_index_i(add_index), .add_amount_i(add_amount),
     .issued_i(issue[QueueCompute]), .fetch_issued_i(issue[QueueFetch]), .may_fetch_o(may_fetch),
+    .fetch_done_i(done[QueueFetch]),
     .loaded_o(loaded), .played_o(played), .awaited_o(awaited), .deadline_miss_o(deadline_miss)
   );
 

@@ -117,6 +117,6 @@ module burst_walker import quadring_pkg::*; (
     endcase
   end
 
-  wire unused_fields = ^{job_q.base, job_q.address};
+  wire unused_fields = ^{job_q.base, job_q.address, job_q.ring};
 
 endmodule

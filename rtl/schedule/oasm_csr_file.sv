@@ -112,12 +112,13 @@ module oasm_csr_file
 
   // AMK loads a numeric CSR if the mask ends in binary 10, and adds to it if it ends in 11. TIM is
   // always loaded, because RTMQ's own tools also treat it as a flag CSR.
-  logic writes, is_count, adds, loads, strobed, write, member_exists, write_refused;
+  logic writes, is_count, is_pending, adds, loads, strobed, write, member_exists, write_refused;
   logic [31:0] numeric_mask, masked;
 
   assign writes       = chi_i || clo_i || amk_i;
   assign write        = execute_i && writes;
   assign is_count     = csr_i[7:2] == 6'(CsrLoad >> 2) || csr_i == 8'(CsrFetch);
+  assign is_pending   = csr_i == 8'(CsrPending);
   assign adds         = amk_i && &mask_i[1:0];
   assign loads        = amk_i ? mask_i[1] : clo_i;
   assign strobed      = execute_i && (clo_i || (amk_i && mask_i != 0));
@@ -128,14 +129,15 @@ module oasm_csr_file
                          csr_i == 8'(CsrDio) ? value_i >> 1 == 32'(MemberDir) >> 1 :
                          csr_i == 8'(CsrScp) && value_i >> 1 == 32'(MemberCdm) >> 1;
   assign write_refused = writes && (
-      is_count ? !adds : csr_i == 8'(CsrPtr) ? chi_i || (loads && !pauses_i) :
+      is_count ? !adds : is_pending ? !clo_i :
+      csr_i == 8'(CsrPtr) ? chi_i || (loads && !pauses_i) :
       csr_i == 8'(CsrLnk) || (!is_readable(csr_i) && csr_i != 8'(CsrInit)));
   assign refuses_o     = write_refused || (sfs_i && !member_exists);
 
   assign jumps_o       = execute_i && csr_i == 8'(CsrPtr) && loads && pauses_i;
   assign jump_target_o = adds ? address_i + value_i : merged(address_i, numeric_mask, value_i);
-  assign add_valid_o   = execute_i && is_count && adds;
-  assign add_index_o   = csr_i == 8'(CsrFetch) ? 3'd4 : {1'b0, csr_i[1:0]};
+  assign add_valid_o   = execute_i && (is_count ? adds : is_pending && clo_i);
+  assign add_index_o   = is_pending ? 3'd5 : csr_i == 8'(CsrFetch) ? 3'd4 : {1'b0, csr_i[1:0]};
   assign add_amount_o  = value_i[15:0];
   assign next_window_o = csrs_d.window;
   assign trap_target_o = csrs_q.handler;

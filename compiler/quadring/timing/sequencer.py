@@ -23,6 +23,8 @@ from quadring.timing.instructions import ONES, Kind, Operand, decode, nibble_val
 
 COMPUTE_COUNTS = (Csr.LOAD, Csr.PLAY, Csr.AWAIT, Csr.DUE)
 COUNTS = (*COMPUTE_COUNTS, Csr.FETCH)
+# Writes to these go to the scheduler, which numbers them in this order.
+TO_SCHEDULER = (*COUNTS, Csr.PENDING)
 ALL_ENGINES = (1 << len(Queue)) - 1
 _CODE = (1 << TRIGGER_CODE_BITS) - 1
 _FATAL = (Fault.REGISTER_RANGE, Fault.FETCH_RANGE, Fault.OPERAND_RANGE)
@@ -41,7 +43,7 @@ _KEPT: dict[int, int] = {
     Csr.TRIG: _CODE,
     Csr.SLAVES: (1 << MAX_DIES) - 1,
 }
-_UNREADABLE = (*COUNTS, Csr.INIT, Csr.PENDING)
+_UNREADABLE = (*TO_SCHEDULER, Csr.INIT)
 
 
 def _truth(test: Callable[[int, int], bool]) -> Callable[[int, int], int]:

@@ -16,7 +16,7 @@ from quadring.spec.oasm import (
 )
 from quadring.spec.wires import COPIES
 from quadring.timing.instructions import FLAGS, FORMATS, Kind, decode
-from quadring.timing.sequencer import ALL_ENGINES, COUNTS, Sequencer
+from quadring.timing.sequencer import ALL_ENGINES, TO_SCHEDULER, Sequencer
 from quadring_dv import BenchTest, Covergroup, Env, pack_lanes
 from quadring_dv.benches._shared.ram_loading import load_during_reset
 
@@ -161,6 +161,6 @@ class LockstepTest(BenchTest[SequencerEnv]):
         if effect and effect.csr == Csr.TRIG:
             toggle = 1 - TRIGGER.unpack(expected["trigger_o"])["toggle"]
             expected["trigger_o"] = TRIGGER.pack(code=effect.value, toggle=toggle)
-        if effect and effect.csr in COUNTS:
-            return COUNTS.index(effect.csr), effect.value & 0xFFFF
+        if effect and effect.csr in TO_SCHEDULER:
+            return TO_SCHEDULER.index(effect.csr), effect.value & 0xFFFF
         return None

@@ -8,7 +8,7 @@ from quadring.spec.oasm import TCS_WORDS, Csr, Fault, Member, Wake
 from quadring.spec.uop import Queue
 from quadring.timing import assemble
 from quadring.timing.instructions import FORMATS, ONES
-from quadring.timing.sequencer import COUNTS
+from quadring.timing.sequencer import COUNTS, TO_SCHEDULER
 
 CODES = (5, 0xABCDE)
 _WRITES = ("AMK", "CHI", "CLO")
@@ -19,7 +19,7 @@ _SUBFILES = [
 ]
 _ABSENT_CSR = 0x12
 _OPERATIONS = [name for name, form in FORMATS.items() if len(form.slots) == 3 and name != "AMK"]
-_READABLE = [csr.name for csr in Csr if csr not in (*COUNTS, Csr.INIT)]
+_READABLE = [csr.name for csr in Csr if csr not in (*TO_SCHEDULER, Csr.INIT)]
 _MEMBERS = ["DIO DIR", "DIO INV", "SCP CDM", "SCP COD", *(f"GAP {queue.name}" for queue in Queue)]
 
 # Every fault traps to a handler that returns at once, so a program outlives its faults.
