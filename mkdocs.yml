@@ -65,6 +65,7 @@ nav:
       - architecture.md
       - compiler.md
       - splitting.md
+      - external-memory.md
       - quantization.md
       - oasm.md
       - link.md
