@@ -26,6 +26,8 @@ GROUPS = (
     "seeded_faults",
     "clock",
 )
+# These keep a result for each model, and can measure only some.
+BY_MODEL = ("external_memory", "zoo", "transformers")
 
 
 def _number(value: float) -> str:
@@ -59,7 +61,7 @@ def publish() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default=",".join(GROUPS), help="groups, with commas between")
-    parser.add_argument("--models", help="of the zoo or transformers group, with commas between")
+    parser.add_argument("--models", help=f"of {', '.join(BY_MODEL)}, with commas between")
     options = parser.parse_args()
     groups = options.only.split(",")
     if unknown := [group for group in groups if group not in GROUPS]:
@@ -70,7 +72,7 @@ def main() -> int:
         print(f"Measuring {group}", file=sys.stderr)
         (FOLDER / f"{group}.json").unlink(missing_ok=True)
         try:
-            takes_models = options.models and group in ("zoo", "transformers")
+            takes_models = options.models and group in BY_MODEL
             picked = [options.models.split(",")] if takes_models else []
             rows = import_module(f"benchmarks.{group}").rows(*picked)
         except QuadringError as error:

@@ -1,16 +1,16 @@
 """Models that the SRAM cannot hold, on the RTL with the default port to external memory."""
 
-import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import quadring
-from benchmarks.rows import Row, data_folder, timed
-from benchmarks.zoo import EXPORTED, IMAGENET, MOST_PREDICTION_ERROR, find
-from quadring.errors import QuadringError
+from benchmarks.kept import Result, measure_or_recall
+from benchmarks.rows import Row, timed
+from benchmarks.zoo import IMAGENET, MOST_PREDICTION_ERROR
 
 # The interval counts from the third.
 FRAMES = 4
@@ -29,13 +29,6 @@ MODELS = {
     "yolo26n_512": Model(80, bank_depth=1024, is_classifier=False),
     "resnet50": Model(88),
 }
-
-
-def _path(name: str, data: Path) -> Path:
-    path = find(name, data) or data / f"models/{name}.onnx"
-    if not path.exists():
-        raise QuadringError(f"Neither {EXPORTED} nor {data} has {name}. Run make zoo.")
-    return path
 
 
 def _options(model: Model) -> list[str]:
@@ -84,9 +77,8 @@ def _cycle_rows(model: Model, compiled: quadring.CompiledModel, images: list[Pat
     return rows
 
 
-def model_rows(data: Path, name: str) -> list[Row]:
-    print(f"Measuring {name}", file=sys.stderr)
-    model, path, images = MODELS[name], _path(name, data), sorted((data / "coco/images").iterdir())
+def _measure(name: str, path: Path, data: Path) -> Result:
+    model, images = MODELS[name], sorted((data / "coco/images").iterdir())
     with tempfile.TemporaryDirectory() as scratch:
         bundle, calibration = Path(scratch, "bundle"), data / "coco/calibration"
         arguments = path, "-o", bundle, "--calibrate", calibration, *_options(model)
@@ -107,8 +99,9 @@ def model_rows(data: Path, name: str) -> list[Row]:
             Row("top-1 agreement", figures["top1_agreement"], "%", f"{len(images)} images"),
             Row("top-1 agreement where sure", figures["sure_top1_agreement"], "%", sure, 98),
         ]
-    return [row._replace(measure=f"{name}: {row.measure}") for row in rows]
+    return {"rows": [row._replace(measure=f"{name}: {row.measure}") for row in rows]}
 
 
-def rows() -> list[Row]:
-    return [row for name in MODELS for row in model_rows(data_folder(), name)]
+def rows(names: Sequence[str] = tuple(MODELS)) -> list[Row]:
+    results = measure_or_recall("external_memory", MODELS, names, _measure)
+    return [Row(*row) for result in results.values() for row in result["rows"]]

@@ -17,7 +17,7 @@ Result = dict[str, Any]
 
 
 def _find(name: str, data: Path) -> Path | None:
-    paths = (folder / f"{name}.onnx" for folder in (EXPORTED, data / "zoo"))
+    paths = (folder / f"{name}.onnx" for folder in (EXPORTED, data / "zoo", data / "models"))
     return next((path for path in paths if path.exists()), None)
 
 

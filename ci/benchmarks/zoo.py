@@ -19,7 +19,11 @@ MOST_PREDICTION_ERROR = 5
 COMPARED_INPUTS = 16
 CALIBRATION_INPUTS = 32
 
-IMAGENET = {"mean": (123.675, 116.28, 103.53), "std": (58.395, 57.12, 57.375), "fit": "crop"}
+IMAGENET: dict[str, Any] = {
+    "mean": (123.675, 116.28, 103.53),
+    "std": (58.395, 57.12, 57.375),
+    "fit": "crop",
+}
 
 
 class Model(NamedTuple):

@@ -20,6 +20,8 @@ WEIGHTS = {
     "deit_tiny_patch16_224": "fb_in1k",
     "convnext_atto": "d2_in1k",
     "mobilevit_xxs": "cvnets_in1k",
+    "resnet18": "a1_in1k",
+    "resnet50": "a1_in1k",
 }
 
 

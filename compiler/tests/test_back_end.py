@@ -68,7 +68,9 @@ def test_the_machine_that_an_error_asks_for_makes_up_for_every_shortfall(example
 def test_weights_beyond_one_die_are_spread_and_not_blamed_on_the_input(tmp_path):
     net = Builder(np.random.default_rng(0), (1, 2100))
     graph = integer_graph(net.finish(net.dense(net.input, 2100), samples=1), tmp_path)
-    with pytest.raises(QuadringError, match=r"weights alone take 4,49.*Try --dies 4\.$"):
+    with pytest.raises(
+        QuadringError, match=r"weights alone take 4,49.*Try --dies 4, or --external-memory\.$"
+    ):
         build_bundle(graph, Machine(dies=1))
     check_on_model(graph, build_bundle(graph, Machine()), frames=1, seeds=1)
 

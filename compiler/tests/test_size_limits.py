@@ -120,7 +120,7 @@ def test_a_small_file_that_asks_for_a_vast_tensor(tmp_path, kind):
     ("channels", "layers", "message"),
     [
         (1024, 20, "--outputs well before node conv12 "),
-        (2048, 5, "Not even its first layer fits"),
+        (2048, 5, r"Stream them with --external-memory\.$"),
     ],
 )
 def test_weights_that_no_machine_holds_need_no_calibration_to_be_refused(
@@ -148,7 +148,10 @@ def test_a_lack_that_no_machine_makes_good_does_not_hide_one_that_some_does():
 @pytest.mark.parametrize(
     ("flags", "remedies"),
     [
-        (["--dies", "1", "--machine", "bank_depth=120"], ["--machine", "--dies 4"]),
+        (
+            ["--dies", "1", "--machine", "bank_depth=120"],
+            ["--machine", "--dies 4", "--external-memory"],
+        ),
         (["-O0", "--dies", "1", "--machine", "bank_depth=400"], ["-O2", "--machine", "--dies 4"]),
         (["--machine", "bank_depth=8,uops=2,descriptors=2"], ["--machine"]),
     ],
