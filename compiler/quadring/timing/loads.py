@@ -1,16 +1,21 @@
 """A die's loads from external memory as a morphism, and which of them have a deadline."""
 
-from collections.abc import Iterator, Sequence, Set
-from math import inf
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from quadring.schedule.loads import DieLoads, Load
-from quadring.schedule.tasks import FrameTasks, Task
-from quadring.spec.machine import WORD_BYTES
+from quadring.schedule.tasks import Task
+from quadring.schedule.timeline import Span, flight_cycles
 from quadring.spec.uop import Queue
 from quadring.timing.compiler import compile_to_oasm_calls
 from quadring.timing.morphism import Morphism, Op, in_order
 from quadring.timing.operations import load_external, loaded
 from quadring.timing.slack import slack
+
+# The error in the predicted length of a compute UOP, and the delay that a load's margin absorbs.
+ISSUED_ERROR = 0.02
+START_TOLERANCE = 30
+
+History = Sequence[Mapping[Task, Span]]  # the predicted frames
 
 
 def load_lane(die: int, timed: DieLoads, with_deadline: Set[int] = frozenset()) -> Morphism:
@@ -30,50 +35,66 @@ def place_loads(die: int, timed: DieLoads) -> list[int]:
     return [event.cycle for event in events if event.op == Op.FETCH]
 
 
-def _spill_times(frame: FrameTasks, die: int, timed: DieLoads) -> Iterator[tuple[float, float]]:
-    """From when a spill may use the port until it is surely over, at half of the bandwidth."""
-    made = end = 0
-    for task in (task for task in frame.tasks if task.die == die):
-        if task in timed.spans:
-            made = timed.spans[task].done
-        elif task.queue == Queue.SPILL and task.stored:
-            if task.rings[task.stored].writes[0].task.queue == Queue.INPUT:
-                yield 0, inf  # the next frame's input comes when it likes
-            cycles = 2 * timed.port.cycles(task.words * WORD_BYTES) + timed.port.latency
-            end = max(end, made + slack(0)) + cycles
-            yield made - slack(0), end
+class _PredictedFrame:
+    """Says which loads start when they are released, and have the port to themselves."""
+
+    def __init__(self, timed: DieLoads, history: History, number: int) -> None:
+        self._timed, self._history, self._number = timed, history, number
+        self._spans, die = history[number], timed.loads[0].fetches[0].die
+        self._spills = [
+            span for spans in history for t, span in spans.items() if t.engine == (die, Queue.SPILL)
+        ]
+
+    def _waits_end(self, fetch: Task, opener: Task) -> Iterator[float]:
+        """At the latest. A compute UOP that has issued keeps to its cycles best."""
+        origin = self._spans[opener].issue
+        for task, back, on_arrival in fetch.dependencies:
+            if back <= self._number:
+                done = self._history[self._number - back][task].done
+                done += flight_cycles(task, fetch.die) if on_arrival else 0
+                since = max(done - origin, 0)
+                has_issued = task.engine == opener.engine and (
+                    back or task.position <= opener.position
+                )
+                yield done + (
+                    ISSUED_ERROR * since - START_TOLERANCE if has_issued else slack(since)
+                )
+
+    def punctual(self, awaited: Sequence[Task]) -> Iterator[int]:
+        planned, before, is_punctual = self._timed.spans, None, False
+        for number, load in enumerate(self._timed.loads):
+            opener = next((t for t in reversed(awaited) if planned[t].issue <= load.needed), None)
+            # An epoch that opened while the load ran could bring its deadline forward.
+            if not opener or planned[opener].issue > load.start:
+                is_punctual = False
+            else:
+                # The program counts its cycles from the issue that it last waited for.
+                since = load.start - planned[opener].issue
+                release, margin = self._spans[opener].issue + since, slack(since)
+                due = release + load.needed - load.start
+                ends = [end for fetch in load.fetches for end in self._waits_end(fetch, opener)]
+                if before and not (is_punctual or _has_arrived(before, opener)):
+                    ends.append(self._spans[before.fetches[-1]].release + margin)
+                is_punctual = max(ends, default=release) <= release and not any(
+                    spill.issue - margin < due and release < spill.release + margin
+                    for spill in self._spills
+                )
+                if is_punctual:
+                    yield number
+            before = load
 
 
-def punctual_loads(
-    frame: FrameTasks, die: int, timed: DieLoads, hindered: Sequence[Task], awaited: Sequence[Task]
-) -> list[int]:
-    """The numbers of the loads that only a slow memory can make late.
+def _has_arrived(load: Load, issued: Task) -> bool:
+    """A compute UOP that reads its last fetch has issued."""
+    user, rings = load.user, set(load.fetches[-1].rings.values())
+    return bool(user and user.position <= issued.position and rings <= set(user.rings.values()))
 
-    The program waits for the issue of each `awaited` task. A `hindered` one may start at any time.
+
+def punctual_loads(timed: DieLoads, awaited: Sequence[Task], history: History) -> list[int]:
+    """The numbers of the loads that only a slow memory can make late, in a lone frame or a stream.
+
+    The program waits for the issue of each `awaited` task.
     """
-    spans, spills = timed.spans, list(_spill_times(frame, die, timed))
-
-    def is_on_its_own(load: Load, opener: Task) -> bool:
-        origin = spans[opener].issue
-        unsure = next((task for task in hindered if task.position > opener.position), None)
-        for task, frames_back, _ in (d for fetch in load.fetches for d in fetch.dependencies):
-            if task not in spans:
-                return False
-            if not frames_back:
-                late = spans[task].done + slack(max(spans[task].done - origin, 0))
-                if late > load.start or (unsure and task.position >= unsure.position):
-                    return False
-        return not any(start < load.needed and load.start < end for start, end in spills)
-
-    # The fetch queue runs in order, so a doubtful load holds up those behind it. The doubt ends
-    # once the program has seen a task issue that waited for that load, or for a later one.
-    punctual, in_doubt_until = [], inf
-    for number, load in enumerate(timed.loads):
-        opener = next((task for task in reversed(awaited) if spans[task].issue <= load.start), None)
-        if not (opener and is_on_its_own(load, opener)):
-            in_doubt_until = inf
-        elif opener.position >= in_doubt_until:
-            punctual.append(number)
-        if load.user and set(load.fetches[-1].rings.values()) <= set(load.user.rings.values()):
-            in_doubt_until = min(in_doubt_until, load.user.position)
-    return punctual
+    # The last frame has no next one, whose input may be spilled meanwhile.
+    frames = (_PredictedFrame(timed, history, number) for number in range(len(history) - 1))
+    return sorted(set.intersection(*(set(frame.punctual(awaited)) for frame in frames)))

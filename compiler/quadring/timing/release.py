@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from quadring.schedule import DoesNotFitError
 from quadring.schedule.loads import DieLoads
 from quadring.schedule.tasks import FrameTasks, Task
-from quadring.schedule.timeline import Span, unhindered
+from quadring.schedule.timeline import Span, predicted_spans, unhindered
 from quadring.spec.machine import Machine
 from quadring.spec.uop import Queue
 from quadring.timing.calls import words_of
 from quadring.timing.compiler import compile_to_oasm_calls
-from quadring.timing.loads import load_lane, punctual_loads
+from quadring.timing.loads import History, load_lane, punctual_loads
 from quadring.timing.morphism import Morphism, Op, TimingError, identity, in_order, parallel
 from quadring.timing.operations import (
     await_issue,
@@ -29,6 +29,7 @@ from quadring.timing.operations import (
 )
 from quadring.timing.slack import slack
 
+_WATCHED_FRAMES = 3
 _COUNTED = (Op.LOAD, Op.PLAY, Op.DEADLINE, Op.AWAIT_ISSUE, Op.FETCH)
 
 Timed = list[tuple[int, Morphism]]
@@ -116,12 +117,11 @@ def die_work(
     return parallel(map(in_order, lanes))
 
 
-def _work_with_loads(frame: FrameTasks, die: int, timed: DieLoads, group_size: int) -> Morphism:
+def _work_with_loads(die: int, timed: DieLoads, group_size: int, history: History) -> Morphism:
     """Deadlines take words too, so there are as few of them for each load as of releases."""
     tasks = list(timed.spans)
-    hindered = {at: task for at, task in enumerate(tasks) if _is_hindered(tasks, at)}
-    awaited = {at // group_size: task for at, task in hindered.items()}
-    punctual = punctual_loads(frame, die, timed, [*hindered.values()], [*awaited.values()])
+    awaited = {at // group_size: task for at, task in enumerate(tasks) if _is_hindered(tasks, at)}
+    punctual = punctual_loads(timed, [*awaited.values()], history)
     loads = load_lane(die, timed, set(punctual[::group_size]))
     return die_work(die, tasks, group_size, timed.spans) | loads
 
@@ -157,9 +157,11 @@ def frame_programs(
         """Dies that have no part in it do not wait for it."""
         return part >> parallel(await_issue(die, 0) for die in dies if die not in part.dies)
 
+    history = predicted_spans(frame, _WATCHED_FRAMES) if loads else []
+
     def work_of(die: int) -> Morphism:
         if loads and die in loads:
-            return _work_with_loads(frame, die, loads[die], group_sizes[die])
+            return _work_with_loads(die, loads[die], group_sizes[die], history)
         return die_work(die, queues[die], group_sizes[die])
 
     group_sizes = dict.fromkeys(queues, 1)

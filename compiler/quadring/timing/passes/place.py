@@ -20,7 +20,7 @@ def fetches_and_uses(epochs: list[Epoch]) -> tuple[list[Event], list[Event]]:
 
 
 def _delay_fetches(epochs: list[Epoch]) -> None:
-    """An epoch can only start later than its cycle says, so a load may cross into a later one."""
+    """A load may cross into a later epoch, whose start says more about when it is needed."""
     origins, following = [epoch.origin for epoch in epochs], None
     for fetch, use in reversed(list(zip(*fetches_and_uses(epochs), strict=False))):
         latest = use.cycle - fetch.atoms[0].slack
