@@ -78,6 +78,7 @@ nav:
       - glossary.md
       - describing-a-design.md
       - operators.md
+      - host-fallback.md
       - transformers.md
       - encodings.md
       - limits.md

@@ -11,6 +11,7 @@ import numpy as np
 from quadring.api.model import CompiledModel
 from quadring.backend.fit import sized_machine
 from quadring.bundle.storage import check_destination
+from quadring.chain.compiling import compile_chain
 from quadring.dump import no_dump
 from quadring.errors import CompilerFault, QuadringError
 from quadring.options import CompileOptions
@@ -35,6 +36,7 @@ def compile(
     input_shape: Sequence[int] | None = None,
     outputs: str | Sequence[str] | None = None,
     host_ops: bool = True,
+    host_fallback: bool = False,
     level: int = 2,
     goal: str = "throughput",
     dies: int = 4,
@@ -59,6 +61,7 @@ def compile(
         input_shape: Fixes a dynamic input, as in `(1, 3, 320, 320)`.
         outputs: Cuts the graph at these tensors.
         host_ops: Allows operators on the host, before and after the dies.
+        host_fallback: Allows them between layers too. The dies then run the model in several parts.
         level: The optimisation level: 0, 1 or 2. All give the same results.
         goal: "throughput" for the most frames per second, or "latency" for the soonest result.
         dies: 1, 2 or 4.
@@ -80,6 +83,8 @@ def compile(
         # `Path.resolve` raises a RuntimeError on a loop of links.
         if dump is not None and Path(realpath(dump)).is_relative_to(realpath(save_to)):
             raise QuadringError(f"{dump} is inside the bundle. Choose another --dump.")
+    if host_fallback and not host_ops:
+        raise QuadringError("--host-fallback needs host operators. Leave out --no-host-ops.")
     passes: dict[str, str] = {}
 
     def keep(name: str, describe: Callable[[], str]) -> None:
@@ -101,7 +106,8 @@ def compile(
         progress=progress,
     )
     try:
-        bundle = compile_model(Path(model), options)
+        divided = compile_chain(Path(model), options) if host_fallback else None
+        bundle = divided or compile_model(Path(model), options)
     except CompilerFault:
         _write_dumps(dump, passes)  # they show where it went wrong
         raise

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,12 +11,15 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from quadring.bundle import Bundle, read_bundle, write_bundle
+from quadring.bundle.storage import checked_manifest, is_chain, part_folder
+from quadring.chain.contents import Chain, Part, read_chain, write_chain
+from quadring.chain.running import run_chain
 from quadring.compare.result import Comparison, check_page
 from quadring.errors import QuadringError
 from quadring.files import check_writable
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import AnyPath, Input
-from quadring.run.batch import Batch, Waves, run_batch
+from quadring.run.batch import Batch, Inputs, NotForCamera, Waves, run_batch
 from quadring.run.folder import ResultsFolder, check_results_folder
 from quadring.run.results import Frame, Run
 from quadring.spec.camera import PixelFormat
@@ -27,9 +31,11 @@ _EVERY_CYCLE = range(1 << 60)
 class CompiledModel:
     """A bundle, ready to run. It comes from `quadring.compile` or `quadring.load`."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle | Chain) -> None:
         self._bundle = bundle
-        self._interface = HostInterface.from_files(bundle.host_files)
+        self._interface: HostInterface | Chain = (
+            bundle if isinstance(bundle, Chain) else HostInterface.from_files(bundle.host_files)
+        )
 
     def __repr__(self) -> str:
         outputs = ", ".join(self.output_names)
@@ -72,7 +78,10 @@ class CompiledModel:
 
     def save(self, folder: AnyPath) -> None:
         """Writes the bundle atomically. It replaces an earlier bundle, and nothing else."""
-        write_bundle(self._bundle, Path(folder))
+        if isinstance(self._bundle, Chain):
+            write_chain(self._bundle, Path(folder))
+        else:
+            write_bundle(self._bundle, Path(folder))
 
     def run(
         self,
@@ -122,7 +131,7 @@ class CompiledModel:
             raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
         recording = _recording(waves, wave_cycles)
         port = _external_port(memory_bandwidth, memory_latency)
-        batch = Batch(self._bundle, self._interface, inputs, _pixel_format(camera))
+        batch = self._batch(inputs, _pixel_format(camera), recording)
         if save_to is not None:
             check_results_folder(Path(save_to), batch.names, self.output_names, on == "rtl")
         folder = None if save_to is None else ResultsFolder(Path(save_to))
@@ -134,22 +143,45 @@ class CompiledModel:
                     folder.add(frame.name, frame.outputs)
                 bar.advance(frames)
 
-            run = run_batch(
-                self._bundle,
-                self._interface,
-                batch,
-                on,
-                check,
+            run_one = partial(
+                run_batch,
+                on=on,
+                check=check,
                 status=lambda text: bar.update(frames, description=f"{text}; frames"),
-                on_frame=on_frame,
-                keep_outputs=keep_outputs,
                 waves=recording,
                 link_errors=link_errors,
                 port=port,
             )
+
+            def run_part(part: Part, feeds: Batch) -> Run:
+                return run_one(part.bundle, part.interface, feeds, on_frame=lambda _: None)
+
+            if isinstance(self._bundle, Chain):
+                run = run_chain(self._bundle, batch, run_part, on_frame, keep_outputs)
+            else:
+                assert isinstance(batch, Batch) and isinstance(self._interface, HostInterface)
+                run = run_one(
+                    self._bundle,
+                    self._interface,
+                    batch,
+                    on_frame=on_frame,
+                    keep_outputs=keep_outputs,
+                )
             if folder:
                 folder.commit(run.report, run.profile)
         return run
+
+    def _batch(
+        self, inputs: Input | Iterable[Input], camera: PixelFormat | None, waves: Waves | None
+    ) -> Inputs:
+        if isinstance(self._bundle, Bundle) and isinstance(self._interface, HostInterface):
+            return Batch(self._bundle, self._interface, inputs, camera)
+        if camera is not None or waves:
+            raise (NotForCamera if camera is not None else QuadringError)(
+                "A model with host operators between its parts takes neither --camera nor --waves. "
+                f"Run one part's bundle, such as its folder {part_folder(0)}."
+            )
+        return Inputs(self._interface.input, inputs)
 
     def compare(
         self,
@@ -194,7 +226,11 @@ def load(bundle: AnyPath) -> CompiledModel:
         print(quadring.load("shapes.bundle").input_shape)
         ```
     """
-    return CompiledModel(read_bundle(Path(bundle)))
+    folder = Path(bundle)
+    manifest = checked_manifest(folder)
+    return CompiledModel(
+        read_chain(folder, manifest) if is_chain(manifest) else read_bundle(folder)
+    )
 
 
 def _progress_bar(wanted: bool) -> Progress:

@@ -5,6 +5,8 @@ import json
 import shutil
 import tempfile
 from dataclasses import asdict
+from functools import partial
+from itertools import count, takewhile
 from os.path import realpath
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,8 @@ FORMAT_VERSION = 1
 PACKED_FORMAT_VERSION = 2
 # For a machine with external memory. The input may be packed too.
 EXTERNAL_FORMAT_VERSION = 3
+# A chain, which holds a bundle for each of its parts.
+CHAIN_FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 EXTERNAL_IMAGE = "external.bin"
 _HOST_FOLDER = "host/"
@@ -35,6 +39,14 @@ _HOST_FOLDER = "host/"
 
 def _memory_file(die: int, target: LoadTarget) -> str:
     return f"d{die}.{target.name.lower()}.bin"
+
+
+def part_folder(number: int) -> str:
+    return f"part{number}"
+
+
+def step_file(number: int) -> str:
+    return f"{_HOST_FOLDER}step{number}.onnx"
 
 
 def _checksum(data: bytes) -> str:
@@ -57,7 +69,7 @@ def _format_version(bundle: Bundle) -> int:
     return PACKED_FORMAT_VERSION if bundle.input.packed else FORMAT_VERSION
 
 
-def _files(bundle: Bundle) -> dict[str, bytes]:
+def bundle_files(bundle: Bundle) -> dict[str, bytes]:
     files = {_HOST_FOLDER + name: data for name, data in bundle.host_files.items()}
     for index, die in enumerate(bundle.dies):
         files |= {_memory_file(index, target): data for target, data in die.memories.items()}
@@ -73,9 +85,7 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
         )
     else:
         del machine["external_memory"]
-    manifest = {
-        "format": FORMAT,
-        "format_version": _format_version(bundle),
+    description = {
         "machine": machine,
         **external,
         "input": _described(bundle.input),
@@ -86,7 +96,17 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
             for die in bundle.dies
         ],
         "camera_queue": [camera.start, camera.stop] if (camera := bundle.camera_queue) else None,
-        **bundle.report,
+    }
+    return with_manifest(files, _format_version(bundle), description | bundle.report)
+
+
+def with_manifest(
+    files: dict[str, bytes], version: int, description: dict[str, Any]
+) -> dict[str, bytes]:
+    manifest = {
+        "format": FORMAT,
+        "format_version": version,
+        **description,
         "checksums": {name: _checksum(data) for name, data in sorted(files.items())},
     }
     manifest["manifest_checksum"] = _manifest_checksum(manifest)
@@ -96,25 +116,36 @@ def _files(bundle: Bundle) -> dict[str, bytes]:
 def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
         if (folder / MANIFEST).stat().st_size > MAX_FILE_BYTES:
-            raise _damaged(folder, MANIFEST)
+            raise damaged(folder)
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         raise QuadringError(
             f"{folder} is not a bundle: it has no {MANIFEST}. Make one with `quadring compile`."
         ) from None
     except (ValueError, RecursionError):
-        raise _damaged(folder, MANIFEST) from None
+        raise damaged(folder) from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise QuadringError(f"{folder} is not a Quadring bundle. Make one with `quadring compile`.")
     return manifest
 
 
-def _damaged(folder: Path, name: str) -> QuadringError:
+def damaged(folder: Path, name: str = MANIFEST) -> QuadringError:
     return QuadringError(f"{folder}: {name} is missing or damaged. Compile the model again.")
+
+
+def _has_part(folder: Path, number: int) -> bool:
+    return (folder / part_folder(number) / _memory_file(0, LoadTarget.UOP)).exists()
 
 
 def _own_files(folder: Path) -> set[str]:
     """Known by name, so that a bundle whose manifest is damaged can be compiled again."""
+    if parts := [part_folder(n) for n in takewhile(partial(_has_part, folder), count())]:
+        steps = map(step_file, range(2 * len(parts) + 1))
+        return {
+            MANIFEST,
+            *steps,
+            *(f"{p}/{name}" for p in parts for name in _own_files(folder / p)),
+        }
     if not any((folder / _memory_file(0, target)).exists() for target in LoadTarget):
         return set()
     names = {MANIFEST, TIMELINE, PAGE, EXTERNAL_IMAGE}
@@ -144,6 +175,10 @@ def check_destination(folder: Path) -> None:
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> None:
+    write_files(bundle_files(bundle), folder)
+
+
+def write_files(files: dict[str, bytes], folder: Path) -> None:
     """Replaces an earlier bundle only once the new one is complete."""
     check_destination(folder)
     folder = Path(realpath(folder))
@@ -151,7 +186,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
     scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
     new = scratch / "new"
     try:
-        for name, data in _files(bundle).items():
+        for name, data in files.items():
             (new / name).parent.mkdir(parents=True, exist_ok=True)
             (new / name).write_bytes(data)
         replace_folder(new, folder)
@@ -159,34 +194,53 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         shutil.rmtree(scratch)
 
 
-def read_bundle(folder: Path) -> Bundle:
+def checked_manifest(folder: Path) -> dict[str, Any]:
     manifest = _read_manifest(folder)
     version = manifest.get("format_version")
-    if isinstance(version, int) and not FORMAT_VERSION <= version <= EXTERNAL_FORMAT_VERSION:
+    if isinstance(version, int) and not FORMAT_VERSION <= version <= CHAIN_FORMAT_VERSION:
         remedy = "Upgrade Quadring, or compile" if version > FORMAT_VERSION else "Compile"
         raise QuadringError(
             f"{folder} has bundle format {version}, and this Quadring reads {FORMAT_VERSION} to "
-            f"{EXTERNAL_FORMAT_VERSION}. {remedy} the model again."
+            f"{CHAIN_FORMAT_VERSION}. {remedy} the model again."
         )
     if manifest.pop("manifest_checksum", None) != _manifest_checksum(manifest):
-        raise _damaged(folder, MANIFEST)
+        raise damaged(folder)
+    return manifest
+
+
+def is_chain(manifest: dict[str, Any]) -> bool:
+    return manifest.get("format_version") == CHAIN_FORMAT_VERSION
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = checked_manifest(folder)
+    if is_chain(manifest):
+        raise QuadringError(
+            f"{folder} has several parts, with host operators between them. "
+            "Use `quadring run` or `quadring compare` on it."
+        )
     try:
         return _described_bundle(folder, manifest)
     except (AttributeError, KeyError, TypeError, ValueError):  # edited, and its checksum renewed
-        raise _damaged(folder, MANIFEST) from None
+        raise damaged(folder) from None
 
 
-def _described_bundle(folder: Path, manifest: dict[str, Any]) -> Bundle:
+def checked_files(folder: Path, manifest: dict[str, Any]) -> dict[str, bytes]:
+    """It takes the keys that describe the folder out of the manifest."""
     files = {}
     for name, checksum in manifest.pop("checksums").items():
         path = folder / name
         inside = Path(realpath(path)).is_relative_to(realpath(folder))
         plausible = inside and path.is_file() and path.stat().st_size <= MAX_FILE_BYTES
         if not (plausible and _checksum(data := path.read_bytes()) == checksum):
-            raise _damaged(folder, name)
+            raise damaged(folder, name)
         files[name] = data
-
     del manifest["format"], manifest["format_version"]
+    return files
+
+
+def _described_bundle(folder: Path, manifest: dict[str, Any]) -> Bundle:
+    files = checked_files(folder, manifest)
     dies = tuple(
         DieImage(
             {target: files[_memory_file(index, target)] for target in LoadTarget},

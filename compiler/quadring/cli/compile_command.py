@@ -13,7 +13,12 @@ from quadring.cli.options import (
     add_machine_options,
     compile_arguments,
 )
-from quadring.cli.workload_text import describe_external, describe_host, describe_share
+from quadring.cli.workload_text import (
+    describe_external,
+    describe_host,
+    describe_parts,
+    describe_share,
+)
 from quadring.partition import LEVELS
 
 EXAMPLES = """examples:
@@ -80,12 +85,13 @@ def _summary(report: Mapping[str, Any]) -> str:
             f"{index:3}  {len(macs):6}  {sum(macs):13,}  {die['sram_bytes']:10,}  {die['uops']:4}"
         )
     lines += _level_summary(report) + describe_external(report) + _error_summary(report)
-    lines.append(
-        describe_share(
-            report["model_macs"], report["macs_on_dies"], report["predicted_utilization"]
-        )
-    )
-    return "\n".join([*lines, *describe_host(report["host_summary"])])
+    return "\n".join(lines + _shares(report))
+
+
+def _shares(report: Mapping[str, Any]) -> list[str]:
+    macs = report["model_macs"], report["macs_on_dies"]
+    share = describe_share(*macs, report["predicted_utilization"])
+    return [share, *describe_host(report["host_summary"])]
 
 
 def execute(options: argparse.Namespace) -> None:
@@ -99,5 +105,10 @@ def execute(options: argparse.Namespace) -> None:
         **compile_arguments(options),
     )
     warn(model.warnings)
-    say(_summary(model.report))
+    report = model.report
+    say(
+        "\n".join(describe_parts(report) + _shares(report))
+        if "parts" in report
+        else _summary(report)
+    )
     say(f"Wrote {options.bundle}")

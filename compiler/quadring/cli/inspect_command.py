@@ -13,6 +13,7 @@ from quadring.cli.workload_text import (
     describe_causes,
     describe_external,
     describe_host,
+    describe_parts,
     describe_share,
 )
 from quadring.errors import QuadringError
@@ -74,7 +75,7 @@ def _work(report: dict[str, Any]) -> Iterator[str]:
         return
     yield describe_share(report["macs"], report["macs_on_dies"], report["predicted_utilization"])
     yield from describe_host(report["host_summary"])
-    yield from describe_external(report)
+    yield from describe_external(report) + describe_parts(report)
     if report["cycle_causes"]:
         yield from describe_causes(report["cycle_causes"])
 
@@ -103,6 +104,7 @@ def execute(options: argparse.Namespace) -> None:
         machine=machine_of(options),
         goal=options.goal,
         port=port_of(options),
+        host_fallback=options.host_fallback,
     )
     warn(report["warnings"])
     if options.json:

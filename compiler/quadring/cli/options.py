@@ -54,6 +54,11 @@ def add_graph_options(parser: argparse.ArgumentParser) -> None:
         help="cut the graph at these tensors",
     )
     add(
+        "--host-fallback",
+        action="store_true",
+        help="let the host run operators that the dies lack, even between two layers",
+    )
+    add(
         "--kernels",
         type=register_file,
         metavar="FILE.py",
@@ -153,5 +158,6 @@ def compile_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """The three groups of options above, as `quadring.compile` takes them."""
     names = ("input_shape", "outputs", "dies", "calibrate", "method", "mean", "std", "bgr", "fit")
     others = {"goal": options.goal, "machine": dict(options.machine)}
+    others["host_fallback"] = options.host_fallback
     others["external_memory"] = port_of(options) or False
     return {name: getattr(options, name) for name in names} | others

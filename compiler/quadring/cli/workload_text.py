@@ -39,6 +39,22 @@ def describe_external(report: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def describe_parts(report: Mapping[str, Any]) -> list[str]:
+    """What it costs that the host runs operators between layers."""
+    if not (parts := report.get("parts")):
+        return []
+    keys = "macs", "predicted_interval", "input_bytes", "output_bytes", "load_bytes"
+    titles = "MACs", "interval", "bytes in", "bytes out", "bytes to load"
+    crossing = sum(part["input_bytes"] + part["output_bytes"] for part in parts)
+    return [
+        "part" + "".join(f"{title:>15}" for title in titles),
+        *(f"{at:4}" + "".join(f"{part[k]:15,}" for k in keys) for at, part in enumerate(parts)),
+        f"The dies take {report['predicted_interval']:,} cycles per frame in all, and {crossing:,} "
+        "bytes cross the host's ports.",
+        "They are loaded again for each part, and wait while the host computes.",
+    ]
+
+
 def describe_host(groups: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     yield "On the host:" if groups else "On the host: nothing"
     for group in groups:

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from quadring.bundle import Bundle
+from quadring.chain.contents import Chain
 from quadring.compare.distance import Distance, distance
 from quadring.compare.judges import Judge, judges_for
 from quadring.compare.layers import LayerMeters, name_in_file
 from quadring.compare.result import Comparison, WorstInput
-from quadring.compare.stored import WatchedMachine
+from quadring.compare.stored import WatchedModel
 from quadring.evaluate.float_model import FloatModel
-from quadring.quantize import HostInterface
 from quadring.quantize.calibrate import tracked
 from quadring.quantize.images import as_picture
 from quadring.quantize.inputs import Input, ModelInput
-from quadring.run.batch import Batch
 
 WORST_INPUTS = 8
 _THUMBNAIL = 160, 160
@@ -49,11 +48,12 @@ class _OutputTally:
 
 
 def compare_bundle(
-    bundle: Bundle, inputs: Input | Iterable[Input], path: Path, *, progress: bool = False
+    bundle: Bundle | Chain, inputs: Input | Iterable[Input], path: Path, *, progress: bool = False
 ) -> Comparison:
-    interface, machine = HostInterface.from_files(bundle.host_files), WatchedMachine(bundle)
+    machine = WatchedModel(bundle)
+    interface = machine.interface
     original = FloatModel(path, interface, map(name_in_file, machine.tensors))
-    batch = Batch(bundle, interface, inputs, camera=None)
+    batch = machine.batch(inputs)
     tallies = {name: _OutputTally() for name in interface.output_names}
     layers = LayerMeters(machine.tensors)
     judges: list[Judge] = []
@@ -63,7 +63,7 @@ def compare_bundle(
     for index, (entry, model_input) in enumerate(zip(batch.entries, given, strict=True)):
         assert isinstance(model_input, np.ndarray)  # there is no camera
         values = original.run(model_input)
-        got = interface.decode(machine.run(interface.encode(model_input)))
+        got = machine.run(model_input)
         want = {name: np.asarray(values[name]) for name in got}
         errors = []
         for name, tally in tallies.items():

@@ -1,9 +1,17 @@
 """Runs a bundle on the machine model, and copies each layer's output as it is written."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from quadring.bundle import Bundle
 from quadring.bundle.tensors import Entry, layer_destinations
+from quadring.chain.contents import Chain, Part
+from quadring.chain.running import outputs_of
+from quadring.onnx_import.members import file_feed
+from quadring.quantize import HostInterface
+from quadring.quantize.inputs import Input
+from quadring.run.batch import Batch, Inputs
 from quadring.run.model import MachineModel, Write
 
 
@@ -43,3 +51,34 @@ class WatchedMachine:
     def run(self, stored_input: np.ndarray) -> list[np.ndarray]:
         (data,) = self._machine.run([self._bundle.input.to_stream(stored_input)])
         return self._bundle.split_results(data)
+
+
+class WatchedModel:
+    """The same from the model's own input to its outputs, through each part if it has several."""
+
+    def __init__(self, model: Bundle | Chain) -> None:
+        self._model = model
+        self.interface: HostInterface | Chain = (
+            model if isinstance(model, Chain) else HostInterface.from_files(model.host_files)
+        )
+        bundles = [part.bundle for part in model.parts] if isinstance(model, Chain) else [model]
+        self._machines = list(map(WatchedMachine, bundles))
+        self.tensors = [tensor for machine in self._machines for tensor in machine.tensors]
+
+    def batch(self, inputs: Input | Iterable[Input]) -> Inputs:
+        if isinstance(self._model, Bundle) and isinstance(self.interface, HostInterface):
+            return Batch(self._model, self.interface, inputs, camera=None)
+        return Inputs(self.interface.input, inputs)
+
+    def run(self, model_input: np.ndarray) -> dict[str, np.ndarray]:
+        whole, machines = self.interface, iter(self._machines)
+        if isinstance(whole, HostInterface):
+            return whole.decode(next(machines).run(whole.encode(model_input)))
+        values = file_feed(whole.input.name, model_input, whole.input.members)
+        for step in whole.steps:
+            if isinstance(step, Part):
+                stored = step.interface.encode(step.feed(values))
+                values |= step.interface.decode(next(machines).run(stored))
+            else:
+                values |= step.run(values)
+        return outputs_of(whole, values)

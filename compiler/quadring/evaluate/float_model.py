@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from quadring.chain.contents import Chain
 from quadring.errors import QuadringError
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.members import file_feed
@@ -20,7 +21,9 @@ class FloatModel:
     `tensors` are wanted besides, as far as the file has them.
     """
 
-    def __init__(self, path: Path, interface: HostInterface, tensors: Iterable[str] = ()) -> None:
+    def __init__(
+        self, path: Path, interface: HostInterface | Chain, tensors: Iterable[str] = ()
+    ) -> None:
         self.path, self._input = path, interface.input
         try:
             model = load_model(path)

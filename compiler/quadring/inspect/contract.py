@@ -11,7 +11,7 @@ from typing import Any
 import onnx
 
 from quadring.errors import QuadringError
-from quadring.inspect.capacity import audit, capacities
+from quadring.inspect.capacity import audit, audit_chain, capacities
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs, total
 from quadring.onnx_import.passes import ImportedModel, import_source
@@ -40,6 +40,7 @@ def inspect_model(
     machine: Machine | None = None,
     goal: str = GOALS[0],
     port: ExternalPort | None = None,
+    host_fallback: bool = False,
 ) -> Report:
     """Raises only if the file is no ONNX model. What stops a compile is the report's `problem`,
     and whatever could not be found because of it is None.
@@ -66,13 +67,25 @@ def inspect_model(
         macs = count_macs(source)
         report |= _describe_work(source, macs)
         _note_macs(nodes, macs)
-        imported = import_source(path, model, source, host_ops=True)
-        _note_placement(nodes, imported)
-        report |= _describe_share(imported)
-        audited = audit(imported, machine, goal, port)
+        options = CompileOptions(
+            input_shape=input_shape,
+            outputs=outputs,
+            machine=machine,
+            goal=goal,
+            port=port or ExternalPort(),
+        )
+        if host_fallback and (audited := audit_chain(path, source, options)):
+            for node, placed in zip(nodes, audited.pop("nodes"), strict=True):
+                node |= placed
+        else:
+            imported = import_source(path, model, source, host_ops=True)
+            _note_placement(nodes, imported)
+            report |= _describe_share(imported)
+            audited = audit(imported, machine, goal, port)
         report["ram"]["dies"] = audited.pop("dies")
         report |= audited
-        report["warnings"] = list(compare_with_file(imported, CompileOptions()).warnings)
+        if "parts" not in report:
+            report["warnings"] = list(compare_with_file(imported, CompileOptions()).warnings)
     except QuadringError as error:
         report["problem"] = str(error)
         if source and isinstance(error, Refused):

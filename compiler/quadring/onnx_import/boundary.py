@@ -51,9 +51,15 @@ class Placement:
 class Refusal(QuadringError):
     """The work cannot be divided. The dies came nearest when they began at node `start`."""
 
-    def __init__(self, message: str, start: int = 0, obstacle: Obstacle | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        start: int = 0,
+        obstacle: Obstacle | None = None,
+        layers_follow: bool = False,
+    ) -> None:
         super().__init__(message)
-        self.start = start
+        self.start, self.layers_follow = start, layers_follow
         self.obstacle = obstacle  # None if the input is at fault
 
 
@@ -86,7 +92,7 @@ def divide_work(source: SourceGraph, host_ops: bool = True) -> Placement:
     others = "layers after it can" if worst.layers_follow else "nothing else is left to run there"
     node, reason = worst.obstacle.node, worst.obstacle.reason
     message = f"{node} cannot run on the accelerator ({reason}), and {others}."
-    raise Refusal(message, failures[worst], worst.obstacle)
+    raise Refusal(message, failures[worst], worst.obstacle, worst.layers_follow)
 
 
 def _entries(source: SourceGraph) -> Iterator[tuple[int, str]]:

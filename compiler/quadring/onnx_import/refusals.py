@@ -30,6 +30,8 @@ class Refused(QuadringError):
             lines.append("Give another --input-shape, or see docs/operators.md.")
         else:
             lines.append("See docs/operators.md.")
+        if refusal.layers_follow:
+            lines.append("With --host-fallback, the host runs it between two parts on the dies.")
         super().__init__("\n".join(lines))
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from quadring.bundle.storage import MANIFEST
+from quadring.bundle.storage import MANIFEST, part_folder
 from quadring.errors import QuadringError
 from quadring.files import check_replaceable, check_writable, json_object, nearest_existing
 from quadring.profile import page, timeline
@@ -69,7 +69,8 @@ def check_results_folder(
     folder: Path, names: Iterable[str], outputs: Sequence[str] = (), profile: bool = False
 ) -> None:
     """Refuses a place where results cannot be written, or only at the cost of another file."""
-    if (folder / MANIFEST).exists() and (folder / "d0.uop").exists():
+    streams = (folder / "d0.uop", folder / part_folder(0) / "d0.uop")
+    if (folder / MANIFEST).exists() and any(each.exists() for each in streams):
         raise QuadringError(f"{folder} is a bundle, which results would damage. Choose another -o.")
     if folder.exists() and not folder.is_dir():
         raise QuadringError(f"{folder} is a file, and results go into a folder. Choose another -o.")
