@@ -11,6 +11,7 @@ import numpy as np
 from quadring.bundle import Bundle
 from quadring.bundle.footprint import Touch, footprint
 from quadring.run.diagnosis.events import WRITE_PORTS, EventKind
+from quadring.run.diagnosis.external import ExpectedMemory
 from quadring.run.diagnosis.program import Engine, Program
 from quadring.run.diagnosis.replay_store import first_wrong_anchor
 from quadring.run.model import Collection, MachineModel, UopRun, Write
@@ -76,6 +77,8 @@ class Follower:
         self._row_writes: dict[int, dict[_RowPart, Write]] = defaultdict(dict)
         self._remote_writes: dict[UopRun, list[Write]] = {}
         self._in_transit: list[Write] = []
+        self._external = ExpectedMemory(bundle)
+        self._fetched = set(self._fetched_parts())
 
     def follow(self, events: np.ndarray) -> Difference | None:
         """Takes the next `EVENT` records, in order of time."""
@@ -116,6 +119,13 @@ class Follower:
                 return self._blame(run, _values(at, str(got[output][at]), wanted[output][at]))
         return self._blame(run, f"the RTL gave {len(data):,} bytes, and the model {len(want):,}")
 
+    def _fetched_parts(self) -> Iterator[_RowPart]:
+        """They are checked as they arrive, and lie in the same place in every frame."""
+        for die, uops in enumerate(self.program.uops):
+            for address in self.program.issuing.get((die, Queue.FETCH), ()):
+                if uops[address]["body"]["address"] >= self._external.image_words:
+                    yield from _row_parts(die, Touch.of_external(uops[address], 0))
+
     def _expect(self, write: Write) -> None:
         frame, view = write.by.frame, self.program.descriptors[write.die][write.descriptor]
         if write.die == write.by.die:
@@ -142,8 +152,12 @@ class Follower:
         program.issued[engine] += 1
         self._issue_cycles[run.frame][run] = self.cycle
         reads, _ = footprint(program.uop(run), program.descriptors[run.die], run.frame, False)
+        if engine[1] == Queue.SPILL:
+            reads = [Touch.of_external(program.uop(run), run.frame)]
+            self._external.spill(run, program.uop(run)["body"], self._srams[run.die].words)
         checked = None
-        for part in (part for touch in reads for part in _row_parts(run.die, touch)):
+        parts = (part for touch in reads for part in _row_parts(run.die, touch))
+        for part in (part for part in parts if part not in self._fetched):
             write, row = self._from_model(self._row_writes[run.frame], part), part[2]
             if write is None or checked == (write.by, row):
                 continue
@@ -173,6 +187,8 @@ class Follower:
         self._done_cycles[run.frame][run] = self.cycle
         if engine[1] not in WRITE_PORTS:
             return None
+        if engine[1] == Queue.FETCH:
+            return self._check_fetch(run)
         if engine[1] == Queue.TAIL:
             sram = self._srams[run.die]
             written, sram.tail_words = np.array(sram.tail_words, np.int8), []
@@ -182,6 +198,18 @@ class Follower:
         if write and (found := self._first_wrong(write, write.rows)):
             return self._blame(run, found[0])
         return None
+
+    def _check_fetch(self, run: UopRun) -> Difference | None:
+        """The probes do not see the bus, so a word's spill is named too."""
+        sram = self._srams[run.die]
+        is_fresh = sram.cycles >= self._issue_cycles[run.frame][run]
+        found = self._external.first_wrong(self.program.uop(run)["body"], sram.words, is_fresh)
+        if not found:
+            return None
+        text, spill = found
+        return self._blame(
+            run, f"{text}, as left by {self.program.describe(spill)}" if spill else text
+        )
 
     def _check_collect(self, run: UopRun, written: np.ndarray) -> Difference | None:
         if not self._from_model(self._collections, run):

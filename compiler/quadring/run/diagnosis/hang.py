@@ -7,6 +7,7 @@ from quadring.run.model import UopRun
 from quadring.spec.uop import Opcode, Queue
 
 _MOST_LINES = 8
+_SELF_RELIANT = (Queue.COMPUTE, Queue.TAIL, Queue.FETCH, Queue.SPILL)
 
 
 def explain_hang(program: Program, frames: int) -> list[str]:
@@ -19,8 +20,8 @@ def explain_hang(program: Program, frames: int) -> list[str]:
         if run.frame >= frames:
             continue
         if program.completed[engine] < program.issued[engine]:
-            # The other engines also wait for whoever gives or takes their words.
-            lines = causes if engine[1] in (Queue.COMPUTE, Queue.TAIL) else effects
+            # The other engines also wait for whichever UOP or host gives or takes their words.
+            lines = causes if engine[1] in _SELF_RELIANT else effects
             lines.append(f"{name} never completes {program.describe(run)}.")
         else:
             waits = list(_waits(program, engine, run))
