@@ -8,7 +8,7 @@ from benchmarks.rows import Row, timed
 from quadring.toolchain import reports_root
 from quadring_dv.benches._shared.ring_upsets import SHOWERED
 
-SEEDS = 16  # for each of the two goals
+SEEDS = 16  # for each of the two goals, and for a network that uses external memory
 # A seed has faults that come a few at a time and may abort frames, then a shower that may not.
 FAULTS_A_SEED, SHOWER = 200, 2950
 MARK = "campaign: "

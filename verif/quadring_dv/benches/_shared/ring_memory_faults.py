@@ -30,10 +30,10 @@ class MemoryFaultTest(FaultTest):
         dies = enumerate(self.network.dies)
         return self.rng.choice([n for n, die in dies if any(map(die.queues.get, queues))])
 
-    async def fail(self, pin: str, die: int, cause: FaultCause) -> None:
-        self.env.excused.add(cause)
+    async def fail(self, pin: str, die: int, *causes: FaultCause) -> None:
+        self.env.excused.update(causes)
         setattr(self.pins, pin, 1 << die)
-        await self.suffer({cause})
+        await self.suffer(set(causes))
         setattr(self.pins, pin, 0)
 
     async def read_error(self) -> None:
@@ -45,16 +45,15 @@ class MemoryFaultTest(FaultTest):
         await self.fail("memory_fails_writes_i", die, FaultCause.EXTERNAL_WRITE)
 
     async def silent_memory(self) -> None:
-        """The flush waits for the memory, so the ring goes down before the frames can end."""
-        self.env.excused.add(FaultCause.LINK_DOWN)
+        """The flush waits for the memory, so the ring goes down, perhaps for an earlier fault."""
         die = self.die_with(Queue.FETCH, Queue.SPILL)
-        await self.fail("memory_silent_i", die, FaultCause.EXTERNAL_TIMEOUT)
+        await self.fail("memory_silent_i", die, FaultCause.EXTERNAL_TIMEOUT, FaultCause.LINK_DOWN)
 
     async def abort_in_mid_burst(self) -> None:
         """The memory pauses, for less than its limit, so that the burst is open at the flush."""
         queue = self.rng.choice([Queue.FETCH, Queue.SPILL])
         die, pin = self.die_with(queue), f"memory_{'read' if queue == Queue.FETCH else 'writ'}ing_o"
-        await self.clock.until(lambda: getattr(self.pins, pin) >> die & 1)
+        await self.wait_for("an open burst", lambda: getattr(self.pins, pin) >> die & 1)
         self.pins.memory_silent_i = 1 << die
         self.env.excused |= {FaultCause.HOST_ABORT, FaultCause.EXTERNAL_TIMEOUT}
         aborting = self.start(self.host_abort())
@@ -63,10 +62,12 @@ class MemoryFaultTest(FaultTest):
         await aborting
 
     async def come_to_rest(self) -> None:
-        """No burst may be left open either."""
+        """No burst may stay open either, once the fetches for the next frame have ended."""
         await super().come_to_rest()
-        open_bursts = [self.pins.memory_reading_o, self.pins.memory_writing_o]
-        self.check(open_bursts, [0, 0], "the dies with bursts open")
+        pins, deadline = self.pins, self.clock.cycle + self.frame_timeout
         for die in range(self.env.machine.dies):
-            state = await self.read_die(die, "EXTERNAL_STATE")
-            self.check(state, EXTERNAL_STATE.pack(present=1), f"EXTERNAL_STATE of die {die}")
+            while (
+                EXTERNAL_STATE.unpack(await self.read_die(die, "EXTERNAL_STATE"))["busy"]
+                or (pins.memory_reading_o | pins.memory_writing_o) >> die & 1
+            ):
+                self.check(self.clock.cycle < deadline, True, f"the bus of die {die} falls idle")

@@ -21,3 +21,16 @@ def tiny_split_network(seed: int) -> Network:
     value = net.conv(net.input, 16, 4, strides=[2, 2], pads=[1, 1, 1, 1])
     value = net.conv(value, 16, 3, strides=[2, 2])
     return net.finish(net.conv(value, 64, 3, strides=[2, 2]))
+
+
+TINY_STREAMED_DEPTH = 13
+
+
+def tiny_streamed_network(seed: int) -> Network:
+    """With banks of `TINY_STREAMED_DEPTH` words, every die fetches weights and spills rows."""
+    net = Builder(np.random.default_rng(seed), (1, 3, 24, 24))
+    value = net.conv(net.input, 32, 2, strides=[2, 2], pads=[0, 0, 0, 0])
+    value = net.node("Relu", net.conv(value, 16, 1))
+    for channels in (16, 64):
+        value = net.conv(value, channels, 2, strides=[2, 2], pads=[0, 0, 0, 0])
+    return net.finish(value)

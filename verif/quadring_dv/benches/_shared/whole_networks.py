@@ -92,6 +92,7 @@ class NetworkTest(BenchTest[EnvT]):
     timeout_seconds: ClassVar[float] = 900
     injects_faults: ClassVar[bool] = False
     goal: ClassVar[str] = "throughput"
+    streaming_depth: ClassVar[int | None] = None  # compiles for such banks, with external memory
     graph: IntegerGraph
     interface: HostInterface
 
@@ -100,9 +101,13 @@ class NetworkTest(BenchTest[EnvT]):
             model, samples = network.write(Path(folder))
             quantized = quantize_model(import_model(model), calibration=samples, method="minmax")
         self.graph, self.interface = quantized.graph, quantized.interface
-        return build_bundle(
-            self.graph, self.env.machine, FINE_BANDS, goal=self.goal, sequences=sequences
-        )
+        if self.streaming_depth is None:
+            return build_bundle(
+                self.graph, self.env.machine, FINE_BANDS, goal=self.goal, sequences=sequences
+            )
+        machine = replace(self.env.machine, external_memory=True)
+        cramped = replace(machine, bank_depth=self.streaming_depth)
+        return replace(build_bundle(self.graph, cramped, sequences=sequences), machine=machine)
 
     async def load(self, bundle: Bundle, camera: CameraSettings | None = None) -> None:
         self.env.bundle = bundle.with_camera() if camera else bundle

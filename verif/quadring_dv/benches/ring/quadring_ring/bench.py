@@ -21,18 +21,26 @@ from quadring_dv.benches._shared import ring_tests
 from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, WHOLE_PACKET, LinkFault
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
+from quadring_dv.benches._shared.ring_memory_faults import MemoryFaultTest
 from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest, rig_bench
 from quadring_dv.benches._shared.ring_upsets import SHOWERED
-from quadring_dv.benches._shared.tiny_network import tiny_network, tiny_split_network
+from quadring_dv.benches._shared.tiny_network import (
+    TINY_STREAMED_DEPTH,
+    tiny_network,
+    tiny_split_network,
+    tiny_streamed_network,
+)
 from quadring_dv.benches._shared.whole_networks import small_machine
 
-from .external import EveryMemoryFault, FlushWaitsForTheMemory
+from .external import EveryMemoryFault, FlushWaitsForTheMemory, StreamedNetwork
 from .upsets import EveryRamIsDamaged, Shower
 
 __all__ = ["EveryMemoryFault", "EveryRamIsDamaged", "FlushWaitsForTheMemory", "Shower"]
+__all__ += ["StreamedNetwork"]
 
 BENCH = rig_bench(small_machine(dies=4, external_memory=True), probes=["u_memory.words"])
 SPLIT_FRAME_CYCLES = 8000  # four frames in flight, which take their turns
+STREAMED_FRAME_CYCLES = 9000
 SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}
 
 CoincidentEdges = ring_tests.CoincidentEdges
@@ -309,12 +317,16 @@ class FaultCampaign(CoveredFaultTest):
         spread = [0, 1, self.rng.random(), self.rng.random()]
         return [2 * round(fastest * ratio**power / 2) for power in self.rng.sample(spread, 4)]
 
+    def certain_faults(self) -> list[str]:
+        """Those that even the shortest campaign has."""
+        return list(self.faults)
+
     async def stimulus(self) -> None:
         rng, shares = self.rng, [share for share, _ in self.faults.values()]
         self.syncs_every_frame = rng.random() < 0.25
         await self.prepare()
-        more = int(os.environ.get("QUADRING_FAULTS", 0)) - len(self.faults)
-        kinds = [*self.faults, *rng.choices(list(self.faults), shares, k=max(more, 0))]
+        more = int(os.environ.get("QUADRING_FAULTS", 0)) - len(self.certain_faults())
+        kinds = [*self.certain_faults(), *rng.choices(list(self.faults), shares, k=max(more, 0))]
         for kind in rng.sample(kinds, len(kinds)):
             await self.inject(kind)
             if rng.random() < 0.3:
@@ -340,3 +352,33 @@ class SplitFaultCampaign(FaultCampaign):
 
     def make_network(self) -> Network:
         return tiny_split_network(self.rng.getrandbits(16))
+
+
+class StreamedFaultCampaign(FaultCampaign, MemoryFaultTest):
+    """The same with weights and rows in the external memory, which has faults of its own."""
+
+    streaming_depth, frame_cycles = TINY_STREAMED_DEPTH, STREAMED_FRAME_CYCLES
+
+    def build_phase(self) -> None:
+        super().build_phase()
+        self.faults |= self.memory_faults()
+        # These need constants in the SRAM, and here all of them stream.
+        del self.faults["double upset in a constant"], self.faults["bad descriptor"]
+        self.memory_cover = Covergroup("memory", self, fault=self.memory_faults().keys())
+
+    def note(self, **harm: Hashable) -> None:
+        if harm.get("kind") in self.memory_faults():
+            self.memory_cover.sample(fault=harm["kind"])
+        else:
+            super().note(**harm)
+
+    def certain_faults(self) -> list[str]:
+        return list(self.memory_faults())
+
+    def make_network(self) -> Network:
+        return tiny_streamed_network(self.rng.getrandbits(16))
+
+    async def shower(self, faults: int) -> None:
+        """It only comes to rest. A shower needs constants, and the other campaigns have one."""
+        await self.carries_on()
+        await self.come_to_rest()

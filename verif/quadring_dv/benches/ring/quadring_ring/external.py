@@ -8,9 +8,28 @@ from quadring.spec.ring_registers import RING_INTERRUPTS
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.ring_campaign import PICTURES
 from quadring_dv.benches._shared.ring_memory_faults import MemoryFaultTest
+from quadring_dv.benches._shared.ring_rig import RingEnv, RingTest
+from quadring_dv.benches._shared.tiny_network import TINY_STREAMED_DEPTH, tiny_streamed_network
 from quadring_dv.programs.relay import relay_bundle
 
 IMAGE_WORDS, PIECE_WORDS = 50, 7
+
+
+class StreamedNetwork(RingTest[RingEnv]):
+    """Weights stream and rows spill, with every write followed beside the machine model's."""
+
+    simulators = ("verilator",)
+    streaming_depth = TINY_STREAMED_DEPTH
+
+    def is_tracing(self) -> bool:
+        return True
+
+    async def stimulus(self) -> None:
+        await self.load(self.compile(tiny_streamed_network(self.rng.getrandbits(16))))
+        self.queue_frames(2)
+        await self.drain()
+        for count in "FETCHED_WORDS", "SPILLED_WORDS":
+            self.check(await self.total(count) > 0, True, count)
 
 
 class RelayTest(MemoryFaultTest):
@@ -36,6 +55,9 @@ class EveryMemoryFault(RelayTest):
             await fault()
             await self.carries_on()
             await self.come_to_rest()
+        causes = {name for name in env.endings if name.isupper()} - {"LINK_DOWN"}
+        expected = {"EXTERNAL_READ", "EXTERNAL_WRITE", "EXTERNAL_TIMEOUT", "HOST_ABORT"}
+        self.check(sorted(causes), sorted(expected), "the causes")
         before, epoch = env.endings.copy(), (await self.status()).epoch
         env.excused |= {FaultCause.INPUT_SHORT, FaultCause.HOST_ABORT}
         with env.sink.stalled():
