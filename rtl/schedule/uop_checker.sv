@@ -35,16 +35,15 @@ module uop_checker import quadring_pkg::*; #(
 
   function automatic logic can_compute();
     logic [3:0] most_segments;
+    logic has_window, is_norm;
     most_segments = uop_i.opcode == OpcodeConv ? 4'(MaxSegments) :
                     uop_i.opcode == OpcodeProduct ? 4'd2 : 4'd1;
-    // A DEPTHWISE that normalises has other things in place of its window.
-    if (uop_i.opcode == OpcodeDepthwise && 32'(compute.segments) == NormSegments) begin
-      return compute.tiles != '0;
-    end
-    return compute.segments != '0 && compute.segments <= most_segments
+    has_window = compute.segments != '0 && compute.segments <= most_segments
         && window.kernel_h != '0 && window.stride_h != '0 && window.dilation_h != '0
-        && window.kernel_w != '0 && window.stride_w != '0 && window.dilation_w != '0
-        && (uop_i.opcode >= OpcodeMax || compute.tiles != '0);
+        && window.kernel_w != '0 && window.stride_w != '0 && window.dilation_w != '0;
+    // A DEPTHWISE that normalises has other things in place of its window.
+    is_norm = uop_i.opcode == OpcodeDepthwise && 32'(compute.segments) == NormSegments;
+    return (has_window || is_norm) && (uop_i.opcode >= OpcodeMax || compute.tiles != '0);
   endfunction
 
   function automatic logic can_run();
