@@ -10,6 +10,7 @@ from front_end import check_contract, host_operators, onnxruntime_runner, run_fl
 from quadring.evaluate.accuracy import evaluate
 from quadring.onnx_import import import_model
 from quadring.quantize import Preprocessing, quantize_model
+from quadring.quantize.reference import run_graph
 
 
 def photographs(data):
@@ -40,26 +41,27 @@ def test_qdq_classifiers_pick_onnxruntimes_class(data, name, std, on_host):
     assert np.mean(agree) >= 0.97
 
 
-def test_yolo26_backbone(data):
-    path, cut = data / "models/yolo26n_512.onnx", "/model.9/Add_output_0"
-    imported = import_model(path, outputs=[cut], host_ops=False)
-    model = quantize_model(imported, calibration=data / "coco/calibration", layer_errors=False)
-    whole = onnx.shape_inference.infer_shapes(onnx.load(path))
-    backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [cut])
-    reference = onnxruntime_runner(backbone, optimize=True)
-    inputs = map(model.interface.read_input, photographs(data))
-    cosines = [cosine(run_integer(model, x)[cut], reference(x)[cut]) for x in inputs]
-    print(f"backbone: mean cosine {np.mean(cosines):.4f} over {len(cosines)} images")
-    assert np.mean(cosines) >= 0.97
-
-
 def test_yolo26_keeps_its_accuracy_with_nothing_on_the_host(data):
-    path = data / "models/yolo26n_512.onnx"
+    """One pass over the images judges both the detections and the end of the backbone."""
+    path, cut = data / "models/yolo26n_512.onnx", "/model.9/Add_output_0"
     imported = import_model(path, host_ops=False)
     model = quantize_model(imported, calibration=data / "coco/calibration")
     check_contract(model)
     assert not (model.host_nodes or model.cut_nodes or model.warnings)
-    accuracy = evaluate(partial(run_integer, model), model.interface, data / "coco", path)
+    whole = onnx.shape_inference.infer_shapes(onnx.load(path))
+    backbone = onnx.utils.Extractor(whole).extract_model([imported.input_name], [cut])
+    reference, cosines = onnxruntime_runner(backbone, optimize=True), []
+    (end,) = (layer.output for layer in model.graph.layers if layer.output.name == cut)
+
+    def run(x):
+        values = run_graph(model.graph, model.interface.encode(x))
+        real = (values[cut] - end.zero_point) * end.scale
+        cosines.append(cosine(real.transpose(2, 0, 1), reference(x)[cut]))
+        return model.interface.decode([values[tensor.name] for tensor in model.graph.outputs])
+
+    accuracy = evaluate(run, model.interface, data / "coco", path)
+    print(f"backbone: mean cosine {np.mean(cosines):.4f} over {len(cosines)} images")
+    assert len(cosines) >= 100 and np.mean(cosines) >= 0.97
     print(f"yolo26n_512, ranges by {model.method}: {accuracy}")
     assert accuracy.images >= 100 and accuracy.float_map50_95 > 40
     assert accuracy.map50_95 >= accuracy.float_map50_95 - 1.0 and accuracy.agreement >= 95

@@ -27,6 +27,8 @@ _FLAGS = (
     # Verilator's makefile refuses a folder with a space, though all our paths are relative.
     *("-MAKEFLAGS", "CURDIR=."),
 )
+# The ring as one model has four times the code, and runs only to explain a failure.
+_DEBUGGING_FLAGS = ("-MAKEFLAGS", "OPT_FAST=-O1")
 # An export runs only a few small frames, so a quick build matters more than a quick run.
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
@@ -99,7 +101,7 @@ def _ring_program(
 ) -> Path:
     sources = [*rtl_sources(_RING, _wires(noisy)), *more, *_HARNESS]
     defines = {"DIES": machine.dies} | ({"WAVES": 1} if waves else {})
-    flags = wave_flags() if waves else ()
+    flags = (*_DEBUGGING_FLAGS, *(wave_flags() if waves else ()))
     return _program(_Model(_RING, sources, machine.parameters, flags), defines, on_build)
 
 
