@@ -88,6 +88,9 @@ def test_weights_stream_and_large_tensors_spill(graph, bundle):
     per_frame = report["bytes_per_frame"]
     assert moved[Queue.FETCH] == per_frame["fetched_constants"] + per_frame["fetched_tensors"]
     assert moved[Queue.SPILL] == per_frame["spilled_tensors"] > 0
+    live = report["live_sram_bytes"]
+    assert live["late_loads"] <= max(die["sram_bytes"] for die in bundle.report["dies"])
+    assert live["late_loads"] < live["early_loads"]
     assert sum(layer["macs"] for layer in layers) == bundle.report["macs"]
 
 

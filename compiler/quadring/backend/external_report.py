@@ -6,7 +6,8 @@ from typing import Any
 from quadring.lower import Operation
 from quadring.partition import Partition
 from quadring.schedule import Schedule
-from quadring.schedule.loads import peak_words
+from quadring.schedule.loads import head_starts, peak_words
+from quadring.schedule.timeline import predicted_spans
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.uop import Queue
 
@@ -35,12 +36,14 @@ def describe_external(partition: Partition, plan: Schedule) -> dict[str, Any]:
         "spilled_tensors": sum(task.words for task in frame.tasks if task.queue == Queue.SPILL),
     }
 
+    (spans,) = predicted_spans(frame, 1)
+
     def peak_bytes(*, is_late: bool) -> int:
-        peaks = (
-            peak_words(frame, die, loads, is_late=is_late) * WORD_BYTES
-            + len(plan.dies[die].memory.image)
-            for die, loads in plan.loads.items()
-        )
+        peaks = []
+        for die, loads in plan.loads.items():
+            memory = plan.dies[die].memory
+            words = peak_words(memory.rings, spans, {} if is_late else head_starts(loads))
+            peaks.append(words * WORD_BYTES + len(memory.image))
         return max(peaks, default=0)
 
     return {

@@ -4,13 +4,14 @@ A *load* is the run of fetches that one die makes before one of its compute UOPs
 are on the die's own time line, on which no other die ever keeps it waiting.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import ceil
 
 import numpy as np
 
-from quadring.schedule.tasks import Dependency, FrameTasks, Release, Task
+from quadring.schedule.tasks import Dependency, FrameTasks, Release, Ring, Task
 from quadring.schedule.timeline import NEVER_RAN, Span, next_span
 from quadring.spec.external import ExternalPort
 from quadring.spec.machine import WORD_BYTES
@@ -145,21 +146,24 @@ def time_loads(frame: FrameTasks, die: int, place: Placer) -> DieLoads:
     return timed
 
 
-def peak_words(frame: FrameTasks, die: int, timed: DieLoads, *, is_late: bool) -> int:
-    """The most that the die's buffers hold at once, with loads as placed or never held back.
-
-    Constants are then fetched as soon as the port is free, and rows as soon as they can be.
-    """
-    computes = list(timed.spans)
-    index = {task: at for at, task in enumerate(computes)}
-    ends = [span.done for span in timed.spans.values()]
-    occupancy, port_free = _occupancy(frame, die, computes), 0
+def head_starts(timed: DieLoads) -> dict[Task, int]:
+    """How much sooner each fetch of constants would start if it waited only for the port."""
+    sooner, port_free = {}, 0
     for load in timed.loads:
-        rings = [ring for fetch in load.fetches for ring in fetch.rings.values()]
         is_constant = all(fetch.is_constants for fetch in load.fetches)
-        start = load.start if is_late else port_free if is_constant else load.soonest
+        start = port_free if is_constant else load.soonest
         port_free = start + timed.port.cycles(load.size)
-        words = sum(ring.words for ring in rings if ring.writes[0].task in load.fetches)
-        first = int(np.searchsorted(ends, start, "right"))
-        occupancy[first : index[load.user] if load.user else None] += words
-    return int(occupancy.max(initial=0))
+        sooner |= {fetch: load.start - start for fetch in load.fetches if fetch.is_constants}
+    return sooner
+
+
+def peak_words(
+    rings: Iterable[Ring], spans: Mapping[Task, Span], sooner: Mapping[Task, int]
+) -> int:
+    """The most that these buffers hold at once in a predicted frame, with some tasks `sooner`."""
+    changes = []
+    for ring in rings:
+        start = min(spans[task].issue - sooner.get(task, 0) for task, _ in ring.writes)
+        end = max(spans[task].release for task, _ in ring.local_accesses)
+        changes += [(start, ring.words), (end, -ring.words)]
+    return max(accumulate(change for _, change in sorted(changes)), default=0)
