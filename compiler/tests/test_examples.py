@@ -10,7 +10,8 @@ from quadring.quantize.graph import Kind
 
 @pytest.mark.parametrize("size", [8, 16])
 def test_the_example_network_uses_every_kind_of_layer(tmp_path, size):
-    model = check_against_onnxruntime(tmp_path, example_network(seed=size, size=size), 0.05)
+    network = example_network(seed=size, size=size, with_norm=True)
+    model = check_against_onnxruntime(tmp_path, network, 0.05)
     assert {layer.kind for layer in model.graph.layers} == set(Kind)
     assert host_operators(model) == ["Softmax"] and not model.warnings
 

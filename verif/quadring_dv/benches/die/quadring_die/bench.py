@@ -111,7 +111,7 @@ class ExampleNetwork(DieTest):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await self.load(self.compile(example_network(self.rng.getrandbits(16), size=12)))
+        await self.load(self.compile(example_network(self.rng.getrandbits(16), 12, with_norm=True)))
         self.queue_frames(2)
         await self.drain()
         await self.check_interrupts(frame_done=1)

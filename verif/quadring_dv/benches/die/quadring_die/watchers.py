@@ -118,7 +118,7 @@ class WatchedOperators(WatchedTest):
     """So is the network with every operator."""
 
     async def stimulus(self) -> None:
-        await self.run_frames(example_network(self.rng.getrandbits(16), size=12), 2)
+        await self.run_frames(example_network(self.rng.getrandbits(16), 12, with_norm=True), 2)
 
 
 class WatchedDetector(WatchedTest):
