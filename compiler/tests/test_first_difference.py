@@ -22,6 +22,7 @@ from quadring.run import batch
 from quadring.run.harness import probed_program
 from quadring.run.tracing import trace
 from quadring.schedule.bands import Banding
+from quadring.spec.external import ExternalPort
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import Opcode, Queue
@@ -186,7 +187,7 @@ def test_a_fault_in_a_split_layer_has_its_channel_in_the_whole_tensor(files, run
         words = 16 if fault == "link" else 0  # of the input, which die 1 gets first
         Path("fault.txt").write_text(f"{FAULTS.index(fault)} {die} {words}")
         frames = batch.Batch(compiled._bundle, compiled._interface, [np.load(samples)[:1]], None)
-        line = batch._traced(compiled._bundle, frames, str, link_errors=0).lines[0]
+        line = batch._traced(compiled._bundle, frames, str, 0, ExternalPort()).lines[0]
         if what:
             assert line.startswith(f"First difference: layer {first['name']}, die 0, UOP")
             assert what in line and "channel 32]" in line

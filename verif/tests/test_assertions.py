@@ -32,6 +32,10 @@ WITH_A_BENCH = {
         ("compute_engine", "sums_room && !array_busy", "sums_room"),
         ("compute_engine", "BackToBack"),
     ),
+    "one_write": (
+        ("normalizer", "valid_q[6] && !last_q[6]", "valid_q[6]"),
+        ("normalizer", "FullSpeed"),
+    ),
     "upper_fits": (
         ("window_reader", ".Depth(2 ** $clog2(SramReadLatency + 2))", ".Depth(2)"),
         ("window_reader", "PairedRows"),

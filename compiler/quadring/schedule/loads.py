@@ -148,7 +148,7 @@ def time_loads(frame: FrameTasks, die: int, place: Placer) -> DieLoads:
 
 def head_starts(timed: DieLoads) -> dict[Task, int]:
     """How much sooner each fetch of constants would start if it waited only for the port."""
-    sooner, port_free = {}, 0
+    sooner, port_free = dict[Task, int](), 0
     for load in timed.loads:
         is_constant = all(fetch.is_constants for fetch in load.fetches)
         start = port_free if is_constant else load.soonest
