@@ -246,5 +246,5 @@ def test_the_trace_of_sound_rtl_finds_nothing(files, run_with, camera):
     pixels = np.random.default_rng(0).integers(0, 256, (7, 20, 30, 3), np.uint8)
     format = camera and batch.PixelFormat.YUV422
     frames = batch.Batch(model._bundle, model._interface, [*map(Image.fromarray, pixels)], format)
-    (line,) = batch._traced(model._bundle, frames, str, link_errors=0).lines
+    (line,) = batch._traced(model._bundle, frames, str, 0, ExternalPort()).lines
     assert "did not recur" in line
