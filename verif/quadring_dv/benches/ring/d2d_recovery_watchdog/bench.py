@@ -19,7 +19,7 @@ BENCH = Bench(configs=[Config(Dies=1), Config(Dies=4)], fsms=[Fsm("state_q", ARC
 
 STOPPED, FLUSH, TRAIN, RUN, DOWN = RingState
 FROM_DIES = [FaultCause(cause) for cause in range(1, FaultCause.TIMEOUT)]
-FROM_DIES += [FaultCause.LOST_DATA, FaultCause.LOST_BUNDLE]
+FROM_DIES += [cause for cause in FaultCause if cause >= FaultCause.LOST_DATA]
 ROUND_TRIP = LONGEST_DELAY + 4
 """Enough for an order to reach every die, and for the watchdog to act on the answers."""
 TRAIN_TIMEOUT = 2 * ROUND_TRIP
