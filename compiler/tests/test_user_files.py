@@ -238,7 +238,7 @@ def test_a_bundle_is_replaced_whole_or_not_at_all(model, tmp_path, monkeypatch, 
     (folder / "d0.uop").write_text("earlier")
     earlier = contents(folder)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "_files", lambda _: {"first": b"", "x" * 999: b""})
+        patch.setattr(storage, "bundle_files", lambda _: {"first": b"", "x" * 999: b""})
         with pytest.raises(OSError, match="too long"):
             model.save(folder)
     assert contents(folder) == earlier
