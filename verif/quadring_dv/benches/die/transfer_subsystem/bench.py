@@ -286,5 +286,5 @@ class RamsAnswer(TransferTest):
     """The RAMs of the input engine, the camera and the link answer the host of a stopped die."""
 
     async def stimulus(self) -> None:
-        rams = [Ram.INPUT_FOLD, *(r for r in Ram if Ram.CAMERA_LINES <= r < Ram.NORM)]
+        rams = [Ram.INPUT_FOLD, *range(Ram.CAMERA_LINES, Ram.PATCH_ROW + 1)]
         self.check(await rams_that_answer(self), rams, "the RAMs that answer")
