@@ -15,7 +15,6 @@ from quadring.backend.build import build_bundle
 from quadring.backend.fit import TooLargeError
 from quadring.backend.streaming import StreamingPlanner
 from quadring.bundle.check import UnsafeBundleError, check_bundle, run_one_pass
-from quadring.bundle.external import moved_bytes
 from quadring.bundle.storage import read_bundle, write_bundle
 from quadring.cli.main import main
 from quadring.compare.stored import WatchedMachine
@@ -29,7 +28,7 @@ from quadring.run.rtl import RtlMachine
 from quadring.schedule import passes
 from quadring.spec.external import ExternalPort
 from quadring.spec.kernels import decode_uop
-from quadring.spec.machine import Machine
+from quadring.spec.machine import WORD_BYTES, Machine
 from quadring.spec.oasm import Csr
 from quadring.spec.registers import LoadTarget
 from quadring.spec.uop import EXTERNAL_BODY, UOP, Opcode, Queue
@@ -48,6 +47,10 @@ TINY = Machine(bank_depth=48, external_memory=True)
 def check_on_model(graph, bundle, frames=2):
     inputs, expected = random_frames(graph, bundle, frames)
     assert_results(bundle, MachineModel(bundle).run(inputs), expected)
+
+
+def moved_bytes(body):
+    return body["words"] * body["planes"] * WORD_BYTES
 
 
 def queue_of(bundle, die, queue):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from quadring.spec.machine import WORD_BYTES
 from quadring.spec.uop import Queue
 
 
@@ -19,10 +18,6 @@ def external_words(body: dict[str, Any]) -> np.ndarray:
     """In the same order."""
     planes = np.arange(body["planes"]) * body["stride"]
     return body["address"] + np.add.outer(np.arange(body["words"]), planes)
-
-
-def moved_bytes(body: dict[str, Any]) -> int:
-    return int(body["words"] * body["planes"] * WORD_BYTES)
 
 
 def external_rules(
