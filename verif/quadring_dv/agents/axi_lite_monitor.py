@@ -1,15 +1,14 @@
 """Puts the five channels of an AXI4-Lite port together into accesses."""
 
 from collections import deque
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-from pyuvm import uvm_analysis_port, uvm_component, uvm_monitor
+from pyuvm import uvm_component, uvm_monitor
 
 from quadring_dv.tb.clocking import Clocked
 from quadring_dv.tb.factory import Overridable
-from quadring_dv.tb.scoreboard import note_observer
+from quadring_dv.tb.publisher import Publisher
 from quadring_dv.tb.values import Beat
 
 
@@ -27,13 +26,11 @@ def as_beat(channel: Any, item: Any) -> Beat:
     return item if isinstance(item, Beat) else Beat(dict.fromkeys(channel.bus.payload, item))
 
 
-class AxiLiteMonitor(Overridable, uvm_monitor, Clocked):
+class AxiLiteMonitor(Overridable, uvm_monitor, Publisher, Clocked):
     """Publishes a `Beat(write, address, data, response)` for each access that the pins show."""
 
     def __init__(self, name: str, parent: uvm_component) -> None:
         super().__init__(name, parent)
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
-        self._observers: list[Callable[[Any], object]] = []
         self._seen = {letters: deque[Beat]() for letters in ("aw", "w", "b", "ar", "r")}
         for letters, beats in self._seen.items():
             self._collect(getattr(parent, letters), beats)
@@ -42,15 +39,6 @@ class AxiLiteMonitor(Overridable, uvm_monitor, Clocked):
     @staticmethod
     def _collect(channel: Any, beats: deque[Beat]) -> None:
         channel.observe(lambda item: beats.append(as_beat(channel, item)))
-
-    def observe(self, callback: Callable[[Any], object]) -> None:
-        note_observer(callback)
-        self._observers.append(callback)
-
-    def publish(self, access: Beat) -> None:
-        for observer in self._observers:
-            observer(access)
-        self.analysis_port.write(access)
 
     def sample(self) -> None:
         aw, w, b, ar, r = self._seen.values()

@@ -1,11 +1,11 @@
 """Watches a valid/ready stream, and holds it to the rules of its protocol."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Unpack, cast
 
 from cocotb.triggers import Trigger
-from pyuvm import uvm_analysis_port, uvm_component, uvm_monitor
+from pyuvm import uvm_component, uvm_monitor
 
 from quadring_dv.agents.binding import Binding, bind_stream
 from quadring_dv.agents.excuses import Excuse
@@ -15,7 +15,7 @@ from quadring_dv.tb.checks import CheckError, describe
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
 from quadring_dv.tb.factory import Overridable, agent_options, watched_instance
 from quadring_dv.tb.ports import Direction
-from quadring_dv.tb.scoreboard import note_observer
+from quadring_dv.tb.publisher import Publisher
 from quadring_dv.tb.transcript import Transcript
 
 _DIRECTIONS = {"_i": Direction.IN, "_o": Direction.OUT}
@@ -35,7 +35,7 @@ class StreamOptions(Binding, total=False):
     """Whether AMBA's further rules apply. By default they do if the ports have AMBA's names."""
 
 
-class StreamMonitor(Overridable, uvm_monitor, Clocked):
+class StreamMonitor(Overridable, uvm_monitor, Publisher, Clocked):
     """Publishes each transfer, and fails the test if a stalled beat does not hold still.
 
     Args:
@@ -79,11 +79,9 @@ class StreamMonitor(Overridable, uvm_monitor, Clocked):
         self._excuse = Excuse(ports, lane, clock.port)
         self._edges_in_reset = 0
         self._may_retract = options.get("may_retract", False)
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
         self.fired = False
         """Whether the latest edge saw a transfer."""
         self.count = 0
-        self._observers: list[Callable[[Any], object]] = []
         self._stalled_on: list[int] | None = None
         self._transcript = Transcript(parent if isinstance(parent, BaseAgent) else self)
         clock.attach(self)
@@ -106,11 +104,6 @@ class StreamMonitor(Overridable, uvm_monitor, Clocked):
         self._may_retract = allowed
         self._excuse.set(allowed)
 
-    def observe(self, callback: Callable[[Any], object]) -> None:
-        """Calls back with the item of every transfer."""
-        note_observer(callback)
-        self._observers.append(callback)
-
     def sample(self) -> None:
         bus = self.bus
         self._excuse.set(self._may_retract)
@@ -128,13 +121,6 @@ class StreamMonitor(Overridable, uvm_monitor, Clocked):
         if self.fired and values is not None:
             self.count += 1
             self.publish(bus.decode(values))
-
-    def publish(self, item: Any) -> None:
-        """Gives a transfer to the observers and the analysis port."""
-        self._transcript.add(item)
-        for observer in self._observers:
-            observer(item)
-        self.analysis_port.write(item)
 
     def sample_in_reset(self) -> None:
         # A synchronous reset needs one edge to act.

@@ -1,15 +1,15 @@
 """The base class of agents, which decides in which cycles one offers, accepts or grants."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_agent, uvm_analysis_port, uvm_component
+from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_agent, uvm_component
 
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
 from quadring_dv.tb.context import context
 from quadring_dv.tb.factory import AGENT_OPTIONS, Overridable, is_set_passive, watched_instance
-from quadring_dv.tb.scoreboard import note_observer
+from quadring_dv.tb.publisher import Publisher
 from quadring_dv.tb.transcript import Transcript
 
 _BURST_RATES = (1.0, 1.0, 0.9, 0.5, 0.5, 0.15)
@@ -46,7 +46,7 @@ class BaseAgent(Overridable, uvm_agent, Clocked):
             raise RuntimeError(f"{self.get_full_name()} is passive, so it cannot send anything")
 
 
-class Agent(BaseAgent):
+class Agent(BaseAgent, Publisher):
     """Drives or watches one interface. Its clock calls `sample`, and then `drive`, on each edge.
 
     `willing()` says whether to act in this cycle, and `publish(item)` reports a transfer. A
@@ -83,22 +83,8 @@ class Agent(BaseAgent):
         self._stalls = 0
         self._burst_rate = 1.0
         self._burst_left = 0
-        self._observers: list[Callable[[Any], object]] = []
-        self.analysis_port = uvm_analysis_port("analysis_port", self)
         self._transcript = Transcript(self)
         self.clock.attach(self)
-
-    def observe(self, callback: Callable[[Any], object]) -> None:
-        """Calls back with the item of every transfer."""
-        note_observer(callback)
-        self._observers.append(callback)
-
-    def publish(self, item: Any) -> None:
-        """Gives a transfer to the observers and the analysis port."""
-        self._transcript.add(item)
-        for observer in self._observers:
-            observer(item)
-        self.analysis_port.write(item)
 
     @contextmanager
     def stalled(self) -> Iterator[None]:
