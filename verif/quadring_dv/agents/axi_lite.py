@@ -75,7 +75,7 @@ class AxiLiteMaster(BaseAgent):
         ports: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(self.component_name(name), parent, clock)
-        options = agent_options(self, dict.fromkeys(("rate", "naming", "ports")))
+        options = agent_options(self, ("rate", "naming", "ports"))
         rate, naming = options.get("rate", rate), options.get("naming", naming)
         ports = options.get("ports", ports)
         given = dict(ports or {})

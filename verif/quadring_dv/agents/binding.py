@@ -28,9 +28,7 @@ class Binding(TypedDict, total=False):
 def bind_stream(name: str, directions: Sequence[Direction], binding: Binding) -> StreamPorts:
     """`directions` are those that valid may have, the likeliest first."""
     instance, given = binding.get("instance") or "", dict(binding.get("ports") or {})
-    if instance and instance not in context.ports:
-        raise AttributeError(f"{instance} is not an instance that the bench's `probes` name")
-    ports = context.ports.get(instance, {})
+    ports = context.probed_ports(instance)
     if valid := given.pop("valid", None):
         named = stream_around(valid, {valid: Port(), **ports})
         stream = replace(named, ready=None, payload={})

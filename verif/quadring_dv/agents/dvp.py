@@ -9,7 +9,7 @@ from pyuvm import uvm_component, uvm_monitor
 from quadring_dv.agents.sequences import Driver, Sequencer
 from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.clocking import ClockDomain
-from quadring_dv.tb.factory import Overridable, agent_options, watched_instance
+from quadring_dv.tb.factory import Overridable, agent_options, path_below
 from quadring_dv.tb.naming import styled
 from quadring_dv.tb.ports import Direction
 from quadring_dv.tb.signals import find_signal
@@ -119,10 +119,9 @@ class DvpSensor(Agent):
         naming: str = "{name}_{field}_{dir}",
     ) -> None:
         super().__init__(name, parent, clock)
-        naming = agent_options(self, dict.fromkeys(("naming", "rate"))).get("naming", naming)
+        naming = agent_options(self, ("naming", "rate")).get("naming", naming)
         ports = (styled(naming, name, pin, Direction.IN) for pin in ("vsync", "href", "data"))
-        within = watched_instance(self)
-        self.pins = [find_signal(f"{within}.{port}" if within else port) for port in ports]
+        self.pins = [find_signal(path_below(self, port)) for port in ports]
         self.monitor = DvpMonitor("monitor", self)
         self.sequencer = Sequencer("sequencer", self)
         self.driver = DvpDriver("driver", self)

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Unpack, cast
 
 from cocotb.triggers import Event, Trigger
-from pyuvm import (
-    uvm_component,
-)
+from pyuvm import uvm_component
 
 from quadring_dv.agents.sequences import Sequencer
 from quadring_dv.agents.stream_drivers import ReadyDriver, StreamDriver
@@ -16,7 +14,7 @@ from quadring_dv.tb.agent import Agent
 from quadring_dv.tb.context import rng_for
 from quadring_dv.tb.factory import agent_options
 
-_OWN_OPTIONS = {"rate": float, "waits_for_valid": bool}
+_OWN_OPTIONS = ("rate", "waits_for_valid")
 _WAITING_CHANCE = 0.25
 _LONGEST_WAITING_SPELL = 16
 
@@ -37,8 +35,9 @@ class _StreamAgent(Agent):
     ) -> None:
         instance = self.component_name(name, options.get("lane"))
         super().__init__(instance, parent, options.get("clock"), rate)
-        configured = agent_options(self, StreamOptions.__annotations__ | _OWN_OPTIONS)
-        options = cast(StreamOptions, options | _without(configured, _OWN_OPTIONS))
+        self._configured = agent_options(self, [*StreamOptions.__annotations__, *_OWN_OPTIONS])
+        for_monitor = {n: value for n, value in self._configured.items() if n not in _OWN_OPTIONS}
+        options = cast(StreamOptions, options | for_monitor)
         self.monitor = StreamMonitor(name, self, suffixes=(suffix, ""), **options)
         self.bus, self.analysis_port = self.monitor.bus, self.monitor.analysis_port
         self.sequencer = Sequencer("sequencer", self)
@@ -163,8 +162,7 @@ class StreamSink(_StreamAgent):
         self._arrival = Event()
         self.observe(self.items.append)
         self.driver = ReadyDriver("driver", self)
-        configured = agent_options(self, StreamOptions.__annotations__ | _OWN_OPTIONS)
-        self.waits_for_valid = configured.get("waits_for_valid", waits_for_valid)
+        self.waits_for_valid = self._configured.get("waits_for_valid", waits_for_valid)
         self._spells = rng_for(f"{self.get_full_name()}.spells")
         self._in_waiting_spell, self._beats_in_spell = True, 1
         self._sees_an_offer = False
@@ -220,7 +218,3 @@ class StreamSink(_StreamAgent):
 
     def quiet_until(self) -> Sequence[Trigger] | None:
         return None if self.bus.valid.bits() != "0" and not self._stalls else ()
-
-
-def _without(options: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in names}

@@ -13,7 +13,7 @@ from quadring_dv.agents.stream_bus import Layout, StreamBus
 from quadring_dv.tb.agent import BaseAgent
 from quadring_dv.tb.checks import CheckError, describe
 from quadring_dv.tb.clocking import ClockDomain, Clocked, domain_of
-from quadring_dv.tb.factory import Overridable, agent_options, watched_instance
+from quadring_dv.tb.factory import Overridable, agent_options, path_below
 from quadring_dv.tb.ports import Direction
 from quadring_dv.tb.publisher import Publisher
 from quadring_dv.tb.transcript import Transcript
@@ -68,8 +68,7 @@ class StreamMonitor(Overridable, uvm_monitor, Publisher, Clocked):
             options = cast(
                 StreamOptions, options | agent_options(self, StreamOptions.__annotations__)
             )
-        if within := watched_instance(self):
-            options["instance"] = ".".join(filter(None, (within, options.get("instance"))))
+        options["instance"] = path_below(self, options.get("instance") or "")
         directions = [_DIRECTIONS[suffix] for suffix in suffixes if suffix in _DIRECTIONS]
         ports = bind_stream(name, directions or [*_DIRECTIONS.values()], options)
         if "amba" in options:

@@ -122,8 +122,7 @@ class Env(_BenchComponent, uvm_env):
         """
         env = cls.create(re.sub(r"\W", "_", instance), parent)
         env._watched_instance = path = path_below(parent, instance)
-        if path not in context.ports:
-            raise AttributeError(f"{path} is not an instance that the bench's `probes` name")
+        context.probed_ports(path)  # refuses any other instance
         env.pins, env.clock = InstancePins(path), domain_of(env, clock)
         if isinstance(env.clock, WatchedClock):
             env.clock.when_reset(env.reset_models)

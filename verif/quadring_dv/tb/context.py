@@ -41,6 +41,12 @@ class Context:
     def top_ports(self) -> Ports:
         return self.ports.get("", {})
 
+    def probed_ports(self, instance: str) -> Ports:
+        """Those of the top for the empty path."""
+        if instance and instance not in self.ports:
+            raise AttributeError(f"{instance} is not an instance that the bench's `probes` name")
+        return self.ports.get(instance, {})
+
     def rng(self, owner: str) -> Random:
         return Random(f"{self.seed}/{owner}")
 

@@ -1,6 +1,6 @@
 """Lets UVM's factory and ConfigDB reach components that a bench constructs in one line."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pyuvm import ConfigDB, uvm_active_passive_enum, uvm_component, uvm_factory
@@ -31,10 +31,10 @@ class Overridable(uvm_component):
         return name.replace(".", "_") + ("" if lane is None else str(lane))
 
 
-def agent_options(agent: uvm_component, known: Mapping[str, Any]) -> dict[str, Any]:
+def agent_options(agent: uvm_component, known: Iterable[str]) -> dict[str, Any]:
     """What a test has set for this agent in ConfigDB. It overrules the bench's arguments."""
     options = dict(ConfigDB().get(agent, "", AGENT_OPTIONS, {}))
-    if unknown := options.keys() - (known.keys() - {"lane"}):
+    if unknown := options.keys() - ({*known} - {"lane"}):
         raise TypeError(f"{AGENT_OPTIONS} cannot set {min(unknown)} on {agent.get_full_name()}")
     return options
 

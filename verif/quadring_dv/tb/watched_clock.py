@@ -33,10 +33,9 @@ class WatchedClock(ClockDomain):
         clock_of: str | None = None,
     ) -> None:
         path = path_below(parent, instance)
-        if path not in context.ports:
-            raise AttributeError(f"{path} is not an instance that the bench's `probes` name")
+        ports = context.probed_ports(path)
         self._reset = find_signal(f"{path}.{reset}")
-        self._active = str(context.ports[path][reset].active or 0)
+        self._active = str(ports[reset].active or 0)
         self._restarts: list[Callable[[], object]] = []
         self._cycle = 0
         super().__init__(f"{path}.{clock}", parent, reset=f"{path}.{reset}")
