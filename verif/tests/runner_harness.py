@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from manual.blocks import blocks_of
 from manual.reader import follow
 from quadring.toolchain import tool_environment
 from quadring_dv.results.index_sets import from_ranges, members
+from quadring_dv.runner.executors import Resources
+from quadring_dv.runner.plan import make_plan
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKING = Path(__file__).with_name("benches")
@@ -20,6 +24,7 @@ FAULTY = Path(__file__).with_name("faulty")
 SIGNED_OFF = Path(__file__).with_name("signed_off")
 STYLES = Path(__file__).with_name("styles")
 PROGRAM = Path(sys.executable).with_name("quadring-dv")
+ADDER_PORTS = "input wire clk_i, input wire rst_ni, input wire [7:0] a_i, output logic [7:0] y_o"
 
 both_simulators = pytest.mark.parametrize("sim", ["icarus", "verilator"])
 
@@ -114,6 +119,27 @@ def runs_by_point(report):
     return {tuple(point[:-1]): named[number] for point, number in pairs}
 
 
+def plan_of(selection):
+    return make_plan(selection, Resources(jobs=1))
+
+
+def wait_for(condition, process=None):
+    """Returns what `condition` gives once that is true. `process` must live until then."""
+    deadline = time.monotonic() + 120
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None
+        time.sleep(0.05)
+    return outcome
+
+
+def faulty_rtl(folder, module, right, wrong):
+    """A copy of the RTL with one edit, as a value for `QUADRING_RTL`."""
+    rtl = shutil.copytree(ROOT / "rtl", folder / "rtl")
+    replace_once(next(rtl.rglob(f"{module}.sv")), right, wrong)
+    return str(rtl)
+
+
 def replace_once(path, old, new):
     text = path.read_text()
     assert text.count(old) == 1
@@ -129,8 +155,7 @@ def write_files(folder, files):
 
 def adder(body="always_ff @(posedge clk_i) y_o <= a_i + 1;", header="", before=""):
     """The module `adder`, which `adder_bench` expects to turn 5 into 6."""
-    ports = "input wire clk_i, input wire rst_ni, input wire [7:0] a_i, output logic [7:0] y_o"
-    return f"{before}\nmodule adder {header} ({ports});\n  {body}\nendmodule\n"
+    return f"{before}\nmodule adder {header} ({ADDER_PORTS});\n  {body}\nendmodule\n"
 
 
 def adder_bench(declaration="", more=""):

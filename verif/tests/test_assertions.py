@@ -1,12 +1,11 @@
 """Every assertion in the RTL is seen to fire."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
 from pyslang import ast, syntax
-from runner_harness import ROOT, replace_once
+from runner_harness import faulty_rtl
 
 from quadring.toolchain import find_tool, rtl_modules, rtl_sources, tool_environment
 
@@ -95,12 +94,6 @@ def run_at_random(module, folder):
     built = subprocess.run(build, check=False, **run)
     assert built.returncode == 0, built.stderr
     return subprocess.run([find_tool("vvp").path, "-n", "a.out"], check=False, **run).stdout
-
-
-def faulty_rtl(folder, module, right, wrong):
-    rtl = shutil.copytree(ROOT / "rtl", folder / "rtl")
-    replace_once(next(rtl.rglob(f"{module}.sv")), right, wrong)
-    return str(rtl)
 
 
 OF_INPUTS = {module: names - {*WITH_A_FAULT, *WITH_A_BENCH} for module, names in ASSERTIONS.items()}

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from runner_harness import adder, adder_bench, write_files
+from runner_harness import ADDER_PORTS, adder, adder_bench, write_files
 
 from quadring_dv.commands.smoke import plan_smoke
 from quadring_dv.results.jobs import BUILT_IN_BENCHES
@@ -13,7 +13,6 @@ from quadring_dv.runner.impact import affected_benches
 from quadring_dv.runner.imports import ImportReader
 from quadring_dv.runner.suites import Selection
 
-PORTS = "input wire clk_i, input wire rst_ni, input wire [7:0] a_i, output logic [7:0] y_o"
 FILES = {
     "README.md": "A project.\n",
     ".gitignore": "generated/\n",
@@ -21,7 +20,7 @@ FILES = {
     "rtl/include/scale.svh": "`define SCALE 1\n",
     "rtl/adder.sv": adder("always_ff @(posedge clk_i) y_o <= a_i + step_pkg::Step;"),
     "rtl/spare part.sv": "// Not built.\nmodule spare;\nendmodule\n",
-    "rtl/outer.sv": f"""module outer #(parameter bit Spare = 0) ({PORTS});
+    "rtl/outer.sv": f"""module outer #(parameter bit Spare = 0) ({ADDER_PORTS});
   adder u_adder (.*);
   if (Spare) begin : g_spare
     spare u_spare ();
@@ -29,7 +28,7 @@ FILES = {
 endmodule
 """,
     "rtl/table.sv": f"""`include "scale.svh"
-module lookup ({PORTS});
+module lookup ({ADDER_PORTS});
   logic [7:0] words[8];
   initial $readmemh("table.hex", words);
   assign y_o = words[a_i[2:0]] * `SCALE;

@@ -4,12 +4,11 @@ import json
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from runner_harness import PROGRAM, SIGNED_OFF, replace_once, write_files
+from runner_harness import PROGRAM, SIGNED_OFF, replace_once, wait_for, write_files
 
 from quadring.toolchain import find_tool
 
@@ -24,14 +23,6 @@ class HangsOnce(Counts):
 
 
 class SkipsItself("""
-
-
-def wait_for(condition, process=None):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        assert process is None or process.poll() is None
-        time.sleep(0.05)
 
 
 def is_running(pid):

@@ -1,10 +1,9 @@
 """A test or a check that would never run is refused, and so is a run that met an error."""
 
 import pytest
-from runner_harness import adder, adder_bench, both_simulators, write_files
+from runner_harness import adder, adder_bench, both_simulators, plan_of, write_files
 
 from quadring.errors import QuadringError
-from quadring_dv.runner.plan import make_plan
 from quadring_dv.runner.suites import Selection
 
 OTHER = "from quadring_dv import *\nclass Other(BenchTest):\n    async def stimulus(self): ...\n"
@@ -56,7 +55,7 @@ def bench_with(folder, more="", files=None, source=None, declaration=""):
     ],
 )
 def test_what_would_never_run_is_refused(tmp_path, more, files, message):
-    (failure,) = make_plan(Selection("icarus", [bench_with(tmp_path, more, files)])).entries
+    (failure,) = plan_of(Selection("icarus", [bench_with(tmp_path, more, files)])).entries
     assert failure.status == "failed"
     assert message in failure.message
 
@@ -73,17 +72,17 @@ class _SwitchedOff(AddsOne):
     stimuli = [1, 2]
 """
     files = {"adder/more.py": OTHER, "adder/make_vectors.py": "raise SystemExit"}
-    plan = make_plan(Selection("icarus", [bench_with(tmp_path, more, files)]))
+    plan = plan_of(Selection("icarus", [bench_with(tmp_path, more, files)]))
     assert [job.test for job in plan.jobs] == ["AddsOne", "Other", "Derived"]
     assert "Spare has no stimulus method" in capsys.readouterr().err
 
 
 def test_a_bench_is_found_at_any_depth_and_a_misnamed_one_is_refused(tmp_path):
     bench_with(tmp_path, files={"group/inner/other/bench.py": OTHER})
-    assert len(make_plan(Selection("icarus", [tmp_path])).jobs) == 2
+    assert len(plan_of(Selection("icarus", [tmp_path])).jobs) == 2
     write_files(tmp_path, {"third/Bench.py": OTHER})
     with pytest.raises(QuadringError, match=r"third/Bench\.py would never run"):
-        make_plan(Selection("icarus", [tmp_path]))
+        plan_of(Selection("icarus", [tmp_path]))
 
 
 def test_a_check_that_is_left_out_at_run_time_fails(regress, tmp_path):

@@ -147,9 +147,9 @@ def test_instances_and_parameter_sets_merge_into_one_point():
         )
 
     coverage = Coverage()
-    records = VerilatorRecords(coverage)
-    records.add(key("a", "m", "if"), 2)
-    records.add(key("top.b", "m__W8", "if"), 0)
+    records = VerilatorRecords(coverage, declarations=())
+    records.add(key("a", "m", "if"), 2, runs=1, bench=None)
+    records.add(key("top.b", "m__W8", "if"), 0, runs=0, bench=None)
     coverage.derive_lines()
     assert coverage.hits == {
         Point("m", "branch", 3, 5, label="if"): 2,

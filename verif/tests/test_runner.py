@@ -2,24 +2,23 @@
 
 import os
 import re
-import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
 from runner_harness import (
     FAULTY,
     PROGRAM,
-    ROOT,
     WORKING,
     both_simulators,
+    faulty_rtl,
+    plan_of,
     replace_once,
+    wait_for,
     write_files,
 )
 
 from manual.blocks import files_of
-from quadring_dv.runner.plan import make_plan
 from quadring_dv.runner.suites import Selection
 
 
@@ -67,7 +66,7 @@ def test_random_initial_inputs_never_reach_the_design(regress):
 @pytest.mark.parametrize("count", [2, 3, 7])
 def test_shards_split_the_jobs_exactly(count):
     def jobs(shard):
-        return make_plan(Selection(roots=[WORKING], seeds=[1, 2], shard=shard)).jobs
+        return plan_of(Selection(roots=[WORKING], seeds=[1, 2], shard=shard)).jobs
 
     assert [job for index in range(count) for job in jobs((index + 1, count))] == jobs((1, 1))
 
@@ -76,9 +75,9 @@ def test_a_configuration_can_be_limited_to_one_simulator(counter):
     configs = "configs=[Config(Step=1, only='icarus'), Config(Step=2, only='icarus')], "
     replace_once(counter / "bench.py", "Bench(fsms", f"Bench({configs}fsms")
     replace_once(counter / "bench.py", "import Bench,", "import Config, Bench,")
-    icarus = make_plan(Selection("icarus", [counter], tests=["Counts"]))
+    icarus = plan_of(Selection("icarus", [counter], tests=["Counts"]))
     assert [job.design.parameters for job in icarus.jobs] == [(("Step", 1),), (("Step", 2),)]
-    verilator = make_plan(Selection("verilator", [counter], tests=["Counts"]))
+    verilator = plan_of(Selection("verilator", [counter], tests=["Counts"]))
     assert (verilator.jobs, [r.status for r in verilator.settled]) == ([], ["skipped"])
 
 
@@ -88,10 +87,10 @@ def test_a_test_can_be_limited_to_some_configurations(counter):
     replace_once(counter / "bench.py", "import Bench,", "import Config, Bench,")
     with (counter / "bench.py").open("a") as bench:
         bench.write("\n\nclass InTwos(Counts):\n    only_with = {'Step': 2}\n")
-    plan = make_plan(Selection("icarus", [counter], tests=["InTwos"]))
+    plan = plan_of(Selection("icarus", [counter], tests=["InTwos"]))
     assert [entry.design.parameters for entry in plan.entries] == [(("Step", 2),)]
     other = Selection("icarus", [counter], tests=["InTwos"], parameters=(("Step", 3),))
-    (skipped,) = make_plan(other).entries
+    (skipped,) = plan_of(other).entries
     assert (skipped.status, skipped.message) == ("skipped", "the test needs Step=2")
 
 
@@ -128,9 +127,7 @@ def test_a_refused_run_leaves_the_last_report_whole(regress, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_a_partial_report_and_no_simulator(regress, number):
     process = regress.start(regress.command(test="Counts,WaitsToBeInterrupted,SkipsItself"))
-    while not (markers := list(regress.build.glob("runs/*/counter/*/*/pid"))):
-        assert process.poll() is None
-        time.sleep(0.05)
+    markers = wait_for(lambda: list(regress.build.glob("runs/*/counter/*/*/pid")), process)
     process.send_signal(number)
     run = regress.finish(process)
     assert run.status == 130
@@ -171,8 +168,6 @@ def test_the_examples_in_the_guide_pass(regress, tmp_path):
     ],
 )
 def test_the_bench_of_a_common_cell_catches_a_planted_bug(regress, tmp_path, cell, right, wrong):
-    rtl = shutil.copytree(ROOT / "rtl/common", tmp_path / "rtl")
-    replace_once(rtl / f"{cell}.sv", right, wrong)
-    run = regress(None, dut=cell, env={"QUADRING_RTL": str(rtl)})
+    run = regress(None, dut=cell, env={"QUADRING_RTL": faulty_rtl(tmp_path, cell, right, wrong)})
     run.assert_failed()
     assert "differs\n      expected:" in run.output

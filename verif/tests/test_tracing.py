@@ -1,9 +1,7 @@
 """A system bench traces a wrong result, or a hang, to its cause."""
 
-import shutil
-
 import pytest
-from runner_harness import ROOT, replace_once
+from runner_harness import ROOT, faulty_rtl
 
 
 @pytest.mark.parametrize(
@@ -22,8 +20,7 @@ from runner_harness import ROOT, replace_once
     ],
 )
 def test_a_planted_fault_is_traced(regress, tmp_path, right, wrong, phrases):
-    rtl = shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
-    replace_once(rtl / "die/transfer_subsystem.sv", right, wrong)
+    rtl = faulty_rtl(tmp_path, "transfer_subsystem", right, wrong)
     (tmp_path / "benches/lone_die").mkdir(parents=True)
     (tmp_path / "benches/lone_die/bench.py").write_text(f"""
 from dataclasses import replace
@@ -38,4 +35,4 @@ class OneFrame(die.DieTest):
         await self.load(self.tiny_bundle()[0])
         self.queue_frames(1)
 """)
-    regress(tmp_path / "benches", env={"QUADRING_RTL": str(rtl)}).assert_failed(*phrases)
+    regress(tmp_path / "benches", env={"QUADRING_RTL": rtl}).assert_failed(*phrases)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from runner_harness import ROOT, WORKING, both_simulators, replace_once, write_files
+from runner_harness import WORKING, both_simulators, faulty_rtl, replace_once, write_files
 
 from manual.blocks import files_of
 
@@ -35,9 +35,8 @@ def test_each_override_of_the_example_takes_effect(regress, benches, tmp_path, o
 
 
 def test_a_fault_fails_in_the_environment_of_its_instance(regress, benches, tmp_path):
-    rtl = shutil.copytree(ROOT / "rtl", tmp_path / "rtl")
-    replace_once(rtl / "common/stream_fifo.sv", "<= in_data_i", "<= in_data_i | Width'(Depth == 2)")
-    run = regress(benches, dut="two_fifos", env={"QUADRING_RTL": str(rtl)})
+    rtl = faulty_rtl(tmp_path, "stream_fifo", "<= in_data_i", "<= in_data_i | Width'(Depth == 2)")
+    run = regress(benches, dut="two_fifos", env={"QUADRING_RTL": rtl})
     run.assert_failed(
         "FifoEnv of stream_fifo at u_first: words item", "last transfers:\n", "  env.u_first.in\n"
     )

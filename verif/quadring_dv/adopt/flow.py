@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from quadring_dv.sim.file_lists import PASSED_THROUGH
 from quadring_dv.sim.parameters import parse_value
 from quadring_dv.tb.bench import Value
 
@@ -58,7 +59,7 @@ class Flow:
                 )
             elif word == "--timescale":
                 self.timescale = next(remaining, self.timescale)
-            elif word in ("-CFLAGS", "-LDFLAGS", "-MAKEFLAGS"):
+            elif word in PASSED_THROUGH:
                 value = re.sub(
                     r"(?<!\S)(-[IL])(?=[^/\s])", rf"\g<1>{self.root}/", next(remaining, "")
                 )

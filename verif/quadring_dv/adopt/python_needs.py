@@ -10,6 +10,7 @@ from pathlib import Path
 from quadring.errors import QuadringError
 from quadring_dv.adopt.flow import Flow
 from quadring_dv.results.wording import warn
+from quadring_dv.sim.discovery import OWN_PACKAGES
 
 _MOST_LEVELS_UP = 4
 _LONGEST_PATH = 200
@@ -59,7 +60,7 @@ def _find_higher_up(module: str, flow: Flow) -> Path | None:
 def _is_importable(module: str, flow: Flow) -> bool:
     """Without importing anything. Below a package proper, the package answers for its parts."""
     folders = [*map(str, flow.path), *sys.path]
-    if module.partition(".")[0] in (*sys.stdlib_module_names, "quadring", "quadring_dv"):
+    if module.partition(".")[0] in (*sys.stdlib_module_names, *OWN_PACKAGES):
         return True
     for part in module.split("."):
         spec = importlib.machinery.PathFinder.find_spec(part, folders)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring_dv.commands.stored import named_report, newest_report
+from quadring_dv.results.comparison import Case
 from quadring_dv.results.coverage_file import load_coverage
-from quadring_dv.results.jobs import format_parameters
 from quadring_dv.results.ranking import goals_of, rank
 from quadring_dv.results.summary import Summary
 from quadring_dv.results.wording import short_path, warn
@@ -36,9 +36,7 @@ def run_rank(report: Path | None, *, as_json: bool) -> int:
     else:
         print("New points  Run")
         for test, new in ranked:
-            parameters = format_parameters(tuple(test.parameters.items()))
-            design = f"{test.dut}[{parameters}]" if test.parameters else test.dut
-            print(f"{new:10}  {design} {test.test} seed {test.seed}\n{'':14}{test.replay}")
+            print(f"{new:10}  {Case.of(test)} seed {test.seed}\n{'':14}{test.replay}")
         print(
             f"{len(ranked)} of the {len(tests)} runs in {short_path(folder)} hit all "
             f"{goals.total()} of its covered points, in {sum(t.seconds for t, _ in ranked):.1f} s "

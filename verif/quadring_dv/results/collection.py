@@ -73,7 +73,7 @@ def read_verilator_file(path: Path) -> Iterator[tuple[str, int]]:
 class VerilatorRecords:
     """Turns the records of Verilator's coverage files into points and blocks."""
 
-    def __init__(self, coverage: Coverage, declarations: Iterable[Sequence[Any]] = ()) -> None:
+    def __init__(self, coverage: Coverage, declarations: Iterable[Sequence[Any]]) -> None:
         """`declarations` give the name, the file, and the first and last line of each module."""
         self._coverage = coverage
         self._spans: dict[Path, dict[str, range]] = {}
@@ -81,7 +81,7 @@ class VerilatorRecords:
             self._spans.setdefault(Path(path), {})[name] = range(first_line, last_line + 1)
         self._parts = functools.cache(self._parts_at)
 
-    def add(self, key: str, hits: int, runs: int = 0, bench: str | None = None) -> None:
+    def add(self, key: str, hits: int, runs: int, bench: str | None) -> None:
         """With `bench`, the record also counts for its own instance."""
         place, _, path = key.partition(_HIERARCHY)
         parts = self._parts(place)

@@ -18,6 +18,11 @@ class Case(NamedTuple):
     parameters: str
     test: str
 
+    @classmethod
+    def of(cls, entry: TestEntry) -> Self:
+        parameters = format_parameters(tuple(sorted(entry.parameters.items())))
+        return cls(entry.dut, parameters, entry.test)
+
     def __str__(self) -> str:
         design = self.dut if self.parameters == "default" else f"{self.dut}[{self.parameters}]"
         return f"{design} {self.test}"
@@ -38,8 +43,7 @@ class PassRate:
 def pass_rates(tests: Iterable[TestEntry]) -> dict[Case, PassRate]:
     rates: dict[Case, PassRate] = {}
     for test in (test for test in tests if test.status != Status.SKIPPED):
-        parameters = format_parameters(tuple(sorted(test.parameters.items())))
-        rate = rates.setdefault(Case(test.dut, parameters, test.test), PassRate())
+        rate = rates.setdefault(Case.of(test), PassRate())
         if test.status == Status.PASSED:
             rate.passed += 1
         else:

@@ -1,7 +1,6 @@
 """Everything that is known about one regression."""
 
 import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from quadring.toolchain import checkout_root
 from quadring_dv.results.coverage import Coverage
+from quadring_dv.results.git import git_output
 from quadring_dv.results.jobs import Result, Run
 from quadring_dv.results.status import FeatureStatus, Status
 from quadring_dv.results.verdict import AppliedWaiver, Verdict
@@ -81,11 +81,6 @@ def git_revision(folder: Path | None) -> str | None:
     folder = folder or checkout_root()
     if folder is None or shutil.which("git") is None:
         return None
-
-    def git(*arguments: str) -> str:
-        command = ["git", "--no-optional-locks", *arguments]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        return done.stdout.strip() if done.returncode == 0 else ""
-
-    head = git("rev-parse", "HEAD")
-    return head + ("-dirty" if git("status", "--porcelain") else "") if head else None
+    if not (head := git_output(folder, "rev-parse", "HEAD")):
+        return None
+    return head.strip() + ("-dirty" if git_output(folder, "status", "--porcelain") else "")

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from quadring.errors import QuadringError
 from quadring.toolchain import cache_root, reports_root
+from quadring_dv.results.git import git_output
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,16 @@ class Changes:
         return not self.watched.isdisjoint((file, *file.parents))
 
     def earlier_text(self, file: Path) -> str:
-        return _git(self.root, "show", f"{self.revision}:{os.path.relpath(file, self.root)}") or ""
+        return (
+            git_output(self.root, "show", f"{self.revision}:{os.path.relpath(file, self.root)}")
+            or ""
+        )
 
 
 def repository_of(folder: Path) -> Path:
     if shutil.which("git") is None:
         raise QuadringError("--changed needs git, which is not on PATH. Install it.")
-    if root := _git(folder, "rev-parse", "--show-toplevel"):
+    if root := git_output(folder, "rev-parse", "--show-toplevel"):
         return Path(root.removesuffix("\n")).resolve()
     raise QuadringError(
         f"git finds no repository that it can read around {folder}, so it cannot tell what has "
@@ -43,7 +46,7 @@ def repository_of(folder: Path) -> Path:
 
 
 def changes_since(revision: str, root: Path) -> Changes:
-    found = _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    found = git_output(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     if not (found and (commit := found.strip()).isalnum()):
         raise QuadringError(
             f"'{revision}' is not a commit of the repository {root}. Name a branch, a tag or a "
@@ -51,7 +54,7 @@ def changes_since(revision: str, root: Path) -> Changes:
         )
 
     def files(*arguments: str) -> set[Path]:
-        if (listing := _git(root, arguments[0], "-z", *arguments[1:])) is None:
+        if (listing := git_output(root, arguments[0], "-z", *arguments[1:])) is None:
             raise QuadringError(f"`git {arguments[0]}` fails in {root}. Run without --changed.")
         return {Path(os.path.realpath(root / name)) for name in listing.split("\0") if name}
 
@@ -70,9 +73,3 @@ def _is_source(path: Path) -> bool:
         or (folder / "pyvenv.cfg").is_file()
         for folder in (path, *path.parents)
     )
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    command = ["git", "--no-optional-locks", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    return None if done.returncode else os.fsdecode(done.stdout)

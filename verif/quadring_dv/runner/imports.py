@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from quadring_dv.sim.discovery import OWN_PACKAGES
 from quadring_dv.sim.python_source import parse
 from quadring_dv.sim.seeding import LIBRARIES
 
 _EVERY_NAME = "*"
-_OURS = ("quadring", "quadring_dv")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class ImportReader:
 
     def _bases_of(self, top: str, path: Sequence[Path]) -> list[Path]:
         """All that have it, since each bench may put the folders of `sys.path` in its own order."""
-        if top in _OURS:
+        if top in OWN_PACKAGES:
             return [Path(sys.modules[top].__path__[0]).parent]
         bases = [base for base in path if any(map(self._exists, self._files_at(base, top)))]
         if bases or top in sys.stdlib_module_names:

@@ -19,8 +19,6 @@ from quadring_dv.sim.omissions import refuse_misnamed_benches, refuse_omissions
 from quadring_dv.sim.processes import termination_as_interrupt
 from quadring_dv.sim.workspace import run_folder
 
-_ONE_CORE = Resources(jobs=1)
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -68,7 +66,7 @@ def list_plain_tests(suites: Sequence[Suite], resources: Resources) -> None:
             run_jobs([*owners], folder, executor, _Lister(owners))
 
 
-def make_plan(selection: Selection, resources: Resources = _ONE_CORE) -> Plan:
+def make_plan(selection: Selection, resources: Resources) -> Plan:
     suites, broken = load_suites(selection)
     list_plain_tests(suites, resources)
     # System benches take longest, so they start first.

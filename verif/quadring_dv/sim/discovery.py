@@ -19,7 +19,7 @@ from quadring_dv.tb.base import BenchTest
 from quadring_dv.tb.bench import Bench
 
 BENCH_FILE = "bench.py"
-_PACKAGES = ("quadring", "quadring_dv")
+OWN_PACKAGES = ("quadring", "quadring_dv")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,9 @@ def is_bench_test(value: object) -> bool:
 def users_file(module: ModuleType) -> Path | None:
     """The module's source, unless it is Python's, a library's or Quadring's own."""
     file = vars(module).get("__file__")
-    is_ours = module.__name__.partition(".")[0] in _PACKAGES and ".benches." not in module.__name__
+    is_ours = (
+        module.__name__.partition(".")[0] in OWN_PACKAGES and ".benches." not in module.__name__
+    )
     return Path(file) if file and not (is_ours or file.startswith(LIBRARIES)) else None
 
 

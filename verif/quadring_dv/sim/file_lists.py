@@ -16,7 +16,8 @@ SOURCE_SUFFIXES = (".sv", ".v", ".svh", ".vh", ".svi", ".vlog")
 FOREIGN_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".a", ".o", ".so", ".vlt")
 _COMMENT = re.compile(r'("[^"\n]*")|(?<!\S)(?://.*|#.*|/\*[\s\S]*?\*/)')
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))")
-_QUOTED_NEXT = ("-CFLAGS", "-LDFLAGS", "-MAKEFLAGS")
+PASSED_THROUGH = ("-CFLAGS", "-LDFLAGS", "-MAKEFLAGS")
+"""The word after each of these is for another tool, however it looks."""
 
 
 @dataclass
@@ -34,8 +35,6 @@ class Arguments:
     lists: list[Path] = field(default_factory=list)
 
     def add_file(self, path: Path, within: tuple[Path, ...] = ()) -> None:
-        if path in within:
-            raise QuadringError(f"{path} names itself, directly or through other lists.")
         if path.suffix in LIST_SUFFIXES:
             self._add_list(path, within)
         else:
@@ -65,10 +64,8 @@ class Arguments:
             elif word == "-v":
                 self.search.append(self._path(value_of(word), within))
             elif word in ("-f", "-F", "-c"):
-                if (nested := self._path(value_of(word), within)) in within:
-                    raise QuadringError(f"{nested} names itself, directly or through other lists.")
-                self._add_list(nested, within)
-            elif word in _QUOTED_NEXT:
+                self._add_list(self._path(value_of(word), within), within)
+            elif word in PASSED_THROUGH:
                 self.flags += [word, next(remaining, "")]
             elif word.startswith("+libext+"):
                 pass  # modules are found by what the files declare
@@ -89,6 +86,8 @@ class Arguments:
                 raise QuadringError(f"{path} uses ${name}, which is not set. Export it.")
             return os.environ[name]
 
+        if path in within:
+            raise QuadringError(f"{path} names itself, directly or through other lists.")
         self.lists.append(path)
         lexer = shlex.shlex(_COMMENT.sub(lambda m: m[1] or "", read_text(path)), posix=True)
         lexer.whitespace_split, lexer.quotes, lexer.commenters = True, '"', ""

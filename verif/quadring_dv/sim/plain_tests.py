@@ -32,8 +32,8 @@ from quadring_dv.sim.recorder import Recorder, explain
 from quadring_dv.sim.redefinitions import redefined_tests
 from quadring_dv.sim.seeding import seed_everything, seeded_import
 from quadring_dv.tb.context import context
+from quadring_dv.tb.watchdog import USUAL_LENGTHS
 
-_USUAL_LENGTHS = 4
 _USUAL_MARGIN_NS = 10_000
 
 
@@ -181,7 +181,7 @@ class _Judge:
             scoreboard.check_phase()
 
     async def _stop_when_overdue(self, usual_ns: float) -> None:
-        await Timer(_USUAL_LENGTHS * usual_ns + _USUAL_MARGIN_NS, "ns", round_mode="ceil")
+        await Timer(USUAL_LENGTHS * usual_ns + _USUAL_MARGIN_NS, "ns", round_mode="ceil")
         self._recorder.record(Status.FAILED, "watchdog: the test is still running")
 
     def _on_error(self, message: str) -> None:

@@ -1,5 +1,6 @@
 """Runs tools in process groups of their own, so that none outlives a time-out or a Ctrl-C."""
 
+import math
 import os
 import resource
 import signal
@@ -125,9 +126,13 @@ def termination_as_interrupt() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _limit(process: subprocess.Popen[bytes], seconds: float) -> None:
-    """Ends a spinning simulator even if the runner itself is killed outright."""
-    cpu_seconds = int(seconds * (os.cpu_count() or 1)) + 10
+def cpu_limit(timeout: float) -> int:
+    """CPU seconds, which end a spinning simulator even if the runner itself is killed outright."""
+    return math.ceil(timeout) * (os.cpu_count() or 1) + 10
+
+
+def _limit(process: subprocess.Popen[bytes], timeout: float) -> None:
+    cpu_seconds = cpu_limit(timeout)
     with suppress(OSError, ValueError):
         resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
         resource.prlimit(process.pid, resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))

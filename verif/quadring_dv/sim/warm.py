@@ -2,14 +2,13 @@
 
 import json
 import math
-import os
 import signal
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from quadring_dv.sim.processes import Processes
+from quadring_dv.sim.processes import Processes, cpu_limit
 
 _SERVE = "from quadring_dv.sim import forks, simulation; forks.serve(children_shut_down=True)"
 # Verilator is forked before it makes the design, whose random state follows from the seed.
@@ -47,7 +46,7 @@ class WarmSimulator(ExitStack):
             "folder": str(folder),
             "environment": {_SEED: environment[_SEED]},
             "seconds": math.ceil(timeout),
-            "cpu_seconds": math.ceil(timeout) * (os.cpu_count() or 1) + 10,
+            "cpu_seconds": cpu_limit(timeout),
         }
         reply = ""
         with suppress(ConnectionError), self._server.makefile() as replies:

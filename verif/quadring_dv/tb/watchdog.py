@@ -11,7 +11,8 @@ from quadring_dv.tb.context import context
 from quadring_dv.tb.scoreboard import Scoreboard
 
 _USUAL_MARGIN_CYCLES = 1000
-_USUAL_LENGTHS = 4
+USUAL_LENGTHS = 4
+"""Against a mutant, a test may take this many times as long as it does on sound RTL."""
 _FIRST_LOOK_CYCLES = 16
 _LOOKS_PER_STALL = 8
 
@@ -41,7 +42,7 @@ async def watch(
         timeout = stall = timeout_cycles
         if context.usual_ns is not None:
             stall = math.ceil(context.usual_ns / slowest().period_ns) + _USUAL_MARGIN_CYCLES
-            timeout = min(timeout, _USUAL_LENGTHS * stall)
+            timeout = min(timeout, USUAL_LENGTHS * stall)
             for scoreboard in scoreboards:
                 scoreboard.refuse_unexpected(older_than_ns=stall * slowest().period_ns)
         if cycles >= timeout:
