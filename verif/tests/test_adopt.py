@@ -11,6 +11,7 @@ import pytest
 from runner_harness import PROGRAM, both_simulators, replace_once, write_files
 
 from quadring.toolchain import tool_environment
+from quadring_dv.adopt.flow import Flow
 
 EXISTING = Path(__file__).with_name("existing")
 VERDICTS = {
@@ -215,6 +216,12 @@ def test_tests_find_what_they_would_under_make(regress, project):
     assert contents(project) == before
 
 
+def test_a_plus_at_the_end_of_a_flag_adds_nothing(tmp_path):
+    flow = Flow(tmp_path, origin=[])
+    flow.add_build_flags(["+define+A=1+B+", "+incdir+include+"])
+    assert (flow.defines, flow.includes) == ({"A": "1", "B": None}, ["include"])
+
+
 def test_a_generated_source_must_be_up_to_date(regress, project):
     with (project / "tb/Makefile").open("a") as makefile:
         makefile.write("$(VERILOG_SOURCES): tally.in\n\tfalse\n")
@@ -246,6 +253,7 @@ def test_an_edited_bench_is_kept_and_a_changed_makefile_is_noticed(regress, proj
         ({"Makefile": "TOPLEVEL_LANG = vhdl\n"}, "builds VHDL"),
         ({"Makefile": "TOPLEVEL=a\nMODULE=t\nVERILOG_SOURCES=a.v\n"}, "a.v does not exist"),
         ({"Makefile": "TOPLEVEL=a\nMODULE=t\nVERILOG_SOURCES=a.v\n", "a.v": ""}, "module t is not"),
+        ({"Makefile": "TOPLEVEL=a\nMODULE=t\nCOMPILE_ARGS=-I$(UNSET)\n"}, "-I has no value"),
         ({"a.core": "CAPI=2:\nname: [\n"}, "is not a FuseSoC core"),
         ({"a.core": "CAPI=2:\nname: ::a:1\ntargets: {default: {}}\n"}, "--top"),
         ({"a.core": "CAPI=2:\nname: ::a:1\ntargets: {sim: {filesets: [tbb]}}\n"}, "tbb"),

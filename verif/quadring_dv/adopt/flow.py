@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from quadring.errors import QuadringError
 from quadring_dv.sim.file_lists import PASSED_THROUGH
 from quadring_dv.sim.parameters import parse_value
 from quadring_dv.tb.bench import Value
@@ -50,13 +51,11 @@ class Flow:
                 name, _, value = (setting or next(remaining, "")).partition("=")
                 self.parameters[name.removeprefix(f"{self.top}.")] = parse_value(value)
             elif word.startswith(("-D", "+define+")):
-                settings = word.split("+")[2:] if word[0] == "+" else [word[2:] or next(remaining)]
+                settings = _values_of(word, remaining)
                 for name, equals, value in (setting.partition("=") for setting in settings):
                     self.defines[name] = value if equals else None
             elif word.startswith(("-I", "+incdir+")):
-                self.includes += (
-                    word.split("+")[2:] if word[0] == "+" else [word[2:] or next(remaining)]
-                )
+                self.includes += _values_of(word, remaining)
             elif word == "--timescale":
                 self.timescale = next(remaining, self.timescale)
             elif word in PASSED_THROUGH:
@@ -70,6 +69,15 @@ class Flow:
     def add_run_flags(self, words: Iterable[str]) -> None:
         for word in _without_ours(words):
             (self.plusargs if word.startswith("+") else self.run_flags).append(word)
+
+
+def _values_of(flag: str, remaining: Iterator[str]) -> list[str]:
+    """Of `+define+A+B`, of `-DA` or of `-D A`, and likewise for an include folder."""
+    if flag.startswith("+"):
+        return [value for value in flag.split("+")[2:] if value]
+    if value := flag[2:] or next(remaining, ""):
+        return [value]
+    raise QuadringError(f"The build flag {flag} has no value. Is a variable empty?")
 
 
 def _without_ours(words: Iterable[str]) -> Iterator[str]:
