@@ -9,7 +9,7 @@ from runner_harness import ADDER_PORTS, adder, adder_bench, write_files
 from quadring_dv.commands.smoke import plan_smoke
 from quadring_dv.results.jobs import BUILT_IN_BENCHES
 from quadring_dv.runner.executors import Resources
-from quadring_dv.runner.impact import affected_benches
+from quadring_dv.runner.impact import RUNNER_MODULES, affected_benches
 from quadring_dv.runner.imports import ImportReader
 from quadring_dv.runner.suites import Selection
 
@@ -151,6 +151,11 @@ def test_reading_finds_all_that_python_imports_but_not_all_of_a_lazy_package():
     assert set(imported) <= set(map(str, reader.files_of([module])))
     small = reader.files_of([], files=[BUILT_IN_BENCHES / "common/stream_fifo/bench.py"])
     assert not any(file.name == "pipeline.py" for file in small)
+
+
+def test_every_bench_depends_on_all_that_runs_a_simulation():
+    internals = set(BUILT_IN_BENCHES.with_name("sim").glob("*.py"))
+    assert internals and internals - ImportReader([]).files_of(RUNNER_MODULES) == set()
 
 
 def test_smoke_has_several_benches_and_one_network():

@@ -24,7 +24,12 @@ from quadring_dv.tb.naming import CHECKERS_FOLDER
 
 _COMPILER = Path(quadring.__file__).resolve().parent
 _PACKAGES = (_COMPILER, BUILT_IN_BENCHES.parent)
-_RUNNER = ("quadring_dv.sim.entry", "quadring_dv.commands.regression")
+RUNNER_MODULES = (
+    "quadring_dv.commands.regression",
+    # Only cocotb imports these two.
+    "quadring_dv.sim.entry",
+    "quadring_dv.sim.forking_entry",
+)
 _SETTINGS = re.compile(r"signoff\.toml|pyproject\.toml|requirements.*\.txt|.*\.lock")
 _PROSE = re.compile(r".*\.(md|rst|adoc)|(README|LICEN[CS]E|COPYING|NOTICE)(\.txt)?|\.git\w+")
 _IMPORTS_BY_NAME = {"import_module", "__import__", "spec_from_file_location", "run_path", "exec"}
@@ -51,7 +56,7 @@ class _Impact:
     def __init__(self, changes: Changes) -> None:
         self._changes, self._changed = changes, sorted(changes.changed)
         self._reader = ImportReader(changes.watched | changes.changed)
-        self._runner = self._reader.files_of(_RUNNER)
+        self._runner = self._reader.files_of(RUNNER_MODULES)
 
     def reason(self, folder: Path, selection: Selection) -> str:
         try:
