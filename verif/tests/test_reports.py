@@ -9,6 +9,7 @@ from runner_harness import FAULTY
 
 from quadring.errors import QuadringError
 from quadring_dv.reports.coverage_formats import write_lcov
+from quadring_dv.reports.html import annotate
 from quadring_dv.results.collection import VerilatorRecords
 from quadring_dv.results.coverage import Coverage, Point, Score
 from quadring_dv.signoff.waivers import apply_waivers, load_waivers
@@ -163,6 +164,14 @@ def test_in_lcov_a_line_has_run_if_one_of_its_branches_was_taken(tmp_path):
     coverage = Coverage({Point("m", "line", 3): 0, **arms}, files={"m": tmp_path / "m.sv"})
     write_lcov(coverage, tmp_path / "coverage.info")
     assert "DA:3,7\nLF:1\nLH:1\n" in (tmp_path / "coverage.info").read_text()
+
+
+def test_a_form_feed_in_the_source_moves_no_mark_to_another_line(tmp_path):
+    (tmp_path / "m.sv").write_text("module m;\n\f\n  initial $stop;\nendmodule\n")
+    coverage = Coverage({Point("m", "line", 3): 0}, files={"m": tmp_path / "m.sv"})
+    lines = annotate(coverage, "m", [*coverage.hits])
+    assert [line.text for line in lines if line.state == "missed"] == ["  initial $stop;"]
+    assert len(lines) == 4
 
 
 def test_a_figure_is_never_rounded_up_to_100():

@@ -101,7 +101,7 @@ def write_html(
             module=module,
             coverage=coverage,
             scores=scores[module],
-            source=_annotate(coverage, module, points),
+            source=annotate(coverage, module, points),
             runs=_runs_that_hit(report, points),
             properties=sorted(point for point in points if point.metric == "property"),
             groups=_group_bins(points),
@@ -119,11 +119,12 @@ def write_html(
         (folder / "instances" / f"{bench}.html").write_text(page, encoding="utf-8")
 
 
-def _annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[SourceLine]:
+def annotate(coverage: Coverage, module: str, points: Sequence[Point]) -> list[SourceLine]:
     file = coverage.files.get(module)
     if file is None or not file.is_file():
         return []
-    texts = file.read_text(errors="replace").splitlines()
+    # `splitlines` would also break at a form feed, which a simulator does not count as a line.
+    texts = file.read_text(errors="replace").removesuffix("\n").split("\n")
     lines = [SourceLine(number, text) for number, text in enumerate(texts, 1)]
     for point in points:
         if not 1 <= point.line <= len(lines):
