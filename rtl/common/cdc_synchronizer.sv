@@ -1,7 +1,7 @@
-// Brings a level, or a Gray-coded count, into another clock domain through two flip-flops.
+// Brings levels, or a Gray-coded count, into another clock domain through two flip-flops.
 //
-// The input must come straight from a register, and at most one of its bits may change at a time.
-// The output follows after two or three cycles. Reset clears both stages.
+// The input must come straight from a register. Each bit follows after two or three cycles, so bits
+// that change together may arrive a cycle apart. Reset clears both stages.
 `default_nettype none
 
 module cdc_synchronizer #(

@@ -1,4 +1,4 @@
-// The one RAM wrapper: a write port and a read port on one clock.
+// Every RAM is an instance of this: a write port and a read port on one clock.
 //
 // Read data appears one cycle after `read_i` and holds until the next read. A read of the word that
 // is being written returns the old contents. Reset does not clear the array.

@@ -1,7 +1,7 @@
 // The wires that carry flits from one die to the next, and those that bring acknowledgements back.
 //
 // This is the seam for a PHY, and the ring's bench puts its fault injector here. A replacement may
-// take up to `MaxFlight` cycles each way, and may damage, lose or repeat anything.
+// take up to `MaxFlight` cycles each way. It may damage, lose or repeat words, but not swap them.
 `default_nettype none
 
 module d2d_channel import quadring_pkg::*; #(

@@ -1,6 +1,6 @@
 // Knows whether the next die has a free packet slot on one virtual channel.
 //
-// The receiver reports how many slots it has ever freed, as a Gray count on its own clock, so a
+// The receiver reports how many slots it has ever freed, as a Gray count on any clock, so a
 // value that is missed is made good by the next. `available_o` allows for a credit spent in the
 // cycle before, and for one returned three or four cycles before. Reset restores all credits,
 // and must last until the receiver's cleared count has had three cycles to arrive.

@@ -31,7 +31,7 @@ module d2d_tx_endpoint import quadring_pkg::*, d2d_pkg::*; #(
   output logic                          forward_read_o,
   output logic [BufferAddressBits-1:0]  forward_address_o,
   input  wire [WordBits-1:0]            forward_data_i,
-  // The link. The credits are on the next die's clock.
+  // The link. The credits are Gray counts, on any clock.
   output logic                          flit_valid_o,
   input  wire                           flit_ready_i,
   output d2d_flit_t                     flit_o,

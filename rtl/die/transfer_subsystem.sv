@@ -1,7 +1,7 @@
 // All that moves tensors into and out of a die: the camera, the streams' engines, and the link.
 //
 // The input, output and send engines each have a clock that stops while they are idle. The link and
-// its writer have none, since a packet may come at any time. The memory's ports are, from bit 0:
+// its writer never sleep, since a packet may come at any time. The memory's ports are, from bit 0:
 // reads for sends and outputs; writes for the link and inputs; lookups for inputs, outputs, sends
 // and the link.
 `default_nettype none

@@ -5,7 +5,7 @@
 // gives the counts that long to follow. They also wait while a word is fetched for `READ_DATA`. An
 // event outranks a write that clears its interrupt in the same cycle.
 // Without `ExternalMemory`, the registers of that port and of its two queues refuse all but zero.
-// Reset stops the die and clears every register.
+// Reset stops the die, and clears every register but `SCRUB_INTERVAL`, which takes its default.
 `default_nettype none
 
 module host_register_file import quadring_pkg::*; #(

@@ -1,4 +1,4 @@
-// Executes the input queue: writes a band of an HWC stream to its ring.
+// Executes the input queue: writes a band of an HWC stream to its ring, folded if the UOP says so.
 //
 // The stream is stalled between bands. `done_o` pulses when a band is in SRAM. `restart_i`,
 // before an open band's last word, starts that band again: `open_o` is low for the next two cycles.

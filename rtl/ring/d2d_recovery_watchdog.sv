@@ -5,7 +5,7 @@
 // Each FLUSH starts an epoch, and a report counts only if it echoes that epoch. Frames are aborted
 // in every state but RUN, with `fault_o` as their cause. After `retrain_limit_i` retrains with no
 // exact frame between them, or if a die does not answer a FLUSH, the ring is DOWN until `retry_i`.
-// A time-out of 0 never expires, and another two cycles after its count. Reset stops the ring.
+// A time-out expires two cycles after its count, or never if that is 0. Reset stops the ring.
 `default_nettype none
 
 module d2d_recovery_watchdog import quadring_pkg::*; #(

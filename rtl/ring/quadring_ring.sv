@@ -13,10 +13,10 @@ module quadring_ring
 #(
   parameter int unsigned Dies           = DefaultDies,           // 1, 2 or 4
   parameter int unsigned BankDepth      = DefaultBankDepth,      // words in each SRAM bank
-  parameter int unsigned UopDepth       = DefaultUopDepth,       // UOPs a die
-  parameter int unsigned Descriptors    = DefaultDescriptors,    // tensor descriptors a die
-  parameter int unsigned OasmWords      = DefaultOasmWords,      // OASM instructions a die
-  parameter int unsigned SyncCounters   = DefaultSyncCounters,   // sync counters a die
+  parameter int unsigned UopDepth       = DefaultUopDepth,       // UOPs per die
+  parameter int unsigned Descriptors    = DefaultDescriptors,    // tensor descriptors per die
+  parameter int unsigned OasmWords      = DefaultOasmWords,      // OASM instructions per die
+  parameter int unsigned SyncCounters   = DefaultSyncCounters,   // sync counters per die
   parameter int unsigned ExternalMemory = DefaultExternalMemory  // 1 gives each die an AXI4 port
 ) (
   input  wire                        host_clk_i,

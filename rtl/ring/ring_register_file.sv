@@ -31,7 +31,7 @@ module ring_register_file import quadring_pkg::*; (
   input  wire [Contexts-1:0][$bits(frame_context_t)-1:0]  contexts_i,
   input  wire frame_fault_t                               fault_i,
   input  wire [5:0]                                       hub_retries_i,  // new ones
-  // Each of these is high for one cycle an event.
+  // Each of these is high for one cycle per event.
   input  wire                                             faulted_i,
   input  wire                                             retrained_i,
   input  wire                                             admitted_i,
