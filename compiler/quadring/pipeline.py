@@ -5,7 +5,7 @@ from pathlib import Path
 
 from quadring.backend.build import build_bundle
 from quadring.backend.early_refusal import check_weights, offering_smaller_input, rehearse
-from quadring.backend.report import describe_nodes, describe_workload
+from quadring.backend.model_report import describe_nodes, describe_workload
 from quadring.bundle import Bundle
 from quadring.errors import CompilerFault, QuadringError
 from quadring.onnx_import import ImportedModel, import_model

@@ -9,7 +9,7 @@ import pytest
 from front_end import builder, quantized
 
 from quadring.backend.build import build_bundle
-from quadring.backend.report import describe_nodes
+from quadring.backend.model_report import describe_nodes
 from quadring.cli.main import main
 from quadring.examples import yolo_like_network
 from quadring.examples.kernel_blocks import ExportStyle, attention

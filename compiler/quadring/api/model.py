@@ -19,8 +19,9 @@ from quadring.errors import QuadringError
 from quadring.files import check_writable
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import AnyPath, Input
-from quadring.run.batch import Batch, Inputs, NotForCamera, Waves, run_batch
+from quadring.run.batch import Waves, run_batch
 from quadring.run.folder import ResultsFolder, check_results_folder
+from quadring.run.inputs import Batch, Inputs, NotForCamera
 from quadring.run.results import Frame, Run
 from quadring.spec.camera import PixelFormat
 from quadring.spec.external import ExternalPort

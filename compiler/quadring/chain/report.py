@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from quadring.backend.report import predicted_utilization
+from quadring.backend.model_report import predicted_utilization
 from quadring.bundle import Bundle
 from quadring.chain.contents import Part
 from quadring.chain.division import Division

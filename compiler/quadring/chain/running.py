@@ -9,7 +9,7 @@ import numpy as np
 
 from quadring.chain.contents import Chain, Part
 from quadring.onnx_import.members import file_feed
-from quadring.run.batch import Batch, Inputs
+from quadring.run.inputs import Batch, Inputs
 from quadring.run.results import Frame, Run, describe_frame
 
 # Frames pass each part this many at a time, so that memory does not grow with a run.

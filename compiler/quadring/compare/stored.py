@@ -11,7 +11,7 @@ from quadring.chain.running import outputs_of
 from quadring.onnx_import.members import file_feed
 from quadring.quantize import HostInterface
 from quadring.quantize.inputs import Input
-from quadring.run.batch import Batch, Inputs
+from quadring.run.inputs import Batch, Inputs
 from quadring.run.model import MachineModel, Write
 
 

@@ -17,7 +17,7 @@ from quadring.evaluate.metrics import to_picture
 from quadring.onnx_import.load import load_model
 from quadring.quantize.calibrate import ENOUGH_SAMPLES
 from quadring.quantize.images import channel_axis, open_image
-from quadring.run.batch import NotForCamera
+from quadring.run.inputs import NotForCamera
 from quadring.toolchain import checkout_root
 
 _DETECTOR = "shapes_detector.onnx"

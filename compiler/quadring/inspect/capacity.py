@@ -8,7 +8,7 @@ import numpy as np
 
 from quadring.backend.build import build_bundle
 from quadring.backend.early_refusal import check_weights, offering_smaller_input, sized_graph
-from quadring.backend.report import predicted_utilization
+from quadring.backend.model_report import predicted_utilization
 from quadring.chain.compiling import compile_chain
 from quadring.onnx_import import ImportedModel
 from quadring.onnx_import.source import SourceGraph
