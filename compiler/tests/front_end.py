@@ -12,7 +12,7 @@ from quadring.quantize import Preprocessing, quantize_model
 from quadring.quantize.file_check import check_against_file
 from quadring.quantize.inputs import ModelInput
 from quadring.quantize.reference import run_graph
-from quadring.quantize.simulate import simulate_outputs
+from quadring.quantize.simulate import simulate
 from quadring.quantize.verify import verify
 
 
@@ -64,8 +64,7 @@ def quantize_with_onnxruntime(folder, network, **options):
 def run_float(model, x):
     """An imported model's float graph, between its host operators."""
     entry = ModelInput(model.input_name, model.input_shape, Preprocessing(), model.before)
-    outputs = simulate_outputs(model.graph, entry.entering_dies(x))
-    maps = dict(zip(model.graph.outputs, outputs, strict=True))
+    maps = {made: real for made, _, real in simulate(model.graph, entry.entering_dies(x))}
     values = {}
     for result in model.graph.results:
         block = np.concatenate([maps[part.map][:, :, part.span] for part in result.parts], 2)

@@ -131,7 +131,7 @@ class CompiledModel:
         if save_to is None and not keep_outputs:
             raise QuadringError("With keep_outputs=False the outputs would be lost. Give save_to.")
         recording = _recording(waves, wave_cycles)
-        port = _external_port(memory_bandwidth, memory_latency)
+        port = ExternalPort.given(memory_bandwidth, memory_latency)
         batch = self._batch(inputs, _pixel_format(camera), recording)
         if save_to is not None:
             check_results_folder(Path(save_to), batch.names, self.output_names, on == "rtl")
@@ -239,15 +239,6 @@ def _progress_bar(wanted: bool) -> Progress:
     columns = (SpinnerColumn(), "{task.description}", MofNCompleteColumn(), TimeElapsedColumn())
     hidden = not (wanted and console.is_terminal)
     return Progress(*columns, console=console, transient=True, disable=hidden)
-
-
-def _external_port(bandwidth: float | None, latency: int | None) -> ExternalPort | None:
-    if bandwidth is None and latency is None:
-        return None
-    return ExternalPort(
-        ExternalPort.bytes_per_cycle if bandwidth is None else bandwidth,
-        ExternalPort.latency if latency is None else latency,
-    )
 
 
 def _recording(file: AnyPath | None, cycles: range | None) -> Waves | None:

@@ -89,11 +89,7 @@ def _layers(partition: Partition, plan: Schedule) -> Iterator[dict[str, Any]]:
                     "groups": len(operation.groups_written),
                     "macs": after - before,
                     "bands": len(tasks),
-                    "predicted_cycles": sum(
-                        task.operation.cycles(len(task.rows)).feed
-                        for task in tasks
-                        if task.operation
-                    ),
+                    "predicted_cycles": sum(map(_feed_cycles, tasks)),
                 } | describe_loop(partition, whole, die)
 
 

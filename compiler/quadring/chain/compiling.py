@@ -13,9 +13,9 @@ from quadring.chain.cutting import FileGraph
 from quadring.chain.division import Division, Step
 from quadring.chain.report import describe_chain
 from quadring.dump import no_dump
-from quadring.errors import CompilerFault, QuadringError
+from quadring.errors import QuadringError, naming, reworded
 from quadring.onnx_import.boundary import Refusal, divide_work
-from quadring.onnx_import.host_model import HostModel
+from quadring.onnx_import.host_model import HostModel, load_host_model
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.members import file_feed
 from quadring.onnx_import.original import OriginalModel
@@ -30,15 +30,12 @@ from quadring.quantize.samples import Samples
 
 def compile_chain(path: Path, options: CompileOptions) -> Chain | None:
     """None if one part will do, or if no division gives the dies any work."""
-    try:
+    with naming(path):
         model = load_model(path)
         source = simplify(model, name_nodes(model.graph), options.input_shape, options.outputs)
         if _is_one_part(source):
             return None
         division = Division(FileGraph(model, source))
-    except QuadringError as error:
-        fault = CompilerFault if isinstance(error, CompilerFault) else QuadringError
-        raise fault(f"{path}: {error}") from error
     if not any(step.on_dies for step in division.steps):
         return None
 
@@ -72,13 +69,8 @@ def _host_model(path: Path, file: FileGraph, step: Step) -> HostModel:
             "Cut the graph before it with --outputs."
         )
     model, *_ = file.cut(step.inputs, step.outputs, for_dies=False)
-    try:
-        return HostModel(model.SerializeToString(deterministic=True))
-    except ValueError as error:
-        raise QuadringError(
-            f"{path}: onnxruntime cannot load the host operators: {error}\n"
-            "Cut them off with --outputs, or see docs/operators.md."
-        ) from error
+    with naming(path):
+        return load_host_model(model)
 
 
 def _calibration(
@@ -127,7 +119,7 @@ def _compile_part(
         try:
             return Part.of(compile_model(own, options), inputs), positions
         except QuadringError as error:
-            fault = CompilerFault if isinstance(error, CompilerFault) else QuadringError
             problem = str(error).removeprefix(f"{own}: ")
             first = file.names[step.positions[0]].name
-            raise fault(f"{path}, in the part from node {first} on: {problem}") from error
+            where = f"{path}, in the part from node {first} on"
+            raise reworded(error, f"{where}: {problem}") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from quadring.bundle.storage import (
 from quadring.onnx_import.host_model import HostModel
 from quadring.quantize import HostInterface, Preprocessing
 from quadring.quantize.inputs import ModelInput
+from quadring.quantize.interface import with_tuples
 from quadring.spec.machine import Machine
 
 
@@ -85,24 +87,16 @@ def write_chain(chain: Chain, folder: Path) -> None:
 
 def read_chain(folder: Path, manifest: dict[str, Any]) -> Chain:
     try:
-        files, given = checked_files(folder, manifest), manifest.pop("model_input")
-        levels: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in given["preprocessing"].items()
-        }
-        members = tuple((name, channels) for name, channels in given["members"])
-        shape, preprocessing = tuple(given["shape"]), Preprocessing(**levels)
+        files, numbers = checked_files(folder, manifest), count()
         steps = tuple(
             HostModel(files[step["host"]])
             if "host" in step
-            else Part.of(read_bundle(folder / part_folder(number)), step["inputs"])
-            for step, number in _numbered(manifest.pop("steps"))
+            else Part.of(read_bundle(folder / part_folder(next(numbers))), step["inputs"])
+            for step in manifest.pop("steps")
         )
-        model_input = ModelInput(given["name"], shape, preprocessing, None, members)
+        given = with_tuples(manifest.pop("model_input"))
+        levels = Preprocessing(**given["preprocessing"])
+        model_input = ModelInput(given["name"], given["shape"], levels, None, given["members"])
         return Chain(model_input, tuple(manifest.pop("output_names")), steps, manifest)
     except (AttributeError, KeyError, TypeError, ValueError):  # edited, and its checksum renewed
         raise damaged(folder) from None
-
-
-def _numbered(steps: list[dict[str, Any]]) -> list[tuple[dict[str, Any], int]]:
-    """Each with the number of parts before it."""
-    return [(step, sum("part" in each for each in steps[:at])) for at, step in enumerate(steps)]

@@ -8,7 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from quadring.onnx_import.graph import Grid
-from quadring.onnx_import.host_model import oldest_same_opset
+from quadring.onnx_import.host_model import as_model
 from quadring.onnx_import.members import file_shapes
 from quadring.onnx_import.operators.qdq import read_grid
 from quadring.onnx_import.source import ROUNDING_OPS, Shape, SourceGraph, name_nodes, values_read
@@ -118,12 +118,4 @@ class FileGraph:
             [helper.make_empty_tensor_value_info(name) for name in outputs],
             [each for each in self.model.graph.initializer if each.name in read],
         )
-        versions = {each.domain: each.version for each in self.model.opset_import}
-        if "" in versions and not (for_dies or self.model.functions):
-            versions[""] = oldest_same_opset(kept, versions[""])
-        opsets = [helper.make_opsetid(*opset) for opset in versions.items()]
-        needs = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
-        model = helper.make_model(
-            graph, opset_imports=opsets, functions=self.model.functions, ir_version=max(needs, 10)
-        )
-        return model, positions, own
+        return as_model(self.model, graph, to_run=not for_dies), positions, own

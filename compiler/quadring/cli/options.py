@@ -110,11 +110,12 @@ def add_machine_options(parser: argparse.ArgumentParser) -> None:
 
 def port_of(options: argparse.Namespace) -> ExternalPort | None:
     """None without external memory."""
-    speed = {"bytes_per_cycle": options.memory_bandwidth, "latency": options.memory_latency}
-    given = {name: value for name, value in speed.items() if value is not None}
-    if given and not options.external_memory:
+    speed = options.memory_bandwidth, options.memory_latency
+    if options.external_memory:
+        return ExternalPort.given(*speed) or ExternalPort()
+    if speed != (None, None):
         raise QuadringError("--memory-bandwidth and --memory-latency need --external-memory.")
-    return ExternalPort(**given) if options.external_memory else None
+    return None
 
 
 def machine_of(options: argparse.Namespace) -> Machine:

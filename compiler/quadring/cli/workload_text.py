@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from quadring.errors import some_of
 from quadring.profile.causes import largest_first
 
 _MOST_NAMES = 3
@@ -58,9 +59,7 @@ def describe_parts(report: Mapping[str, Any]) -> list[str]:
 def describe_host(groups: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     yield "On the host:" if groups else "On the host: nothing"
     for group in groups:
-        names = ", ".join(group["nodes"][:_MOST_NAMES])
-        if more := len(group["nodes"][_MOST_NAMES:]):
-            names += f" and {more} more"
+        names = some_of(group["nodes"], _MOST_NAMES)
         macs = f", {group['macs']:,} MACs in all" if group["macs"] else ""
         yield f"  {names} ({group['op']}): {group['reason']}"
         if others := group["kept_with_them"]:

@@ -13,6 +13,7 @@ from PIL import Image, ImageEnhance, ImageOps
 import quadring
 from quadring.demo.shapes import Split, scene
 from quadring.detections import decode
+from quadring.errors import naming
 from quadring.evaluate.metrics import to_picture
 from quadring.onnx_import.load import load_model
 from quadring.quantize.calibrate import ENOUGH_SAMPLES
@@ -73,10 +74,8 @@ def _views(picture: Image.Image) -> Iterator[Image.Image]:
 
 
 def check_model(path: Path) -> None:
-    try:
+    with naming(path):
         load_model(path)
-    except quadring.QuadringError as error:
-        raise quadring.QuadringError(f"{path}: {error}") from error
 
 
 def class_names(model: Path) -> dict[int, str]:

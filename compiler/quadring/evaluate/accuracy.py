@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from quadring.bundle import Bundle
-from quadring.errors import QuadringError
+from quadring.errors import QuadringError, some_of
 from quadring.evaluate.float_model import FloatModel
 from quadring.evaluate.heads import Found, find
 from quadring.evaluate.labels import LabelledImage, read_labelled_folder, unmatched_labels
@@ -20,8 +20,6 @@ from quadring.quantize.saturation import SaturationWatch
 from quadring.run.model import MachineModel
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
-
-_MOST_NAMED = 5
 
 Outputs = dict[str, np.ndarray]
 Detector = Callable[[np.ndarray], Outputs]
@@ -169,17 +167,12 @@ def _label_warnings(
 ) -> Iterator[str]:
     if unmatched:
         yield (
-            f"These label files match no image, and are left out: {_some_of(unmatched)}. "
+            f"These label files match no image, and are left out: {some_of(unmatched)}. "
             "Give each the name and the subfolder of its image."
         )
     if unknown:
         known = f"the model has classes 0 to {classes - 1}" if classes else "it gave none so high"
         yield (
-            f"The labels have class {_some_of(unknown)}, which matches no class of the model: "
+            f"The labels have class {some_of(unknown)}, which matches no class of the model: "
             f"{known}. Those objects count as missed. Number the classes as the model does."
         )
-
-
-def _some_of(items: Sequence[object]) -> str:
-    others = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(map(str, items[:_MOST_NAMED])) + others

@@ -10,7 +10,7 @@ from typing import Any
 
 import onnx
 
-from quadring.errors import QuadringError
+from quadring.errors import QuadringError, naming
 from quadring.inspect.capacity import audit, audit_chain, capacities
 from quadring.onnx_import.load import load_model
 from quadring.onnx_import.macs import count_macs, total
@@ -48,10 +48,8 @@ def inspect_model(
     if sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", sha256):
         raise QuadringError(f"--sha256 is {sha256!r}. Give 64 hexadecimal digits.")
     check_goal(goal)
-    try:
+    with naming(path):
         model = load_model(path)
-    except QuadringError as error:
-        raise QuadringError(f"{path}: {error}") from error
     machine, names = machine or Machine(), name_nodes(model.graph)
     report = _describe_file(path, model, sha256)
     nodes = [

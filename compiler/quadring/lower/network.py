@@ -6,12 +6,10 @@ from quadring.lower.layers import lower_layer
 from quadring.lower.norms import lower_norm
 from quadring.lower.operation import Network, Operation, Stored
 from quadring.lower.rewrites import rewrite_layers
+from quadring.onnx_import.limits import MAX_CHANNELS, MAX_SIDE
 from quadring.quantize.graph import IntegerGraph, Layer
-from quadring.spec.machine import GROUP_BITS, LANES, PACKED_PIXELS, ROW_BITS
+from quadring.spec.machine import PACKED_PIXELS
 from quadring.spec.uop import Queue
-
-MAX_SIDE = (1 << ROW_BITS) - 1
-MAX_CHANNELS = ((1 << GROUP_BITS) - 1) * LANES
 
 
 def lower(graph: IntegerGraph, *, pack_input: bool = False) -> Network:

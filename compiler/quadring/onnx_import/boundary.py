@@ -10,18 +10,11 @@ from quadring.errors import QuadringError
 from quadring.kernels.protocol import Match
 from quadring.kernels.registry import find_kernels
 from quadring.onnx_import.graph import FeatureMap, FloatGraph, Grid, Part, Result
+from quadring.onnx_import.limits import MAX_CHANNELS, MAX_SIDE
 from quadring.onnx_import.macs import HOST_SHARE_OF_MACS, macs_of
 from quadring.onnx_import.operators.qdq import read_grid
-from quadring.onnx_import.source import FLOAT_TYPES, Node, Shape, SourceGraph
-from quadring.onnx_import.translation import (
-    MAX_CHANNELS,
-    MAX_SIDE,
-    WEIGHTED,
-    Translation,
-    Unsupported,
-    check_size,
-    require,
-)
+from quadring.onnx_import.source import FLOAT_TYPES, WEIGHTED, Node, Shape, SourceGraph
+from quadring.onnx_import.translation import Translation, Unsupported, check_size, require
 from quadring.onnx_import.views import View
 
 _REARRANGING = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze")

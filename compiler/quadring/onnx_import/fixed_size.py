@@ -13,11 +13,10 @@ import numpy as np
 
 from quadring.errors import QuadringError
 from quadring.onnx_import.shapes import ShapeClash
-from quadring.onnx_import.source import Node, Shape, SourceGraph
+from quadring.onnx_import.source import WEIGHTED, Node, Shape, SourceGraph
 from quadring.onnx_import.translation import TRANSLATORS
 
 _WINDOWS = ("Conv", "MaxPool", "AveragePool", "LpPool")
-_WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 _POOLING = ("GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceMax", "ReduceMin")
 _ALONG_AXIS = ("Split", "Gather", "Concat", "Softmax", "LogSoftmax", "ArgMax", "ArgMin", "TopK")
 _RESHAPING = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
@@ -64,7 +63,7 @@ class _Growth:
     def __init__(self, small: SourceGraph, large: SourceGraph, sizes: Sequence[int]) -> None:
         self.small, self.large, self.sizes = small, large, sizes
         self.of_batch = 0 in self.growing(small.input)
-        self.last_layer = max((n.position for n in large.nodes if n.op in _WEIGHTED), default=-1)
+        self.last_layer = max((n.position for n in large.nodes if n.op in WEIGHTED), default=-1)
 
     def first_tie(self) -> tuple[Node, str] | None:
         return next(((node, why) for node in self.large.nodes if (why := self.tie(node))), None)

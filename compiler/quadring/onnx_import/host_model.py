@@ -65,6 +65,21 @@ def oldest_same_opset(nodes: Sequence[onnx.NodeProto], opset: int) -> int:
     return max(versions)
 
 
+def as_model(file: onnx.ModelProto, graph: onnx.GraphProto, *, to_run: bool) -> onnx.ModelProto:
+    """A graph of the file's nodes, with the file's functions and opsets.
+
+    If it is `to_run` in onnxruntime, it gets the oldest opset that means the same.
+    """
+    versions = {each.domain: each.version for each in file.opset_import}
+    if to_run and "" in versions and not file.functions:  # a function keeps an opset of its own
+        versions[""] = oldest_same_opset(graph.node, versions[""])
+    opsets = [helper.make_opsetid(*opset) for opset in versions.items()]
+    needs = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
+    return helper.make_model(
+        graph, opset_imports=opsets, functions=file.functions, ir_version=max(needs, 10)
+    )
+
+
 def extract_host_model(
     source: SourceGraph, nodes: Sequence[Node], inputs: Mapping[str, Shape], outputs: Sequence[str]
 ) -> HostModel | None:
@@ -95,6 +110,10 @@ def extract_host_model(
     model = helper.make_model(
         graph, opset_imports=opsets, ir_version=max(ir_version, _OLDEST_IR_VERSION)
     )
+    return load_host_model(model)
+
+
+def load_host_model(model: onnx.ModelProto) -> HostModel:
     try:
         return HostModel(model.SerializeToString(deterministic=True))
     except ValueError as error:

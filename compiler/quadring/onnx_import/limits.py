@@ -3,11 +3,14 @@
 import math
 
 from quadring.onnx_import.graph import Window
-from quadring.spec.machine import GROUP_BITS, groups_of
+from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS, groups_of
 from quadring.spec.uop import COMPUTE_BODY, WINDOW
 
+MAX_SIDE = (1 << ROW_BITS) - 1
+MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
 MAX_TILES = COMPUTE_BODY["tiles"].limits[1]
 LONGEST_PAD = WINDOW["pad_top"].limits[1]
+LONGEST_STRIDE = WINDOW["stride_h"].limits[1]
 LONGEST_DILATION = WINDOW["dilation_h"].limits[1]
 
 

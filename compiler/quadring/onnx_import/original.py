@@ -8,7 +8,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from quadring.errors import QuadringError
-from quadring.onnx_import.host_model import HostModel, as_type, oldest_same_opset
+from quadring.onnx_import.host_model import HostModel, as_model, as_type
 from quadring.onnx_import.load import first_line
 from quadring.onnx_import.same_padding import has_dilated_same_pool, spell_out_same_padding
 from quadring.onnx_import.source import Shape, values_read
@@ -28,20 +28,14 @@ class Unloadable(QuadringError):
 class OriginalModel:
     """The file's own nodes, with no pass applied, as far as they lead to `tensors`.
 
-    onnxruntime runs them if it can load them, and ONNX's reference evaluator otherwise. `inputs`
-    may name any tensors of the file, so that a part of it can be run alone.
+    onnxruntime runs them if it can load them, and ONNX's reference evaluator otherwise.
     """
 
     def __init__(
-        self,
-        model: onnx.ModelProto,
-        inputs: Mapping[str, Shape],
-        tensors: Sequence[str],
-        types: Mapping[str, int] | None = None,
+        self, model: onnx.ModelProto, inputs: Mapping[str, Shape], tensors: Sequence[str]
     ) -> None:
-        """`types` gives the element types of those inputs that are not the file's own."""
         declared = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
-        self._types = {name: (declared | dict(types or {}))[name] for name in inputs}
+        self._types = {name: declared[name] for name in inputs}
         part = _part_of(model, inputs, self._types, tensors)
         self._part, self.engine = part, _ONNXRUNTIME
         self._run: Runner
@@ -84,13 +78,11 @@ def _part_of(
     """Without the file's shapes, which may belong to another input size."""
     needed, nodes = set(tensors), []
     for position, node in reversed(list(enumerate(model.graph.node))):
-        if needed.intersection(node.output).difference(inputs):
+        if needed.intersection(node.output):
             needed.update(values_read(node))
             nodes.append(onnx.NodeProto())
             nodes[-1].CopyFrom(node)
             nodes[-1].name = f"{position}:{node.name}"  # onnxruntime refuses a name used twice
-            for index, name in enumerate(node.output):
-                nodes[-1].output[index] = f"{name}:unused" if name in inputs else name
     graph = helper.make_graph(
         nodes[::-1],
         "original",
@@ -100,14 +92,7 @@ def _part_of(
         sparse_initializer=model.graph.sparse_initializer,
     )
     _unsign_weights(graph)
-    versions = {each.domain: each.version for each in model.opset_import}
-    if "" in versions and not model.functions:  # a function keeps an opset of its own
-        versions[""] = oldest_same_opset(nodes, versions[""])
-    opsets = [helper.make_opsetid(*opset) for opset in versions.items()]
-    needs = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
-    part = helper.make_model(
-        graph, opset_imports=opsets, functions=model.functions, ir_version=max(needs, 10)
-    )
+    part = as_model(model, graph, to_run=True)
     spell_out_same_padding(part)
     return part
 

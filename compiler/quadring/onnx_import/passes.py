@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 
 from quadring.dump import Dump, no_dump
-from quadring.errors import CompilerFault, QuadringError
+from quadring.errors import naming
 from quadring.onnx_import.boundary import Refusal, divide_work
 from quadring.onnx_import.fold_padding import fold_padding
 from quadring.onnx_import.fuse import fuse_pointwise
@@ -75,14 +75,10 @@ def import_model(
     dump: Dump = no_dump,
 ) -> ImportedModel:
     """Reads an ONNX file. `outputs` cuts it at those tensors; `input_shape` fixes its sizes."""
-    try:
+    with naming(path):
         model = load_model(Path(path))
         source = simplify(model, name_nodes(model.graph), input_shape, outputs)
         return import_source(Path(path), model, source, host_ops, dump)
-    except CompilerFault as fault:
-        raise CompilerFault(f"{path}: {fault}") from fault
-    except QuadringError as error:
-        raise QuadringError(f"{path}: {error}") from error
 
 
 def import_source(
@@ -96,7 +92,7 @@ def import_source(
     except Refusal as refusal:
         raise Refused(source, refusal, in_file) from None
     if not host_ops:
-        refuse_host_nodes(source, placement, in_file)
+        refuse_host_nodes(placement, in_file)
     workload = share_out(count_macs(source), placement)
 
     graph = placement.graph

@@ -7,14 +7,13 @@ import numpy as np
 from onnx import helper
 
 from quadring.onnx_import.rewriting import Rewriter
-from quadring.onnx_import.source import Node, Shape, SourceGraph
+from quadring.onnx_import.source import SOFTMAX_BY_AXIS, Node, Shape, SourceGraph
 
 # `qk_matmul_output_mode` concerns a refused output, and the dies have their own precision.
 ATTENTION_ATTRIBUTES = (
     "is_causal kv_num_heads q_num_heads scale softcap softmax_precision qk_matmul_output_mode "
     "left_window_size right_window_size"
 )
-_SOFTMAX_BY_AXIS = 13
 
 
 def attention_misfit(source: SourceGraph, node: Node) -> str:
@@ -142,7 +141,7 @@ def softmax_in_one(graph: Rewriter, node: Node) -> bool:
     lowered = graph.producer(x, "Sub")
     if lowered and _reduced_axis(graph, lowered.input(1), "ReduceMax", lowered.input(0)) == axis:
         x = lowered.input(0)
-    if graph.opset < _SOFTMAX_BY_AXIS and axis != last:
+    if graph.opset < SOFTMAX_BY_AXIS and axis != last:
         return False
     graph.add("Softmax", x, output=node.output, axis=axis)
     return True

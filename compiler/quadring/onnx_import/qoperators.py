@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
-from quadring.onnx_import.source import ROUNDING_OPS, unique_name
+from quadring.onnx_import.source import ROUNDING_OPS, SOFTMAX_BY_AXIS, unique_name
 
 _MICROSOFT = "com.microsoft"
-_SOFTMAX_BY_AXIS = 13  # before this opset, Softmax flattens its input first
 
 _Operand = ir.Value | None
 _Dequantized = dict[tuple[_Operand, ...], ir.Value]
@@ -45,7 +44,7 @@ def expand_qoperators(graph: ir.Graph) -> bool:
         )
         dequantized, changed = spelling.dequantized, True
     if changed:
-        graph.opset_imports.setdefault("", _SOFTMAX_BY_AXIS)
+        graph.opset_imports.setdefault("", SOFTMAX_BY_AXIS)
     return changed
 
 
@@ -201,13 +200,13 @@ def _where(node: _Spelling) -> ir.Value:
 
 def _opset(node: _Spelling) -> int:
     assert node.node.graph is not None
-    return node.node.graph.opset_imports.get("", _SOFTMAX_BY_AXIS)
+    return node.node.graph.opset_imports.get("", SOFTMAX_BY_AXIS)
 
 
 def _softmax(node: _Spelling) -> ir.Value:
     given = node.node.attributes
-    axis, meant = given.get_int("axis", -1), given.get_int("opset", _SOFTMAX_BY_AXIS)
-    alike = (meant < _SOFTMAX_BY_AXIS) == (_opset(node) < _SOFTMAX_BY_AXIS)
+    axis, meant = given.get_int("axis", -1), given.get_int("opset", SOFTMAX_BY_AXIS)
+    alike = (meant < SOFTMAX_BY_AXIS) == (_opset(node) < SOFTMAX_BY_AXIS)
     if not (alike or axis in (-1, node.rank(0) - 1)):
         raise _Wait
     return node.rounded(node.add("Softmax", node.real(0), axis=axis), 3)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from quadring.errors import QuadringError
+from quadring.errors import QuadringError, some_of
 from quadring.onnx_import.boundary import (
     Placement,
     Refusal,
@@ -35,13 +35,11 @@ class Refused(QuadringError):
         super().__init__("\n".join(lines))
 
 
-def refuse_host_nodes(source: SourceGraph, placement: Placement, in_file: Collection[str]) -> None:
+def refuse_host_nodes(placement: Placement, in_file: Collection[str]) -> None:
     nodes = (*placement.before, *placement.after)
     if not nodes:
         return
-    listed = ", ".join(f"{node.name} ({node.proto.op_type})" for node in nodes[:_MOST_NAMED])
-    if len(nodes) > _MOST_NAMED:
-        listed += f" and {len(nodes) - _MOST_NAMED} more"
+    listed = some_of([f"{node.name} ({node.proto.op_type})" for node in nodes], _MOST_NAMED)
     remedies = ["Allow host operators"]
     if placement.before:
         remedies.append(f"export the model so that its input is {placement.entry}")

@@ -14,7 +14,9 @@ Shape = tuple[int, ...]
 
 FLOAT_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOUBLE)
 NORMALIZATIONS = ("InstanceNormalization", "GroupNormalization")
+WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
 ROUNDING_OPS = ("QuantizeLinear", "DequantizeLinear")
+SOFTMAX_BY_AXIS = 13  # before this opset, Softmax takes every axis from its own on
 
 
 class NodeName(NamedTuple):
@@ -50,6 +52,11 @@ def unique_name(wanted: str, taken: set[str]) -> str:
         name = f"{wanted}#{copies}"
     taken.add(name)
     return name
+
+
+def broadcasts_to(shape: Shape, wanted: Shape) -> bool:
+    sizes = zip(reversed(shape), reversed(wanted), strict=False)
+    return len(shape) <= len(wanted) and all(own in (1, size) for own, size in sizes)
 
 
 def values_read(node: onnx.NodeProto) -> Iterator[str]:

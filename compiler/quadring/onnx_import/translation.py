@@ -27,17 +27,14 @@ from quadring.onnx_import.graph import (
     Parts,
     Window,
 )
+from quadring.onnx_import.limits import MAX_CHANNELS, MAX_SIDE
 from quadring.onnx_import.macs import HOST_SHARE_OF_MACS, macs_of
 from quadring.onnx_import.sampling import read_patches, read_sampling, shifting_steps
-from quadring.onnx_import.source import Node, SourceGraph
+from quadring.onnx_import.source import WEIGHTED, Node, SourceGraph
 from quadring.onnx_import.views import View, covering_parts
-from quadring.spec.machine import GROUP_BITS, LANES, ROW_BITS
 
 NO_SUCH_OPERATOR = "the hardware has no such operator"
 _BETTER_ON_HOST = "it would cost the dies many passes, and lies where the host can run it"
-WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul")
-MAX_SIDE = (1 << ROW_BITS) - 1
-MAX_CHANNELS = LANES * ((1 << GROUP_BITS) - 1)
 
 
 class Unsupported(Exception):

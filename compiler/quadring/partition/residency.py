@@ -104,7 +104,8 @@ class _Residency:
         own, before, after = np.zeros((3, len(self.layers) + 2, self.machine.dies), int)
         for at, layer in enumerate(self.layers, 1):
             for die, loop in self.loops(layer, fetched).items():
-                own[at, die], before[at, die], after[at, die] = loop[-3:]
+                own[at, die] = loop.words
+                before[at, die], after[at, die] = loop.words_before, loop.words_after
         held = sum(self._held(stored, self._kept_for(stored, fetched)) for stored in self.made_at)
         return held + own[1:-1] + np.maximum(before[2:], after[:-2])
 

@@ -123,7 +123,7 @@ class HostInterface:
     def from_files(cls, files: Mapping[str, bytes]) -> HostInterface:
         """The reverse of `to_files`. Other files in the mapping are left alone."""
         try:
-            stored = json.loads(files[DESCRIPTION_FILE], object_hook=_with_tuples)
+            stored = json.loads(files[DESCRIPTION_FILE], object_hook=with_tuples)
             if stored["version"] != FORMAT_VERSION:
                 raise QuadringError(
                     f"{DESCRIPTION_FILE} has format {stored['version']}, and this Quadring reads "
@@ -147,7 +147,8 @@ class HostInterface:
             ) from error
 
 
-def _with_tuples(value: Any) -> Any:
+def with_tuples(value: Any) -> Any:
+    """What was read from JSON, with a tuple for each list."""
     if isinstance(value, dict):
-        return {key: _with_tuples(item) for key, item in value.items()}
-    return tuple(_with_tuples(item) for item in value) if isinstance(value, list) else value
+        return {key: with_tuples(item) for key, item in value.items()}
+    return tuple(with_tuples(item) for item in value) if isinstance(value, list) else value

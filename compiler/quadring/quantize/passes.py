@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from quadring.dump import Dump, no_dump
-from quadring.errors import QuadringError
+from quadring.errors import QuadringError, naming, some_of
 from quadring.onnx_import import ImportedModel, NodeName, TensorName
 from quadring.onnx_import.graph import FloatGraph
 from quadring.quantize.calibrate import ENOUGH_SAMPLES, Calibration, calibrate
@@ -86,7 +86,7 @@ def quantize_model(
             observed = seen
             warnings += _count_warnings(observed)
 
-    try:
+    with naming(imported.path):
         lowered = {
             name: quantize_layers(
                 graph,
@@ -97,8 +97,6 @@ def quantize_model(
             )
             for name in methods
         }
-    except QuadringError as error:
-        raise QuadringError(f"{imported.path}: {error}") from error
     candidates = {name: integer for name, (integer, _) in lowered.items()}
     best, subject = method, "outputs"
     errors: dict[str, float] = {}
@@ -183,7 +181,7 @@ def _uncoded_interface(imported: ImportedModel, preprocessing: Preprocessing) ->
 
 def _skipped_warnings(samples: Samples) -> Iterator[str]:
     if samples.skipped:
-        yield f"Calibration skipped what is not a readable input: {_some(samples.skipped)}."
+        yield f"Calibration skipped what is not a readable input: {some_of(samples.skipped)}."
 
 
 def _count_warnings(calibration: Calibration) -> Iterator[str]:
@@ -199,7 +197,7 @@ def _accuracy_warnings(
 ) -> Iterator[str]:
     if rounded_again:
         yield (
-            f"The integer weights of {_some(rounded_again)} were rounded again. They are kept "
+            f"The integer weights of {some_of(rounded_again)} were rounded again. They are kept "
             "only if symmetric, scaled by output channel, and fed by inputs of one scale."
         )
     if error > WORRYING_ERROR:
@@ -209,8 +207,3 @@ def _accuracy_warnings(
             f"Quantisation changes the {subject} by {error:.0%} on the calibration inputs"
             f"{where}. Check --mean, --std and --bgr, and measure the model's accuracy."
         )
-
-
-def _some(names: Sequence[str], most: int = 5) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -45,13 +45,6 @@ def simulate(
                 del values[part.map]
 
 
-def simulate_outputs(graph: FloatGraph, image: Floats) -> list[Floats]:
-    """The values of `graph.outputs`."""
-    outputs = graph.outputs
-    found = {made: real for made, _, real in simulate(graph, image) if made in outputs}
-    return [found[output] for output in outputs]
-
-
 def read_parts(parts: Parts, values: Mapping[FeatureMap, Floats]) -> Floats:
     planes = [windows.repeat_pixels(values[p.map][:, :, p.span], p.upsample) for p in parts]
     return planes[0] if len(planes) == 1 else np.concatenate(planes, 2)

@@ -85,9 +85,12 @@ def next_span(task: Task, previous: Span, ready: int = 0, fetched: int = 0) -> S
     return Span(issue, release, done, issue, max(last_group, first_output), open_bands)
 
 
-def flight_cycles(task: Task, die: int, dies: int = MAX_DIES) -> int:
-    """From the end of a send or a grant until its last packet is committed on `die`."""
-    hops, words = (die - task.die) % dies, packet_words(task)
+def flight_cycles(task: Task, die: int) -> int:
+    """From the end of a send or a grant until its last packet is committed on `die`.
+
+    It counts the hops of a full ring, which overstates those that go round a smaller one.
+    """
+    hops, words = (die - task.die) % MAX_DIES, packet_words(task)
     return hops * (HOP_CYCLES + words) + words + COMMIT_CYCLES
 
 

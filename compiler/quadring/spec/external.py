@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Self
 
 from quadring.errors import QuadringError
 from quadring.spec.layout import Field, layout
@@ -43,6 +44,16 @@ class ExternalPort:
                 f"The external memory's latency is {self.latency} cycles; "
                 f"choose a whole number from 1 to {MAX_LATENCY:,}."
             )
+
+    @classmethod
+    def given(cls, bytes_per_cycle: float | None, latency: int | None) -> Self | None:
+        """With the default for whichever is None, or None if both are."""
+        if bytes_per_cycle is None and latency is None:
+            return None
+        return cls(
+            cls.bytes_per_cycle if bytes_per_cycle is None else bytes_per_cycle,
+            cls.latency if latency is None else latency,
+        )
 
     def cycles(self, size: int) -> int:
         """For which a transfer of `size` bytes holds the port."""

@@ -18,12 +18,13 @@ from quadring.kernels.attention.operands import Rows, draw_tokens, read_already
 from quadring.kernels.attention.real import RealAttention
 from quadring.kernels.protocol import Operand, Storage
 from quadring.onnx_import.graph import FeatureMap, Kind, Part, Window
+from quadring.onnx_import.limits import MAX_CHANNELS
 from quadring.onnx_import.operators.constant_map import draw_map
 from quadring.onnx_import.operators.depth_to_space import interleave
 from quadring.onnx_import.operators.qdq import grid_after
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.tokens import Tokens, filled_in, number_distinct
-from quadring.onnx_import.translation import MAX_CHANNELS, Translation, check_size, require
+from quadring.onnx_import.translation import Translation, check_size, require
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.kernels import MAX_HEADS, MAX_QUERIES, MAX_TOKENS
 from quadring.spec.machine import LANES, groups_of

@@ -7,17 +7,18 @@ import numpy as np
 
 from quadring.kernels.attention.heads import Problems, emit_attention
 from quadring.kernels.attention.operands import MAX_IDENTITY
-from quadring.onnx_import.source import Node
+from quadring.onnx_import.source import SOFTMAX_BY_AXIS, Node
 from quadring.onnx_import.tokens import Tokens
 from quadring.onnx_import.translation import Translation, Unsupported, require
 from quadring.onnx_import.views import View
 
-_BY_AXIS = 13  # before this opset, Softmax takes every axis from its own on
-
 
 def translate_softmax(translation: Translation, node: Node) -> View:
     translation.require_before_much_work(node)
-    view, by_axis = translation.sampled(node.input(0)), translation.source.opsets[""] >= _BY_AXIS
+    view, by_axis = (
+        translation.sampled(node.input(0)),
+        translation.source.opsets[""] >= SOFTMAX_BY_AXIS,
+    )
     rank, axis = len(view.shape), node.attributes.get("axis", -1 if by_axis else 1)
     axes = [axis % rank] if by_axis else list(range(axis % rank, rank))
     count, last_axes = math.prod(view.shape[each] for each in axes), range(-len(axes), 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from quadring.onnx_import.graph import Norm
 from quadring.onnx_import.operators.layer_norm import Normalization
-from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph
+from quadring.onnx_import.source import FLOAT_TYPES, Node, SourceGraph, broadcasts_to
 from quadring.onnx_import.translation import require
 
 REDUCTIONS = ("ReduceMean", "ReduceSum", "ReduceSumSquare", "ReduceL2", "GlobalAveragePool")
@@ -110,12 +110,8 @@ class Algebra:
         if name not in self._source.constants:
             return self._values[name]
         constant = self._source.constants[name].astype(np.float64)
-        require(self._fits(constant.shape) and np.isfinite(constant).all(), _OTHER)
+        require(broadcasts_to(constant.shape, self._shape) and np.isfinite(constant).all(), _OTHER)
         return _sum((_ONE, constant))
-
-    def _fits(self, shape: tuple[int, ...]) -> bool:
-        sizes = zip(shape[::-1], self._shape[::-1], strict=False)
-        return len(shape) <= len(self._shape) and all(own in (1, size) for own, size in sizes)
 
     def _is_in_line(self, name: str) -> bool:
         """Each of its elements broadcasts to those of `x` that it was made from."""

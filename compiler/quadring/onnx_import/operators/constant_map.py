@@ -9,18 +9,16 @@ import numpy as np
 from quadring.onnx_import.curve import clamp_curve
 from quadring.onnx_import.dense import is_affordable, spreading_window
 from quadring.onnx_import.graph import Grid, Kind, Part, Parts, Window
-from quadring.onnx_import.limits import LONGEST_PAD
+from quadring.onnx_import.limits import LONGEST_PAD, LONGEST_STRIDE, MAX_SIDE
 from quadring.onnx_import.source import Node
-from quadring.onnx_import.translation import MAX_SIDE, Translation, require
+from quadring.onnx_import.translation import Translation, require
 from quadring.onnx_import.views import View
 from quadring.spec.machine import LANES
-from quadring.spec.uop import WINDOW
 
 WHOLE_NUMBERS = Grid(1.0, 0)
 
 MAX_DRAWN_PIXELS = 4096  # the cycles grow with their square
 _LONGEST_STEP = 128
-_LONGEST_STRIDE = WINDOW["stride_h"].limits[1]
 
 
 def draw_ones(translation: Translation, node: Node, view: View, size: tuple[int, int]) -> Part:
@@ -91,7 +89,7 @@ def draw_map(
         (_draw_marks(translation, node, view, axis, runs, step),),
         size=(height, width),
         role="" if added_to else "constant",
-        window=Window(_along(axis, step, breadth), pad=_along(axis, 0, breadth - 1)),
+        window=Window(along(axis, step, breadth), pad=along(axis, 0, breadth - 1)),
         weights=(kernels.swapaxes(2, 3) if axis else kernels).copy(),
         bias=np.zeros(channels),
         residual=added_to,
@@ -106,16 +104,16 @@ def _draw_marks(
     translation: Translation, node: Node, view: View, axis: int, runs: int, step: int
 ) -> Part:
     """A line in which channel `n` has a 1 at the end of the `n`-th run of `step` pixels."""
-    diagonal = np.eye(runs).reshape(runs, *_along(axis, runs, 1))
+    diagonal = np.eye(runs).reshape(runs, *along(axis, runs, 1))
     marks = draw_constant(translation, node, view, diagonal, WHOLE_NUMBERS)
     if step == 1:
         return marks
-    window = Window(_along(axis, 2, 1))
+    window = Window(along(axis, 2, 1))
     return translation.emit(
         node,
         Kind.DEPTHWISE,
         (replace(marks, upsample=step.bit_length() - 1),),
-        size=_along(axis, runs * step, 1),
+        size=along(axis, runs * step, 1),
         grid=WHOLE_NUMBERS,
         role="marks",
         window=window,
@@ -126,7 +124,8 @@ def _draw_marks(
     )
 
 
-def _along(axis: int, own: int, other: int) -> tuple[int, int]:
+def along(axis: int, own: int, other: int) -> tuple[int, int]:
+    """A pair with `own` for that axis, down (0) or across (1), and `other` for the other."""
     return (other, own) if axis else (own, other)
 
 
@@ -135,7 +134,7 @@ def draw_profile(
 ) -> Part:
     """A map like the view's, with these values along one axis, down (0) or across (1)."""
 
-    pair = partial(_along, axis)
+    pair = partial(along, axis)
 
     def copy(part: Part, size: tuple[int, int], **fields: Any) -> Part:
         return translation.emit(node, Kind.SUM, (part,), size=size, role="profile", **fields)
@@ -152,7 +151,7 @@ def draw_profile(
     assert line
 
     # Upsampling repeats pixels both ways, and a stride takes that back along the line.
-    shift = min(MAX_SIDE // len(values), _LONGEST_STRIDE).bit_length() - 1
+    shift = min(MAX_SIDE // len(values), LONGEST_STRIDE).bit_length() - 1
     require(shift > 0, "its weights vary along too long a side")
     breadth = view.size[1 - axis]
     while (so_far := line.size[1 - axis]) < breadth:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Norm
-from quadring.onnx_import.source import Node
+from quadring.onnx_import.source import Node, broadcasts_to
 from quadring.onnx_import.translation import Translation, require, translates
 from quadring.onnx_import.views import View, select_channels
 from quadring.spec.norm import MAX_NORM_PIXELS
@@ -76,8 +76,7 @@ def normalize_pixels(
     require(len(sets) <= MOST_HEADS, f"it normalises more than {MOST_HEADS} sets of channels")
 
     def by_set(constant: np.ndarray) -> np.ndarray:
-        sizes = zip(constant.shape[::-1], view.shape[::-1], strict=False)
-        fits = constant.ndim <= len(view.shape) and all(own in (1, size) for own, size in sizes)
+        fits = broadcasts_to(constant.shape, view.shape)
         require(fits, "its scale or its bias does not match its input")
         spread = np.broadcast_to(constant.astype(np.float64), view.shape)
         rows = np.moveaxis(spread, wanted.axes, last_axes).reshape(-1, count)

@@ -21,7 +21,7 @@ from quadring.onnx_import.operators.window import (
 )
 from quadring.onnx_import.operators.zero_stuffing import stuff_zeros
 from quadring.onnx_import.optimize.groups import slice_groups
-from quadring.onnx_import.source import Node, Shape
+from quadring.onnx_import.source import Node, Shape, broadcasts_to
 from quadring.onnx_import.tokens import number_distinct
 from quadring.onnx_import.translation import Translation, check_size, require, translates
 from quadring.onnx_import.views import View
@@ -215,9 +215,7 @@ def _offsets(translation: Translation, node: Node, order: np.ndarray, block: Sha
     if not (node.input(2) and beta):
         return np.zeros(block)
     given = beta * translation.constant(node.input(2)).astype(np.float64)
-    sizes = zip(given.shape[::-1], order.shape[::-1], strict=False)
-    fits = given.ndim <= order.ndim and all(own in (1, size) for own, size in sizes)
-    require(fits, "its bias does not match its output")
+    require(broadcasts_to(given.shape, order.shape), "its bias does not match its output")
     offsets = np.zeros(math.prod(block))
     offsets[order] = given
     require(np.all(offsets[order] == given), "its bias differs between copies of one row")

@@ -4,11 +4,13 @@ The map grows by a row or a column at a time. For a new pixel, a max pool has on
 not padding, and that is the pixel to repeat. A mask keeps the pool's result on the new pixels only.
 """
 
+from functools import partial
+
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Parts, Window
 from quadring.onnx_import.limits import window_misfit
-from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS, draw_ones
+from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS, along, draw_ones
 from quadring.onnx_import.source import Node
 from quadring.onnx_import.translation import Translation, require
 from quadring.onnx_import.views import View
@@ -39,11 +41,7 @@ def _grown(
     distance: int,
 ) -> Parts:
     """A new pixel repeats the one that lies `distance` further in."""
-
-    def pair(own: int, other: int) -> tuple[int, int]:
-        return (other, own) if axis else (own, other)
-
-    view = View.of(*parts)
+    view, pair = View.of(*parts), partial(along, axis)
     size = pair(view.size[axis] + before + after, view.size[1 - axis])
     frame = Window(pad=pair(before, 0))
     reach = Window(pair(3, 1), dilation=pair(distance, 1), pad=pair(before + distance, 0))

@@ -11,15 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from quadring.onnx_import.graph import Kind, Part, Window
-from quadring.onnx_import.limits import LONGEST_DILATION
+from quadring.onnx_import.limits import LONGEST_DILATION, LONGEST_STRIDE, MAX_SIDE
 from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS, draw_profile
 from quadring.onnx_import.operators.window import Pair
 from quadring.onnx_import.source import Node
-from quadring.onnx_import.translation import MAX_SIDE, Translation, Unsupported
+from quadring.onnx_import.translation import Translation, Unsupported
 from quadring.onnx_import.views import View
-from quadring.spec.uop import WINDOW
-
-_LONGEST_STRIDE = WINDOW["stride_h"].limits[1]
 
 
 @dataclass(frozen=True)
@@ -98,7 +95,7 @@ def _walk(length: int, stride: int, shift: int) -> _Walk | None:
     for spacing in stride, 2 * stride, 4 * stride:
         for step in -(-pixel // spacing), pixel // spacing:
             drift = (length - 1) * (spacing * step - pixel)
-            if 0 < step <= _LONGEST_STRIDE and abs(drift) < pixel:
+            if 0 < step <= LONGEST_STRIDE and abs(drift) < pixel:
                 return _Walk(spacing, step, max(-drift, 0))
     return None
 

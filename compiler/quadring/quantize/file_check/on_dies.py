@@ -22,7 +22,7 @@ from quadring.onnx_import.graph import (
     Result,
 )
 from quadring.onnx_import.operators.constant_map import WHOLE_NUMBERS
-from quadring.onnx_import.source import NORMALIZATIONS
+from quadring.onnx_import.source import NORMALIZATIONS, broadcasts_to
 from quadring.onnx_import.views import View, follow
 from quadring.quantize.file_check.difference import Difference, stray_rows, strays, typical
 from quadring.quantize.file_tensors import (
@@ -115,7 +115,7 @@ class GraphCheck:
                 continue
             got = _read(view, self._values)
             want = as_real(view, self._file.value(name, self._input))
-            if not _repeats_to(got.shape, want.shape):  # the dies skip an Expand
+            if not broadcasts_to(got.shape, want.shape):  # the dies skip an Expand
                 yield Difference(name, got, want)
                 return
             got = np.broadcast_to(got, want.shape)
@@ -216,8 +216,3 @@ def _view_of(result: Result) -> View:
         return View(result.parts, result.shape)
     places = View.of(*result.parts).places()[0].transpose(1, 2, 0)
     return View(result.parts, result.shape, places.reshape(result.shape))
-
-
-def _repeats_to(shape: tuple[int, ...], wanted: tuple[int, ...]) -> bool:
-    pairs = zip(reversed(shape), reversed(wanted), strict=False)
-    return len(shape) <= len(wanted) and all(size in (1, other) for size, other in pairs)

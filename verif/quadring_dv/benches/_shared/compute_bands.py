@@ -14,8 +14,8 @@ import numpy as np
 from quadring.bundle.rings import Descriptor
 from quadring.lower import GroupView, Stored
 from quadring.lower.layers import as_depthwise_window, lower_phased, lower_tap_by_tap, window_fields
-from quadring.lower.network import MAX_SIDE
 from quadring.lower.norms import lower_norm
+from quadring.onnx_import.limits import MAX_SIDE
 from quadring.quantize.reference import run_layer
 from quadring.spec.compute import LINE_TAG
 from quadring.spec.depthwise import tile_words
