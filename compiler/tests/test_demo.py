@@ -77,6 +77,17 @@ def test_a_classifier_that_the_camera_cannot_feed(tmp_path, capsys):
     assert json.loads((tmp_path / "detections.json").read_text())["detections"] is None
 
 
+def test_a_layer_that_the_dies_share_counts_once(tmp_path, capsys):
+    net = builder((1, 3, 32, 32))
+    model, _ = net.finish(net.conv(net.node("Relu", net.conv(net.input, 64)), 64, 3)).write(
+        tmp_path
+    )
+    options = ["--on", "model", "--method", "minmax", "--goal", "latency"]
+    assert demo("--model", model, "-o", tmp_path, *options) == 0
+    assert len(json.loads((tmp_path / "bundle/manifest.json").read_text())["layers"]) > 2
+    assert "MACs in 2 layers" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("flag", "value", "message"),
     [

@@ -40,11 +40,13 @@ def findings(demo: Demo) -> list[str]:
 
 def facts(demo: Demo) -> dict[str, str]:
     report, (frame,), compiled = demo.run.report, demo.run.frames, demo.model.report
-    port = f"the camera's pins, as {report['camera']}" if report["camera"] else "the stream port"
+    port = f"the camera's pins, as {report['camera']}" if report["camera"] else "the tensor port"
     host = len(compiled["host_ops"])
+    # A layer has an entry for each die that shares it.
+    layers = {(layer.get("part"), layer["output"]) for layer in compiled["layers"]}
     found = {
         "Image": f"{demo.picture.width}x{demo.picture.height}, through {port}",
-        "Network": f"{report['macs']:,} MACs in {len(compiled['layers'])} layers",
+        "Network": f"{report['macs']:,} MACs in {len(layers)} layers",
         "Dies": f"{demo.model.dies}, with {host or 'no'} operator{'s' * (host != 1)} on the host",
         "Interval": f"{report['predicted_interval']:,} cycles between streamed frames, predicted",
     }
