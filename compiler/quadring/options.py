@@ -14,7 +14,7 @@ from quadring.timing.release import Sequences
 
 @dataclass(frozen=True, kw_only=True)
 class CompileOptions:
-    """`quadring.compile` explains each."""
+    """`quadring.compile` explains those that a user can set."""
 
     input_shape: Sequence[int] | None = None
     outputs: Sequence[str] | None = None
@@ -22,6 +22,7 @@ class CompileOptions:
 
     calibration: CalibrationSource | None = None  # read twice, so not an iterator
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    takes_images: bool = True  # not so for a part of a model that reads what earlier steps made
     method: str = "auto"
 
     machine: Machine = field(default_factory=Machine)

@@ -65,6 +65,7 @@ def quantize(imported: ImportedModel, options: CompileOptions) -> QuantizedModel
         imported,
         calibration=options.calibration,
         preprocessing=options.preprocessing,
+        takes_images=options.takes_images,
         method=options.method,
         progress=options.progress,
         against_file=imported.origin is not None,

@@ -12,6 +12,9 @@ import quadring
 from quadring.chain import running
 from quadring.cli.main import main
 from quadring.examples import Builder, Value
+from quadring.run import batch
+from quadring.run.rtl import FrameResult
+from quadring.run.tracing import Finding
 
 
 def missing(net, value):
@@ -103,19 +106,62 @@ def test_every_layer_stays_on_the_dies(build, parts, tmp_path):
     assert error(compiled.run(inputs), model, inputs) < 0.05
 
 
-def test_a_quantised_file_needs_no_calibration(tmp_path):
-    model, samples = write(with_residual, tmp_path)
-    feeds = iter([{"input": each.reshape(1, 3, 8, 8)} for each in np.load(samples)])
+def write_qdq(model, samples, path):
+    feeds = iter([{"input": each.reshape(1, 3, 8, 8)} for each in samples])
 
     class Reader:
         def get_next(self):
             return next(feeds, None)
 
-    quantize_static(model, tmp_path / "qdq.onnx", Reader(), QuantFormat.QDQ)
+    quantize_static(model, path, Reader(), QuantFormat.QDQ)
+
+
+def test_a_quantised_file_needs_no_calibration(tmp_path):
+    model, samples = write(with_residual, tmp_path)
+    write_qdq(model, np.load(samples), tmp_path / "qdq.onnx")
     compiled, inputs = quadring.compile(tmp_path / "qdq.onnx", host_fallback=True), np.load(samples)
     assert compiled.report["macs_on_dies"] == compiled.report["model_macs"]
     files_own = distance(*(outputs_of(each, inputs) for each in (tmp_path / "qdq.onnx", model)))
     assert error(compiled.run(inputs), model, inputs) < 1.5 * files_own
+
+
+def test_a_later_part_with_three_channels_is_not_taken_for_an_image(tmp_path):
+    def build(net):
+        faint = net.node("Mul", net.conv(net.input, 3, 3), np.float32(0.001))
+        return net.conv(missing(net, faint), 8, 3)
+
+    model, _ = write(build, tmp_path)
+    pictures = np.random.default_rng(0).random((16, 3, 8, 8), np.float32)
+    write_qdq(model, pictures, tmp_path / "qdq.onnx")
+    compiled = quadring.compile(tmp_path / "qdq.onnx", host_fallback=True)
+    assert len(compiled.report["parts"]) == 2 and compiled.warnings == ()
+
+
+def test_a_part_that_is_too_large_offers_no_input_size_of_its_own(tmp_path):
+    net = Builder(np.random.default_rng(0), (1, 3, 32, 32))
+    first = net.conv(net.conv(net.input, 64), 16)
+    model, samples = net.finish(net.conv(missing(net, first), 16), samples=2).write(tmp_path)
+    small = {"dies": 1, "level": 0, "machine": {"bank_depth": 256}}
+    with pytest.raises(quadring.QuadringError, match="does not fit") as refusal:
+        quadring.compile(model, calibrate=samples, method="minmax", host_fallback=True, **small)
+    assert "--input-shape" not in str(refusal.value)
+
+
+def test_a_part_that_saturates_names_the_users_file(files, tmp_path):
+    _, samples, bundle = files
+    np.save(tmp_path / "loud.npy", 20 * np.load(samples)[0])
+    warnings = quadring.load(bundle).run([np.load(samples)[0], tmp_path / "loud.npy"]).warnings
+    assert warnings and all(f"by {tmp_path / 'loud.npy'} (" in each for each in warnings)
+
+
+def test_a_mismatch_names_the_users_file_and_offers_no_waves(files, tmp_path, capsys, monkeypatch):
+    _, samples, bundle = files
+    monkeypatch.setattr(batch, "_on_rtl", lambda *_: iter([FrameResult(b"wrong")]))
+    monkeypatch.setattr(batch, "_traced", lambda *_: Finding((), range(10, 20)))
+    arguments = ["run", bundle, samples, "-o", tmp_path, "--on", "rtl", "--check"]
+    assert main([str(each) for each in arguments]) == 1
+    said = capsys.readouterr().err
+    assert f"result for {samples}[0] differs" in said and "--waves" not in said
 
 
 def test_a_model_of_one_part_is_an_ordinary_bundle(tmp_path):

@@ -52,7 +52,7 @@ def compile(
         model: The ONNX file.
         save_to: A folder to write the bundle to, which is checked before the work starts.
         calibrate: A folder of images, a .npy stack, a stack in memory, or a list of inputs.
-            A QDQ model needs none.
+            A model with several inputs takes .npz files or dictionaries. A QDQ model needs none.
         method: How calibration chooses ranges; "auto" tries each way.
         mean: With `std`, turns an image into `(pixel - mean) / std`. One value or three.
         std: See `mean`.

@@ -44,12 +44,12 @@ class CompiledModel:
 
     @property
     def input_name(self) -> str:
-        """The input's name in the ONNX file."""
+        """The input's name in the ONNX file. The names of several are joined by "+"."""
         return self._interface.input.name
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        """The shape of one input, as the ONNX file takes it."""
+        """The shape of one input, as the ONNX file takes it. Several are joined by channels."""
         return tuple(self._interface.input.shape)
 
     @property

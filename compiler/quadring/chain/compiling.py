@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from quadring.backend.fit import TooLargeError
 from quadring.chain.contents import Chain, Part
 from quadring.chain.cutting import FileGraph
 from quadring.chain.division import Division, Step
@@ -110,6 +111,7 @@ def _compile_part(
     model, positions, inputs = file.cut(step.inputs, step.outputs, for_dies=True)
     options = replace(options, input_shape=None, outputs=None)
     if list(inputs) != list(file.inputs):
+        options = replace(options, takes_images=False)
         if options.calibration is not None:
             options = replace(options, calibration=_calibration(file, inputs, model_input, options))
         elif len(inputs) > 1:
@@ -119,6 +121,10 @@ def _compile_part(
         try:
             return Part.of(compile_model(own, options), inputs), positions
         except QuadringError as error:
+            if isinstance(error, TooLargeError):
+                error.smaller_input = (
+                    None  # it is a shape for the part, which the file may not take
+                )
             problem = str(error).removeprefix(f"{own}: ")
             first = file.names[step.positions[0]].name
             where = f"{path}, in the part from node {first} on"

@@ -9,6 +9,7 @@ import numpy as np
 
 from quadring.chain.contents import Chain, Part
 from quadring.onnx_import.members import file_feed
+from quadring.quantize.samples import Entry
 from quadring.run.inputs import Batch, Inputs
 from quadring.run.results import Frame, Run, describe_frame
 
@@ -53,6 +54,14 @@ def _trips(chain: Chain, inputs: Inputs) -> Iterator[_Trip]:
         yield _Trip(frame, file_feed(chain.input.name, given, chain.input.members))
 
 
+def _batch(part: Part, trips: Sequence[_Trip]) -> Batch:
+    """Its messages name the user's inputs."""
+    entries = [Entry(part.feed(trip.values), trip.frame.origin) for trip in trips]
+    batch = Batch(part.bundle, part.interface, entries, camera=None)
+    batch.names = [entry.origin for entry in entries]
+    return batch
+
+
 def outputs_of(chain: Chain, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {name: np.asarray(values[name], np.float32) for name in chain.output_names}
 
@@ -89,8 +98,7 @@ def run_chain(
                 for trip in going:
                     trip.values |= step.run(trip.values)
             elif going:
-                number, feeds = next(numbers), [step.feed(trip.values) for trip in going]
-                run = run_part(step, Batch(step.bundle, step.interface, feeds, camera=None))
+                number, run = next(numbers), run_part(step, _batch(step, going))
                 for trip, result in zip(going, run.frames, strict=True):
                     trip.note(result, offsets[number])
                 offsets[number] += run.frames[-1].end_cycle or 0

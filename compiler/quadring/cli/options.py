@@ -35,7 +35,7 @@ def _size(text: str) -> tuple[str, int]:
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    kinds = "images, .npy inputs or stacks of them, or folders"
+    kinds = "images, .npy inputs or stacks of them, .npz files of several inputs, or folders"
     parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=kinds)
 
 

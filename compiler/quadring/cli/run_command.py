@@ -122,8 +122,9 @@ def _replay_command(options: argparse.Namespace, cycles: range) -> str:
 
 
 def execute(options: argparse.Namespace) -> None:
+    model = quadring.load(options.bundle)
     try:
-        run = quadring.load(options.bundle).run(
+        run = model.run(
             options.inputs,
             options.folder,
             on=options.on,
@@ -138,7 +139,7 @@ def execute(options: argparse.Namespace) -> None:
             progress=True,
         )
     except RtlMismatch as mismatch:
-        if mismatch.cycles is None:
+        if mismatch.cycles is None or "parts" in model.report:  # which cannot record waves
             advice = f"\nThe waves are in {options.waves}." if options.waves else ""
         else:
             advice = f"\nReplay it with waves: {_replay_command(options, mismatch.cycles)}"

@@ -54,6 +54,7 @@ def quantize_model(
     *,
     calibration: CalibrationSource | None = None,
     preprocessing: Preprocessing = Preprocessing(),  # noqa: B008 (frozen)
+    takes_images: bool = True,  # if its shape is that of one
     method: str = "auto",
     layer_errors: bool = True,
     output_errors: bool = True,  # if off, one method is not run against float
@@ -70,7 +71,7 @@ def quantize_model(
     if method == "auto" and calibration is not None and not _has_every_grid(graph):
         methods = sorted(RANGE_METHODS, key=lambda name: name != PREFERRED_METHOD)
 
-    if graph.input.grid:
+    if graph.input.grid and takes_images:
         warnings += grid_warnings(graph.input.grid, interface.input)
 
     members = () if imported.before else imported.input_members

@@ -58,7 +58,7 @@ class Entries:
 
     def __init__(
         self,
-        inputs: Input | Iterable[Input],
+        inputs: Input | Iterable[Input | Entry],
         shape: Shape,
         name: str = "inputs",
         members: Members = (),
@@ -76,7 +76,9 @@ class Entries:
                 self._add(each, f"{name}[{index}]", shape)
 
     def _add(self, source: object, origin: str, shape: Shape) -> None:
-        if isinstance(source, np.ndarray) and _is_stack(source, shape):
+        if isinstance(source, Entry):
+            self._entries.append(source)
+        elif isinstance(source, np.ndarray) and _is_stack(source, shape):
             self._entries += [Entry(each, f"{origin}[{n}]") for n, each in enumerate(source)]
         elif isinstance(source, Mapping) and (count := self._named_count(source, shape)):
             self._entries += [Entry(_frame(source, n), f"{origin}[{n}]") for n in range(count)]

@@ -35,7 +35,7 @@ class Inputs:
     It keeps none of them, and reads each again when its turn comes.
     """
 
-    def __init__(self, model_input: ModelInput, inputs: Input | Iterable[Input]) -> None:
+    def __init__(self, model_input: ModelInput, inputs: Input | Iterable[Input | Entry]) -> None:
         self._input = model_input
         self.entries: list[Entry] = []
         self._piped: dict[int, np.ndarray | SensorFrame] = {}  # a pipe can be read only once
@@ -71,7 +71,7 @@ class Batch(Inputs):
         self,
         bundle: Bundle,
         interface: HostInterface,
-        inputs: Input | Iterable[Input],
+        inputs: Input | Iterable[Input | Entry],
         camera: PixelFormat | None,
     ) -> None:
         self.camera = camera
