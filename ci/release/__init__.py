@@ -1,0 +1,1 @@
+"""Writes the files of `released/`, when the release is the Quadring that Python finds."""
