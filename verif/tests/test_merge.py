@@ -78,6 +78,22 @@ def test_a_report_of_the_first_release_merges_with_a_new_one(regress, parts):
     assert tests_and_scores == figures(merge(regress, parts / "a", parts / "b"))[1:3]
 
 
+def test_two_reports_of_the_first_release_merge(regress, parts):
+    shards = [Path(__file__).with_name(name) for name in ("released_report", "released_shard_2")]
+    run = merge(regress, *shards)
+    assert (run.status, run.summary["targets_held"]) == (0, True)
+    tests_and_scores = figures(run)[1:3]
+    assert tests_and_scores == figures(merge(regress, parts / "a", parts / "b"))[1:3]
+
+
+def test_a_report_of_the_first_release_is_a_baseline(regress, parts):
+    baseline = Path(__file__).with_name("released_report")
+    run = merge(regress, parts / "a", parts / "b", f"--baseline={baseline}")
+    markdown = (run.reports / "summary.md").read_text()
+    assert "| functional | 50% | 100% | +50 |" in markdown
+    assert "### New: 1\n\n    stage High\n" in markdown
+
+
 def test_a_report_of_the_first_release_merges_though_its_rtl_has_changed(regress, tmp_path):
     stored = Path(__file__).with_name("released_engine_gate")
     before = json.loads((stored / "summary.json").read_text())
