@@ -1,4 +1,4 @@
-"""Installs the last commit as users do, and follows every page of the manual with it.
+"""Installs the last commit as users do, and follows today's manual and the release's with it.
 
 It needs the network, because the dependencies and the EDA tools are installed afresh.
 """
@@ -14,12 +14,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from manual.blocks import PAGES, ROOT, ManualError, Role, blocks_of, needs_checkout
+from manual.blocks import PAGES, RELEASED_PAGES, ROOT, ManualError, Role, blocks_of, needs_checkout
 from manual.reader import follow
 
 INSTALLING = "docs/installing.md"
 GETTING_STARTED = "docs/getting-started.md"
 PYTHON_API = "docs/python-api.md"
+EVERY_PAGE = (*PAGES, *RELEASED_PAGES)
 
 
 class Newcomer:
@@ -103,14 +104,14 @@ def main() -> None:
     meaning = "keep the installation in this folder, and use it again next time"
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help=meaning)
     options = parser.parse_args()
-    if unknown := sorted(set(options.pages) - set(PAGES)):
+    if unknown := sorted(set(options.pages) - set(EVERY_PAGE)):
         parser.error(f"{unknown[0]} is not a page of the manual")
     with tempfile.TemporaryDirectory(prefix="quadring-package.") as temporary:
         # The check resets its clone and empties a folder, so it works below a name of its own.
         scratch = (options.keep or Path(temporary)).resolve() / "package-check"
         scratch.mkdir(parents=True, exist_ok=True)
         try:
-            check(scratch, options.pages or PAGES)
+            check(scratch, options.pages or EVERY_PAGE)
         except ManualError as error:
             sys.exit(str(error))
 

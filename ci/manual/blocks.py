@@ -11,6 +11,9 @@ PAGES = (
     "vectors/README.md",
     *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md"))),
 )
+RELEASED_PAGES = tuple(
+    f"released/examples/{page.name}" for page in sorted(ROOT.glob("released/examples/*.md"))
+)
 
 _BLOCK = re.compile(
     r"^<!-- given: (?P<given>[^\n]*) -->$"
