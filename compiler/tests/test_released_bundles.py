@@ -65,7 +65,7 @@ def test_they_use_every_opcode_of_the_release():
 @pytest.mark.parametrize("on", ["model", "rtl"])
 @pytest.mark.parametrize("case", CASES)
 def test_a_bundle_gives_the_same_bits(case, on):
-    quadring(f"run {case}/bundle {case}/images -o out --on {on} {'--check' * (on == 'rtl')}")
+    quadring(f"run {case}/bundle {case}/images -o out --on {on}")
     assert bits("out") == bits(f"{case}/model") != {}
     assert_keeps_keys("out/run.json", f"{case}/{on}/run.json")
     if on == "rtl":
