@@ -94,10 +94,9 @@ def test_targets_load_whole(benches):
     assert {key: getattr(criteria, key) for key in stored} == stored
 
 
-@pytest.mark.parametrize("page", ["oasm", "writing-benches"])
-def test_the_quick_examples_run(regress, tmp_path, page):
+def test_the_examples_of_benches_run(regress, tmp_path):
     """`make check-package` follows the other pages too."""
-    regress.follow(f"released/examples/{page}.md", tmp_path)
+    regress.follow("released/examples/writing-benches.md", tmp_path)
 
 
 @pytest.mark.parametrize("page", RELEASED_PAGES)
