@@ -14,7 +14,7 @@ import quadring
 from quadring.backend.build import build_bundle
 from quadring.examples import example_network, random_network, yolo_like_network
 from quadring.lower import lower
-from quadring.partition import LEVELS, partitions
+from quadring.partition import LEVELS, Partition, partitions
 from quadring.partition.fusion import working_words
 from quadring.partition.placement import assign_dies
 from quadring.partition.subnet import crossings
@@ -157,3 +157,12 @@ def test_placement_is_the_best_of_all_cuts(tmp_path):
     assert placement == sorted(placement) and set(placement) == {0, 1, 2, 3}
     assert np.bincount(placement, cycles).max() == best
     assert assign_dies([1, 1, 1, 9], [5, 5, 5, 1], 2, constant_words=10) == [0, 0, 1, 1]
+
+
+def test_a_partition_still_takes_a_die_for_each_subnet(tmp_path):
+    network = lower(integer_graph(example_network(0), tmp_path))
+    subnets = next(partitions(network, Machine(), 1)).subnets
+    dies = [index * 2 // len(subnets) for index in range(len(subnets))]
+    partition = Partition(1, subnets, dies, True)
+    assert (partition.dies, partition.streams) == (dies, True)
+    assert replace(partition, level=2).dies == dies

@@ -1,7 +1,7 @@
 """The partitioner's passes, in order, for each goal and optimisation level."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
@@ -39,13 +39,30 @@ FUSION_SHARE = 0.5
 WORD_PRICES = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 8.0, 64.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Partition:
     level: int
     subnets: list[Subnet]
     streams: bool = False  # a pipeline whose dies and calls pass bands on as they make them
     in_step: bool = False  # no pipeline: all dies work on the same layer
     streaming: Streaming | None = None  # what goes through external memory
+
+    def __init__(
+        self,
+        level: int,
+        subnets: list[Subnet],
+        dies: Sequence[int] | None = None,
+        streams: bool = False,
+        in_step: bool = False,
+        streaming: Streaming | None = None,
+    ) -> None:
+        """`dies` puts each subnet whole on one die, in place of its own split."""
+        if dies is not None:
+            pairs = zip(subnets, dies, strict=True)
+            subnets = [replace(subnet, split=on_die(die)) for subnet, die in pairs]
+        vars(self).update(
+            level=level, subnets=subnets, streams=streams, in_step=in_step, streaming=streaming
+        )
 
     def fused(self, machine: Machine) -> "Partition":
         most_words = inf if self.streams else FUSION_SHARE * machine.sram_words

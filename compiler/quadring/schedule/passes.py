@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from quadring.dump import no_dump
@@ -62,8 +62,8 @@ class Schedule:
     virtual_sync_variables: int
     sync_counters: int
     prediction: Prediction
-    external: ExternalMap
-    loads: dict[int, DieLoads]  # of the dies that fetch
+    external: ExternalMap = field(default_factory=lambda: ExternalMap(b"", {}, {}, 0))
+    loads: dict[int, DieLoads] = field(default_factory=dict)  # of the dies that fetch
 
 
 def schedule(
