@@ -121,6 +121,23 @@ def test_a_bin_is_waived_by_its_label(tmp_path):
     assert coverage.scores(coverage.hits) == {"functional": Score(hit=1, waived=1, total=3)}
 
 
+def test_a_waiver_takes_a_list_of_labels_and_ranges_of_bits(tmp_path):
+    (tmp_path / "m.sv").write_text("logic [11:0] a, b;\n")
+    (tmp_path / "waivers.toml").write_text(
+        'version = 1\n[[waiver]]\nmodule = "m"\nmetrics = ["toggle", "expression"]\n'
+        'source = "a, b"\nlabel = ["a[10:9]*", "b[1]*", "c*"]\n'
+        'category = "constant"\nreason = "They are tied."\n'
+    )
+    toggles = [f"{name}[{bit}]:0->1" for name in "ab" for bit in range(12)]
+    points = [Point("m", "toggle", 1, label=label) for label in toggles]
+    points.append(Point("m", "expression", 1, label="a[10:9] == 0"))
+    coverage = Coverage(dict.fromkeys(points, 0), files={"m": tmp_path / "m.sv"})
+    applied = apply_waivers(load_waivers([tmp_path]), coverage)
+    excused = {point.label for point in coverage.waived}
+    assert excused == {"a[9]:0->1", "a[10]:0->1", "a[10:9] == 0", "b[1]:0->1"}
+    assert [each.points for each in applied] == [3, 1, 0]
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [

@@ -9,6 +9,7 @@ from quadring.errors import QuadringError
 from quadring_dv.results.coverage import METRICS, Coverage, Point
 from quadring_dv.results.verdict import AppliedWaiver, Waiver
 from quadring_dv.signoff.toml_files import read_toml, tables
+from quadring_dv.tb.toggles import MAX_BITS
 
 WAIVER_FILE = "waivers.toml"
 FORMAT_VERSION = 1
@@ -27,11 +28,20 @@ def load_waivers(folders: Iterable[Path]) -> list[Waiver]:
         if not path.exists():
             continue
         for number, entry in enumerate(tables(read_waiver_file(path), "waiver", path), 1):
-            if problem := _problem_with(entry):
-                raise QuadringError(f"{path}: waiver {number} {problem}.")
-            entry = {"module": path.parent.name, **entry, "metrics": tuple(entry["metrics"])}
-            waivers.append(Waiver(path, **entry))
+            for each in _one_per_label(entry):
+                if problem := _problem_with(each):
+                    raise QuadringError(f"{path}: waiver {number} {problem}.")
+                fields = {"module": path.parent.name, **each, "metrics": tuple(each["metrics"])}
+                waivers.append(Waiver(path, **fields))
     return waivers
+
+
+def _one_per_label(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """So that each label of a list goes stale by itself."""
+    labels = entry.get("label")
+    if labels and isinstance(labels, list):
+        return [entry | {"label": label} for label in labels]
+    return [entry]
 
 
 def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[AppliedWaiver]:
@@ -49,7 +59,7 @@ def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[Applied
                 applied.append(AppliedWaiver(waiver, 0, 0, stale))
                 continue
             lines = places[0]
-        label = re.compile(".*".join(map(re.escape, waiver.label.split("*"))))
+        label = _label_pattern(waiver.label)
         # The text may be in another module of the same file.
         file = coverage.files.get(waiver.module) if waiver.source else None
         owners = [name for name, other in coverage.files.items() if other == file]
@@ -65,6 +75,18 @@ def apply_waivers(waivers: Sequence[Waiver], coverage: Coverage) -> list[Applied
         coverage.waived.update(dict.fromkeys(excused, f"{waiver.category}: {waiver.reason}"))
         applied.append(AppliedWaiver(waiver, len(points), len(excused)))
     return applied
+
+
+def _label_pattern(label: str) -> re.Pattern[str]:
+    """`*` is any text. `[7:4]` is itself, as an expression has it, or any one of those bits."""
+
+    def any_bit(found: re.Match[str]) -> str:
+        low, high = sorted(map(int, found.groups()))
+        bits = map(str, range(low, min(high, MAX_BITS) + 1))
+        return rf"\[(?:{'|'.join([':'.join(found.groups()), *bits])})\]"
+
+    pattern = ".*".join(map(re.escape, label.split("*")))
+    return re.compile(re.sub(r"\\\[(\d+):(\d+)\\\]", any_bit, pattern))
 
 
 def _full_label(point: Point) -> str:
