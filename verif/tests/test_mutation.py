@@ -105,6 +105,29 @@ def test_a_mutant_that_never_finishes_is_counted_apart(regress, signed_off):
     assert run.summary["score"] == pytest.approx(100 * killed / (killed + 1), abs=0.01)
 
 
+def test_a_mutant_that_hangs_one_test_is_still_killed_by_another(regress, signed_off):
+    hangs = (
+        "async def stimulus(self):\n        await self.clock.until(lambda: self.pins.in_ready_o)"
+    )
+    with (signed_off / "stage/bench.py").open("a") as bench:
+        bench.write(f"\n\nclass Shortest(BenchTest[StageEnv]):\n    {hangs}\n")
+        bench.write("        self.check(self.pins.out_valid_o, 0, 'out_valid_o')\n")
+    run = mutate(regress, signed_off)
+    assert "+  assign in_ready_o  = '0;" in added_lines(mutants(run, "killed"))
+
+
+def test_an_index_that_only_verilator_brings_into_range_is_killed(regress, signed_off):
+    """Verilator takes bit -2 of four to be bit 2."""
+    source = signed_off / "stage/stage.sv"
+    bits = "logic [3:0] same;\n  always_comb for (int n = 0; n < 2; n++) "
+    bits += "{same[n+2], same[n]} = {in_data_i[n+2], in_data_i[n]};\n  logic full_q;"
+    replace_once(source, "<= in_data_i +", "<= same +")
+    replace_once(source, "logic full_q;", bits)
+    run = mutate(regress, signed_off, sim="verilator")
+    (stray,) = (m for m in mutants(run) if "in_data_i[n-2]" in m["diff"].replace(" ", ""))
+    assert stray["status"] == "killed" and "unknown" in stray["message"]
+
+
 def test_a_score_counts_only_kills_and_survivors():
     def score(module, **counts):
         tried = [Tried(None, Verdict(s), False) for s, n in counts.items() for _ in range(n)]

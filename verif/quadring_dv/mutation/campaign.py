@@ -25,6 +25,8 @@ from quadring_dv.sim.processes import Processes
 
 _START_UP_NS = 2000
 """What starting a trial costs, in the simulated time that stands for a test's cost."""
+_MOST_TIMEOUTS = 3
+"""Each takes several times as long as its test, so a mutant is given up after these."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Campaign:
                 self._note(mutant, Verdict(MutantStatus.UNBUILT, message="it does not elaborate"))
 
     def _second_opinion(self, rig: Rig) -> _Controls:
-        """A lost reset may be hidden by a lucky initial state, but hardly by Icarus's X."""
+        """Verilator gives an unset variable or a stray index some value, where Icarus gives X."""
         design = self._jobs[0].design
         if design.simulator == "icarus" or design.system:
             return _Controls(rig, [])
@@ -168,7 +170,7 @@ class Campaign:
             second_opinion = functools.cache(self._second_opinion)
             for mutant in untried:
                 verdict = self._try(mutant, controls)
-                if verdict.status == MutantStatus.SURVIVED and mutant.kind == "reset":
+                if verdict.status == MutantStatus.SURVIVED and mutant.may_give_unknowns:
                     verdict = self._try(mutant, second_opinion(rig))
                 self._history.record(mutant, verdict)
                 self._note(mutant, verdict)
@@ -188,12 +190,17 @@ class Campaign:
                 self._try_together(half, half)
 
     def _try(self, mutant: Mutant, controls: _Controls) -> Verdict:
+        """A test that the mutant hangs proves nothing, but the next one may still fail a check."""
+        timeouts = []
         for job in self._history.likeliest_first(mutant, controls.costs()):
             trial = controls.rig.run(job, mutant, controls.trials[job])
-            if trial.status == Status.FAILED:
-                status = MutantStatus.TIMEOUT if trial.timed_out else MutantStatus.KILLED
-                return Verdict(status, job.label, trial.message)
-        return Verdict(MutantStatus.SURVIVED)
+            if trial.timed_out:
+                timeouts.append(Verdict(MutantStatus.TIMEOUT, job.label, trial.message))
+                if len(timeouts) == _MOST_TIMEOUTS:
+                    break
+            elif trial.status == Status.FAILED:
+                return Verdict(MutantStatus.KILLED, job.label, trial.message)
+        return timeouts[0] if timeouts else Verdict(MutantStatus.SURVIVED)
 
     def _note(self, mutant: Mutant, verdict: Verdict, *, cached: bool = False) -> None:
         if waiver := self._waivers.get(mutant):

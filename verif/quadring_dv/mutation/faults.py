@@ -50,6 +50,7 @@ _CONTAINERS = re.compile(
     r"|Hierarch(yInstantiation|icalInstance)"
 )
 _OPAQUE = re.compile(r"ScopedName|SimpleRangeSelect|\w+Type|AssignmentPattern\w*|Streaming\w+")
+_SIZED_ZERO = re.compile(r"\w+'\(0\)")
 _ASSIGNABLE = re.compile(r"Identifier\w*Name|ScopedName|ConcatenationExpression")
 
 
@@ -152,7 +153,8 @@ class _Walker:
                 yield Mutant(self._source, "reset", *edit) if in_reset else mutant
 
     def _driver(self, value: Any) -> Iterator[Mutant]:
-        if not value.kind.name.endswith(("LiteralExpression", "VectorExpression")):
+        is_literal = value.kind.name.endswith(("LiteralExpression", "VectorExpression"))
+        if not (is_literal or _SIZED_ZERO.fullmatch(self._text(value))):
             yield from self._edit("assignment", value, STUCK_AT_ZERO)
         yield from self._expression(value)
 

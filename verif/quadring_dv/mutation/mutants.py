@@ -57,6 +57,13 @@ class Mutant:
     def name(self) -> str:
         return self.source.path.name
 
+    @property
+    def may_give_unknowns(self) -> bool:
+        """Whether it can leave a variable unset, or put an index out of range."""
+        statement = self.source.text[: self.start].rpartition(";")[2]
+        is_in_index = statement.count("[") > statement.count("]")
+        return self.kind == "reset" or self.replacement == DROPPED or is_in_index
+
     @cached_property
     def excerpt(self) -> tuple[str, str]:
         """The edited lines before and after, with as many earlier lines as make them unique."""
