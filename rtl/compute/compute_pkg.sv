@@ -1,4 +1,4 @@
-// Functions that the output stage, attention and the end-to-end tail share.
+// Functions that the planner, the output stage, attention and the end-to-end tail share.
 `default_nettype none
 
 package compute_pkg;
@@ -42,6 +42,16 @@ package compute_pkg;
     job.burst       = words;
     job.planes      = GroupBits'(1);
     slot_job = job;
+  endfunction
+
+  // The window of a 1x1 convolution.
+  function automatic window_t single_tap();
+    window_t window;
+    window = '0;
+    {window.kernel_h, window.kernel_w}     = {2{8'd1}};
+    {window.stride_h, window.stride_w}     = {2{5'd1}};
+    {window.dilation_h, window.dilation_w} = {2{5'd1}};
+    single_tap = window;
   endfunction
 
 endpackage

@@ -7,7 +7,7 @@
 `default_nettype none
 
 module compute_planner
-  import quadring_pkg::*;
+  import quadring_pkg::*, compute_pkg::*;
 #(
   localparam int unsigned SegmentBits = $clog2(MaxSegments)
 ) (
@@ -57,7 +57,6 @@ module compute_planner
   logic located, last_segment, is_window, has_phases, nine_taps_q, ends_in_broadcast_q;
   logic is_norm, first_of_two_q;
   logic [3:0] segments;
-  window_t one_pixel;
 
   // A broadcast tensor has no edge.
   function automatic logic [RowBits-1:0] upsampled(input logic [RowBits-1:0] extent);
@@ -189,20 +188,11 @@ module compute_planner
       nine_taps_q                          ? 4'(WindowTileWords / 2) : 4'(ConvTileWords / 2);
   assign weight_job_o.blocks     = (last_item_q >> items_shift_q) + 1'b1;
 
-  assign one_pixel.kernel_h   = 8'd1;
-  assign one_pixel.kernel_w   = 8'd1;
-  assign one_pixel.stride_h   = 5'd1;
-  assign one_pixel.stride_w   = 5'd1;
-  assign one_pixel.dilation_h = 5'd1;
-  assign one_pixel.dilation_w = 5'd1;
-  assign one_pixel.pad_top    = '0;
-  assign one_pixel.pad_left   = '0;
-
   assign planned_o               = state_q == Planned;
   assign norm_o                  = body.window;
   assign read_job_o.twice        = is_norm;
   assign read_job_o.opcode       = head_uop_i.opcode;
-  assign read_job_o.window       = is_norm ? one_pixel : body.window;
+  assign read_job_o.window       = is_norm ? single_tap() : body.window;
   assign read_job_o.top          = top_q;
   assign read_job_o.rows         = head_uop_i.rows >> phase_shift_q;
   assign read_job_o.width        = width >> phase_shift_q;

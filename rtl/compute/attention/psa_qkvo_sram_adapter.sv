@@ -10,7 +10,7 @@
 `default_nettype none
 
 module psa_qkvo_sram_adapter
-  import quadring_pkg::*;
+  import quadring_pkg::*, compute_pkg::*;
 (
   input  wire            clk_i,
   input  wire            rst_ni,
@@ -145,19 +145,9 @@ module psa_qkvo_sram_adapter
   assign tile_job_o.blocks      = blocks;
 
   // The reader sees the band as a whole tensor, which starts at the segment's offset.
-  window_t single_tap;
-  assign single_tap.kernel_h   = 8'd1;
-  assign single_tap.kernel_w   = 8'd1;
-  assign single_tap.stride_h   = 5'd1;
-  assign single_tap.stride_w   = 5'd1;
-  assign single_tap.dilation_h = 5'd1;
-  assign single_tap.dilation_w = 5'd1;
-  assign single_tap.pad_top    = '0;
-  assign single_tap.pad_left   = '0;
-
   assign planned_o               = state_q == Planned;
   assign read_job_o.opcode       = OpcodeConv;
-  assign read_job_o.window       = single_tap;
+  assign read_job_o.window       = single_tap();
   assign read_job_o.top          = '0;
   assign read_job_o.rows         = pass_job_i.rows;
   assign read_job_o.width        = width_q;
