@@ -90,6 +90,26 @@ module ring_rig
     assign fault_traffic_o[id]             = ring.gen_die[id].channel.traffic;
   end
 
+  // What the ring ties off, or fills in, reaches no result. So these look at it directly.
+
+  quadring_assert u_assert_padding_is_zero (
+    .clk_i, .rst_ni(was_reset && rst_ni), .holds_i(!ring.padding || ring.u_links.tensor_data_i == '0)
+  );
+
+  quadring_assert u_assert_no_trigger_for_die_0 (
+    .clk_i, .rst_ni(was_reset && rst_ni), .holds_i(ring.gen_die[0].die.triggers_i == '0)
+  );
+
+  for (genvar id = 1; id < Dies; id++) begin : gen_tied
+    wire [10:0] camera = {ring.gen_die[id].die.dvp_pclk_i, ring.gen_die[id].die.dvp_vsync_i,
+                          ring.gen_die[id].die.dvp_href_i, ring.gen_die[id].die.dvp_data_i};
+
+    quadring_assert u_assert_no_camera_or_answers (
+      .clk_i, .rst_ni(was_reset && rst_ni),
+      .holds_i(camera == '0 && ring.gen_die[id].die.answers_i == '0)
+    );
+  end
+
   `define LANE(lane, wires) \
     assign ring.gen_die[id].wires.flight = flight_i[6*id+lane]; \
     assign ring.gen_die[id].wires.order  = wire_orders_i[6*id+lane]; \

@@ -19,7 +19,7 @@ module shared_axi_memory import quadring_pkg::*; #(
   input  wire  [Dies-1:0]                 axi_arvalid_o, axi_rready_o,
   input  wire  [Dies-1:0][31:0]           axi_awaddr_o, axi_araddr_o,
   input  wire  [Dies-1:0][7:0]            axi_awlen_o, axi_arlen_o,
-  input  wire  [Dies-1:0][2:0]            axi_awsize_o, axi_arsize_o,
+  input  wire  [Dies-1:0][2:0]            axi_awsize_o, axi_arsize_o, axi_awprot_o, axi_arprot_o,
   input  wire  [Dies-1:0][1:0]            axi_awburst_o, axi_arburst_o,
   input  wire  [Dies-1:0][3:0]            axi_awcache_o, axi_arcache_o,
   input  wire  [Dies-1:0][WordBits-1:0]   axi_wdata_o,
@@ -33,6 +33,8 @@ module shared_axi_memory import quadring_pkg::*; #(
   localparam int Words = 4096, Latency = 20;
   localparam int Room = 2 * BurstsInFlight * BurstWords;  // beats that a port can hold
   localparam logic [1:0] Okay = 2'b00, SlaveError = 2'b10;
+  // All that it serves: 16 bytes, incrementing, not bufferable, and unprivileged non-secure data.
+  localparam logic [11:0] Attributes = {3'd4, 2'b01, 4'b0010, 3'b010};
 
   logic [WordBits-1:0] words[Words];
 
@@ -125,6 +127,13 @@ module shared_axi_memory import quadring_pkg::*; #(
 
     assign memory_reading_o[die] = given < asked || rvalid;
     assign memory_writing_o[die] = landed < addressed || landed < taken || bvalid;
+
+    quadring_assert u_assert_attributes (
+      .clk_i(die_clk_i[die]), .rst_ni(rst_ni && was_reset),
+      .holds_i({axi_awsize_o[die], axi_awburst_o[die], axi_awcache_o[die], axi_awprot_o[die],
+                axi_arsize_o[die], axi_arburst_o[die], axi_arcache_o[die], axi_arprot_o[die]} ==
+               {2{Attributes}})
+    );
 
     axi_burst_checker #(.DataWidth(WordBits)) u_checker (
       .clk_i(die_clk_i[die]), .rst_ni(rst_ni && was_reset), .excused_i(1'b0),

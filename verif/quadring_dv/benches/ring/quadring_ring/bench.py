@@ -4,21 +4,25 @@ import json
 import os
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import replace
 
 import cocotb
 import numpy as np
 
+from quadring.bundle.contents import memory_bytes
 from quadring.examples import Network, example_network, random_network
 from quadring.run.driver import Writes, swap_sequence
 from quadring.spec.frames import CONTEXTS, FRAME_FAULT, FaultCause
 from quadring.spec.machine import FRAME_BITS, MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
-from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS
+from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS, LoadTarget
 from quadring.spec.ring_registers import ACCESS_TIMEOUT, RING_INTERRUPTS
 from quadring.spec.wires import RETRY_LIMIT
+from quadring.timing import assemble
 from quadring_dv import AxiResponse, Covergroup
 from quadring_dv.benches._shared import ring_tests
 from quadring_dv.benches._shared.link_faults import UNTIL_HEALED, WHOLE_PACKET, LinkFault
+from quadring_dv.benches._shared.promises import within
 from quadring_dv.benches._shared.ring_campaign import HOST_PERIOD_PS, CampaignTest
 from quadring_dv.benches._shared.ring_faults import BAD_DESCRIPTORS, BAD_UOPS, FaultTest
 from quadring_dv.benches._shared.ring_memory_faults import MemoryFaultTest
@@ -198,6 +202,20 @@ class SlowSwap(CampaignTest):
                 self.check(await self.ring("FRAMES_ADMITTED"), admitted, "frames in mid-swap")
         await self.carries_on()
         await self.come_to_rest()
+
+
+class MasterAnswersItself(RingTest[RingEnv]):
+    """Die 0 may be among its own slaves, and then wakes once it waits for a trigger."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        bundle = self.compile(tiny_network(self.rng.getrandbits(16)))
+        program = assemble("CLO - SLAVES 1\nCLO H RSM 18\nCLO - TTL 5\nCLO H RSM 0")
+        master, *others = bundle.dies
+        memories = master.memories | {LoadTarget.OASM: memory_bytes(LoadTarget.OASM, program)}
+        await self.load(replace(bundle, dies=(replace(master, memories=memories), *others)))
+        await within(self.clock, 2000, lambda: self.pins.ttl_o == 5, "die 0's pins")
 
 
 class StoppedClock(CampaignTest):
