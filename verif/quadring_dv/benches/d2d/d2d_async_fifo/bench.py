@@ -165,10 +165,11 @@ class ResetDuringAFlush(FifoTest):
     async def stimulus(self) -> None:
         env = self.env
         self.full_speed()
-        for own in env.write_clock, env.read_clock:
+        for side, own in zip(SIDES, (env.write_clock, env.read_clock), strict=True):
             for gap in range(1, math.ceil(14 * self.slower.period_ns / own.period_ns)):
                 await own.reset(0)
                 await own.cycles(gap)
+                env.note_reset(side)
                 await own.reset(0)
                 await env.writer.send(self.words(3))
                 await self.drain()
