@@ -1,6 +1,7 @@
 """What the benches of the fetch and spill engines share: bursts in, addresses out, and aborts."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -83,6 +84,20 @@ class BurstTest(BenchTest[EnvT]):
         self.pins.abort_i = 1
         await self.clock.cycles(SRAM_READ_LATENCY + self.rng.choice([1, 1, 30]))
         self.pins.abort_i = 0
+
+    async def abort_at_any_moment(self, fail_the_last: Callable[[], None]) -> None:
+        """The last abort finds a burst whose address is stalled, and that burst then fails."""
+        for _ in range(40):
+            self.queue(6)
+            await self.clock.cycles(self.rng.randint(1, 50))
+            await self.abort()
+        await self.drain()
+        with self.env.address_sink.stalled():
+            self.queue(1)
+            await self.clock.until(lambda: self.env.open)
+            await self.abort()
+            fail_the_last()
+        await self.traffic()
 
     async def halts_until_aborted(self) -> None:
         """After an error. The bursts that were open end without the abort's help."""

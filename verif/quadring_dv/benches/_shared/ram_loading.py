@@ -19,11 +19,13 @@ class EveryEdge(Clocked):
     sample_in_reset = sample
 
 
-async def load_during_reset(test: BenchTest[Any], port: str, entries: Sequence[int]) -> None:
-    """Fills a RAM from entry 0 through `load_valid_i`, `load_index_i` and the data port `port`."""
+async def load_during_reset(
+    test: BenchTest[Any], port: str, entries: Sequence[int], places: Sequence[int] = ()
+) -> None:
+    """Writes through `load_valid_i`, `load_index_i` and `port`, at `places` or else from 0 on."""
     pins = test.pins
     reset = test.start(test.reset(len(entries)))
-    for index, entry in enumerate(entries):
+    for index, entry in zip(places or range(len(entries)), entries, strict=True):
         pins.load_valid_i, pins.load_index_i = 1, index
         setattr(pins, port, entry)
         await test.clock.cycles(1)

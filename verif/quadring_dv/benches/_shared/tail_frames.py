@@ -48,6 +48,11 @@ SHAPES = (
     TailShape("random", 2, keep=20, results=15),
 )
 """These close `TailCoverage`."""
+LARGE = (
+    TailShape("rising", 2, keep=300, results=40, levels=((2, 65), (33, 1))),
+    TailShape("few", 2033, keep=2, results=2, levels=((1, 1),)),
+)
+"""Long rows, many slots, and nearly the most classes."""
 
 
 @dataclass(frozen=True)

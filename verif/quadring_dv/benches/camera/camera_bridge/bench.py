@@ -6,7 +6,6 @@ from itertools import product
 from quadring.run.model.camera import bridge_output
 from quadring.run.sensor import SensorFrame, blanking
 from quadring.spec.camera import CAMERA_SETTINGS, CAMERA_STATUS, STORED_LINES, DropCause
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -18,8 +17,8 @@ from quadring_dv import (
     Scoreboard,
     StreamSink,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 STATES = {
     "Idle": ["Receiving"],
@@ -27,7 +26,7 @@ STATES = {
     "Draining": ["Idle"],
     "Restarting": ["Idle"],
 }
-BENCH = Bench(fsms=[Fsm("state_q", STATES)])
+BENCH = Bench(fsms=[Fsm("state_q", STATES)], probes=["token_valid", *ram_checks.PROBES])
 
 REOPEN_CYCLES = 2
 
@@ -179,6 +178,38 @@ class VsyncWhileWriting(BridgeTest):
         await env.sensor.send_lines(lines)
 
 
+class BufferAtTheLastMoment(BridgeTest):
+    """Such a frame is taken even if it may begin only in the very cycle of its first pixels."""
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        lines = await self.prepare(frame := random_frame(self.rng, (4, 2), (8, 8)))
+        with env.sink.stalled():
+            await self.send_whole(frame)
+            await env.sensor.send_frame([])
+            await self.clock.cycles(10)
+            pins.hold_i = 1
+        await self.drain()
+        env.room = 8 * 8
+        env.expect(DropCause.NONE)
+        env.buffers.expect(pixel_words(bridge_output(*frame)))
+        sending = self.start(env.sensor.send_lines(lines))
+        while not pins.token_valid:
+            await self.dut.clk_i.falling_edge
+        pins.hold_i = 0
+        await sending
+
+
+class SlowBuffer(BridgeTest):
+    """A frame ends only when its last pixel has been taken."""
+
+    async def stimulus(self) -> None:
+        self.env.sink.rate = 0.3
+        for _ in range(10):
+            await self.prepare(frame := random_frame(self.rng, (2, 2), (2, 2)))
+            await self.send_whole(frame)
+
+
 class ResetAndDisable(BridgeTest):
     """Nothing survives a reset in mid-frame, and a bridge that is off ignores the pins."""
 
@@ -280,4 +311,4 @@ class RamsAnswer(BenchTest[BridgeEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, range(Ram.CAMERA_LINES, Ram.PACKETS_TO_SEND))
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_camera"))

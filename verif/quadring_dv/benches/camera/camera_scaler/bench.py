@@ -6,7 +6,7 @@ from itertools import product
 from quadring.run.model.camera import scale
 from quadring.run.sensor import SensorFrame
 from quadring.spec.camera import MAX_SENSOR, PixelFormat
-from quadring.spec.ram_access import Ram
+from quadring.spec.ram_access import RAM_RESPONSE
 from quadring_dv import (
     BOOL,
     Bench,
@@ -22,6 +22,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
+from quadring_dv.benches._shared.ram_backdoor import flip, word_of
 
 BENCH = Bench(probes=ram_checks.PROBES)
 
@@ -112,11 +113,42 @@ class DamagedRams(ScalerTest):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {
-            Ram.CAMERA_LINES + bank: f"gen_bank[{bank}].u_lines" for bank in range(4)
-        }
+        rams = ram_checks.rams_below("scaler")
         await ram_checks.check_rams(self, self.one_frame, rams)
         await ram_checks.ask_every_ram(self, rams)
 
     async def one_frame(self) -> None:
         await self.scale(random_frame(self.rng, (12, 6), (7, 7)))
+
+
+class OnlyTappedBanks(ScalerTest):
+    """Damage is reported in each bank that a pixel is blended from, and in no other."""
+
+    simulators = ("verilator",)
+
+    async def spoil(self, bank: int) -> None:
+        """Keeps the parity of its first word wrong."""
+        word = word_of(f"gen_bank[{bank}].u_lines.u_ram", 0)
+        while True:
+            await self.dut.clk_i.falling_edge
+            if not word.read().bit_count() % 2:
+                flip(word, word.width - 1)
+
+    async def stimulus(self) -> None:
+        alarms: list[int] = []
+        self.clock.each_cycle(
+            lambda: alarms.append(RAM_RESPONSE.unpack(self.pins.ram_o)["lost_data"])
+        )
+        for size, tapped in (
+            ((2, 1), {0}),
+            ((4, 1), {0, 1}),
+            ((2, 2), {0, 2}),
+            ((4, 2), {0, 1, 2, 3}),
+        ):
+            for bank in range(4):
+                spoiling = self.start(self.spoil(bank))
+                alarms.clear()
+                await self.scale(random_frame(self.rng, size, (8, 8)))
+                spoiling.cancel()
+                flip(word := word_of(f"gen_bank[{bank}].u_lines.u_ram", 0), word.width - 1)
+                self.check(any(alarms), bank in tapped, f"an alarm from bank {bank} for {size}")

@@ -1,5 +1,6 @@
 """After each reset the RAM ignores writes for Depth cycles, and then reads as zeros."""
 
+from quadring.spec.ram_access import RAM_REQUEST, RAM_RESPONSE, Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -10,8 +11,13 @@ from quadring_dv import (
     random_word,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared import ram_checks
+from quadring_dv.benches._shared.promises import throughout
+from quadring_dv.benches._shared.ram_backdoor import flip, word_of
 
-BENCH = Bench(configs=[Config(Width=20, Depth=12), Config(Width=1, Depth=2)])
+BENCH = Bench(
+    probes=ram_checks.PROBES, configs=[Config(Width=20, Depth=12), Config(Width=1, Depth=2)]
+)
 
 
 class RamEnv(Env):
@@ -74,3 +80,35 @@ class AccessesAndResets(RamTest):
             await self.access(
                 write, rng.randrange(self.env.depth), read, rng.randrange(self.env.depth)
             )
+
+
+class DamagedRam(AccessesAndResets):
+    """It answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.PROFILE: "u_ram"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, self.traffic, rams)
+
+
+class OldWords(RamTest):
+    """A word can be read back while reset lasts, and is not checked until it has been swept."""
+
+    async def stimulus(self) -> None:
+        pins, last = self.pins, self.env.depth - 1
+        await self.clock.until(lambda: pins.ready_o)
+        for address in 0, last:
+            pins.write_i, pins.write_addr_i, pins.write_data_i = 1, address, 1
+            await self.clock.cycles(1)
+        pins.write_i = 0
+        resetting = self.start(self.reset(10))
+        await self.clock.cycles(3)
+        flip(word_of("u_ram.u_ram", last), 0)
+        pins.ram_i = RAM_REQUEST.pack(pointer={"ram": Ram.PROFILE}, valid=1)
+        await self.clock.cycles(3)
+        self.check(pins.ram_o, RAM_RESPONSE.pack(found=1, last=1, data=1), "word 0, in reset")
+        pins.ram_i, pins.read_i, pins.read_addr_i = 0, 1, last
+        await resetting
+        await throughout(self.clock, last + 4, lambda: not pins.ram_o, "no alarm")

@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -17,8 +18,11 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared import ram_checks
 
-BENCH = Bench(configs=[Config(Width=40, Depth=4), Config(Width=7, Depth=2)])
+BENCH = Bench(
+    probes=ram_checks.PROBES, configs=[Config(Width=40, Depth=4), Config(Width=7, Depth=2)]
+)
 LATENCY = 2
 
 
@@ -72,3 +76,14 @@ class StallsAndResets(FifoTest):
 
     async def stimulus(self) -> None:
         await reset_under_traffic(self, self.traffic)
+
+
+class DamagedRam(FifoTest):
+    """It answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams: dict[int, str] = {Ram.SUMS: "u_ram"}
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, lambda: self.traffic(30), rams)

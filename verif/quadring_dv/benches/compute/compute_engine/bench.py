@@ -2,7 +2,6 @@
 
 from quadring.quantize.graph import Window
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
-from quadring.spec.ram_access import Ram
 from quadring.spec.uop import COMPUTE_OPCODES, PHASED_OPCODES, Opcode
 from quadring_dv import (
     BOOL,
@@ -15,6 +14,7 @@ from quadring_dv import (
     Scoreboard,
     Transactor,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_bands import (
     SHAPES,
     WIDE,
@@ -25,15 +25,15 @@ from quadring_dv.benches._shared.attention_bands import (
 from quadring_dv.benches._shared.attention_passes import passes_of
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.lookup_server import LookupServer
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.random_layers import Shape, normalizing, transposed
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sequences.compute import EveryOpcodeAtOnce
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.uop_writes import OpenUop, UopWrites, Writes, compute_writes
+from quadring_dv.benches._shared.write_permit import forbid_every_write
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 READ_PORTS = 6
 ACTIVATIONS, RESIDUAL, KEYS = 0, 3, 5
 
@@ -221,20 +221,21 @@ class ResetUnderTraffic(EngineTest):
         await self.run_band(Band(space, Shape(Opcode.CONV)))
 
 
+class Forbidden(EngineTest):
+    """A write outside the permitted range is refused."""
+
+    async def stimulus(self) -> None:
+        writes = self.env.writes
+        await forbid_every_write(self, writes.permit, writes.port, self.traffic)
+
+    async def traffic(self) -> None:
+        await self.run_band(Band(self.env.space, Shape(Opcode.SUM, table=False)))
+
+
 class RamsAnswer(BenchTest[EngineEnv]):
     """Its RAMs, and no others, can be read back through it."""
 
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(
-            self,
-            [
-                Ram.ACCUMULATORS,
-                Ram.SUMS,
-                Ram.LINE_BUFFER,
-                Ram.SOFTMAX,
-                *range(Ram.TABLES, Ram.CAMERA_LINES),
-                Ram.NORM,
-            ],
-        )
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_compute.u_compute"))

@@ -5,7 +5,6 @@ from itertools import product
 from quadring.spec.compute import OUTPUT_JOB, PARAMETER_JOB
 from quadring.spec.machine import SRAM_READ_LATENCY, TABLE_SEGMENTS
 from quadring.spec.memory import DMA_JOB
-from quadring.spec.ram_access import Ram
 from quadring.spec.uop import Opcode
 from quadring_dv import (
     BOOL,
@@ -18,14 +17,14 @@ from quadring_dv import (
     StreamSource,
     pack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.band_writes import BandWrites
 from quadring_dv.benches._shared.compute_bands import Band
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.random_layers import Shape, transposed
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 MODES = list(product(BOOL.values(), repeat=3))
 PREFETCH_CYCLES = TABLE_SEGMENTS + 60  # enough for a table and a group
 
@@ -127,4 +126,4 @@ class RamsAnswer(BenchTest[OutputEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, range(Ram.TABLES, Ram.CAMERA_LINES))
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("output_stage"))

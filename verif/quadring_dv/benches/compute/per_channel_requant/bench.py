@@ -228,5 +228,5 @@ class DamagedRams(Tables):
 
     async def stimulus(self) -> None:
         rams: dict[int, str] = {Ram.TABLES + 5: "gen_lane[5].u_tables"}
-        await ram_checks.ask_every_ram(self, range(Ram.TABLES, Ram.CAMERA_LINES))
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("requant"))
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -16,13 +16,16 @@ from quadring_dv import (
     Env,
     Scoreboard,
     WatchedClock,
+    find_signal,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.link_destination import Destination
 from quadring_dv.benches._shared.link_traffic import (
     Sender,
     destination_masks,
 )
+from quadring_dv.benches._shared.promises import within
 from quadring_dv.benches._shared.sequences.link import CrossTraffic
 
 from .link_env import LinkEnv
@@ -30,7 +33,11 @@ from .link_env import LinkEnv
 LINKS = [f"gen_die[{die}].u_link" for die in range(MAX_DIES)]
 TRAINERS = [f"{link}.u_trainer" for link in LINKS]
 """A clear shows in their resets too."""
-BENCH = Bench(top="link_ring", configs=[Config(Dies=2), Config(Dies=4)], probes=LINKS + TRAINERS)
+BENCH = Bench(
+    top="link_ring",
+    configs=[Config(Dies=2), Config(Dies=4)],
+    probes=[*LINKS, *TRAINERS, *ram_checks.PROBES],
+)
 
 
 class RingEnv(Env):
@@ -220,6 +227,19 @@ class ClearedAtRest(RingTest):
         await self.check_at_rest(trained=1)
 
 
+class ClearEmptiesTheCrossing(RingTest):
+    """A clear flushes the clock crossing, which takes no flit meanwhile."""
+
+    async def stimulus(self) -> None:
+        ready = find_signal(f"{LINKS[0]}.previous_ready_o").read
+        await within(self.clock, 100, ready, "room for a flit")
+        self.pins.clear_i = 1
+        await within(self.clock, 20, lambda: not ready(), "the crossing's flush")
+        await self.clock.cycles(12)
+        self.pins.clear_i = 0
+        await within(self.clock, 100, ready, "room again")
+
+
 class ResetUnderTraffic(RingTest):
     """A flush in mid-packet starts a new epoch, and nothing of the old one arrives in it."""
 
@@ -234,3 +254,13 @@ class ResetUnderTraffic(RingTest):
         for sender in self.env.senders:
             sender.band(groups=1, words=3)
         await self.check_at_rest()
+
+
+class RamsAnswer(RingTest):
+    """A link's RAMs, and no others, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams = ram_checks.rams_below("u_link")
+        await ram_checks.ask_every_ram(self, {n: f"{LINKS[0]}.{path}" for n, path in rams.items()})

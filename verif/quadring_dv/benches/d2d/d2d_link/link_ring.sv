@@ -8,6 +8,8 @@ module link_ring import quadring_pkg::*; #(
   input  wire rst0_ni, rst1_ni, rst2_ni, rst3_ni,
   input  wire train_i, clear_i,
   input  wire [EpochBits-1:0] epoch_i,
+  input  wire ram_request_t ram_i,  // for die 0
+  output wire ram_response_t ram_o,
   output wire link_status_t [Dies-1:0] status_o,
   input  wire [Dies-1:0] send_valid_i, payload_valid_i, grant_valid_i, lookup_done_i,
   input  wire [Dies-1:0] write_job_ready_i, write_ready_i, write_done_i, sync_ready_i,
@@ -32,11 +34,14 @@ module link_ring import quadring_pkg::*; #(
   wire d2d_flit_t [Dies-1:0]          link_flit;
   wire [Dies-1:0][Vcs*CreditBits-1:0] credits;
 
+  wire ram_response_t [Dies-1:0] rams;
+  assign ram_o = rams[0];
+
   for (genvar die = 0; die < Dies; die++) begin : gen_die
     localparam int unsigned Previous = (die + Dies - 1) % Dies;
 
     d2d_link #(.Dies(Dies)) u_link (
-      .ram_i('0), .ram_o(),
+      .ram_i(die == 0 ? ram_i : '0), .ram_o(rams[die]),
       .clk_i             (clocks[die]),
       .rst_ni            (resets[die]),
       .clear_i,

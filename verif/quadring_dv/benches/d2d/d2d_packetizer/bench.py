@@ -4,7 +4,6 @@ from collections import deque
 
 from quadring.spec.link import Packet
 from quadring.spec.packet import PACKET_WORDS, STORED_PACKET
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -124,6 +123,6 @@ class DamagedRams(RandomBands):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.PACKETS_TO_SEND: "u_slots"}
+        rams = ram_checks.rams_below("u_packetizer")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -2,7 +2,17 @@
 
 from quadring.spec.packet import CREDIT_BITS, EPOCH_BITS, FLIT, VCS
 from quadring.spec.wires import ACK, ACK_CYCLES, FLIT_NUMBER_BITS
-from quadring_dv import Bench, BenchTest, Config, Covergroup, Env, Scoreboard, StreamSink
+from quadring_dv import (
+    Bench,
+    BenchTest,
+    Config,
+    Covergroup,
+    Env,
+    Scoreboard,
+    StreamSink,
+    runs_from,
+    transfer_cycles,
+)
 from quadring_dv.benches._shared.retry_peers import NUMBERS, numbered
 
 BENCH = Bench(configs=[Config(Window=4), Config()])
@@ -109,3 +119,15 @@ class NoRoom(ReceiverTest):
             await self.put(env.accepted, env.epoch)
         await self.drain()
         await self.put_next()
+
+
+class BackToBack(ReceiverTest):
+    """With no stalls, a flit leaves in every cycle."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        cycles = transfer_cycles(self.env.sink)
+        for _ in range(20):
+            await self.put_next()
+        await self.drain()
+        self.check(cycles, runs_from(cycles[0], [20]), "cycles of the flits")

@@ -15,7 +15,6 @@ from quadring.spec.packet import (
     VC_SLOTS,
     VCS,
 )
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Beat,
@@ -237,9 +236,6 @@ class DamagedRams(RandomTraffic):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {
-            Ram.PACKETS_TO_DELIVER: "u_delivery_buffer",
-            Ram.PACKETS_TO_FORWARD: "u_forward_buffer",
-        }
+        rams = ram_checks.rams_below("u_rx")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -16,7 +16,6 @@ from quadring.spec.packet import (
     VCS,
     FlitKind,
 )
-from quadring.spec.ram_access import Ram
 from quadring.vectors import load_cases
 from quadring_dv import (
     Beat,
@@ -31,6 +30,7 @@ from quadring_dv import (
     StreamSource,
     pack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.link_traffic import (
     LENGTHS,
     PacketAssembler,
@@ -40,7 +40,6 @@ from quadring_dv.benches._shared.link_traffic import (
     flow_on_wire,
     random_packet,
 )
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 
 ARCS = {
     "Idle": ["Header"],
@@ -48,7 +47,9 @@ ARCS = {
     "Payload": ["Trailer"],
     "Trailer": ["Header", "Idle"],
 }
-BENCH = Bench(configs=[Config(Dies=2), Config(Dies=4)], fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(
+    configs=[Config(Dies=2), Config(Dies=4)], fsms=[Fsm("state_q", ARCS)], probes=ram_checks.PROBES
+)
 
 ONE_RING_SIZE = {"Dies": 4}
 """For the tests of pace and turns, which the size of the ring does not affect."""
@@ -255,4 +256,4 @@ class RamsAnswer(BenchTest[TxEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.PACKETS_TO_SEND])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_tx"))

@@ -291,7 +291,8 @@ class Triggers(ControlTest):
         await self.write(CONTROL=0)
         pins.die_id_i = 1
         waits = ["SFS - SCP CDM", "CHI - SCP 0x80000000", "CLO - SCP 5", "CLO H RSM 2"]
-        await self.begin({}, [*waits, init(Queue.SEND), HOLD])
+        # With no slaves of its own, die 1 must not wait for the others to hear it.
+        await self.begin({}, ["CLO H RSM 16", *waits, init(Queue.SEND), HOLD])
         for trigger, answer in ((0, 0), {"armed": 1}), ((5, 1), {"heard": 1}):
             pins.triggers_i = self.wires(*trigger)
             await self.clock.cycles(30)

@@ -15,7 +15,7 @@ from quadring.spec.packet import LINK_STATUS
 from quadring.spec.ram_access import Ram
 from quadring.spec.subsystems import TRANSFER_COMMAND, TRANSFER_STATUS
 from quadring.spec.uop import MESSAGE, SYNC_UPDATE, TRANSFER_BODY, UOP
-from quadring.spec.wires import RETRY_CYCLES, RETRY_LIMIT
+from quadring.spec.wires import ACK_CYCLES, RETRY_CYCLES, RETRY_LIMIT
 from quadring_dv import (
     Beat,
     Bench,
@@ -251,6 +251,9 @@ class LinkTrouble(TransferTest):
         self.check(env.send_was_blocked, True, "the send is blocked")
         env.command.set(flush=1)
         await within(self.clock, 10, lambda: not self.is_trained(), "the flush")
+        await self.clock.cycles(30)
+        acks = self.env.signal("previous_return_o")
+        await throughout(self.clock, 2 * ACK_CYCLES, lambda: acks.bits()[0] == "0", "silent wires")
 
 
 class Camera(TransferTest):

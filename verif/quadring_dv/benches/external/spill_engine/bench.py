@@ -129,18 +129,7 @@ class Aborts(BurstTest[SpillEnv]):
     """At any moment. The open bursts are padded, even if they fail, and later ones are whole."""
 
     async def stimulus(self) -> None:
-        env = self.env
-        for _ in range(40):
-            self.queue(6)
-            await self.clock.cycles(self.rng.randint(1, 50))
-            await self.abort()
-        await self.drain()
-        with env.address_sink.stalled():
-            self.queue(1)
-            await self.clock.until(lambda: env.open)
-            await self.abort()
-            env.errors.append(ERRORS[-1])
-        await self.traffic()
+        await self.abort_at_any_moment(lambda: self.env.errors.append(ERRORS[-1]))
 
 
 class Errors(BurstTest[SpillEnv]):

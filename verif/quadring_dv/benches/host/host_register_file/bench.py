@@ -241,17 +241,22 @@ class ReadBack(RegisterTest):
     """Pipelined reads walk a RAM to its end. A running die refuses them, and forgets the word."""
 
     def answer(self) -> None:
-        """As a RAM whose three entries hold their own numbers, from 100."""
+        """As a RAM of three entries."""
         asked = RAM_REQUEST.unpack(self.pins.ram_o)
         entry = asked["pointer"]["entry"]
         found = asked["valid"] and entry < 3
-        self.pins.ram_i = RAM_RESPONSE.pack(data=100 + entry, found=1, last=1) if found else 0
+        self.pins.ram_i = RAM_RESPONSE.pack(data=self.words[entry], found=1, last=1) if found else 0
 
     async def stimulus(self) -> None:
+        self.words = [
+            word := self.rng.getrandbits(32),
+            word ^ 0xFFFF_FFFF,
+            self.rng.getrandbits(32),
+        ]
         self.clock.each_cycle(self.answer)
         self.full_speed()
         point, read = request("READ_POINTER", READ_POINTER.pack(ram=5)), request("READ_DATA")
-        words = [(read, HOST_RESPONSE.pack(data=100 + entry)) for entry in range(3)]
+        words = [(read, HOST_RESPONSE.pack(data=word)) for word in self.words]
         start, stop = (request("CONTROL", 1), 0), (request("CONTROL", 0), 0)
         script = [(read, REFUSED), (point, 0), (request("READ_DATA", 0), REFUSED), *words]
         script += [(read, REFUSED), (request("READ_POINTER"), self.pointer_at(3))]

@@ -114,8 +114,14 @@ class SramTest(BenchTest[SramEnv]):
 
     def request(self, side: str, addresses: Sequence[int]) -> None:
         ports = self.env.ports[side]
-        chosen = self.rng.choices(addresses, k=ports)
-        setattr(self.pins, f"{side}_req_i", self.rng.getrandbits(ports))
+        requests = self.rng.getrandbits(ports)
+        chosen = [
+            self.rng.choice(addresses)
+            if requests >> port & 1
+            else self.rng.getrandbits(ADDRESS_BITS)
+            for port in range(ports)
+        ]
+        setattr(self.pins, f"{side}_req_i", requests)
         setattr(self.pins, f"{side}_addr_i", pack_lanes(chosen, ADDRESS_BITS))
 
     async def traffic(self, addresses: Sequence[int] = ()) -> None:
@@ -151,7 +157,8 @@ class StrayReads(SramTest):
     async def stimulus(self) -> None:
         await self.fill()
         self.pins.write_req_i, size = 0, self.env.size
-        addresses = [0, *[size - 1] * 4, size, size + BANKS - 1, 1 << ADDRESS_BITS - 1]
+        addresses = [0, *[size - 1] * 4, size, size + BANKS - 1]
+        addresses += [1 << bit for bit in range(size.bit_length(), ADDRESS_BITS)]
         for _ in range(300):
             self.request("read", addresses)
             await self.clock.cycles(1)
@@ -165,9 +172,10 @@ class FlippedBits(SramTest):
         pins, ports = self.pins, self.env.ports["read"]
         flip_sram_bit("", address, bit)
         self.env.flips[address] += 1
-        pins.read_req_i = 1 << self.rng.randrange(ports)
         pins.read_addr_i = pack_lanes([address] * ports, ADDRESS_BITS)
-        await self.clock.cycles(1)
+        for port in range(ports):
+            pins.read_req_i = 1 << port
+            await self.clock.cycles(1)
         pins.read_req_i = 0
         await self.clock.cycles(2)
 

@@ -10,7 +10,6 @@ import numpy as np
 from quadring.spec.input import fold_pixels, gather_patches
 from quadring.spec.link import word_bytes
 from quadring.spec.machine import LANES, PACKED_PIXELS, PATCH_GROUPS, PIXEL_LANES
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -23,8 +22,8 @@ from quadring_dv import (
     transfer_cycles,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.dma_writes import DmaWrites
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.ring_bands import (
     RingBand,
     TransferUops,
@@ -36,7 +35,7 @@ from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.uop_head import offer_uop
 from quadring_dv.benches._shared.write_permit import forbid_every_write
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 # `fold`, `packed` and `patches`
 MODES = [(False, False, False), *product([True], (False, True), (False, True))]
 
@@ -253,4 +252,4 @@ class RamsAnswer(BenchTest[InputEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.INPUT_FOLD, Ram.PATCH_ROW])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_inputs"))

@@ -17,8 +17,11 @@ from quadring_dv import (
     random_words,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared import ram_checks
 
-BENCH = Bench(configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)])
+BENCH = Bench(
+    probes=ram_checks.PROBES, configs=[Config(Width=12, Depth=11), Config(Width=3, Depth=4)]
+)
 LATENCY = 2
 TAPS = TILE_ROWS * TILE_COLUMNS
 
@@ -60,7 +63,8 @@ class WindowEnv(Env):
                 image[row][column],
             )
             pins.in_first_i = (row, column) == (paired, 0)
-            pins.in_paired_i, pins.in_upper_i = paired, image[row - 1][column]
+            upper = image[row - 1][column] if paired else random_word(rng, self.width)
+            pins.in_paired_i, pins.in_upper_i = paired, upper
             await self.clock.cycles(1)
             self.entering = None
             pins.in_valid_i, pins.in_row_start_i = 0, rng.getrandbits(1)
@@ -112,3 +116,18 @@ class ResetUnderTraffic(BenchTest[WindowEnv]):
     async def traffic(self) -> None:
         for _ in range(4):
             await self.env.send_image(self.rng.randint(2, self.env.depth), self.rng.random() < 0.5)
+
+
+class DamagedRam(BenchTest[WindowEnv]):
+    """Its RAM answers the host, and reports a damaged word and no other."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        rams = ram_checks.rams_below("window")
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, self.narrow_images, rams)
+
+    async def narrow_images(self) -> None:
+        for _ in range(3):
+            await self.env.send_image(3, gaps=True)

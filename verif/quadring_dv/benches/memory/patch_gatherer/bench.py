@@ -6,7 +6,6 @@ import numpy as np
 
 from quadring.spec.input import fold_pixels, gather_patches
 from quadring.spec.machine import FOLD_PAIRS, PIXEL_LANES
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -95,6 +94,6 @@ class DamagedRam(Resets):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.PATCH_ROW: "u_row"}
+        rams = ram_checks.rams_below("u_patches")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, self.traffic, rams)

@@ -4,7 +4,6 @@ import numpy as np
 
 from quadring.spec.input import fold_pixels
 from quadring.spec.machine import FOLD_ENTRIES, FOLD_PAIRS, LANES, PIXEL_LANES
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -108,6 +107,6 @@ class DamagedRams(StallsAndResets):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.INPUT_FOLD: "u_rows"}
+        rams = ram_checks.rams_below("packer")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from quadring.spec.machine import SRAM_READ_LATENCY, WORD_BITS
+from quadring.spec.machine import ADDRESS_BITS, SRAM_READ_LATENCY, WORD_BITS
 from quadring_dv import (
     BOOL,
     Beat,
@@ -63,7 +63,7 @@ class ScrubberTest(BenchTest[ScrubberEnv]):
         await self.clock.cycles(2 * SRAM_READ_LATENCY)
         await self.drain()
         await self.reset()
-        for address in range(words):
+        for address in range(min(words, 64)):
             self.env.memory[address] = self.rng.getrandbits(WORD_BITS)
         self.pins.words_i, self.pins.interval_i = words, interval
 
@@ -78,6 +78,9 @@ class Repairs(ScrubberTest):
             await self.restart(words, self.rng.randint(1, 3))
             goal = env.reads.count + 40
             await within(self.clock, 4000, lambda: env.reads.count >= goal, "40 reads")  # noqa: B023
+        for bit in range(6, ADDRESS_BITS):  # nor does it wrap early among many constants
+            await self.restart(1 << bit | 1, 1)
+            await self.clock.cycles(40)
         await self.restart(0, 0)
 
 
@@ -97,6 +100,10 @@ class Pace(ScrubberTest):
         for words, interval in (0, 1), (4, 0):
             await self.restart(words, interval)
             await throughout(self.clock, 40, lambda: not self.pins.read_req_o, "no read")
+        for bit in range(6, 16):  # no bit of a long interval is lost
+            await self.restart(4, 1 << bit | 1)
+            await throughout(self.clock, 40, lambda: not self.pins.read_req_o, "no early read")
+        await self.restart(4, 0)
         cycles.clear()
         self.pins.interval_i, start = 30, self.clock.cycle
         await within(self.clock, 40, lambda: cycles, "a read")

@@ -8,7 +8,6 @@ from cocotb.triggers import gather
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import DESCRIPTOR_BITS, FRAME_BITS
 from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -290,9 +289,7 @@ class DamagedRams(CompetingClients):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {
-            Ram.DESCRIPTOR: "u_descriptors",
-            Ram.RING_ORIGINS: "u_origins.u_ram",
-        }
+        rams = ram_checks.rams_below("u_descriptors")
+        self.pins.swap_rst_ni = 0  # so that the host finds each entry at its own address
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -197,7 +197,11 @@ class FlushesAndResets(HubTest):
             self.send("request0", 2), self.send("response1", 2)
             await self.clock.cycles(MAX_FLIGHT // 2)
             pins.reports_i = pins.irq_i = pins.command_i = 0
-            await self.reset(2)
+            resetting = self.start(self.reset(2))
+            await self.dut.rst_ni.falling_edge
+            await self.dut.clk_i.falling_edge
+            self.check(pins.irq_o, 0, "irq_o as soon as the reset begins")
+            await resetting
 
             def is_quiet() -> bool:
                 return not any([pins.reports_o, pins.irq_o, pins.commands_o, pins.retries_o])

@@ -138,7 +138,7 @@ class AccessAndReset(RegisterTest):
                 value = self.rng.getrandbits(32)
                 for each in value, value ^ 0xFFFF_FFFF:
                     await self.write(name, each)
-                await self.mirror()
+                    await self.mirror()
         for state in RingState:
             await self.show(state)
             await self.write("FRAME_WORDS", self.rng.getrandbits(32))

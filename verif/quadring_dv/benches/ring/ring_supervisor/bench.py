@@ -225,6 +225,9 @@ class CameraFrames(SupervisorTest):
             env.dies.pictures = env.sent = 24
             await self.clock.cycles(300)
             self.check(env.dies.camera_frames, CONTEXTS, "frames stored")
+            env.dies.store_picture()  # as if the host's stream had just taken its context
+            await self.clock.cycles(20)
+            self.check(await self.access("FRAMES_ADMITTED"), CONTEXTS, "frames admitted")
         await self.clock.cycles(self.rng.randint(20, 100))
         await env.dies.fail(FaultCause.BAD_UOP, 0)
         await self.frames_end([None])

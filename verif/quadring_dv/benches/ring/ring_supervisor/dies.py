@@ -75,8 +75,11 @@ class StandInDies(uvm_component, Clocked):
         room = (command.camera_limit - self.camera_frames) % FRAMES
         may = command.go and command.admit and 0 < room <= CONTEXTS and not self._causes[0]
         if may and self.camera_frames < self.pictures and self.rng.random() < 0.2:
-            self._store(self.camera_frames)
-            self.camera_frames += 1
+            self.store_picture()
+
+    def store_picture(self) -> None:
+        self._store(self.camera_frames)
+        self.camera_frames += 1
 
     def drive(self) -> None:
         reports, is_due = [], self.clock.cycle % LONGEST_LAG == 0
@@ -100,7 +103,9 @@ class StandInDies(uvm_component, Clocked):
                     cause=self._causes[die],
                     unused=die in self.unused,
                     issued_frames=self._issued[die] % FRAMES,
-                    camera_frames=self.camera_frames % FRAMES * (die == 0),
+                    camera_frames=self.rng.randrange(FRAMES)
+                    if die
+                    else self.camera_frames % FRAMES,
                 )
             )
         self.pins.reports_i = pack_lanes(reports, DIE_REPORT.width)

@@ -5,12 +5,11 @@ from copy import deepcopy
 
 from quadring.spec.activity import LAYER_TOTALS
 from quadring.spec.machine import LAYER_TAGS
-from quadring.spec.ram_access import Ram
 from quadring.spec.subsystems import COMPUTE_WORK
 from quadring_dv import Bench, BenchTest, Covergroup, Env
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
+from quadring_dv.benches._shared import ram_checks
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 MOST_OPEN, FULL = 4, 0xFFFF_FFFF
 
 
@@ -148,4 +147,4 @@ class RamsAnswer(BenchTest[ProfilerEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.PROFILE])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_profiler"))

@@ -8,7 +8,6 @@ from typing import Any
 
 from quadring.run.model.machine import OPEN_UOPS, is_met, stamp
 from quadring.spec.machine import FRAME_BITS
-from quadring.spec.ram_access import Ram
 from quadring.spec.uop import QUEUE_RANGE, SYNC_UPDATE, UOP, Opcode, Queue
 from quadring_dv import (
     BOOL,
@@ -30,7 +29,7 @@ from quadring_dv.benches._shared.sequences.scheduler import NoisyLinkAndSlowEngi
 
 # The programs need two counters for each queue, and one for the link.
 BENCH = Bench(
-    configs=[Config(UopDepth=40, SyncCounters=18), Config(UopDepth=16, SyncCounters=32)],
+    configs=[Config(UopDepth=40, SyncCounters=18), Config(UopDepth=4096, SyncCounters=32)],
     probes=ram_checks.PROBES,
 )
 
@@ -44,7 +43,7 @@ CYCLES_PER_WAIT = 32  # ample, even with every queue fetching and polling
 def random_program(
     rng: Random, queues: list[Queue], uops: int, counters: int, link_counter: int
 ) -> dict[Queue, list[Uop]]:
-    """Fills the UOP RAM. Each UOP waits only for those made before it, so none can deadlock.
+    """Each UOP waits only for those made before it, so none can deadlock.
 
     A queue's first UOP waits for the link, which thereby keeps the queues within a few frames.
     """
@@ -207,16 +206,23 @@ class SchedulerTest(BenchTest[SchedulerEnv]):
     timeout_cycles = 20_000
 
     async def load(self, queues: list[Queue]) -> None:
-        uops, counters = self.parameter("UopDepth"), self.env.counter_count
+        depth, counters = self.parameter("UopDepth"), self.env.counter_count
+        uops = depth if depth < 100 else 16
         self.link_counter = self.rng.randrange(counters)
         self.program = random_program(self.rng, queues, uops, counters, self.link_counter)
         words: list[int] = []
+        places: list[int] = []
         ranges = {}
-        for queue in self.rng.sample(list(Queue), len(Queue)):
-            ranges[queue] = QUEUE_RANGE.pack(first=len(words), count=len(self.program[queue]))
+        # The queues lie anywhere in the RAM, and the last of them ends it.
+        gaps = sorted(self.rng.choices(range(depth - uops + 1), k=len(Queue) - 1))
+        order = self.rng.sample(list(Queue), len(Queue))
+        for queue, skipped in zip(order, [*gaps, depth - uops], strict=True):
+            first, length = len(words) + skipped, len(self.program[queue])
+            ranges[queue] = QUEUE_RANGE.pack(first=first % depth, count=length)
+            places += range(first, first + length)
             words += [UOP.pack(**uop) for uop in self.program[queue]]
         self.pins.ranges_i = pack_lanes([ranges[queue] for queue in Queue], QUEUE_RANGE.width)
-        await load_during_reset(self, "load_uop_i", words)
+        await load_during_reset(self, "load_uop_i", words, places)
 
     async def run_frames(self, frames: int) -> None:
         env = self.env
@@ -283,6 +289,6 @@ class DamagedRams(FramesWrap):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.UOP: "u_uops", Ram.SYNC_COUNTERS: "u_counters.u_ram"}
+        rams = ram_checks.rams_below("u_scheduler")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

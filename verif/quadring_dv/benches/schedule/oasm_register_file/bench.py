@@ -1,12 +1,11 @@
 """Both ports read the latest write to their entry, wherever the window is."""
 
 from quadring.spec.oasm import GLOBAL_REGISTERS, TCS_WORDS
-from quadring.spec.ram_access import Ram
 from quadring.timing.instructions import ONES
 from quadring_dv import Bench, BenchTest, Covergroup, Env, pack_lanes, unpack_lanes
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
+from quadring_dv.benches._shared import ram_checks
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 REGISTERS = (0, 1, 2, GLOBAL_REGISTERS - 1, GLOBAL_REGISTERS, GLOBAL_REGISTERS + 1, 0xFF)
 WINDOWS = (0, 1, ONES, -GLOBAL_REGISTERS & ONES, TCS_WORDS - 0x100, TCS_WORDS - 0xFF, 1 << 31)
 CARRYING_WINDOWS = [ONES ^ 1 << bit for bit in range(TCS_WORDS.bit_length() - 1, 32)]
@@ -94,4 +93,4 @@ class RamsAnswer(BenchTest[RegisterEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.OASM_REGISTERS, Ram.OASM_REGISTERS + 1])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("register_file"))

@@ -1,7 +1,7 @@
 """Every output matches the model of the sequencer in every cycle."""
 
 from quadring.spec.oasm import SEQUENCER_STATUS, TCS_WORDS, TRIGGER_CYCLES, Fault
-from quadring.spec.ram_access import RAM_RESPONSE, Ram
+from quadring.spec.ram_access import RAM_RESPONSE
 from quadring.timing import assemble
 from quadring_dv import Bench, Config, Fsm
 from quadring_dv.benches._shared import ram_checks
@@ -80,6 +80,9 @@ class EarlyWakeUps(LockstepTest):
         self.check(trace.marks, [18], "marks after a late hold")
         self.check(trace.faults, 1 << Fault.LATE_HOLD, "faults")
 
+        trace = await self.execute(program(*late[:2], HALT), 30)
+        self.check(trace.faults, 1 << Fault.HALT, "faults when the timer ends after a halt")
+
         twice = program(*AWAIT_CODE_7, "NOP P", *["CLO H RSM 2", MARK] * 2, HALT)
         trace = await self.execute(twice, 60, Surroundings(triggers={1: 7, 20: 8, 30: 7}))
         self.check(trace.marks, [12, 35], "marks after an early trigger and a wrong code")
@@ -116,9 +119,9 @@ class KeptPins(LockstepTest):
     """A reset that keeps the pins makes no edge, and nor does the program that starts after it."""
 
     async def stimulus(self) -> None:
-        words = program("SFS - DIO INV", "CLO - DIO 0x0F", "AMK - TTL 3.2 3.2", HALT)
+        words = program("SFS - DIO INV", "CLO - DIO 0x0F", "CLO - TTL 0x31", HALT)
         levels = (await self.execute(words, 20)).pins[-1][1]
-        self.check(levels, 0x3F, "the pins before the reset")
+        self.check(levels, 0x3E, "the pins before the reset")
         self.pins.keep_pins_i = 1
         steady = self.start(
             throughout(self.clock, CLEARING, lambda: self.pins.ttl_o == levels, "ttl_o")
@@ -207,4 +210,4 @@ class DamagedProgram(LockstepTest):
         for at in range(len(lines)):
             expected = (at, 1) if at <= lines.index(HALT) else (lines.index(HALT), 0)
             self.check(await self.run_with_damage(lines, at), expected, f"with word {at} damaged")
-        await ram_checks.ask_every_ram(self, [Ram.OASM, Ram.OASM_REGISTERS, Ram.OASM_REGISTERS + 1])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_sequencer"))

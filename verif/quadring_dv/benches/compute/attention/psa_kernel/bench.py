@@ -4,7 +4,6 @@ import numpy as np
 
 from quadring.spec.kernels import Pass
 from quadring.spec.machine import LANES, SRAM_READ_LATENCY
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -16,6 +15,7 @@ from quadring_dv import (
     reset_under_traffic,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_bands import SHAPES, AttentionBand, AttentionCoverage
 from quadring_dv.benches._shared.attention_passes import (
     EngineJobs,
@@ -25,14 +25,13 @@ from quadring_dv.benches._shared.attention_passes import (
 )
 from quadring_dv.benches._shared.checked_sink import SinkCheckedLater
 from quadring_dv.benches._shared.lookup_server import LookupServer
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.seen_attention import SeenBand
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace
 
 from .engine_player import EnginePlayer
 
-BENCH = Bench()
+BENCH = Bench(probes=ram_checks.PROBES)
 
 
 class KernelEnv(Env):
@@ -147,4 +146,4 @@ class RamsAnswer(BenchTest[KernelEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.SOFTMAX])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("attention_kernel"))

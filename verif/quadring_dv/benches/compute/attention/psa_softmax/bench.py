@@ -5,7 +5,7 @@ import numpy as np
 from quadring.spec.arithmetic import Integers
 from quadring.spec.kernels import MAX_QUERIES, MAX_TOKENS, SOFTMAX_JOB, Pass
 from quadring.spec.machine import GROUP_BITS, LANES, groups_of
-from quadring.spec.ram_access import RAM_RESPONSE, Ram
+from quadring.spec.ram_access import RAM_RESPONSE
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -132,9 +132,13 @@ class DamagedRams(RandomHeads):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.SOFTMAX: "u_per_query"}
+        rams = ram_checks.rams_below("softmax")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)
+        await ram_checks.check_rams(self, self.only_mix, rams)
+
+    async def only_mix(self) -> None:
+        self.env.queue_mix(3, groups=1)
 
 
 class ProductOverJunk(BenchTest[SoftmaxEnv]):

@@ -5,7 +5,6 @@ from itertools import product
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG
 from quadring.spec.machine import ACCUMULATORS, BLOCK_PIXELS, LANES
-from quadring.spec.ram_access import Ram
 from quadring.spec.uop import ARRAY_OPCODES, Opcode
 from quadring_dv import BOOL, Beat, Bench, BenchTest, Covergroup, Env, StreamSink, StreamSource
 from quadring_dv.benches._shared import ram_checks
@@ -190,9 +189,6 @@ class DamagedRams(RandomLayers):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {
-            Ram.ACCUMULATORS: "u_accumulators",
-            Ram.LINE_BUFFER: "depthwise.window.u_lines",
-        }
+        rams = ram_checks.rams_below("convolution")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)

@@ -21,8 +21,12 @@ from quadring_dv import (
     reset_under_traffic,
     unpack_lanes,
 )
+from quadring_dv.benches._shared import ram_checks
 
-BENCH = Bench(configs=[Config(Width=9, Depth=16), Config(Width=144, Depth=512, only="verilator")])
+BENCH = Bench(
+    probes=ram_checks.PROBES,
+    configs=[Config(Width=9, Depth=16), Config(Width=144, Depth=512, only="verilator")],
+)
 TAPS = TILE_ROWS * TILE_COLUMNS
 
 
@@ -111,3 +115,12 @@ class ResetUnderTraffic(WindowTest):
 
     async def traffic(self) -> None:
         await self.send_image((8, 5), 3, 3, narrow=True)
+
+
+class RamsAnswer(BenchTest[WindowEnv]):
+    """Its RAM, and no other, can be read back through it."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("depthwise"))

@@ -7,7 +7,7 @@ from quadring.spec.arithmetic import Integers
 from quadring.spec.machine import GROUP_BITS, LANES, groups_of
 from quadring.spec.norm import MAX_NORM_PIXELS, NORM_JOB
 from quadring.spec.normalizer import Normalizer
-from quadring.spec.ram_access import RAM_RESPONSE, Ram
+from quadring.spec.ram_access import RAM_RESPONSE
 from quadring_dv import (
     BOOL,
     Beat,
@@ -147,7 +147,7 @@ class DamagedRams(RandomBands):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.NORM: "u_per_pixel"}
+        rams = ram_checks.rams_below("u_normalizer")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)
         await ram_checks.check_rams(self, self.one_group, rams)

@@ -18,6 +18,7 @@ from quadring_dv.benches._shared.dma_jobs import DmaJobs
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.tail_frames import (
+    LARGE,
     MERGE_ONLY,
     SHAPES,
     DmaJobRules,
@@ -92,7 +93,7 @@ class RandomBands(StreamTest):
 
     async def stimulus(self) -> None:
         env = self.env
-        for shape in (*SHAPES, TALL):
+        for shape in (*SHAPES, TALL, *LARGE):
             frame = TailFrame(env.space, shape)
             env.cover.sample_frame(frame)
             for band in frame.collects:

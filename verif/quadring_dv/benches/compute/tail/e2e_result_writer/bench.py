@@ -19,6 +19,7 @@ from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.tail_frames import (
     COLLECT_ONLY,
+    LARGE,
     LOWEST,
     SHAPES,
     DmaJobRules,
@@ -81,7 +82,7 @@ class RandomFrames(WriterTest):
     """Full results and short ones, in rings that may wrap, with stalls on every stream."""
 
     async def stimulus(self) -> None:
-        for shape in SHAPES * 2:
+        for shape in (*SHAPES, *SHAPES, *LARGE):
             await self.merge(shape)
 
 

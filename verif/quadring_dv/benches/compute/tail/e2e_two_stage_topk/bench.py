@@ -6,7 +6,6 @@ import numpy as np
 
 from quadring.spec.arithmetic import interpolate
 from quadring.spec.kernels import CANDIDATE, MAX_CLASSES
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Beat,
     Bench,
@@ -19,7 +18,7 @@ from quadring_dv import (
     reset_under_traffic,
     transfer_cycles,
 )
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.sram_workspace import Workspace
 from quadring_dv.benches._shared.tail_frames import (
     LOWEST,
@@ -35,7 +34,7 @@ ARCS = {
     "Replay": ["Emit"],
     "Emit": ["Fresh"],
 }
-BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(fsms=[Fsm("state_q", ARCS)], probes=ram_checks.PROBES)
 EMPTY_ROW = [0] * 6
 LOGITS_A_WORD = 8
 
@@ -156,4 +155,4 @@ class RamsAnswer(BenchTest[TopKEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.HEAP, Ram.HEAP + 1])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("ranking"))

@@ -10,14 +10,14 @@ from quadring.spec.compute import TABLE_WORDS
 from quadring.spec.kernels import slot_words
 from quadring.spec.link import word_bytes
 from quadring.spec.machine import ADDRESS_BITS, SRAM_READ_LATENCY, WORD_BYTES
-from quadring.spec.ram_access import Ram
 from quadring.spec.uop import UOP, Opcode
 from quadring_dv import Beat, Bench, BenchTest, CheckError, Env, Fsm, Memory, ReadPort, Scoreboard
+from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.lookup_server import LookupServer
-from quadring_dv.benches._shared.ram_checks import ask_every_ram
 from quadring_dv.benches._shared.seen_operands import SeenOperands
 from quadring_dv.benches._shared.sram_workspace import Workspace, ring_writes
 from quadring_dv.benches._shared.tail_frames import (
+    LARGE,
     SHAPES,
     TailCoverage,
     TailFrame,
@@ -33,7 +33,7 @@ ARCS = {
     "Start": ["Run"],
     "Run": ["Idle"],
 }
-BENCH = Bench(fsms=[Fsm("state_q", ARCS)])
+BENCH = Bench(fsms=[Fsm("state_q", ARCS)], probes=ram_checks.PROBES)
 
 
 class TailEnv(Env):
@@ -118,6 +118,15 @@ class FrameAfterFrame(TailTest):
             await self.run_frame(shape)
 
 
+class LargeFrames(TailTest):
+    """Long rows, hundreds of slots and thousands of classes."""
+
+    async def stimulus(self) -> None:
+        self.full_speed()
+        for shape in LARGE:
+            await self.run_frame(shape)
+
+
 class ResetInMidFrame(TailTest):
     """At full speed, anchors from before a reset do not reach the next frame's results."""
 
@@ -158,4 +167,4 @@ class RamsAnswer(BenchTest[TailEnv]):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ask_every_ram(self, [Ram.HEAP, Ram.HEAP + 1])
+        await ram_checks.ask_every_ram(self, ram_checks.rams_below("u_tail"))

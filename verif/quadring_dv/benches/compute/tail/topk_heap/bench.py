@@ -2,7 +2,6 @@
 
 import heapq
 
-from quadring.spec.ram_access import Ram
 from quadring_dv import (
     Bench,
     BenchTest,
@@ -115,6 +114,6 @@ class DamagedRams(EverySize):
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        rams: dict[int, str] = {Ram.HEAP + side: f"gen_side[{side}].u_nodes" for side in range(2)}
+        rams = ram_checks.rams_below("heap")
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)
