@@ -92,8 +92,9 @@ both-regressions: venv
 
 test: static-checks both-regressions pytest ## Run everything that CI checks
 
-bench: venv ## Run the benchmarks (not the benches), in about an hour and a half: ONLY MODELS; needs QUADRING_DATA
-	$(BIN)/python ci/bench.py $(call option,only,ONLY) $(call option,models,MODELS)
+bench: venv ## Run the benchmarks (not the benches), which take hours and resume: ONLY MODELS AGAIN; needs QUADRING_DATA
+	$(BIN)/python ci/bench.py $(call option,only,ONLY) $(call option,models,MODELS) \
+	  $(if $(filter-out 0,$(AGAIN)),--again)
 
 # PyTorch is large and nothing else needs it, so it has an environment of its own.
 build/zoo-venv/installed: ci/zoo/requirements.txt

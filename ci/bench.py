@@ -4,16 +4,20 @@ import argparse
 import json
 import os
 import platform
+import shutil
 import sys
 from importlib import import_module
 
+from benchmarks.kept import CHECKOUT, KEPT, processor
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
+from quadring_dv.results.report import git_revision
 
 FORMAT_VERSION = 1
 GROUPS = (
     "flagship",
     "models",
+    "calibration",
     "latency",
     "external_memory",
     "zoo",
@@ -25,9 +29,12 @@ GROUPS = (
     "programs",
     "seeded_faults",
     "clock",
+    "seeds",
+    "mutation",
+    "checks",
 )
-# These keep a result for each model, and can measure only some.
-BY_MODEL = ("external_memory", "zoo", "transformers")
+USUAL = GROUPS[: GROUPS.index("seeds")]  # the rest repeat the sign-off, and run only on request
+BY_MODEL = ("models", "latency", "external_memory", "zoo", "transformers")
 
 
 def _number(value: float) -> str:
@@ -45,13 +52,33 @@ def table(group: str, rows: list[Row]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def measure(group: str, models: list[str]) -> None:
+    """A group that was measured whole also gets a note of the commit."""
+    result, note = FOLDER / f"{group}.json", FOLDER / f"{group}.commit"
+    result.unlink(missing_ok=True)
+    note.unlink(missing_ok=True)
+    commit, measure_rows = git_revision(CHECKOUT), import_module(f"benchmarks.{group}").rows
+    is_partial = models and group in BY_MODEL
+    rows = measure_rows(models) if is_partial else measure_rows()
+    result.write_text(json.dumps([row._asdict() for row in rows]))
+    if commit and not is_partial:
+        note.write_text(commit)
+
+
+def _stored(suffix: str) -> dict[str, str]:
+    files = {group: FOLDER / f"{group}{suffix}" for group in GROUPS}
+    return {group: file.read_text() for group, file in files.items() if file.exists()}
+
+
 def publish() -> None:
-    files = {group: FOLDER / f"{group}.json" for group in GROUPS}
-    results = {
-        group: json.loads(file.read_text()) for group, file in files.items() if file.exists()
-    }
+    results = {group: json.loads(text) for group, text in _stored(".json").items()}
     host = {"machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}
-    report = {"format_version": FORMAT_VERSION, "host": host, "groups": results}
+    report = {
+        "format_version": FORMAT_VERSION,
+        "host": host | {"processor": processor()},
+        "commits": _stored(".commit"),
+        "groups": results,
+    }
     (FOLDER / "bench.json").write_text(json.dumps(report, indent=1) + "\n")
     tables = "\n".join(table(name, [Row(**row) for row in rows]) for name, rows in results.items())
     (FOLDER / "bench.md").write_text(tables, encoding="utf-8")
@@ -60,25 +87,22 @@ def publish() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default=",".join(GROUPS), help="groups, with commas between")
+    parser.add_argument("--only", default=",".join(USUAL), help="`all`, or groups with commas")
     parser.add_argument("--models", help=f"of {', '.join(BY_MODEL)}, with commas between")
+    parser.add_argument("--again", action="store_true", help="forget these groups' kept results")
     options = parser.parse_args()
-    groups = options.only.split(",")
+    groups = GROUPS if options.only == "all" else options.only.split(",")
     if unknown := [group for group in groups if group not in GROUPS]:
         parser.error(f"there is no group {unknown[0]}; choose from {', '.join(GROUPS)}")
     FOLDER.mkdir(parents=True, exist_ok=True)
     failures = []
     for group in groups:
-        print(f"Measuring {group}", file=sys.stderr)
-        (FOLDER / f"{group}.json").unlink(missing_ok=True)
+        if options.again:
+            shutil.rmtree(KEPT / group, ignore_errors=True)
         try:
-            takes_models = options.models and group in BY_MODEL
-            picked = [options.models.split(",")] if takes_models else []
-            rows = import_module(f"benchmarks.{group}").rows(*picked)
+            measure(group, options.models.split(",") if options.models else [])
         except QuadringError as error:
             failures.append(f"{group} was not measured: {error}")
-        else:
-            (FOLDER / f"{group}.json").write_text(json.dumps([row._asdict() for row in rows]))
     publish()
     for failure in failures:
         print(failure, file=sys.stderr)

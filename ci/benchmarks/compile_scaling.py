@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import quadring
+from benchmarks.kept import kept
 from benchmarks.rows import Row
 from quadring.examples import Builder, Network
 
@@ -47,13 +48,13 @@ def _compile(warm_up: tuple[Path, Path], files: tuple[Path, Path]) -> dict[str, 
     }
 
 
-def rows(blocks: int = BLOCKS) -> list[Row]:
+def _measure() -> list[Row]:
     """Each compile has a new process."""
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as scratch, context.Pool(1, maxtasksperchild=1) as pool:
         warm_up, *graphs = (
             deep_network(count).write(Path(scratch), f"blocks{count}")
-            for count in (0, blocks, DEEPER * blocks)
+            for count in (0, BLOCKS, DEEPER * BLOCKS)
         )
         shallow, deep = (pool.apply(_compile, (warm_up, files)) for files in graphs)
 
@@ -66,3 +67,7 @@ def rows(blocks: int = BLOCKS) -> list[Row]:
         growth("Peak memory", "peak_mib", "MiB"),
         growth("Of it, what the compile adds", "added_mib", "MiB"),
     ]
+
+
+def rows() -> list[Row]:
+    return kept("compile_scaling", "chains", _measure)

@@ -8,12 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 import quadring
-from benchmarks.kept import Result, measure_or_recall
+from benchmarks.against_float import comparison_rows
+from benchmarks.model_files import IMAGENET, calibration_folder, each_model, photographs
 from benchmarks.rows import Row, timed
-from benchmarks.zoo import IMAGENET, MOST_PREDICTION_ERROR
+from benchmarks.streaming import (
+    FEWEST_FRAMES,
+    MOST_PREDICTION_ERROR,
+    exact_frames,
+    latency_of,
+    percent_off,
+    stream_rows,
+)
 
-# The interval counts from the third.
-FRAMES = 4
 SLOW_BYTES_PER_CYCLE = 4
 
 
@@ -40,47 +46,30 @@ def _options(model: Model) -> list[str]:
     return options
 
 
-def _exact_frames(run: quadring.Run, expected: quadring.Run) -> int:
-    return sum(
-        frame.status == "completed"
-        and all(np.array_equal(frame.outputs[key], value) for key, value in want.outputs.items())
-        for frame, want in zip(run.frames, expected.frames, strict=False)
-    )
-
-
 def _cycle_rows(model: Model, compiled: quadring.CompiledModel, images: list[Path]) -> list[Row]:
     expected, run = compiled.run(images), compiled.run(images, on="rtl")
-    report, streamed = run.report, f"{FRAMES} frames on the RTL"
-    first, *_, third, last = report["frames"]
-    interval, latency = last["end_cycle"] - third["end_cycle"], first["end_cycle"]
-    latency -= first["start_cycle"]
-    error = 100 * max(
-        abs(report["predicted_interval"] / interval - 1),
-        abs(report["predicted_latency"] / latency - 1),
-    )
-    utilisation = 100 * report["macs"] / (interval * report["multipliers"])
+    error = percent_off(run.report["predicted_latency"], latency_of(run.report))
     rows = [
-        Row("exact frames", _exact_frames(run, expected), "", streamed, at_least=FRAMES),
-        Row("interval", interval, "cycles", streamed),
-        Row("utilisation", utilisation, "%", streamed, model.target),
-        Row("prediction error", error, "%", "interval or latency", at_most=MOST_PREDICTION_ERROR),
-        Row("bytes per frame", report["external_bytes_per_frame"], "", "over all four ports"),
-        Row("deadline misses", report["deadline_misses"], "", streamed, at_most=0),
+        *stream_rows(run, expected, model.target),
+        Row(
+            "latency's prediction error", error, "%", "the first frame", None, MOST_PREDICTION_ERROR
+        ),
+        Row("bytes per frame", run.report["external_bytes_per_frame"], "", "over all four ports"),
     ]
     if model.tries_slow_memory:
         slow = compiled.run(images[:1], on="rtl", memory_bandwidth=SLOW_BYTES_PER_CYCLE)
         method = f"a lone frame, with {SLOW_BYTES_PER_CYCLE} bytes per cycle"
         rows += [
-            Row("exact frames, slow memory", _exact_frames(slow, expected), "", method, 1),
+            Row("exact frames, slow memory", exact_frames(slow, expected), "", method, 1),
             Row("deadline misses, slow memory", slow.report["deadline_misses"], "", method, 1),
         ]
     return rows
 
 
-def _measure(name: str, path: Path, data: Path) -> Result:
-    model, images = MODELS[name], sorted((data / "coco/images").iterdir())
+def _measure(name: str, path: Path) -> list[Row]:
+    model, images = MODELS[name], photographs()
     with tempfile.TemporaryDirectory() as scratch:
-        bundle, calibration = Path(scratch, "bundle"), data / "coco/calibration"
+        bundle, calibration = Path(scratch, "bundle"), calibration_folder()
         arguments = path, "-o", bundle, "--calibrate", calibration, *_options(model)
         cost = timed("quadring", "compile", *arguments)
         compiled = quadring.load(bundle)
@@ -90,18 +79,12 @@ def _measure(name: str, path: Path, data: Path) -> Result:
         Row("memory for compiling", cost.peak_mib, "MiB", "at its peak", at_most=4096),
         Row("live SRAM, late loads", live["late_loads"] / 1024, "KiB", "predicted; fullest die"),
         Row("live SRAM, early loads", live["early_loads"] / 1024, "KiB", "predicted; fullest die"),
-        *_cycle_rows(model, compiled, images[:FRAMES]),
+        *_cycle_rows(model, compiled, images[:FEWEST_FRAMES]),
     ]
     if model.is_classifier:
-        (figures,) = compiled.compare(images, path).outputs.values()
-        sure = f"the {figures['sure_inputs']} images on which float is over 50% sure"
-        rows += [
-            Row("top-1 agreement", figures["top1_agreement"], "%", f"{len(images)} images"),
-            Row("top-1 agreement where sure", figures["sure_top1_agreement"], "%", sure, 98),
-        ]
-    return {"rows": [row._replace(measure=f"{name}: {row.measure}") for row in rows]}
+        rows += comparison_rows(compiled, path, images, is_classifier=True)
+    return rows
 
 
-def rows(names: Sequence[str] = tuple(MODELS)) -> list[Row]:
-    results = measure_or_recall("external_memory", MODELS, names, _measure)
-    return [Row(*row) for result in results.values() for row in result["rows"]]
+def rows(names: Sequence[str] = ()) -> list[Row]:
+    return each_model("external_memory", MODELS, names, _measure)

@@ -3,6 +3,7 @@
 import resource
 from itertools import islice
 
+from benchmarks.kept import BENCHES, kept
 from benchmarks.rows import Row
 from quadring.errors import QuadringError
 from quadring_dv.programs.campaign import Campaign
@@ -15,7 +16,7 @@ def _cpu_minutes() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages) / 60
 
 
-def rows() -> list[Row]:
+def _measure() -> list[Row]:
     """A program that differs fails the group, and so does a hole in the coverage."""
     start, campaign = _cpu_minutes(), Campaign()
     if failures := list(islice(filter(None, campaign.run(range(PROGRAMS))), MOST_FAILURES)):
@@ -26,6 +27,7 @@ def rows() -> list[Row]:
     work = f"{campaign.frames:,} frames, {campaign.cycles:,} cycles with loading"
     return [
         Row("Random programs on which RTL and model agree", PROGRAMS, "", work, at_least=1000),
+        Row("Frames", campaign.frames, "", "of those programs"),
         Row("Result words compared", campaign.result_words, "", "16 bytes each"),
         *(
             Row(f"Covered {kind}", len(points), "", "from the programs' bytes", len(points))
@@ -33,3 +35,7 @@ def rows() -> list[Row]:
         ),
         Row("The programs' cost", _cpu_minutes() - start, "min", "CPU time, with any builds"),
     ]
+
+
+def rows() -> list[Row]:
+    return kept("programs", "programs", _measure, BENCHES)

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from benchmarks.kept import BENCHES, kept
 from benchmarks.rows import Row, timed
 from quadring.toolchain import rtl_root
 
@@ -12,7 +13,7 @@ CORES = 2
 SMALL_BENCH = "stream_fifo"
 
 
-def rows() -> list[Row]:
+def _measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         rtl = Path(shutil.copytree(rtl_root(), Path(scratch, "rtl")))
         environment = {
@@ -48,3 +49,7 @@ def rows() -> list[Row]:
         Row("A small bench, unchanged", unchanged, "s", f"`{SMALL_BENCH}`, {clock}", at_most=5),
         Row("A small bench, after an RTL edit", edited, "s", "the same", at_most=15),
     ]
+
+
+def rows() -> list[Row]:
+    return kept("regression_speed", "verilator", _measure, BENCHES)

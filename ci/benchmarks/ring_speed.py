@@ -3,7 +3,8 @@
 import contextlib
 import json
 
-from benchmarks.rows import FOLDER, Row
+from benchmarks.kept import BENCHES, kept
+from benchmarks.rows import Row, new_log
 from quadring.errors import QuadringError
 from quadring.toolchain import reports_root
 from quadring_dv import cli
@@ -29,7 +30,7 @@ def _cycles_a_second(backend: Verilator) -> float:
     usual, BACKENDS["verilator"] = BACKENDS["verilator"], backend
     options = ["--sim", "verilator", "--coverage", "off", "--dut", "quadring_ring", "--test", TEST]
     try:
-        with (FOLDER / "command.log").open("w") as log, contextlib.redirect_stdout(log):
+        with new_log("quadring-dv").open("w") as log, contextlib.redirect_stdout(log):
             if cli.main(["regression", *options]):
                 raise QuadringError(f"{TEST} failed; see {log.name}")
     finally:
@@ -38,7 +39,7 @@ def _cycles_a_second(backend: Verilator) -> float:
     return float(test["time_ns"] / HOST_PERIOD_NS / test["seconds"])
 
 
-def rows() -> list[Row]:
+def _measure() -> list[Row]:
     ours, stock = _cycles_a_second(Verilator()), _cycles_a_second(StockVerilator())
     method = f"host cycles of `{TEST}`, start-up included; five unrelated clocks"
     return [
@@ -46,3 +47,7 @@ def rows() -> list[Row]:
         Row("With cocotb's stock flags", stock, "cycles/s", "the same"),
         Row("The ring's bench against stock flags", ours / stock, "×", "their ratio", at_least=4),
     ]
+
+
+def rows() -> list[Row]:
+    return kept("ring_speed", TEST, _measure, BENCHES)

@@ -1,15 +1,17 @@
 """A benchmark's result, and the timing of the commands that it runs."""
 
+import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from quadring.errors import QuadringError
-from quadring.toolchain import cache_root
+from quadring.toolchain import cache_root, reports_root
 
 FOLDER = cache_root() / "bench"
 
@@ -28,30 +30,59 @@ class Row(NamedTuple):
         return too_low or (self.at_most is not None and self.value > self.at_most)
 
 
+def named(prefix: str, rows: Iterable[Row]) -> list[Row]:
+    return [row._replace(measure=f"{prefix}: {row.measure}") for row in rows]
+
+
+def added_up(parts: Iterable[Iterable[Row]]) -> list[Row]:
+    """One row for each name, with the sum of its values."""
+    totals: dict[str, Row] = {}
+    for row in (row for part in parts for row in part):
+        before = totals[row.measure].value if row.measure in totals else 0
+        totals[row.measure] = row._replace(value=before + row.value)
+    return [*totals.values()]
+
+
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float  # with the processes that it waited for
     peak_mib: float
+    log: Path
 
 
-def timed(program: str, *arguments: object, environment: Mapping[str, str] | None = None) -> Cost:
-    """Runs one of the project's commands as a user would. Its output goes to a log."""
-    command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
+def new_log(program: str) -> Path:
+    (FOLDER / "logs").mkdir(exist_ok=True)
+    return FOLDER / f"logs/{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.{program}.log"
+
+
+def timed(
+    program: str,
+    *arguments: object,
+    environment: Mapping[str, str] | None = None,
+    may_fail: bool = False,
+) -> Cost:
+    """Runs make, git or one of the project's commands as a user would. Its output goes to a log."""
+    own = Path(sys.executable).with_name(program)
+    command = [str(own) if own.exists() else program, *map(str, arguments)]
     print(" ", program, *command[1:4], "...", file=sys.stderr)
-    log, start = FOLDER / "command.log", time.perf_counter()
+    log, start = new_log(program), time.perf_counter()
     with log.open("w") as output:
         process = subprocess.Popen(
             command, stdout=output, stderr=output, env={**os.environ, **(environment or {})}
         )
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode and not may_fail:
         raise QuadringError(f"{' '.join(command)} failed; see {log}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss / 1024, log)
 
 
-def data_folder() -> Path:
-    if not os.environ.get("QUADRING_DATA"):
-        raise QuadringError("Set QUADRING_DATA to a folder with models/ and coco/; see figures.md.")
-    return Path(os.environ["QUADRING_DATA"])
+def summary_of(report: str, *arguments: object, **options: Any) -> tuple[dict[str, Any], Cost]:
+    """Runs `quadring-dv`, and reads that report. A failed test is a result too."""
+    summary = reports_root() / report / "summary.json"
+    summary.unlink(missing_ok=True)
+    cost = timed("quadring-dv", *arguments, may_fail=True, **options)
+    if not summary.exists() or (found := json.loads(summary.read_text()))["interrupted"]:
+        raise QuadringError(f"quadring-dv did not finish; see {cost.log}")
+    return found, cost

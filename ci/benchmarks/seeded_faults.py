@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from benchmarks.fault_draw import draw, instance_paths
 from benchmarks.faulty_die.bench import IN_FLIGHT_FILE
+from benchmarks.kept import BENCHES, kept
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
 from quadring_dv.mutation.mutants import Mutant
@@ -130,8 +131,7 @@ def _in_turn(sources: list[Iterator[Finding]]) -> Iterator[Finding]:
             sources.append(source)
 
 
-def rows() -> list[Row]:
-    seed = int(os.environ.get("SEED") or 1)
+def _measure(seed: int) -> list[Row]:
     loaded = load_bench(Path(__file__).with_name("faulty_die"))
     (design,) = Suite(loaded, Selection(coverage="off"), [seed]).designs
     jobs = [SameStimulus(design, name, seed, t.timeout_seconds) for name, t in loaded.tests.items()]
@@ -185,3 +185,9 @@ def rows() -> list[Row]:
             f"of {len(stopped)}: the first {STOPPERS_PER_AREA} of each area",
         ),
     ]
+
+
+def rows() -> list[Row]:
+    seed = int(os.environ.get("SEED") or 1)
+    sources = (*BENCHES, "ci/benchmarks/faulty_die", "ci/benchmarks/fault_draw.py")
+    return kept("seeded_faults", f"seed {seed}", lambda: _measure(seed), sources)

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import quadring
-from benchmarks.kept import Result, measure_or_recall
-from benchmarks.models import FRAMES, on_rtl
+from benchmarks.against_float import COMPARED_INPUTS, comparison_rows
+from benchmarks.model_files import IMAGENET, each_model, inputs_for
 from benchmarks.rows import Row
-from benchmarks.zoo import COMPARED_INPUTS, IMAGENET, inputs_for
+from benchmarks.streaming import FEWEST_FRAMES, FRAMES, measure_stream, share_row
 
 ALL_IMAGES = 128
-FEWEST_FRAMES = 4  # that give an interval
 
 
 class Model(NamedTuple):
@@ -33,38 +32,17 @@ MODELS = {
 }
 
 
-def _measure(name: str, path: Path, data: Path) -> Result:
-    model = MODELS[name]
-    calibration, inputs = inputs_for(path, data, ALL_IMAGES if model.is_judged else COMPARED_INPUTS)
-    compiled = quadring.compile(path, calibrate=calibration, **model.options)
-    outputs, report = compiled.compare(inputs, path).outputs.values(), compiled.report
-    return on_rtl(compiled, inputs[: FRAMES if model.target else FEWEST_FRAMES]) | {
-        "macs": report["model_macs"],
-        "macs_on_dies": report["macs_on_dies"],
-        "inputs": len(inputs),
-        "worst_output": min(outputs, key=lambda each: each["cosine"]),
-    }
-
-
-def _rows_of(name: str, result: Result) -> list[Row]:
-    model, frames, output = MODELS[name], result["frames"], result["worst_output"]
-    streamed, share = f"{frames} frames on the RTL", 100 * result["macs_on_dies"] / result["macs"]
-    predicted = f"{streamed}; {result['predicted_interval']:,} are predicted"
-    compared = f"the worst output's mean over {result['inputs']} inputs, on the machine model"
-    least_cosine = 99 if model.is_judged else None
-    rows = [
-        Row("MACs on the dies", share, "%", f"of {result['macs']:,}", at_least=99),
-        Row("exact frames", result["exact_frames"], "", streamed, at_least=frames),
-        Row("interval", result["interval"], "cycles", predicted),
-        Row("utilisation", result["utilization_percent"], "%", streamed, model.target),
-        Row("cosine with float", 100 * output["cosine"], "%", compared, least_cosine),
+def _measure(name: str, path: Path) -> list[Row]:
+    options, is_judged, target = MODELS[name]
+    calibration, inputs = inputs_for(path, ALL_IMAGES if is_judged else COMPARED_INPUTS)
+    model = quadring.compile(path, calibrate=calibration, **options)
+    least = 99 if is_judged else None
+    return [
+        share_row(model),
+        *measure_stream(model, inputs[: FRAMES if target else FEWEST_FRAMES], target),
+        *comparison_rows(model, path, inputs, is_classifier=is_judged, least_cosine=least),
     ]
-    if model.is_judged and output["sure_inputs"]:
-        sure = f"of the {output['sure_inputs']} images where float is over 50% sure"
-        rows.append(Row("same class", output["sure_top1_agreement"], "%", sure, at_least=98))
-    return [row._replace(measure=f"{name}: {row.measure}") for row in rows]
 
 
-def rows(names: Sequence[str] = tuple(MODELS)) -> list[Row]:
-    results = measure_or_recall("transformers", MODELS, names, _measure)
-    return [row for each in results.items() for row in _rows_of(*each)]
+def rows(names: Sequence[str] = ()) -> list[Row]:
+    return each_model("transformers", MODELS, names, _measure)

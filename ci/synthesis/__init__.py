@@ -6,15 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from .blocks import find_blocks, select
 from .place import TARGET_MHZ, Placed, place
 
-__all__ = ["TARGET_MHZ", "Placed", "place_blocks", "slowest_block"]
+__all__ = ["TARGET_MHZ", "Placed", "place_blocks"]
 
 
 def place_blocks(patterns: Sequence[str] = ("*",), jobs: int = 1) -> Iterator[Placed]:
     """Each matching block's figures. Only blocks whose sources changed are placed again."""
     with ThreadPoolExecutor(jobs) as pool:
         yield from pool.map(place, select(find_blocks(), patterns))
-
-
-def slowest_block(jobs: int = 1) -> Placed:
-    """The block whose clock every other block reaches too."""
-    return min(place_blocks(jobs=jobs), key=lambda placed: placed.mhz)
