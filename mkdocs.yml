@@ -83,6 +83,7 @@ nav:
       - encodings.md
       - limits.md
       - figures.md
+      - benchmarks.md
       - api-benches.md
       - api-compiler.md
       - api-kernels.md
