@@ -41,9 +41,6 @@ class TailKernel(Kernel):
         return None
 
 
-find_tail = TailKernel().match
-
-
 def _joins_table(source: SourceGraph, node: Node) -> bool:
     shape = source.shapes.get(node.output, ())
     is_table = len(shape) == 3 and (shape[0], shape[2]) == (1, COLUMNS)
