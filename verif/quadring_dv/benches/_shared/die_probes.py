@@ -13,6 +13,7 @@ from quadring.run.diagnosis.events import WRITE_PORTS
 from quadring.spec.machine import WORD_BYTES
 from quadring.spec.uop import Queue
 from quadring_dv import CheckError, Signal, find_signal
+from quadring_dv.benches._shared.ram_backdoor import die_path
 
 _PATHS = {name: f"u_control.{name}" for name in ("run_n", "issue", "done")}
 _PATHS |= {name: f"u_memory.{name}" for name in ("write_gnt", "write_addr", "write_wdata")}
@@ -58,7 +59,7 @@ class DieProbes:
     async def _watch(self, die: int) -> None:
         def probe(name: str, port: int | None = None) -> Signal:
             lanes = self._write_ports + 1  # with the host's
-            return find_signal(f"ring.gen_die[{die}].die.{_PATHS[name]}", port, lanes)
+            return find_signal(f"{die_path(die)}.{_PATHS[name]}", port, lanes)
 
         run_n, issue, done = map(probe, ("run_n", "issue", "done"))
         ports = [

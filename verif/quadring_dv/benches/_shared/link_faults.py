@@ -82,7 +82,8 @@ class LinkFaultAgent(uvm_agent):
         if fault == LinkFault.FLIP:
             mask, usual = 1 << rng.randrange(wires), 1
         elif fault == LinkFault.UPSET:
-            bit = 1 << rng.randrange(FLIT.width)
+            # The top bit is the channel, which the receiver reads only in a header.
+            bit = 1 << rng.randrange(FLIT.width - (target.position != FlitKind.HEADER))
             mask, usual = on_wires(bit, NUMBERED.width) ^ on_wires(0, NUMBERED.width), 1
         elif fault < LinkFault.LOST_ACKS:
             mask = (rng.getrandbits(40) | 1) << rng.randrange(wires - 40)

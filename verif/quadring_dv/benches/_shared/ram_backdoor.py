@@ -1,5 +1,6 @@
 """Reaches into the design's RAMs, to see what they hold and to upset it."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from cocotb.handle import Immediate
@@ -66,6 +67,17 @@ def word_of(sync_ram: str, entry: int) -> Signal:
 def flip(word: Signal, bit: int) -> None:
     """At once, so that it cannot undo a write of the design's."""
     word.handle.value = Immediate(word.read() ^ 1 << bit)
+
+
+def is_intact(word: Signal) -> bool:
+    return word.read().bit_count() % 2 == 0
+
+
+def set_parity(sync_ram: str, entries: Iterable[int], *, is_right: bool) -> None:
+    """Only parity bits flip, so the design's results stay right."""
+    for word in (word_of(sync_ram, entry) for entry in entries):
+        if is_intact(word) != is_right:
+            flip(word, word.width - 1)
 
 
 def sram_word(sram: str, address: int) -> list[Signal]:

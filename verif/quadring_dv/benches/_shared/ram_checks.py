@@ -1,14 +1,20 @@
 """Checks a module's `parity_ram`s, with traffic from another test of its bench."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from quadring.spec.machine import LAYER_TAGS
 from quadring.spec.oasm import TCS_WORDS
 from quadring.spec.ram_access import RAM_BITS, RAM_REQUEST, RAM_RESPONSE, READ_POINTER, Ram
 from quadring_dv import BenchTest, find_signal, unpack_lanes
-from quadring_dv.benches._shared.ram_backdoor import PARITY_RAMS, depth_of, flip, word_of
+from quadring_dv.benches._shared.ram_backdoor import (
+    PARITY_RAMS,
+    depth_of,
+    flip,
+    set_parity,
+    word_of,
+)
 
 PROBES = ("u_ram.words", "u_ram.write_addr_i", "u_ram.write_i")
 _LOSSES = ("lost_data", "lost_bundle")
@@ -70,12 +76,6 @@ async def _spoil_writes(test: BenchTest[Any], sync_ram: str, spoilt: set[int]) -
         written = address.read() if writes.read() else None
 
 
-def _set_parity(sync_ram: str, entries: Iterable[int], *, is_right: bool) -> None:
-    for word in (word_of(sync_ram, entry) for entry in entries):
-        if word.read().bit_count() % 2 == is_right:
-            flip(word, word.width - 1)
-
-
 async def check_rams(
     test: BenchTest[Any], traffic: Callable[[], Awaitable[None]], rams: Mapping[int, str]
 ) -> None:
@@ -94,7 +94,7 @@ async def check_rams(
         await test.drain()
 
     for sync_ram in (f"{path}.u_ram" for path in rams.values()):
-        _set_parity(sync_ram, range(depth_of(sync_ram)), is_right=False)
+        set_parity(sync_ram, range(depth_of(sync_ram)), is_right=False)
     await test.reset()
     test.clock.each_cycle(count_losses)
     await run()
@@ -107,4 +107,4 @@ async def check_rams(
         await run()
         spoiling.cancel()
         test.check([*losses], [_LOSSES[ram <= Ram.OASM]], f"the report of RAM {ram}")
-        _set_parity(sync_ram, spoilt, is_right=True)
+        set_parity(sync_ram, spoilt, is_right=True)

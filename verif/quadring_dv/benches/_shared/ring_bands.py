@@ -1,6 +1,6 @@
 """Random bands of random rings, and what the modules that move them should do."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from random import Random
 from typing import Any
 
@@ -14,6 +14,7 @@ from quadring.spec.machine import (
     ROW_BITS,
     WORD_BYTES,
 )
+from quadring.spec.memory import DESCRIPTOR, TENSOR_SHAPE
 from quadring.spec.uop import TRANSFER_BODY, UOP
 from quadring_dv import BOOL, Covergroup, Env, Pins
 from quadring_dv.benches._shared.lookup_server import LookupServer, cursor_of
@@ -140,3 +141,10 @@ class TransferUops(BandCoverage):
         uop = UOP.unpack(rng.getrandbits(UOP.width))
         uop |= {"row": band.rows.start, "rows": len(band.rows), "body": TRANSFER_BODY.pack(**body)}
         return UOP.pack(**uop), body
+
+
+def packed_descriptor(ring: Descriptor) -> int:
+    fields = asdict(ring)
+    shape = {field.name: fields.pop(field.name) for field in TENSOR_SHAPE.fields}
+    del fields["ring"]
+    return DESCRIPTOR.pack(shape=shape, **fields)

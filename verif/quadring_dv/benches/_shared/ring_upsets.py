@@ -8,13 +8,13 @@ from quadring.spec.frames import FaultCause
 from quadring.spec.machine import WORD_BITS, WORD_BYTES
 from quadring.spec.ram_access import SRAM_CHECK_BITS, Ram
 from quadring.spec.registers import INTERRUPTS, REGISTERS, SCRUB_CYCLES, LoadTarget
-from quadring_dv import Signal
 from quadring_dv.benches._shared.ram_backdoor import (
     PARITY_RAMS,
     depth_of,
     die_path,
     flip,
     flip_sram_bit,
+    is_intact,
     parity_ram_path,
     sram_path,
     sram_word,
@@ -29,10 +29,6 @@ BUSY_ENTRIES = 16  # a small network keeps to the start of each working RAM
 WAVE_CYCLES = 200
 UPSETS_A_WAVE = 6
 SHOWERED = FLIP, BURST, UPSET = "wire flip", "wire burst", "single SRAM upset"
-
-
-def is_intact(word: Signal) -> bool:
-    return word.read().bit_count() % 2 == 0
 
 
 class UpsetTest(CampaignTest):
@@ -136,10 +132,10 @@ class UpsetTest(CampaignTest):
         await self.await_reload(die)
         await self.reload(die, LoadTarget.SRAM, address)
 
-    async def lost_program(self, target: LoadTarget | None = None) -> None:
+    async def lost_program(self) -> None:
         """In a UOP, a descriptor or an instruction. It may be one that no frame needs."""
         targets = [LoadTarget.UOP, LoadTarget.DESCRIPTOR, LoadTarget.OASM]
-        die, target = self.rng.randrange(self.env.machine.dies), target or self.rng.choice(targets)
+        die, target = self.rng.randrange(self.env.machine.dies), self.rng.choice(targets)
         at = self.rng.randrange(len(self.network.dies[die].entries(target)))
         if target == LoadTarget.DESCRIPTOR:
             die, at = self.rng.choice(self.descriptors())

@@ -10,6 +10,7 @@ import numpy as np
 
 from quadring.backend.build import build_bundle
 from quadring.bundle import Bundle
+from quadring.bundle.contents import memory_bytes
 from quadring.examples import Network
 from quadring.onnx_import import import_model
 from quadring.quantize import HostInterface, quantize_model
@@ -19,7 +20,7 @@ from quadring.run.camera import CameraSettings
 from quadring.run.driver import Expect, Image, Writes, start_sequence
 from quadring.schedule import Banding
 from quadring.spec.machine import WORD_BYTES, Machine
-from quadring.spec.registers import REGISTERS
+from quadring.spec.registers import REGISTERS, LoadTarget
 from quadring.timing.release import Sequences
 from quadring_dv import (
     AxiLiteMaster,
@@ -88,7 +89,7 @@ EnvT = TypeVar("EnvT", bound=NetworkEnv)
 
 
 class NetworkTest(BenchTest[EnvT]):
-    timeout_cycles: ClassVar[int] = 150_000
+    timeout_cycles: ClassVar[int] = 400_000  # a seed may draw slow clocks and a large network
     timeout_seconds: ClassVar[float] = 900
     injects_faults: ClassVar[bool] = False
     goal: ClassVar[str] = "throughput"
@@ -116,6 +117,12 @@ class NetworkTest(BenchTest[EnvT]):
         if not self.injects_faults and self.is_tracing():
             self.env.probes = DieProbes(self.env.bundle, bool(self.parameter("ExternalMemory")))
         await self.follow(start_sequence(bundle, camera, with_tlast=True))
+
+    async def load_with_program(self, bundle: Bundle, program: list[int]) -> None:
+        """In place of die 0's own."""
+        first, *others = bundle.dies
+        memories = first.memories | {LoadTarget.OASM: memory_bytes(LoadTarget.OASM, program)}
+        await self.load(replace(bundle, dies=(replace(first, memories=memories), *others)))
 
     async def follow(self, steps: Iterable[Writes | Expect | Image]) -> None:
         for step in steps:

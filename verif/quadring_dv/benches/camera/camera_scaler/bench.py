@@ -22,7 +22,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
-from quadring_dv.benches._shared.ram_backdoor import flip, word_of
+from quadring_dv.benches._shared.ram_backdoor import set_parity
 
 BENCH = Bench(probes=ram_checks.PROBES)
 
@@ -128,11 +128,9 @@ class OnlyTappedBanks(ScalerTest):
 
     async def spoil(self, bank: int) -> None:
         """Keeps the parity of its first word wrong."""
-        word = word_of(f"gen_bank[{bank}].u_lines.u_ram", 0)
         while True:
             await self.dut.clk_i.falling_edge
-            if not word.read().bit_count() % 2:
-                flip(word, word.width - 1)
+            set_parity(f"gen_bank[{bank}].u_lines.u_ram", [0], is_right=False)
 
     async def stimulus(self) -> None:
         alarms: list[int] = []
@@ -150,5 +148,5 @@ class OnlyTappedBanks(ScalerTest):
                 alarms.clear()
                 await self.scale(random_frame(self.rng, size, (8, 8)))
                 spoiling.cancel()
-                flip(word := word_of(f"gen_bank[{bank}].u_lines.u_ram", 0), word.width - 1)
+                set_parity(f"gen_bank[{bank}].u_lines.u_ram", [0], is_right=True)
                 self.check(any(alarms), bank in tapped, f"an alarm from bank {bank} for {size}")

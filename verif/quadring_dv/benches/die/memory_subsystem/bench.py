@@ -1,13 +1,12 @@
 """The engines, the host and the scrubber share the SRAM, and damage is told apart by its place."""
 
 from collections import Counter
-from dataclasses import asdict
 
 from cocotb.triggers import gather
 
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import BANKS, SRAM_READ_LATENCY, WORD_BITS
-from quadring.spec.memory import CURSOR, DESCRIPTOR, TENSOR_SHAPE
+from quadring.spec.memory import CURSOR
 from quadring.spec.ram_access import RAM_REQUEST, RAM_RESPONSE, Ram
 from quadring.spec.registers import LoadTarget
 from quadring.spec.subsystems import (
@@ -23,20 +22,13 @@ from quadring_dv import Bench, BenchTest, Env, random_words
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.promises import throughout, within
 from quadring_dv.benches._shared.ram_backdoor import PROBES, flip_sram_bit
-from quadring_dv.benches._shared.ring_bands import random_ring
+from quadring_dv.benches._shared.ring_bands import packed_descriptor, random_ring
 from quadring_dv.benches._shared.subsystem_ports import Struct, rams_that_answer, under_icarus
 
 DEPTH, DESCRIPTORS, CONSTANTS = 3, 4, 5
 WORDS = BANKS * DEPTH
 BENCH = Bench(configs=under_icarus(BankDepth=DEPTH, Descriptors=DESCRIPTORS), probes=PROBES)
 ANSWER_CYCLES = SRAM_READ_LATENCY + 3
-
-
-def encode(ring: Descriptor) -> int:
-    fields = asdict(ring)
-    shape = {field.name: fields.pop(field.name) for field in TENSOR_SHAPE.fields}
-    del fields["ring"]
-    return DESCRIPTOR.pack(shape=shape, **fields)
 
 
 class MemoryEnv(Env):
@@ -95,7 +87,9 @@ class MemoryTest(BenchTest[MemoryEnv]):
 
     async def check_alarms(self, what: str, **counts: int) -> None:
         await self.clock.cycles(3)
-        self.check(dict(self.env.alarms), counts, f"the alarms for {what}")
+        self.check(
+            sorted(self.env.alarms.items()), sorted(counts.items()), f"the alarms for {what}"
+        )
         self.env.alarms.clear()
 
     def flip(self, address: int, bits: int) -> None:
@@ -199,7 +193,7 @@ class Descriptors(MemoryTest):
         self.set_running(True)
         for _ in range(2):
             rings = [random_ring(self.rng) for _ in range(DESCRIPTORS)]
-            await self.load(LoadTarget.DESCRIPTOR, list(map(encode, rings)))
+            await self.load(LoadTarget.DESCRIPTOR, list(map(packed_descriptor, rings)))
             await self.clock.cycles(1)
             await self.load(LoadTarget.OASM, [0] * DESCRIPTORS)
             for swap in 1, 0:

@@ -3,12 +3,9 @@
 A lone die has no link, so the tests of what passes between dies run on a pair of them.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from quadring.bundle import Bundle
-from quadring.bundle.contents import memory_bytes
 from quadring.examples import Builder, example_network
 from quadring.spec.activity import ACTIVITY_SELECT, EngineActivity
 from quadring.spec.oasm import SEQUENCER_STATUS, Fault
@@ -95,11 +92,6 @@ class DieTest(RingTest[RingEnv]):
         uops = bundle.dies[0].entries(LoadTarget.UOP)
         opcodes = [UOP.unpack(uops[at])["opcode"] for at in bundle.dies[0].queues[Queue.COMPUTE]]
         return bundle, len(opcodes) - opcodes.count(Opcode.JOIN)
-
-    async def load_with_program(self, bundle: Bundle, program: list[int]) -> None:
-        (die,) = bundle.dies
-        memories = die.memories | {LoadTarget.OASM: memory_bytes(LoadTarget.OASM, program)}
-        await self.load(replace(bundle, dies=(replace(die, memories=memories),)))
 
     async def check_interrupts(self, **raised: int) -> None:
         self.check(await self.total("INTERRUPT_STATUS"), INTERRUPTS.pack(**raised), "interrupts")

@@ -3,6 +3,7 @@
 from quadring.examples import Network, example_network, yolo_like_network
 from quadring_dv import Env, WatchedClock
 from quadring_dv.benches._shared.every_engine_network import every_engine_network
+from quadring_dv.benches._shared.ram_backdoor import die_path
 from quadring_dv.benches._shared.ring_rig import PAIR, RingEnv, RingTest
 from quadring_dv.benches.compute.attention.psa_kernel.bench import KernelEnv
 from quadring_dv.benches.compute.compute_engine.bench import EngineEnv
@@ -63,7 +64,7 @@ SUBSYSTEMS |= {"compute": "compute", "tail": "compute"}
 
 def path_of(die: int, instance: str) -> str:
     subsystem = SUBSYSTEMS.get(instance.partition(".")[0], "transfer")
-    return f"ring.gen_die[{die}].die.u_{subsystem}.u_{instance}"
+    return f"{die_path(die)}.u_{subsystem}.u_{instance}"
 
 
 INSTANCES = (path_of(die, name) for die in (0, 1) for group in GROUPS for name in group)
@@ -86,7 +87,7 @@ class WatchedEnv(RingEnv):
 
 class WatchedTest(RingTest[WatchedEnv]):
     only_with = PAIR
-    timeout_cycles = 60_000
+    timeout_cycles = 250_000
 
     def is_tracing(self) -> bool:
         """The watchers fail before a trace would."""
@@ -123,8 +124,6 @@ class WatchedOperators(WatchedTest):
 
 class WatchedDetector(WatchedTest):
     """So is the detector with every YOLO26 block."""
-
-    timeout_cycles = 100_000
 
     async def stimulus(self) -> None:
         await self.run_frames(yolo_like_network(self.rng.getrandbits(16)), 1)

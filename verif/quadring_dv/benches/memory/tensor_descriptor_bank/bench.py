@@ -1,13 +1,13 @@
 """Each client, in its turn and in bounded time, learns where the model says that a row lies."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from cocotb.triggers import gather
 
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import DESCRIPTOR_BITS, FRAME_BITS
-from quadring.spec.memory import CURSOR, DESCRIPTOR, LOOKUP, TENSOR_SHAPE
+from quadring.spec.memory import CURSOR, LOOKUP
 from quadring_dv import (
     BOOL,
     Bench,
@@ -23,7 +23,7 @@ from quadring_dv import (
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.lookup_server import cursor_of
 from quadring_dv.benches._shared.ram_loading import EveryEdge, load_during_reset
-from quadring_dv.benches._shared.ring_bands import MOST_ROWS, random_ring
+from quadring_dv.benches._shared.ring_bands import MOST_ROWS, packed_descriptor, random_ring
 
 FURTHEST_STEP, FASTEST, SLOWEST, REFUSAL = 7, 6, 26, 3
 NUMBERS = 1 << DESCRIPTOR_BITS
@@ -52,13 +52,6 @@ class Lookup(NamedTuple):
 
     def packed(self) -> int:
         return LOOKUP.pack(**self._asdict() | {"frame": self.frame % (1 << FRAME_BITS)})
-
-
-def encode(ring: Descriptor) -> int:
-    fields = asdict(ring)
-    shape = {field.name: fields.pop(field.name) for field in TENSOR_SHAPE.fields}
-    del fields["ring"]
-    return DESCRIPTOR.pack(shape=shape, **fields)
 
 
 def describes_a_ring(ring: Descriptor) -> bool:
@@ -164,7 +157,9 @@ class BankTest(BenchTest[BankEnv]):
         self.pins.swap_rst_ni = 0
         await self.clock.cycles(1)
         self.pins.swap_rst_ni = 1
-        await load_during_reset(self, "load_descriptor_i", [encode(ring) for ring in rings])
+        await load_during_reset(
+            self, "load_descriptor_i", [packed_descriptor(ring) for ring in rings]
+        )
         await self.ask_for_swap()
         await self.allow_swap()
 
@@ -242,7 +237,11 @@ class ShadowBank(BankTest):
         await self.load(banks[0])
         lookups = self.start(self.look_up_all())
         for index, ring in enumerate(banks[1]):
-            pins.load_valid_i, pins.load_index_i, pins.load_descriptor_i = 1, index, encode(ring)
+            pins.load_valid_i, pins.load_index_i, pins.load_descriptor_i = (
+                1,
+                index,
+                packed_descriptor(ring),
+            )
             await self.clock.cycles(1)
         pins.load_valid_i = 0
         await lookups

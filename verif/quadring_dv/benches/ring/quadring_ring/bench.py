@@ -4,18 +4,19 @@ import json
 import os
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import replace
+from contextlib import suppress
 
 import cocotb
 import numpy as np
 
-from quadring.bundle.contents import memory_bytes
+from quadring.backend.fit import TooLargeError
+from quadring.bundle import Bundle
 from quadring.examples import Network, example_network, random_network
 from quadring.run.driver import Writes, swap_sequence
 from quadring.spec.frames import CONTEXTS, FRAME_FAULT, FaultCause
 from quadring.spec.machine import FRAME_BITS, MAX_DIES
 from quadring.spec.packet import VCS, FlitKind
-from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS, LoadTarget
+from quadring.spec.registers import IDENTITY, INTERRUPTS, REGISTERS
 from quadring.spec.ring_registers import ACCESS_TIMEOUT, RING_INTERRUPTS
 from quadring.spec.wires import RETRY_LIMIT
 from quadring.timing import assemble
@@ -80,10 +81,16 @@ class RandomNetworks(RingTest[RingEnv]):
 
     async def stimulus(self) -> None:
         for _ in range(2):
-            network = random_network(np.random.default_rng(self.rng.getrandbits(32)), steps=3)
-            await self.load(self.compile(network))
+            await self.load(self.draw_bundle())
             self.queue_frames(2)
             await self.finish_frames(2)
+
+    def draw_bundle(self) -> Bundle:
+        """The rig's dies are small, so a few networks do not fit."""
+        while True:
+            network = random_network(np.random.default_rng(self.rng.getrandbits(32)), steps=3)
+            with suppress(TooLargeError):
+                return self.compile(network)
 
 
 class StalledHost(RingTest[RingEnv]):
@@ -212,9 +219,7 @@ class MasterAnswersItself(RingTest[RingEnv]):
     async def stimulus(self) -> None:
         bundle = self.compile(tiny_network(self.rng.getrandbits(16)))
         program = assemble("CLO - SLAVES 1\nCLO H RSM 18\nCLO - TTL 5\nCLO H RSM 0")
-        master, *others = bundle.dies
-        memories = master.memories | {LoadTarget.OASM: memory_bytes(LoadTarget.OASM, program)}
-        await self.load(replace(bundle, dies=(replace(master, memories=memories), *others)))
+        await self.load_with_program(bundle, program)
         await within(self.clock, 2000, lambda: self.pins.ttl_o == 5, "die 0's pins")
 
 

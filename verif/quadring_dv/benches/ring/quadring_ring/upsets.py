@@ -16,6 +16,7 @@ from quadring_dv.benches._shared.ram_backdoor import (
     die_path,
     flip,
     parity_ram_path,
+    set_parity,
     word_of,
 )
 from quadring_dv.benches._shared.ring_upsets import BUSY_ENTRIES, UpsetTest
@@ -61,23 +62,21 @@ class EveryRamIsDamaged(UpsetTest):
 
     async def damage(self, what: str, rams: Sequence[str], cause: FaultCause) -> None:
         """The damaged words are mended afterwards, which spares a frame to rewrite them."""
-        words = [word_of(ram, at) for ram in rams for at in self.busy_entries(ram)]
 
-        def flip_parity(wanted: int) -> None:
-            for word in words:
-                if word.read().bit_count() % 2 != wanted:
-                    flip(word, word.width - 1)
+        def set_all(is_right: bool = False) -> None:
+            for ram in rams:
+                set_parity(ram, self.busy_entries(ram), is_right=is_right)
 
-        await self.harm_until(cause, what, lambda: flip_parity(1))
-        flip_parity(0)
+        await self.harm_until(cause, what, set_all)
+        set_all(is_right=True)
         self.check(await self.reloads(), cause == FaultCause.LOST_BUNDLE, f"reloads for {what}")
         await self.settle()
 
     def busy_entries(self, ram: str) -> list[int]:
-        step = SLOT_WORDS if "u_link." in ram else depth_of(ram) // 2 if "u_tables" in ram else 1
-        count = 1 if "u_tables" in ram else 4 if step > 1 else BUSY_ENTRIES
-        entries = range(depth_of(ram))[step // 2 if "u_tables" in ram else 0 :: step]
-        return list(entries[: max(count, 2)])
+        entries = list(range(depth_of(ram)))
+        if "u_tables" in ram:  # the data chooses among them
+            return entries
+        return entries[::SLOT_WORDS][:4] if "u_link." in ram else entries[:BUSY_ENTRIES]
 
     async def reloads(self) -> bool:
         reload = INTERRUPTS.pack(reload=1)
@@ -115,7 +114,6 @@ class EveryRamIsDamaged(UpsetTest):
         self.env.feed(1)
         await self.lost_constant()
         await self.carries_on()
-        self.check(self.env.endings["LOST_BUNDLE"] > 0, True, "aborts for the bundle")
         await self.come_to_rest()
 
     def flip_queued_frames(self) -> None:

@@ -19,7 +19,7 @@ from quadring_dv import (
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.attention_passes import as_vectors, softmax_vectors
 from quadring_dv.benches._shared.checked_sink import CheckedSink
-from quadring_dv.benches._shared.ram_backdoor import flip, word_of
+from quadring_dv.benches._shared.ram_backdoor import set_parity
 
 BENCH = Bench(probes=ram_checks.PROBES)
 LEAST_TOTAL, MOST_TOTAL = 255, 255 * MAX_TOKENS
@@ -148,9 +148,7 @@ class ProductOverJunk(BenchTest[SoftmaxEnv]):
 
     async def stimulus(self) -> None:
         queries = 4
-        for word in (word_of("u_per_query.u_ram", entry) for entry in range(queries)):
-            if word.read().bit_count() % 2 == 0:
-                flip(word, word.width - 1)
+        set_parity("u_per_query.u_ram", range(queries), is_right=False)
         quiet = {"lost_data": 0, "lost_bundle": 0}
         self.clock.each_cycle(
             lambda: self.check(RAM_RESPONSE.unpack(self.pins.ram_o), quiet, "the alarms")
