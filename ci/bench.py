@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import sys
+import traceback
 from importlib import import_module
 
 from benchmarks.kept import CHECKOUT, KEPT, processor
@@ -103,6 +104,8 @@ def main() -> int:
             measure(group, options.models.split(",") if options.models else [])
         except QuadringError as error:
             failures.append(f"{group} was not measured: {error}")
+        except Exception:  # the other groups take hours, and may still work
+            failures.append(f"{group} was not measured:\n{traceback.format_exc()}")
     publish()
     for failure in failures:
         print(failure, file=sys.stderr)

@@ -38,7 +38,7 @@ def _regression_rows(clone: Path, simulator: str) -> list[Row]:
 def _make_test() -> list[Row]:
     clone, data = Path(tempfile.mkdtemp(prefix="quadring-test.")), data_folder().resolve()
     timed("git", "clone", "--quiet", CHECKOUT, clone)
-    environment = _PLAIN_MAKE | {"QUADRING_DATA": str(data)}
+    environment = _PLAIN_MAKE | {"QUADRING_DATA": str(data), "QUADRING_BUILD": ""}
     cost = timed("make", "--keep-going", "-C", clone, "test", environment=environment)
     printed, cores = cost.log.read_text(), len(os.sched_getaffinity(0))
     method = f"on the clock, on {cores} cores, in a fresh clone and with the installation"

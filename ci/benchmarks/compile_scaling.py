@@ -1,7 +1,6 @@
 """Measures how compile time and memory grow when a graph is ten times as deep."""
 
 import multiprocessing
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -31,7 +30,9 @@ def deep_network(blocks: int) -> Network:
 
 
 def _peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """`ru_maxrss` would start at the peak of the process that started this one."""
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2]
+    return int(peak.split()[0]) / 1024
 
 
 def _compile(warm_up: tuple[Path, Path], files: tuple[Path, Path]) -> dict[str, float]:

@@ -11,6 +11,7 @@ from quadring_dv.benches._shared.ring_upsets import SHOWERED
 
 # For a pipeline, for a network that is split over the dies, and for one in external memory.
 TESTS = ("FaultCampaign", "SplitFaultCampaign", "StreamedFaultCampaign")
+SHOWER_EVERY_WIRE = TESTS[:2]
 SEEDS = 16
 # A seed has faults that come a few at a time and may abort frames, then a shower that may not.
 FAULTS_PER_SEED, SHOWER = 200, 2950
@@ -41,6 +42,7 @@ def _measure(test: str) -> list[Row]:
         wires = tally["wires"]
     failed = [run["replay"] for run in summary["tests"] if run["status"] != "passed"]
     aborted = sum(count for cause, count in endings.items() if cause.isupper())
+    alone = Row(f"Wires that flipped alone in {test}", len(flipped), "", f"of {wires:,}", wires)
     return [
         Row(
             "Faults injected",
@@ -51,7 +53,7 @@ def _measure(test: str) -> list[Row]:
         ),
         Row("Runs with a wrong result, a hang or a leak", len(failed), "", "of those", at_most=0),
         *(Row(f"Failed: {replay}", 1, "", "with the campaign's variables") for replay in failed),
-        Row(f"Wires that flipped alone in {test}", len(flipped), "", f"of {wires:,}", wires),
+        *([alone] if test in SHOWER_EVERY_WIRE else []),
         Row("Exact frames", endings["exact"], "", "against the integer graph"),
         Row("Aborted frames", aborted, "", "each with a cause that a fault explains"),
         Row("Times that the ring went down", endings["ring down"], "", "the host then retries"),

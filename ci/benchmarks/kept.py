@@ -15,6 +15,7 @@ KEPT = FOLDER / "kept"
 DESIGN = ("compiler/quadring", "rtl", "requirements.txt")
 """What a result on the machine model or the RTL depends on."""
 BENCHES = (*DESIGN, "verif/quadring_dv")
+_HELPERS = ("rows", "model_files", "streaming", "against_float")
 
 
 def processor() -> str:
@@ -44,6 +45,6 @@ def kept(
         print(f"Measuring {group}: {part}", file=sys.stderr)
         return {"rows": measure()}
 
-    inputs = [Path(__file__).with_name(f"{group}.py"), *files]
+    inputs = [*(Path(__file__).with_name(f"{name}.py") for name in (group, *_HELPERS)), *files]
     result = cached(KEPT / group / part, inputs, processor() + fingerprint(sources), make)
     return [Row(*row) for row in result["rows"]]

@@ -14,6 +14,13 @@ from quadring.errors import QuadringError
 from quadring.toolchain import cache_root, reports_root
 
 FOLDER = cache_root() / "bench"
+# A command's peak memory starts at its parent's, so it needs a small parent.
+_PRINT_PEAK = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print("\\nPeak KiB:", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 class Row(NamedTuple):
@@ -68,14 +75,18 @@ def timed(
     log, start = new_log(program), time.perf_counter()
     with log.open("w") as output:
         process = subprocess.Popen(
-            command, stdout=output, stderr=output, env={**os.environ, **(environment or {})}
+            [sys.executable, "-c", _PRINT_PEAK, *command],
+            stdout=output,
+            stderr=output,
+            env={**os.environ, **(environment or {})},
         )
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode and not may_fail:
         raise QuadringError(f"{' '.join(command)} failed; see {log}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss / 1024, log)
+    seconds, peak_kib = time.perf_counter() - start, int(log.read_bytes().split()[-1])
+    return Cost(seconds, cpu_seconds, peak_kib / 1024, log)
 
 
 def summary_of(report: str, *arguments: object, **options: Any) -> tuple[dict[str, Any], Cost]:
