@@ -22,6 +22,7 @@ from quadring.run import batch
 from quadring.run.harness import probed_program
 from quadring.run.tracing import trace
 from quadring.schedule.bands import Banding
+from quadring.spec.camera import PixelFormat
 from quadring.spec.external import ExternalPort
 from quadring.spec.kernels import decode_uop
 from quadring.spec.registers import LoadTarget
@@ -244,7 +245,7 @@ def test_the_trace_of_sound_rtl_finds_nothing(files, run_with, camera):
     Path("fault.txt").write_text("0 0 0")
     model = quadring.load(files / "bundle")
     pixels = np.random.default_rng(0).integers(0, 256, (7, 20, 30, 3), np.uint8)
-    format = camera and batch.PixelFormat.YUV422
+    format = camera and PixelFormat.YUV422
     frames = batch.Batch(model._bundle, model._interface, [*map(Image.fromarray, pixels)], format)
     (line,) = batch._traced(model._bundle, frames, str, 0, ExternalPort()).lines
     assert "did not recur" in line
