@@ -161,6 +161,11 @@ class RtlMachine:
                 return fetched + spilled, fetches
         raise RtlError(f"The external port of die {die} is still busy after {patience:,} cycles.")
 
+    def profile(self, die: int, tag: int) -> tuple[int, int]:
+        """A layer's cycles on the compute engine, and the words that it consumed."""
+        totals = self.layer_totals(die, tag)
+        return totals["cycles"], totals["beats"]
+
     def activity(self, die: int, queue: Queue, activity: EngineActivity) -> int:
         select = ACTIVITY_SELECT.pack(engine=queue, activity=activity)
         self.write(REGISTERS["ACTIVITY_SELECT"].address(die), select)

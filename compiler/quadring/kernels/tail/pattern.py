@@ -41,6 +41,9 @@ class TailKernel(Kernel):
         return None
 
 
+find_tail = TailKernel().match  # `quadring.whitelist` loads it by name
+
+
 def _joins_table(source: SourceGraph, node: Node) -> bool:
     shape = source.shapes.get(node.output, ())
     is_table = len(shape) == 3 and (shape[0], shape[2]) == (1, COLUMNS)
