@@ -15,6 +15,8 @@ SECONDS = 900
 COVER_DEPTH = 80
 # PDR is slow to learn how wrapping counters relate, so these proofs state that as lemmas.
 INDUCTION_DEPTHS = {"credits_proof": 2, "retry_proof": 2, "release_proof": 18, "waits_proof": 2}
+# Told that there are only bit vectors, Z3 uses its SAT solver, which is many times faster.
+SMT_ENGINE = "smtbmc --unroll --nomem z3 -- --logic QF_BV"
 TICKS_RULE = "clocks_as_ticks.v"
 # The RTL's clocked assertions go, since SymbiYosys would hold their clocks low.
 AS_TICKS = (
@@ -46,8 +48,8 @@ cover: depth {COVER_DEPTH}
 timeout {SECONDS}
 
 [engines]
-prove: {"smtbmc --unroll z3" if top in INDUCTION_DEPTHS else "abc pdr"}
-cover: smtbmc --unroll z3
+prove: {SMT_ENGINE if top in INDUCTION_DEPTHS else "abc pdr"}
+cover: {SMT_ENGINE}
 
 [script]
 prove: read_slang --top {top} {names}
