@@ -3,6 +3,7 @@
 The names in `__all__`, and `quadring.kernels`, are the stable interface. The rest may change.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,9 @@ __all__ = [
 ]
 
 __version__: str
+
+# onnxruntime would report to its makers, from a thread that also keeps simulators from forking.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from quadring.api import Comparison, CompiledModel, Frame, Input, Run, Sequences, compile, load

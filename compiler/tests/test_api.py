@@ -166,3 +166,9 @@ def test_checking_finds_one_wrong_bit(network, model, tampered_rtl):
     tampered_rtl(lambda result: result._replace(data=bytes([result.data[0] ^ 1]) + result.data[1:]))
     with pytest.raises(quadring.QuadringError, match="frame1 differs from the machine model"):
         model.run(network.samples[:3], on="rtl", check=True)
+
+
+def test_onnxruntime_starts_no_thread_to_report_to_its_makers():
+    count = "import quadring, onnxruntime, os; print(len(os.listdir('/proc/self/task')))"
+    environment = {"OPENBLAS_NUM_THREADS": "1"}
+    assert subprocess.check_output([sys.executable, "-c", count], env=environment) == b"1\n"
