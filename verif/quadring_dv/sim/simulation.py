@@ -1,5 +1,6 @@
 """What runs inside the simulator: the one test that `job.json` in the working folder names."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from quadring_dv.tb.context import context
 from quadring_dv.tb.idle_clocks import IdleClocks
 from quadring_dv.tb.ports import Direction, Port, Role
 from quadring_dv.tb.transcript import latest_transfers
+
+gc.set_threshold(20_000)  # a test makes many small objects, and few cycles
 
 
 def tests_of_job() -> dict[str, Any]:
