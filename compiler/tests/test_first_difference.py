@@ -196,11 +196,12 @@ def test_a_fault_in_a_split_layer_has_its_channel_in_the_whole_tensor(files, run
             assert "did not recur" in line
 
 
-def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys):
+def test_the_layer_is_named_and_the_replay_records_its_waves(files, run_with, capsys, monkeypatch):
     status, said = run_with("result", 1, 0)
     last = quadring.load(files / "bundle").report["layers"][-1]["name"]
     assert status == 1 and f"First difference: layer {last}, die 1," in said
     assert "element [row 0, column 0, channel 0]" in said and not Path("out").exists()
+    monkeypatch.setenv("OPT", "-O0")  # for Verilator's makefile, since this harness runs only once
     _, program, *arguments = shlex.split(said.partition("Replay it with waves: ")[2])
     assert program == "quadring" and main(arguments) == 1
     assert "The waves are in waves.fst" in capsys.readouterr().err

@@ -45,7 +45,7 @@ WITH_A_BENCH = {
     ),
     "load_is_granted": (
         ("banked_tensor_sram", "write_banks = '0;", "write_banks = '1;"),
-        ("quadring_die", "FaultyProgram"),
+        ("memory_subsystem", "Ports"),
     ),
 }
 CYCLES, CYCLES_BETWEEN_RESETS = 3000, 150

@@ -76,6 +76,8 @@ def tool_environment() -> dict[str, str]:
     if shutil.which("ccache", path=environment["PATH"]):
         environment.setdefault("OBJCACHE", "ccache")
         environment.setdefault("CCACHE_DIR", str(cache_root() / "ccache"))
+        # Copying the precompiled header would be a tenth of a small build.
+        environment.setdefault("CCACHE_HARDLINK", "1")
         environment.setdefault("CCACHE_SLOPPINESS", "pch_defines,time_macros")
     return environment
 

@@ -28,7 +28,9 @@ _FLAGS = (
     *("-MAKEFLAGS", "CURDIR=."),
 )
 # The ring as one model has four times the code, and runs only to explain a failure.
-_DEBUGGING_FLAGS = ("-MAKEFLAGS", "OPT_FAST=-O1")
+_DEBUGGING_FLAGS = ("--inline-mult", "2000", "-MAKEFLAGS", "OPT_FAST=-O1")
+# The ring without its dies is small, so most of each file's time would go to the headers.
+_AS_ONE_FILE = ("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0")
 # An export runs only a few small frames, so a quick build matters more than a quick run.
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
@@ -59,7 +61,8 @@ def harness_program(
     folders = [_SPLIT / "ring", _SPLIT / "pins", *_wires(noisy)]
     sources = [*rtl_sources(_RING, folders), *_HARNESS, _SPLIT / "dies.h"]
     defines = {"DIES": machine.dies, "SPLIT": 1}
-    return _program(_Model(_RING, sources, machine.parameters), defines, on_build, library=die)
+    ring = _Model(_RING, sources, machine.parameters, _AS_ONE_FILE)
+    return _program(ring, defines, on_build, library=die)
 
 
 def probed_program(
