@@ -16,12 +16,11 @@ HOST_PERIOD_NS = 10
 
 
 class StockVerilator(Verilator):
-    """Every signal is public, and Verilator and make optimise as they do by default."""
+    """Every signal is public, and make optimises as it does by default."""
 
     def recipe(self, survey: Survey) -> Recipe:
         ours = super().recipe(survey)
         verilate, compile_ = ours.commands
-        verilate = [word for word in verilate if word != "-O3"]
         compile_ = [word for word in compile_ if not word.startswith("OPT_")]
         return Recipe([[*verilate, "--public-flat-rw"], compile_], ours.files)
 

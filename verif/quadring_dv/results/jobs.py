@@ -83,6 +83,7 @@ class Design:
     has_plain_tests: bool = False
     stand_ins: tuple[tuple[Path, Path], ...] = ()
     """Sources, each with the file of mutants that is built in its place."""
+    watches: tuple[str, ...] = ()
 
     @property
     def bench(self) -> str:

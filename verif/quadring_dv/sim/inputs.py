@@ -23,6 +23,7 @@ def design_of(loaded: LoadedBench, simulator: str) -> Design:
         inputs=_inputs_of(loaded, simulator),
         system=bench.system,
         probes=(*bench.probes, *(fsm.signal for fsm in bench.fsms)),
+        watches=tuple(bench.watches),
         has_bench_tests=bool(loaded.tests),
         has_plain_tests=loaded.has_plain_tests,
     )

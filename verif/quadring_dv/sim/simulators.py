@@ -24,6 +24,7 @@ from quadring_dv.tb.naming import HARNESS
 
 PRODUCT = "simulation"
 _MODULE_BUILD = Path(__file__).with_name("module_build.mk")
+_SYSTEM_BUILD = Path(__file__).with_name("system_build.mk")
 _MAIN = Path(__file__).with_name("cocotb_main.cpp")
 _HOOK_FILE = "restart_coverage.cpp"
 _FILES_READ = "files_read.txt"
@@ -86,13 +87,14 @@ class Verilator:
         if design.has_plain_tests:
             verilate.append("--public-flat-rw")  # they may touch any signal
         if design.system:
-            verilate += ["-O3", "--output-split", "100000", _MAIN.name]
+            verilate += ["--output-split", "200000", _MAIN.name]
             verilate += ["--output-split-cfuncs", "1000"]  # g++ is slow on long functions
-            compile_ += ["-f", "Vtop.mk", "OPT_FAST=-O1"]
+            compile_ += ["OPT_FAST=-O1"]
         else:
             verilate += ["-fno-expand"]  # less C++
-            compile_ += ["-f", _MODULE_BUILD.name]
-            files[_MODULE_BUILD.name] = _MODULE_BUILD.read_text()
+        makefile = _SYSTEM_BUILD if design.system else _MODULE_BUILD
+        compile_ += ["-f", makefile.name]
+        files[makefile.name] = makefile.read_text()
         list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         return Recipe([*list_signals, verilate, compile_], files | generated)
 
@@ -122,11 +124,10 @@ class Verilator:
         # Opening every signal, as cocotb does, makes a simulation several times slower.
         design = survey.design
         opened = {(survey.top, "*"), (design.top, "*"), (HARNESS, "excused*"), *survey.opened}
-        signals = (path for path in design.probes if path not in survey.instance_modules)
-        opened |= {("*", path.rpartition(".")[2].partition("[")[0]) for path in signals}
+        opened |= {_variable(path) for path in design.probes if path not in survey.instance_modules}
         lines = ["`verilator_config"]
         lines += [f'public_flat_rw -module "{name}" -var "{var}"' for name, var in sorted(opened)]
-        watched = sorted(survey.watched)
+        watched = sorted(survey.watched | {*map(_variable, design.watches)})
         lines += [f'public_flat_rd -module "{name}" -var "{var}"' for name, var in watched]
         uncovered = [*map(_argument, sorted(bench_files(design, survey.selected))), "quadring_*.sv"]
         lines += [f'coverage_off -file "{file}"' for file in uncovered]
@@ -190,6 +191,12 @@ class Icarus:
 
 
 BACKENDS: dict[str, Simulator] = {"verilator": Verilator(), "icarus": Icarus()}
+
+
+def _variable(probe: str) -> tuple[str, str]:
+    """A module and a signal. A path opens the signals of its name in every module."""
+    module, _, path = probe.rpartition("::")
+    return module or "*", path.rpartition(".")[2].partition("[")[0]
 
 
 def _generated_files(survey: Survey) -> dict[str, str]:

@@ -100,7 +100,10 @@ class Bench:
     """Every test runs on each of these."""
     fsms: Sequence[Fsm] = ()
     probes: Sequence[str] = ()
-    """Inner signals and instances that the bench touches, by path or name; `*` is all."""
+    """Inner signals and instances that the bench touches, by path or name; `*` is all.
+
+    `module::signal` opens a signal in that module alone, which slows a large design less.
+    """
     system: bool = False
     """For a large top: a longer build for a faster run, and no toggle coverage."""
     search: Paths = ()
@@ -127,10 +130,12 @@ class Bench:
     """The folder that the other paths start from."""
     adopted_from: Mapping[str, str] = field(default_factory=dict)
     """The files that `quadring-dv adopt` read, with digests that tell when they have changed."""
+    watches: Sequence[str] = ()
+    """Inner signals that the bench only reads, which slow a large design less than probes."""
 
     def __post_init__(self) -> None:
         lists = ("probes", "search", "sources", "includes", "plusargs", "data", "allowed_errors")
-        _wrap_lone_items(self, *lists)
+        _wrap_lone_items(self, *lists, "watches")
         for simulator, words in (*self.flags.items(), *self.run_flags.items()):
             if simulator not in SIMULATORS or isinstance(words, str):
                 raise ValueError(f"flags are lists of words for {' or '.join(SIMULATORS)}")

@@ -17,7 +17,7 @@ from quadring_dv.benches._shared.ram_backdoor import die_path
 
 _PATHS = {name: f"u_control.{name}" for name in ("run_n", "issue", "done")}
 _PATHS |= {name: f"u_memory.{name}" for name in ("write_gnt", "write_addr", "write_wdata")}
-PROBES = tuple(f"die.{path}" for path in _PATHS.values())
+WATCHES = tuple(_PATHS.values())
 
 
 class _Frames(deque[bytes]):

@@ -9,7 +9,7 @@ from quadring.spec.machine import BANKS, LANES, WORD_BITS
 from quadring.spec.ram_access import Ram
 from quadring_dv import Pins, Signal, find_signal
 
-PROBES = ("u_ram.words",)
+PROBES = ("sync_ram::words",)
 SLICES, SLICE_DATA_BITS, SLICE_CHECK_BITS = 4, 32, 3
 
 _CONTROL, _COMPUTE, _LINK = "u_control", "u_compute.u_compute", "u_transfer.u_link"

@@ -21,7 +21,7 @@ from quadring_dv import (
     random_words,
 )
 from quadring_dv.benches._shared import ram_backdoor
-from quadring_dv.benches._shared.die_probes import PROBES
+from quadring_dv.benches._shared.die_probes import WATCHES
 from quadring_dv.benches._shared.ram_backdoor import depth_of, word_of
 from quadring_dv.benches._shared.ring_bands import as_words
 from quadring_dv.benches._shared.whole_networks import NetworkEnv, NetworkTest
@@ -33,11 +33,16 @@ LANES_A_DIE = 6
 EXTERNAL_MEMORY = "gen_memory.u_memory"
 
 
-def rig_bench(*configs: Config, probes: Sequence[str] = ()) -> Bench:
+def rig_bench(*configs: Config, probes: Sequence[str] = (), watches: Sequence[str] = ()) -> Bench:
     models = ["../../../models/ring_rig", "../../../models/wires", "../../../models/jitter"]
-    probes = (*PROBES, *ram_backdoor.PROBES, *probes)
-    search = [*models, "../../../checkers"]
-    return Bench(top="ring_rig", configs=configs, probes=probes, system=True, search=search)
+    return Bench(
+        top="ring_rig",
+        configs=configs,
+        probes=(*ram_backdoor.PROBES, *probes),
+        watches=(*WATCHES, *watches),
+        system=True,
+        search=[*models, "../../../checkers"],
+    )
 
 
 class RingEnv(NetworkEnv):

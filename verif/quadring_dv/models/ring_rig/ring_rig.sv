@@ -32,7 +32,7 @@ module ring_rig
   input  wire [7:0]                 dvp_data_i,
   output wire [Dies-1:0][31:0]      ttl_o,
   output wire [Dies-1:0][$bits(engine_trace_t)-1:0] trace_o,
-  input  wire                       jitter_i, fault_heal_i,
+  input  wire                       jitter_i, fault_heal_i, flip_queued_frames_i,
   // Six lanes a die: from the hub, to it, flits, acknowledgements, the trigger and its answer.
   input  wire [6*Dies-1:0][7:0]     flight_i,
   input  wire [6*Dies-1:0][$bits(wire_order_t)-1:0] wire_orders_i,
@@ -88,6 +88,26 @@ module ring_rig
     assign fault_struck_o[id]              = ring.gen_die[id].channel.struck;
     assign fault_busy_o[id]                = ring.gen_die[id].channel.busy;
     assign fault_traffic_o[id]             = ring.gen_die[id].channel.traffic;
+  end
+
+  // Each toggle changes the frame of the headers that die 1 has queued. A bench could write them
+  // itself, but a probe that opens every FIFO slows the whole ring.
+  if (Dies > 1) begin : gen_flip
+    `define QUEUED ring.gen_die[1].die.u_transfer.u_link.u_rx.u_delivery_queue.words
+    logic flip_q;
+    d2d_header_t flipped;
+
+    always @(posedge die1_clk) begin
+      flip_q <= flip_queued_frames_i;
+      if (flip_q != flip_queued_frames_i) begin
+        flipped       = '0;
+        flipped.frame = 1;
+        for (int entry = 0; entry < Vcs * VcSlots; entry++) begin
+          `QUEUED[entry] <= `QUEUED[entry] ^ flipped;
+        end
+      end
+    end
+    `undef QUEUED
   end
 
   // What the ring ties off, or fills in, reaches no result. So these look at it directly.

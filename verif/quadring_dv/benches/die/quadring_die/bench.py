@@ -51,8 +51,12 @@ __all__ = ["CameraAroundCleanUps", "CountersMatchThePorts", "FaultsFreezeTheDie"
 __all__ += ["EveryRamReadsBack", "ScrubbingMends"]
 __all__ += ["WatchedDetector", "WatchedEngines", "WatchedOperators"]
 
-PROBES = (*inside.PROBES, *watchers.PROBES)
-BENCH = rig_bench(small_machine(1), small_machine(2, only="verilator"), probes=PROBES)
+BENCH = rig_bench(
+    small_machine(1),
+    small_machine(2, only="verilator"),
+    probes=watchers.INSTANCES,
+    watches=(*inside.WATCHES, *watchers.WATCHES),
+)
 ENGINES = (Queue.COMPUTE, Queue.INPUT, Queue.OUTPUT)
 DELAY = 2500
 

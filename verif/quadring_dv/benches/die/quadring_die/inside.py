@@ -16,7 +16,7 @@ _PATHS = {
     "u_transfer": ("payload_valid", "payload_ready", "sent_valid", "sent_flit"),
     "": ("in_valid", "out_valid", "out_ready"),
 }
-PROBES = tuple(f"die.{part}.{name}".replace("..", ".") for part in _PATHS for name in _PATHS[part])
+WATCHES = tuple(name for names in _PATHS.values() for name in names)
 ENGINE_WRITERS = 0b1111
 """Every write port but the host's."""
 
@@ -53,7 +53,9 @@ class Inside:
         dies = find_signal("trace_o").width // ENGINE_TRACE.width
         self._trace = find_signal("trace_o", die, dies)
         self._signals = {
-            path.rpartition(".")[2]: find_signal(f"ring.gen_die[{die}].{path}") for path in PROBES
+            name: find_signal(f"ring.gen_die[{die}].die.{part}.{name}".replace("..", "."))
+            for part, names in _PATHS.items()
+            for name in names
         }
 
     def _read(self, name: str) -> int:

@@ -67,8 +67,8 @@ def path_of(die: int, instance: str) -> str:
     return f"{die_path(die)}.u_{subsystem}.u_{instance}"
 
 
-INSTANCES = (path_of(die, name) for die in (0, 1) for group in GROUPS for name in group)
-PROBES = (*INSTANCES, *scheduler.TURNS)
+INSTANCES = tuple(path_of(die, name) for die in (0, 1) for group in GROUPS for name in group)
+WATCHES = scheduler.TURNS
 PREFETCH_CYCLES = 600
 
 

@@ -43,7 +43,7 @@ from .upsets import EveryRamIsDamaged, Shower
 __all__ = ["EveryMemoryFault", "EveryRamIsDamaged", "FlushWaitsForTheMemory", "Shower"]
 __all__ += ["StreamedNetwork"]
 
-BENCH = rig_bench(small_machine(dies=4, external_memory=True), probes=["u_memory.words"])
+BENCH = rig_bench(small_machine(dies=4, external_memory=True), probes=["shared_axi_memory::words"])
 SPLIT_FRAME_CYCLES = 8000  # four frames in flight, which take their turns
 STREAMED_FRAME_CYCLES = 9000
 SWAP_ADDRESSES = {REGISTERS["DESCRIPTOR_SWAP"].address(die) for die in range(MAX_DIES)}

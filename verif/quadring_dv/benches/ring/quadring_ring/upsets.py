@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from quadring.examples import Network
 from quadring.spec.frames import FaultCause
 from quadring.spec.machine import MAX_DIES
-from quadring.spec.packet import HEADER
 from quadring.spec.ram_access import Ram
 from quadring.spec.registers import INTERRUPTS, LoadTarget
 from quadring.spec.ring_registers import RING_COMMAND
@@ -13,11 +12,8 @@ from quadring_dv.benches._shared.every_engine_network import every_engine_networ
 from quadring_dv.benches._shared.ram_backdoor import (
     PARITY_RAMS,
     depth_of,
-    die_path,
-    flip,
     parity_ram_path,
     set_parity,
-    word_of,
 )
 from quadring_dv.benches._shared.ring_upsets import BUSY_ENTRIES, UpsetTest
 
@@ -118,7 +114,4 @@ class EveryRamIsDamaged(UpsetTest):
 
     def flip_queued_frames(self) -> None:
         """A packet that has passed its CRCs then belongs to another frame than its slot does."""
-        frame = next(at for at, field in HEADER.placed() if field.name == "frame")
-        queue = f"{die_path(1)}.u_transfer.u_link.u_rx.u_delivery_queue"
-        for entry in range(depth_of(queue)):
-            flip(word_of(queue, entry), frame)
+        self.pins.flip_queued_frames_i ^= 1
