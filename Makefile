@@ -23,7 +23,7 @@ MUTATION_OPTIONS = $(call option,dut,DUT) $(call option,benches,BENCHES) $(call 
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench zoo demo docs wheel check-package clean
+.PHONY: static-checks both-regressions help venv setup lock smoke regression rerun merge rank mutation list lint formal synth-check synth verilog pytest test bench figures zoo demo docs wheel check-package clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-15s%s\n", $$1, $$2}' Makefile
@@ -95,6 +95,9 @@ test: static-checks both-regressions pytest ## Run everything that CI checks
 bench: venv ## Run the benchmarks (not the benches), which take hours and resume: ONLY MODELS AGAIN; needs QUADRING_DATA
 	$(BIN)/python ci/bench.py $(call option,only,ONLY) $(call option,models,MODELS) \
 	  $(if $(filter-out 0,$(AGAIN)),--again)
+
+figures: venv ## Write docs/figures.md and the README's table from the benchmarks' results
+	$(BIN)/python ci/figures.py
 
 # PyTorch is large and nothing else needs it, so it has an environment of its own.
 build/zoo-venv/installed: ci/zoo/requirements.txt

@@ -8,34 +8,14 @@ import shutil
 import sys
 import traceback
 from importlib import import_module
+from typing import Any
 
-from benchmarks.kept import CHECKOUT, KEPT, processor
+from benchmarks.groups import BY_MODEL, GROUPS, USUAL, version_of
+from benchmarks.kept import KEPT, processor
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
-from quadring_dv.results.report import git_revision
 
 FORMAT_VERSION = 1
-GROUPS = (
-    "flagship",
-    "models",
-    "calibration",
-    "latency",
-    "external_memory",
-    "zoo",
-    "transformers",
-    "compile_scaling",
-    "ring_speed",
-    "regression_speed",
-    "faults",
-    "programs",
-    "seeded_faults",
-    "clock",
-    "seeds",
-    "mutation",
-    "checks",
-)
-USUAL = GROUPS[: GROUPS.index("seeds")]  # the rest repeat the sign-off, and run only on request
-BY_MODEL = ("models", "latency", "external_memory", "zoo", "transformers")
 
 
 def _number(value: float) -> str:
@@ -54,30 +34,31 @@ def table(group: str, rows: list[Row]) -> str:
 
 
 def measure(group: str, models: list[str]) -> None:
-    """A group that was measured whole also gets a note of the commit."""
-    result, note = FOLDER / f"{group}.json", FOLDER / f"{group}.commit"
+    """A group that was measured whole also gets a note of its sources and the processor."""
+    result, note = FOLDER / f"{group}.json", FOLDER / f"{group}.note"
     result.unlink(missing_ok=True)
     note.unlink(missing_ok=True)
-    commit, measure_rows = git_revision(CHECKOUT), import_module(f"benchmarks.{group}").rows
+    measured = {"version": version_of(group), "processor": processor()}
+    measure_rows = import_module(f"benchmarks.{group}").rows
     is_partial = models and group in BY_MODEL
     rows = measure_rows(models) if is_partial else measure_rows()
     result.write_text(json.dumps([row._asdict() for row in rows]))
-    if commit and not is_partial:
-        note.write_text(commit)
+    if not is_partial:
+        note.write_text(json.dumps(measured))
 
 
-def _stored(suffix: str) -> dict[str, str]:
+def _stored(suffix: str) -> dict[str, Any]:
     files = {group: FOLDER / f"{group}{suffix}" for group in GROUPS}
-    return {group: file.read_text() for group, file in files.items() if file.exists()}
+    return {group: json.loads(file.read_text()) for group, file in files.items() if file.exists()}
 
 
 def publish() -> None:
-    results = {group: json.loads(text) for group, text in _stored(".json").items()}
+    results = _stored(".json")
     host = {"machine": platform.machine(), "cores": len(os.sched_getaffinity(0))}
     report = {
         "format_version": FORMAT_VERSION,
         "host": host | {"processor": processor()},
-        "commits": _stored(".commit"),
+        "measured": _stored(".note"),
         "groups": results,
     }
     (FOLDER / "bench.json").write_text(json.dumps(report, indent=1) + "\n")

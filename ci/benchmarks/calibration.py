@@ -5,7 +5,7 @@ from pathlib import Path
 
 import quadring
 from benchmarks.against_float import comparison_rows, detection_rows
-from benchmarks.kept import CHECKOUT, kept
+from benchmarks.kept import kept
 from benchmarks.model_files import (
     COCO_DETECTORS,
     DETECTORS,
@@ -54,7 +54,7 @@ def _demo() -> list[Row]:
 
 def rows() -> list[Row]:
     return [
-        *kept("calibration", "demo", _demo, files=[CHECKOUT / "vectors/shapes_detector.onnx"]),
+        *kept("calibration", "demo", _demo),
         *kept("calibration", "cuts", _cuts, files=[find_model(FLAGSHIP)]),
         *each_model("calibration", DETECTORS, (), _by_method),
     ]

@@ -9,7 +9,8 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from benchmarks.kept import CHECKOUT, kept
+from benchmarks.groups import CHECKOUT
+from benchmarks.kept import kept
 from benchmarks.model_files import data_folder
 from benchmarks.rows import Row, named, timed
 from quadring.errors import QuadringError
@@ -63,7 +64,7 @@ def rows() -> list[Row]:
     commit = git_revision(CHECKOUT)
     if commit is None or commit.endswith("-dirty"):
         raise QuadringError("It checks the last commit. Commit your changes first.")
-    found = kept("checks", f"test {commit}", _make_test, ())
+    found = kept("checks", "test", _make_test)
     for target in SLOW_TARGETS:
-        found += kept("checks", f"{target} {commit}", partial(_make, target), ())
+        found += kept("checks", target, partial(_make, target))
     return found

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import Row, added_up, summary_of
 from quadring_dv.benches._shared.ring_upsets import SHOWERED
 
@@ -64,4 +64,4 @@ def _measure(test: str) -> list[Row]:
 
 
 def rows() -> list[Row]:
-    return added_up(kept("faults", test, partial(_measure, test), BENCHES) for test in TESTS)
+    return added_up(kept("faults", test, partial(_measure, test)) for test in TESTS)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.kept import CHECKOUT, kept
+from benchmarks.groups import CHECKOUT
+from benchmarks.kept import kept
 from benchmarks.rows import Row, named
 from quadring.errors import QuadringError
 from quadring.inspect import inspect_model

@@ -1,6 +1,7 @@
 """Forty mutants of every module, from a draw that no bench can have been tuned to."""
 
-from benchmarks.kept import BENCHES, fingerprint, kept
+from benchmarks.groups import BENCHES, fingerprint
+from benchmarks.kept import kept
 from benchmarks.rows import Row, named, summary_of
 
 MUTANTS = 40
@@ -31,4 +32,4 @@ def _measure() -> list[Row]:
 
 def rows() -> list[Row]:
     """`make mutation` keeps each verdict as it comes."""
-    return kept("mutation", "draw", _measure, BENCHES)
+    return kept("mutation", "draw", _measure)

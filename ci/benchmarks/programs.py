@@ -3,7 +3,7 @@
 import resource
 from itertools import islice
 
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import Row
 from quadring.errors import QuadringError
 from quadring_dv.programs.campaign import Campaign
@@ -38,4 +38,4 @@ def _measure() -> list[Row]:
 
 
 def rows() -> list[Row]:
-    return kept("programs", "programs", _measure, BENCHES)
+    return kept("programs", "programs", _measure)

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import Row, timed
 from quadring.toolchain import rtl_root
 
@@ -52,4 +52,4 @@ def _measure() -> list[Row]:
 
 
 def rows() -> list[Row]:
-    return kept("regression_speed", "verilator", _measure, BENCHES)
+    return kept("regression_speed", "verilator", _measure)

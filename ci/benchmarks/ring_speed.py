@@ -3,7 +3,7 @@
 import contextlib
 import json
 
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import Row, new_log
 from quadring.errors import QuadringError
 from quadring.toolchain import reports_root
@@ -49,4 +49,4 @@ def _measure() -> list[Row]:
 
 
 def rows() -> list[Row]:
-    return kept("ring_speed", TEST, _measure, BENCHES)
+    return kept("ring_speed", TEST, _measure)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from benchmarks.fault_draw import draw, instance_paths
 from benchmarks.faulty_die.bench import IN_FLIGHT_FILE
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import FOLDER, Row
 from quadring.errors import QuadringError
 from quadring_dv.mutation.mutants import Mutant
@@ -189,5 +189,4 @@ def _measure(seed: int) -> list[Row]:
 
 def rows() -> list[Row]:
     seed = int(os.environ.get("SEED") or 1)
-    sources = (*BENCHES, "ci/benchmarks/faulty_die", "ci/benchmarks/fault_draw.py")
-    return kept("seeded_faults", f"seed {seed}", lambda: _measure(seed), sources)
+    return kept("seeded_faults", f"seed {seed}", lambda: _measure(seed))

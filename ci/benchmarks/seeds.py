@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from benchmarks.kept import BENCHES, kept
+from benchmarks.kept import kept
 from benchmarks.rows import Row, added_up, summary_of
 from quadring_dv.sim.discovery import find_benches
 
@@ -52,7 +52,7 @@ def rows() -> list[Row]:
     """The modules go first, because they are quick."""
     parts = {"modules": find_benches(()).keys() - {*SYSTEMS}, "systems": {*SYSTEMS}}
     measured = (
-        kept("seeds", f"{part}, seed {seed}", partial(_measure, duts, seed), BENCHES)
+        kept("seeds", f"{part}, seed {seed}", partial(_measure, duts, seed))
         for part, duts in parts.items()
         for seed in range(1, SEEDS + 1)
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import kept, model_files
+from benchmarks import groups, kept, model_files
 from benchmarks.rows import Row, added_up
 from quadring.errors import QuadringError
 
@@ -14,7 +14,7 @@ def checkout(tmp_path, monkeypatch):
     for file in "rtl/a.sv", "compiler/quadring/a.py", *(f"models/{name}.onnx" for name in MODELS):
         (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / file).write_text(file)
-    monkeypatch.setattr(kept, "CHECKOUT", tmp_path)
+    monkeypatch.setattr(groups, "CHECKOUT", tmp_path)
     monkeypatch.setattr(kept, "KEPT", tmp_path / "kept")
     monkeypatch.setenv("QUADRING_DATA", str(tmp_path))
     return tmp_path
