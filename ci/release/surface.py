@@ -174,8 +174,11 @@ def benchmarks() -> Entries:
     """A stored result is a list of a row's arguments, in a file that is named after its group."""
     row = runpy.run_path(str(CHECKOUT / "ci/benchmarks/rows.py"))["Row"]
     yield "a benchmark's row", _parameters(row)
-    groups = (CHECKOUT / "ci/bench.py").read_text().partition("GROUPS = (")[2].partition(")")[0]
-    yield "make bench ONLY", re.findall(r"\w+", groups)
+    command = [sys.executable, "-c", "import bench; print(*bench.GROUPS)"]
+    yield (
+        "make bench ONLY",
+        subprocess.check_output(command, cwd=CHECKOUT / "ci", text=True).split(),
+    )
 
 
 _PARTS = python_names, commands, make_targets, benches, registers, ring, benchmarks
