@@ -97,7 +97,7 @@ module ring_rig
     logic flip_q;
     d2d_header_t flipped;
 
-    always @(posedge die1_clk) begin
+    always @(negedge die1_clk) begin  // so that it cannot undo a push
       flip_q <= flip_queued_frames_i;
       if (flip_q != flip_queued_frames_i) begin
         flipped       = '0;

@@ -35,7 +35,7 @@ class BridgeEnv(Env):
     """Stands in for the input engine, whose buffer closes with its last pixel."""
 
     def build_phase(self) -> None:
-        self.die_clock = ClockDomain("clk_i", self)
+        ClockDomain("clk_i", self)  # first, so that it is the default
         self.pixel_clock = ClockDomain("dvp_pclk_i", self, period_ns=self.rng.uniform(11, 30))
         self.sensor = DvpSensor("dvp", self, clock=self.pixel_clock)
         self.sink = StreamSink("out", self, rate=0.95, may_retract=True)

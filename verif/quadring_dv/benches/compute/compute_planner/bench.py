@@ -76,8 +76,7 @@ class PlannerTest(BenchTest[PlannerEnv]):
         pins.issue_i = 1
         await self.clock.cycles(1)
         self.check(pins.planned_o, 1, "planned_o until issue")
-        read = READ_JOB.unpack(pins.read_job_o)
-        self.check(read, read | band.read_job(), "read job")
+        self.check(READ_JOB.unpack(pins.read_job_o), band.read_job(), "read job")
         self.check(OUTPUT_JOB.unpack(pins.output_job_o), band.output_job(), "output job")
         destination = DMA_JOB.unpack(pins.destination_job_o)
         self.check(destination, band.dma_job(band.destination), "destination")

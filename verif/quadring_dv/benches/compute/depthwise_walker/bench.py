@@ -14,10 +14,9 @@ from quadring_dv import (
     BenchTest,
     Covergroup,
     Env,
-    Scoreboard,
-    StreamSink,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band
 from quadring_dv.benches._shared.random_layers import Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -28,9 +27,7 @@ START_CYCLES = 3
 
 class WalkerEnv(Env):
     def build_phase(self) -> None:
-        self.sink = StreamSink("tap", self, layouts={"tag": BEAT_TAG})
-        self.taps = Scoreboard("taps", self)
-        self.sink.observe(self.taps.actual)
+        self.taps = CheckedSink("tap", self, layouts={"tag": BEAT_TAG})
         self.cover = Covergroup(
             "walk",
             self,

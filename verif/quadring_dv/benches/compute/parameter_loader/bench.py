@@ -9,7 +9,7 @@ from quadring.spec.compute import (
     TABLE_WORDS,
 )
 from quadring.spec.link import word_bytes
-from quadring.spec.machine import LANES, SRAM_READ_LATENCY, TABLE_SEGMENTS, WORD_BITS
+from quadring.spec.machine import SRAM_READ_LATENCY, TABLE_SEGMENTS, WORD_BITS
 from quadring_dv import (
     BOOL,
     Beat,
@@ -71,7 +71,8 @@ class LoaderEnv(Env):
     def take_group(self, group: Beat) -> None:
         self.half_in_use = group.table_select
         job, number = self.due.popleft()
-        *channels, layer = self.read(job.parameters + number * GROUP_PARAMETER_WORDS, LANES + 1)
+        start = job.parameters + number * GROUP_PARAMETER_WORDS
+        *channels, layer = self.read(start, GROUP_PARAMETER_WORDS)
         layer %= 1 << LAYER_PARAMETERS.width
         self.check(group, {"channels": pack_lanes(channels, WORD_BITS), "layer": layer}, "group")
         if job.use_table:

@@ -2,6 +2,8 @@
 
 from itertools import product
 
+import numpy as np
+
 from quadring.quantize.graph import Window
 from quadring.spec.compute import BEAT_TAG, READ_JOB, SEGMENT
 from quadring.spec.machine import MAX_SEGMENTS, SRAM_READ_LATENCY
@@ -14,11 +16,10 @@ from quadring_dv import (
     Env,
     Memory,
     ReadPort,
-    Scoreboard,
-    StreamSink,
     StreamSource,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import TALL, Shape
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -35,9 +36,7 @@ class ReaderEnv(Env):
         self.upper_port = ReadPort("upper", self, self.memory, latency=SRAM_READ_LATENCY)
         self.segments = StreamSource("segment", self, layouts={"data": SEGMENT})
         self.jobs = StreamSource("job", self)
-        self.sink = StreamSink("beat", self, layouts={"tag": BEAT_TAG})
-        self.beats = Scoreboard("beats", self)
-        self.sink.observe(self.beats.actual)
+        self.beats = CheckedSink("beat", self, layouts={"tag": BEAT_TAG})
         upsample = {"none": 0, "some": range(1, 4), "broadcast": 12}
         self.cover = Covergroup("sources", self, upsample=upsample, wraps=BOOL)
 
@@ -45,8 +44,10 @@ class ReaderEnv(Env):
 class ReaderTest(BenchTest[ReaderEnv]):
     async def read(self, band: Band) -> None:
         segments = list(band.segments())
-        for segment in segments:
-            self.env.cover.sample(upsample=segment["upsample"], wraps=segment["offset"] > 0)
+        spans = band.operation.rows_read(band.rows)  # a residual's comes last
+        for ring, (_, rows) in zip(band.sources, spans, strict=False):
+            wraps = bool((np.diff(ring.slots(band.frame, rows)) < 0).any())
+            self.env.cover.sample(upsample=ring.upsample, wraps=wraps)
         self.env.beats.expect_all(band.beats())
         await self.env.segments.send({"index": i, "data": s} for i, s in enumerate(segments))
         await self.env.jobs.send([READ_JOB.pack(**band.read_job())])

@@ -12,11 +12,10 @@ from quadring_dv import (
     BenchTest,
     Covergroup,
     Env,
-    Scoreboard,
-    StreamSink,
     pack_lanes,
     reset_under_traffic,
 )
+from quadring_dv.benches._shared.checked_sink import CheckedSink
 from quadring_dv.benches._shared.compute_bands import Band, mixed_bands
 from quadring_dv.benches._shared.random_layers import TALL, Shape, normalizing, transposed
 from quadring_dv.benches._shared.sram_workspace import Workspace
@@ -27,9 +26,7 @@ OPCODES = tuple(opcode for opcode in COMPUTE_OPCODES if opcode != Opcode.DEPTHWI
 
 class WalkerEnv(Env):
     def build_phase(self) -> None:
-        self.sink = StreamSink("tap", self, layouts={"tag": BEAT_TAG})
-        self.taps = Scoreboard("taps", self)
-        self.sink.observe(self.taps.actual)
+        self.taps = CheckedSink("tap", self, layouts={"tag": BEAT_TAG})
         opcodes = {opcode.name: opcode for opcode in OPCODES}
         self.cover = Covergroup("walk", self, opcode=opcodes, padding=BOOL)
         self.cover.cross("opcode", "padding", ignore=lambda o, p: (o, p) == ("PRODUCT", "yes"))

@@ -135,7 +135,7 @@ class Noise(AdapterTest):
         for way in env.ways:
             way.loss = 0.02
         for _ in range(4):
-            self.queue(80)
+            self.queue(130)
             await self.credits_cross()
             await self.drain()
         self.check([env.retries > 0, env.deaths], [True, 0], "retries, and deaths")

@@ -14,7 +14,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared.promises import throughout, within
 
-BITS, STATUS_BITS, WINDOW, EPOCH = 8, 4, 4, 9
+BITS, WINDOW, EPOCH = 8, 4, 9
 BENCH = Bench(configs=[Config(Window=WINDOW, only="icarus")])
 
 
@@ -59,7 +59,7 @@ class Noise(LoopTest):
         pins = self.pins
         self.env.noise = 0.05
         for status in 0b0101, 0b1010:
-            self.queue(40)
+            self.queue(100)
             pins.in_status_i = status
             await within(self.clock, 3 * ACK_CYCLES, lambda: pins.out_status_o == status, "status")  # noqa: B023
             await self.drain()

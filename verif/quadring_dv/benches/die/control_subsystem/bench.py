@@ -9,7 +9,7 @@ from quadring.spec.frames import FaultCause
 from quadring.spec.kernels import ATTENTION_BODY
 from quadring.spec.machine import BANKS
 from quadring.spec.memory import CURSOR
-from quadring.spec.oasm import SEQUENCER_STATUS, TRIGGER_ANSWER, TRIGGER_CODE_BITS, Fault
+from quadring.spec.oasm import SEQUENCER_STATUS, TRIGGER_ANSWER, Fault
 from quadring.spec.ram_access import READ_POINTER, Ram
 from quadring.spec.registers import IDENTITY, INTERRUPTS, LoadTarget
 from quadring.spec.uop import COMPUTE_BODY, EXTERNAL_BODY, SYNC_UPDATE, UOP, WINDOW, Opcode, Queue
@@ -18,6 +18,7 @@ from quadring_dv import Bench, pack_lanes
 from quadring_dv.benches._shared.promises import throughout, within
 from quadring_dv.benches._shared.ram_backdoor import PROBES, flip, word_of
 from quadring_dv.benches._shared.subsystem_ports import under_icarus
+from quadring_dv.benches.schedule.oasm_sequencer.lockstep import trigger_wires
 
 from .env import HOLD, START_CYCLES, ControlTest
 
@@ -271,30 +272,27 @@ class Triggers(ControlTest):
         wires = pack_lanes([TRIGGER_ANSWER.pack(**fields)] * COPIES, TRIGGER_ANSWER.width)
         self.pins.answers_i = wires << COPIES * TRIGGER_ANSWER.width
 
-    @staticmethod
-    def wires(code: int, toggle: int) -> int:
-        codes = pack_lanes([code] * COPIES, TRIGGER_CODE_BITS)
-        return pack_lanes([toggle] * COPIES, 1) << COPIES * TRIGGER_CODE_BITS | codes
-
     async def stimulus(self) -> None:
         pins = self.pins
         triggers = ["CLO H RSM 16", "CLO - TRIG 5", "CLO H RSM 16", "CLO - TRIG 6"]
         await self.begin({}, ["CLO - SLAVES 2", *triggers, HOLD])
         for answer, sent in (
             ({}, (0, 0)),
-            ({"armed": 1}, (5, 1)),
-            ({"armed": 1, "heard": 1}, (6, 0)),
+            ({"armed": 1}, (1, 5)),
+            ({"armed": 1, "heard": 1}, (0, 6)),
         ):
             self.answer(**answer)
             await self.clock.cycles(30)
-            self.check(pins.triggers_o, self.wires(*sent), f"the trigger after the answer {answer}")
+            self.check(
+                pins.triggers_o, trigger_wires(*sent), f"the trigger after the answer {answer}"
+            )
         await self.write(CONTROL=0)
         pins.die_id_i = 1
         waits = ["SFS - SCP CDM", "CHI - SCP 0x80000000", "CLO - SCP 5", "CLO H RSM 2"]
         # With no slaves of its own, die 1 must not wait for the others to hear it.
         await self.begin({}, ["CLO H RSM 16", *waits, init(Queue.SEND), HOLD])
-        for trigger, answer in ((0, 0), {"armed": 1}), ((5, 1), {"heard": 1}):
-            pins.triggers_i = self.wires(*trigger)
+        for trigger, answer in ((0, 0), {"armed": 1}), ((1, 5), {"heard": 1}):
+            pins.triggers_i = trigger_wires(*trigger)
             await self.clock.cycles(30)
             copies = [TRIGGER_ANSWER.pack(**answer)] * COPIES
             self.check(pins.answer_o, pack_lanes(copies, TRIGGER_ANSWER.width), "the answer")

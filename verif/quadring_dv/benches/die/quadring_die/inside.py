@@ -9,6 +9,7 @@ from quadring.spec.activity import ENGINE_TRACE, EngineActivity
 from quadring.spec.packet import FLIT, HEADER, FlitKind
 from quadring.spec.uop import CORE_QUEUES, Queue
 from quadring_dv import check, find_signal
+from quadring_dv.benches._shared.ram_backdoor import die_path
 
 _PATHS = {
     "u_memory": ("read_req", "read_gnt", "write_req", "write_gnt"),
@@ -53,7 +54,7 @@ class Inside:
         dies = find_signal("trace_o").width // ENGINE_TRACE.width
         self._trace = find_signal("trace_o", die, dies)
         self._signals = {
-            name: find_signal(f"ring.gen_die[{die}].die.{part}.{name}".replace("..", "."))
+            name: find_signal(f"{die_path(die)}.{part}.{name}".replace("..", "."))
             for part, names in _PATHS.items()
             for name in names
         }

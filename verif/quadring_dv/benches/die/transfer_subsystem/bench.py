@@ -80,6 +80,7 @@ class TransferEnv(Env):
         reads, writes = pins.reads_granted_i, pins.writes_granted_i
         lost_reads = memory.wanted(memory.reads) & ~reads
         lost_writes = memory.wanted(memory.writes) & ~writes
+        # No port shows the stalls of the camera or the link, so those flags are taken on trust.
         starved = engines["input"].response["blocked"] if self.has_camera else not pins.in_valid_i
         engines["input"].check_activity(moves=writes & 2, refused=lost_writes & 2, blocked=starved)
         stalled = pins.out_valid_o and not pins.out_ready_i

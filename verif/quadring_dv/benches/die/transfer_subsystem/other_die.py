@@ -5,9 +5,10 @@ from typing import Any
 
 from quadring.spec.layout import Layout
 from quadring.spec.link import packets_of
-from quadring.spec.packet import CREDIT_BITS, FLIT, FlitKind
+from quadring.spec.packet import FLIT, FlitKind
 from quadring.spec.wires import ACK, NUMBERED, REPLAY_FLITS, on_wires
 from quadring_dv import ClockDomain, Env, Scoreboard
+from quadring_dv.benches._shared.link_traffic import credit_code
 from quadring_dv.benches._shared.retry_peers import FarReceiver, FarSender
 
 
@@ -39,8 +40,8 @@ class OtherDie:
     def _take(self, flit: int) -> None:
         self._flits.actual(flit)
         if FLIT.unpack(flit)["kind"] == FlitKind.TRAILER:
-            self._taken = (self._taken + 1) % (1 << CREDIT_BITS)
-            self._receiver.credits = self._taken ^ self._taken >> 1
+            self._taken += 1
+            self._receiver.credits = credit_code(self._taken)
 
     def _word_on(self, port: str, word: Layout) -> int | None:
         if self._env.signal(port).bits()[0] != "1":

@@ -17,14 +17,14 @@ from quadring_dv import (
     reset_under_traffic,
     unpack_lanes,
 )
-from quadring_dv.benches._shared.ram_backdoor import flip_sram_bit
+from quadring_dv.benches._shared.ram_backdoor import PROBES, flip_sram_bit
 
 BENCH = Bench(
     configs=[
         Config(BankDepth=5, ReadPorts=3, WritePorts=3),
         Config(BankDepth=2, ReadPorts=2, WritePorts=1),
     ],
-    probes=["u_ram.words"],
+    probes=PROBES,
 )
 
 

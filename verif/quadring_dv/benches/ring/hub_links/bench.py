@@ -212,8 +212,8 @@ class FlushesAndResets(HubTest):
 class DamagedInARam(HubTest):
     """A word that goes bad while it waits is never passed on as good."""
 
-    async def spoil_last(self, name: str, count: int, ram: str) -> list[int]:
-        """Returns the words before it. The receiver's queue holds it when it flips."""
+    async def spoil_last(self, name: str, count: int, ram: str) -> None:
+        """Flips the last word while the receiver's queue holds it, and expects the others."""
         with self.env.sinks[name].stalled():
             words = self.send(name, count)
             await self.clock.until(lambda: not self.env.sources[name].unsent)
@@ -221,7 +221,6 @@ class DamagedInARam(HubTest):
             word = word_of(f"{ram}.u_receiver.u_queue", count - 1)
             flip(word, self.rng.randrange(word.width))
             self.env.boards[name].expect_all(words[:-1])
-        return words
 
     async def stimulus(self) -> None:
         env, count = self.env, min(ACCESS_WINDOW, REPLAY_FLITS) - 1

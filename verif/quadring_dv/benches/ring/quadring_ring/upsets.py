@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from quadring.examples import Network
-from quadring.spec.frames import FaultCause
+from quadring.spec.frames import FRAME_FAULT, FaultCause
 from quadring.spec.machine import MAX_DIES
+from quadring.spec.packet import PACKET_WORDS
 from quadring.spec.ram_access import Ram
 from quadring.spec.registers import INTERRUPTS, LoadTarget
 from quadring.spec.ring_registers import RING_COMMAND
@@ -18,7 +19,6 @@ from quadring_dv.benches._shared.ram_backdoor import (
 from quadring_dv.benches._shared.ring_upsets import BUSY_ENTRIES, UpsetTest
 
 DIES = range(MAX_DIES)
-SLOT_WORDS = 64
 
 
 class Shower(UpsetTest):
@@ -54,7 +54,8 @@ class EveryRamIsDamaged(UpsetTest):
             self.check(self.clock.cycle < deadline, True, f"damage to {what} is noticed")
             harm()
             await self.clock.cycles(self.rng.randint(1, 30))
-        self.check(await self.ring("LAST_FAULT") % 32, cause, f"the cause for {what}")
+        fault = FRAME_FAULT.unpack(await self.ring("LAST_FAULT"))
+        self.check(fault["cause"], cause, f"the cause for {what}")
 
     async def damage(self, what: str, rams: Sequence[str], cause: FaultCause) -> None:
         """The damaged words are mended afterwards, which spares a frame to rewrite them."""
@@ -72,7 +73,7 @@ class EveryRamIsDamaged(UpsetTest):
         entries = list(range(depth_of(ram)))
         if "u_tables" in ram:  # the data chooses among them
             return entries
-        return entries[::SLOT_WORDS][:4] if "u_link." in ram else entries[:BUSY_ENTRIES]
+        return entries[::PACKET_WORDS][:4] if "u_link." in ram else entries[:BUSY_ENTRIES]
 
     async def reloads(self) -> bool:
         reload = INTERRUPTS.pack(reload=1)

@@ -127,6 +127,7 @@ class KeptTotals(ProfilerTest):
         env, pins = self.env, self.pins
         await self.clock.until(lambda: pins.ready_o)
         await self.run_bands([1, 2], 10)
+        await self.run_bands([2], 1)
         await self.check_totals([1, 2])
         totals = deepcopy(env.totals)
         interrupted = self.start(self.run_bands([2], 1))

@@ -36,7 +36,7 @@ BENCH = Bench(
 Uop = dict[str, Any]
 WAITS = ("wait0", "wait1")
 TURNS = ("fetch_req", "fetch_gnt", "poll_req", "poll_gnt")
-"""The inner signals that the environment reads. A bench that watches with it must probe them."""
+"""The inner signals that the environment reads, for the `watches` of a larger bench."""
 CYCLES_PER_WAIT = 32  # ample, even with every queue fetching and polling
 
 
