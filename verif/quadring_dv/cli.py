@@ -1,6 +1,7 @@
 """The `quadring-dv` command."""
 
 import argparse
+import gc
 import glob
 import os
 import random
@@ -35,6 +36,7 @@ _SETTING = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,\s])+')
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    gc.set_threshold(100_000)  # coverage is millions of small objects, none of them in a cycle
     try:
         return arguments.run(arguments)
     except BrokenPipeError:

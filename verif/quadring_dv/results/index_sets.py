@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 
 
 def index_set(indices: Iterable[int]) -> int:
-    bits = 0
-    for index in indices:
-        bits |= 1 << index
-    return bits
+    """Built as bytes, because setting a bit of a long integer copies all of it."""
+    listed = list(indices)
+    octets = bytearray(max(listed, default=0) // 8 + 1)
+    for index in listed:
+        octets[index // 8] |= 1 << index % 8
+    return int.from_bytes(octets, "little")
 
 
 def members(bits: int) -> Iterator[int]:
