@@ -245,7 +245,9 @@ def test_quantised_classifier(data, tmp_path, model, options, goal):
     assert report["predicted_interval"] == pytest.approx(np.diff(ends[2:]).mean(), rel=0.05)
 
 
-def test_yolo26n_frame(data, tmp_path):
+def test_yolo26n_frame(data, tmp_path, monkeypatch):
+    # Other tests have the other cores, so a second thread would only wait.
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
     # `auto` would pick this method, after judging all of them.
     options = ["--calibrate", data / "coco/calibration", "--no-host-ops", "--method", "balanced"]
     report = run_both_ways(data, tmp_path, "yolo26n_512.onnx", options, frames=1)

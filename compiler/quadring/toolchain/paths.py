@@ -6,6 +6,8 @@ from quadring.toolchain.settings import settings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
+LARGE_MODEL_RULES = Path(__file__).with_name("large_model.mk")
+
 
 def checkout_root() -> Path | None:
     """The repository that this package runs from, or None for an installed wheel."""

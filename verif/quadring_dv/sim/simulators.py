@@ -13,6 +13,7 @@ from typing import Protocol
 from cocotb_tools import config as cocotb_config
 
 from quadring.toolchain import find_tool, plain_path
+from quadring.toolchain.paths import LARGE_MODEL_RULES
 from quadring.toolchain.waves import wave_flags
 from quadring_dv.results.jobs import WAVES_FILE, Design, Job, counts_by_instance
 from quadring_dv.sim.elaboration import literal
@@ -24,7 +25,6 @@ from quadring_dv.tb.naming import HARNESS
 
 PRODUCT = "simulation"
 _MODULE_BUILD = Path(__file__).with_name("module_build.mk")
-_SYSTEM_BUILD = Path(__file__).with_name("system_build.mk")
 _MAIN = Path(__file__).with_name("cocotb_main.cpp")
 _HOOK_FILE = "restart_coverage.cpp"
 _FILES_READ = "files_read.txt"
@@ -89,12 +89,12 @@ class Verilator:
         if design.system:
             verilate += ["--output-split", "200000", _MAIN.name]
             verilate += ["--output-split-cfuncs", "1000"]  # g++ is slow on long functions
-            compile_ += ["OPT_FAST=-O1"]
+            compile_ += ["-f", LARGE_MODEL_RULES.name, "-f", "Vtop.mk", "default", "OPT_FAST=-O1"]
+            files[LARGE_MODEL_RULES.name] = LARGE_MODEL_RULES.read_text()
         else:
             verilate += ["-fno-expand"]  # less C++
-        makefile = _SYSTEM_BUILD if design.system else _MODULE_BUILD
-        compile_ += ["-f", makefile.name]
-        files[makefile.name] = makefile.read_text()
+            compile_ += ["-f", _MODULE_BUILD.name]
+            files[_MODULE_BUILD.name] = _MODULE_BUILD.read_text()
         list_signals = [[*elaborate, "--json-only"]] if design.has_toggle_coverage else []
         return Recipe([*list_signals, verilate, compile_], files | generated)
 

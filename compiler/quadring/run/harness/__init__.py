@@ -13,6 +13,7 @@ from quadring.errors import QuadringError
 from quadring.spec.machine import MAX_DIES, Machine
 from quadring.spec.uop import Queue
 from quadring.toolchain import cache_root, file_lock, find_tool, rtl_sources, tool_environment
+from quadring.toolchain.paths import LARGE_MODEL_RULES
 from quadring.toolchain.waves import wave_flags
 
 _FOLDER = Path(__file__).parent
@@ -29,8 +30,6 @@ _FLAGS = (
 )
 # The ring as one model has four times the code, and runs only to explain a failure.
 _DEBUGGING_FLAGS = ("--inline-mult", "2000", "-MAKEFLAGS", "OPT_FAST=-O1")
-# The ring without its dies is small, so most of each file's time would go to the headers.
-_AS_ONE_FILE = ("-MAKEFLAGS", "VM_PARALLEL_BUILDS=0")
 # An export runs only a few small frames, so a quick build matters more than a quick run.
 _EXPORT_FLAGS = ("--default-language", "1364-2005", "-Wno-lint", "-MAKEFLAGS", "OPT_FAST=-O0")
 
@@ -61,8 +60,7 @@ def harness_program(
     folders = [_SPLIT / "ring", _SPLIT / "pins", *_wires(noisy)]
     sources = [*rtl_sources(_RING, folders), *_HARNESS, _SPLIT / "dies.h"]
     defines = {"DIES": machine.dies, "SPLIT": 1}
-    ring = _Model(_RING, sources, machine.parameters, _AS_ONE_FILE)
-    return _program(ring, defines, on_build, library=die)
+    return _program(_Model(_RING, sources, machine.parameters), defines, on_build, library=die)
 
 
 def probed_program(
@@ -153,14 +151,14 @@ def _verilate(command: list[str], sources: list[Path], objects: Path) -> None:
     log = objects.with_suffix(".log")
     shutil.rmtree(objects, ignore_errors=True)
     objects.mkdir()
-    for source in sources:
+    for source in (*sources, LARGE_MODEL_RULES):
         shutil.copy(source, objects)
     jobs = str(len(os.sched_getaffinity(0)))
     with log.open("w") as output:
         result = subprocess.run(
             [*command, "-j", jobs, "--Mdir", "."],
             cwd=objects,
-            env=tool_environment(),
+            env=tool_environment() | {"MAKEFILES": LARGE_MODEL_RULES.name},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
