@@ -5,13 +5,17 @@ The stamp is written last, so an interrupted install carries on when it is run a
 
 import fcntl
 import hashlib
+import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 STAMP = VENV / ".installed"
+OPTIMISED_PYTHON = VENV / "optimised"
 OLDEST_PYTHON = (3, 11)
 
 
@@ -22,18 +26,37 @@ def fingerprint() -> str:
     return hashlib.sha256(pins + package + bytes(ROOT)).hexdigest()
 
 
+def create(python: Path, *options: str) -> None:
+    """Gives .venv this interpreter, and keeps the packages that it has."""
+    for link in VENV.glob("bin/python*"):
+        link.unlink()
+    subprocess.run([python, "-m", "venv", *options, VENV], check=True)
+
+
+def optimise() -> None:
+    """A bench spends most of its time in Python. `QUADRING_TOOLS` rules conda-forge out."""
+    is_optimised = "--enable-optimizations" in sysconfig.get_config_var("CONFIG_ARGS")
+    if is_optimised or os.environ.get("QUADRING_TOOLS"):
+        return
+    shutil.rmtree(OPTIMISED_PYTHON, ignore_errors=True)
+    command = [VENV / "bin/python", ROOT / "ci/optimised_python.py", OPTIMISED_PYTHON]
+    if subprocess.run(command, check=False).returncode == 0:
+        create(OPTIMISED_PYTHON / "bin/python3", "--without-pip")
+
+
 def install() -> None:
     print("Installing the Python packages into .venv", file=sys.stderr)
     pip = [str(VENV / "bin/python"), "-m", "pip", "--disable-pip-version-check", "--quiet"]
     created = VENV / ".created"
-    if not created.exists() or created.read_text() != str(ROOT):
-        # Scripts of a moved venv name the old interpreter, so all are written again.
-        force = ["--force-reinstall"] if created.exists() else []
-        subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
-    else:
-        force = []
+    is_new_here = not created.exists() or created.read_text() != str(ROOT)
+    # Scripts of a moved venv name the old interpreter, so all are written again.
+    force = ["--force-reinstall"] if is_new_here and created.exists() else []
+    if is_new_here:
+        create(Path(sys.executable).resolve())
     for arguments in (["-r", "requirements.txt", *force], ["--no-deps", "--editable", "."]):
         subprocess.run([*pip, "install", *arguments], cwd=ROOT, stdout=sys.stderr, check=True)
+    if is_new_here:
+        optimise()
     created.write_text(str(ROOT))
 
 
