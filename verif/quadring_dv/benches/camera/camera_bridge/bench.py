@@ -19,6 +19,7 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared import ram_checks
 from quadring_dv.benches._shared.camera_frames import pixel_words, random_frame
+from quadring_dv.benches._shared.promises import within
 
 STATES = {
     "Idle": ["Receiving"],
@@ -26,7 +27,11 @@ STATES = {
     "Draining": ["Idle"],
     "Restarting": ["Idle"],
 }
-BENCH = Bench(fsms=[Fsm("state_q", STATES)], probes=["token_valid", *ram_checks.PROBES])
+BENCH = Bench(
+    fsms=[Fsm("state_q", STATES)],
+    probes=ram_checks.PROBES,
+    watches=["token_valid", "pair_valid", "pairs_q"],
+)
 
 REOPEN_CYCLES = 2
 
@@ -113,7 +118,13 @@ class WholeFrames(BridgeTest):
 class BrokenFrames(BridgeTest):
     """A wrong length in the first or the last line, or a missing line, and at once a good frame."""
 
+    def check_column(self) -> None:
+        """Past the widest line, a pair would be written outside the scaler's RAMs."""
+        if self.pins.pair_valid:
+            self.check(self.pins.pairs_q < 3, True, "a stored pair is within its line")
+
     async def stimulus(self) -> None:
+        self.clock.each_cycle(self.check_column)
         for row in (0, -1):
             for change in (-4, -1, 1, 4, None):
                 lines = await self.prepare(random_frame(self.rng, (6, 9), (4, 2), lanes=()))
@@ -268,7 +279,8 @@ class HeldAndAborted(BridgeTest):
 
     async def abort(self) -> None:
         self.pins.abort_i = 1
-        await self.clock.cycles(3)
+        await within(self.clock, 1, lambda: not self.pins.out_valid_o, "no pixel after an abort")
+        await self.clock.cycles(2)
         self.env.pixels = []
         self.check(CAMERA_STATUS.unpack(self.pins.status_o)["buffer_free"], 0, "buffer_free")
         self.check(self.pins.out_valid_o, 0, "out_valid_o after an abort")

@@ -137,16 +137,17 @@ class OnlyTappedBanks(ScalerTest):
         self.clock.each_cycle(
             lambda: alarms.append(RAM_RESPONSE.unpack(self.pins.ram_o)["lost_data"])
         )
-        for size, tapped in (
-            ((2, 1), {0}),
-            ((4, 1), {0, 1}),
-            ((2, 2), {0, 2}),
-            ((4, 2), {0, 1, 2, 3}),
+        for size, canvas, tapped in (
+            ((2, 1), (8, 8), {0}),
+            ((4, 1), (8, 8), {0, 1}),
+            ((2, 2), (8, 8), {0, 2}),
+            ((4, 2), (8, 8), {0, 1, 2, 3}),
+            ((4, 2), (1, 1), {0, 1, 2, 3}),  # each bank holds one tap of the only pixel
         ):
             for bank in range(4):
                 spoiling = self.start(self.spoil(bank))
                 alarms.clear()
-                await self.scale(random_frame(self.rng, size, (8, 8)))
+                await self.scale(random_frame(self.rng, size, canvas))
                 spoiling.cancel()
                 set_parity(f"gen_bank[{bank}].u_lines.u_ram", [0], is_right=True)
                 self.check(any(alarms), bank in tapped, f"an alarm from bank {bank} for {size}")

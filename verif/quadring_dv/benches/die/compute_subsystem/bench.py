@@ -86,7 +86,9 @@ class EachWakesAlone(ComputeTest):
     async def stimulus(self) -> None:
         await self.clock.cycles(SLEEP_CYCLES)
         self.check(self.gates(), [1, 1], "the gates when idle")
-        await self.compute(band := Band(self.env.space, LAYER), shown_cycles=120)
+        computing = self.start(self.compute(band := Band(self.env.space, LAYER), shown_cycles=120))
+        await within(self.clock, 2, lambda: self.gates() == [0, 1], "a clock to plan a shown UOP")
+        await computing
         self.check(self.gates(), [0, 1], "the gates after a band")
         self.check(self.env.beats, [len(band.taps()), 0], "the band's beats")
         await self.detect()

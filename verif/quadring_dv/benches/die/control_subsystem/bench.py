@@ -109,6 +109,16 @@ class Releases(ControlTest):
         await within(self.clock, 1, lambda: not self.pins.ttl_o, "the pin of a stopped die")
 
 
+class ResetLowersThePins(ControlTest):
+    """It does so with no clock edge."""
+
+    async def stimulus(self) -> None:
+        await self.begin({}, ["CLO - TTL 1", HOLD])
+        await within(self.clock, 20, lambda: self.pins.ttl_o, "the pin")
+        self.pins.rst_ni = 0
+        await within(self.clock, 0, lambda: not self.pins.ttl_o, "the pin in a reset")
+
+
 class WaitsAndGates(ControlTest):
     """A UOP waits for a local and a remote counter, and for its engine's enable and gap."""
 
@@ -263,6 +273,20 @@ class DamagedUop(ControlTest):
         await self.take(Queue.OUTPUT)
         await throughout(self.clock, 10, lambda: not request["offered"], "no offer")
         self.check(env.report["cause"], FaultCause.LOST_BUNDLE, "the cause")
+
+
+class DamagedCounter(ControlTest):
+    """A flipped bit that makes a counter look ready releases no UOP."""
+
+    async def stimulus(self) -> None:
+        env, request = self.env, self.env.requests[Queue.OUTPUT]
+        waiting = OUTPUT | UOP.pack(wait0={"enable": 1, "counter": 1, "step": 1})
+        await self.begin({Queue.OUTPUT: [OUTPUT, waiting]}, [init(Queue.OUTPUT), HOLD])
+        step_bit = SYNC_UPDATE.pack(stamp={"step": 1}).bit_length() - 1
+        flip(word_of("u_scheduler.u_counters.u_ram.u_ram", 1), step_bit)
+        await self.take(Queue.OUTPUT)
+        await throughout(self.clock, 20, lambda: not request["offered"], "no offer")
+        self.check(env.report["cause"], FaultCause.LOST_DATA, "the cause")
 
 
 class Triggers(ControlTest):

@@ -103,6 +103,7 @@ class ControlTest(BenchTest[ControlEnv]):
         await self.write(CONTROL=1)
         await self.clock.cycles(START_CYCLES)
         self.check(await self.has_started(), False, "a start before the memory is ready")
+        self.check(env.report["up"], 0, "the report before the start")
         env.memory_status.set(ready=1)
         deadline = self.clock.cycle + 20
         while not await self.has_started():

@@ -35,7 +35,7 @@ from quadring.timing import (
     words_of,
 )
 from quadring_dv.benches._shared import ring_tests
-from quadring_dv.benches._shared.promises import throughout
+from quadring_dv.benches._shared.promises import throughout, within
 from quadring_dv.benches._shared.ring_rig import ALONE, PAIR, RingEnv, RingTest, rig_bench
 from quadring_dv.benches._shared.tiny_network import tiny_network
 from quadring_dv.benches._shared.whole_networks import small_machine
@@ -216,6 +216,10 @@ class FaultyProgram(DieTest):
         await self.clock.cycles(1000)
         self.check(self.pins.ttl_o, 0x90, "ttl_o")
         await self.check_interrupts(sequencer_fault=1)
+        self.check(self.pins.irq_o, 0, "irq_o before its enable")
+        enable = INTERRUPTS.pack(sequencer_fault=1)
+        await self.env.bus.write(REGISTERS["INTERRUPT_ENABLE"].address(0), enable)
+        await within(self.clock, 50, lambda: self.pins.irq_o, "the interrupt")
         faults = (Fault.INIT_FAILURE, Fault.TRIGGER_TIMEOUT, Fault.OPERAND_RANGE, Fault.HALT)
         status = SEQUENCER_STATUS.pack(faults=sum(1 << fault for fault in faults), started=1)
         self.check(await self.total("SEQUENCER_STATUS"), status, "SEQUENCER_STATUS")
