@@ -229,4 +229,9 @@ class DamagedRams(Tables):
     async def stimulus(self) -> None:
         rams: dict[int, str] = {Ram.TABLES + 5: "gen_lane[5].u_tables"}
         await ram_checks.ask_every_ram(self, ram_checks.rams_below("requant"))
-        await ram_checks.check_rams(self, super().stimulus, rams)
+        await ram_checks.check_rams(self, self.traffic, rams)
+
+    async def traffic(self) -> None:
+        """A layer without a table comes first, while the RAM holds only junk."""
+        await self.requantize(self.scaling(20), np.zeros((4, LANES), int), residual=False)
+        await super().stimulus()

@@ -242,4 +242,17 @@ class ResetUnderTraffic(BridgeTest):
             self.start(self.random_accesses(30))
             await self.clock.cycles(self.rng.randint(2, 40))
             await self.reset()
+        await self.reset_with_answers_waiting()
         await self.random_accesses(30)
+
+    async def reset_with_answers_waiting(self) -> None:
+        """AXI wants both valids low at once, before any clock edge."""
+        env, pins = self.env, self.pins
+        with env.bus.b.stalled(), env.bus.r.stalled():
+            for write in True, False:
+                self.start(env.access(write))
+            await self.clock.until(lambda: pins.axil_bvalid_o and pins.axil_rvalid_o)
+            resetting = self.start(self.reset())
+            await self.clock.cycles(1)
+            self.check([pins.axil_bvalid_o, pins.axil_rvalid_o], [0, 0], "the valids in a reset")
+            await resetting

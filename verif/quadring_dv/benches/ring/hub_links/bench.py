@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from quadring.spec.frames import DIE_COMMAND, DIE_REPORT, FaultCause
-from quadring.spec.hub import ACCESS_WINDOW
+from quadring.spec.hub import ACCESS_WINDOW, HUB_TO_DIE
 from quadring.spec.machine import WORD_BITS
 from quadring.spec.packet import EPOCH_BITS
 from quadring.spec.registers import HOST_REQUEST, HOST_RESPONSE
@@ -23,9 +23,15 @@ from quadring_dv import (
 )
 from quadring_dv.benches._shared.promises import throughout, within
 from quadring_dv.benches._shared.ram_backdoor import PROBES, flip, word_of
+from quadring_dv.benches._shared.subsystem_ports import Struct
 from quadring_dv.benches._shared.wire_faults import WireFaultAgent, hub_lanes
 
-BENCH = Bench(top="hub_rig", search=["../../../models/wires"], probes=PROBES)
+BENCH = Bench(
+    top="hub_rig",
+    search=["../../../models/wires"],
+    probes=PROBES,
+    watches=["to_dies", "u_links.tensor_retried"],
+)
 DIES = range(2)
 ONE_WAY = MAX_FLIGHT + DRAIN_CYCLES + 50
 REFUSED_REQUEST = (1 << HOST_REQUEST.width) - 1
@@ -116,11 +122,17 @@ class LongestFlight(HubTest):
     def flight(self) -> int:
         return MAX_FLIGHT
 
+    def check_unused_wires(self) -> None:
+        first, last = self.to_dies
+        self.check([first["result_acks"], last["tensors"]], [0, 0], "the wires that a die ignores")
+
     async def stimulus(self) -> None:
         env = self.env
         await self.begin()
         self.full_speed()
         await self.clock.cycles(ONE_WAY)
+        self.to_dies = Struct.lanes("to_dies", HUB_TO_DIE)
+        self.clock.each_cycle(self.check_unused_wires)
         slower = max(env.host, env.die, key=lambda clock: clock.period_ns)
         start = slower.cycle
         for name in "tensor", "result":
@@ -201,12 +213,31 @@ class FlushesAndResets(HubTest):
             await self.dut.rst_ni.falling_edge
             await self.dut.clk_i.falling_edge
             self.check(pins.irq_o, 0, "irq_o as soon as the reset begins")
+            await self.dut.clk_i.falling_edge
+            self.check(pins.reports_o, 0, "reports_o after the reset's first edge")
             await resetting
 
             def is_quiet() -> bool:
                 return not any([pins.reports_o, pins.irq_o, pins.commands_o, pins.retries_o])
 
             await throughout(self.clock, ONE_WAY, is_quiet, "nothing from before the reset")
+
+
+class ResetDuringARetry(HubTest):
+    """A retry in the reset's first cycle is not counted."""
+
+    async def stimulus(self) -> None:
+        await self.begin()
+        self.full_speed()
+        self.env.wires.mute(0, 30)
+        await self.clock.cycles(3)
+        self.send("tensor", 1)
+        while not int(self.dut.u_links.tensor_retried.value):
+            await self.dut.clk_i.falling_edge
+        resetting = self.start(self.reset())
+        await self.dut.clk_i.falling_edge
+        self.check(self.pins.retries_o, 0, "retries_o after the reset's first edge")
+        await resetting
 
 
 class DamagedInARam(HubTest):

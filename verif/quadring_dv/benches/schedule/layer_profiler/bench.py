@@ -134,12 +134,31 @@ class KeptTotals(ProfilerTest):
         await self.clock.until(lambda: pins.issue_i)
         interrupted.cancel()
         pins.keep_i = 1
-        await self.reset()
+        resetting = self.start(self.reset())
+        for done in 0, 1, 0:  # an engine that is being reset may still report one
+            await self.clock.cycles(1)
+            pins.done_i = done
+        await resetting
         env.totals = totals
         self.check(pins.ready_o, 1, "ready_o after it")
         self.check(LAYER_TOTALS.unpack(pins.totals_o), dict(totals[2]), "totals_o after it")
         await self.run_bands([1, 2], 4)
         await self.check_totals([1, 2])
+
+
+class SelectedDuringAnUpdate(ProfilerTest):
+    """The host moves from one tag to another in each cycle around a band's completion."""
+
+    async def stimulus(self) -> None:
+        await self.clock.until(lambda: self.pins.ready_o)
+        await self.run_bands([1], 1)
+        for delay in range(4):
+            await self.check_totals([0])
+            await self.run_bands([2], 1)
+            await self.clock.cycles(delay)
+            self.pins.select_i = 1
+            await self.clock.cycles(1)
+            await self.check_totals([2])
 
 
 class RamsAnswer(BenchTest[ProfilerEnv]):

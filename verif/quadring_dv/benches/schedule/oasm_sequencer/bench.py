@@ -91,6 +91,11 @@ class EarlyWakeUps(LockstepTest):
         trace = await self.execute(twice, 30, Surroundings(awaited=range(5, 9)))
         self.check(trace.marks, [6, 9], "marks while the UOPs have issued")
 
+        # The status says that these wait: no timer runs for the one, and the other ignores it.
+        for hold in ["CLO H RSM 4"], ["CLO - TIM 40", "CLO H RSM 8"]:
+            trace = await self.execute(program(*hold, MARK), 20)
+            self.check(trace.marks, [], "marks with no wake-up")
+
 
 class TriggerLatency(LockstepTest):
     """The compiler's constant is the time from a write of TRIG to a slave's next instruction."""

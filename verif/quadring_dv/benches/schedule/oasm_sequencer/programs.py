@@ -62,9 +62,14 @@ FAULTS = [
     *((Fault.OPERAND_RANGE, [word]) for word in BAD_OPERANDS),
     *(
         (Fault.REGISTER_RANGE, assemble(f"CLO P STK {TCS_WORDS - 0x21}\n{line}"))
-        for line in ("ADD - $21 0 0", "ADD - $20 $21 0", "AMK - TTL $01 $21", "OPL - $21 0")
+        for line in (
+            *("ADD - $21 0 0", "ADD - $20 $21 0", "AMK - TTL $01 $21"),
+            *("OPL - $21 0", "OPL - $20 $21"),
+        )
     ),
     (Fault.FETCH_RANGE, assemble("CLO P PTR 0x10000")),
+    # The low bits of that address are those of a word with a fault of its own.
+    (Fault.FETCH_RANGE, assemble(f"CLO P STK {TCS_WORDS}\nCLO P PTR 0x10003\nADD - $21 $21 0")),
     (Fault.FETCH_RANGE, assemble("AMK P PTR 3.0 -100")),
 ]
 

@@ -136,6 +136,11 @@ class DamagedRams(RandomHeads):
         await ram_checks.ask_every_ram(self, rams)
         await ram_checks.check_rams(self, super().stimulus, rams)
         await ram_checks.check_rams(self, self.only_mix, rams)
+        await ram_checks.check_rams(self, self.one_query, rams)
+
+    async def one_query(self) -> None:
+        """The first query's number is read between groups, unlike the others."""
+        self.env.queue_logits(1, LANES)
 
     async def only_mix(self) -> None:
         self.env.queue_mix(3, groups=1)

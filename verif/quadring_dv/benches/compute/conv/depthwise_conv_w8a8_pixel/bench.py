@@ -117,10 +117,12 @@ class ResetUnderTraffic(WindowTest):
         await self.send_image((8, 5), 3, 3, narrow=True)
 
 
-class RamsAnswer(BenchTest[WindowEnv]):
-    """Its RAM, and no other, can be read back through it."""
+class RamsAnswer(WindowTest):
+    """Its RAM can be read back, and reports damage, but not in the junk above a first row."""
 
     simulators = ("verilator",)
 
     async def stimulus(self) -> None:
-        await ram_checks.ask_every_ram(self, ram_checks.rams_below("depthwise"))
+        rams = ram_checks.rams_below("depthwise")
+        await ram_checks.ask_every_ram(self, rams)
+        await ram_checks.check_rams(self, lambda: self.send_image((4, 5), 3, 3, True), rams)
