@@ -27,7 +27,7 @@ def rams_below(instance: str) -> dict[int, str]:
     return {ram: below for ram, (_, found, below) in parts.items() if found}
 
 
-async def _ask(test: BenchTest[Any], **pointer: int) -> dict[str, Any]:
+async def ask(test: BenchTest[Any], **pointer: int) -> dict[str, Any]:
     for valid in 1, 0, 0:
         test.pins.ram_i = RAM_REQUEST.pack(pointer=pointer, valid=valid)
         await test.clock.cycles(1)
@@ -47,7 +47,7 @@ async def _read_planted(test: BenchTest[Any], ram: int, sync_ram: str, entry: in
         parts = unpack_lanes(planted % (1 << bits), -(-bits // 32), 32)
         for index, part in enumerate(parts):
             expected = {"found": 1, "last": index == len(parts) - 1, "data": part}
-            response = await _ask(test, ram=ram, entry=entry, word=index)
+            response = await ask(test, ram=ram, entry=entry, word=index)
             test.check(response, expected | dict.fromkeys(_LOSSES, 0), f"RAM {ram}, entry {entry}")
     word.write(before)
     await test.clock.cycles(1)
@@ -55,7 +55,7 @@ async def _read_planted(test: BenchTest[Any], ram: int, sync_ram: str, entry: in
 
 async def ask_every_ram(test: BenchTest[Any], rams: Mapping[int, str]) -> None:
     """Just these RAMs answer, and each gives what it holds. It needs `PROBES` and Verilator."""
-    found = [ram for ram in range(1 << RAM_BITS) if (await _ask(test, ram=ram))["found"]]
+    found = [ram for ram in range(1 << RAM_BITS) if (await ask(test, ram=ram))["found"]]
     test.check(found, sorted(rams), "the RAMs that answer")
     await test.clock.cycles(_LONGEST_SWEEP)
     for ram, path in rams.items():

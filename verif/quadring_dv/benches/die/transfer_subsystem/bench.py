@@ -105,8 +105,8 @@ class TransferTest(BenchTest[TransferEnv]):
         await self.clock.cycles(10)
         env.command.set(flush=0, stopped=0)
         self.pins.engines_rst_ni = 1
-        env.other.expect(MESSAGE.unpack(0) | {"dies": 0b10}, [])
-        env.other.send(MESSAGE.unpack(0) | {"dies": 0b01}, [])
+        env.other.expect(MESSAGE.unpack(0) | {"dies": 1 << env.other.die}, [])
+        env.other.send(MESSAGE.unpack(0) | {"dies": 0b10 >> env.other.die}, [])
         await within(self.clock, 100, self.is_trained, "training")
 
     def is_trained(self) -> bool:
@@ -181,6 +181,14 @@ class AllAtOnce(TransferTest):
         await gather(self.take_input(), self.give_output(1), self.send_band(), self.receive_band())
         await self.give_output(last=0)
         self.check(self.env.events, ["frame_done"], "the events")
+
+
+class AsDieOne(TransferTest):
+    """The link trains under the die's own number."""
+
+    async def stimulus(self) -> None:
+        self.pins.die_id_i, self.env.other.die = 1, 0
+        await self.begin()
 
 
 class EachWakesAlone(TransferTest):

@@ -1,11 +1,11 @@
-"""Stands in for die 1 of a pair, at the far end of both of die 0's links."""
+"""Stands in for the other die of a pair, at the far end of both links."""
 
 from dataclasses import replace
 from typing import Any
 
 from quadring.spec.layout import Layout
 from quadring.spec.link import packets_of
-from quadring.spec.packet import FLIT, FlitKind
+from quadring.spec.packet import CREDIT_BITS, FLIT, FlitKind
 from quadring.spec.wires import ACK, NUMBERED, REPLAY_FLITS, on_wires
 from quadring_dv import ClockDomain, Env, Scoreboard
 from quadring_dv.benches._shared.link_traffic import credit_code
@@ -17,7 +17,8 @@ class OtherDie:
         self._env, self._epoch = env, epoch
         self.sent = self._expected = self._taken = 0
         """Packets."""
-        self.is_dead = False
+        self._channel = 0
+        self.die, self.is_dead = 1, False
         self._flits = Scoreboard("flits", env)
         self._receiver = FarReceiver(self._take, epoch)
         self._sender = FarSender(REPLAY_FLITS, epoch)
@@ -25,14 +26,15 @@ class OtherDie:
         own_clock.each_cycle(self._transmit)
 
     def expect(self, message: dict[str, Any], words: list[int]) -> None:
-        for packet in packets_of(message, words, ring=2, source=0):
+        for packet in packets_of(message, words, ring=2, source=1 - self.die):
             numbered = replace(packet, epoch=self._epoch, sequence_number=self._expected)
             self._flits.expect_all(FLIT.pack(**flit) for flit in numbered.flits())
             self._expected += 1
+            self._channel = packet.route.vc
 
     def send(self, message: dict[str, Any], words: list[int]) -> None:
         """It does not count credits, so send no more than a channel's slots at once."""
-        for packet in packets_of(message, words, ring=2, source=1):
+        for packet in packets_of(message, words, ring=2, source=self.die):
             numbered = replace(packet, epoch=self._epoch, sequence_number=self.sent)
             self._sender.queue([FLIT.pack(**flit) for flit in numbered.flits()])
             self.sent += 1
@@ -41,7 +43,7 @@ class OtherDie:
         self._flits.actual(flit)
         if FLIT.unpack(flit)["kind"] == FlitKind.TRAILER:
             self._taken += 1
-            self._receiver.credits = credit_code(self._taken)
+            self._receiver.credits = credit_code(self._taken) << CREDIT_BITS * self._channel
 
     def _word_on(self, port: str, word: Layout) -> int | None:
         if self._env.signal(port).bits()[0] != "1":

@@ -104,6 +104,7 @@ class Pace(ScrubberTest):
             await self.restart(4, 1 << bit | 1)
             await throughout(self.clock, 40, lambda: not self.pins.read_req_o, "no early read")
         await self.restart(4, 0)
+        await self.clock.cycles(10)
         cycles.clear()
         self.pins.interval_i, start = 30, self.clock.cycle
         await within(self.clock, 40, lambda: cycles, "a read")

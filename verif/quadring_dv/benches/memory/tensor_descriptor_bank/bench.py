@@ -8,6 +8,7 @@ from cocotb.triggers import gather
 from quadring.bundle.rings import Descriptor
 from quadring.spec.machine import DESCRIPTOR_BITS, FRAME_BITS
 from quadring.spec.memory import CURSOR, LOOKUP
+from quadring.spec.ram_access import Ram
 from quadring_dv import (
     BOOL,
     Bench,
@@ -280,6 +281,26 @@ class MalformedEntries(BankTest):
         for absent in entries, 1 << entries.bit_length() | 4, NUMBERS // 2, NUMBERS - 1:
             if entries <= absent < NUMBERS:
                 await self.env.look_up(0, Lookup(absent, 0, 0))
+
+
+class BanksReadBack(BankTest):
+    """After any swap, the host finds the active bank at the even entries, the shadow at the odd."""
+
+    simulators = ("verilator",)
+
+    async def stimulus(self) -> None:
+        env, pins = self.env, self.pins
+        await self.load([random_ring(self.rng)])
+        pins.load_valid_i, pins.load_index_i = 1, 0
+        pins.load_descriptor_i = packed_descriptor(random_ring(self.rng))
+        await self.clock.cycles(1)
+        pins.load_valid_i = 0
+        for _ in range(2):
+            for entry, bank in enumerate((env.active, env.shadow)):
+                found = await ram_checks.ask(self, ram=Ram.DESCRIPTOR, entry=entry)
+                self.check(found["data"], packed_descriptor(bank[0]) % (1 << 32), f"entry {entry}")
+            await self.ask_for_swap()
+            await self.allow_swap()
 
 
 class DamagedRams(CompetingClients):

@@ -23,6 +23,7 @@ from quadring_dv import (
     runs_from,
     transfer_cycles,
 )
+from quadring_dv.benches._shared.promises import throughout
 from quadring_dv.benches._shared.ring_bands import SRAM_WORDS
 
 BENCH = Bench(fsms=[Fsm("state_q", {"Idle": ["Wait"], "Wait": ["Load"], "Load": ["Wait", "Idle"]})])
@@ -109,6 +110,11 @@ class StallsAndResets(BenchTest[BufferEnv]):
             await self.clock.cycles(40)
             self.check([port.count for port in self.env.ports], [2, 2], "reads of two tiles")
         await self.drain()
+        with self.env.sink.stalled():  # even the shortest reset drops the tile that waits behind
+            await self.env.load(1, 2, 1, 1)
+            await self.clock.cycles(60)
+            await self.reset(0)
+            await throughout(self.clock, 5, lambda: not self.pins.tile_valid_o, "no tile")
         await reset_under_traffic(self, self.traffic)
 
     async def traffic(self) -> None:

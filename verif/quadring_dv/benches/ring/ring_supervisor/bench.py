@@ -119,6 +119,7 @@ class SupervisorTest(BenchTest[SupervisorEnv]):
         for name, count in counts.items():
             self.check(await self.access(f"FRAMES_{name}"), count, f"FRAMES_{name}")
         self.check(self.pins.contexts, 0, "the contexts at rest")
+        self.check(self.pins.event_valid, 0, "an event at rest")
 
 
 class FifthFrameWaits(SupervisorTest):
