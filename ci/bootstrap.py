@@ -53,7 +53,9 @@ def install() -> None:
     force = ["--force-reinstall"] if is_new_here and created.exists() else []
     if is_new_here:
         create(Path(sys.executable).resolve())
-    for arguments in (["-r", "requirements.txt", *force], ["--no-deps", "--editable", "."]):
+    # Python compiles a module when it first imports it, and most are never imported.
+    packages = ["--no-compile", "-r", "requirements.txt", *force]
+    for arguments in (packages, ["--no-deps", "--editable", "."]):
         subprocess.run([*pip, "install", *arguments], cwd=ROOT, stdout=sys.stderr, check=True)
     if is_new_here:
         optimise()
