@@ -5,7 +5,6 @@ docs/figures.json keeps the results, so a group need not be measured again while
 
 import json
 import re
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from benchmarks.rows import FOLDER, Row
 
 FORMAT_VERSION = 1
 STORED, PAGE, README = "docs/figures.json", "docs/figures.md", "README.md"
+WAITING = "docs/figures.next.json"  # newer results, until every group has one
 TEMPLATES = Path(__file__).with_name("benchmarks") / "templates"
 _HEADLINE = re.compile(r"(?<=<!-- headline figures -->\n\n)(\|.*\n)+")
 
@@ -71,15 +71,15 @@ def pages(results: Results, root: Path) -> dict[str, str]:
     return {PAGE: render("figures.md", results), README: _HEADLINE.sub(lambda _: headline, readme)}
 
 
-def stored_results(root: Path) -> Results:
-    file = root / STORED
+def stored_results(root: Path, name: str = STORED) -> Results:
+    file = root / name
     return json.loads(file.read_text())["groups"] if file.exists() else {}
 
 
 def measured_results(report: Path) -> Results:
     bench = json.loads(report.read_text()) if report.exists() else {}
     return {
-        group: {**note, "rows": [Row(**row) for row in bench["groups"][group]]}
+        group: {**note, "rows": [[*Row(**row)] for row in bench["groups"][group]]}
         for group, note in bench.get("measured", {}).items()
     }
 
@@ -111,16 +111,22 @@ def _as_json(results: Results) -> str:
 
 
 def publish(report: Path, root: Path) -> list[str]:
-    """Stores the current results. The pages are written only if no group is left to measure."""
-    stored = stored_results(root)
-    results = current(stored, measured_results(report))
+    """Returns the groups left to measure. Until there are none, the pages keep the old results."""
+    published = stored_results(root)
+    results = current(published, stored_results(root, WAITING), measured_results(report))
     missing = [group for group in GROUPS if group not in results]
-    texts = {} if missing else pages(results, root)
-    for name, text in (texts | {STORED: _as_json(stored | results)}).items():
+    if not missing:
+        published = results
+    texts = (pages(published, root) | {STORED: _as_json(published)}) if published else {}
+    for name, text in texts.items():
         (root / name).write_text(text, "utf-8")
+    if newer := {group: each for group, each in results.items() if each != published.get(group)}:
+        (root / WAITING).write_text(_as_json(newer), "utf-8")
+    else:
+        (root / WAITING).unlink(missing_ok=True)
     return missing
 
 
 if __name__ == "__main__":
     if left := publish(FOLDER / "bench.json", CHECKOUT):
-        sys.exit(f"{STORED} is up to date. The page waits for `make bench ONLY={','.join(left)}`.")
+        print(f"The figures stay as they are until `make bench ONLY={','.join(left)}` has run.")
